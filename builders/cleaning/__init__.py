@@ -1,0 +1,12 @@
+"""From a record's raw fields to candidate rows, in the way that the recipe chooses."""
+
+from collections.abc import Callable
+
+from kpcorpus.builders.documents import Cleaned
+from kpcorpus.records import Record
+
+# A cleaner takes the record and its source's `separator`. It never drops the record: the caller
+# does, when there is no row or no keyphrase.
+Cleaner = Callable[[Record, str | None], Cleaned]
+
+CLEANERS: dict[str, Cleaner] = {}

@@ -1,0 +1,40 @@
+"""A record after cleaning: candidate rows, not yet filtered by their number of keyphrases."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+UNKNOWN_LANGUAGE = "und"
+KEYWORD_LIST_RULE = "keyword_list"  # the rule that cuts a list of keywords out of an abstract
+
+
+@dataclass(frozen=True, slots=True)
+class Keyphrase:
+    text: str
+    variants: tuple[str, ...] = ()  # other surface forms
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A document in one language. It may have no keyphrases."""
+
+    language: str
+    title: str
+    abstract: str
+    keyphrases: tuple[Keyphrase, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One edit to a record. Removals, which have no `after`, are counted by rule."""
+
+    field: Literal["title", "abstract", "keyphrase"]
+    rule: str
+    before: str
+    after: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Cleaned:
+    rows: tuple[Row, ...]  # at most one for each language, in the source's order
+    keyphrases: tuple[str, ...]  # all of them, also those in a language that has no row
+    changes: tuple[Change, ...] = ()

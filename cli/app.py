@@ -1,0 +1,40 @@
+"""The list of commands, and how their errors end the process.
+
+A command imports the library inside its body, which keeps `kpcorpus --help` quick.
+"""
+
+import sys
+
+import typer
+
+from kpcorpus import __version__
+from kpcorpus.cli import terminal
+from kpcorpus.errors import KpcorpusError, UsageError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+COMMANDS = []
+for command in COMMANDS:
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    """Turn a repository or a news archive into a keyphrase dataset. Start with `kpcorpus demo`."""
+    if version:
+        terminal.say(f"kpcorpus {__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    try:
+        app(prog_name="kpcorpus")
+    except (KpcorpusError, OSError) as error:
+        terminal.fail(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)

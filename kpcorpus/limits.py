@@ -1,0 +1,6 @@
+"""Limits on input, set well above real use. A record past one is dropped as `too_large`."""
+
+MAX_REPLY_BYTES = 64 * 2**20  # a reply, file or tar member, also after decompression
+MAX_REDIRECTS = 20
+MAX_FIELD_CHARACTERS = 500_000
+MAX_SUBJECTS = 1_000  # in one record

@@ -1,0 +1,75 @@
+"""Finding a keyphrase in a text: tokens, stems and the PRMU classes."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Literal
+
+import Stemmer
+
+Prmu = Literal["P", "R", "M", "U"]
+
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han have no spaces, so they match by character.
+_UNSPACED = (
+    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af"
+)
+# `\w` leaves out the vowel signs of Hebrew, Arabic and Indic scripts, which would cut words apart.
+_VOWEL_SIGNS = "\u0591-\u05bd\u05bf\u05c1\u05c2\u064b-\u065f\u0670\u0900-\u0963\u0966-\u0dff"
+_WORD = re.compile(r"\w+")
+_SPECIAL_SCRIPT = re.compile(f"[{_UNSPACED}{_VOWEL_SIGNS}]")
+_WORD_OR_CHARACTER = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_VOWEL_SIGNS}])+")
+_MAX_CACHED_STEMS = 300_000
+
+
+def tokens(text: str) -> list[str]:
+    """Lower-cased runs of word characters, or single characters in scripts without spaces."""
+    pattern = _WORD_OR_CHARACTER if _SPECIAL_SCRIPT.search(text) else _WORD
+    return pattern.findall(text.lower())
+
+
+def stems(words: Iterable[str], language: str | None) -> list[str]:
+    """NLTK's Porter stems for English, Snowball's elsewhere, and the words where it has none."""
+    return list(map(_stem_cache(language).__getitem__, words))
+
+
+class StemmedText:
+    """A text in which to look for keyphrases. With no language, words are not stemmed."""
+
+    def __init__(self, words: Iterable[str], language: str | None) -> None:
+        stemmed = stems(words, language)
+        self._language = language
+        self._run = f" {' '.join(stemmed)} "
+        self._stems = set(stemmed)
+
+    def prmu(self, keyphrase: str) -> Prmu:
+        """Present, Reordered, Mixed or Unseen (Boudin and Gallina 2021)."""
+        wanted = stems(tokens(keyphrase), self._language)
+        if self._stems.isdisjoint(wanted):
+            return "U"
+        if not self._stems.issuperset(wanted):
+            return "M"
+        return "P" if f" {' '.join(wanted)} " in self._run else "R"
+
+
+class _StemCache(dict[str, str]):
+    def __init__(self, stem: Callable[[str], str]) -> None:
+        self._stem = stem
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _MAX_CACHED_STEMS:
+            self.clear()
+        stem = self[word] = self._stem(word) or word
+        return stem
+
+
+@cache
+def _stem_cache(language: str | None) -> _StemCache:
+    if language == "en":
+        from nltk.stem.porter import PorterStemmer
+
+        return _StemCache(PorterStemmer().stem)
+    try:
+        return _StemCache(Stemmer.Stemmer(language or "", maxCacheSize=0).stemWord)
+    except (KeyError, UnicodeError):
+        return _StemCache(str)

@@ -1,0 +1,84 @@
+"""What passes between the stages: captures from a source, and the records read from them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """A page, OAI-PMH reply or file as it was received, with any compression undone."""
+
+    locator: str  # the URL asked for, or the file's path within its source
+    body: bytes
+    captured_at: datetime
+    url: str | None = None  # the public address that answered; a saved file has none
+    status: int = 200
+    headers: tuple[tuple[str, str], ...] = ()
+    harvested: bool = False  # a reply whose records the ledger tracks one by one
+
+    def header(self, name: str) -> str | None:
+        return next((value for key, value in self.headers if key.lower() == name.lower()), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A title, abstract or note. `language` is the source's tag as written, and only a hint."""
+
+    value: str
+    language: str | None = None
+    role: Literal["abstract", "note"] | None = None  # where the format marks it
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """A subject field: one keyphrase, a packed list of them, or a classification."""
+
+    value: str
+    language: str | None = None
+    role: Literal["keyword", "classification"] | None = None  # where the format marks it
+    variants: tuple[str, ...] = ()  # other surface forms of `value`
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One item's fields as the source gave them, in the source's order."""
+
+    titles: tuple[Text, ...] = ()
+    descriptions: tuple[Text, ...] = ()  # abstracts and notes, or an article's body
+    subjects: tuple[Subject, ...] = ()
+    languages: tuple[str, ...] = ()  # of the item as a whole, as tagged
+    handle: str | None = None  # "1866/24192"
+    identifier: str | None = None  # the OAI identifier
+    url: str | None = None  # the canonical URL
+    date: str | None = None  # YYYY, YYYY-MM or YYYY-MM-DD
+    authors: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    headline: str | None = None
+    rights: str | None = None
+
+
+class Reason(StrEnum):
+    """Why a record is not in the dataset."""
+
+    UNAVAILABLE = "unavailable"
+    TOO_LARGE = "too_large"
+    ERROR_PAGE = "error_page"
+    UNREADABLE = "unreadable"
+    DELETED = "deleted"
+    NO_TEXT = "no_text"
+    PARTIAL_TEXT = "partial_text"
+    NO_KEYPHRASES = "no_keyphrases"
+    TOO_FEW_KEYPHRASES = "too_few_keyphrases"
+    TOO_MANY_KEYPHRASES = "too_many_keyphrases"
+    DUPLICATE = "duplicate"
+    NEAR_DUPLICATE = "near_duplicate"
+    IN_OUTSIDE_TEST_SET = "in_outside_test_set"
+    EXCLUDED = "excluded"
+
+
+@dataclass(frozen=True, slots=True)
+class Drop:
+    reason: Reason
+    detail: str

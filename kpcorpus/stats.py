@@ -1,0 +1,57 @@
+"""stats.json: where every record went, and the papers' statistics for each config and split."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+
+class SplitStats(BaseModel):
+    rows: int
+    words: float  # in an abstract, on average
+    keyphrases: float  # in a row, on average
+    words_per_keyphrase: float
+    present_percent: float  # keyphrases that are a lower-cased substring of the abstract
+    broken_present_percent: float  # keyphrases whose every word is one
+    absent_percent: float  # keyphrases that are not `P`, as in KPTimes
+    prmu_percent: dict[str, float]
+    variants_percent: float  # rows in which a keyphrase has several forms
+
+
+class SourceStats(BaseModel):
+    kind: str
+    records: int
+    documents: int
+    first_capture: datetime | None
+    last_capture: datetime | None
+
+
+class Leakage(BaseModel):
+    """What would have given answers away, and was removed."""
+
+    duplicates_across_splits: int  # documents whose twin is in another split
+    rows_across_splits: int  # rows whose abstract is in a later split
+    in_outside_test_sets: int  # documents that duplicate the DATA in `exclude`
+    keyword_lists_in_abstracts: int  # lists cut out of the documents that stay
+
+
+class Stats(BaseModel):
+    """Always `records == documents + sum(dropped.values())`."""
+
+    format_version: int
+    recipe: str
+    records: int
+    documents: int
+    dropped: dict[str, int]
+    removed_rows: dict[str, int]  # from documents that stay, by reason
+    removed_keyphrases: dict[str, int]  # likewise
+    site_labels: dict[str, list[str]]  # by source
+    leakage: Leakage
+    sources: dict[str, SourceStats]
+    languages: dict[str, int]  # rows
+    rights: dict[str, int]  # documents, for the most frequent statements
+    configs: dict[str, dict[str, SplitStats]]
+
+    @property
+    def rows(self) -> int:
+        """The rows of `multilingual`, one for each document and language."""
+        return sum(self.languages.values())

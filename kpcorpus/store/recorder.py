@@ -1,0 +1,152 @@
+"""What one crawl of one source writes down: captures, failures, deletions and bookmarks."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from kpcorpus.records import Capture, Reason
+from kpcorpus.store.appender import Appender
+from kpcorpus.store.ledger import MAX_FAILURES, Entry, Ledger
+
+Outcome = Literal["new", "changed", "unchanged", "deleted", "failed", "refused"]
+
+
+def next_crawl(ledger: Ledger) -> int:
+    [latest] = ledger.database.execute("SELECT coalesce(max(id), 0) FROM crawls").fetchone()
+    return int(latest) + 1
+
+
+@dataclass
+class Recorder:
+    """Changes reach the disk in the order of the calls, so a bookmark never runs ahead."""
+
+    appender: Appender
+    source: str
+    crawl: int
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+
+    def start(self) -> None:
+        self._write(
+            "INSERT INTO crawls (id, source, started_at) VALUES (:crawl, :source, :now)", now=_now()
+        )
+        self.appender.commit()
+
+    def finish(self, problem: str | None) -> None:
+        """End the crawl, with the reason if something is missing that another may get."""
+        self._write(
+            """UPDATE crawls SET finished_at = :now, problem = :problem
+               WHERE id = :crawl AND source = :source""",
+            now=_now(),
+            problem=problem,
+        )
+        self.appender.commit()
+
+    def entry(self, locator: str) -> Entry | None:
+        return self.appender.ledger.entry(self.source, locator)
+
+    def keep(self, capture: Capture, key: str | None = None) -> None:
+        """Make this the current capture of its locator, unless the content is unchanged."""
+        digest = hashlib.sha256(b"%d %b" % (capture.status, capture.body)).hexdigest()
+        self.keep_records(capture, {capture.locator: digest}, key)
+
+    def keep_records(
+        self, capture: Capture, digests: Mapping[str, str], key: str | None = None
+    ) -> None:
+        """Make this the current capture of each locator in it whose digest has changed."""
+        stored = None
+        for locator, digest in digests.items():
+            known = self.entry(locator)
+            if known and known.digest == digest:
+                place = known.segment, known.position
+                self.outcomes["unchanged"] += 1
+            else:
+                place = stored = stored or self.appender.append(self.source, capture, len(digests))
+                self.outcomes["changed" if known and known.captured else "new"] += 1
+            self._write(
+                """REPLACE INTO entries (source, locator, key, first_crawl, last_crawl,
+                       segment, position, digest, etag, last_modified)
+                   VALUES (:source, :locator, :key, :first_crawl, :crawl,
+                       :segment, :position, :digest, :etag, :last_modified)""",
+                locator=locator,
+                key=key,
+                first_crawl=(known and known.first_crawl) or self.crawl,
+                segment=place[0],
+                position=place[1],
+                digest=digest,
+                etag=capture.header("ETag"),
+                last_modified=capture.header("Last-Modified"),
+            )
+
+    def still_listed(self, locator: str, key: str | None = None) -> None:
+        """The source still has this locator, which was not fetched again."""
+        self._write(
+            """UPDATE entries SET last_crawl = :crawl, key = :key
+               WHERE source = :source AND locator = :locator""",
+            locator=locator,
+            key=key,
+        )
+
+    def fail(self, locator: str, error: str, key: str | None = None) -> None:
+        """Note a failure that another crawl may not meet. An earlier capture stays current."""
+        self.outcomes["failed"] += 1
+        self._note_failure(locator, key, Reason.UNAVAILABLE, error, at_least=1)
+
+    def refuse(self, locator: str, reason: Reason, error: str, key: str | None = None) -> None:
+        """Note a final answer that is no capture, such as a ban in robots.txt."""
+        self.outcomes["refused"] += 1
+        self._note_failure(locator, key, reason, error, at_least=MAX_FAILURES)
+
+    def delete(self, locator: str) -> None:
+        self._delete("locator = :locator", locator=locator)
+
+    def delete_unlisted(self, since_crawl: int) -> None:
+        """Delete what a complete listing, begun in `since_crawl`, did not mention."""
+        self._delete("last_crawl < :since_crawl", since_crawl=since_crawl)
+
+    def bookmark(self, name: str) -> Any:
+        query = "SELECT value FROM bookmarks WHERE source = ? AND name = ?"
+        row = self.appender.ledger.database.execute(query, (self.source, name)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def set_bookmark(self, name: str, value: object) -> None:
+        query = "REPLACE INTO bookmarks VALUES (:source, :name, :value)"
+        self._write(query, name=name, value=json.dumps(value))
+
+    def _note_failure(
+        self, locator: str, key: str | None, reason: Reason, error: str, at_least: int
+    ) -> None:
+        self._write(
+            """INSERT INTO entries (source, locator, key, last_crawl, failures, failed_crawl,
+                   reason, error)
+               VALUES (:source, :locator, :key, :crawl, :at_least, :crawl, :reason, :error)
+               ON CONFLICT DO UPDATE SET key = :key, last_crawl = :crawl, deleted = 0,
+                   failures = max(:at_least, failures + (failed_crawl IS NOT :crawl)),
+                   failed_crawl = :crawl, reason = :reason, error = :error""",
+            locator=locator,
+            key=key,
+            reason=reason,
+            error=error,
+            at_least=at_least,
+        )
+
+    def _delete(self, condition: str, **values: object) -> None:
+        self.outcomes["deleted"] += self._write(
+            f"""UPDATE entries SET deleted = 1, first_crawl = NULL, segment = NULL, position = NULL,
+                    digest = NULL, etag = NULL, last_modified = NULL, failures = 0
+                WHERE source = :source AND NOT deleted AND {condition}""",
+            **values,
+        )
+
+    def _write(self, statement: str, **values: object) -> int:
+        values |= {"source": self.source, "crawl": self.crawl}
+        changed = self.appender.ledger.database.execute(statement, values).rowcount
+        self.appender.commit_if_due()
+        return changed
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
