@@ -1,0 +1,74 @@
+"""Handles and dates, as every kind of source writes them."""
+
+import datetime
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+# A prefix that starts with "10." is a DOI's.
+_HANDLE = r"(?!10\.)(?P<prefix>\d+(?:\.\w+)*)/(?P<suffix>[^\s?#;]+)"
+_HANDLE_FORMS = re.compile(
+    r"""(?: (?P<resolver> (?:https?://)? (?:hdl\.)? handle\.net/ | hdl:\s* | info:hdl/ )
+          | https?://[^\s?#]*?/handle/
+          | oai:[^\s:]+:
+        )"""
+    + _HANDLE.replace("#", r"\#"),
+    re.IGNORECASE | re.VERBOSE,
+)
+# What DSpace uses until a repository registers its own prefix, so it names no item.
+_PLACEHOLDER_PREFIX = "123456789"
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_YEAR = r"(?<!\d)(?P<year>1\d{3}|20\d\d)"
+_MONTH_NAME = rf"\b(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_DATE_FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"{_YEAR}([-/.])(?P<month>\d\d?)(?!\d)(?:\2(?P<day>\d\d?)(?!\d))?",
+        rf"^{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:\d{{6}})?(?!\d)",
+        rf"(?<!\d)(?P<day>\d\d?)[ -]{_MONTH_NAME}[ ,-]{{1,2}}{_YEAR}(?!\d)",
+        rf"{_MONTH_NAME} (?:(?P<day>\d\d?),? )?{_YEAR}(?!\d)",
+        rf"{_YEAR}(?!\d)",
+    )
+]
+
+
+def handle_in(values: Iterable[str]) -> str | None:
+    """The first handle that one of the values is an address of, as "1866/24192".
+
+    Pass only the item's own identifiers, the surest first. A handle in the middle of a value, as
+    in a citation, may be another item's and is passed over.
+    """
+    for value in values:
+        found = _HANDLE_FORMS.match(unquote(value.strip()))
+        if found and found["prefix"] != _PLACEHOLDER_PREFIX:
+            suffix = found["suffix"].rstrip("/.")
+            if not found["resolver"] and "/" in suffix:  # a file or a page of the item
+                continue
+            if suffix:
+                return f"{found['prefix']}/{suffix}"
+    return None
+
+
+def iso_date(text: str) -> str | None:
+    """YYYY, YYYY-MM or YYYY-MM-DD: as much as the text says for sure.
+
+    "01/02/2024" gives the year alone, and a range gives its start.
+    """
+    matches = (found for form in _DATE_FORMS if (found := form.search(text.strip())))
+    found = min(matches, key=lambda found: found.start("year"), default=None)
+    if found is None:
+        return None
+    year, month, day = (found.groupdict().get(part) for part in ("year", "month", "day"))
+    if month and not month.isdecimal():
+        month = str(_MONTHS.index(month.casefold()) + 1)
+    return _longest_valid(int(year or 0), int(month or 0), int(day or 0))
+
+
+def _longest_valid(year: int, month: int, day: int) -> str:
+    if not 1 <= month <= 12:
+        return f"{year}"
+    try:
+        return datetime.date(year, month, day).isoformat()
+    except ValueError:
+        return f"{year}-{month:02}"
