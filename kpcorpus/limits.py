@@ -4,3 +4,4 @@ MAX_REPLY_BYTES = 64 * 2**20  # a reply, file or tar member, also after decompre
 MAX_REDIRECTS = 20
 MAX_FIELD_CHARACTERS = 500_000
 MAX_SUBJECTS = 1_000  # in one record
+MAX_LINE_CHARACTERS = 16 * 2**20  # in a file of DATA or predictions, which is refused past it

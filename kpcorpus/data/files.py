@@ -1,0 +1,128 @@
+"""Rows from a Parquet, JSON lines or Papyrus TSV file, each with its place for messages."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePath
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+from w3lib.encoding import read_bom
+
+from kpcorpus.errors import UsageError
+from kpcorpus.limits import MAX_LINE_CHARACTERS
+
+Row = dict[str, Any]
+PlacedRows = Iterator[tuple[str, Row]]
+
+_DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".xz": lzma.open,
+    ".bz2": bz2.open,
+}
+_FORMATS = (".parquet", ".jsonl", ".ndjson", ".json", ".tsv")
+
+
+def data_format(path: PurePath) -> str | None:
+    """The suffix that says how to read a file, under any compression."""
+    plain = path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path
+    return plain.suffix.lower() if plain.suffix.lower() in _FORMATS else None
+
+
+def read_rows(path: Path) -> PlacedRows:
+    """A file with no known suffix is taken for JSON lines."""
+    match data_format(path):
+        case ".parquet":
+            return _parquet_rows(path)
+        case ".tsv":
+            return _papyrus_rows(path)
+        case _:
+            return json_rows(path)
+
+
+def json_rows(path: Path) -> PlacedRows:
+    for number, line in enumerate(_lines(path), start=1):
+        if line.strip():
+            place = f"{path}, line {number}"
+            try:
+                yield place, msgspec.json.decode(line, type=Row)
+            except (msgspec.DecodeError, RecursionError) as error:
+                raise UsageError(
+                    f"{place} is broken: {error}. Each line must be one JSON object."
+                ) from None
+
+
+def _parquet_rows(path: Path) -> PlacedRows:
+    try:
+        with pq.ParquetFile(path) as file:
+            rows = (row for batch in file.iter_batches(1024) for row in batch.to_pylist())
+            for number, row in enumerate(rows, start=1):
+                yield f"{path}, row {number}", row
+    except (pa.ArrowException, OSError) as error:
+        raise UsageError(f"{path} cannot be read as Parquet: {error}") from None
+
+
+def _papyrus_rows(path: Path) -> PlacedRows:
+    """The Papyrus columns under our names. A document with several rows has ids like `17:fr`."""
+    table = list(_table_rows(path, required=("sentences", "label")))
+    rows_by_handle = Counter(cells.get("index") for _, cells in table)
+    for place, cells in table:
+        row: Row = {
+            **cells,
+            "abstract": cells["sentences"],
+            "keyphrases": [phrase.strip() for phrase in cells["label"].split(" , ") if phrase],
+        }
+        if handle := cells.get("index", "").removesuffix(".0"):  # pandas wrote them as floats
+            shared = rows_by_handle[cells["index"]] > 1
+            row.setdefault("id", f"{handle}:{cells.get('language')}" if shared else handle)
+        yield place, row
+
+
+def _table_rows(path: Path, required: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    reader = csv.reader(_lines(path), delimiter="\t", strict=True)
+    filled = (cells for cells in reader if any(map(str.strip, cells)))
+    try:
+        header = [name.strip().lower() for name in next(filled, required)]
+        if missing := [name for name in required if name not in header]:
+            raise UsageError(
+                f"{path}, line {reader.line_num} lacks the column `{missing[0]}`. A TSV file "
+                "starts with the Papyrus header: title, sentences, label, language, index."
+            )
+        for cells in filled:
+            place = f"{path}, line {reader.line_num}"
+            if len(cells) != len(header):
+                raise UsageError(f"{place} has {len(cells)} columns, and the header {len(header)}.")
+            yield place, dict(zip(header, cells, strict=True))
+    except csv.Error as error:
+        raise UsageError(f"{path}, line {reader.line_num} is broken: {error}.") from None
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as file:
+        try:
+            encoding = read_bom(file.peek(4))[0] or "utf-8"
+            # Bad bytes are let through here, so that the message can name their line.
+            with io.TextIOWrapper(file, encoding, "surrogateescape") as text:
+                lines = iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), "")
+                for number, line in enumerate(lines, start=1):
+                    _check_line(line, f"{path}, line {number}")
+                    yield line.removeprefix("\ufeff")
+        except (OSError, EOFError, UnicodeError, lzma.LZMAError, zlib.error) as error:
+            raise UsageError(f"{path} is damaged: {error}") from None
+
+
+def _check_line(line: str, place: str) -> None:
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise UsageError(f"{place} is longer than {MAX_LINE_CHARACTERS:,} characters.")
+    try:
+        line.encode()
+    except UnicodeEncodeError:
+        raise UsageError(f"{place} is not UTF-8 text. Save the file as UTF-8.") from None

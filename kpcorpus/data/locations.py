@@ -1,0 +1,96 @@
+"""Which files DATA stands for: itself, or those of a config and split in a folder or on the Hub."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from kpcorpus.corpus import SETTINGS_FILE
+from kpcorpus.data.files import data_format
+from kpcorpus.dataset import MULTILINGUAL, RELEASE_FOLDER, SPLITS, STATS_FILE, Dataset
+from kpcorpus.errors import UsageError, unknown_choice
+from kpcorpus.hub_repositories import HubRepository
+
+_NO_CONFIG = "default"
+_SHARD = re.compile(r"(\w+)-\d{5}-of-\d{5}\b")
+_SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|val|dev|test)(?:ing|idation|id)?(?![a-z])")
+_SPLIT_NAMES = {"val": "validation", "dev": "validation"}
+
+
+@dataclass(frozen=True)
+class Location:
+    config: str | None
+    splits: tuple[str, ...]  # a single file has none
+    files: Callable[[str], Iterable[Path]]  # of a split
+
+
+def locate(data: str | Path, config: str | None) -> Location:
+    path = Path(data)
+    if path.is_dir():
+        built = any((path / name).exists() for name in (STATS_FILE, SETTINGS_FILE, "dataset"))
+        return _in_dataset(Dataset.open(path), config) if built else _in_folder(path, config)
+    if path.exists():
+        return Location(None, (), lambda _: [path])
+    repository = None if data_format(path) else HubRepository.named(str(data), "dataset")
+    if repository is None:
+        raise UsageError(f"{data} does not exist. DATA is a folder, a file or a Hub id.")
+    return _among(repository.files(), repository.download, str(data), config)
+
+
+def _in_dataset(dataset: Dataset, config: str | None) -> Location:
+    name = config or MULTILINGUAL
+    if name not in dataset.stats.configs:
+        raise unknown_choice("config", name, dataset.stats.configs)
+    splits = tuple(dataset.stats.configs[name])
+    return Location(name, splits, lambda split: dataset.shards(name, split))
+
+
+def _in_folder(folder: Path, config: str | None) -> Location:
+    paths = (*folder.glob("*"), *folder.glob("*/*"))
+    names = [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
+    return _among(names, folder.joinpath, str(folder), config)
+
+
+def _among(
+    names: Iterable[str], fetch: Callable[[str], Path], data: str, config: str | None
+) -> Location:
+    """Files that say their split in their name and their config in their folder's."""
+    configs: dict[str, dict[str, list[str]]] = {}
+    for file_config, split, name in _data_files(names):
+        configs.setdefault(file_config, {}).setdefault(split, []).append(name)
+    if not configs:
+        raise UsageError(
+            f"{data} holds no data file named after a split, such as test.jsonl. "
+            "If it is a URL-only release, get its text with: kpcorpus rebuild"
+        )
+    defaults = [name for name in (MULTILINGUAL, _NO_CONFIG) if name in configs] or list(configs)
+    if config is None and len(defaults) > 1:
+        raise UsageError(f"{data} has several configs. Choose --config: {', '.join(configs)}.")
+    chosen = defaults[0] if config is None or list(configs) == [_NO_CONFIG] else config
+    if chosen not in configs:
+        raise unknown_choice("config", chosen, configs)
+    files = configs[chosen]
+    splits = sorted(files, key=lambda split: (*SPLITS, split).index(split))
+    return Location(
+        None if chosen == _NO_CONFIG else chosen,
+        tuple(splits),
+        lambda split: map(fetch, _one_set(files[split], data)),
+    )
+
+
+def _data_files(names: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+    for name in sorted(names):
+        path = PurePosixPath(name)
+        folder = path.parent.as_posix()
+        if not data_format(path) or folder == RELEASE_FOLDER or name.startswith("."):
+            continue
+        if named := _SHARD.match(path.name) or _SPLIT_IN_NAME.search(path.name.lower()):
+            config = _NO_CONFIG if folder in (".", "data") else folder
+            yield config, _SPLIT_NAMES.get(named[1], named[1]), name
+
+
+def _one_set(names: list[str], data: str) -> list[str]:
+    """Only shards belong together: two other files may be two test sets, or one in two formats."""
+    if len(names) > 1 and not all(_SHARD.match(PurePosixPath(name).name) for name in names):
+        raise UsageError(f"{data} has several files for the split: {', '.join(names)}. Give one.")
+    return names

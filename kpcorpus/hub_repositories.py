@@ -1,0 +1,67 @@
+"""Reading a dataset or a model from the Hugging Face Hub, with its failures as messages."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from kpcorpus.errors import KpcorpusError, UsageError
+
+RepositoryKind = Literal["dataset", "model"]
+_HUB_ID = re.compile(r"((\w[\w.-]*)/\w[\w.-]*)(?:@(.+))?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class HubRepository:
+    id: str
+    kind: RepositoryKind
+    commit: str | None  # fixed once, so that no two files come from different versions
+
+    @classmethod
+    def named(cls, name: str, kind: RepositoryKind) -> Self | None:
+        """The repository `lab/name` or `lab/name@revision`, or None if `name` is a path."""
+        match = _HUB_ID.fullmatch(name)
+        if not match or Path(match[2]).exists():
+            return None
+        from huggingface_hub import HfApi
+
+        with _explained(name, kind):
+            commit = HfApi().repo_info(match[1], repo_type=kind, revision=match[3]).sha
+        return cls(match[1], kind, commit)
+
+    def files(self) -> list[str]:
+        from huggingface_hub import HfApi
+
+        with _explained(self.id, self.kind):
+            return HfApi().list_repo_files(self.id, repo_type=self.kind, revision=self.commit)
+
+    def download(self, file: str) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        with _explained(self.id, self.kind):
+            return Path(hf_hub_download(self.id, file, repo_type=self.kind, revision=self.commit))
+
+    def download_all(self) -> Path:
+        from huggingface_hub import snapshot_download
+
+        with _explained(self.id, self.kind):
+            return Path(snapshot_download(self.id, repo_type=self.kind, revision=self.commit))
+
+
+@contextmanager
+def _explained(name: str, kind: RepositoryKind) -> Iterator[None]:
+    from httpx2 import HTTPError
+    from huggingface_hub import errors
+
+    try:
+        yield
+    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError):
+        raise UsageError(
+            f"{name} is neither a path nor a {kind} that you can see on the Hub. "
+            "For a private one, run: hf auth login"
+        ) from None
+    except (HTTPError, OSError) as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise KpcorpusError(f"{name} is not a path, and the Hub did not give it: {cause}") from None
