@@ -5,3 +5,4 @@ MAX_REDIRECTS = 20
 MAX_FIELD_CHARACTERS = 500_000
 MAX_SUBJECTS = 1_000  # in one record
 MAX_LINE_CHARACTERS = 16 * 2**20  # in a file of DATA or predictions, which is refused past it
+MAX_XML_DEPTH = 256  # libxml2's own. Entities declared in a DTD are never expanded at all.

@@ -1,0 +1,54 @@
+"""Records from OAI-PMH replies, and from metadata saved with no envelope."""
+
+from collections.abc import Callable, Iterator
+
+from kpcorpus.builders.parsers.oai import datacite, dim, etdms, marcxml, mods, oai_dc, qdc, xoai
+from kpcorpus.oai.framing import is_xml_records
+from kpcorpus.oai.reply import Item, Reply, read_reply
+from kpcorpus.oai.strict_xml import Element, local_name
+from kpcorpus.records import Capture, Drop, Reason, Record
+
+__all__ = ["is_xml_records", "parse_reply", "read_item"]
+
+# A format is known by its root element, since every server has its own names for them.
+# Its reader takes that element and the record's OAI identifier.
+FORMATS: dict[str, Callable[[Element, str | None], Record]] = {
+    "dc": oai_dc.read,
+    "qualifieddc": qdc.read,
+    "dim": dim.read,
+    "metadata": xoai.read,
+    "mods": mods.read,
+    "thesis": etdms.read,
+    "resource": datacite.read,
+    "record": marcxml.read,
+}
+_WRAPPERS = ("oai_datacite", "payload", "collection", "modsCollection")
+
+
+def parse_reply(capture: Capture) -> Iterator[tuple[str, Record | Drop]]:
+    """Each record with its locator. A reply with none, or one cut short, is a drop itself."""
+    reply = read_reply(capture.body)
+    items = () if reply.verb == "ListIdentifiers" else reply.items
+    if capture.harvested:  # the ledger has one entry for a record that a page repeats
+        items = tuple({item.locator: item for item in items}.values())
+    for item in items:
+        yield item.locator, read_item(item)
+    if not capture.harvested and (reply.damage or not items):
+        yield capture.locator, reply.damage or _no_records(reply)
+
+
+def read_item(item: Item) -> Record | Drop:
+    if isinstance(item.metadata, Drop):
+        return item.metadata
+    root = item.metadata
+    while local_name(root) in _WRAPPERS and len(root):
+        root = next((part for part in root if local_name(part) in (*FORMATS, *_WRAPPERS)), root[0])
+    if read := FORMATS.get(local_name(root)):
+        return read(root, item.identifier)
+    return Drop(Reason.UNREADABLE, f"the format <{local_name(root)}> is not one that is read")
+
+
+def _no_records(reply: Reply) -> Drop:
+    if reply.error:
+        return Drop(Reason.ERROR_PAGE, f"the OAI-PMH error {reply.error}")
+    return Drop(Reason.NO_TEXT, f"this {reply.verb or 'XML'} reply holds no records")

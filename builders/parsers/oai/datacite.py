@@ -1,0 +1,80 @@
+"""DataCite, and OpenAIRE's format, which mixes DataCite's elements with Dublin Core's."""
+
+from collections.abc import Iterator
+
+from kpcorpus.builders.parsers.oai import identity
+from kpcorpus.builders.parsers.oai.elements import find_all, language_of, text_of, texts
+from kpcorpus.builders.parsers.oai.roles import description_role, subject_role
+from kpcorpus.oai.strict_xml import Element
+from kpcorpus.records import Record, Subject, Text
+
+_SCHEME_ATTRIBUTES = ("subjectScheme", "schemeURI", "valueURI", "classificationCode")
+
+
+def read(root: Element, identifier: str | None) -> Record:
+    addresses = list(_identifiers(root))
+    return Record(
+        titles=tuple(_titles(_listed(root, "titles/title"))),
+        descriptions=tuple(_descriptions(_listed(root, "descriptions/description"))),
+        subjects=tuple(map(_subject, _listed(root, "subjects/subject"))),
+        languages=tuple(texts(root, "language")),
+        handle=identity.own_handle(identifier, addresses),
+        identifier=identifier,
+        url=identity.landing_page(identifier, addresses),
+        date=identity.first_date(
+            _dates(root, "Issued") + texts(root, "publicationYear") + _dates(root, "Accepted")
+        ),
+        authors=tuple(texts(root, "creators/creator/creatorName")),
+        rights=identity.rights_statement(_rights(root)),
+    )
+
+
+def _listed(root: Element, path: str) -> list[Element]:
+    """OpenAIRE leaves out the list element around some fields."""
+    return find_all(root, path) + find_all(root, path.partition("/")[2])
+
+
+def _titles(titles: list[Element]) -> Iterator[Text]:
+    subtitles = {
+        language_of(title): text_of(title)
+        for title in reversed(titles)
+        if title.get("titleType") == "Subtitle"
+    }
+    for title in sorted(titles, key=lambda title: bool(title.get("titleType"))):
+        if title.get("titleType") != "Subtitle":
+            subtitle = subtitles.pop(language_of(title), None)
+            yield Text(": ".join(filter(None, (text_of(title), subtitle))), language_of(title))
+
+
+def _descriptions(descriptions: list[Element]) -> Iterator[Text]:
+    roles = [description_role(element.get("descriptionType")) for element in descriptions]
+    has_abstract = "abstract" in roles
+    for element, role in zip(descriptions, roles, strict=True):
+        # The type is compulsory, so "Other" with no "Abstract" beside it may well be one.
+        if has_abstract and element.get("descriptionType") == "Other":
+            role = "note"
+        yield Text(text_of(element), language_of(element), role)
+
+
+def _subject(element: Element) -> Subject:
+    scheme = next(filter(None, map(element.get, _SCHEME_ATTRIBUTES)), None)
+    return Subject(text_of(element), language_of(element), subject_role(scheme))
+
+
+def _identifiers(root: Element) -> Iterator[str]:
+    alternates = _listed(root, "alternateIdentifiers/alternateIdentifier")
+    for element in find_all(root, "identifier") + alternates:
+        kind = element.get("identifierType") or element.get("alternateIdentifierType", "")
+        value = text_of(element)
+        yield f"hdl:{value}" if kind.lower() == "handle" and value[0].isdigit() else value
+
+
+def _dates(root: Element, kind: str) -> list[str]:
+    return [text_of(date) for date in _listed(root, "dates/date") if date.get("dateType") == kind]
+
+
+def _rights(root: Element) -> Iterator[str]:
+    for path in ("{*}rightsList/{*}rights", "{*}rights", "{*}licenseCondition"):
+        for element in root.iterfind(path):
+            yield text_of(element)
+            yield element.get("rightsURI") or element.get("uri", "")

@@ -1,0 +1,104 @@
+"""A record from qualified Dublin Core fields, which five of the formats come down to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kpcorpus.builders.parsers.oai import identity
+from kpcorpus.builders.parsers.oai.roles import description_role, names_language, subject_role
+from kpcorpus.records import Record, Subject, Text
+
+# DCMI terms that refine one of the fifteen elements.
+_REFINES = {
+    "abstract": "description",
+    "tableofcontents": "description",
+    "alternative": "title",
+    "alternativetitle": "title",
+    "keyword": "subject",
+    "keywords": "subject",
+    "issued": "date",
+    "created": "date",
+    "dateaccepted": "date",
+    "datecopyrighted": "date",
+    "datesubmitted": "date",
+    "license": "rights",
+    "accessrights": "rights",
+}
+# The surest first. Dates of deposit (accessioned, available, updated) are never taken.
+_DATE_QUALIFIERS = (
+    *("issued", "published", "", "created", "copyright", "datecopyrighted"),
+    *("accepted", "dateaccepted", "submitted", "datesubmitted"),
+)
+_OWN_ADDRESSES = ("uri", "handle", "hdl", "", "url", "doi")
+_TIME_OF_DAY = re.compile(r"\d[T ]\d\d:\d\d")
+
+
+class Field(NamedTuple):
+    """dc.description.abstract has the element "description" and the qualifier "abstract"."""
+
+    element: str
+    qualifier: str
+    value: str
+    language: str | None
+
+
+def record_from(fields: Iterable[Field], identifier: str | None) -> Record:
+    found = _by_element(fields)
+    addresses = _values(found["identifier"], _OWN_ADDRESSES)
+    authors = _values(found["creator"], ("", "author", "creatorname"))
+    titles = sorted(found["title"], key=lambda title: bool(title.qualifier))
+    return Record(
+        titles=tuple(Text(title.value, title.language) for title in titles),
+        descriptions=tuple(
+            Text(field.value, field.language, description_role(field.qualifier))
+            for field in found["description"]
+            if field.qualifier != "provenance"  # a log of the deposit, with e-mail addresses
+        ),
+        subjects=_subjects(found["subject"]),
+        languages=tuple(field.value for field in found["language"]),
+        handle=identity.own_handle(identifier, addresses),
+        identifier=identifier,
+        url=identity.landing_page(identifier, addresses),
+        date=_issue_date(found["date"]),
+        authors=tuple(dict.fromkeys(authors + _values(found["contributor"], ("author",)))),
+        rights=identity.rights_statement(
+            field.value for field in found["rights"] if field.qualifier != "holder"
+        ),
+    )
+
+
+def _by_element(fields: Iterable[Field]) -> defaultdict[str, list[Field]]:
+    found: defaultdict[str, list[Field]] = defaultdict(list)
+    for element, qualifier, value, language in fields:
+        element, qualifier = element.lower(), qualifier.lower()
+        if qualifier and names_language(qualifier):
+            qualifier, language = "", qualifier
+        if element in _REFINES:
+            element, qualifier = _REFINES[element], element
+        if value:
+            found[element].append(Field(element, qualifier, value, language))
+    return found
+
+
+def _values(fields: list[Field], qualifiers: tuple[str, ...]) -> list[str]:
+    return [field.value for wanted in qualifiers for field in fields if field.qualifier == wanted]
+
+
+def _subjects(fields: list[Field]) -> tuple[Subject, ...]:
+    # `subject.other` is a local scheme beside keywords, and often the keywords where it is alone.
+    has_keywords = any(subject_role(field.qualifier) != "classification" for field in fields)
+    return tuple(
+        Subject(
+            value, language, subject_role(scheme) if scheme != "other" or has_keywords else None
+        )
+        for _, scheme, value, language in fields
+    )
+
+
+def _issue_date(fields: list[Field]) -> str | None:
+    """Without qualifiers, DSpace's dates of deposit are known by their time of day."""
+    issued = identity.first_date(_values(fields, ("issued",)))
+    dates = [date for date in _values(fields, _DATE_QUALIFIERS) if "embargo" not in date.lower()]
+    days = [date for date in dates if not _TIME_OF_DAY.search(date)]
+    return issued or identity.first_date(days) or identity.first_date(sorted(dates))

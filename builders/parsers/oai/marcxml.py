@@ -1,0 +1,98 @@
+"""MARC 21 in XML. The tags are those of the Library of Congress's bibliographic format."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kpcorpus.builders.parsers.oai import identity
+from kpcorpus.builders.parsers.oai.elements import text_of
+from kpcorpus.oai.strict_xml import Element
+from kpcorpus.records import Record, Subject, Text
+
+_KEYWORDS, _SUMMARY = "653", "520"
+_HEADINGS = ("600", "610", "611", "630", "648", "650", "651")
+_NOTES = ("500", "502", "504", "505", "536")
+_AUTHOR_ROLES = ("aut", "dis", "cre")  # as codes in $4, and as the start of terms in $e
+
+
+@dataclass(frozen=True, slots=True)
+class _Field:
+    tag: str
+    indicators: tuple[str, str]
+    subfields: list[tuple[str, str]]
+
+    def values(self, codes: str) -> list[str]:
+        return [value for code, value in self.subfields if code in codes]
+
+    @property
+    def language(self) -> str | None:
+        """MARC has no place for it. Invenio uses $9, which also names a text's origin."""
+        return next((tag for tag in self.values("9") if re.fullmatch(r"[a-z]{2,3}", tag)), None)
+
+
+def read(root: Element, identifier: str | None) -> Record:
+    fields = list(map(_field, root.iterchildren("{*}datafield")))
+
+    def tagged(*tags: str) -> list[_Field]:
+        return [field for tag in tags for field in fields if field.tag == tag]
+
+    def values(codes: str, *tags: str) -> list[str]:
+        return [value for field in tagged(*tags) for value in field.values(codes)]
+
+    addresses = [address for field in tagged("024", "856") for address in _addresses(field)]
+    fixed = root.findtext("{*}controlfield[@tag='008']") or ""
+    published = [field for field in tagged("264") if field.indicators[1] == "1"]
+    dates = [date for field in published for date in field.values("c")]
+    return Record(
+        titles=tuple(_title(field) for field in tagged("245", "242", "246") if field.values("a")),
+        descriptions=tuple(text for field in fields for text in _descriptions(field)),
+        subjects=tuple(subject for field in fields for subject in _subjects(field)),
+        languages=tuple(values("a", "041") or re.findall(r"[a-z]{3}", fixed[35:38])),
+        handle=identity.own_handle(identifier, addresses),
+        identifier=identifier,
+        url=identity.landing_page(identifier, addresses),
+        date=identity.first_date([*dates, *values("c", "260"), *values("ac", "269"), fixed[7:11]]),
+        authors=tuple(name for field in tagged("100", "700", "720") for name in _authors(field)),
+        rights=identity.rights_statement(values("afu", "540", "506")),
+    )
+
+
+def _field(element: Element) -> _Field:
+    first, second = (element.get(name, "").strip() for name in ("ind1", "ind2"))
+    subfields = [(part.get("code") or "?", text_of(part)) for part in element]
+    return _Field(element.get("tag", ""), (first, second), [pair for pair in subfields if pair[1]])
+
+
+def _title(field: _Field) -> Text:
+    # Cataloguers end each part with the sign that introduces the next: "Title :", "subtitle /".
+    parts = [part.rstrip(" /:;=") for part in field.values("ab")]
+    return Text(": ".join(parts), next(iter(field.values("y")), field.language))
+
+
+def _descriptions(field: _Field) -> Iterator[Text]:
+    if field.tag in (_SUMMARY, *_NOTES) and (value := " ".join(field.values("ab"))):
+        # The other first indicators of a summary mean a review or advice on the content.
+        is_abstract = field.tag == _SUMMARY and field.indicators[0] not in ("1", "4")
+        yield Text(value, field.language, "abstract" if is_abstract else "note")
+
+
+def _subjects(field: _Field) -> Iterator[Subject]:
+    if field.tag == _KEYWORDS:
+        yield from (Subject(value, field.language, "keyword") for value in field.values("a"))
+    elif field.tag in _HEADINGS and (heading := "--".join(field.values("avxyz"))):
+        from_no_thesaurus = field.indicators[1] == "4"
+        yield Subject(heading, field.language, None if from_no_thesaurus else "classification")
+
+
+def _addresses(field: _Field) -> list[str]:
+    if field.tag == "856":
+        return [] if field.indicators[1] == "2" else field.values("u")  # 2: a related resource
+    is_handle = "hdl" in map(str.lower, field.values("2"))
+    return [f"hdl:{one}" if is_handle and one[0].isdigit() else one for one in field.values("a")]
+
+
+def _authors(field: _Field) -> list[str]:
+    roles = [role.lower() for role in field.values("e4")]
+    if roles and not any(role.startswith(_AUTHOR_ROLES) for role in roles):
+        return []
+    return [name.rstrip(",") for name in field.values("a")]

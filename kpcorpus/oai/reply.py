@@ -1,0 +1,165 @@
+"""An OAI-PMH reply: its envelope, and its records, of which a broken one harms no other."""
+
+import hashlib
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from xml.sax.saxutils import quoteattr
+
+from lxml import etree
+
+from kpcorpus.oai import framing
+from kpcorpus.oai.strict_xml import PREFIX, Element, local_name, parse, repaired
+from kpcorpus.records import Drop, Reason
+
+_VERBS = (
+    "Identify",
+    "ListMetadataFormats",
+    "ListSets",
+    "ListIdentifiers",
+    "ListRecords",
+    "GetRecord",
+)
+_IDENTIFIER = re.compile(
+    rf"<{PREFIX}identifier>\s*+(?:<!\[CDATA\[([^<\]]++)\]\]>\s*+|([^<]++))</", re.ASCII
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A record of a reply, or one header of a list of identifiers."""
+
+    locator: str  # the identifier, or a digest where there is none
+    identifier: str | None
+    metadata: Element | Drop  # the format's root element, or why it cannot be had
+
+    @property
+    def deleted(self) -> bool:
+        return isinstance(self.metadata, Drop) and self.metadata.reason is Reason.DELETED
+
+
+@dataclass(frozen=True, slots=True)
+class OaiError:
+    code: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.code} ({self.message})" if self.message else self.code
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    verb: str | None = None
+    items: tuple[Item, ...] = ()
+    error: OaiError | None = None
+    response_date: str | None = None
+    token: str | None = None
+    list_size: int | None = None  # `completeListSize`, which may be an estimate
+    damage: Drop | None = None  # why records or a token may be missing
+
+
+def read_reply(body: bytes) -> Reply:
+    """Read a reply, or records saved with no envelope. No input makes this raise."""
+    document = framing.find_document(body)
+    if document is None:
+        what = "not OAI-PMH" if body.strip() else "empty"
+        return Reply(damage=Drop(Reason.UNREADABLE, f"the reply is {what}"))
+    text = document.text
+    root = parse(text)
+    if isinstance(root, Drop):
+        text = repaired(text, document.declared_entities)
+        root = parse(text)
+    if not isinstance(root, Drop) and not _hides_records(root, text):
+        return _reply(root)
+    if pieces := framing.split_records(document.root, text):
+        return _reply_in_pieces(pieces)
+    return Reply(damage=root) if isinstance(root, Drop) else _reply(root)
+
+
+def _hides_records(root: Element, text: str) -> bool:
+    """A CDATA section left open ends at the next record's, and the XML stays well-formed."""
+    if "<![CDATA[" not in text and "<!--" not in text:
+        return False
+    parsed = sum(1 for _ in root.iter("{*}header")) or len(root)
+    return len(framing.record_starts(local_name(root), text)) > parsed
+
+
+def _reply(root: Element) -> Reply:
+    if local_name(root) != framing.ENVELOPE:
+        several = local_name(root) in framing.COLLECTIONS
+        return Reply(items=tuple(_items(root)) if several else (_item(root),))
+    answers = [child for child in root if local_name(child) in _VERBS]
+    error = root.find(".//{*}error" if not any(map(len, answers)) else "{*}error")
+    token = root.find("{*}resumptionToken")  # where a few servers misplace it
+    token = root.find("*/{*}resumptionToken") if token is None else token
+    size = "" if token is None else token.get("completeListSize", "").strip()
+    return Reply(
+        verb=local_name(answers[0]) if answers else None,
+        items=tuple(item for answer in answers for item in _items(answer, "record", "header")),
+        error=None if error is None else OaiError(error.get("code", "error"), _text(error)),
+        response_date=_text(root.find("{*}responseDate")) or None,
+        token=_text(token) or None,
+        list_size=int(size) if re.fullmatch(r"[0-9]{1,15}", size) else None,
+    )
+
+
+def _reply_in_pieces(pieces: framing.Pieces) -> Reply:
+    envelope = parse(pieces.head + pieces.tail)
+    if not isinstance(envelope, Drop):
+        reply = _reply(envelope)
+    elif pieces.tail.rstrip().endswith(f"{framing.ENVELOPE}>"):
+        reply = Reply(damage=envelope)
+    else:
+        reply = Reply(damage=Drop(Reason.UNREADABLE, "the reply is cut short"))
+    namespaces = dict(re.findall(r"""\s(xmlns(?::[\w.-]+)?)\s*=\s*["']([^"'<>]*)""", pieces.head))
+    scope = " ".join(f"{name}={quoteattr(address)}" for name, address in namespaces.items())
+    items = (item for record in pieces.records for item in _items_alone(record, scope))
+    return replace(reply, items=(*reply.items, *items))
+
+
+def _items_alone(record: str, namespaces: str) -> Iterator[Item]:
+    holder = parse(f"<records {namespaces}>{record}</records>")
+    if not isinstance(holder, Drop):
+        yield from _items(holder)
+        return
+    header = re.split(rf"<{PREFIX}metadata\b", record, maxsplit=1)[0]
+    found = _IDENTIFIER.search(header) if "header" in header else None
+    identifier = (found[1] or html.unescape(found[2])).strip() if found else None
+    yield Item(identifier or _stand_in(record.encode(errors="replace")), identifier or None, holder)
+
+
+def _items(parent: Element, *names: str) -> Iterator[Item]:
+    children = parent.iterchildren(*(f"{{*}}{name}" for name in names))
+    return (_item(child) for child in children if local_name(child) != "resumptionToken")
+
+
+def _item(element: Element) -> Item:
+    header = element if local_name(element) == "header" else _child(element, "header")
+    identifier = None if header is None else _text(_child(header, "identifier")) or None
+    locator = identifier or _stand_in(etree.tostring(element, with_tail=False))
+    if header is not None and header.get("status", "").strip().lower() == "deleted":
+        return Item(locator, identifier, Drop(Reason.DELETED, "the repository has deleted it"))
+    return Item(locator, identifier, _metadata(element, header))
+
+
+def _metadata(element: Element, header: Element | None) -> Element | Drop:
+    is_wrapper = local_name(element) == "metadata" and _child(element, "element") is None
+    wrapper = element if is_wrapper else _child(element, "metadata")
+    if wrapper is None and header is None and len(element):
+        return element
+    if wrapper is None or not len(wrapper):
+        return Drop(Reason.NO_TEXT, "the record has no metadata")
+    return wrapper[0]
+
+
+def _child(parent: Element, name: str) -> Element | None:
+    return next(parent.iterchildren(f"{{*}}{name}"), None)
+
+
+def _text(element: Element | None) -> str:
+    return "" if element is None else (element.text or "").strip()
+
+
+def _stand_in(content: bytes) -> str:
+    return f"unidentified:{hashlib.sha256(content).hexdigest()[:16]}"
