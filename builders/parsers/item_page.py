@@ -1,0 +1,156 @@
+"""A repository's item page, read from its Dublin Core, Highwire, EPrints or bepress meta tags."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+from lxml import etree
+
+from kpcorpus.builders.parsers.fields import handle_in, iso_date
+from kpcorpus.builders.parsers.html import page_text
+from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
+
+# A page repeats a field in several vocabularies. The first of these tags that it has is used.
+TITLE = ("citation_title", "bepress_citation_title", "eprints.title", "dc.title", "dcterms.title")
+ABSTRACT = ("dcterms.abstract", "dc.description.abstract", "eprints.abstract")
+DESCRIPTION = ("dc.description", "dcterms.description", "description")
+SUBJECT = (
+    "eprints.keywords",
+    "dc.subject",
+    "citation_keywords",
+    "citation_keyword",
+    "bepress_citation_keywords",
+    "dcterms.subject",
+    "keywords",
+)
+AUTHOR = (
+    "citation_author",
+    "bepress_citation_author",
+    "eprints.creators_name",
+    "dc.creator",
+    "dc.creator.personalname",
+    "dcterms.creator",
+)
+DATE = (
+    "dcterms.issued",
+    "dc.date.issued",
+    "citation_publication_date",
+    "citation_date",
+    "bepress_citation_date",
+    "eprints.date",
+    "dc.date",
+)
+LANGUAGE = ("citation_language", "dc.language", "dcterms.language", "eprints.language")
+RIGHTS = ("dcterms.license", "dc.rights", "dcterms.rights")
+URL = ("citation_abstract_html_url", "bepress_citation_abstract_html_url", "canonical")
+# All of these are used.
+OTHER_TITLES = ("dc.title", "dc.title.alternative", "dcterms.alternative")
+IDENTIFIERS = ("dc.identifier", "dc.identifier.uri", "dcterms.identifier")
+
+_VOCABULARIES = {"lcsh", "lcc", "mesh", "ddc", "udc"}
+_PARSER = etree.HTMLParser(encoding="utf-8", collect_ids=False, huge_tree=True)
+
+
+class Tag(NamedTuple):
+    name: str
+    content: str
+    language: str | None
+    scheme: str
+
+
+class Tags(defaultdict[str, list[Tag]]):
+    """A page's meta tags, by lower-cased name."""
+
+    def first_of(self, names: tuple[str, ...]) -> list[Tag]:
+        return next((self[name] for name in names if self.get(name)), [])
+
+    def all_of(self, names: tuple[str, ...]) -> list[Tag]:
+        return [tag for name in names for tag in self.get(name, ())]
+
+    def contents(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(tag.content.strip() for tag in self.first_of(names))
+
+
+def parse_item_page(capture: Capture) -> Record | Drop:
+    html = page_text(replace(capture, body=_up_to_last_tag(capture.body)))
+    root = etree.fromstring(html.encode(), _PARSER)
+    if root is None:
+        return Drop(Reason.UNREADABLE, "the page is empty")
+    tags = _read_tags(root)
+    if not tags.first_of(TITLE):
+        title = " ".join(root.findtext(".//title", "").split())[:100]
+        return Drop(Reason.ERROR_PAGE, f"no citation_title or DC.title tag in the page {title!r}")
+    urls = tags.contents(URL)
+    return Record(
+        titles=_titles(tags),
+        descriptions=_descriptions(tags),
+        subjects=_subjects(tags),
+        languages=tags.contents(LANGUAGE),
+        handle=handle_in([*(tag.content for tag in tags.all_of(IDENTIFIERS)), *urls]),
+        url=next((url for url in urls if url.startswith(("http://", "https://"))), None),
+        date=next(filter(None, map(iso_date, tags.contents(DATE))), None),
+        authors=tags.contents(AUTHOR),
+        rights="; ".join(dict.fromkeys(tags.contents(RIGHTS))) or None,
+    )
+
+
+def _up_to_last_tag(page: bytes) -> bytes:
+    """Leave out the body, which is most of the work, unless there are meta tags in it."""
+    lowered = page.lower()
+    head_end = lowered.find(b"</head>", max(lowered.rfind(b"<meta"), 0))
+    # An abstract pasted from a word processor can bring its own head, inside an attribute.
+    is_only_head = head_end > 0 and lowered.find(b"</head>", head_end + 1) < 0
+    return page[:head_end] if is_only_head else page
+
+
+def _read_tags(root: etree._Element) -> Tags:
+    tags = Tags(list)
+    for element in root.iter("meta", "link"):
+        attributes = dict(element.items())
+        if element.tag == "link":
+            name, content = attributes.get("rel"), attributes.get("href")
+        else:
+            name, content = attributes.get("name"), attributes.get("content")
+        if name and content and not content.isspace():
+            name = name.strip().lower()
+            language = attributes.get("xml:lang") or attributes.get("lang")
+            tags[name].append(Tag(name, content, language, attributes.get("scheme", "")))
+    return tags
+
+
+def _titles(tags: Tags) -> tuple[Text, ...]:
+    languages: dict[str, str | None] = {}
+    for tag in tags.first_of(TITLE) + tags.all_of(OTHER_TITLES):
+        languages[tag.content] = languages.get(tag.content) or tag.language
+    return tuple(Text(title, language) for title, language in languages.items())
+
+
+def _descriptions(tags: Tags) -> tuple[Text, ...]:
+    marked = tags.first_of(ABSTRACT)
+    # OJS has one citation_abstract, and a DC.Description for every language.
+    if not marked and len(tags["citation_abstract"]) >= len(tags["dc.description"]):
+        marked = tags["citation_abstract"]
+    if marked:
+        return tuple(Text(tag.content, tag.language, "abstract") for tag in marked)
+    return tuple(
+        Text(tag.content, tag.language)
+        for tag in tags.first_of(DESCRIPTION)
+        # The summary for search engines is often the abstract cut short.
+        if not (tag.name == "description" and tag.content.rstrip().endswith(("...", "…")))
+    )
+
+
+def _subjects(tags: Tags) -> tuple[Subject, ...]:
+    document_types = tags.contents(("dc.type",))
+    subjects = []
+    for tag in tags.first_of(SUBJECT):
+        value = tag.content
+        if tag.name == "citation_keywords":  # DSpace 4 and 5 put the document type in it
+            value = ";".join(part for part in value.split(";") if part.strip() not in document_types)
+        # In EPrints, DC.subject holds the repository's own subject tree.
+        is_controlled = tag.scheme.lower().rpartition(".")[2] in _VOCABULARIES or (
+            tag.name == "dc.subject" and "eprints.title" in tags
+        )
+        if value:
+            subjects.append(Subject(value, tag.language, "classification" if is_controlled else None))
+    return tuple(subjects)
