@@ -39,6 +39,7 @@ class Subject:
     language: str | None = None
     role: Literal["keyword", "classification"] | None = None  # where the format marks it
     variants: tuple[str, ...] = ()  # other surface forms of `value`
+    without_commas: str | None = None  # as listed, where a list had no room for its commas
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,7 @@ class Record:
     categories: tuple[str, ...] = ()
     headline: str | None = None
     rights: str | None = None
+    partial: str | None = None  # why the text is not the whole article; dropped as `partial_text`
 
 
 class Reason(StrEnum):

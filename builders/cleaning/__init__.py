@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from kpcorpus.builders.cleaning.news import clean_as_kptimes, clean_news
 from kpcorpus.builders.documents import Cleaned
 from kpcorpus.records import Record
 
@@ -9,4 +10,7 @@ from kpcorpus.records import Record
 # does, when there is no row or no keyphrase.
 Cleaner = Callable[[Record, str | None], Cleaned]
 
-CLEANERS: dict[str, Cleaner] = {}
+CLEANERS: dict[str, Cleaner] = {
+    "news": clean_news,
+    "kptimes-2019": clean_as_kptimes,
+}

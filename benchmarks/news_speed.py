@@ -1,0 +1,41 @@
+"""Known news sites against BeautifulSoup, on one core: python -m benchmarks.news_speed
+
+Ours goes from bytes to a record. BeautifulSoup's html.parser only builds its tree, from text.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from bs4 import BeautifulSoup
+
+from benchmarks.news_quality import DATA, KNOWN_SITES, saved_pages
+from kpcorpus.builders.parsers.html import page_text
+from kpcorpus.builders.parsers.news import parse_article
+
+Input = TypeVar("Input")
+ROUNDS = 3
+
+
+def milliseconds_each(parse: Callable[[Input], object], pages: Sequence[Input]) -> float:
+    """Processor time in the best of a few rounds."""
+    rounds = []
+    for _ in range(ROUNDS):
+        start = time.process_time()
+        for page in pages:
+            parse(page)
+        rounds.append(time.process_time() - start)
+    return 1000 * min(rounds) / len(pages)
+
+
+def main() -> None:
+    captures = [capture for _, capture in saved_pages(DATA, *KNOWN_SITES)]
+    ours = milliseconds_each(parse_article, captures)
+    texts = [page_text(capture) for capture in captures]
+    theirs = milliseconds_each(lambda text: BeautifulSoup(text, "html.parser"), texts)
+    print(f"{len(captures)} pages: kpcorpus {ours:.1f} ms each, BeautifulSoup {theirs:.1f} ms")
+    print(f"{theirs / ours:.1f} times as fast")
+
+
+if __name__ == "__main__":
+    main()

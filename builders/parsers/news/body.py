@@ -1,0 +1,71 @@
+"""An article's body, one paragraph a line: from a known layout, or from any page."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lxml import etree
+from lxml.html import HtmlElement
+
+from kpcorpus.builders.parsers.news.metadata import date_in_url
+from kpcorpus.builders.parsers.news.page import Page, select
+
+_NEVER_TEXT = ("aside", "button", "figure", "form", "iframe", "noscript", "script", "style", "svg")
+_BESIDE_THE_TEXT = "//aside | //figure | //figcaption"
+_BLOCKS = frozenset(
+    ("blockquote", "br", "dd", "div", "dt", "h1", "h2", "h3", "h4", "h5", "h6", "li", "p", "tr")
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where one template of a site keeps the body. Both fields are CSS selectors."""
+
+    body: str
+    clutter: str | None = None  # what lies within the body and is no part of it
+
+    def paragraphs(self, page: Page) -> list[str]:
+        parts = page.select(self.body)
+        chosen = set(parts)
+        outermost = (part for part in parts if chosen.isdisjoint(part.iterancestors()))
+        return [paragraph for part in outermost for paragraph in self._paragraphs_in(part)]
+
+    def _paragraphs_in(self, part: HtmlElement) -> list[str]:
+        clutter = set(select(part, self.clutter)) if self.clutter else set()
+        paragraphs = [""]
+        walk = etree.iterwalk(part, events=("start", "end"))
+        for event, element in walk:
+            if element.tag in _BLOCKS:
+                paragraphs.append("")
+            elif element.tag in ("td", "th"):
+                paragraphs[-1] += " "
+            if event == "end":
+                paragraphs[-1] += "" if element is part else element.tail or ""
+            elif element in clutter or element.tag in _NEVER_TEXT:
+                walk.skip_subtree()
+            else:
+                paragraphs[-1] += element.text or ""
+        return _tidy(paragraphs)
+
+
+def paragraphs_in(page: Page, layouts: Iterable[Layout]) -> list[str]:
+    """The body in the first layout that finds one."""
+    for layout in layouts:
+        if paragraphs := layout.paragraphs(page):
+            return paragraphs
+    # A date in the address marks an article in another template. Without, it is a list of links.
+    return guess_paragraphs(page) if date_in_url(page.address) else []
+
+
+def guess_paragraphs(page: Page) -> list[str]:
+    """The body of a page whose layout is unknown."""
+    import trafilatura
+
+    try:
+        text = trafilatura.extract(page.root, include_comments=False, prune_xpath=_BESIDE_THE_TEXT)
+    except RecursionError:
+        return []
+    return _tidy((text or "").splitlines())
+
+
+def _tidy(paragraphs: Iterable[str]) -> list[str]:
+    return [text for paragraph in paragraphs if (text := " ".join(paragraph.split()))]

@@ -1,0 +1,165 @@
+"""A news page, parsed once: its elements, its metadata and its canonical URL."""
+
+import html
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Self, cast
+from urllib.parse import urldefrag, urljoin, urlsplit
+
+import lxml.html
+from lxml import etree
+from lxml.cssselect import CSSSelector
+from lxml.html import HtmlElement
+
+from kpcorpus.archived_pages import original_url
+from kpcorpus.builders.parsers.html import page_text
+from kpcorpus.records import Capture
+
+# What the Wayback Machine adds to a page that is saved from a browser.
+_TOOLBAR_START = "<!-- BEGIN WAYBACK TOOLBAR INSERT -->"
+_TOOLBAR_END = "<!-- END WAYBACK TOOLBAR INSERT -->"
+_PLAYED_URL = re.compile(r'__wm\.wombat\("([^"]+)"')
+_DEFAULT_PORT = re.compile(r"^(http://[^/]+):80(?=/|$)")
+_ARTICLE_TYPE = re.compile("Article|Posting")
+_TRAILING_COMMA = re.compile(r",\s*(?=[\]}])")
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str
+    root: HtmlElement
+    fetched_url: str | None
+    is_cut_short: bool  # the HTML parser gave up before the end
+
+    @classmethod
+    def of(cls, capture: Capture) -> Self | None:
+        text = _without_toolbar(_decoded(capture))
+        parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+        root = etree.fromstring(text.encode(errors="replace"), parser)
+        if root is None:
+            return None
+        gave_up = any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log)
+        return cls(text, root, capture.url, gave_up)
+
+    def select(self, selector: str) -> list[HtmlElement]:
+        """The elements that a CSS selector matches, in the page's order."""
+        return select(self.root, selector)
+
+    def texts(self, selector: str) -> list[str]:
+        found = (" ".join(element.text_content().split()) for element in self.select(selector))
+        return [text for text in found if text]
+
+    def metas(self, *names: str) -> list[str]:
+        """The contents of all `<meta>` tags with these names, with their spaces as they are."""
+        return [content for name in names for content in self._metas.get(name, ())]
+
+    def meta(self, *names: str) -> str | None:
+        """The text of the first of these `<meta>` tags that has any."""
+        return next(map(plain_text, self.metas(*names)), None)
+
+    @property
+    def title(self) -> str:
+        return plain_text(self.root.findtext(".//title") or "")
+
+    @property
+    def language(self) -> str | None:
+        return self.root.get("lang") or self.root.get("xml:lang")
+
+    @cached_property
+    def url(self) -> str | None:
+        """The address that the page gives as its own."""
+        declared = [*self.links("canonical"), *self.metas("og:url")]
+        if "__wm" in self.text:
+            declared += _PLAYED_URL.findall(self.text)
+        # Some sites name their front page as the canonical URL of every article.
+        return next((url for url in map(self.absolute, declared) if url and _has_path(url)), None)
+
+    @property
+    def address(self) -> str:
+        """The canonical URL, else the one that was fetched, else nothing."""
+        return self.url or self.absolute(self.fetched_url or "") or ""
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.address).hostname or ""
+
+    def links(self, relation: str) -> list[str]:
+        links = self.root.iter("link")
+        return [link.get("href", "") for link in links if link.get("rel", "").lower() == relation]
+
+    def absolute(self, link: str) -> str | None:
+        """A link as a web address outside any archive, or None if it is no such thing."""
+        try:
+            url = urljoin(original_url(self.fetched_url or ""), original_url(link.strip()))
+            parts = urlsplit(url)
+        except ValueError:
+            return None
+        if not link.strip() or parts.scheme not in ("http", "https") or not parts.hostname:
+            return None
+        return _DEFAULT_PORT.sub(r"\1", urldefrag(url).url)
+
+    @cached_property
+    def linked_data(self) -> dict[str, Any]:
+        """The page's JSON-LD description of its article."""
+        scripts = self.select('script[type="application/ld+json"]')
+        items = (item for script in scripts for item in _json_items(script.text or ""))
+        return next((item for item in items if _ARTICLE_TYPE.search(str(item.get("@type")))), {})
+
+    @cached_property
+    def _metas(self) -> dict[str, list[str]]:
+        contents = defaultdict(list)
+        for tag in self.root.iter("meta"):
+            content = tag.get("content", "").strip()
+            names = {tag.get(key, "").lower() for key in ("name", "property", "itemprop")}
+            for name in names - {""} if content else ():
+                contents[name].append(content)
+        return contents
+
+
+def select(element: HtmlElement, selector: str) -> list[HtmlElement]:
+    return cast("list[HtmlElement]", _compiled(selector)(element))
+
+
+def plain_text(value: str) -> str:
+    """One line of text from metadata, which sites often escape twice."""
+    return " ".join(re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), value).split())
+
+
+@cache
+def _compiled(selector: str) -> CSSSelector:
+    return CSSSelector(selector, translator="html")
+
+
+def _decoded(capture: Capture) -> str:
+    """A page that was saved again as UTF-8 still declares its old encoding."""
+    if not capture.body.isascii():
+        with suppress(UnicodeDecodeError):
+            return capture.body.decode("utf-8-sig")
+    return page_text(capture)
+
+
+def _without_toolbar(text: str) -> str:
+    before, _, rest = text.partition(_TOOLBAR_START)
+    _, end, after = rest.partition(_TOOLBAR_END)
+    return before + after if end else text
+
+
+def _has_path(url: str) -> bool:
+    parts = urlsplit(url)
+    return bool(parts.path.strip("/") or parts.query)
+
+
+def _json_items(script: str) -> Iterator[dict[str, Any]]:
+    try:
+        data = json.loads(_TRAILING_COMMA.sub("", script), strict=False)
+    except (ValueError, RecursionError):
+        return
+    for item in data if isinstance(data, list) else [data]:
+        graph = item.get("@graph", [item]) if isinstance(item, dict) else None
+        if isinstance(graph, list):
+            yield from (node for node in graph if isinstance(node, dict))

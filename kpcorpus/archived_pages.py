@@ -1,0 +1,60 @@
+"""What crawlers and parsers both know of web archives: their addresses, and login pages."""
+
+import re
+from dataclasses import dataclass
+
+# The flag after the time picks a kind of playback, such as `id_`. Proxies and browsers often
+# fold the "//" of the inner address into one slash.
+_PLAYBACK = re.compile(
+    r"(?:(?:https?:)?(?://)?(?P<host>[^/?#]+))?/web/(?P<time>\d{4,14})(?:[a-z]{2}_)?/"
+    r"(?:(?P<scheme>https?)(?::|%3A)/{1,2})?(?P<rest>[^/].*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_LOGIN_ADDRESS = re.compile(
+    r"[^?#]*(//(login|signin)\.|/(g?log-?in|sign-?in)(\.\w{3,4})?/?([?#]|$))", re.IGNORECASE
+)
+# The whole title, but for the site's name: "Log In - The New York Times".
+_LOGIN_TITLE = re.compile(
+    rb"<title[^>]{0,200}>\s*(?:[^<]{1,40} [-|] )?(?:Please )?(?:Log|Sign)[ -]?In"
+    rb"(?: Required| to Continue| or Register)?(?: (?:[-|]|\xe2\x80[\x93\x94]) [^<]{1,40})?\s*<",
+    re.IGNORECASE,
+)
+_TITLE = re.compile(rb"<title\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Playback:
+    """A page as an archive held it at a time, given as digits from YYYY to YYYYMMDDhhmmss."""
+
+    url: str
+    time: str
+
+    def address(self, archive: str) -> str:
+        """Where the archive plays the page as it was captured."""
+        return f"{archive.rstrip('/')}/web/{self.time}id_/{self.url}"
+
+
+def playback_in(address: str) -> Playback | None:
+    """The page and the time that an archive's address names, or None for any other address."""
+    found = _PLAYBACK.fullmatch(address)
+    if not found:
+        return None
+    # Other sites have paths such as /web/2019/story.html, but no address inside them.
+    if not found["scheme"] and not (found["host"] or "").lower().endswith("archive.org"):
+        return None
+    return Playback(f"{(found['scheme'] or 'http').lower()}://{found['rest']}", found["time"])
+
+
+def original_url(address: str) -> str:
+    """The address of the page itself, also where an archive has rewritten it."""
+    playback = playback_in(address)
+    return playback.url if playback else address
+
+
+def is_login_address(url: str) -> bool:
+    return _LOGIN_ADDRESS.match(url) is not None
+
+
+def is_login_page(body: bytes) -> bool:
+    title = _TITLE.search(body)
+    return title is not None and _LOGIN_TITLE.match(body, title.start()) is not None
