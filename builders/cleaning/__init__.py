@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from kpcorpus.builders.cleaning.news import clean_as_kptimes, clean_news
+from kpcorpus.builders.cleaning.theses import clean_thesis
 from kpcorpus.builders.documents import Cleaned
 from kpcorpus.records import Record
 

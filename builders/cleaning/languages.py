@@ -40,6 +40,12 @@ def likeliest(scores: Scores) -> list[str]:
     return [codes[column] for column in (scores + language_priors()).argmax(axis=1).tolist()]
 
 
+def scores_in(scores: Scores, languages: Sequence[str]) -> Scores:
+    """The columns of the model's scores for these languages. One that it lacks gets `und`'s."""
+    columns = {code: column for column, code in reversed(list(enumerate(column_languages())))}
+    return scores.take([columns.get(code, columns[UNKNOWN_LANGUAGE]) for code in languages], axis=1)
+
+
 @lru_cache(maxsize=1024)
 def tagged_language(tag: str | None) -> str | None:
     """The code for a tag such as `pt-BR`, `en_US` or `ger`, or None if it names no language."""

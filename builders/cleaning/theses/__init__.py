@@ -1,0 +1,30 @@
+"""The `theses` recipe: abstracts, keyphrases and titles from a repository's untidy fields."""
+
+from kpcorpus.builders.cleaning.theses.abstracts import clean_abstracts
+from kpcorpus.builders.cleaning.theses.keyphrase_languages import keyphrase_languages
+from kpcorpus.builders.cleaning.theses.keyphrases import clean_keyphrases
+from kpcorpus.builders.cleaning.theses.repeats import distinct, merge_repeats
+from kpcorpus.builders.cleaning.theses.titles import titles_by_language
+from kpcorpus.builders.documents import Change, Cleaned, Keyphrase, Row
+from kpcorpus.records import Record
+
+
+def clean_thesis(record: Record, separator: str | None = None) -> Cleaned:
+    """A row for each language that has an abstract. Every step adds its edits to `changes`."""
+    changes: list[Change] = []
+    abstracts, keyword_lists = clean_abstracts(record.descriptions, changes)
+    phrases = clean_keyphrases(record.subjects, separator, changes)
+    if not phrases:
+        phrases = clean_keyphrases(keyword_lists, None, changes)
+    keyphrases = tuple(distinct(phrase.value for phrase in phrases))
+    if not abstracts:
+        return Cleaned((), keyphrases, tuple(changes))
+
+    languages = keyphrase_languages(phrases, abstracts)
+    by_language = merge_repeats(phrases, languages, list(abstracts), changes)
+    titles = titles_by_language(record.titles, list(abstracts), changes)
+    rows = tuple(
+        Row(language, titles[language], abstract, tuple(map(Keyphrase, by_language[language])))
+        for language, abstract in abstracts.items()
+    )
+    return Cleaned(rows, keyphrases, tuple(changes))

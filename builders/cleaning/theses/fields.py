@@ -1,0 +1,28 @@
+"""What titles, abstracts and subjects all need: plain text, and no language tag in front."""
+
+import re
+from typing import Literal
+
+from kpcorpus.builders.cleaning.languages import COMMON_LANGUAGES
+from kpcorpus.builders.cleaning.normalising import WHITE_SPACE_RULE, normalising_steps
+from kpcorpus.builders.documents import Change
+
+Field = Literal["title", "abstract", "keyphrase"]
+
+_LANGUAGE_PREFIX = re.compile(rf"(?:\[({'|'.join(sorted(COMMON_LANGUAGES))})\]\s)+")
+
+
+def plain_text(field: Field, text: str, changes: list[Change]) -> str:
+    for rule, changed in normalising_steps(text):
+        if rule != WHITE_SPACE_RULE:
+            changes.append(Change(field, rule, text, (changed,)))
+        text = changed
+    return text
+
+
+def cut_language_prefix(field: Field, text: str, changes: list[Change]) -> tuple[str, str | None]:
+    """From "[pt] Risco", the text "Risco" and its language."""
+    if prefix := _LANGUAGE_PREFIX.match(text):
+        changes.append(Change(field, "language_prefix", text, (text[prefix.end() :],)))
+        return text[prefix.end() :], prefix[1]
+    return text, None

@@ -1,0 +1,56 @@
+"""Lists of keywords inside an abstract, which would give its keyphrases away."""
+
+import re
+
+from kpcorpus.builders.cleaning.theses.headings import is_heading
+from kpcorpus.builders.cleaning.theses.patterns import ABSTRACTS, any_of
+
+_LABELS = ABSTRACTS["keyword_labels"]
+_ANY_CASE = f"(?i:{any_of(_LABELS)})"
+_CAPITALISED = "|".join(f"{label[0].upper()}(?i:{label[1:]})" for label in _LABELS)
+# In the middle of a sentence, "…with these keywords: …" describes a search and stays.
+_LABEL = re.compile(
+    rf"(?:{_CAPITALISED}|\n{_ANY_CASE}|\. ?{_ANY_CASE})(?: {_ANY_CASE})?"
+    r"(?:(?P<marked> ?[:：;.\]】–—-]+\s?|\n|$)| )"
+)
+_STRETCH = re.compile(r".+?(?:\n|(?<=[\w)]{3}\.) |。|$)")  # a line or a sentence
+_SEPARATOR = re.compile(r"[,;，；、·•|]| [-–—/] ")
+_MAX_LIST_CHARACTERS = 1500
+
+
+def cut_keyword_lists(text: str) -> tuple[str, list[str]]:
+    """The text without its lists, and the lists without their labels."""
+    labels = list(_LABEL.finditer(text))
+    kept, lists, position = [], [], 0
+    for label, following in zip(labels, [*labels[1:], None], strict=False):
+        limit = min(
+            _start(following) if following else len(text), label.end() + _MAX_LIST_CHARACTERS
+        )
+        keywords = _list_in(text[label.end() : limit], marked=label["marked"] is not None)
+        if keywords or label.end() >= len(text):
+            kept.append(text[position : _start(label)].rstrip(" \n([【*"))
+            lists.append(keywords.replace("\n", " ").strip())
+            position = label.end() + len(keywords)
+    if not lists:
+        return text, []
+    return "\n".join(filter(None, [*kept, text[position:].strip()])), list(filter(None, lists))
+
+
+def _start(label: re.Match[str]) -> int:
+    return label.start() + label[0].startswith(".")
+
+
+def _list_in(text: str, marked: bool) -> str:
+    """The list with which the text starts. It may be wrapped, and prose may follow it."""
+    end = 0
+    for stretch in _STRETCH.finditer(text):
+        items = [item for item in _SEPARATOR.split(stretch[0]) if item.strip()]
+        words_each = len(stretch[0].split()) / max(len(items), 1)
+        if end == 0:
+            is_list = words_each <= 12 if marked else words_each <= 3.5 and len(items) >= 3
+        else:
+            is_list = words_each <= 4.5 and not is_heading(stretch[0].strip())
+        if not is_list:
+            break
+        end = stretch.end()
+    return text[:end]
