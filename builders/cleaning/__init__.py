@@ -12,6 +12,7 @@ from kpcorpus.records import Record
 Cleaner = Callable[[Record, str | None], Cleaned]
 
 CLEANERS: dict[str, Cleaner] = {
+    "theses": clean_thesis,
     "news": clean_news,
     "kptimes-2019": clean_as_kptimes,
 }
