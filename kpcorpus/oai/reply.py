@@ -79,7 +79,7 @@ def read_reply(body: bytes) -> Reply:
 
 def _hides_records(root: Element, text: str) -> bool:
     """A CDATA section left open ends at the next record's, and the XML stays well-formed."""
-    if "<![CDATA[" not in text and "<!--" not in text:
+    if "<!" not in text and "<?" not in text:
         return False
     parsed = sum(1 for _ in root.iter("{*}header")) or len(root)
     return len(framing.record_starts(local_name(root), text)) > parsed

@@ -1,0 +1,56 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kpcorpus.builders.parsers.fields import handle_in, iso_date
+
+
+@pytest.mark.parametrize(
+    ("value", "handle"),
+    [
+        ("http://hdl.handle.net/1234/56", "1234/56"),
+        (" https://hdl.handle.net/20.500.12345/a.b?locatt=view ", "20.500.12345/a.b"),
+        ("hdl:10400.1/7", "10400.1/7"),
+        ("https://example.org/xmlui/handle/1234/56/?show=full", "1234/56"),
+        ("https://example.org/handle/1234%2F56;jsessionid=1", "1234/56"),
+        ("oai:example.org:1234/56", "1234/56"),
+        ("oai:example.org:article/56", None),
+        ("https://example.org/bitstream/handle/1234/56/thesis.pdf", None),
+        ("http://hdl.handle.net/123456789/56", None),
+        ("http://hdl.handle.net/10.1000/56", None),
+        ("A reply to http://hdl.handle.net/1234/56", None),
+        ("2019/20", None),
+    ],
+)
+def test_handles(value, handle):
+    assert handle_in([value]) == handle
+
+
+@pytest.mark.parametrize(
+    ("text", "date"),
+    [
+        ("2015-12-15T17:09:07Z", "2015-12-15"),
+        ("2015/3/4", "2015-03-04"),
+        ("20190701", "2019-07-01"),
+        ("2015-02-30", "2015-02"),
+        ("2015-00-00", "2015"),
+        ("2010-2011", "2010"),
+        ("[c1998?]", "1998"),
+        ("01/02/2024", "2024"),
+        ("March 3, 2020", "2020-03-03"),
+        ("29 Jun 2000", "2000-06-29"),
+        ("May 2013", "2013-05"),
+        ("NO_RESTRICTION", None),
+        ("10000-01-01", None),
+    ],
+)
+def test_dates(text, date):
+    assert iso_date(text) == date
+
+
+@given(
+    st.lists(st.sampled_from(["2020", "٢", "13", "1", "-", "/", " ", "ſep", "May"])).map("".join)
+)
+def test_a_date_read_twice_is_the_same(text):
+    date = iso_date(text)
+    assert date is None or iso_date(date) == date
