@@ -9,6 +9,7 @@ import typer
 
 from kpcorpus import __version__
 from kpcorpus.cli import terminal
+from kpcorpus.cli.crawl import crawl
 from kpcorpus.errors import KpcorpusError, UsageError
 
 app = typer.Typer(
@@ -19,7 +20,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-COMMANDS = []
+COMMANDS = [
+    crawl,
+]
 for command in COMMANDS:
     app.command()(command)
 

@@ -16,3 +16,9 @@ Workers = Annotated[
 Contact = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Your e-mail address, for the User-Agent.")
 ]
+AllowLocal = Annotated[
+    bool,
+    typer.Option(
+        "--allow-local", help="Let a release, a redirect or a sitemap lead to private addresses."
+    ),
+]

@@ -2,6 +2,8 @@
 
 MAX_REPLY_BYTES = 64 * 2**20  # a reply, file or tar member, also after decompression
 MAX_REDIRECTS = 20
+MAX_SITEMAPS = 50_000  # under one index
+MAX_ARCHIVE_DEPTH = 4  # archives and compression within each other
 MAX_FIELD_CHARACTERS = 500_000
 MAX_SUBJECTS = 1_000  # in one record
 MAX_LINE_CHARACTERS = 16 * 2**20  # in a file of DATA or predictions, which is refused past it

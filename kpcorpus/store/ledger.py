@@ -14,6 +14,11 @@ FORMAT_VERSION = 1
 LEDGER_FILE = "ledger.sqlite"
 MAX_FAILURES = 3  # crawls, after which a locator waits for the next sweep
 
+# Conditions on entries, for `Ledger.count` and `Ledger.select`.
+CAPTURED = "segment IS NOT NULL"
+TO_RETRY = f"failures < {MAX_FAILURES} AND (failures > 0 OR segment IS NULL)"
+GIVEN_UP = f"failures >= {MAX_FAILURES}"
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -24,12 +29,14 @@ class Entry:
     key: str | None
     first_crawl: int | None
     last_crawl: int
+    checked_crawl: int
     deleted: bool
     segment: int | None
     position: int | None
     digest: str | None
     etag: str | None
     last_modified: str | None
+    version: str | None
     failures: int
     reason: str | None
     error: str | None
@@ -61,6 +68,16 @@ class Ledger:
         """A source's entries that are not deleted, by locator."""
         query = f"{_SELECT_ENTRIES} WHERE source = ? AND NOT deleted ORDER BY locator"
         return (Entry(*row) for row in self.database.execute(query, (source,)))
+
+    def select(self, source: str, condition: str, limit: int) -> list[Entry]:
+        """The first few of a source's entries that are not deleted and meet an SQL condition."""
+        query = f"{_SELECT_ENTRIES} WHERE source = ? AND NOT deleted AND {condition} LIMIT ?"
+        return [Entry(*row) for row in self.database.execute(query, (source, limit))]
+
+    def count(self, source: str, condition: str) -> int:
+        """How many of a source's entries are not deleted and meet an SQL condition."""
+        query = f"SELECT count(*) FROM entries WHERE source = ? AND NOT deleted AND {condition}"
+        return int(self.database.execute(query, (source,)).fetchone()[0])
 
     def segments(self) -> list[Segment]:
         query = "SELECT id, length, sha256, verified_mtime FROM segments ORDER BY id"

@@ -12,14 +12,15 @@ CREATE TABLE entries (
     key TEXT,                   -- the id given in a URL list
     first_crawl INTEGER,        -- the crawl that first captured it
     last_crawl INTEGER NOT NULL,  -- the last crawl in which the source listed it
+    checked_crawl INTEGER NOT NULL,  -- the last crawl that asked for it
     deleted INTEGER NOT NULL DEFAULT 0,
     segment INTEGER,            -- with `position`, the current capture; null if there is none
     position INTEGER,
     digest TEXT,
     etag TEXT,
     last_modified TEXT,
+    version TEXT,               -- as listed when it was fetched, such as a sitemap's lastmod
     failures INTEGER NOT NULL DEFAULT 0,  -- crawls in a row that could not get it
-    failed_crawl INTEGER,
     reason TEXT,                -- what it is dropped as while it has no capture
     error TEXT,
     PRIMARY KEY (source, locator)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from kpcorpus.records import Capture, Reason
 from kpcorpus.store.appender import Appender
-from kpcorpus.store.ledger import MAX_FAILURES, Entry, Ledger
+from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY, Entry, Ledger
 
 Outcome = Literal["new", "changed", "unchanged", "deleted", "failed", "refused"]
 
@@ -48,13 +48,26 @@ class Recorder:
     def entry(self, locator: str) -> Entry | None:
         return self.appender.ledger.entry(self.source, locator)
 
-    def keep(self, capture: Capture, key: str | None = None) -> None:
+    def count_captured(self) -> int:
+        return self.appender.ledger.count(self.source, CAPTURED)
+
+    def still_missing(self) -> tuple[int, Entry | None]:
+        """How many locators the next crawl will ask for again, and the first of them."""
+        ledger = self.appender.ledger
+        first = ledger.select(self.source, TO_RETRY, limit=1)
+        return (ledger.count(self.source, TO_RETRY), first[0]) if first else (0, None)
+
+    def keep(self, capture: Capture, key: str | None = None, version: str | None = None) -> None:
         """Make this the current capture of its locator, unless the content is unchanged."""
         digest = hashlib.sha256(b"%d %b" % (capture.status, capture.body)).hexdigest()
-        self.keep_records(capture, {capture.locator: digest}, key)
+        self.keep_records(capture, {capture.locator: digest}, key, version)
 
     def keep_records(
-        self, capture: Capture, digests: Mapping[str, str], key: str | None = None
+        self,
+        capture: Capture,
+        digests: Mapping[str, str],
+        key: str | None = None,
+        version: str | None = None,
     ) -> None:
         """Make this the current capture of each locator in it whose digest has changed."""
         stored = None
@@ -68,9 +81,9 @@ class Recorder:
                 self.outcomes["changed" if known and known.captured else "new"] += 1
             self._write(
                 """REPLACE INTO entries (source, locator, key, first_crawl, last_crawl,
-                       segment, position, digest, etag, last_modified)
+                       checked_crawl, segment, position, digest, etag, last_modified, version)
                    VALUES (:source, :locator, :key, :first_crawl, :crawl,
-                       :segment, :position, :digest, :etag, :last_modified)""",
+                       :crawl, :segment, :position, :digest, :etag, :last_modified, :version)""",
                 locator=locator,
                 key=key,
                 first_crawl=(known and known.first_crawl) or self.crawl,
@@ -79,7 +92,20 @@ class Recorder:
                 digest=digest,
                 etag=capture.header("ETag"),
                 last_modified=capture.header("Last-Modified"),
+                version=version,
             )
+
+    def confirm(self, locator: str, key: str | None = None, version: str | None = None) -> None:
+        """The source says that the current capture is up to date."""
+        self.outcomes["unchanged"] += 1
+        self._write(
+            """UPDATE entries SET last_crawl = :crawl, checked_crawl = :crawl, key = :key,
+                   version = :version, failures = 0, reason = NULL, error = NULL
+               WHERE source = :source AND locator = :locator""",
+            locator=locator,
+            key=key,
+            version=version,
+        )
 
     def still_listed(self, locator: str, key: str | None = None) -> None:
         """The source still has this locator, which was not fetched again."""
@@ -120,12 +146,12 @@ class Recorder:
         self, locator: str, key: str | None, reason: Reason, error: str, at_least: int
     ) -> None:
         self._write(
-            """INSERT INTO entries (source, locator, key, last_crawl, failures, failed_crawl,
+            """INSERT INTO entries (source, locator, key, last_crawl, failures, checked_crawl,
                    reason, error)
                VALUES (:source, :locator, :key, :crawl, :at_least, :crawl, :reason, :error)
                ON CONFLICT DO UPDATE SET key = :key, last_crawl = :crawl, deleted = 0,
-                   failures = max(:at_least, failures + (failed_crawl IS NOT :crawl)),
-                   failed_crawl = :crawl, reason = :reason, error = :error""",
+                   failures = max(:at_least, failures + (checked_crawl < :crawl)),
+                   checked_crawl = :crawl, reason = :reason, error = :error""",
             locator=locator,
             key=key,
             reason=reason,

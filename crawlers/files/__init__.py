@@ -1,0 +1,1 @@
+"""The source `files`: saved pages and replies, loose or in archives."""

@@ -1,0 +1,65 @@
+"""Telling what a stream holds from its first bytes, and undoing its compression."""
+
+import bz2
+import gzip
+import lzma
+import sys
+import zlib
+from collections.abc import Callable
+from io import BufferedReader, RawIOBase
+from typing import IO, Any
+
+from kpcorpus.crawlers.files.found import DamagedArchiveError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+DECOMPRESSION_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+    b"\x5d\0\0": lzma.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+}
+_CHUNK_BYTES = 2**18
+
+
+def decompressor(head: bytes) -> Callable[[IO[bytes]], IO[bytes]] | None:
+    return next(
+        (opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)), None
+    )
+
+
+def rejoined(head: bytes, rest: IO[bytes]) -> IO[bytes]:
+    """A stream as it was before `head` was read from it. Members of a tar cannot seek."""
+    return BufferedReader(_Rejoined(head, rest), _CHUNK_BYTES)
+
+
+def read_up_to(stream: IO[bytes], size: int) -> bytes:
+    """Like `stream.read(size)`, but without setting aside all that memory first."""
+    chunks = []
+    while size > 0 and (chunk := stream.read(min(size, _CHUNK_BYTES))):
+        chunks.append(chunk)
+        size -= len(chunk)
+    return b"".join(chunks)
+
+
+class _Rejoined(RawIOBase):
+    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+        self._head = head
+        self._read = getattr(rest, "read1", rest.read)  # which gives all there is before damage
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._head or self._read(len(buffer))
+        except EOFError as error:  # which warcio would take for the end of its records
+            raise DamagedArchiveError(error) from error
+        size = min(len(data), len(buffer))
+        buffer[:size], self._head = data[:size], data[size:]
+        return size

@@ -1,0 +1,39 @@
+"""One crawl of one source: what was asked for, where it is written down, and what is missing."""
+
+from dataclasses import dataclass, field
+
+from kpcorpus.corpus import Corpus
+from kpcorpus.progress import Progress
+from kpcorpus.store.recorder import Recorder
+
+
+@dataclass(frozen=True)
+class Job:
+    """To stop and fail, raise a `KpcorpusError`. What was recorded until then is kept."""
+
+    corpus: Corpus
+    recorder: Recorder
+    progress: Progress
+    full: bool = False
+    limit: int | None = None
+    allow_local: bool = False
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def rebuilding(self) -> bool:
+        """Whether the settings come from a release, and so are someone else's data."""
+        return self.corpus.settings.build.release is not None
+
+    def incomplete(self, problem: str) -> None:
+        """Say in a sentence what is missing, beyond the locators given to `recorder.fail`."""
+        if problem not in self.problems:
+            self.problems.append(problem)
+
+    def stopped_at_limit(self) -> None:
+        self.incomplete(f"Stopped at the limit of {self.limit:,}. Crawl again to go on.")
+
+    def advance(self, done: int, total: int | None) -> None:
+        self.progress.update(f"Crawling {self.recorder.source}", done, total)
+
+    def note(self, message: str) -> None:
+        self.progress.note(f"{self.recorder.source}: {message}")

@@ -1,0 +1,116 @@
+"""Finding the URL and the id in a line of a URL list, without ever guessing between two ways."""
+
+import csv
+import re
+from dataclasses import dataclass
+from typing import Self
+
+REMEDY = "Give one URL a line, alone or after an id and a tab, or name the columns `id` and `url`."
+
+_SEPARATORS = "\t,;| "
+_URL_HEADER = re.compile(r"([\w -]*[ _-])?(ur[li]|link|address)s?", re.IGNORECASE)
+_ID_HEADER = re.compile(r"((doc|document|article)[ _-]?)?(id|key|identifier)", re.IGNORECASE)
+_URL = re.compile(
+    r"""(?: (?P<scheme>https?://) (?:[^\s/@]+@)? (?:[\w.-]+|\[[\da-f:.]+\])
+          | (?://)? (?: (?:[\w-]+\.)+[^\W\d_][\w-]+ | (?P<numeric>localhost|\d+(?:\.\d+){3}) ) )
+        (?P<port>:\d{1,5})? (?:[/?\#][^\s"\ufffd\0]*)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SECOND_URL = re.compile(r"[,;|](https?://|www\.)", re.IGNORECASE)
+
+
+class LineError(ValueError):
+    """A line has no reading, or more than one."""
+
+
+def with_scheme(text: str) -> str | None:
+    """`text` as a web address, if it is one. The scheme is completed as a browser would."""
+    found = _URL.fullmatch(text)
+    if not found:
+        return None
+    if found["scheme"]:
+        return text
+    plain = found["port"] != ":443" and (found["numeric"] or found["port"])
+    return f"{'http' if plain else 'https'}://{text.removeprefix('//')}"
+
+
+@dataclass(frozen=True)
+class Columns:
+    separator: str
+    count: int
+    url: int
+    id: int | None = None
+    header: str | None = None
+
+    @staticmethod
+    def holds_url(line: str) -> bool:
+        return any("/" in word and with_scheme(word) for word in re.split(r'[\s,;|"]', line))
+
+    @classmethod
+    def from_header(cls, line: str) -> Self | None:
+        readings = []
+        for separator in _SEPARATORS:
+            names = _cells(line[:1000], separator)
+            urls = [index for index, name in enumerate(names) if _URL_HEADER.fullmatch(name)]
+            exact = [index for index in urls if names[index].lower() == "url"]
+            ids = (index for index, name in enumerate(names) if _ID_HEADER.fullmatch(name))
+            key = next(ids, None)
+            # Spaces also separate the words of a title, so they need both names.
+            if len(exact or urls) == 1 and (separator != " " or key is not None):
+                readings.append(cls(separator, len(names), (exact or urls)[0], key, line))
+        return max(readings, key=lambda reading: reading.count, default=None)
+
+    @classmethod
+    def guess(cls, line: str) -> Self:
+        """The columns of a list without a header, from its first line."""
+        if with_scheme(_cells(line, "\t")[0]) and "\t" not in line.strip():
+            return cls("\t", count=1, url=0)
+        for separator in _SEPARATORS:
+            cells = _cells(line, separator)
+            urls = [index for index, cell in enumerate(cells) if with_scheme(cell)]
+            if len(urls) > 1:
+                raise LineError(f"it has several URLs. {REMEDY}")
+            if urls == [1] and (len(cells) == 2 or not separator.isspace()):
+                return cls(separator, count=2, url=1, id=0)
+            if urls == [0] and len(cells) == 2 and separator != " ":
+                return cls(separator, count=2, url=0, id=1)
+            if urls:
+                raise LineError(f"it has {len(cells)} columns, and no header. {REMEDY}")
+        raise _no_url(line)
+
+    def is_header(self, line: str) -> bool:
+        return line == self.header
+
+    def read(self, line: str) -> tuple[str, str | None]:
+        """The line's URL and id."""
+        cells = _cells(line, self.separator)
+        if len(cells) > self.count:
+            # An unquoted URL may hold the separator, which is unambiguous in the last column.
+            rest = line.split(self.separator, self.url)[-1].strip()
+            if self.url != self.count - 1 or not with_scheme(rest):
+                raise LineError(f"it has {len(cells)} columns, not {self.count}. {REMEDY}")
+            cells[self.url] = rest
+        cells += [""] * (self.count - len(cells))
+        url = with_scheme(cells[self.url])
+        if not url:
+            raise _no_url(line)
+        if _SECOND_URL.search(url):
+            raise LineError(f"it has several URLs. {REMEDY}")
+        return url, None if self.id is None else cells[self.id] or None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if '"' in line:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "))
+    else:
+        cells = line.split(None if separator == " " else separator)
+    cells = [cell.strip() for cell in cells]
+    while len(cells) > 1 and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _no_url(line: str) -> LineError:
+    if "\ufffd" in line or "\0" in line:
+        return LineError("it is not UTF-8 text. Save the list again in that encoding.")
+    return LineError(f"found no web address in {line[:100]!r}. {REMEDY}")

@@ -1,0 +1,109 @@
+"""Sitemaps as sitemaps.org defines them: lists of pages, indexes of lists, and plain text."""
+
+import gzip
+import re
+import zlib
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from io import BytesIO
+from urllib.parse import urljoin
+
+from lxml import etree
+
+from kpcorpus.crawlers.job import Job
+from kpcorpus.crawlers.lists.listing import Listing
+from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.limits import MAX_REPLY_BYTES, MAX_SITEMAPS
+from kpcorpus.records import Capture
+
+_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
+_TEXT_SITEMAP = re.compile(rb"https?://", re.IGNORECASE)
+
+
+class NotASitemapError(KpcorpusError):
+    """The reply is something else, or is damaged."""
+
+
+@dataclass(frozen=True)
+class Sitemap:
+    pages: dict[str, str | None]  # the `lastmod` of each
+    sitemaps: list[str]
+
+
+def read_sitemap(body: bytes, url: str) -> Sitemap:
+    """Read a sitemap found at `url`. Unlike Scrapy's reader, this never returns half of one."""
+    content = _unzipped(body).removeprefix(b"\xef\xbb\xbf").lstrip()
+    if _TEXT_SITEMAP.match(content):
+        return Sitemap(dict.fromkeys(content.decode("utf-8", "replace").split()), [])
+    content = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", content)
+    try:
+        root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
+        entries = {
+            urljoin(url, location): (entry.findtext("{*}lastmod") or "").strip() or None
+            for entry in root.iterchildren("{*}url", "{*}sitemap")
+            if (location := (entry.findtext("{*}loc") or "").strip())
+        }
+        kind = etree.QName(root).localname
+    except (etree.XMLSyntaxError, ValueError) as error:
+        raise NotASitemapError(f"it is not an XML sitemap: {error}") from None
+    if kind not in ("urlset", "sitemapindex"):
+        raise NotASitemapError(f"it is <{kind}>, not an XML sitemap")
+    return Sitemap(entries, []) if kind == "urlset" else Sitemap({}, list(entries))
+
+
+async def walk_sitemaps(
+    start: str,
+    fetch: Callable[[str, str | None], Awaitable[Capture]],
+    job: Job,
+    read: Callable[[bytes, str], Sitemap] = read_sitemap,
+) -> Listing:
+    """List the pages under a sitemap. `fetch` takes a URL and the sitemap that named it."""
+    found_at: dict[str, str] = {}
+    versions: dict[str, str] = {}
+    waiting: deque[tuple[str, str | None]] = deque([(start, None)])
+    seen, complete = {start}, True
+    while waiting:
+        url, parent = waiting.popleft()
+        try:
+            reply = await fetch(url, parent)
+            sitemap = read(_body(reply), reply.url or url)
+        except (UnavailableError, RefusedError, NotASitemapError) as error:
+            problem = f"The sitemap {url} cannot be read: {str(error).rstrip('.')}."
+            if parent is None:
+                passing = isinstance(error, UnavailableError)
+                raise (UnavailableError if passing else KpcorpusError)(problem) from None
+            if complete:  # one example is enough
+                job.incomplete(problem)
+            complete = False
+            continue
+        found_at |= dict.fromkeys(sitemap.pages, reply.url or url)
+        versions |= {page: lastmod for page, lastmod in sitemap.pages.items() if lastmod}
+        waiting += [(child, reply.url or url) for child in sitemap.sitemaps if child not in seen]
+        seen.update(sitemap.sitemaps)
+        if len(seen) > MAX_SITEMAPS:
+            raise KpcorpusError(f"{start} leads to more than {MAX_SITEMAPS:,} sitemaps.")
+        job.progress.update("Reading sitemaps", len(seen) - len(waiting), len(seen))
+    if complete and not found_at:
+        raise KpcorpusError(f"The sitemap {start} lists no pages.")
+    return Listing(found_at.keys(), versions=versions, found_at=found_at, complete=complete)
+
+
+def _body(reply: Capture) -> bytes:
+    if reply.status == 200:
+        return reply.body
+    problem = f"HTTP {reply.status}"
+    raise NotASitemapError(problem) if reply.status in (404, 410) else UnavailableError(problem)
+
+
+def _unzipped(body: bytes) -> bytes:
+    if not body.startswith(b"\x1f\x8b"):
+        return body
+    try:
+        content = gzip.GzipFile(fileobj=BytesIO(body)).read(MAX_REPLY_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise NotASitemapError(f"its gzip data is damaged ({error})") from None
+    if len(content) > MAX_REPLY_BYTES:
+        raise NotASitemapError(f"it is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
+    return content

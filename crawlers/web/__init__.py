@@ -1,0 +1,1 @@
+"""Fetching from the web with Scrapy: politely, safely, and the same for every spider."""

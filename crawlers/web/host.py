@@ -1,0 +1,95 @@
+"""One host: its pace, its share of the connections, and trying again when it stumbles."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from itertools import count
+from urllib.parse import urlsplit
+
+from kpcorpus.crawlers.web.download import NoConnectionError
+from kpcorpus.crawlers.web.failures import HostDownError, UnavailableError
+from kpcorpus.crawlers.web.pace import Pace, retry_after
+from kpcorpus.records import Capture
+from kpcorpus.sources import WebSource
+
+ATTEMPTS = 3
+PATIENT_ATTEMPTS = 6  # for a host that has answered before, or that says when to come back
+LONGEST_PAUSE = 900  # seconds; a host that asks for more is left to the next crawl
+_PAUSE_WORTH_A_NOTE = 10
+_OVERLOADED = (429, 503)
+
+Send = Callable[[], Awaitable[Capture]]
+ReplyTest = Callable[[Capture], bool]
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2].lower()
+
+
+def is_transient(reply: Capture) -> bool:
+    """Whether the status says that the same request may succeed in a moment."""
+    return reply.status in (408, 429) or reply.status >= 500
+
+
+class Host:
+    def __init__(self, name: str, source: WebSource, note: Callable[[str], None]) -> None:
+        self.name = name
+        self.pace = Pace(source.delay)
+        self.has_answered = False
+        self._note = note
+        self._connections = asyncio.Semaphore(source.concurrency)
+        self._why_down: str | None = None
+
+    async def request(self, send: Send, retry_if: ReplyTest) -> Capture:
+        """The first reply that needs no retry, or else the last."""
+        for attempt in count(1):
+            try:
+                reply = await self._in_turn(send)
+            except HostDownError:
+                raise
+            except NoConnectionError as error:
+                if attempt >= (PATIENT_ATTEMPTS if self.has_answered else ATTEMPTS):
+                    raise self.give_up(
+                        f"Cannot reach {self.name}: {error}. Check the address, or try again later."
+                    ) from None
+                self.pace.pause(self.pace.back_off(attempt))
+            except UnavailableError:
+                if attempt >= ATTEMPTS:
+                    raise
+                await asyncio.sleep(self.pace.back_off(attempt))
+            else:
+                if not retry_if(reply) or not await self._wait_to_retry(reply, attempt):
+                    break
+        return reply
+
+    def pause(self, seconds: float) -> None:
+        """Hold back all requests to this host."""
+        if seconds >= _PAUSE_WORTH_A_NOTE:
+            self._note(f"Leaving {self.name} alone for {seconds:.0f} s.")
+        self.pace.pause(seconds)
+
+    def give_up(self, why: str) -> HostDownError:
+        """Send nothing more in this crawl. The result is the error to raise."""
+        self._why_down = why
+        return HostDownError(self.name, why)
+
+    async def _in_turn(self, send: Send) -> Capture:
+        async with self._connections:
+            if not self._why_down:
+                await self.pace.turn()
+            if self._why_down:  # perhaps since the wait began
+                raise HostDownError(self.name, self._why_down)
+            reply = await send()
+        self.has_answered = True
+        return reply
+
+    async def _wait_to_retry(self, reply: Capture, attempt: int) -> bool:
+        """Back off after a bad reply, and tell whether there is an attempt left."""
+        asked = retry_after(reply)
+        if asked is not None and asked > LONGEST_PAUSE:
+            raise self.give_up(f"{self.name} asks us to come back in {asked / 60:,.0f} minutes.")
+        again = attempt < (ATTEMPTS if asked is None else PATIENT_ATTEMPTS)
+        if asked or reply.status in _OVERLOADED:
+            self.pause(asked or self.pace.back_off(attempt))
+        elif again:
+            await asyncio.sleep(self.pace.back_off(attempt))
+        return again

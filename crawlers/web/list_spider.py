@@ -1,0 +1,123 @@
+"""The base of the spiders that fetch a list of pages one by one."""
+
+import asyncio
+from abc import abstractmethod
+from datetime import UTC, datetime, timedelta
+
+from kpcorpus.crawlers.lists.listing import Listing
+from kpcorpus.crawlers.web.failures import HostDownError, RefusedError, UnavailableError
+from kpcorpus.crawlers.web.host import host_of
+from kpcorpus.crawlers.web.spider import SourceSpider, SourceT
+from kpcorpus.crawlers.web.tasks import for_each
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.records import Capture
+from kpcorpus.store.ledger import Entry
+
+MAX_FAILURES_IN_A_ROW = 50  # more than that is the site's trouble, and not the pages'
+_MAX_AT_ONCE = 64
+_SKIPS_AT_ONCE = 1_000
+
+
+class ListSpider(SourceSpider[SourceT]):
+    """Decides which pages are due, and records what became of each."""
+
+    pages_change = True  # if not, a sweep only asks for those that were given up
+
+    @abstractmethod
+    async def list_pages(self) -> Listing:
+        """The pages that the source has today."""
+
+    @abstractmethod
+    async def fetch_page(self, url: str, known: Entry | None) -> Capture | None:
+        """The capture whose locator is `url`, or None if the known one is still current.
+
+        An `UnavailableError` or a `RefusedError` counts against this page alone.
+        """
+
+    def hosts(self) -> set[str]:
+        """The hosts that the pages are fetched from."""
+        sites = {"/".join(url.split("/", 3)[:3]) for url in self.listing.urls}  # quick to find
+        return set(map(host_of, sites))
+
+    async def run(self) -> None:
+        self.listing = await self.list_pages()
+        self._hosts = self.hosts()
+        self._sweep = self._latest_sweep()
+        self._captured = self.recorder.count_captured()
+        self._done = self._asked = self._failures_in_a_row = 0
+        self._first_error: KpcorpusError | None = None
+        at_once = min(self.source.concurrency * len(self._hosts), _MAX_AT_ONCE)
+        await for_each(self.listing.urls, self._visit, at_once=max(at_once, 1))
+        if self.listing.complete:
+            self.recorder.delete_unlisted(self.recorder.crawl)
+        if isinstance(self._first_error, RefusedError | HostDownError):
+            self._require_a_capture(self._first_error)
+
+    def is_due(self, url: str, known: Entry | None) -> bool:
+        if known is None or known.deleted:
+            return True
+        if known.given_up:
+            # Giving up spares a schedule. It would not help a source that has nothing yet.
+            return self.job.rebuilding or not self._captured or known.checked_crawl < self._sweep
+        if known.failures or not known.captured or known.version != self.listing.versions.get(url):
+            return True
+        return self.pages_change and known.checked_crawl < self._sweep
+
+    def _latest_sweep(self) -> int:
+        """The crawl that began it. Pages unchecked since are due, so a sweep survives a kill."""
+        now = datetime.now(UTC)
+        sweep = self.recorder.bookmark("sweep") or {"crawl": 0, "started_at": now.isoformat()}
+        age = (now - datetime.fromisoformat(sweep["started_at"])) / timedelta(days=1)
+        if self.job.full or (age >= self.source.sweep_days and not self.job.rebuilding):
+            sweep = {"crawl": self.recorder.crawl, "started_at": now.isoformat()}
+        self.recorder.set_bookmark("sweep", sweep)
+        return int(sweep["crawl"])
+
+    async def _visit(self, url: str) -> None:
+        known, key = self.recorder.entry(url), self.listing.keys.get(url)
+        due = self.is_due(url, known)
+        if due and self._asked != self.job.limit:
+            self._asked += 1
+            await self._fetch_and_record(url, key, known)
+        else:
+            if due:
+                self.job.stopped_at_limit()
+            if known:
+                self.recorder.still_listed(url, key)
+        self._done += 1
+        self.job.advance(self._done, len(self.listing.urls))
+        if self._done % _SKIPS_AT_ONCE == 0:
+            await asyncio.sleep(0)  # a long run of known pages must not starve the downloads
+
+    async def _fetch_and_record(self, url: str, key: str | None, known: Entry | None) -> None:
+        try:
+            capture = await self.fetch_page(url, known)
+        except RefusedError as error:
+            self._first_error = self._first_error or error
+            self.recorder.refuse(url, error.reason, str(error), key)
+        except UnavailableError as error:
+            if isinstance(error, HostDownError) and self._hosts == {error.host}:
+                raise
+            self._first_error = self._first_error or error
+            self.recorder.fail(url, str(error), key)
+            if len(self._hosts) == 1 and not (known and known.failures):
+                self._count_failure(error)
+        else:
+            self._failures_in_a_row = 0
+            if capture:
+                self.recorder.keep(capture, key, self.listing.versions.get(url))
+            else:
+                self.recorder.confirm(url, key, self.listing.versions.get(url))
+
+    def _count_failure(self, error: UnavailableError) -> None:
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            raise UnavailableError(
+                f"Stopped after {MAX_FAILURES_IN_A_ROW} pages in a row had failed ({error}). "
+                "The next crawl goes on from there."
+            )
+
+    def _require_a_capture(self, cause: KpcorpusError) -> None:
+        """A source that gave nothing at all has failed, and its first error says why."""
+        if not self.recorder.count_captured() and not self.job.rebuilding:
+            raise KpcorpusError(str(cause))

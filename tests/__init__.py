@@ -1,0 +1,1 @@
+"""A regular package, because waybackpy installs a `tests` that would otherwise be found first."""
