@@ -25,6 +25,7 @@ class _Columns(msgspec.Struct):
     keyword: _Gold = None
     keywords: _Gold = None
     variants: list[list[str]] | None = None
+    prmu: str | list[str] | None = None
     language: str | None = None
     keyphrase_languages: list[str] | None = None
     document: str | None = None
@@ -68,6 +69,7 @@ def to_example(row: Row, default_id: str | None, language: str | None, labelled:
         headline=columns.headline,
         rights=columns.rights,
         captured_at=columns.captured_at,
+        prmu=tuple(columns.prmu or ()),
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -30,6 +30,7 @@ class Example:
     headline: str | None = None
     rights: str | None = None
     captured_at: datetime | None = None
+    prmu: tuple[str, ...] = field(default=(), compare=False)  # where DATA has the column
 
 
 @dataclass(frozen=True)
