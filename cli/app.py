@@ -9,7 +9,11 @@ import typer
 
 from kpcorpus import __version__
 from kpcorpus.cli import terminal
+from kpcorpus.cli.build import build
 from kpcorpus.cli.crawl import crawl
+from kpcorpus.cli.diff import diff
+from kpcorpus.cli.init import init
+from kpcorpus.cli.run import run
 from kpcorpus.errors import KpcorpusError, UsageError
 
 app = typer.Typer(
@@ -21,7 +25,11 @@ app = typer.Typer(
 )
 
 COMMANDS = [
+    init,
     crawl,
+    build,
+    run,
+    diff,
 ]
 for command in COMMANDS:
     app.command()(command)

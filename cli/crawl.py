@@ -12,14 +12,17 @@ if TYPE_CHECKING:
 
 _COUNTS = ("new", "changed", "unchanged", "deleted", "failed", "refused")
 
+Full = Annotated[bool, typer.Option("--full", help="Check everything again.")]
+Limit = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Stop each source after N pages, records or files."),
+]
+
 
 def crawl(
     folder: CorpusFolder,
-    full: Annotated[bool, typer.Option("--full", help="Check everything again.")] = False,
-    limit: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Stop each source after N pages, records or files."),
-    ] = None,
+    full: Full = False,
+    limit: Limit = None,
     allow_local: AllowLocal = False,
     json: Json = False,
 ) -> None:

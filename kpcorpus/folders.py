@@ -13,9 +13,9 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # from Linux's fcntl.h and fs.h
 
 
 @contextmanager
-def replacing_file(path: Path) -> Iterator[Path]:
-    """Give a path to write to, which becomes `path` if the block succeeds."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft")
+def replacing_file(path: Path, scratch: Path | None = None) -> Iterator[Path]:
+    """Give a path in `scratch` or beside `path`, which becomes `path` if the block succeeds."""
+    draft = (scratch or path.parent) / f".{path.name}.{uuid.uuid4().hex}.draft"
     try:
         yield draft
         flush_to_disk(draft)

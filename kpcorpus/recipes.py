@@ -25,6 +25,7 @@ class Recipe(BaseModel):
     max_keyphrases: int | None = None
     site_labels: bool  # remove subjects that most of a source's documents have
     duplicates: Duplicates
+    keeps_repeats: bool = False  # a joined row lists a keyphrase once for each of its languages
     split_method: Literal["hash", "papyrus-2022"]
     split_shares: tuple[float, float, float]  # train, validation, test
 

@@ -52,6 +52,13 @@ class Listed:
 LIST_COLUMNS = tuple(field.name for field in fields(Listed))
 
 
+def list_line(*cells: str) -> str:
+    escaped = (
+        cell.replace("\t", "%09").replace("\n", "%0A").replace("\r", "%0D") for cell in cells
+    )
+    return "\t".join(escaped) + "\n"
+
+
 def read_release(folder: Path) -> Release:
     if not (folder / RELEASE_FILE).is_file():
         raise UsageError(f"{folder} is not a release: it has no {RELEASE_FILE}.")

@@ -44,6 +44,7 @@ class Stats(BaseModel):
     dropped: dict[str, int]
     removed_rows: dict[str, int]  # from documents that stay, by reason
     removed_keyphrases: dict[str, int]  # likewise
+    removed_descriptions: dict[str, int] = {}  # likewise: notes and repeats, which never were rows
     site_labels: dict[str, list[str]]  # by source
     leakage: Leakage
     sources: dict[str, SourceStats]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from kpcorpus.builders.cleaning.news import clean_as_kptimes, clean_news
+from kpcorpus.builders.cleaning.papyrus import clean_as_papyrus
 from kpcorpus.builders.cleaning.theses import clean_thesis
 from kpcorpus.builders.documents import Cleaned
 from kpcorpus.records import Record
@@ -13,6 +14,7 @@ Cleaner = Callable[[Record, str | None], Cleaned]
 
 CLEANERS: dict[str, Cleaner] = {
     "theses": clean_thesis,
+    "papyrus-2022": clean_as_papyrus,
     "news": clean_news,
     "kptimes-2019": clean_as_kptimes,
 }

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from w3lib.encoding import read_bom
 
 from kpcorpus.builders.parsers.item_page import parse_item_page
+from kpcorpus.builders.parsers.news import parse_article
+from kpcorpus.builders.parsers.oai import is_xml_records, parse_reply
 from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
 from kpcorpus.recipes import Genre
 from kpcorpus.records import Capture, Drop, Reason, Record
@@ -14,8 +16,6 @@ _SNIFFED_BYTES = 1024
 
 def parse(capture: Capture, genre: Genre) -> Iterator[tuple[str, Record | Drop]]:
     """Each record in a capture, or the reason why there is none, with its locator."""
-    from kpcorpus.builders.parsers.oai import is_xml_records, parse_reply
-
     if capture.harvested or (capture.status < 300 and is_xml_records(capture.body)):
         for locator, record in parse_reply(capture):
             yield locator, _within_limits(record)
@@ -34,8 +34,6 @@ def _parse_page(capture: Capture, genre: Genre) -> Record | Drop:
         return Drop(Reason.UNREADABLE, "it is neither HTML nor OAI-PMH")
     if genre == "scholarly":
         return parse_item_page(capture)
-    from kpcorpus.builders.parsers.news import parse_article
-
     return parse_article(capture)
 
 
@@ -48,9 +46,16 @@ def _within_limits(record: Record | Drop) -> Record | Drop:
         "title": [title.value for title in record.titles],
         "text": [description.value for description in record.descriptions],
         "subjects": [subject.value for subject in record.subjects],
-        "metadata": [*record.authors, *record.categories, record.headline or "", record.rights or ""],
+        "metadata": [
+            *record.authors,
+            *record.categories,
+            record.headline or "",
+            record.rights or "",
+        ],
     }
     for name, values in fields.items():
         if sum(map(len, values)) > MAX_FIELD_CHARACTERS:
-            return Drop(Reason.TOO_LARGE, f"more than {MAX_FIELD_CHARACTERS:,} characters of {name}")
+            return Drop(
+                Reason.TOO_LARGE, f"more than {MAX_FIELD_CHARACTERS:,} characters of {name}"
+            )
     return record

@@ -146,11 +146,15 @@ def _subjects(tags: Tags) -> tuple[Subject, ...]:
     for tag in tags.first_of(SUBJECT):
         value = tag.content
         if tag.name == "citation_keywords":  # DSpace 4 and 5 put the document type in it
-            value = ";".join(part for part in value.split(";") if part.strip() not in document_types)
+            value = ";".join(
+                part for part in value.split(";") if part.strip() not in document_types
+            )
         # In EPrints, DC.subject holds the repository's own subject tree.
         is_controlled = tag.scheme.lower().rpartition(".")[2] in _VOCABULARIES or (
             tag.name == "dc.subject" and "eprints.title" in tags
         )
         if value:
-            subjects.append(Subject(value, tag.language, "classification" if is_controlled else None))
+            subjects.append(
+                Subject(value, tag.language, "classification" if is_controlled else None)
+            )
     return tuple(subjects)

@@ -1,0 +1,1 @@
+"""The build: map each segment, reduce without the texts, write the dataset."""

@@ -1,0 +1,1 @@
+"""Map: each segment becomes candidate documents and an index of their fingerprints."""

@@ -1,0 +1,40 @@
+-- One line for each current record. `reason` stays null as long as the record is in the running.
+CREATE TABLE records (
+    id BIGINT,  -- in the order first seen
+    document TEXT,
+    source TEXT,
+    locator TEXT,
+    url TEXT,
+    segment INTEGER,
+    position BIGINT,
+    ordinal INTEGER,
+    start BIGINT,
+    size INTEGER,
+    split TEXT,
+    is_listed_test BOOLEAN,
+    reason TEXT,
+    detail TEXT
+);
+
+-- One line for each candidate row, with a `reason` if it is removed.
+CREATE TABLE candidate_rows (
+    id BIGINT,
+    place INTEGER,
+    language TEXT,
+    text UBIGINT,
+    keyphrases INTEGER,  -- how many, without site labels
+    reason TEXT
+);
+
+CREATE TABLE sources (source TEXT, split TEXT, seeks_labels BOOLEAN);
+CREATE TABLE site_labels (source TEXT, label UBIGINT);
+CREATE TABLE withdrawn (document TEXT);
+CREATE TABLE twins (id BIGINT, twin BIGINT, reason TEXT, detail TEXT);  -- `twin` stays
+
+CREATE VIEW documents AS
+    SELECT records.*, languages
+    FROM records JOIN (
+        SELECT id, list(language ORDER BY place) AS languages
+        FROM candidate_rows WHERE reason IS NULL GROUP BY id
+    ) USING (id)
+    WHERE reason IS NULL;

@@ -1,0 +1,110 @@
+"""Where a build's tasks run: in this process, in a local pool, or on a Dask cluster."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import loky
+
+from kpcorpus.errors import KpcorpusError, UsageError, needs_extra
+from kpcorpus.progress import SILENT, Progress
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Each worker has one core, on which the threads of numeric libraries would only compete.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor | None = None  # None runs the tasks in this process
+    progress: Progress = SILENT
+
+    def run(
+        self, label: str, function: Callable[[Task], Result], tasks: Sequence[Task]
+    ) -> list[Result]:
+        """The results in the order of the tasks. A task may run twice if a worker is lost."""
+        results: dict[int, Result] = {}
+        self.progress.update(label, 0, len(tasks))
+        for index, result in self._as_finished(function, tasks):
+            results[index] = result
+            self.progress.update(label, len(results), len(tasks))
+        return [results[index] for index in range(len(tasks))]
+
+    def _as_finished(
+        self, function: Callable[[Task], Result], tasks: Sequence[Task]
+    ) -> Iterator[tuple[int, Result]]:
+        if self.executor is None:
+            yield from enumerate(map(function, tasks))
+            return
+        futures = {self.executor.submit(function, task): index for index, task in enumerate(tasks)}
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+
+
+@contextmanager
+def start_workers(
+    count: int | None, scheduler: str | None, progress: Progress
+) -> Iterator[Workers]:
+    if count is not None and (count < 1 or scheduler):
+        raise UsageError("Give either a number of workers, at least 1, or a scheduler.")
+    count = count or loky.cpu_count()
+    if count == 1 and not scheduler:
+        yield Workers(None, progress)
+        return
+    with _cluster(scheduler, progress) if scheduler else _local_pool(count) as executor:
+        yield Workers(executor, progress)
+
+
+@contextmanager
+def _local_pool(count: int) -> Iterator[Executor]:
+    # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in the user's script.
+    pool = loky.ProcessPoolExecutor(
+        count, initializer=_exit_with_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    try:
+        yield pool
+    except BrokenExecutor as error:
+        raise KpcorpusError(
+            "A worker was killed, perhaps for lack of memory. Build again with fewer --workers: "
+            "the finished segments are kept."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _exit_with_parent(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str, progress: Progress) -> Iterator[Executor]:
+    with needs_extra("cluster"):
+        from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise KpcorpusError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        if not client.nthreads():
+            progress.note(f"The scheduler at {address} has no workers yet. Waiting for them.")
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker as error:
+            raise KpcorpusError(
+                "One task killed several Dask workers, perhaps for lack of memory. Give them more "
+                "and build again: the finished segments are kept."
+            ) from error

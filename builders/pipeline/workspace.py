@@ -1,0 +1,78 @@
+"""What the steps of a build share: the corpus, a scratch folder and a DuckDB database."""
+
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from kpcorpus.corpus import Corpus
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.recipes import Recipe
+from kpcorpus.release import Release, read_release
+
+_BATCH_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Workspace:
+    corpus: Corpus
+    scratch: Path
+    database: duckdb.DuckDBPyConnection
+    release: Release | None  # when rebuilding one
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.corpus.settings.steps
+
+    def execute(self, statement: str, **values: object) -> None:
+        self.database.execute(statement, values)
+
+    def query(self, statement: str, **values: object) -> Iterator[Any]:
+        """Stream a result, on a cursor of its own so that other statements can run meanwhile."""
+        with self.database.cursor() as cursor:
+            cursor.execute(statement, values)
+            while rows := cursor.fetchmany(_BATCH_ROWS):
+                yield from rows
+
+    def count(self, statement: str) -> int:
+        [(number,)] = self.query(statement)
+        return int(number or 0)
+
+    def insert(self, table: str, rows: Iterable[Sequence[object]]) -> None:
+        """Add rows through Arrow, in batches: DuckDB is slow with single rows."""
+        schema = self.database.table(table).limit(0).to_arrow_table().schema
+        rows = iter(rows)
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            columns = [list(column) for column in zip(*batch, strict=True)]
+            self.database.from_arrow(pa.table(columns, schema=schema)).insert_into(table)
+
+
+@contextmanager
+def open_workspace(corpus: Corpus) -> Iterator[Workspace]:
+    """A new workspace, removed at the end. It lies in the corpus, which a cluster shares."""
+    listed = corpus.settings.build.release
+    release = read_release(corpus.resolve(listed)) if listed else None
+    corpus.cache.mkdir(exist_ok=True)
+    with TemporaryDirectory(
+        prefix="work-", dir=corpus.cache.resolve(), ignore_cleanup_errors=True
+    ) as scratch:
+        try:
+            with duckdb.connect(config={"temp_directory": f"{scratch}/spill"}) as database:
+                database.execute("SET enable_progress_bar = false")
+                yield Workspace(corpus, Path(scratch), database, release)
+        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            raise KpcorpusError(f"The build ran out of room: {error}") from error
+
+
+def remove_other_workspaces(work: Workspace) -> None:
+    """Remove what killed builds left. Call it under the corpus's lock."""
+    for folder in work.scratch.parent.glob("work-*"):
+        if folder != work.scratch:
+            shutil.rmtree(folder, ignore_errors=True)

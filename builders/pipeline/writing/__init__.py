@@ -1,0 +1,1 @@
+"""Write: the chosen candidates become Parquet shards, URL lists and statistics."""

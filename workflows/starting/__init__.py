@@ -1,0 +1,1 @@
+"""`init`: writing a new corpus.toml."""

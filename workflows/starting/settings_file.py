@@ -1,0 +1,95 @@
+"""Writing a commented corpus.toml."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files as package_files
+from pathlib import Path
+
+import jinja2
+import tomlkit
+
+from kpcorpus.corpus import SETTINGS_FILE
+from kpcorpus.errors import UsageError
+from kpcorpus.progress import SILENT, Progress
+from kpcorpus.recipes import all_recipes
+from kpcorpus.settings import Settings
+from kpcorpus.sources import FilesSource
+from kpcorpus.toml_files import validated
+from kpcorpus.workflows.starting.starts import Start, from_files, from_preset
+
+
+@dataclass(frozen=True)
+class InitResult:
+    path: Path  # of corpus.toml
+    recipe: str
+    notes: tuple[str, ...]  # what the user must know or do before crawling
+
+
+def init(
+    folder: str | Path,
+    *,
+    preset: str | None = None,
+    oai: str | None = None,
+    urls: Sequence[str | Path] = (),
+    files: str | Path | None = None,
+    recipe: str | None = None,
+    contact: str | None = None,
+    oai_set: str | None = None,
+    license: str | None = None,
+    repo: str | None = None,
+    progress: Progress = SILENT,
+) -> InitResult:
+    """Start a corpus in `folder` from exactly one of `preset`, `oai`, `urls` and `files`.
+
+    `oai` is an OAI-PMH endpoint or a repository's home page. Each of `urls` is a list's path, or
+    `SPLIT=PATH`. `files` is a file, folder or tar of saved pages, replies or WARCs. `repo` is the
+    Hub repository that `run` publishes to. An existing corpus.toml is never replaced.
+    """
+    path = Path(folder, SETTINGS_FILE)
+    if path.exists():
+        raise UsageError(f"{path} already exists. Edit it, or choose another folder.")
+    if sum(map(bool, (preset, oai, urls, files))) != 1:
+        raise UsageError("Give exactly one of --preset, --oai, --urls and --files.")
+    if preset:
+        start = from_preset(preset)
+    elif files:
+        start = from_files(Path(files), Path(folder))
+    if oai_set:
+        _choose_set(start, oai_set)
+    text = _render(start, recipe or start.recipe, contact, license or start.license, repo)
+    settings = validated(tomllib.loads(text), Settings)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
+    notes = [start.notice] if start.notice else []
+    if not contact and not all(isinstance(source, FilesSource) for source in settings.sources):
+        notes.append(f"Before crawling, put your e-mail address in {path} as `contact`.")
+    return InitResult(path, settings.recipe, tuple(notes))
+
+
+def _choose_set(start: Start, oai_set: str) -> None:
+    for source in start.sources:
+        if source["kind"] != "oai":
+            raise UsageError(
+                "--set names an OAI-PMH set, so it needs --oai or a preset that uses it."
+            )
+        source["set"] = oai_set
+
+
+def _render(
+    start: Start, recipe: str, contact: str | None, license: str | None, repo: str | None
+) -> str:
+    environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    environment.filters |= {
+        "toml": lambda value: tomlkit.item(value).as_string(),
+        "lines": str.splitlines,
+    }
+    template = package_files(__package__).joinpath("corpus.toml.j2").read_text("utf-8")
+    return environment.from_string(template).render(
+        start=start,
+        recipe=recipe,
+        recipes=all_recipes(),
+        contact=contact,
+        license=license,
+        repo=repo,
+    )
