@@ -4,6 +4,7 @@ A command imports the library inside its body, which keeps `kpcorpus --help` qui
 """
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -24,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-COMMANDS = [
+COMMANDS: list[Callable[..., None]] = [
     init,
     crawl,
     build,

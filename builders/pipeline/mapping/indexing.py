@@ -46,7 +46,7 @@ def map_segment(task: SegmentTask) -> None:
             capture = stored.capture
             readings = read_records(capture, task.recipe, task.separators[stored.source])
             for ordinal, reading in enumerate(readings):
-                line = {"position": stored.position, "ordinal": ordinal}
+                line: dict[str, Any] = {"position": stored.position, "ordinal": ordinal}
                 line |= _identity(reading, capture)
                 if reading.drop:
                     line |= {"reason": reading.drop.reason, "detail": reading.drop.detail}
