@@ -54,11 +54,14 @@ def _edited(text: str, rule: str, after: str, changes: list[Change]) -> str:
 def _without_notes(
     descriptions: Sequence[Text], texts: list[str], changes: list[Change]
 ) -> Iterator[str]:
-    for description, text in zip(descriptions, texts, strict=True):
+    sizes = [len(text.encode()) for text in texts]
+    longest, second = [*sorted(sizes, reverse=True), 0, 0][:2]
+    for description, text, size in zip(descriptions, texts, sizes, strict=True):
         if not text:
             continue
         marked = description.role == "abstract"
-        rule = "note" if description.role == "note" else why_not_abstract(text, marked, texts)
+        other = second if size == longest else longest
+        rule = "note" if description.role == "note" else why_not_abstract(text, marked, other)
         if rule:
             changes.append(Change("abstract", rule, text))
         else:

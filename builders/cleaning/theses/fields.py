@@ -1,7 +1,7 @@
 """What titles, abstracts and subjects all need: plain text, and no language tag in front."""
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kpcorpus.builders.cleaning.languages import COMMON_LANGUAGES
 from kpcorpus.builders.cleaning.normalising import WHITE_SPACE_RULE, normalising_steps
@@ -10,6 +10,13 @@ from kpcorpus.builders.documents import Change
 Field = Literal["title", "abstract", "keyphrase"]
 
 _LANGUAGE_PREFIX = re.compile(rf"(?:\[({'|'.join(sorted(COMMON_LANGUAGES))})\]\s)+")
+
+
+class Phrase(NamedTuple):
+    """A keyphrase whose language is not yet known."""
+
+    text: str
+    tag: str | None  # the language that the source gives it
 
 
 def plain_text(field: Field, text: str, changes: list[Change]) -> str:

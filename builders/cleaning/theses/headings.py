@@ -2,10 +2,10 @@
 
 import re
 
-from kpcorpus.builders.cleaning.theses.patterns import ABSTRACTS, any_of
+from kpcorpus.builders.cleaning.theses.patterns import ABSTRACTS
 
 _HEADING = re.compile(
-    rf"[\W_]{{0,4}}(?i:{any_of(ABSTRACTS['headings'])}(?: ?[/|] ?{any_of(ABSTRACTS['headings'])})?)"
+    rf"[\W_]{{0,4}}(?i:{ABSTRACTS['headings']}(?: ?[/|] ?{ABSTRACTS['headings']})?)"
     r"(?:(?P<marked> ?[:：.\]】*]+\s?| ?[–—]\s?| ?-\s|(?: \d)?\n|$)| ?)"
 )
 

@@ -3,11 +3,10 @@
 import re
 
 from kpcorpus.builders.cleaning.theses.headings import is_heading
-from kpcorpus.builders.cleaning.theses.patterns import ABSTRACTS, any_of
+from kpcorpus.builders.cleaning.theses.patterns import ABSTRACTS, KEYWORD_LABELS
 
-_LABELS = ABSTRACTS["keyword_labels"]
-_ANY_CASE = f"(?i:{any_of(_LABELS)})"
-_CAPITALISED = "|".join(f"{label[0].upper()}(?i:{label[1:]})" for label in _LABELS)
+_ANY_CASE = f"(?i:{ABSTRACTS['keyword_labels']})"
+_CAPITALISED = "|".join(f"{label[0].upper()}(?i:{label[1:]})" for label in KEYWORD_LABELS)
 # In the middle of a sentence, "…with these keywords: …" describes a search and stays.
 _LABEL = re.compile(
     rf"(?:{_CAPITALISED}|\n{_ANY_CASE}|\. ?{_ANY_CASE})(?: {_ANY_CASE})?"

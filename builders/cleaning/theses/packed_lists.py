@@ -3,21 +3,57 @@
 import re
 from collections.abc import Iterator
 
-_OUTSIDE_BRACKETS = r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]|(?P<separator>%s)"
-_SEMICOLON = re.compile(_OUTSIDE_BRACKETS % r"[;；؛•·|](?<!\w·)")
-_COMMA = re.compile(_OUTSIDE_BRACKETS % r"(?<![\d'′]),|,(?!\d)|[，、،]")
-_FULL_STOP = re.compile(_OUTSIDE_BRACKETS % r"(?<=[\w)]{3})\. ")
-_DASH = re.compile(_OUTSIDE_BRACKETS % r" [-–—/] ")
+from kpcorpus.builders.cleaning.theses.patterns import SUBJECTS
+
+_BRACKETS = r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]"
 
 
-def split_list(subject: str, alone: bool) -> list[str]:
-    """The items of a subject. `alone` is for a record's only subject, which is usually a list."""
+def _separator(pattern: str, outside: str = _BRACKETS) -> re.Pattern[str]:
+    return re.compile(f"{outside}|(?P<separator>{pattern})")
+
+
+_SEMICOLON = _separator(r"[;；؛|]| [•·] ")
+_COMMA = _separator(
+    r"(?<![\d'′]),(?![A-Z]['′]?-)|,(?=\s|[^\W\d]{3})|[，、،]"
+)  # not "1,2-" or "N,N-"
+_FULL_STOP = _separator(
+    r"(?<=[\w)]{3})\. ", outside=rf"{_BRACKETS}|\b{SUBJECTS['abbreviations']}\."
+)
+_DASH = _separator(r" [-–—/] ")
+_CONJUNCTION = re.compile(rf"(?:^| ){SUBJECTS['conjunctions']} ")
+_LIFE_DATES = re.compile(r"\d{4} ?[-–]")
+_FEW_SUBJECTS = 4
+
+
+def split_list(subject: str, subjects: int) -> list[str]:
+    """The items of one of a record's `subjects`. The fewer they are, the likelier it is a list."""
     if len(items := _split(_SEMICOLON, subject)) > 1:
         return items
-    for separator in (_COMMA, _FULL_STOP, _DASH):
-        if len(items := _split(separator, subject)) >= (2 if alone and separator is _COMMA else 3):
-            return items
+    if _is_comma_list(items := _split(_COMMA, subject), subject, subjects):
+        return [*items[:-1], _without_opening_conjunction(items[-1])]
+    if len(items := _split(_FULL_STOP, subject)) >= 3:
+        return items
+    if subjects <= 2 and len(items := _split(_DASH, subject)) >= 3:
+        return items
     return [subject]
+
+
+def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
+    """Commas also invert names and headings: "Hugo, Victor, 1802-1885", "Faculty, Nursing"."""
+    if len(items) < 2 or len(items) > 4:
+        return len(items) > 4
+    if _LIFE_DATES.search(items[-1]):
+        return False
+    if len(items) == 2:
+        is_inverted = " " not in items[0] and ", " in subject and items[1][0].isupper()
+        return subjects == 1 and not is_inverted
+    if subjects > 1 and _CONJUNCTION.search(items[-1]) and len(subject.split()) <= len(items) + 3:
+        return False
+    return len(items) == 4 or subjects <= _FEW_SUBJECTS
+
+
+def _without_opening_conjunction(item: str) -> str:
+    return item.removeprefix("and ").removeprefix("& ")
 
 
 def _split(separator: re.Pattern[str], subject: str) -> list[str]:

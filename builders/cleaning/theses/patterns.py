@@ -1,14 +1,21 @@
 """The recipe's patterns, read from patterns.toml."""
 
 import tomllib
-from collections.abc import Iterable
 from importlib.resources import files
 
+
+def _as_one(patterns: str | list[str]) -> str:
+    return f"(?:{patterns if isinstance(patterns, str) else '|'.join(patterns)})"
+
+
+def _each_as_one(table: dict[str, list[str]]) -> dict[str, str]:
+    return {name: _as_one(patterns) for name, patterns in table.items()}
+
+
 _TABLES = tomllib.loads(files(__package__).joinpath("patterns.toml").read_text("utf-8"))
-ABSTRACTS: dict[str, list[str]] = _TABLES["abstracts"]
-CLASSIFICATIONS: dict[str, list[str]] = _TABLES["subjects"]["classifications"]
-SCHEMES: dict[str, list[str]] = _TABLES["subjects"]["schemes"]
-
-
-def any_of(patterns: Iterable[str]) -> str:
-    return f"(?:{'|'.join(patterns)})"
+SCHEMES = _each_as_one(_TABLES["subjects"].pop("schemes"))
+CLASSIFICATIONS = _each_as_one(_TABLES["subjects"].pop("classifications"))
+SUBJECTS = _each_as_one(_TABLES["subjects"])
+ABSTRACTS = _each_as_one(_TABLES["abstracts"])
+PLATFORMS = _each_as_one(_TABLES["platforms"])
+KEYWORD_LABELS: list[str] = _TABLES["abstracts"]["keyword_labels"]

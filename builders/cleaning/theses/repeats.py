@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from kpcorpus.builders.cleaning.theses.fields import Phrase
 from kpcorpus.builders.documents import Change
-from kpcorpus.records import Subject
 
 
 def spelling(phrase: str) -> str:
@@ -19,7 +19,7 @@ def distinct(phrases: Iterable[str]) -> list[str]:
 
 
 def merge_repeats(
-    phrases: Sequence[Subject],
+    phrases: Sequence[Phrase],
     languages: Sequence[Sequence[str]],
     row_languages: Sequence[str],
     changes: list[Change],
@@ -27,11 +27,11 @@ def merge_repeats(
     """Each row's keyphrases, once each. A phrase that adds to no row is counted as removed."""
     rows: dict[str, dict[str, str]] = {language: {} for language in row_languages}
     for phrase, its_languages in zip(phrases, languages, strict=True):
-        key = spelling(phrase.value)
+        key = spelling(phrase.text)
         its_rows = [rows[language] for language in its_languages if language in rows]
         if all(key in row for row in its_rows):
             rule = "repeat" if its_rows else "language_without_abstract"
-            changes.append(Change("keyphrase", rule, phrase.value))
+            changes.append(Change("keyphrase", rule, phrase.text))
         for row in its_rows:
-            row.setdefault(key, phrase.value)
+            row.setdefault(key, phrase.text)
     return {language: list(row.values()) for language, row in rows.items()}
