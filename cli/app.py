@@ -13,8 +13,12 @@ from kpcorpus.cli import terminal
 from kpcorpus.cli.build import build
 from kpcorpus.cli.crawl import crawl
 from kpcorpus.cli.diff import diff
+from kpcorpus.cli.export import export
 from kpcorpus.cli.init import init
+from kpcorpus.cli.publish import publish
+from kpcorpus.cli.report import report
 from kpcorpus.cli.run import run
+from kpcorpus.cli.train import train
 from kpcorpus.errors import KpcorpusError, UsageError
 
 app = typer.Typer(
@@ -31,6 +35,10 @@ COMMANDS: list[Callable[..., None]] = [
     build,
     run,
     diff,
+    report,
+    export,
+    publish,
+    train,
 ]
 for command in COMMANDS:
     app.command()(command)

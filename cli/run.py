@@ -6,6 +6,7 @@ from kpcorpus.cli import terminal
 from kpcorpus.cli.build import AllowShrink, Scheduler, print_build
 from kpcorpus.cli.crawl import Full, Limit, print_crawl
 from kpcorpus.cli.options import INCOMPLETE, AllowLocal, CorpusFolder, Json, Workers
+from kpcorpus.cli.publish import print_publish
 
 
 def run(
@@ -38,5 +39,7 @@ def run(
         print_crawl(result.crawl)
         terminal.say()
         print_build(result.build)
+        if result.publish:
+            print_publish(result.publish)
     if not result.crawl.complete:
         raise typer.Exit(INCOMPLETE)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from kpcorpus.builders import BuildResult, build
+from kpcorpus.builders import BuildResult, PublishResult, build, publish
+from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers import CrawlResult, crawl
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.progress import SILENT, Progress
@@ -13,6 +14,7 @@ from kpcorpus.progress import SILENT, Progress
 class RunResult:
     crawl: CrawlResult
     build: BuildResult
+    publish: PublishResult | None  # None without `[publish]`, and after an incomplete crawl
 
 
 def run(
@@ -26,9 +28,10 @@ def run(
     allow_shrink: bool = False,
     progress: Progress = SILENT,
 ) -> RunResult:
-    """Crawl, then build. The options are those of `crawl` and `build`.
+    """Crawl, build, and publish if `[publish]` is set.
 
-    An incomplete crawl is built too: nothing that it failed to fetch is taken for deleted.
+    The options are those of `crawl` and `build`. An incomplete crawl is built, since nothing that
+    it failed to fetch is taken for deleted, but it is not published.
     """
     crawled = crawl(folder, full=full, limit=limit, allow_local=allow_local, progress=progress)
     try:
@@ -44,4 +47,19 @@ def run(
             if source.problem:
                 progress.note(f"{source.name} is incomplete: {source.problem}")
         raise
-    return RunResult(crawled, built)
+    return RunResult(crawled, built, _publish_if_due(folder, crawled, progress))
+
+
+def _publish_if_due(
+    folder: str | Path, crawled: CrawlResult, progress: Progress
+) -> PublishResult | None:
+    if Corpus.open(folder).settings.publish is None:
+        return None
+    if not crawled.complete:
+        progress.note("Not published, because the crawl is incomplete.")
+        return None
+    try:
+        return publish(folder, progress=progress)
+    except KpcorpusError:
+        progress.note("The dataset was built, but not published.")
+        raise

@@ -36,7 +36,7 @@ def _text_configs(stats: Stats) -> dict[str, Any]:
             # go on serving it after a rebuild that changed the rows but not their number.
             "description": f"Build {stats.digest}",
             "data_files": [
-                {"split": split, "path": f"{config}/{split}-*.parquet"} for split in splits
+                {"split": split, "path": f"{config}/{split}-*-of-*.parquet"} for split in splits
             ],
         }
         for config, splits in stats.configs.items()

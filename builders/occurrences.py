@@ -1,0 +1,75 @@
+"""Where an example's keyphrases occur in its text, for highlights and for BIO tags."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kpcorpus.builders.documents import Keyphrase, Row
+from kpcorpus.builders.pipeline.mapping.presence import PRMU, Presence, RowText
+from kpcorpus.data import Example
+from kpcorpus.matching import stems, tokens
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+def word_spans(text: str) -> Iterator[Span]:
+    """The place in `text` of each of its tokens."""
+    lowered, end = text.lower(), 0
+    # Lower-casing makes two characters of an İ.
+    places = (
+        range(len(text))
+        if len(lowered) == len(text)
+        else [place for place, character in enumerate(text) for _ in character.lower()]
+    )
+    for token in tokens(text):
+        start = lowered.index(token, end)
+        end = start + len(token)
+        yield Span(places[start], places[end - 1] + 1)
+
+
+def occurrences(text: str, example: Example) -> list[Span]:
+    """Runs with a keyphrase's stems, in order. Of two that overlap, the longer one stays."""
+    words, spans = tokens(text), list(word_spans(text))
+    stemmed = {language: stems(words, language) for language in set(example.keyphrase_languages)}
+    runs = {
+        run
+        for forms, language in zip(example.variants, example.keyphrase_languages, strict=True)
+        for form in forms
+        for run in _runs_of(stems(tokens(form), language), stemmed[language])
+    }
+    taken: set[int] = set()
+    chosen = []
+    for run in sorted(runs, key=lambda run: (-len(run), run.start)):
+        if taken.isdisjoint(run):
+            taken.update(run)
+            chosen.append(Span(spans[run[0]].start, spans[run[-1]].end))
+    return sorted(chosen)
+
+
+def presences(example: Example) -> list[Presence]:
+    """How far each keyphrase occurs, as a build would find."""
+    texts = {
+        language: RowText(
+            Row(language, example.title, example.abstract, ()), tokens(example.abstract)
+        )
+        for language in set(example.keyphrase_languages)
+    }
+    return [
+        texts[language].presence(Keyphrase(forms[0], forms[1:]))
+        for forms, language in zip(example.variants, example.keyphrase_languages, strict=True)
+    ]
+
+
+def prmu_classes(example: Example) -> tuple[str, ...]:
+    """Those that the data gives, if it does."""
+    if len(example.prmu) == len(example.keyphrases) and set(example.prmu) <= set(PRMU):
+        return example.prmu
+    return tuple(PRMU[presence.prmu] for presence in presences(example))
+
+
+def _runs_of(wanted: list[str], text: list[str]) -> Iterator[range]:
+    for start, stem in enumerate(text if wanted else ()):
+        if stem == wanted[0] and text[start : start + len(wanted)] == wanted:
+            yield range(start, start + len(wanted))
