@@ -13,8 +13,10 @@ from kpcorpus.cli import terminal
 from kpcorpus.cli.build import build
 from kpcorpus.cli.crawl import crawl
 from kpcorpus.cli.diff import diff
+from kpcorpus.cli.evaluate import evaluate
 from kpcorpus.cli.export import export
 from kpcorpus.cli.init import init
+from kpcorpus.cli.predict import predict
 from kpcorpus.cli.publish import publish
 from kpcorpus.cli.report import report
 from kpcorpus.cli.run import run
@@ -39,6 +41,8 @@ COMMANDS: list[Callable[..., None]] = [
     export,
     publish,
     train,
+    predict,
+    evaluate,
 ]
 for command in COMMANDS:
     app.command()(command)

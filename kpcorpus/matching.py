@@ -24,13 +24,23 @@ _MAX_CACHED_STEMS = 300_000
 
 def tokens(text: str) -> list[str]:
     """Lower-cased runs of word characters, or single characters in scripts without spaces."""
-    pattern = _WORD_OR_CHARACTER if _SPECIAL_SCRIPT.search(text) else _WORD
-    return pattern.findall(text.lower())
+    return _token_pattern(text).findall(text.lower())
+
+
+def token_matches(text: str) -> list[re.Match[str]]:
+    """The tokens as they are written, with their places in the text."""
+    return list(_token_pattern(text).finditer(text))
 
 
 def stems(words: Iterable[str], language: str | None) -> list[str]:
     """NLTK's Porter stems for English, Snowball's elsewhere, and the words where it has none."""
     return list(map(_stem_cache(language).__getitem__, words))
+
+
+def stemmer_name(language: str | None) -> str:
+    if language == "en":
+        return "porter"
+    return "snowball" if _snowball(language) else "none"
 
 
 class StemmedText:
@@ -49,7 +59,15 @@ class StemmedText:
             return "U"
         if not self._stems.issuperset(wanted):
             return "M"
-        return "P" if f" {' '.join(wanted)} " in self._run else "R"
+        return "P" if self.has_run(" ".join(wanted)) else "R"
+
+    def has_run(self, stemmed: str) -> bool:
+        """Whether these stems, joined by spaces, follow one another in the text."""
+        return f" {stemmed} " in self._run
+
+
+def _token_pattern(text: str) -> re.Pattern[str]:
+    return _WORD_OR_CHARACTER if _SPECIAL_SCRIPT.search(text) else _WORD
 
 
 class _StemCache(dict[str, str]):
@@ -69,7 +87,12 @@ def _stem_cache(language: str | None) -> _StemCache:
         from nltk.stem.porter import PorterStemmer
 
         return _StemCache(PorterStemmer().stem)
+    return _StemCache(_snowball(language) or str)
+
+
+def _snowball(language: str | None) -> Callable[[str], str] | None:
     try:
-        return _StemCache(Stemmer.Stemmer(language or "", maxCacheSize=0).stemWord)
+        stem: Callable[[str], str] = Stemmer.Stemmer(language or "", maxCacheSize=0).stemWord
     except (KeyError, UnicodeError):
-        return _StemCache(str)
+        return None
+    return stem

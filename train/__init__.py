@@ -1,1 +1,18 @@
-"""."""
+"""Training, running and scoring keyphrase models."""
+
+from kpcorpus.train.evaluation.evaluating import evaluate
+from kpcorpus.train.evaluation.results import Evaluation, Scores
+from kpcorpus.train.prediction.predicting import PredictResult, predict
+from kpcorpus.train.seeds import MeanScores
+from kpcorpus.train.training import TrainResult, train
+
+__all__ = [
+    "Evaluation",
+    "MeanScores",
+    "PredictResult",
+    "Scores",
+    "TrainResult",
+    "evaluate",
+    "predict",
+    "train",
+]

@@ -1,0 +1,131 @@
+"""`kpcorpus evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kpcorpus.cli import terminal
+from kpcorpus.cli.data_options import DATA_HELP, Config, Language, Limit, ProtocolName, Split
+from kpcorpus.cli.options import Json
+
+if TYPE_CHECKING:
+    from kpcorpus.train import Evaluation
+
+Headline = tuple[tuple[str, str], ...]  # kinds of keyphrase, each with a metric
+_SHORT_NAMES = {"precision": "P", "recall": "R", "f1": "F1", "map": "MAP"}
+
+
+def evaluate(
+    data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
+    predictions: Annotated[
+        Path, typer.Argument(metavar="PREDICTIONS", help="JSON lines of `id` and `keyphrases`.")
+    ],
+    protocol: ProtocolName = "standard",
+    config: Config = None,
+    split: Split = "test",
+    limit: Limit = None,
+    language: Language = None,
+    allow_missing: Annotated[
+        bool, typer.Option("--allow-missing", help="Score only the rows that have a prediction.")
+    ] = False,
+    against: Annotated[
+        Path | None, typer.Option(metavar="OTHER", help="Other predictions, for a paired test.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The bootstrap's seed.")] = 0,
+    json: Json = False,
+) -> None:
+    """Score predicted keyphrases, with a signature that names every choice."""
+    from kpcorpus import train
+    from kpcorpus.train.evaluation.protocols import protocol_named
+
+    with terminal.progress() as progress:
+        result = train.evaluate(
+            data,
+            predictions,
+            protocol=protocol,
+            config=config,
+            split=split,
+            limit=limit,
+            language=language,
+            allow_missing=allow_missing,
+            against=against,
+            seed=seed,
+            progress=progress,
+        )
+    if json:
+        terminal.print_json(result)
+        return
+    headline = protocol_named(protocol).headline
+    _print_headline(result, headline)
+    _print_all_scores(result)
+    if len(result.languages) > 1:
+        _print_languages(result, headline)
+    _print_summary(result)
+
+
+def _print_headline(result: "Evaluation", headline: Headline) -> None:
+    header = ["Headline (%)", "Score", "95% interval"]
+    if result.against:
+        header += ["Other", "Difference", "95% interval", "p"]
+    rows = []
+    for kind, metric in headline:
+        row = [_label(kind, metric), _percent(result.scores[kind][metric])]
+        row.append(_range(result.intervals[kind][metric]))
+        if other := result.against:
+            row.append(_percent(other.scores[kind][metric]))
+            row.append(f"{100 * other.differences[kind][metric]:+.2f}")
+            row += [_range(other.intervals[kind][metric]), f"{other.p_values[kind][metric]:.3f}"]
+        rows.append(row)
+    terminal.print_table(header, rows)
+
+
+def _print_all_scores(result: "Evaluation") -> None:
+    kinds = ("all", "present", "absent")
+    terminal.say()
+    terminal.print_table(
+        ["Metric (%)", *kinds],
+        (
+            [_label(metric), *(_percent(result.scores[kind][metric]) for kind in kinds)]
+            for metric in result.scores.all
+        ),
+    )
+
+
+def _print_languages(result: "Evaluation", headline: Headline) -> None:
+    terminal.say()
+    terminal.print_table(
+        ["Language", "Rows", *(_label(*figure) for figure in headline)],
+        (
+            [code, part.documents, *(_percent(part.scores[kind][name]) for kind, name in headline)]
+            for code, part in result.languages.items()
+        ),
+    )
+
+
+def _print_summary(result: "Evaluation") -> None:
+    recalls = (
+        f"{name} {part.recall:.1%} of {part.keyphrases:,}"
+        for name, part in result.prmu.items()
+        if part.recall is not None
+    )
+    terminal.say(f"\nRecall by class: {'; '.join(recalls) or 'there are no gold keyphrases'}.")
+    terminal.say(
+        f"{result.documents:,} rows, with {result.predictions_per_document:.1f} distinct "
+        f"predictions each, of which {result.absent_share:.1%} are absent."
+    )
+    terminal.say(f"Signature: {result.signature}")
+
+
+def _label(*parts: str) -> str:
+    """`present F1@10` from `present` and `f1@10`."""
+    name, at, cutoff = parts[-1].partition("@")
+    return " ".join((*parts[:-1], _SHORT_NAMES[name] + at + cutoff))
+
+
+def _percent(value: float) -> str:
+    return f"{100 * value:.2f}"
+
+
+def _range(ends: tuple[float, float]) -> str:
+    return " to ".join(map(_percent, ends))

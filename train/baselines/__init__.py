@@ -1,0 +1,1 @@
+"""Unsupervised baselines, which extract phrases from the text."""

@@ -1,0 +1,86 @@
+"""Scoring a file of predictions against DATA, with no row silently left out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kpcorpus.data import Data, Example, read_data
+from kpcorpus.errors import UsageError
+from kpcorpus.progress import SILENT, Progress
+from kpcorpus.train.evaluation.predictions import Predictions, read_predictions
+from kpcorpus.train.evaluation.protocols import protocol_named
+from kpcorpus.train.evaluation.results import Evaluation
+from kpcorpus.train.evaluation.scoring import score
+
+_MAX_SEED = 2**32 - 1
+
+
+def evaluate(
+    data: str | Path,
+    predictions: str | Path | Predictions,
+    *,
+    protocol: str = "standard",
+    config: str | None = None,
+    split: str = "test",
+    limit: int | None = None,
+    language: str | None = None,
+    allow_missing: bool = False,
+    against: str | Path | Predictions | None = None,
+    seed: int = 0,
+    progress: Progress = SILENT,
+) -> Evaluation:
+    """Score ranked keyphrases, given as a JSON lines file or by id, against DATA's.
+
+    Every row needs a prediction, unless `limit` keeps only the first rows or `allow_missing`
+    keeps only those that have one. `language` is that of rows which state none. `against` adds
+    a paired test with other predictions, and `seed` seeds the bootstrap.
+    """
+    protocol_named(protocol)
+    if not 0 <= seed <= _MAX_SEED:
+        raise UsageError(f"--seed must be from 0 to {_MAX_SEED}.")
+    whole = read_data(data, config=config, split=split, language=language)
+    note_language(whole, language, progress)
+    ids = {example.id for example in whole.examples}
+    examples, subset = first_rows(whole, limit)
+    sources = [predictions] if against is None else [predictions, against]
+    systems = [read_predictions(source, ids) for source in sources]
+    asked = len(examples)
+    for source, system in zip(sources, systems, strict=True):
+        name = str(source) if isinstance(source, str | Path) else "The mapping"
+        examples = _predicted(examples, system, name, allow_missing)
+    if missing := asked - len(examples):
+        progress.note(f"{missing:,} of {asked:,} rows have no prediction, and are left out.")
+        subset = f"{subset}+allow-missing({missing})".removeprefix("all+")
+    ours, *theirs = ([system[example.id] for example in examples] for system in systems)
+    other = theirs[0] if theirs else None
+    return score(
+        examples, ours, protocol, against=other, subset=subset, seed=seed, progress=progress
+    )
+
+
+def first_rows(data: Data, limit: int | None) -> tuple[Sequence[Example], str]:
+    """The rows that a limit leaves, and their name in a signature."""
+    if limit is None or limit >= len(data.examples):
+        return data.examples, "all"
+    if limit < 1:
+        raise UsageError("--limit must be at least 1.")
+    return data.examples[:limit], f"limit({limit}/{len(data.examples)})"
+
+
+def note_language(data: Data, language: str | None, progress: Progress) -> None:
+    if any(example.language_assumed for example in data.examples):
+        progress.note(f"{data.name} states no language, so it is taken for English (--language).")
+    elif language and not any(e.language == language[:2].lower() for e in data.examples[:1]):
+        progress.note(f"--language is only for rows that state none, and {data.name} has its own.")
+
+
+def _predicted(
+    examples: Sequence[Example], predictions: Predictions, name: str, allow_missing: bool
+) -> list[Example]:
+    missing = [example.id for example in examples if example.id not in predictions]
+    if len(missing) == len(examples) or (missing and not allow_missing):
+        remedy = "" if allow_missing else " To score a subset, give --limit or --allow-missing."
+        raise UsageError(
+            f"{name} is missing the id {missing[0]!r} "
+            f"({len(missing):,} of {len(examples):,} rows have no prediction).{remedy}"
+        )
+    return [example for example in examples if example.id in predictions]

@@ -1,0 +1,1 @@
+"""Predicting keyphrases with any model: a baseline, or what `train` saved."""

@@ -1,0 +1,93 @@
+"""Predicting keyphrases for DATA, or for one text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kpcorpus.data import Example, read_data
+from kpcorpus.data.columns import language_option, to_example
+from kpcorpus.errors import UsageError
+from kpcorpus.limits import MAX_FIELD_CHARACTERS
+from kpcorpus.progress import SILENT, Progress
+from kpcorpus.train.evaluation.evaluating import note_language
+from kpcorpus.train.evaluation.predictions import write_predictions
+from kpcorpus.train.prediction.models import load_model
+from kpcorpus.train.prediction.options import Options
+
+_TEXT_ID = "text"
+
+
+@dataclass(frozen=True)
+class PredictResult:
+    keyphrases: dict[str, list[str]]  # by id, best first; `evaluate` takes this as it is
+
+
+def predict(
+    model: str | Path,
+    data: str | Path | None = None,
+    *,
+    text: str | None = None,
+    out: str | Path | None = None,
+    config: str | None = None,
+    split: str = "test",
+    limit: int | None = None,
+    language: str | None = None,
+    top: int | None = None,
+    title: bool | None = None,
+    embedder: str | None = None,
+    beams: int | None = None,
+    merge_beams: bool = False,
+    progress: Progress = SILENT,
+) -> PredictResult:
+    """Predict with a baseline's name, or the folder or Hub id of a run, and write to `out`.
+
+    Give either DATA, whose rows need no keyphrases, or one `text`, which gets the id `text`.
+    `top` is the most keyphrases for a row. `title` says whether a baseline reads the title,
+    `embedder` is KeyBERT's model, and `beams` and `merge_beams` are for neural runs.
+    """
+    options = Options(top, title, embedder, beams, merge_beams)
+    if data is not None and text is None:
+        rows = read_data(
+            data, config=config, split=split, limit=limit, language=language, labelled=False
+        )
+        note_language(rows, language, progress)
+        examples = rows.examples
+    elif text is not None and data is None:
+        examples = (_example_of(text, language, progress),)
+    else:
+        raise UsageError("Give either DATA or a text.")
+    if out is not None:
+        _prepare_output(Path(out), data)
+    rankings = run_model(model, examples, options, progress)
+    keyphrases = {example.id: ranking for example, ranking in zip(examples, rankings, strict=True)}
+    if out is not None:
+        write_predictions(Path(out), keyphrases)
+    return PredictResult(keyphrases)
+
+
+def run_model(
+    model: str | Path, examples: Sequence[Example], options: Options, progress: Progress
+) -> list[list[str]]:
+    for example in examples:
+        if len(example.title) + len(example.abstract) > MAX_FIELD_CHARACTERS:
+            raise UsageError(
+                f"The row {example.id!r} has more than {MAX_FIELD_CHARACTERS:,} characters."
+            )
+    rankings = load_model(model, options).predict(examples, progress)
+    return [ranking[: options.top] for ranking in rankings]
+
+
+def _example_of(text: str, language: str | None, progress: Progress) -> Example:
+    if not text.strip():
+        raise UsageError("The text is empty.")
+    if language is None:
+        progress.note("The text is taken for English (--language).")
+    return to_example({"abstract": text}, _TEXT_ID, language_option(language), labelled=False)
+
+
+def _prepare_output(out: Path, data: str | Path | None) -> None:
+    if out.is_dir():
+        raise UsageError(f"--out must be a file, and {out} is a folder.")
+    if data is not None and out.resolve() == Path(data).resolve():
+        raise UsageError(f"--out would replace the data, {data}. Give another file.")
+    out.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,81 @@
+"""run.json: which kind of model a run holds, how it was trained and what it scored."""
+
+import json
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, JsonValue
+
+from kpcorpus import __version__
+from kpcorpus.data import Data
+from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.train.evaluation.results import Evaluation, Scores
+
+RUN_FILE = "run.json"
+FORMAT_VERSION = 1
+
+ModelKind = Literal["ranker", "seq2seq", "copyrnn"]
+
+
+class DataUsed(BaseModel):
+    name: str
+    config: str | None
+    split: str | None
+    rows: int
+    fingerprint: str
+
+    @classmethod
+    def of(cls, data: Data) -> Self:
+        # A run gets published, so it keeps a local path's last part only.
+        path = Path(data.name)
+        return cls(
+            name=path.resolve().name if path.exists() else data.name,
+            config=data.config,
+            split=data.split,
+            rows=len(data.examples),
+            fingerprint=data.fingerprint,
+        )
+
+
+class Scored(BaseModel):
+    data: DataUsed
+    protocol: str
+    signature: str
+    scores: Scores[float]
+
+    @classmethod
+    def of(cls, data: Data, evaluation: Evaluation) -> Self:
+        return cls(
+            data=DataUsed.of(data),
+            protocol=evaluation.protocol,
+            signature=evaluation.signature,
+            scores=evaluation.scores,
+        )
+
+
+class Run(BaseModel):
+    format_version: int = FORMAT_VERSION
+    kpcorpus: str = __version__
+    kind: ModelKind
+    base_model: str | None = None  # the Hub id that was fine-tuned
+    languages: list[str]
+    settings: dict[str, JsonValue]
+    trained_on: list[DataUsed]
+    measurements: dict[str, JsonValue] = {}  # such as seconds, or the share of truncated inputs
+    tests: list[Scored] = []
+
+
+def read_run(folder: Path) -> Run:
+    path = folder / RUN_FILE
+    if not path.is_file():
+        raise UsageError(f"{folder} is not a finished run: it has no {RUN_FILE}.")
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format_version"] > FORMAT_VERSION:
+            raise KpcorpusError(
+                f"{path} has format version {fields['format_version']}, and this kpcorpus "
+                f"reads up to {FORMAT_VERSION}. Upgrade kpcorpus."
+            )
+        return Run.model_validate(fields)
+    except (ValueError, KeyError, TypeError):
+        raise UsageError(f"{path} is damaged. Train the model again.") from None
