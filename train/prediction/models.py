@@ -57,4 +57,8 @@ def _load_run(folder: Path, options: Options) -> Predictor:
             from kpcorpus.train.ranker.model import Ranker
 
             return Ranker.load(folder, top=options.top)
-    raise UsageError(f"{folder} holds a {run.kind} model, which cannot be loaded.")
+    options.allow_only("a neural run", "beams", "merge_beams")
+    with needs_extra("train"):
+        from kpcorpus.train.neural.predictor import NeuralPredictor
+
+    return NeuralPredictor(folder, run, options.beams, options.merge_beams)

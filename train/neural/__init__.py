@@ -1,0 +1,1 @@
+"""Models that generate keyphrases, and their training. Everything here needs the extra `train`."""

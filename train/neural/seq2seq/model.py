@@ -1,0 +1,111 @@
+"""A pretrained encoder-decoder that reads a row and writes its keyphrases."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.nn.functional import cross_entropy, pad
+from transformers import GenerationConfig
+
+from kpcorpus.data import Example
+from kpcorpus.train.neural.encoded import Encoded, padded
+from kpcorpus.train.neural.seq2seq.targets import join_keyphrases, split_keyphrases
+from kpcorpus.train.neural.seq2seq.tokenizing import Tokenizer
+from kpcorpus.train.neural.texts import source_text, target_keyphrases, without_repeats
+from kpcorpus.train.presets import Settings
+
+_IGNORED = -100
+
+
+class Seq2Seq:
+    validation_beams = 1
+
+    def __init__(self, network: Any, tokenizer: Any, settings: Settings) -> None:
+        self.network = network
+        self._tokenizer = Tokenizer(tokenizer)
+        self._settings = settings
+        positions = getattr(network.config, "max_position_embeddings", None) or 2**31
+        self._max_input_tokens = min(settings.max_input_tokens, positions)
+        self.max_output_tokens = min(settings.max_target_tokens, positions - 1)
+        start = getattr(network.config, "decoder_start_token_id", None)
+        self._start: int = self._tokenizer.end if start is None else start
+        # The checkpoint's own rules, such as BART's ban on repeated trigrams, are for summaries.
+        network.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
+            decoder_start_token_id=self._start,
+            eos_token_id=self._tokenizer.end,
+            pad_token_id=self._tokenizer.padding,
+            max_length=1 + self.max_output_tokens,
+            num_beams=settings.beams,
+            use_cache=True,
+        )
+
+    def efficient_tokens(self, device: torch.device) -> int:
+        return {"cpu": 1024, "mps": 2048}.get(device.type, 8192)
+
+    def encode(self, rows: Sequence[Example]) -> list[Encoded]:
+        targets = [join_keyphrases(target_keyphrases(row, self._settings)) for row in rows]
+        return self._encode(rows, targets)
+
+    def prompts(self, rows: Sequence[Example]) -> list[Encoded]:
+        """Each target is what precedes any text: BART's `<s>`, or mBART-50's language code."""
+        return [
+            replace(empty, target=empty.target[: list(empty.target).index(self._tokenizer.end)])
+            for empty in self._encode(rows, [""] * len(rows))
+        ]
+
+    def warnings(self, rows: Sequence[Example]) -> list[str]:
+        return self._tokenizer.warnings(rows)
+
+    def loss(self, examples: Sequence[Encoded]) -> torch.Tensor:
+        # The network's own loss is a mean, which cannot be added up over micro-batches.
+        labels = padded((example.target for example in examples), _IGNORED, self.network.device)
+        previous = pad(labels[:, :-1], (1, 0), value=self._start)
+        previous = previous.masked_fill(previous == _IGNORED, self._tokenizer.padding)
+        output = self.network(**self._inputs(examples), decoder_input_ids=previous, use_cache=False)
+        logits = output.logits.flatten(0, 1).float()
+        return cross_entropy(logits, labels.flatten(), ignore_index=_IGNORED, reduction="sum")
+
+    def generate(self, prompts: Sequence[Encoded], beams: int, merge: bool) -> list[list[str]]:
+        starts = [[self._start, *prompt.target.tolist()] for prompt in prompts]
+        kept = beams if merge else 1
+        sequences = self.network.generate(
+            **self._inputs(prompts),
+            decoder_input_ids=torch.tensor(starts, device=self.network.device),
+            num_beams=beams,
+            num_return_sequences=kept,
+        )
+        return [
+            without_repeats(keyphrase for beam in ranked for keyphrase in self._keyphrases(beam))
+            for ranked in sequences[:, len(starts[0]) :].unflatten(0, (-1, kept)).tolist()
+        ]
+
+    def save(self, folder: Path) -> None:
+        self.network.save_pretrained(folder)
+        self._tokenizer.pretrained.save_pretrained(folder)
+
+    def _encode(self, rows: Sequence[Example], targets: Sequence[str]) -> list[Encoded]:
+        texts = [source_text(row, self._settings) for row in rows]
+        languages = [row.language for row in rows]
+        sources = self._tokenizer.encode(texts, languages, "text", self._max_input_tokens)
+        labels = self._tokenizer.encode(targets, languages, "text_target", self.max_output_tokens)
+        return [
+            Encoded(source, label, source_truncated, label_truncated)
+            for (source, source_truncated), (label, label_truncated) in zip(
+                sources, labels, strict=True
+            )
+        ]
+
+    def _inputs(self, examples: Sequence[Encoded]) -> dict[str, torch.Tensor]:
+        ids = padded((example.source for example in examples), _IGNORED, self.network.device)
+        real = ids != _IGNORED
+        return {
+            "input_ids": ids.masked_fill(~real, self._tokenizer.padding),
+            "attention_mask": real.long(),
+        }
+
+    def _keyphrases(self, ids: list[int]) -> list[str]:
+        keyphrases = split_keyphrases(self._tokenizer.decode(ids))
+        # Without an end token, the length limit has cut the last keyphrase short.
+        return keyphrases if self._tokenizer.end in ids else keyphrases[:-1] or keyphrases

@@ -1,0 +1,84 @@
+"""Deciding after each step whether to validate, to save or to stop."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from transformers import TrainerCallback, TrainerControl, TrainerState
+
+from kpcorpus.progress import Progress
+from kpcorpus.train.neural.checkpoints import Checkpoints
+from kpcorpus.train.neural.collapse import check_loss, check_weights
+from kpcorpus.train.neural.hardware import Hardware
+
+SECONDS_BETWEEN_CHECKPOINTS = 600
+
+
+class Supervisor(TrainerCallback):
+    def __init__(
+        self, checkpoints: Checkpoints, hardware: Hardware, validates: bool, progress: Progress
+    ) -> None:
+        self._checkpoints = checkpoints
+        self._hardware = hardware
+        self._validates = validates
+        self._progress = progress
+        self._signalled = False
+        self.terminated = False  # agreed among all processes
+        self._last_save = time.monotonic()
+
+    @contextmanager
+    def saving_on_sigterm(self) -> Iterator[None]:
+        """The trainer's own handler may save in mid-step, from where no run resumes exactly."""
+        if threading.current_thread() is not threading.main_thread():
+            yield  # only the main thread may handle signals
+            return
+        previous = signal.signal(signal.SIGTERM, self._on_sigterm)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+    def on_step_end(
+        self, args: Any, state: TrainerState, control: TrainerControl, **_: Any
+    ) -> None:
+        self._progress.update("Training steps", state.global_step, state.max_steps)
+        overdue = time.monotonic() - self._last_save > SECONDS_BETWEEN_CHECKPOINTS
+        self.terminated, overdue = self._in_any_process(self._signalled, overdue)
+        ends_epoch = state.global_step % (state.max_steps // state.num_train_epochs) == 0
+        finished = state.global_step == state.max_steps
+        control.should_evaluate = ends_epoch and self._validates
+        control.should_save = control.should_evaluate or finished or overdue or self.terminated
+        control.should_training_stop = finished or self.terminated
+
+    def on_log(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        check_loss(state)
+
+    def on_save(
+        self, args: Any, state: TrainerState, control: TrainerControl, **parts: Any
+    ) -> None:
+        check_weights(parts["model"], state)
+        self._hardware.wait_for_others()  # each process writes its own random state
+        if self._hardware.is_main:
+            self._checkpoints.seal(state.global_step, best_step(state))
+        self._hardware.wait_for_others()
+        self._last_save = time.monotonic()
+
+    def _on_sigterm(self, *_: object) -> None:
+        self._signalled = True
+
+    def _in_any_process(self, *flags: bool) -> list[bool]:
+        if self._hardware.processes == 1:
+            return list(flags)
+        counts = torch.tensor(flags, dtype=torch.int32, device=self._hardware.device)
+        torch.distributed.all_reduce(counts)
+        return counts.bool().tolist()
+
+
+def best_step(state: TrainerState) -> int:
+    """The step with the best validation F1, the later of two equals, or else the last step."""
+    scored = [(entry["f1"], int(entry["step"])) for entry in state.log_history if "f1" in entry]
+    return max(scored, default=(0, state.global_step))[1]

@@ -1,0 +1,57 @@
+"""Settings for training a neural model, and the named sets of them in presets.toml."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from kpcorpus.errors import unknown_choice
+from kpcorpus.sources import Table
+from kpcorpus.toml_files import validated
+
+Precision = Literal["fp16", "bf16", "fp32"]
+
+DEFAULT_PRESET = "bart-base"
+COPYRNN = "copyrnn"  # a preset, and the one model that starts from no checkpoint
+
+
+class Settings(Table):
+    """The defaults are the Papyrus paper's."""
+
+    preset: str
+    model: str  # a Hub id, a folder or `copyrnn`
+    config: str | None = None  # of the DATA that have configs
+    title: bool = False
+    present_first: bool = False
+    max_input_tokens: int = Field(default=1024, ge=8)
+    max_target_tokens: int = Field(default=128, ge=8)
+    epochs: PositiveInt = 10
+    batch_size: PositiveInt = 128  # rows in an optimiser step, over all GPUs
+    learning_rate: PositiveFloat = 5e-5
+    warmup: float = Field(default=0, ge=0, lt=1)  # share of the steps; then a linear decay to 0
+    max_gradient_norm: PositiveFloat = 1.0
+    gpu_precision: Precision = "fp16"
+    precision: Precision | None = None  # the user's choice, which holds on any device
+    seed: int = Field(default=42, ge=0, lt=2**32)
+    beams: PositiveInt = 10
+    protocol: str = "papyrus"
+
+    def overridden(self, **choices: object) -> "Settings":
+        """These settings with the given ones in their place. None changes nothing."""
+        given = {name: value for name, value in choices.items() if value is not None}
+        return validated(self.model_dump() | given, Settings)
+
+
+@cache
+def all_presets() -> dict[str, Settings]:
+    text = files("kpcorpus.train").joinpath("presets.toml").read_text("utf-8")
+    tables: dict[str, dict[str, Any]] = tomllib.loads(text)
+    return {name: Settings(preset=name, **table) for name, table in tables.items()}
+
+
+def preset_named(name: str) -> Settings:
+    if name not in all_presets():
+        raise unknown_choice("preset", name, all_presets())
+    return all_presets()[name]
