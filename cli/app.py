@@ -11,15 +11,19 @@ import typer
 from kpcorpus import __version__
 from kpcorpus.cli import terminal
 from kpcorpus.cli.build import build
+from kpcorpus.cli.compact import compact
 from kpcorpus.cli.crawl import crawl
+from kpcorpus.cli.demo import demo
 from kpcorpus.cli.diff import diff
 from kpcorpus.cli.evaluate import evaluate
 from kpcorpus.cli.export import export
 from kpcorpus.cli.init import init
 from kpcorpus.cli.predict import predict
 from kpcorpus.cli.publish import publish
+from kpcorpus.cli.rebuild import rebuild
 from kpcorpus.cli.report import report
 from kpcorpus.cli.run import run
+from kpcorpus.cli.status import status
 from kpcorpus.cli.train import train
 from kpcorpus.errors import KpcorpusError, UsageError
 
@@ -36,6 +40,7 @@ COMMANDS: list[Callable[..., None]] = [
     crawl,
     build,
     run,
+    rebuild,
     diff,
     report,
     export,
@@ -43,6 +48,9 @@ COMMANDS: list[Callable[..., None]] = [
     train,
     predict,
     evaluate,
+    demo,
+    status,
+    compact,
 ]
 for command in COMMANDS:
     app.command()(command)

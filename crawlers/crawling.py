@@ -17,6 +17,8 @@ from kpcorpus.store.repair import repair
 # By kind of source. They are named, not imported, because Scrapy takes a second to load.
 SPIDERS = {
     "pages": "kpcorpus.crawlers.pages:PagesSpider",
+    "wayback": "kpcorpus.crawlers.wayback.spider:WaybackSpider",
+    "oai": "kpcorpus.crawlers.oai.spider:OaiSpider",
 }
 
 

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+WAYBACK_MACHINE = "https://web.archive.org"
+
 # The flag after the time picks a kind of playback, such as `id_`. Proxies and browsers often
 # fold the "//" of the inner address into one slash.
 _PLAYBACK = re.compile(
@@ -10,6 +12,7 @@ _PLAYBACK = re.compile(
     r"(?:(?P<scheme>https?)(?::|%3A)/{1,2})?(?P<rest>[^/].*)",
     re.IGNORECASE | re.DOTALL,
 )
+_DEFAULT_PORT = re.compile(r"^(http://[^/]+):80(?=/|$)")
 _LOGIN_ADDRESS = re.compile(
     r"[^?#]*(//(login|signin)\.|/(g?log-?in|sign-?in)(\.\w{3,4})?/?([?#]|$))", re.IGNORECASE
 )
@@ -49,6 +52,11 @@ def original_url(address: str) -> str:
     """The address of the page itself, also where an archive has rewritten it."""
     playback = playback_in(address)
     return playback.url if playback else address
+
+
+def without_default_port(url: str) -> str:
+    """Older captures are filed as http://example.org:80/."""
+    return _DEFAULT_PORT.sub(r"\1", url)
 
 
 def is_login_address(url: str) -> bool:

@@ -14,6 +14,8 @@ from pydantic import (
     model_validator,
 )
 
+from kpcorpus.archived_pages import WAYBACK_MACHINE
+
 
 def _web_address(value: str) -> str:
     parts = urlsplit(value)
@@ -100,6 +102,7 @@ class OaiSource(WebSource):
     url: WebAddress
     format: str = "oai_dc"
     set: str | None = None
+    identifiers: str | None = None  # a file of the only records to get, one identifier a line
 
 
 class WaybackSource(WebSource):
@@ -110,11 +113,16 @@ class WaybackSource(WebSource):
     from_: ArchiveTime | None = Field(default=None, alias="from")
     to: ArchiveTime | None = None
     at: ArchiveTime | None = None
-    archive: WebAddress = "https://web.archive.org"
+    archive: WebAddress = WAYBACK_MACHINE
+    own_archive: bool = False  # in a rebuild: the user chose `archive`, so it may be private
 
     @model_validator(mode="after")
     def _has_one_list(self) -> Self:
         self._require_one_of("urls", "prefix", "sitemap")
+        if self.urls is not None and (self.from_ or self.to):
+            raise ValueError("`from` and `to` narrow a `prefix` or a `sitemap`; `urls` takes `at`")
+        if self.from_ and self.to and self.from_[: len(self.to)] > self.to:
+            raise ValueError("`from` is later than `to`")
         return self
 
 

@@ -1,6 +1,27 @@
 """Jobs that span the stages."""
 
+from kpcorpus.workflows.compaction import CompactResult, compact
+from kpcorpus.workflows.demonstration.job import DemoResult, demo
+from kpcorpus.workflows.overview import Failure, SourceStatus, StatusResult, status
+from kpcorpus.workflows.rebuilding.steps import RebuildResult, rebuild
+from kpcorpus.workflows.rebuilding.verifying import Discrepancy
 from kpcorpus.workflows.scheduled import RunResult, run
 from kpcorpus.workflows.starting.settings_file import InitResult, init
 
-__all__ = ["InitResult", "RunResult", "init", "run"]
+__all__ = [
+    "CompactResult",
+    "DemoResult",
+    "Discrepancy",
+    "Failure",
+    "InitResult",
+    "RebuildResult",
+    "RunResult",
+    "SourceStatus",
+    "StatusResult",
+    "compact",
+    "demo",
+    "init",
+    "rebuild",
+    "run",
+    "status",
+]

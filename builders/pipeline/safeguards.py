@@ -11,14 +11,18 @@ from kpcorpus.dataset import Dataset
 from kpcorpus.errors import KpcorpusError, UsageError
 
 
+class NoRowsError(KpcorpusError):
+    """Every record was dropped."""
+
+
 def require_rows(work: Workspace) -> None:
     if work.count("SELECT count(*) FROM documents"):
         return
     explanation = " ".join(_sources_without_rows(work))
     if work.corpus.dataset.exists():
-        raise KpcorpusError(f"{explanation} The old dataset stays.")
+        raise NoRowsError(f"{explanation} The old dataset stays.")
     write_dropped(work)
-    raise KpcorpusError(f"{explanation} Each record is listed in {work.corpus.dropped}.")
+    raise NoRowsError(f"{explanation} Each record is listed in {work.corpus.dropped}.")
 
 
 def limit_shrinking(work: Workspace, allow_shrink: bool | None) -> None:

@@ -22,7 +22,7 @@ from kpcorpus.crawlers.web.spider import SourceSpider
 from kpcorpus.crawlers.web.tasks import first_to_end
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES
-from kpcorpus.sources import WebSource
+from kpcorpus.sources import WaybackSource, WebSource
 from kpcorpus.store.appender import COMMIT_SECONDS
 
 DOWNLOAD_SECONDS = 180
@@ -37,7 +37,8 @@ logging.getLogger("scrapy").addHandler(logging.NullHandler())  # or its warnings
 
 
 def run_spider(spider_class: type[SourceSpider[Any]], source: WebSource, job: Job) -> None:
-    guard = AddressGuard(own_settings=not job.rebuilding, allow_local=job.allow_local)
+    own_settings = not job.rebuilding or (isinstance(source, WaybackSource) and source.own_archive)
+    guard = AddressGuard(own_settings=own_settings, allow_local=job.allow_local)
     _run_in_thread(_crawl(spider_class, source, job, guard), GuardedLoop(guard))
 
 

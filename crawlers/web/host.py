@@ -35,6 +35,7 @@ class Host:
         self.name = name
         self.pace = Pace(source.delay)
         self.has_answered = False
+        self.rest_seconds: float | None = None  # what its 429 is known to mean, if it does not say
         self._note = note
         self._connections = asyncio.Semaphore(source.concurrency)
         self._why_down: str | None = None
@@ -85,6 +86,8 @@ class Host:
     async def _wait_to_retry(self, reply: Capture, attempt: int) -> bool:
         """Back off after a bad reply, and tell whether there is an attempt left."""
         asked = retry_after(reply)
+        if asked is None and reply.status == 429:
+            asked = self.rest_seconds
         if asked is not None and asked > LONGEST_PAUSE:
             raise self.give_up(f"{self.name} asks us to come back in {asked / 60:,.0f} minutes.")
         again = attempt < (ATTEMPTS if asked is None else PATIENT_ATTEMPTS)

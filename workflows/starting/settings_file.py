@@ -16,7 +16,9 @@ from kpcorpus.recipes import all_recipes
 from kpcorpus.settings import Settings
 from kpcorpus.sources import FilesSource
 from kpcorpus.toml_files import validated
+from kpcorpus.workflows.starting.repositories import from_oai
 from kpcorpus.workflows.starting.starts import Start, from_files, from_preset
+from kpcorpus.workflows.starting.url_lists import from_urls
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ def init(
         raise UsageError("Give exactly one of --preset, --oai, --urls and --files.")
     if preset:
         start = from_preset(preset)
+    elif urls:
+        start = from_urls(urls, Path(folder), recipe)
+    elif oai:
+        start = from_oai(oai, oai_set, contact, progress)
     elif files:
         start = from_files(Path(files), Path(folder))
     if oai_set:

@@ -16,7 +16,7 @@ from lxml import etree
 from lxml.cssselect import CSSSelector
 from lxml.html import HtmlElement
 
-from kpcorpus.archived_pages import original_url
+from kpcorpus.archived_pages import original_url, without_default_port
 from kpcorpus.builders.parsers.html import page_text
 from kpcorpus.records import Capture
 
@@ -24,7 +24,6 @@ from kpcorpus.records import Capture
 _TOOLBAR_START = "<!-- BEGIN WAYBACK TOOLBAR INSERT -->"
 _TOOLBAR_END = "<!-- END WAYBACK TOOLBAR INSERT -->"
 _PLAYED_URL = re.compile(r'__wm\.wombat\("([^"]+)"')
-_DEFAULT_PORT = re.compile(r"^(http://[^/]+):80(?=/|$)")
 _ARTICLE_TYPE = re.compile("Article|Posting")
 _TRAILING_COMMA = re.compile(r",\s*(?=[\]}])")
 
@@ -101,7 +100,7 @@ class Page:
             return None
         if not link.strip() or parts.scheme not in ("http", "https") or not parts.hostname:
             return None
-        return _DEFAULT_PORT.sub(r"\1", urldefrag(url).url)
+        return without_default_port(urldefrag(url).url)
 
     @cached_property
     def linked_data(self) -> dict[str, Any]:

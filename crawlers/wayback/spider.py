@@ -1,0 +1,87 @@
+"""The spider: list the pages, say how long they will take, and fetch a capture of each."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property, partial
+
+from kpcorpus.archived_pages import Playback, playback_in
+from kpcorpus.crawlers.lists.listing import Listing
+from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
+from kpcorpus.crawlers.lists.url_lists import read_url_list
+from kpcorpus.crawlers.wayback.archive import Archive
+from kpcorpus.crawlers.wayback.articles import Period
+from kpcorpus.crawlers.wayback.prefixes import captures_under_prefix
+from kpcorpus.crawlers.wayback.search import CaptureSearch
+from kpcorpus.crawlers.wayback.site_maps import read_site_map
+from kpcorpus.crawlers.wayback.timestamps import start_of, timestamp
+from kpcorpus.crawlers.web.host import host_of
+from kpcorpus.crawlers.web.list_spider import ListSpider
+from kpcorpus.records import Capture
+from kpcorpus.sources import WaybackSource
+from kpcorpus.store.ledger import Entry
+
+_ASSUMED_REPLY_SECONDS = 1.0
+_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60), ("seconds", 1))
+
+
+class WaybackSpider(ListSpider[WaybackSource]):
+    @cached_property
+    def archive(self) -> Archive:
+        return Archive(self.source.archive, self.web)
+
+    @cached_property
+    def search(self) -> CaptureSearch:
+        return CaptureSearch(self.archive)
+
+    def hosts(self) -> set[str]:
+        return {host_of(self.source.archive)}
+
+    async def list_pages(self) -> Listing:
+        self.pages_change = self.job.full
+        self._indexed: dict[str, Playback] = {}
+        listing = await self._listing()
+        self._announce(len(listing.urls))
+        # With another `at`, each page is due again.
+        versions = dict.fromkeys(listing.urls, self.source.at) if self.source.at else {}
+        return replace(listing, versions=versions)
+
+    async def fetch_page(self, url: str, known: Entry | None) -> Capture:
+        find = self.search.exactly if self.job.rebuilding else self.search.nearest
+        return replace(await find(self._wanted(url)), locator=url)
+
+    async def _listing(self) -> Listing:
+        source = self.source
+        if source.urls is not None:
+            keys = read_url_list(self.job.corpus.resolve(source.urls))
+            return Listing(keys.keys(), keys)
+        if source.sitemap is not None:
+            read = partial(read_site_map, period=Period(source.from_, source.to))
+            return await walk_sitemaps(source.sitemap, self._fetch_site_map, self.job, read)
+        self._indexed, complete = await captures_under_prefix(self.archive, source, self.job)
+        return Listing(self._indexed.keys(), complete=complete)
+
+    async def _fetch_site_map(self, url: str, _found_at: str | None) -> Capture:
+        return await self.search.nearest(self._wanted(url))
+
+    def _wanted(self, url: str) -> Playback:
+        """A time from the index or from an archive's address wins over `at`."""
+        default = Playback(url, self.source.at or timestamp(datetime.now(UTC)))
+        wanted = self._indexed.get(url) or playback_in(url) or default
+        return replace(wanted, time=start_of(wanted.time))
+
+    def _announce(self, listed: int) -> None:
+        pages = listed - (0 if self.job.full else self.recorder.count_captured())
+        pages = min(pages, self.job.limit or pages)
+        if pages > 0:
+            step = max(self.archive.delay, _ASSUMED_REPLY_SECONDS / self.source.concurrency)
+            self.job.note(
+                f"Fetching {pages:,} of {listed:,} pages will take about {_span(pages * step)}. "
+                "You can stop, and go on later."
+            )
+
+
+def _span(seconds: float) -> str:
+    """A page takes one request, and a second where the archive jumps to the nearest capture."""
+    unit, size = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), _UNITS[-1])
+    shortest = max(seconds / size, 1)
+    return f"{shortest:,.0f} to {2 * shortest:,.0f} {unit}"

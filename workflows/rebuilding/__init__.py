@@ -1,0 +1,1 @@
+"""`rebuild`: making a dataset again from a URL-only release, and verifying it."""

@@ -1,0 +1,123 @@
+"""What to fetch for each released document, and the settings of a corpus that fetches just that."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from w3lib.url import safe_url_string
+
+from kpcorpus.archived_pages import WAYBACK_MACHINE, Playback
+from kpcorpus.crawlers.lists.columns import Columns, LineError
+from kpcorpus.errors import UsageError
+from kpcorpus.release import Listed, Release, ReleasedSource
+
+LISTS_FOLDER = "lists"
+_ONE_URL = Columns("\t", count=1, url=0)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The user's own choices, which are trusted as a release's are not."""
+
+    archive: str | None
+    delay: float | None
+
+
+@dataclass
+class Plan:
+    """Both mappings are by `document`."""
+
+    locators: dict[str, str] = field(default_factory=dict)
+    obstacles: dict[str, str] = field(default_factory=dict)  # why it cannot be asked for
+
+    def documents_by_locator(self, source: str) -> dict[str, list[str]]:
+        documents = defaultdict(list)
+        for document, locator in self.locators.items():
+            if document.startswith(f"{source}:"):
+                documents[locator].append(document)
+        return documents
+
+
+class _NoLocatorError(Exception):
+    pass
+
+
+def plan_fetching(release: Release, listed: Iterable[Listed]) -> Plan:
+    kinds = {source.name: source.kind for source in release.sources}
+    plan = Plan()
+    for line in listed:
+        try:
+            plan.locators[line.document] = _locator(line, kinds[line.document.partition(":")[0]])
+        except _NoLocatorError as error:
+            plan.obstacles[line.document] = str(error)
+    return plan
+
+
+def source_table(source: ReleasedSource, overrides: Overrides) -> dict[str, Any]:
+    """A `[[source]]` whose only path is of our own making."""
+    path = f"{LISTS_FOLDER}/{source.name}.tsv"
+    table: dict[str, Any]
+    match source.kind:
+        case "oai":
+            if source.url is None:
+                raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
+            table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
+        case "wayback":
+            table = {
+                "kind": "wayback",
+                "urls": path,
+                "archive": overrides.archive or source.archive or WAYBACK_MACHINE,
+                "own_archive": True if overrides.archive else None,
+            }
+        case "pages" | "files":
+            table = {"kind": "pages", "urls": path}
+    table = (
+        {"name": source.name} | table | {"delay": overrides.delay, "separator": source.separator}
+    )
+    return {key: value for key, value in table.items() if value is not None}
+
+
+def write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
+    path = corpus / LISTS_FOLDER / f"{source.name}.tsv"
+    path.parent.mkdir(exist_ok=True)
+    documents = plan.documents_by_locator(source.name)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if source.kind == "oai":
+            file.writelines(f"{identifier}\n" for identifier in documents)
+            return
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(("url", "id"))
+        for url, (document, *others) in documents.items():
+            # The records of a reply that holds several have keys of their own.
+            writer.writerow((url, "" if others else document.partition(":")[2]))
+
+
+def _locator(line: Listed, kind: str) -> str:
+    match kind:
+        case "oai":
+            if not re.fullmatch(r"[^\s#]\S*", line.locator):
+                raise _NoLocatorError(f"{line.locator!r} is not an OAI identifier")
+            return line.locator
+        case "wayback":
+            time = re.sub(r"[-:TZ]", "", line.captured_at)
+            if not re.fullmatch(r"[0-9]{14}", time):
+                raise _NoLocatorError(f"{line.captured_at!r} is not the time of a capture")
+            # The same locator whichever archive is asked, so that a second call can try another.
+            return Playback(_web_address(line.url), time).address(WAYBACK_MACHINE)
+        case "files" if not line.url:
+            raise _NoLocatorError("it came from a saved file, and has no public URL")
+        case _:
+            return _web_address(line.url if kind == "files" else line.locator)
+
+
+def _web_address(url: str) -> str:
+    try:
+        if url.lower().startswith(("http://", "https://")):
+            return _ONE_URL.read(safe_url_string(url) if re.search(r'[\s"]', url) else url)[0]
+    except (LineError, ValueError):
+        pass
+    raise _NoLocatorError(f"{url!r} is not an http or https address")

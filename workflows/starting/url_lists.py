@@ -1,0 +1,76 @@
+"""Starting from lists of URLs, such as those that KPTimes was published as."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kpcorpus.crawlers.lists.url_lists import read_url_list
+from kpcorpus.recipes import recipe_named
+from kpcorpus.workflows.starting.starts import Start, path_for_settings, source_name
+
+KPTIMES_TIME = "20190701"  # when its authors fetched it
+_KPTIMES_ID = re.compile(r"(ny|jp)\d{7}")
+# By the start of a file's name, in lower case. The first match counts.
+_SPLITS = {"train": "train", "valid": "validation", "test_jptimes": "test_jptimes", "test": "test"}
+_TERMS = (
+    "The articles belong to their publishers. Check each one's terms before you fetch, use or "
+    "share them: the New York Times forbids scraping and machine learning without permission."
+)
+
+
+@dataclass(frozen=True)
+class _UrlList:
+    path: Path
+    split: str | None
+    keys: dict[str, str | None]  # by URL
+
+
+def from_urls(arguments: Sequence[str | Path], corpus: Path, recipe: str | None) -> Start:
+    """A source for each list: from the archive for news, and from the live site otherwise."""
+    lists, notes = _without_repeats([_read(str(argument)) for argument in arguments])
+    if recipe is None:
+        keys = (key for each in lists for key in each.keys.values())
+        recipe = "kptimes-2019" if any(_KPTIMES_ID.fullmatch(key or "") for key in keys) else "news"
+    is_news = recipe_named(recipe).genre == "news"
+    sources: list[dict[str, Any]] = []
+    for each in lists:
+        table = {
+            "name": _unused_name(each.path, {source["name"] for source in sources}),
+            "kind": "wayback" if is_news else "pages",
+            "urls": path_for_settings(each.path, corpus),
+            "at": KPTIMES_TIME if is_news else None,
+            "split": each.split,
+        }
+        sources.append({key: value for key, value in table.items() if value})
+    return Start(sources, recipe, notice=" ".join([*notes, _TERMS] if is_news else notes))
+
+
+def _read(argument: str) -> _UrlList:
+    split, _, file = argument.partition("=")
+    if file and re.fullmatch(r"[\w-]+", split) and not Path(argument).exists():
+        path = Path(file).expanduser()  # no shell expands a "~" after "="
+        return _UrlList(path, "validation" if split == "valid" else split, read_url_list(path))
+    path = Path(argument)
+    named = (split for start, split in _SPLITS.items() if path.name.lower().startswith(start))
+    return _UrlList(path, next(named, None), read_url_list(path))
+
+
+def _without_repeats(lists: list[_UrlList]) -> tuple[list[_UrlList], list[str]]:
+    """Leave out a list whose lines are all in another, unless it gives them a split of its own."""
+    kept, notes = list(lists), []
+    for each in reversed(lists):
+        for other in kept:
+            adds_no_split = each.split in (None, other.split)
+            if other is not each and adds_no_split and each.keys.items() <= other.keys.items():
+                notes.append(f"{each.path} is left out, since {other.path} has all its lines.")
+                kept = [remaining for remaining in kept if remaining is not each]
+                break
+    return kept, notes
+
+
+def _unused_name(path: Path, taken: set[str]) -> str:
+    name = source_name(path.name.partition(".")[0])
+    numbered = (f"{name}-{number}" for number in range(2, len(taken) + 3))
+    return next(choice for choice in (name, *numbered) if choice not in taken)
