@@ -3,6 +3,7 @@
 from kpcorpus.workflows.compaction import CompactResult, compact
 from kpcorpus.workflows.demonstration.job import DemoResult, demo
 from kpcorpus.workflows.overview import Failure, SourceStatus, StatusResult, status
+from kpcorpus.workflows.preview import Preview, PreviewSample, inspect_url
 from kpcorpus.workflows.rebuilding.steps import RebuildResult, rebuild
 from kpcorpus.workflows.rebuilding.verifying import Discrepancy
 from kpcorpus.workflows.scheduled import RunResult, run
@@ -14,6 +15,8 @@ __all__ = [
     "Discrepancy",
     "Failure",
     "InitResult",
+    "Preview",
+    "PreviewSample",
     "RebuildResult",
     "RunResult",
     "SourceStatus",
@@ -21,6 +24,7 @@ __all__ = [
     "compact",
     "demo",
     "init",
+    "inspect_url",
     "rebuild",
     "run",
     "status",

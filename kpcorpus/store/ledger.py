@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
+from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
 
@@ -55,6 +56,15 @@ _SELECT_ENTRIES = f"SELECT {', '.join(ENTRY_COLUMNS)} FROM entries"
 
 
 @dataclass(frozen=True)
+class CrawlRecord:
+    """One crawl of one source."""
+
+    started_at: datetime
+    finished_at: datetime | None  # None while it runs, and if it was killed
+    problem: str | None  # why something is still missing
+
+
+@dataclass(frozen=True)
 class Ledger:
     folder: Path
     database: sqlite3.Connection
@@ -79,9 +89,22 @@ class Ledger:
         query = f"SELECT count(*) FROM entries WHERE source = ? AND NOT deleted AND {condition}"
         return int(self.database.execute(query, (source,)).fetchone()[0])
 
+    def last_crawl(self, source: str) -> CrawlRecord | None:
+        query = """SELECT started_at, finished_at, problem FROM crawls WHERE source = ?
+                   ORDER BY id DESC LIMIT 1"""
+        for started, finished, problem in self.database.execute(query, (source,)):
+            times = datetime.fromisoformat(started), finished and datetime.fromisoformat(finished)
+            return CrawlRecord(*times, problem)
+        return None
+
     def segments(self) -> list[Segment]:
         query = "SELECT id, length, sha256, verified_mtime FROM segments ORDER BY id"
         return [Segment(self.folder, *row) for row in self.database.execute(query)]
+
+
+def has_ledger(folder: Path) -> bool:
+    path = folder / LEDGER_FILE
+    return path.exists() and path.stat().st_size > 0  # a kill can leave it empty
 
 
 @contextmanager

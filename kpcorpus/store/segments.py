@@ -20,6 +20,10 @@ SEGMENT_RECORDS = 2_000
 _READ_BYTES = 16 * 2**10
 
 
+def is_full(plain_bytes: int, records: int) -> bool:
+    return plain_bytes >= SEGMENT_BYTES or records >= SEGMENT_RECORDS
+
+
 class DamagedSegmentError(KpcorpusError):
     """A segment is missing, or its bytes are not those that the ledger recorded."""
 
@@ -98,7 +102,7 @@ class SegmentWriter:
 
     @property
     def is_full(self) -> bool:
-        return self._plain_bytes >= SEGMENT_BYTES or self._records >= SEGMENT_RECORDS
+        return is_full(self._plain_bytes, self._records)
 
     def append(self, source: str, capture: Capture, records: int = 1) -> tuple[int, int]:
         """Store a capture that holds so many records, and give its segment and position."""
