@@ -22,3 +22,7 @@ class RefusedError(KpcorpusError):
     def __init__(self, message: str, reason: Reason = Reason.UNAVAILABLE) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+class RobotsError(RefusedError):
+    """robots.txt forbids the URL, which the setting `obey_robots` can overrule."""

@@ -9,7 +9,12 @@ from urllib.parse import urlsplit
 
 from protego import Protego
 
-from kpcorpus.crawlers.web.failures import HostDownError, RefusedError, UnavailableError
+from kpcorpus.crawlers.web.failures import (
+    HostDownError,
+    RefusedError,
+    RobotsError,
+    UnavailableError,
+)
 from kpcorpus.crawlers.web.host import LONGEST_PAUSE, Host, is_transient
 from kpcorpus.records import Capture
 
@@ -39,7 +44,7 @@ class Robots:
                 self._expiry[address] = time.monotonic() + _VALID_SECONDS
                 self._apply_delay(self._rules[address], host)
         if not self._rules[address].can_fetch(url, AGENT):
-            raise RefusedError(f"robots.txt forbids {url}. {_REMEDY}")
+            raise RobotsError(f"robots.txt forbids {url}. {_REMEDY}")
 
     async def _read(self, address: str, host: Host) -> Protego:
         """No file means no rules. A file that cannot be read now means that nothing is allowed."""

@@ -57,6 +57,7 @@ class Reply:
     token: str | None = None
     list_size: int | None = None  # `completeListSize`, which may be an estimate
     damage: Drop | None = None  # why records or a token may be missing
+    envelope: Element | None = None
 
 
 def read_reply(body: bytes) -> Reply:
@@ -101,6 +102,7 @@ def _reply(root: Element) -> Reply:
         response_date=_text(root.find("{*}responseDate")) or None,
         token=_text(token) or None,
         list_size=int(size) if re.fullmatch(r"[0-9]{1,15}", size) else None,
+        envelope=root,
     )
 
 

@@ -1,0 +1,1 @@
+"""The source `oai`: harvesting a repository by OAI-PMH, and asking one what it offers."""

@@ -1,0 +1,35 @@
+"""A record's digest, which changes only when its content does."""
+
+import hashlib
+import re
+
+from lxml import etree
+
+from kpcorpus.oai.reply import Item
+from kpcorpus.oai.strict_xml import local_name
+from kpcorpus.records import Drop
+
+# By root element: what a server rewrites whenever it saves, indexes or sends a record.
+_VOLATILE = {
+    "dim": ("{*}field[@qualifier='provenance']", "{*}field[@element='date'][@qualifier='updated']"),
+    "metadata": ("*/{*}field[@name='lastModifyDate']", "{*}element[@name='repository']"),
+    "mets": ("{*}metsHdr",),
+    "mods": ("{*}recordInfo",),
+    "qualifieddc": ("{*}modified",),
+    "record": ("{*}controlfield[@tag='005']",),
+    "resource": ("{*}dates/{*}date[@dateType='Updated']",),
+}
+_INDENTATION = re.compile(rb">\s+<")
+
+
+def digest_of(item: Item) -> str:
+    """Leaves out the header, `about`, indentation, and the volatile fields, which it empties."""
+    root = item.metadata
+    if isinstance(root, Drop):
+        return f"{root.reason}: {root.detail}"
+    for path in _VOLATILE.get(local_name(root), ()):
+        for element in root.findall(path):
+            element.clear()
+    xml = _INDENTATION.sub(b"><", etree.tostring(root, encoding="utf-8", with_tail=False))
+    # The start tag repeats the envelope's namespaces, and the end tag names the format as well.
+    return hashlib.sha256(xml.partition(b">")[2]).hexdigest()

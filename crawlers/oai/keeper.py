@@ -1,0 +1,116 @@
+"""Putting records in the raw store: a page of them, or each by its own GetRecord request."""
+
+import sys
+from collections.abc import Collection, Sequence
+
+from kpcorpus.crawlers.job import Job
+from kpcorpus.crawlers.oai.digests import digest_of
+from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
+from kpcorpus.crawlers.oai.identifiers import Identifiers
+from kpcorpus.crawlers.web.failures import UnavailableError
+from kpcorpus.crawlers.web.list_spider import MAX_FAILURES_IN_A_ROW
+from kpcorpus.crawlers.web.tasks import for_each
+from kpcorpus.oai.reply import Item
+from kpcorpus.records import Reason
+from kpcorpus.sources import OaiSource
+
+_NO_SUCH_RECORD = ("idDoesNotExist", "cannotDisseminateFormat")
+
+
+class LimitReachedError(Exception):
+    """As many records are new or changed as the crawl was allowed, and there are more."""
+
+
+class Keeper:
+    def __init__(self, endpoint: Endpoint, source: OaiSource, job: Job) -> None:
+        self._endpoint = endpoint
+        self._source = source
+        self._job = job
+        self._recorder = job.recorder
+        self._failures_in_a_row = 0
+
+    def locators(self, condition: str, limit: int = sys.maxsize) -> list[str]:
+        """The source's identifiers whose entries in the ledger meet an SQL condition."""
+        entries = self._recorder.appender.ledger.select(self._source.name, condition, limit)
+        return [entry.locator for entry in entries]
+
+    def keep_page(self, page: Page) -> None:
+        self._keep(page, list({item.locator: item for item in page.reply.items}.values()))
+
+    async def get_each(self, identifiers: Collection[str] | Identifiers, *, listed: bool) -> None:
+        """Ask for records one by one. One that is gone is deleted, or counted if it is `listed`."""
+        done = 0
+
+        async def get_and_count(identifier: str) -> None:
+            nonlocal done
+            await self._get(identifier, listed=listed)
+            done += 1
+            self._job.advance(done, len(identifiers))
+
+        await for_each(identifiers, get_and_count, at_once=self._source.concurrency)
+
+    async def _get(self, identifier: str, *, listed: bool) -> None:
+        if self._room() == 0:
+            raise LimitReachedError
+        arguments = {"identifier": identifier, "metadataPrefix": self._source.format}
+        try:
+            page = await self._endpoint.ask("GetRecord", arguments)
+            item = _record_in(page, identifier)
+        except BadReplyError as error:
+            self._fail(identifier, error)
+            return
+        self._failures_in_a_row = 0
+        if item and not item.deleted:
+            self._keep(page, [item])
+            return
+        known = self._recorder.entry(identifier)
+        if not listed or (known and known.captured):
+            self._recorder.delete(identifier)
+        if listed:
+            why = str(page.reply.error or "the repository has deleted it")
+            self._recorder.refuse(identifier, Reason.UNAVAILABLE, why)
+
+    def _keep(self, page: Page, items: Sequence[Item]) -> None:
+        for item in items:
+            if item.deleted:
+                self._recorder.delete(item.locator)
+        digests = {item.locator: digest_of(item) for item in items if not item.deleted}
+        beyond_limit = self._beyond_limit(digests)
+        for locator in beyond_limit:
+            del digests[locator]
+        self._recorder.keep_records(page.capture, digests)
+        if beyond_limit:
+            raise LimitReachedError
+
+    def _fail(self, identifier: str, error: BadReplyError) -> None:
+        if error.too_large:
+            self._recorder.refuse(identifier, Reason.TOO_LARGE, str(error))
+            return
+        known = self._recorder.entry(identifier)
+        self._recorder.fail(identifier, str(error))
+        self._failures_in_a_row += not (known and known.failures)
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            raise UnavailableError(
+                f"Stopped after {MAX_FAILURES_IN_A_ROW} records in a row had failed ({error}). "
+                "The next crawl goes on from there."
+            )
+
+    def _beyond_limit(self, digests: dict[str, str]) -> list[str]:
+        if (room := self._room()) is None:
+            return []
+        entries = zip(digests, map(self._recorder.entry, digests), strict=True)
+        return [name for name, known in entries if not known or known.digest != digests[name]][
+            room:
+        ]
+
+    def _room(self) -> int | None:
+        outcomes, limit = self._recorder.outcomes, self._job.limit
+        return None if limit is None else limit - outcomes["new"] - outcomes["changed"]
+
+
+def _record_in(page: Page, identifier: str) -> Item | None:
+    """The record that was asked for, or None if the server says that it has none."""
+    item = next((item for item in page.reply.items if item.locator == identifier), None)
+    if item is None and page.error_code not in _NO_SUCH_RECORD:
+        raise BadReplyError(str(page.reply.error or "the reply holds no such record"))
+    return item

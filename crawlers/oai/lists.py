@@ -1,0 +1,128 @@
+"""Following resumption tokens to the true end of a list."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+
+from kpcorpus.crawlers.oai.bookmark import Place
+from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
+from kpcorpus.crawlers.oai.identifiers import Identifiers
+from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
+from kpcorpus.oai.reply import OaiError
+
+MAX_RESTARTS = 3
+MAX_REPEATED_PAGES = 10  # in a row, with records but no new one
+MAX_EMPTY_PAGES = 200  # in a row; servers that filter after paging send dozens
+NOT_FOUND = (400, 404, 410, 422)
+OVERLOADED = (429, 503)
+_ESTIMATE_ERROR = 0.1  # `completeListSize` may be off by this share, or by two records
+
+
+class BrokenListError(UnavailableError):
+    """The pages are whole, but they do not lead to the end of the list."""
+
+
+class RejectedListError(RefusedError):
+    """The server does not accept the list's first request."""
+
+    def __init__(self, error: OaiError) -> None:
+        super().__init__(str(error))
+        self.code = error.code
+
+
+class _DeadTokenError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class PagedList:
+    endpoint: Endpoint
+    verb: str
+    arguments: dict[str, str]
+    place: Place
+
+    async def read(self, take: Callable[[Page], None], turned: Callable[[], None]) -> None:
+        """Pass every page from `place` on to `take`, and call `turned` once `place` is past it."""
+        restarts = 0
+        while True:
+            try:
+                with closing(Identifiers()) as seen:
+                    await self._follow(take, turned, seen)
+                break
+            except _DeadTokenError as error:
+                self.place.rewind()
+                if (restarts := restarts + 1) > MAX_RESTARTS:
+                    raise BrokenListError(
+                        f"its resumption token died {restarts} times, with {error}"
+                    ) from None
+        received, size = self.place.received, self.place.size
+        if size - received > max(_ESTIMATE_ERROR * size, 2):
+            self.place.rewind()
+            raise BrokenListError(f"it ended after {received:,} of {size:,} records")
+
+    async def _follow(
+        self, take: Callable[[Page], None], turned: Callable[[], None], seen: Identifiers
+    ) -> None:
+        place, idle = self.place, _IdlePages()
+        if place.token is None:
+            place.rewind()
+        page = await (self._resumed_page() if place.token else self._first_page())
+        while True:
+            take(page)
+            new = seen.add(item.locator for item in page.reply.items)
+            place.token = page.reply.token
+            place.received += new
+            place.size = max(place.size, page.reply.list_size or 0)
+            turned()
+            if place.token is None:
+                return
+            idle.count(page, new, place)
+            page = await self._next_page()
+
+    async def _first_page(self) -> Page:
+        page = await self.endpoint.ask(self.verb, self.arguments)
+        if page.reply.error and page.error_code != "noRecordsMatch":
+            raise RejectedListError(page.reply.error)
+        return page
+
+    async def _next_page(self) -> Page:
+        try:
+            page = await self.endpoint.ask(self.verb, {"resumptionToken": self.place.token or ""})
+        except BadReplyError as error:
+            if error.status in NOT_FOUND:
+                raise _DeadTokenError(error) from None
+            raise
+        # Some servers put a token on the last page too, and answer it with noRecordsMatch.
+        at_end = page.error_code == "noRecordsMatch" and 0 < self.place.size <= self.place.received
+        if page.reply.error and not at_end:
+            raise _DeadTokenError(page.reply.error)
+        return page
+
+    async def _resumed_page(self) -> Page:
+        """Servers answer a token that expired long ago in every way, even with an empty list."""
+        try:
+            page = await self._next_page()
+        except BadReplyError as error:
+            if error.status in OVERLOADED:
+                raise
+            raise _DeadTokenError(error) from None
+        if not page.reply.items and not page.reply.token:
+            raise _DeadTokenError("an empty page")
+        return page
+
+
+@dataclass
+class _IdlePages:
+    """A loop shows as a run of pages with nothing new. A repeated token alone is legal."""
+
+    repeated: int = 0
+    empty: int = 0
+
+    def count(self, page: Page, new: int, place: Place) -> None:
+        self.repeated = 0 if new else self.repeated + bool(page.reply.items)
+        self.empty = 0 if new else self.empty + (not page.reply.items)
+        if self.repeated >= MAX_REPEATED_PAGES:
+            place.rewind()
+            raise BrokenListError(f"its tokens loop, with nothing new in {self.repeated} pages")
+        if self.empty >= MAX_EMPTY_PAGES:  # the place is kept, in case records do follow
+            raise BrokenListError(f"{self.empty} pages in a row were empty")

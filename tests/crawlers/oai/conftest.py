@@ -1,0 +1,52 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from kpcorpus.builders.parsers.oai import parse_reply
+from kpcorpus.crawlers import crawl
+from kpcorpus.crawlers.web.pace import Pace
+from kpcorpus.records import Drop, Reason
+from tests.support.oai_records import DELICATE
+from tests.support.oai_server import Repository
+from tests.support.server import Site, serve
+from tests.support.stores import captures, entries, make_corpus
+
+
+@dataclass
+class Harvester:
+    repository: Repository
+    site: Site
+    folder: Path
+
+    def configure(self, **source):
+        make_corpus(self.folder, {"kind": "oai", "url": f"{self.site.url}/oai"} | source)
+
+    def crawl(self, **options):
+        self.repository.asked.clear()
+        self.repository.sent.clear()
+        return crawl(self.folder, **options).sources[0]
+
+    def titles(self):
+        """Every record of the raw store as a build would read it: its title, or why it has none."""
+        found = dict.fromkeys(entries(self.folder), Reason.UNAVAILABLE)
+        for locator, capture in captures(self.folder).items():
+            record = dict(parse_reply(capture))[locator]
+            found[locator] = record.reason if isinstance(record, Drop) else record.titles[0].value
+        return found
+
+
+@pytest.fixture
+def harvester(tmp_path, monkeypatch):
+    """A corpus whose source is a healthy repository of 35 records, in pages of 10."""
+    monkeypatch.setattr(Pace, "back_off", lambda pace, attempt: 0)
+    repository = Repository.of(35)
+    with serve(repository) as site:
+        harvester = Harvester(repository, site, tmp_path)
+        harvester.configure()
+        yield harvester
+
+
+@pytest.fixture
+def everything():
+    return {f"oai:x:{number}": f"{number} {DELICATE}" for number in range(35)}

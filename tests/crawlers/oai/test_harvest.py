@@ -1,0 +1,212 @@
+"""Watermarks, sweeps, resuming, and lists of identifiers."""
+
+import gzip
+from datetime import timedelta
+
+import pytest
+
+from kpcorpus.crawlers.oai import spider
+from kpcorpus.crawlers.oai.identifiers import read_identifiers
+from kpcorpus.errors import UsageError
+from kpcorpus.records import Reason
+from tests.support.oai_records import dc, error, list_records
+from tests.support.oai_server import Stored, offset_of
+from tests.support.server import Reply
+from tests.support.stores import stored
+
+
+def without(titles, *identifiers):
+    return {name: title for name, title in titles.items() if name not in identifiers}
+
+
+def test_a_later_crawl_asks_only_for_changes(harvester, everything):
+    repository = harvester.repository
+    assert harvester.crawl().new == 35
+    repository.today = "2024-07-01"
+    repository.put("oai:x:1", dc(title="edited"))
+    repository.put("oai:x:2", None)
+    repository.put("oai:x:99", dc(title="added"))
+    repository.records["oai:x:3"] = Stored(dc(title="indexed late"), "2024-06-09")
+    crawled = harvester.crawl()
+    assert repository.asked == [
+        {"verb": "ListRecords", "metadataPrefix": "oai_dc", "from": "2024-06-08"}
+    ]
+    assert (crawled.new, crawled.changed, crawled.deleted) == (1, 2, 1)
+    changes = {"oai:x:1": "edited", "oai:x:3": "indexed late", "oai:x:99": "added"}
+    assert harvester.titles() == without(everything, "oai:x:2") | changes
+    harvester.crawl()
+    assert repository.asked[0]["from"] == "2024-06-29"
+
+
+def test_the_watermark_is_the_date_of_the_first_reply(harvester):
+    harvester.crawl(limit=10)
+    harvester.repository.today = "2024-07-01"
+    harvester.crawl()
+    harvester.crawl()
+    assert harvester.repository.asked[0]["from"] == "2024-06-08"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("<dim><field>a</field></dim>", '<dim xmlns:b="b">\n  <field>a</field>\n</dim>'),
+        (
+            '<record><controlfield tag="005">2020</controlfield></record>',
+            '<record><controlfield tag="005">2024</controlfield></record>',
+        ),
+    ],
+)
+def test_a_record_that_is_only_touched_is_unchanged(harvester, before, after):
+    harvester.repository.put("oai:x:1", before)
+    harvester.crawl()
+    captures = stored(harvester.folder)
+    harvester.repository.today = "2024-07-01"
+    harvester.repository.put("oai:x:1", after)
+    assert harvester.crawl(full=True).unchanged == 35
+    assert stored(harvester.folder) == captures
+
+
+def test_only_a_finished_sweep_finds_an_unreported_deletion(harvester, everything):
+    repository = harvester.repository
+    harvester.crawl()
+    del repository.records["oai:x:5"]
+    assert harvester.crawl().deleted == 0
+    repository.fault = lambda query, body: b"" if offset_of(query) == 20 else None
+    assert harvester.crawl(full=True).deleted == 0
+    repository.fault = None
+    assert harvester.crawl().deleted == 1
+    assert harvester.titles() == without(everything, "oai:x:5")
+
+
+def test_a_sweep_comes_by_itself(harvester):
+    harvester.crawl()
+    del harvester.repository.records["oai:x:5"]
+    harvester.configure(sweep_days=1e-9)
+    assert harvester.crawl().deleted == 1
+
+
+def test_a_record_skipped_because_the_pages_shifted_is_not_deleted(harvester, everything):
+    repository = harvester.repository
+    harvester.crawl()
+    repository.fault = lambda query, body: repository.records.pop("oai:x:0", None) and None
+    assert harvester.crawl(full=True).deleted == 0
+    assert repository.asked[-1]["identifier"] == "oai:x:10"
+
+
+def test_a_repository_that_was_empty_for_a_while_is_listed_whole_again(harvester, everything):
+    harvester.crawl()
+    harvester.repository.fault = lambda query, body: error("noRecordsMatch")
+    assert harvester.crawl(full=True).deleted == 35
+    harvester.repository.fault = None
+    harvester.crawl()
+    assert harvester.titles() == everything
+
+
+def test_a_server_that_rejects_from_is_swept(harvester):
+    harvester.crawl()
+    harvester.repository.put("oai:x:1", dc(title="edited"))
+    harvester.repository.fault = lambda query, body: (
+        error("badArgument") if "from" in query else None
+    )
+    assert harvester.crawl().changed == 1
+
+
+def test_a_clock_that_ran_ahead_loses_nothing(harvester):
+    harvester.repository.today = "2099-01-01"
+    harvester.crawl()
+    harvester.repository.today = "2024-06-10"
+    harvester.repository.put("oai:x:1", dc(title="edited"))
+    assert harvester.crawl().changed == 1
+
+
+def test_a_change_of_set_format_or_endpoint_starts_a_sweep(harvester):
+    repository = harvester.repository
+    repository.formats = ("oai_dc", "dim")
+    repository.records["oai:x:1"].set = "theses"
+    harvester.configure(set="theses")
+    assert harvester.crawl().new == 1
+    harvester.configure()
+    assert harvester.crawl().new == 34
+    harvester.configure(format="dim")
+    assert harvester.crawl().unchanged == 35
+    repository.path, repository.records = "/moved", {"oai:y:1": Stored(dc(title="moved"))}
+    harvester.configure(format="dim", url=f"{harvester.site.url}/moved")
+    assert harvester.crawl().deleted == 35
+    assert harvester.titles() == {"oai:y:1": "moved"}
+
+
+def test_a_limit_is_exact_and_the_next_crawl_goes_on(harvester, everything):
+    crawls = [harvester.crawl(limit=14) for _ in range(3)]
+    assert [(one.new, one.problem is None) for one in crawls] == [
+        (14, False),
+        (14, False),
+        (7, True),
+    ]
+    assert offset_of(harvester.repository.asked[0]) == 20
+    assert harvester.titles() == everything
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [error("badResumptionToken"), list_records(), Reply(status=500)],
+    ids=["error", "empty", "500"],
+)
+def test_resuming_with_a_token_that_has_expired(harvester, everything, answer):
+    repository = harvester.repository
+    repository.states_size = False
+    harvester.crawl(limit=10)
+    repository.fault = lambda query, body: None if 0 in map(offset_of, repository.asked) else answer
+    assert harvester.crawl().problem is None
+    assert harvester.titles() == everything
+
+
+def test_a_harvest_resumed_much_later_also_gets_what_changed_meanwhile(harvester, monkeypatch):
+    harvester.crawl(limit=10)
+    harvester.repository.put("oai:x:1", dc(title="edited"))
+    monkeypatch.setattr(spider, "_STALE_AFTER", timedelta(milliseconds=1))
+    assert harvester.crawl().changed == 1
+
+
+def test_compressed_replies(harvester, everything):
+    gzipped = {"Content-Encoding": "gzip"}
+    harvester.repository.fault = lambda query, body: Reply(gzip.compress(body), headers=gzipped)
+    harvester.crawl()
+    assert "gzip" in harvester.site.requests[-1].headers["Accept-Encoding"]
+    assert harvester.titles() == everything
+
+
+def test_a_pasted_request_is_taken_for_its_endpoint(harvester):
+    harvester.configure(url=f"{harvester.site.url}/oai?journal=a&verb=Identify")
+    harvester.crawl(limit=1)
+    assert harvester.site.paths == ["/oai?journal=a&verb=ListRecords&metadataPrefix=oai_dc"]
+
+
+def test_exactly_the_identifiers_of_a_file(harvester, everything):
+    repository, listed = harvester.repository, harvester.folder / "wanted.txt"
+    repository.put("oai:x:3", None)
+    listed.write_text("oai:x:1\noai:x:2\noai:x:3\noai:x:404\n")
+    harvester.configure(identifiers=listed.name)
+    assert harvester.crawl(limit=1).new == 1
+    assert harvester.crawl().problem is None
+    gone = dict.fromkeys(("oai:x:3", "oai:x:404"), Reason.UNAVAILABLE)
+    assert harvester.titles() == {name: everything[name] for name in ("oai:x:1", "oai:x:2")} | gone
+    listed.write_text("oai:x:2\noai:x:4\n")
+    harvester.crawl()
+    assert repository.sent == ["oai:x:4"]
+    assert list(harvester.titles()) == ["oai:x:2", "oai:x:4"]
+    repository.put("oai:x:2", dc(title="edited"))
+    assert harvester.crawl(full=True).changed == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_of_identifiers_as_people_save_it(tmp_path, encoding):
+    path = tmp_path / "wanted.txt"
+    path.write_bytes('# mine\r\n"oai:x:é"\r\n\r\n oai:x:2 ,\r\noai:x:2'.encode(encoding))
+    assert read_identifiers(path) == ["oai:x:é", "oai:x:2"]
+
+
+@pytest.mark.parametrize(("text", "message"), [("a\nb\tc", "line 2"), ("\n", "no identifiers")])
+def test_a_file_that_is_no_list_of_identifiers(tmp_path, text, message):
+    (tmp_path / "wanted.txt").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        read_identifiers(tmp_path / "wanted.txt")
