@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import msgspec
+import regex
 
-from kpcorpus.builders.exporting.tagging import tagged_words, words
+from kpcorpus.builders.exporting.tagging import tagged_words
 from kpcorpus.builders.occurrences import prmu_classes
 from kpcorpus.data import Example
 from kpcorpus.dataset import SCHEMA
@@ -17,6 +18,7 @@ from kpcorpus.dataset import SCHEMA
 _PAPYRUS_COLUMNS = ("", "title", "sentences", "label", "language", "index", "id")
 _PAPYRUS_SEPARATOR = re.compile(r" +,(?= |$)")
 _KPEVAL_SEPARATOR = re.compile(";")
+_KPEVAL_WORD = regex.compile(r"\w+(?:[-‐'’./&]\w+)*|\S")
 _HANDLE = re.compile(r"[^:]+:[\d.]+/(\d+)")
 
 
@@ -65,13 +67,16 @@ def _papyrus_line(example: Example, number: int) -> str:
 
 
 def _kpeval_line(example: Example, _: int) -> str:
-    """KPEval cuts text at spaces alone, so punctuation is set apart for it."""
-    title, abstract = " ".join(words(example.title)), " ".join(words(example.abstract))
-    phrases = (" ".join(words(_KPEVAL_SEPARATOR.sub(",", one))) for one in example.keyphrases)
-    source = f"{title} [sep] {abstract}"
-    return _json(
-        {"id": example.id, "source": source, "target": " ; ".join(phrases), "predictions": ""}
+    """KPEval cuts text at spaces alone, so the punctuation around words is set apart for it.
+
+    Keyphrases stay as written, since that is how a model's predictions will come.
+    """
+    title, abstract = (
+        " ".join(_KPEVAL_WORD.findall(text)) for text in (example.title, example.abstract)
     )
+    target = " ; ".join(_KPEVAL_SEPARATOR.sub(",", phrase) for phrase in example.keyphrases)
+    source = f"{title} [sep] {abstract}"
+    return _json({"id": example.id, "source": source, "target": target, "predictions": ""})
 
 
 def _bio_line(example: Example, _: int) -> str:

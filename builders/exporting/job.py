@@ -52,6 +52,8 @@ def export(
     if format not in FORMATS:
         raise unknown_choice("format", format, FORMATS)
     location = locate(data, config)
+    if split and location.splits and split not in location.splits:
+        raise unknown_choice("split", split, location.splits)
     splits = (split,) if split and location.splits else location.splits
     files = []
     for path, held in _destinations(Path(data), Path(out), splits, FORMATS[format]).items():

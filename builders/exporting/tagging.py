@@ -6,10 +6,6 @@ from kpcorpus.builders.occurrences import Span, occurrences, word_spans
 from kpcorpus.data import Example
 
 
-def words(text: str) -> list[str]:
-    return [text[start:end] for start, end in _spans(text)]
-
-
 def tagged_words(text: str, example: Example) -> Iterator[tuple[str, str]]:
     """`B` begins a present keyphrase, `I` is inside one and `O` is outside."""
     tags: dict[int, str] = {}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -47,12 +47,18 @@ def publish(
     URL lists go up, which is the default for news. Nothing is committed if nothing has changed,
     and a `tag` is never moved. The token is that of `hf auth login`, or `HF_TOKEN`.
     """
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
     from kpcorpus.builders.publishing.commits import preview, send
     from kpcorpus.builders.publishing.remote import Remote
 
     if tag is not None and not re.fullmatch(r"(?!main$)\w+([.-]\w+)*", tag, re.ASCII):
         raise UsageError(f"{tag!r} cannot be a tag. Choose a name such as v1.0 or 2026-01.")
-    with _upload_of(Path(folder), repo, private, with_text) as upload:
+    with (
+        _upload_of(Path(folder), repo, private, with_text) as upload,
+        # The client tells of an upload only through bars of its own.
+        disable_progress_bars() if progress is SILENT else nullcontext(),
+    ):
         remote = Remote(upload.repo, upload.kind)
         difference, commit = (preview if dry_run else send)(upload, remote, tag, progress)
     return PublishResult(

@@ -18,7 +18,7 @@ _TOPICS = {
     "fr": ["barrages de castors", "limon glaciaire", "héronnières", "marais côtiers", "saulaies"],
 }
 _OPENINGS = {
-    "en": "This thesis follows the {} and the {} of the valley, and it shows what they have become.",
+    "en": "This thesis follows the {} and the {} of the valley, and shows what they have become.",
     "fr": "Cette thèse étudie les {} et les {} de la vallée, et elle montre leur évolution.",
 }
 _WORDS = {
