@@ -16,6 +16,7 @@ from kpcorpus.train.seeds import MeanScores, mean_scores
 from kpcorpus.train.training_data import TrainingData, read_training_data
 
 SUMMARY_FILE = "summary.json"
+RANKER = "ranker"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ def train(
         protocol=protocol,
     )
     protocol_named(settings.protocol)
+    neural_options = (preset, epochs, batch_size, learning_rate, precision, beams, present_first)
+    if model == RANKER and {*neural_options, max_input_tokens, max_target_tokens} != {None}:
+        raise UsageError("The ranker takes no preset and no option of the neural models.")
     plans = _plans(settings, [seed] if isinstance(seed, int) else seed, Path(out))
     rows = read_training_data(
         [data] if isinstance(data, str | Path) else data,
@@ -101,6 +105,11 @@ def _plans(settings: Settings, seeds: Sequence[int], out: Path) -> dict[Path, Se
 
 
 def _train_one(data: TrainingData, settings: Settings, folder: Path, progress: Progress) -> Run:
+    if settings.model == RANKER:
+        with needs_extra("baselines"):
+            from kpcorpus.train.ranker.running import train_ranker
+
+        return train_ranker(data, settings, folder, progress)
     with needs_extra("train"):
         from kpcorpus.train.neural.running import train_neural
 

@@ -56,7 +56,7 @@ def _load_run(folder: Path, options: Options) -> Predictor:
         with needs_extra("baselines"):
             from kpcorpus.train.ranker.model import Ranker
 
-            return Ranker.load(folder, top=options.top)
+            return Ranker.load(folder, bool(run.settings.get("title")), options.top)
     options.allow_only("a neural run", "beams", "merge_beams")
     with needs_extra("train"):
         from kpcorpus.train.neural.predictor import NeuralPredictor

@@ -1,0 +1,1 @@
+"""A supervised baseline for any language and no GPU: boosted trees that rank candidates."""
