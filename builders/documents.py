@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from kpcorpus.records import Drop
+
 UNKNOWN_LANGUAGE = "und"
 KEYWORD_LIST_RULE = "keyword_list"  # the rule that cuts a list of keywords out of an abstract
 
@@ -38,3 +40,4 @@ class Cleaned:
     rows: tuple[Row, ...]  # at most one for each language, in the source's order
     keyphrases: tuple[str, ...]  # all of them, also those in a language that has no row
     changes: tuple[Change, ...] = ()
+    drop: Drop | None = None  # where a recipe counts a record under a reason of its own

@@ -26,7 +26,7 @@ class RecipeOverrides(Table):
 
 
 class BuildSettings(RecipeOverrides):
-    max_shrink: float = Field(default=0.1, ge=0, le=1)
+    max_shrink: float = Field(default=0.1, ge=0, le=1, strict=True)
     exclude_documents: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()  # outside test sets, as DATA
     release: str | None = None  # a `urls/` folder that fixes the documents and their splits

@@ -74,10 +74,10 @@ class BaseSource(Table):
 
 
 class WebSource(BaseSource):
-    delay: float = Field(default=1.0, ge=0)
-    concurrency: int = Field(default=2, ge=1, le=64)
+    delay: float = Field(default=1.0, ge=0, strict=True)
+    concurrency: int = Field(default=2, ge=1, le=64, strict=True)
     obey_robots: bool = True
-    sweep_days: float = Field(default=30, ge=0)
+    sweep_days: float = Field(default=30, ge=0, strict=True)
 
 
 class PagesSource(WebSource):

@@ -5,7 +5,7 @@ from functools import cache
 
 from kpcorpus.builders.documents import Change, Cleaned, Keyphrase, Row
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.records import Record
+from kpcorpus.records import Drop, Reason, Record
 
 CODE_MARKERS = ("(UMI", "[JEL")
 FASTTEXT_GUESSES = 15
@@ -26,7 +26,10 @@ def clean_as_papyrus(record: Record, separator: str | None) -> Cleaned:
             keyphrases[language].append(Keyphrase(subject))
     title = _one_line(record.titles[0].value) if record.titles else ""
     rows = (Row(code, title, text, tuple(keyphrases[code])) for code, text in abstracts.items())
-    return Cleaned(tuple(rows), tuple(subjects), tuple(changes))
+    # The paper counts a page as without keyphrases before it removes the codes, not after.
+    has_only_codes = abstracts and record.subjects and not subjects
+    drop = Drop(Reason.TOO_FEW_KEYPHRASES, "only UMI or JEL codes") if has_only_codes else None
+    return Cleaned(tuple(rows), tuple(subjects), tuple(changes), drop)
 
 
 def _subjects(record: Record, separator: str | None) -> Iterator[str]:

@@ -141,20 +141,21 @@ def _descriptions(tags: Tags) -> tuple[Text, ...]:
 
 
 def _subjects(tags: Tags) -> tuple[Subject, ...]:
-    document_types = tags.contents(("dc.type",))
-    subjects = []
-    for tag in tags.first_of(SUBJECT):
-        value = tag.content
-        if tag.name == "citation_keywords":  # DSpace 4 and 5 put the document type in it
-            value = ";".join(
-                part for part in value.split(";") if part.strip() not in document_types
-            )
-        # In EPrints, DC.subject holds the repository's own subject tree.
-        is_controlled = tag.scheme.lower().rpartition(".")[2] in _VOCABULARIES or (
-            tag.name == "dc.subject" and "eprints.title" in tags
-        )
-        if value:
-            subjects.append(
-                Subject(value, tag.language, "classification" if is_controlled else None)
-            )
-    return tuple(subjects)
+    found = tags.first_of(SUBJECT)
+    if any(_is_dspace_mixture(tag, tags) for tag in found):
+        return ()
+    return tuple(
+        Subject(tag.content, tag.language, "classification" if _is_controlled(tag, tags) else None)
+        for tag in found
+    )
+
+
+def _is_dspace_mixture(tag: Tag, tags: Tags) -> bool:
+    """With no DC.subject, DSpace 4 and 5 still write "Thesis; Sociology": type and discipline."""
+    parts = {part.strip() for part in tag.content.split(";")}
+    return tag.name == "citation_keywords" and not parts.isdisjoint(tags.contents(("dc.type",)))
+
+
+def _is_controlled(tag: Tag, tags: Tags) -> bool:
+    is_eprints_subject_tree = tag.name == "dc.subject" and "eprints.title" in tags
+    return is_eprints_subject_tree or tag.scheme.lower().rpartition(".")[2] in _VOCABULARIES

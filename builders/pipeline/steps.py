@@ -51,8 +51,8 @@ def build(
     corpus = Corpus.open(folder)
     with (
         corpus.lock("build"),
-        open_workspace(corpus) as work,
         start_workers(workers, scheduler, progress) as pool,
+        open_workspace(corpus, threads=workers) as work,
     ):
         mapped = map_segments(work, pool)
         prune_cache(work, mapped)

@@ -55,7 +55,7 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(corpus: Corpus) -> Iterator[Workspace]:
+def open_workspace(corpus: Corpus, threads: int | None = None) -> Iterator[Workspace]:
     """A new workspace, removed at the end. It lies in the corpus, which a cluster shares."""
     listed = corpus.settings.build.release
     release = read_release(corpus.resolve(listed)) if listed else None
@@ -66,6 +66,8 @@ def open_workspace(corpus: Corpus) -> Iterator[Workspace]:
         try:
             with duckdb.connect(config={"temp_directory": f"{scratch}/spill"}) as database:
                 database.execute("SET enable_progress_bar = false")
+                if threads:
+                    database.execute(f"SET threads = {threads}")
                 yield Workspace(corpus, Path(scratch), database, release)
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             raise KpcorpusError(f"The build ran out of room: {error}") from error

@@ -77,7 +77,7 @@ def read_records(capture: Capture, recipe: Recipe, separator: str | None) -> Ite
         except Exception as error:
             yield Reading(locator, record, drop=_fault(error))
         else:
-            yield Reading(locator, record, cleaned, _why_unusable(record, cleaned))
+            yield Reading(locator, record, cleaned, cleaned.drop or _why_unusable(record, cleaned))
 
 
 def make_candidate(

@@ -1,0 +1,111 @@
+"""`build` beside the Papyrus paper's method, on the same pages: python -m benchmarks.build_speed
+
+The baseline is that method written plainly: one process, BeautifulSoup's html.parser, langdetect
+and fastText. It is timed on an even sample, with its models already loaded, and it neither splits
+nor writes anything. `build` is timed as a whole command, start-up included.
+"""
+
+import argparse
+import hashlib
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import ftlangdetect
+import langdetect
+from bs4 import BeautifulSoup
+
+from benchmarks.measuring import measure
+from benchmarks.papyrus_pages import PAGES, unpack
+from kpcorpus.crawlers import crawl
+from tests.support.stores import make_corpus
+
+BASELINE_SAMPLE = 1_000
+
+
+def papers_method(page: Path) -> dict[str, tuple[str, list[str]]]:
+    """The abstract and the keyphrases in each language."""
+    soup = BeautifulSoup(page.read_text("utf-8"), "html.parser")
+    titles, abstracts, subjects = (
+        [str(tag.get("content", "")) for tag in soup.find_all("meta", attrs={"name": name})]
+        for name in ("citation_title", "DCTERMS.abstract", "DC.subject")
+    )
+    if not (titles and abstracts and subjects):
+        return {}
+    rows = {
+        langdetect.detect(abstract): (abstract, list[str]())
+        for abstract in sorted(abstracts, key=len)
+        if any(map(str.isalpha, abstract))
+    }
+    for subject in subjects:
+        if "(UMI" in subject or "[JEL" in subject or not subject.strip():
+            continue
+        languages = [code for code, (text, _) in rows.items() if subject.lower() in text.lower()]
+        if not languages and len(rows) > 1:
+            guesses = ftlangdetect.detect(subject, low_memory=True, k=15)
+            languages = [guess["lang"] for guess in guesses if guess["lang"] in rows][:1]
+        for language in languages or rows:
+            rows[language][1].append(subject)
+    return rows
+
+
+def baseline_seconds(pages: list[Path]) -> float:
+    langdetect.detect("load the profiles")
+    ftlangdetect.detect("load the model", low_memory=True)
+    sample = pages[:: max(1, len(pages) // BASELINE_SAMPLE)]
+    start = time.perf_counter()
+    for page in sample:
+        papers_method(page)
+    return (time.perf_counter() - start) * len(pages) / len(sample)
+
+
+def forget_builds(corpus: Path) -> None:
+    for name in (".cache", "dataset"):
+        shutil.rmtree(corpus / name, ignore_errors=True)
+
+
+def output_digest(corpus: Path) -> str:
+    paths = [*sorted((corpus / "dataset").rglob("*.*")), corpus / "dropped.parquet"]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+def compare(folder: Path, count: int) -> None:
+    saved = unpack(folder / "pages", count)
+    pages = sorted(saved.iterdir(), key=lambda path: int(path.stem))
+    baseline = baseline_seconds(pages)
+    print(f"baseline: {baseline:.0f} s, {1000 * baseline / count:.1f} ms a page")
+
+    corpus = make_corpus(folder / "corpus", {"kind": "files", "path": "../pages"})
+    latecomers = pages[50::100]
+    for page in latecomers:
+        page.rename(folder / page.name)
+    crawl(corpus)
+    measure("build", corpus)
+    for page in latecomers:
+        (folder / page.name).rename(page)
+    crawl(corpus)
+    incremental = measure("build", corpus, "--workers", 2)
+    digests = {output_digest(corpus)}
+
+    cold = {}
+    for workers in (2, 1):
+        forget_builds(corpus)
+        cold[workers] = measure("build", corpus, "--workers", workers)
+        digests.add(output_digest(corpus))
+        speed = baseline / cold[workers].seconds
+        print(f"cold, --workers {workers}: {cold[workers]}; {speed:.1f} times as fast")
+    share = incremental.seconds / cold[2].seconds
+    print(f"after 1% new records: {incremental}; {share:.0%} of the cold time")
+    print(f"the three builds give the same bytes: {len(digests) == 1}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=PAGES, help="use only the first so many")
+    with tempfile.TemporaryDirectory() as folder:
+        compare(Path(folder), parser.parse_args().pages)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""The time and memory of a whole command, start-up and workers included."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+_SAMPLE_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    largest_process_mb: float
+    all_processes_mb: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.seconds:.1f} s, {self.largest_process_mb:,.0f} MB in the largest process, "
+            f"{self.all_processes_mb:,.0f} MB in all"
+        )
+
+
+def measure(*arguments: object) -> Cost:
+    """Run `kpcorpus` with these arguments, sampling the resident memory of its processes."""
+    start, largest, together = time.perf_counter(), 0, 0
+    command = [sys.executable, "-m", "kpcorpus", *map(str, arguments)]
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            sizes = [member.memory_info().rss for member in (process, *process.children())]
+            largest, together = max(largest, *sizes), max(together, sum(sizes))
+        time.sleep(_SAMPLE_SECONDS)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} failed")
+    return Cost(time.perf_counter() - start, largest / 1e6, together / 1e6)

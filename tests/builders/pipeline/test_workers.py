@@ -1,0 +1,106 @@
+"""The same bytes from one process, a local pool and a real Dask cluster."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack
+
+import pytest
+from distributed import Client
+
+from kpcorpus import KpcorpusError, UsageError
+from kpcorpus.builders import build
+from kpcorpus.builders.pipeline import workers
+from kpcorpus.store import segments
+from tests.support.items import crawled, dataset_bytes, item_page
+
+SEGMENTS = 30
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    pages = {n: item_page(n, languages=("fr", "en")) for n in range(10 * SEGMENTS)}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(segments, "SEGMENT_RECORDS", 10)
+        corpus = crawled(tmp_path_factory.mktemp("reference"), pages)
+    build(corpus, workers=1)
+    return corpus
+
+
+@pytest.fixture
+def unbuilt(reference, tmp_path):
+    built_parts = shutil.ignore_patterns(".cache", "dataset", "dropped.parquet", "pages")
+    return shutil.copytree(reference, tmp_path / "copy", ignore=built_parts)
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"tcp://127.0.0.1:{listener.getsockname()[1]}"
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address, and the processes of its two workers."""
+    address = free_address()
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            dashboard = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            process = subprocess.Popen(
+                [sys.executable, "-m", "dask", *arguments, *dashboard],
+                cwd=tmp_path,
+                stderr=subprocess.DEVNULL,
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--host", address)
+        options = "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny"
+        processes = [start("worker", address, *options) for _ in range(2)]
+        with Client(address, timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, processes
+
+
+def test_a_script_with_no_main_guard_builds_on_a_pool(reference, unbuilt, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(f"from kpcorpus.builders import build\nbuild({str(unbuilt)!r}, workers=2)")
+    done = subprocess.run([sys.executable, script], capture_output=True, check=True)
+    assert (done.stdout, done.stderr) == (b"", b"")
+    assert dataset_bytes(unbuilt) == dataset_bytes(reference)
+
+
+def test_dask_also_when_a_worker_is_killed_midway(reference, unbuilt, cluster):
+    address, processes = cluster
+    build(unbuilt, scheduler=address)
+    assert dataset_bytes(unbuilt) == dataset_bytes(reference)
+
+    shutil.rmtree(unbuilt / ".cache")
+    shutil.rmtree(unbuilt / "dataset")
+    finished_at_kill = []
+
+    def kill_midway():
+        while (finished := len(list(unbuilt.glob(".cache/mapped/*.parquet")))) < 3:
+            time.sleep(0.002)
+        processes[0].kill()
+        finished_at_kill.append(finished)
+
+    threading.Thread(target=kill_midway, daemon=True).start()
+    build(unbuilt, scheduler=address)
+    assert finished_at_kill[0] < SEGMENTS
+    assert dataset_bytes(unbuilt) == dataset_bytes(reference)
+
+
+def test_no_scheduler(unbuilt, monkeypatch):
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    with pytest.raises(KpcorpusError, match="No Dask scheduler answers"):
+        build(unbuilt, scheduler=free_address())
+
+
+def test_workers_and_a_scheduler_exclude_each_other(unbuilt):
+    with pytest.raises(UsageError, match="either"):
+        build(unbuilt, workers=2, scheduler=free_address())

@@ -1,0 +1,95 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kpcorpus import UsageError
+from kpcorpus.corpus import Corpus
+
+SOURCE = '[[source]]\nname = "é"\nkind = "oai"\nurl = "https://repo.example.org/oai"\n'
+PAGES = '[[source]]\nname = "p"\nkind = "pages"\n'
+
+
+def settings(folder, text, encoding="utf-8"):
+    (folder / "corpus.toml").write_bytes(text.encode(encoding))
+    return Corpus.open(folder).settings
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('recipy = "news"\n' + SOURCE, "unknown key `recipy`. The nearest valid key is `recipe`"),
+        (SOURCE + "dealy = 1", "`dealy` in [[source]] number 1. The nearest valid key is `delay`"),
+        (
+            SOURCE + "[build]\nmin_keyphrase = 1",
+            "in [build]. The nearest valid key is `min_keyphrases`",
+        ),
+        (SOURCE + "[publish]\nrepos = 'a/b'", "in [publish]. The nearest valid key is `repo`"),
+        (SOURCE.replace("[[source]]", "[[sources]]"), "The nearest valid key is `source`"),
+        (SOURCE.replace("kind", "knid"), "`kind` is missing in [[source]] number 1"),
+        (SOURCE.replace("[[source]]", "[source]"), "double brackets"),
+        ('recipe = "thesis"\n' + SOURCE, "Did you mean 'theses'?"),
+        ("", "`source` is missing"),
+        (SOURCE.replace('"oai"', '"oia"'), "unknown `kind` 'oia'"),
+        (SOURCE + "delay = -1", "`delay` in [[source]] number 1: input should be greater"),
+        (SOURCE + "delay = true", "`delay` in [[source]] number 1"),
+        (SOURCE + 'split = "test-b"', "`split` in [[source]] number 1"),
+        (SOURCE + 'ignore_keyphrases = "a"', "must be a list"),
+        (SOURCE.replace("https", "file"), "must be an address"),
+        (SOURCE + SOURCE, "two sources are named 'é'"),
+        (SOURCE + PAGES, "in [[source]] number 2: give exactly one of `url`, `urls`, `sitemap`"),
+        (PAGES + 'url = "http://a.example/"\nids = [1, 2]', "{id}"),
+        (
+            PAGES + 'url = "http://a.example/{id}"\nids = [1]',
+            "`ids` in [[source]] number 1: has too",
+        ),
+        (PAGES + 'url = "http://a.example/{id}"\nids = [2, 1]', "first <= last"),
+        (SOURCE + "[build]\nmin_keyphrases = 11", "`min_keyphrases` (11) is above"),
+        ('contact = "a@b.org\\r\\nX: y"\n' + SOURCE, "`contact`"),
+        (SOURCE + "delay = ", "not valid TOML"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, text, message):
+    with pytest.raises(UsageError, match=re.escape(message)):
+        settings(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_as_windows_saves_it(tmp_path, encoding):
+    assert settings(tmp_path, SOURCE.replace("\n", "\r\n"), encoding) == settings(tmp_path, SOURCE)
+
+
+def test_an_undeclared_encoding_is_not_guessed(tmp_path):
+    with pytest.raises(UsageError, match="not UTF-8"):
+        settings(tmp_path, SOURCE, "cp1252")
+
+
+@pytest.mark.parametrize("date", ['"20190701"', "20190701", "2019-07-01", '"2019-07-01"'])
+def test_dates_as_people_type_them(tmp_path, date):
+    text = f'[[source]]\nname = "w"\nkind = "wayback"\nurls = "u.tsv"\nat = {date}'
+    assert settings(tmp_path, text).sources[0].at == "20190701"
+
+
+def test_build_overrides_the_recipe(tmp_path):
+    steps = settings(tmp_path, SOURCE + "[build]\nmax_keyphrases = 15").steps
+    assert (steps.min_keyphrases, steps.max_keyphrases) == (2, 15)
+
+
+KEYS = "recipe source build publish name kind url urls ids at split delay exclude split_shares repo"
+VALUES = ["1", "-1", "nan", "true", '""', '"x"', '"http://["', "[]", "[1]", "[[]]", "{}", "[{}]"]
+LINES = st.sampled_from(["[build]", "[[build]]", "[publish]", "[source.url]", PAGES]) | st.builds(
+    "{} = {}".format, st.sampled_from(KEYS.split()), st.sampled_from(VALUES)
+)
+
+
+@given(st.lists(st.tuples(st.integers(0, 6), LINES | st.text(max_size=5)), max_size=4))
+def test_mutated_settings_are_read_or_refused(tmp_path_factory, edits):
+    lines = SOURCE.splitlines()
+    for place, line in edits:
+        lines.insert(place, line)
+    try:
+        outcome = settings(tmp_path_factory.getbasetemp(), "\n".join(lines)).sources[0].name
+    except UsageError as error:
+        outcome = str(error)
+    assert outcome == "é" or "corpus.toml" in outcome
