@@ -23,7 +23,7 @@ def is_capture(reply: Capture) -> bool:
 
 class Archive:
     def __init__(self, address: str, web: Fetcher) -> None:
-        self.address = address.rstrip("/")
+        self.address = address.rstrip("/").removesuffix("/web")
         self._web = web
         self._cdx_pace = Pace(CDX_SECONDS)
         self._host = web.host(address)

@@ -12,6 +12,7 @@ from kpcorpus.archived_pages import (
     without_default_port,
 )
 from kpcorpus.crawlers.wayback.archive import Archive, is_capture
+from kpcorpus.crawlers.wayback.timestamps import start_of
 from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
 from kpcorpus.limits import MAX_REDIRECTS
 from kpcorpus.records import Capture, Reason
@@ -53,7 +54,7 @@ async def play(archive: Archive, wanted: Playback) -> Capture:
 def _next(archive: Archive, current: Playback, location: str, *, from_site: bool) -> Playback:
     """Where a redirect leads. A site's own may be relative, or name the live site."""
     if target := playback_in(location.removeprefix(archive.address)):
-        return target
+        return Playback(target.url, start_of(target.time))
     try:
         url = urljoin(current.url, location)
     except ValueError:

@@ -1,5 +1,6 @@
 """An article's body, one paragraph a line: from a known layout, or from any page."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -58,7 +59,8 @@ def paragraphs_in(page: Page, layouts: Iterable[Layout]) -> list[str]:
 
 def guess_paragraphs(page: Page) -> list[str]:
     """The body of a page whose layout is unknown."""
-    import trafilatura
+    with warnings.catch_warnings(action="ignore"):  # it misses SOCKS, which only its downloads use
+        import trafilatura
 
     try:
         text = trafilatura.extract(page.root, include_comments=False, prune_xpath=_BESIDE_THE_TEXT)

@@ -23,6 +23,8 @@ from kpcorpus.records import Capture
 # What the Wayback Machine adds to a page that is saved from a browser.
 _TOOLBAR_START = "<!-- BEGIN WAYBACK TOOLBAR INSERT -->"
 _TOOLBAR_END = "<!-- END WAYBACK TOOLBAR INSERT -->"
+# Browsers read on after a stray one, as an advertisement leaves it. lxml does not.
+_END_OF_PAGE = re.compile(rb"</(?:body|html|BODY|HTML)>")
 _PLAYED_URL = re.compile(r'__wm\.wombat\("([^"]+)"')
 _ARTICLE_TYPE = re.compile("Article|Posting")
 _TRAILING_COMMA = re.compile(r",\s*(?=[\]}])")
@@ -39,7 +41,7 @@ class Page:
     def of(cls, capture: Capture) -> Self | None:
         text = _without_toolbar(_decoded(capture))
         parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-        root = etree.fromstring(text.encode(errors="replace"), parser)
+        root = etree.fromstring(_END_OF_PAGE.sub(b"", text.encode(errors="replace")), parser)
         if root is None:
             return None
         gave_up = any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log)
@@ -125,8 +127,12 @@ def select(element: HtmlElement, selector: str) -> list[HtmlElement]:
 
 
 def plain_text(value: str) -> str:
-    """One line of text from metadata, which sites often escape twice."""
-    return " ".join(re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), value).split())
+    return " ".join(unescaped(value).split())
+
+
+def unescaped(value: str) -> str:
+    """Sites often escape their metadata twice."""
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value)
 
 
 @cache

@@ -20,6 +20,7 @@ from kpcorpus.builders.parsers.news.sites.nytimes_keywords import subjects_of
 from kpcorpus.records import Record
 
 _EARLY_BLOG = Layout("div.blog_post div.post-content", "div.post-content > div")
+_NOTES = "nyt_author_id, nyt_correction_top, nyt_correction_bottom, nyt_update_bottom"
 LAYOUTS = (
     # Since 2018. A column's `div`s are promotions, and `etfikam0` is the class of end notes.
     Layout(
@@ -32,9 +33,9 @@ LAYOUTS = (
         ".visually-hidden",
     ),
     # 2010 to 2013
-    Layout("div.articleBody", "nyt_author_id, nyt_correction_bottom, .articleInline, #pageLinks"),
+    Layout("div.articleBody", f".articleInline, #pageLinks, {_NOTES}"),
     # 2006 to 2009
-    Layout("div#articleBody", "div#articleBody div, nyt_author_id, nyt_correction_bottom"),
+    Layout("div#articleBody", f"div#articleBody div, {_NOTES}"),
     Layout("div.rad-story-body > p, div.rad-story-body > h4, p.g-body", ".visually-hidden"),
     Layout("div.entry-content", "div.entry-content > div"),  # blogs, 2008 to 2013
     _EARLY_BLOG,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from kpcorpus.builders.parsers.news.page import Page, plain_text
+from kpcorpus.builders.parsers.news.page import Page, plain_text, unescaped
 from kpcorpus.records import Subject
 
 _INDEX_TAGS = ("des", "per", "org", "geo")  # these keep their commas, and separate with ";"
@@ -15,9 +15,9 @@ _INTERNAL_LABEL = re.compile(r"\S*([a-z][A-Z]|_)\S*")  # "GoogleMaps"
 
 def subjects_of(page: Page) -> list[Subject]:
     """From `news_keywords`, else `keywords`, else the index tags."""
-    terms = [plain_text(term) for tag in page.metas(*_INDEX_TAGS) for term in tag.split(";")]
+    terms = map(str.strip, plain_text(";".join(page.metas(*_INDEX_TAGS))).split(";"))
     index = {plain_text(term.replace(",", " ")): term for term in terms if term}
-    keywords = _entries(next(iter(page.metas("keywords")), ""), _COMMA)
+    keywords = _entries(_tag(page, "keywords"), _COMMA)
     if index:
         keywords = [word for word in keywords if not _is_internal(word.strip(), index)]
     entries = _news_entries(page, len(keywords)) or keywords or list(index.values())
@@ -26,15 +26,18 @@ def subjects_of(page: Page) -> list[Subject]:
 
 def _news_entries(page: Page, keyword_count: int) -> list[str]:
     """In 2014 and 2015 ";" separated keyphrases. Before and since, it joins variants."""
-    tag = next(iter(page.metas("news_keywords")), "")
+    tag = _tag(page, "news_keywords")
     if ";" in tag and not _BARE_COMMA.search(tag) and keyword_count > 1:
         return _entries(tag, re.compile(";"))
     return _entries(tag, _COMMA)
 
 
+def _tag(page: Page, name: str) -> str:
+    return unescaped(next(iter(page.metas(name)), ""))
+
+
 def _entries(tag: str, separator: re.Pattern[str]) -> list[str]:
-    # An entity that was escaped twice ends in a semicolon that separates nothing.
-    entries = separator.split(tag.replace("&amp;", "&").replace("&#39;", "'"))
+    entries = separator.split(tag)
     return [entry for entry in entries if plain_text(entry.replace(";", " ")) not in ("", "null")]
 
 

@@ -1,0 +1,27 @@
+from statistics import mean
+
+from benchmarks.news_quality import KNOWN_SITES, body_f1, body_of, faults, parsed, saved_pages
+
+
+def test_known_sites_are_read_as_labelled(real_data):
+    wrong = {
+        labels["file"]: found
+        for labels, capture in saved_pages(real_data, *KNOWN_SITES)
+        if (found := faults(labels, parsed(capture)))
+    }
+    # A newsletter, whose introduction and closing links the labels allow either way.
+    assert wrong == {"nytimes.com/2017-internet-knows.html": ["body start", "body end"]}
+
+
+def test_other_sites_give_their_bodies(real_data):
+    pages = saved_pages(real_data, "other")
+    scores = [body_f1(body_of(parsed(capture)), labels["gold_body"]) for labels, capture in pages]
+    assert len(scores) == 60
+    assert mean(scores) >= 0.93
+
+
+def test_pages_saved_from_the_archive_are_known_by_their_own_address(real_data):
+    for labels, capture in saved_pages(real_data, "wayback"):
+        record = parsed(capture)
+        assert record.url.split("/")[2] == labels["url"].split("/")[2]
+        assert "Wayback" not in body_of(record)

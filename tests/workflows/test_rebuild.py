@@ -1,0 +1,241 @@
+import csv
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from kpcorpus import UsageError
+from kpcorpus.builders import build
+from kpcorpus.crawlers import crawl
+from kpcorpus.dataset import Dataset
+from kpcorpus.workflows import rebuild
+from tests.support.articles import page, prose, story, story_url
+from tests.support.command import kpcorpus, kpcorpus_json
+from tests.support.items import abstract
+from tests.support.oai_records import dc
+from tests.support.oai_server import Repository, Stored
+from tests.support.server import serve
+from tests.support.stores import make_corpus
+from tests.support.wayback import Archived, serve_wayback
+
+CAPTURES = [
+    Archived(story_url(number), f"2019060{number}120000", story(number)) for number in range(1, 7)
+]
+
+
+def built(folder, *sources, **settings):
+    make_corpus(folder, *sources, **settings)
+    crawl(folder)
+    return build(folder, workers=1).dataset
+
+
+def rebuilt(release, folder, **options):
+    return rebuild(release, folder, delay=0, workers=1, **options)
+
+
+def counts(result):
+    return result.verified, result.changed, result.missing
+
+
+def report(folder):
+    with (folder / "rebuild.tsv").open() as file:
+        return {line["document"]: line for line in csv.DictReader(file, delimiter="\t")}
+
+
+def rows(folder, *left_out):
+    dataset = Dataset.open(folder)
+    return {
+        (config, split, row["id"]): row | dict.fromkeys(left_out)
+        for config, splits in dataset.stats.configs.items()
+        for split in splits
+        for row in dataset.rows(config, split)
+    }
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """A news dataset, and the archive that its release names."""
+    folder = tmp_path_factory.mktemp("original")
+    lines = (f"n{number}\t{each.url}\n" for number, each in enumerate(CAPTURES, start=1))
+    (folder / "urls.tsv").write_text("".join(lines))
+    with serve_wayback(*CAPTURES) as archive:
+        source = {"kind": "wayback", "urls": "urls.tsv", "archive": archive.url, "split": "test"}
+        yield built(folder, source, recipe="news"), archive
+
+
+@pytest.fixture
+def archive(original):
+    archive = original[1]
+    archive.captures = list(CAPTURES)
+    archive.site.requests.clear()
+    return archive
+
+
+@pytest.fixture
+def release(original, tmp_path):
+    return shutil.copytree(original[0] / "urls", tmp_path / "urls")
+
+
+def test_the_listed_captures_give_identical_rows(original, archive, tmp_path):
+    archive.captures.append(Archived(story_url(1), "20250101000000", story(1, text=prose(99))))
+    result = rebuilt(original[0].parent, tmp_path / "copy", allow_local=True)
+    assert (counts(result), result.notes) == ((6, 0, 0), ())
+    assert rows(result.dataset) == rows(original[0])
+    assert len(archive.played) == 6
+
+
+def test_the_command_names_what_differs_and_then_retries_only_the_missing(
+    release, archive, tmp_path
+):
+    archive.captures[:3] = [
+        replace(CAPTURES[0], time="20200101000000"),
+        replace(CAPTURES[1], body=story(2, keywords="Other,Keyphrases")),
+        replace(CAPTURES[2], body=story(3, keywords="Alone")),
+    ]
+    folder = tmp_path / "copy"
+    call = ("rebuild", release, folder, "--archive", archive.url, "--delay", 0, "--workers", 1)
+    result = kpcorpus_json(*call, status=3)
+    assert (result["verified"], result["changed"], result["missing"]) == (3, 2, 1)
+    statuses = {document: line["status"] for document, line in report(folder).items()}
+    assert statuses == {"site:n1": "missing", "site:n2": "changed", "site:n3": "changed"}
+    assert "too_few_keyphrases" in report(folder)["site:n3"]["detail"]
+
+    with serve_wayback(*CAPTURES) as mirror:
+        assert counts(rebuilt(release, folder, archive=mirror.url)) == (4, 2, 0)
+    assert mirror.played == [f"/web/{CAPTURES[0].time}id_/{story_url(1)}"]
+
+
+def test_a_release_comes_from_the_hub(release, archive, hub, tmp_path):
+    hub.put("lab/news", {f"urls/{path.name}": path.read_bytes() for path in release.iterdir()})
+    assert counts(rebuilt("lab/news", tmp_path / "copy", archive=archive.url)) == (6, 0, 0)
+    hub.put("lab/other", {"README.md": b"No release"})
+    with pytest.raises(UsageError, match=r"lacks urls/release\.toml"):
+        rebuilt("lab/other", tmp_path / "other")
+
+
+def test_records_and_pages_are_rebuilt_with_the_releases_site_labels(tmp_path):
+    def record(number):
+        subjects = [f"river {number}", f"forest {number}", "Faculty shelf"]
+        handle = f"http://hdl.handle.net/123/{number}"
+        return dc(title="Rivers", description=abstract(number), subject=subjects, identifier=handle)
+
+    def item(number):
+        tags = {"DCTERMS.abstract": abstract(number), "DC.subject": ["soil", f"lake {number}"]}
+        return page("", citation_title="Lakes", **tags)
+
+    repository = Repository({f"oai:x:{number}": Stored(record(number)) for number in range(4)})
+    items = {f"/{number}": item(number) for number in (11, 12, 13)}
+    with serve(repository) as endpoint, serve(items) as site:
+        dataset = built(
+            tmp_path / "original",
+            {
+                "name": "oai",
+                "kind": "oai",
+                "url": endpoint.url + "/oai",
+                "ignore_keyphrases": ["Faculty shelf"],
+            },
+            {"kind": "pages", "url": site.url + "/{id}", "ids": [11, 13], "ignore_keyphrases": []},
+        )
+        repository.put("oai:x:9", record(9))
+        gone_record, gone_item = repository.records.pop("oai:x:1"), items.pop("/12")
+        assert counts(rebuilt(dataset, tmp_path / "copy", allow_local=True)) == (5, 0, 2)
+        assert set(report(tmp_path / "copy")) == {"oai:123/1", f"site:{site.url}/12"}
+
+        repository.records["oai:x:1"], items["/12"] = gone_record, gone_item
+        repository.sent.clear()
+        site.requests.clear()
+        assert counts(rebuilt(dataset, tmp_path / "copy", allow_local=True)) == (7, 0, 0)
+    assert (repository.sent, site.paths) == (["oai:x:1"], ["/12"])
+    assert rows(tmp_path / "copy", "captured_at") == rows(dataset, "captured_at")
+
+
+def test_a_saved_page_is_fetched_by_its_public_url_or_is_missing(tmp_path):
+    saved, pages = tmp_path / "original" / "saved", {}
+    saved.mkdir(parents=True)
+    with serve(pages) as site:
+        for name, canonical in (("a", site.url + "/a"), ("b", None)):
+            markup = f"<nyt_text><div id='articleBody'><p>{prose(name)}</p></div></nyt_text>"
+            pages[f"/{name}"] = page(markup, canonical, name, keywords=f"Toll {name},Ship {name}")
+            (saved / f"{name}.html").write_text(pages[f"/{name}"])
+        dataset = built(saved.parent, {"kind": "files", "path": "saved"}, recipe="news")
+        assert counts(rebuilt(dataset, tmp_path / "copy", allow_local=True)) == (1, 0, 1)
+    assert "no public URL" in report(tmp_path / "copy")["site:b.html"]["detail"]
+
+
+def test_a_releases_private_archive_needs_permission(release, archive, tmp_path):
+    done = kpcorpus("rebuild", release, tmp_path / "copy", "--workers", 1, status=3)
+    assert "0 verified, 0 changed, 6 missing" in done.stdout
+    assert "--allow-local" in done.stdout
+    assert not archive.site.requests
+
+
+def test_the_users_archive_opens_no_other_private_address(release, archive, tmp_path):
+    with serve({}) as private:
+        with (release / "release.toml").open("a") as file:
+            file.write('\n[[source]]\nname = "more"\nkind = "pages"\n')
+        with (release / "test.tsv").open("a") as file:
+            file.write(f"more:1\t\t{private.url}/secret\t\t\n")
+        assert counts(rebuilt(release, tmp_path / "copy", archive=archive.url)) == (6, 0, 1)
+    assert not private.requests
+
+
+def test_a_release_cannot_name_a_local_file(release, tmp_path):
+    secret = tmp_path / "secret.html"
+    secret.write_text(story(1))
+    edit(release / "release.toml", '"wayback"', '"files"')
+    header = (release / "test.tsv").read_text().partition("\n")[0]
+    lines = [f"site:1\t{secret.as_uri()}\t{secret}\t\t", f"site:2\t\t{secret}\t\t"]
+    (release / "test.tsv").write_text("\n".join([header, *lines]))
+    result = rebuilt(release, tmp_path / "copy", allow_local=True)
+    assert (counts(result), result.dataset) == ((0, 0, 2), None)
+
+
+def test_an_archive_that_is_down_leaves_everything_missing(release, tmp_path):
+    edit(release / "release.toml", 'kpcorpus = "', 'kpcorpus = "0.0.1+')
+    with serve({}) as closed:
+        pass
+    result = rebuilt(release, tmp_path / "copy", archive=closed.url)
+    assert (counts(result), result.dataset) == ((0, 0, 6), None)
+    version, cause = result.notes
+    assert "kpcorpus 0.0.1" in version
+    assert "connection refused" in cause
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("release.toml", '"test"', '"../test"', "splits"),
+        ("release.toml", 'name = "site"', 'name = "../site"', "name"),
+        ("release.toml", "kind =", 'urls = "../secret"\nkind =', "unknown key `urls`"),
+        ("release.toml", "kind =", "own_archive = true\nkind =", "unknown key `own_archive`"),
+        ("release.toml", '"news"', '"olds"', "Unknown recipe"),
+        ("release.toml", '"http://127.0.0.1', '"https://archive.example', "--contact"),
+        ("test.tsv", "site:n1", "other:n1", "no source"),
+        ("test.tsv", "site:n1", "site:n2", "listed twice"),
+    ],
+)
+def test_a_faulty_release_or_call_is_refused(release, tmp_path, file, old, new, message):
+    edit(release / file, old, new)
+    with pytest.raises(UsageError, match=message):
+        rebuilt(release, tmp_path / "copy")
+
+
+def test_a_link_in_a_release_is_not_followed(release, tmp_path):
+    (release / "test.tsv").rename(tmp_path / "private.tsv")
+    (release / "test.tsv").symlink_to(tmp_path / "private.tsv")
+    with pytest.raises(UsageError, match="link to another local file"):
+        rebuilt(release, tmp_path / "copy")
+
+
+def test_a_folder_in_use_is_left_alone(original, release, tmp_path):
+    with pytest.raises(UsageError, match="in use"):
+        rebuilt(release, original[0].parent)
+    shutil.copytree(release, tmp_path / "copy" / "release")
+    edit(release / "test.tsv", "site:n1", "site:n0")
+    with pytest.raises(UsageError, match="another release"):
+        rebuilt(release, tmp_path / "copy")
