@@ -40,4 +40,5 @@ class Cleaned:
     rows: tuple[Row, ...]  # at most one for each language, in the source's order
     keyphrases: tuple[str, ...]  # all of them, also those in a language that has no row
     changes: tuple[Change, ...] = ()
+    headings: tuple[str, ...] = ()  # removed here, yet counted in the search for site labels
     drop: Drop | None = None  # where a recipe counts a record under a reason of its own

@@ -12,6 +12,7 @@ from kpcorpus.builders.documents import UNKNOWN_LANGUAGE
 
 _TABLES = tomllib.loads(files(__package__).joinpath("languages.toml").read_text("utf-8"))
 _ALIASES: dict[str, str] = _TABLES["aliases"]
+WORD_LISTS: dict[str, str] = _TABLES["word_lists"]
 COMMON_LANGUAGES = frozenset(_TABLES["common"])
 
 _RARE_LANGUAGE_COST = 20.0  # nats, or about two words of evidence
@@ -41,9 +42,9 @@ def likeliest(scores: Scores) -> list[str]:
 
 
 def scores_in(scores: Scores, languages: Sequence[str]) -> Scores:
-    """The columns of the model's scores for these languages. One that it lacks gets `und`'s."""
-    columns = {code: column for column, code in reversed(list(enumerate(column_languages())))}
-    return scores.take([columns.get(code, columns[UNKNOWN_LANGUAGE]) for code in languages], axis=1)
+    """From the model's scores, a column for each of these languages, in its best script."""
+    columns, starts = _columns(tuple(languages))
+    return np.maximum.reduceat(scores.take(columns, axis=1), starts, axis=1)
 
 
 @lru_cache(maxsize=1024)
@@ -64,6 +65,17 @@ def tagged_language(tag: str | None) -> str | None:
 @cache
 def column_languages() -> Sequence[str]:
     return [_ALIASES.get(label, label) for label in language_model().labels]
+
+
+@lru_cache(maxsize=1024)
+def _columns(languages: tuple[str, ...]) -> tuple[list[int], list[int]]:
+    """The columns of all the languages, and where among them each language starts."""
+    columns: list[int] = []
+    starts = []
+    for language in languages:
+        starts.append(len(columns))
+        columns += [column for column, code in enumerate(column_languages()) if code == language]
+    return columns, starts
 
 
 @cache

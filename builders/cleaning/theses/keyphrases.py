@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from kpcorpus.builders.cleaning.theses.classifications import bare_jel_codes, find_codes
 from kpcorpus.builders.cleaning.theses.fields import Phrase, cut_language_prefix, plain_text
@@ -22,13 +22,12 @@ _MAX_ROUNDS = 8  # lists within lists
 
 def clean_keyphrases(
     subjects: Sequence[Subject],
-    headings: Collection[int],
     context: str,
     separator: str | None,
     changes: list[Change],
 ) -> list[Phrase]:
-    """`headings` are the places of subjects known not to be keywords; `context` is the text."""
-    phrases = list(_plain_subjects(subjects, headings, changes))
+    """`context` is the record's own text, in which a look-alike of a code may be found."""
+    phrases = list(_plain_subjects(subjects, changes))
     for _ in range(_MAX_ROUNDS):
         edits = len(changes)
         phrases = list(_keywords_among(phrases, context, changes))
@@ -38,11 +37,9 @@ def clean_keyphrases(
     return phrases
 
 
-def _plain_subjects(
-    subjects: Sequence[Subject], headings: Collection[int], changes: list[Change]
-) -> Iterator[Phrase]:
-    for place, subject in enumerate(subjects):
-        if subject.role == "classification" or place in headings:
+def _plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> Iterator[Phrase]:
+    for subject in subjects:
+        if subject.role == "classification":
             changes.append(Change("keyphrase", "controlled_heading", subject.value))
         else:
             text = plain_text("keyphrase", subject.value, changes).replace("\n", " ")

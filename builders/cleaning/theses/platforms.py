@@ -2,10 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
+from kpcorpus.builders.cleaning.theses.keyphrases import clean_keyphrases
 from kpcorpus.builders.cleaning.theses.packed_lists import split_list
 from kpcorpus.builders.cleaning.theses.patterns import PLATFORMS, SUBJECTS
-from kpcorpus.records import Record
+from kpcorpus.builders.cleaning.theses.repeats import distinct
+from kpcorpus.builders.documents import Change
+from kpcorpus.records import Record, Subject
 
 _ARXIV = re.compile(PLATFORMS["arxiv"])
 _DIGITAL_COMMONS = re.compile(PLATFORMS["digital_commons"])
@@ -15,8 +19,20 @@ _DISCIPLINE = re.compile(SUBJECTS["disciplines"])
 _NOT_TITLE_CASE = re.compile(r"^[^A-Z]|\b[a-z]{5}|[\d;]")
 
 
-def platform_headings(record: Record) -> set[int]:
-    """The places of the subjects that the platform, and not the author, has put there."""
+def without_platform_headings(
+    record: Record, changes: list[Change]
+) -> tuple[Sequence[Subject], tuple[str, ...]]:
+    """The authors' subjects, and the platform's headings as cleaned keyphrases."""
+    places = _places_of_headings(record)
+    if not places:
+        return record.subjects, ()
+    headings = [record.subjects[place] for place in sorted(places)]
+    changes.extend(Change("keyphrase", "platform_heading", heading.value) for heading in headings)
+    subjects = [subject for place, subject in enumerate(record.subjects) if place not in places]
+    return subjects, distinct(clean_keyphrases(headings, "", None, changes=[]))
+
+
+def _places_of_headings(record: Record) -> set[int]:
     identifier = record.identifier or ""
     values = [subject.value for subject in record.subjects]
     if _ARXIV.fullmatch(identifier):
@@ -27,10 +43,10 @@ def platform_headings(record: Record) -> set[int]:
     elif _DIGITAL_COMMONS.fullmatch(identifier):
         places = _closing_disciplines(values)
     elif _OJS.fullmatch(identifier):
-        places = _ojs_classes(record)
+        places = _around_keywords(record)
     else:
         return set()
-    return {place for place in places if record.subjects[place].role != "keyword"}
+    return {place for place in places if record.subjects[place].role is None}
 
 
 def _is_eprints(identifier: str, url: str) -> bool:
@@ -48,15 +64,16 @@ def _closing_disciplines(values: list[str]) -> set[int]:
     return set(range(start, len(values)))
 
 
-def _ojs_classes(record: Record) -> set[int]:
+def _around_keywords(record: Record) -> set[int]:
     """For each locale, OJS 2 gives a discipline, the keywords as one list, and a class."""
     by_locale: defaultdict[str | None, list[int]] = defaultdict(list)
     for place, subject in enumerate(record.subjects):
         by_locale[subject.language].append(place)
     return {
-        places[2]
+        place
         for places in by_locale.values()
         if len(places) == 3 and _is_list(record.subjects[places[1]].value)
+        for place in places[::2]
     }
 
 

@@ -11,17 +11,17 @@ def spelling(phrase: str) -> str:
     return phrase.casefold().replace("’", "'")
 
 
-def distinct(phrases: Iterable[str]) -> list[str]:
+def distinct(phrases: Iterable[Phrase]) -> tuple[str, ...]:
     first: dict[str, str] = {}
     for phrase in phrases:
-        first.setdefault(spelling(phrase), phrase)
-    return list(first.values())
+        first.setdefault(spelling(phrase.text), phrase.text)
+    return tuple(first.values())
 
 
 def merge_repeats(
     phrases: Sequence[Phrase],
     languages: Sequence[Sequence[str]],
-    row_languages: Sequence[str],
+    row_languages: Iterable[str],
     changes: list[Change],
 ) -> dict[str, list[str]]:
     """Each row's keyphrases, once each. A phrase that adds to no row is counted as removed."""

@@ -1,26 +1,29 @@
-"""The likeliest languages of a sequence, where changing language has a price."""
+"""The likeliest languages of a sequence, where keeping and changing language have a price."""
 
 from collections.abc import Sequence
 
 
 def best_path(
-    scores: Sequence[Sequence[float]], moves: Sequence[Sequence[float]]
+    scores: Sequence[Sequence[float]], stay: float, switches: Sequence[float]
 ) -> tuple[float, list[int]]:
-    """Viterbi's algorithm. `moves[b][a]` is added wherever state `b` follows state `a`."""
+    """The total and the states, by Viterbi's algorithm. `switches[i]` is paid on entering `i`."""
     totals = list(scores[0])
+    if len(totals) == 1:
+        return sum(row[0] - stay for row in scores) + stay, [0] * len(scores)
+    states = range(len(totals))
     origins = []
-    for row in scores[1:]:
-        arrivals = [
-            [total + move for total, move in zip(totals, into, strict=True)] for into in moves
-        ]
-        best = list(map(max, arrivals))
-        origins.append(list(map(list.index, arrivals, best)))
-        totals = [arrival + score for arrival, score in zip(best, row, strict=True)]
+    for row, switch in zip(scores[1:], switches[1:], strict=True):
+        first, second = sorted(states, key=totals.__getitem__, reverse=True)[:2]
+        arrivals, origin = [], []
+        for state in states:
+            other = second if state == first else first
+            staying, switching = totals[state] - stay, totals[other] - switch
+            stays = staying >= switching
+            arrivals.append(row[state] + (staying if stays else switching))
+            origin.append(state if stays else other)
+        totals = arrivals
+        origins.append(origin)
     path = [totals.index(max(totals))]
     for origin in reversed(origins):
         path.append(origin[path[-1]])
     return max(totals), path[::-1]
-
-
-def uniform_moves(states: int, stay: float, switch: float) -> list[list[float]]:
-    return [[stay if a == b else switch for a in range(states)] for b in range(states)]

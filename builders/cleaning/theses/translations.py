@@ -5,7 +5,7 @@ from itertools import groupby
 
 from kpcorpus.builders.cleaning.language_model import language_model
 from kpcorpus.builders.cleaning.languages import language_of, likeliest, samples, scores_in
-from kpcorpus.builders.cleaning.theses.sequences import best_path, uniform_moves
+from kpcorpus.builders.cleaning.theses.sequences import best_path
 
 _SAMPLES, _SAMPLE_CHARACTERS = 3, 90
 # A sentence or line. Joined fields often lack the space after the full stop.
@@ -34,7 +34,7 @@ def _runs(text: str, languages: list[str]) -> list[tuple[str, str]]:
     sentences = _SENTENCE.findall(text)
     scores = scores_in(language_model().scores(sentences), languages).tolist()
     switch = _SWITCH_NATS + _SWITCH_NATS_PER_CHARACTER * len(text)
-    _, path = best_path(scores, uniform_moves(len(languages), 0, -switch))
+    _, path = best_path(scores, 0, [switch] * len(scores))
     return [
         (languages[state], "".join(sentence for _, sentence in run).strip())
         for state, run in groupby(zip(path, sentences, strict=True), key=lambda pair: pair[0])

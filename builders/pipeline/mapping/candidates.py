@@ -104,7 +104,7 @@ def make_candidate(
     ]
     return Candidate(
         rows,
-        cleaned.keyphrases,
+        cleaned.keyphrases + cleaned.headings,
         removed_keyphrases=_removals(cleaned, "keyphrase"),
         removed_abstracts=_removals(cleaned, "abstract"),
         keyword_lists=sum(change.rule == KEYWORD_LIST_RULE for change in cleaned.changes),

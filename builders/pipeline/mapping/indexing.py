@@ -76,7 +76,7 @@ def _store(record: Record, cleaned: Cleaned, capture: Capture, file: BinaryIO) -
     return {
         "start": file.tell(),
         "size": file.write(msgspec.msgpack.encode(candidate)),
-        "subjects": sorted(set(map(label_fingerprint, cleaned.keyphrases))),
+        "subjects": sorted(set(map(label_fingerprint, cleaned.keyphrases + cleaned.headings))),
         "rows": [
             {
                 "language": row.language,

@@ -1,0 +1,69 @@
+"""How usual a phrase's words are in a language, by wordfreq's lists and by the abstracts.
+
+Letters alone cannot tell that "insurance" is English, while "assurance" may be French.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+from kpcorpus.builders.cleaning.languages import WORD_LISTS
+from kpcorpus.builders.cleaning.theses.whole_words import has_words
+
+_WORD = re.compile(r"[^\W\d]+")
+_UNLISTED = 2e-7  # the frequency taken for a word that is too rare for a list
+_EVERYDAY = 4.0  # nats above that, or once in 100,000 words
+
+
+def familiarity(
+    phrases: Sequence[str], languages: Sequence[str], abstracts: Mapping[str, str]
+) -> list[list[float]]:
+    """For each language and phrase, its log-likelihood above that of unknown words.
+
+    The phrases and the abstracts are lower-cased.
+    """
+    words = [_WORD.findall(phrase) for phrase in phrases]
+    distinct = {word for found in words for word in found}
+    tables = _listed_scores(distinct, languages)
+    # A lone abstract would win every word that two languages share.
+    for language, text in abstracts.items() if len(abstracts) > 1 else ():
+        table = tables[language]
+        for word, score in table.items():
+            if score < _EVERYDAY and len(word) > 2 and word in text and has_words(text, word):
+                table[word] = _EVERYDAY
+    return [[sum(map(table.__getitem__, found)) for found in words] for table in tables.values()]
+
+
+def is_everyday_word(phrase: str, languages: Iterable[str]) -> bool:
+    return any(_word_list(code).get(phrase.casefold(), 0.0) > _EVERYDAY for code in languages)
+
+
+def _listed_scores(words: set[str], languages: Sequence[str]) -> dict[str, dict[str, float]]:
+    """A language that has no list gets the others' mean, which leaves the choice to spelling."""
+    listed = {
+        language: {word: known.get(word.casefold(), 0.0) for word in words}
+        for language in languages
+        if (known := _word_list(language))
+    }
+    return {
+        language: listed[language] if language in listed else _mean(words, list(listed.values()))
+        for language in languages
+    }
+
+
+def _mean(words: set[str], tables: list[dict[str, float]]) -> dict[str, float]:
+    return {word: sum(table[word] for table in tables) / max(len(tables), 1) for word in words}
+
+
+@cache
+def _word_list(language: str) -> dict[str, float]:
+    """Some 30,000 words, each with its log-likelihood above an unlisted word's."""
+    from wordfreq import available_languages, cB_to_freq, read_cBpack
+
+    path = available_languages("small").get(WORD_LISTS.get(language, language))
+    listed: dict[str, float] = {}
+    for band, words in enumerate(read_cBpack(path) if path else ()):
+        # Rounded, so that the last bit of a logarithm cannot differ between machines.
+        listed.update(dict.fromkeys(words, round(math.log1p(cB_to_freq(-band) / _UNLISTED), 3)))
+    return listed
