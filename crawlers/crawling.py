@@ -42,7 +42,7 @@ def crawl(
         raise UsageError(f"The limit must be at least 1, not {limit}.")
     corpus = Corpus.open(folder)
     with corpus.lock("crawl"), open_ledger(corpus.raw, create=True) as ledger:
-        damaged = tuple(map(str, repair(ledger)))
+        damaged = tuple(map(str, repair(ledger, read_all=full)))
         for path in damaged:
             progress.note(f"The segment {path} is damaged. Its documents will be fetched again.")
         crawls, errors = [], []

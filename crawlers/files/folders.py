@@ -16,24 +16,25 @@ from kpcorpus.records import Reason
 class Saved:
     path: str
     name: str  # within the source
+    is_source: bool  # the source's `path` is this very file
+    modified: float = 0
     stamp: tuple[int, ...] = ()  # changes whenever the content does
     error: str | None = None
-    is_source: bool = False  # the source's `path` is this very file
 
     def read(self) -> Iterator[Found]:
-        file = File.at(self.name, modified=0)
-        try:
-            if self.error:
-                raise OSError(0, self.error)
-            status = Path(self.path).stat()
-            if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
-                yield Unusable(file.locator, Reason.UNREADABLE, "not a regular file")
-                return
-            prefix = "" if self.is_source else file.prefix
-            with Path(self.path).open("rb") as stream:
-                yield from replace(file, modified=status.st_mtime, prefix=prefix).read(stream)
-        except OSError as error:
-            yield Broken(file.locator, error.strerror or str(error))
+        file = File.at(self.name, self.modified)
+        if self.is_source:
+            file = replace(file, prefix="")
+        if self.error:
+            yield Broken(file.locator, self.error, file.prefix)
+        elif not Path(self.path).is_file():  # opening a pipe would wait for ever
+            yield Unusable(file.locator, Reason.UNREADABLE, "not a regular file")
+        else:
+            try:
+                with Path(self.path).open("rb") as stream:
+                    yield from file.read(stream)
+            except OSError as error:
+                yield Broken(file.locator, str(error.strerror), file.prefix)
 
 
 def saved_files(root: Path, corpus: Corpus) -> Iterator[Saved]:
@@ -48,12 +49,12 @@ def saved_files(root: Path, corpus: Corpus) -> Iterator[Saved]:
                 return
             if not stat.S_ISDIR(status.st_mode):
                 stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-                yield Saved(path, name or root.name, stamp, is_source=not name)
+                yield Saved(path, name or root.name, not name, status.st_mtime, stamp)
                 return
             visited.add(_identity(status))
             children = sorted(entry.name for entry in os.scandir(path) if not is_hidden(entry.name))
         except OSError as error:
-            yield Saved(path, name or root.name, error=error.strerror)
+            yield Saved(path, name or root.name, not name, error=error.strerror)
             return
         for child in children:
             yield from under(f"{path}{os.sep}{child}", f"{name}/{child}" if name else child)

@@ -21,6 +21,7 @@ class Broken:
 
     locator: str
     error: str
+    prefix: str  # of their locators
 
 
 Found = Capture | Unusable | Broken

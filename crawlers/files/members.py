@@ -1,5 +1,6 @@
 """What a file holds: itself, or the members of a tar, zip or WARC, under any compression."""
 
+import re
 import tarfile
 import zipfile
 from calendar import timegm
@@ -16,7 +17,7 @@ from kpcorpus.limits import MAX_ARCHIVE_DEPTH, MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 
 _READ_ERRORS = (DamagedArchiveError, tarfile.TarError, *streams.DECOMPRESSION_ERRORS)
-_ZIP_ERRORS = (zipfile.BadZipFile, RuntimeError, ValueError)  # the second for a password
+_ARCHIVE_NAME = re.compile(r"\.(t[gx]z|(tar|warc)(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
 _LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -41,23 +42,37 @@ class File:
         try:
             yield from self._contents(stream)
         except _READ_ERRORS as error:
-            yield Broken(self.locator, f"damaged or cut short: {error}")
+            if _ARCHIVE_NAME.search(self.locator) or getattr(error, "errno", None):
+                yield self._broken(error)
+            else:
+                yield Unusable(self.locator, Reason.UNREADABLE, f"damaged or cut short: {error}")
 
     def _contents(self, stream: IO[bytes]) -> Iterator[Found]:
         head = stream.read(tarfile.BLOCKSIZE)
         if self.depth > MAX_ARCHIVE_DEPTH:
             yield Unusable(self.locator, Reason.TOO_LARGE, "packed too many times over")
         elif _is_tar(head):
-            yield from self._tar_members(streams.rejoined(head, stream))
+            yield from self._archive(self._tar_members(streams.rejoined(head, stream)))
         elif decompress := streams.decompressor(head):
             unpacked = decompress(streams.rejoined(head, stream))
             yield from replace(self, depth=self.depth + 1)._contents(unpacked)
         elif head.startswith(b"WARC/"):
-            yield from warc_captures(streams.rejoined(head, stream))
+            yield from self._archive(warc_captures(streams.rejoined(head, stream)))
         elif self.depth == 0 and self.locator.lower().endswith(".zip"):  # a .docx is no archive
-            yield from self._zip_members(stream)
+            yield from self._archive(self._zip_members(stream))
+        elif _ARCHIVE_NAME.search(self.locator):
+            yield self._broken("it does not begin as a tar or a WARC does")
         else:
             yield self._capture(head + streams.read_up_to(stream, MAX_REPLY_BYTES))
+
+    def _archive(self, members: Iterator[Found]) -> Iterator[Found]:
+        try:
+            yield from members
+        except _READ_ERRORS as error:
+            yield self._broken(error)
+
+    def _broken(self, cause: object) -> Broken:
+        return Broken(self.locator, f"damaged or cut short: {cause}", self.prefix)
 
     def _capture(self, body: bytes) -> Found:
         if len(body) > MAX_REPLY_BYTES:
@@ -93,7 +108,7 @@ class File:
                     if member and not header.is_dir():
                         with archive.open(header) as content:
                             yield from member.read(content)
-        except _ZIP_ERRORS as error:
+        except Exception as error:  # zipfile meets damage with errors of every kind
             raise DamagedArchiveError(error) from error
 
 

@@ -26,8 +26,11 @@ def read_files(source: FilesSource, job: Job) -> None:
     if fingerprint == job.recorder.bookmark(_READ_IN_FULL) and not job.full:
         return
     job.recorder.set_bookmark(_READ_IN_FULL, None)
-    if _record(saved, job):
-        job.recorder.delete_unlisted(job.recorder.crawl)
+    if not _record(saved, job):
+        job.stopped_at_limit()
+        return
+    job.recorder.delete_unlisted(job.recorder.crawl)
+    if not job.recorder.outcomes["failed"]:
         job.recorder.set_bookmark(_READ_IN_FULL, fingerprint)
 
 
@@ -39,12 +42,11 @@ def _fingerprint(root: Path, saved: list[Saved]) -> str:
 
 
 def _record(saved: list[Saved], job: Job) -> bool:
-    """Record what the files hold, and tell whether that was everything."""
-    recorder, whole = job.recorder, True
+    """Record what the files hold, and tell whether that was done within the limit."""
+    recorder = job.recorder
     best: dict[str, tuple[bool, datetime]] = {}
     for found in _contents(saved, job):
         if recorder.outcomes["new"] + recorder.outcomes["changed"] == job.limit:
-            job.stopped_at_limit()
             return False
         match found:
             case Capture() if found.url is None or _is_best_yet(found, best):
@@ -53,17 +55,19 @@ def _record(saved: list[Saved], job: Job) -> bool:
                 recorder.refuse(found.locator, found.reason, found.error)
             case Broken():
                 recorder.fail(found.locator, found.error)
-                whole = False
-    return whole
+                # What it may hide is not deleted. Any URL may be from a WARC inside it.
+                for prefix in (found.prefix, "http://", "https://"):
+                    recorder.still_listed_under(prefix)
+    return True
 
 
 def _contents(saved: list[Saved], job: Job) -> Iterator[Found]:
-    done, total = 0, len(saved)
-    for file in saved:
-        for index, found in enumerate(file.read()):
+    done = 0
+    for files_read, file in enumerate(saved):
+        for found in file.read():
             yield found
-            done, total = done + 1, total + bool(index)  # an archive turns out to hold more
-            job.advance(done, total if total == len(saved) else None)
+            done += 1
+            job.advance(done, len(saved) if done <= files_read + 1 else None)  # archives hold more
 
 
 def _is_best_yet(capture: Capture, best: dict[str, tuple[bool, datetime]]) -> bool:

@@ -17,21 +17,11 @@ _URL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SECOND_URL = re.compile(r"[,;|](https?://|www\.)", re.IGNORECASE)
+_LAST_CELL = re.compile(r"/[^/]*[,;|][\w:-]+$")  # as in https://example.org/a,2019
 
 
 class LineError(ValueError):
     """A line has no reading, or more than one."""
-
-
-def with_scheme(text: str) -> str | None:
-    """`text` as a web address, if it is one. The scheme is completed as a browser would."""
-    found = _URL.fullmatch(text)
-    if not found:
-        return None
-    if found["scheme"]:
-        return text
-    plain = found["port"] != ":443" and (found["numeric"] or found["port"])
-    return f"{'http' if plain else 'https'}://{text.removeprefix('//')}"
 
 
 @dataclass(frozen=True)
@@ -44,7 +34,7 @@ class Columns:
 
     @staticmethod
     def holds_url(line: str) -> bool:
-        return any("/" in word and with_scheme(word) for word in re.split(r'[\s,;|"]', line))
+        return any("/" in word and _with_scheme(word) for word in re.split(r'[\s,;|"]', line))
 
     @classmethod
     def from_header(cls, line: str) -> Self | None:
@@ -61,13 +51,17 @@ class Columns:
         return max(readings, key=lambda reading: reading.count, default=None)
 
     @classmethod
-    def guess(cls, line: str) -> Self:
-        """The columns of a list without a header, from its first line."""
-        if with_scheme(_cells(line, "\t")[0]) and "\t" not in line.strip():
+    def guess(cls, lines: list[str]) -> Self:
+        """The columns of a list without a header, from its first lines."""
+        line = lines[0]
+        if all("\t" not in other and _LAST_CELL.search(other[-200:]) for other in lines):
+            raise LineError(f"the end of {line[:100]!r} may be a column of its own. {REMEDY}")
+        if _with_scheme(_cells(line, "\t")[0]) and "\t" not in line.strip():
             return cls("\t", count=1, url=0)
         for separator in _SEPARATORS:
             cells = _cells(line, separator)
-            urls = [index for index, cell in enumerate(cells) if with_scheme(cell)]
+            urls = [index for index, cell in enumerate(cells) if _with_scheme(cell)]
+            urls = [index for index in urls if "/" in cells[index]] or urls  # an id may hold a dot
             if len(urls) > 1:
                 raise LineError(f"it has several URLs. {REMEDY}")
             if urls == [1] and (len(cells) == 2 or not separator.isspace()):
@@ -78,25 +72,38 @@ class Columns:
                 raise LineError(f"it has {len(cells)} columns, and no header. {REMEDY}")
         raise _no_url(line)
 
-    def is_header(self, line: str) -> bool:
-        return line == self.header
-
     def read(self, line: str) -> tuple[str, str | None]:
         """The line's URL and id."""
         cells = _cells(line, self.separator)
         if len(cells) > self.count:
             # An unquoted URL may hold the separator, which is unambiguous in the last column.
             rest = line.split(self.separator, self.url)[-1].strip()
-            if self.url != self.count - 1 or not with_scheme(rest):
+            if self.url != self.count - 1 or not _with_scheme(rest):
                 raise LineError(f"it has {len(cells)} columns, not {self.count}. {REMEDY}")
             cells[self.url] = rest
         cells += [""] * (self.count - len(cells))
-        url = with_scheme(cells[self.url])
+        url = _with_scheme(cells[self.url])
         if not url:
             raise _no_url(line)
         if _SECOND_URL.search(url):
             raise LineError(f"it has several URLs. {REMEDY}")
-        return url, None if self.id is None else cells[self.id] or None
+        key = None if self.id is None else cells[self.id] or None
+        if key and "\ufffd" in key:
+            raise _no_url(line)
+        if key and " " in key and not self.header:
+            raise LineError(f"{key[:100]!r} looks more like a title than an id. {REMEDY}")
+        return url, key
+
+
+def _with_scheme(text: str) -> str | None:
+    """`text` as a web address, if it is one. The scheme is completed as a browser would."""
+    found = _URL.fullmatch(text)
+    if not found:
+        return None
+    if found["scheme"]:
+        return text
+    plain = found["port"] != ":443" and (found["numeric"] or found["port"])
+    return f"{'http' if plain else 'https'}://{text.removeprefix('//')}"
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
-from kpcorpus.crawlers.web.failures import RefusedError
+from kpcorpus.crawlers.web.failures import PrivateAddressError
 
 _CONNECT_SECONDS = 10
 _NAT64 = ip_network("64:ff9b::/96")
@@ -61,7 +61,7 @@ class AddressGuard:
         """Refuse `url`, or approve its addresses. If no page led to it, the settings did."""
         private = set(filter(is_private, await self._resolve(url)))
         if private and not await self._may_name_private(found_at):
-            raise RefusedError(
+            raise PrivateAddressError(
                 f"{found_at or 'The release'} leads to {url}, which is at the private address "
                 f"{min(private)}. If you trust it, pass --allow-local."
             )

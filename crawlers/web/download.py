@@ -13,6 +13,8 @@ from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 
+_ROBOTS_SECONDS = 20
+
 
 class NoConnectionError(UnavailableError):
     """The request was never sent, so the fault is the host's and not the page's."""
@@ -21,6 +23,8 @@ class NoConnectionError(UnavailableError):
 async def download(engine: ExecutionEngine, url: str, headers: Mapping[str, str]) -> Capture:
     # Otherwise the URL is quoted anew, which changes resumption tokens and archive addresses.
     request = Request(url, headers=dict(headers), meta={"verbatim_url": True})
+    if url.endswith("/robots.txt"):  # the first request, at which a silent host should fail soon
+        request.meta["download_timeout"] = _ROBOTS_SECONDS
     try:
         response = await engine.download_async(request)
     except (exceptions.DownloadCancelledError, exceptions.IgnoreRequest):

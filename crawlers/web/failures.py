@@ -26,3 +26,7 @@ class RefusedError(KpcorpusError):
 
 class RobotsError(RefusedError):
     """robots.txt forbids the URL, which the setting `obey_robots` can overrule."""
+
+
+class PrivateAddressError(RefusedError):
+    """Someone else's data leads into a private network, which `allow_local` can permit."""

@@ -2,18 +2,25 @@
 
 import asyncio
 from abc import abstractmethod
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
 
 from kpcorpus.crawlers.lists.listing import Listing
-from kpcorpus.crawlers.web.failures import HostDownError, RefusedError, UnavailableError
+from kpcorpus.crawlers.web.failures import (
+    HostDownError,
+    PrivateAddressError,
+    RefusedError,
+    RobotsError,
+    UnavailableError,
+)
 from kpcorpus.crawlers.web.host import host_of
+from kpcorpus.crawlers.web.schedule import Schedule
 from kpcorpus.crawlers.web.spider import SourceSpider, SourceT
 from kpcorpus.crawlers.web.tasks import for_each
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.records import Capture
-from kpcorpus.store.ledger import Entry
+from kpcorpus.store.ledger import CAPTURED, Entry
 
-MAX_FAILURES_IN_A_ROW = 50  # more than that is the site's trouble, and not the pages'
+MAX_FAILURES_IN_A_ROW = 50  # then the trouble may be the site's, and not the pages'
 _MAX_AT_ONCE = 64
 _SKIPS_AT_ONCE = 1_000
 
@@ -42,40 +49,19 @@ class ListSpider(SourceSpider[SourceT]):
     async def run(self) -> None:
         self.listing = await self.list_pages()
         self._hosts = self.hosts()
-        self._sweep = self._latest_sweep()
-        self._captured = self.recorder.count_captured()
+        self._schedule = Schedule.of(self.source, self.job, pages_change=self.pages_change)
         self._done = self._asked = self._failures_in_a_row = 0
         self._first_error: KpcorpusError | None = None
         at_once = min(self.source.concurrency * len(self._hosts), _MAX_AT_ONCE)
         await for_each(self.listing.urls, self._visit, at_once=max(at_once, 1))
         if self.listing.complete:
             self.recorder.delete_unlisted(self.recorder.crawl)
-        if isinstance(self._first_error, RefusedError | HostDownError):
-            self._require_a_capture(self._first_error)
-
-    def is_due(self, url: str, known: Entry | None) -> bool:
-        if known is None or known.deleted:
-            return True
-        if known.given_up:
-            # Giving up spares a schedule. It would not help a source that has nothing yet.
-            return self.job.rebuilding or not self._captured or known.checked_crawl < self._sweep
-        if known.failures or not known.captured or known.version != self.listing.versions.get(url):
-            return True
-        return self.pages_change and known.checked_crawl < self._sweep
-
-    def _latest_sweep(self) -> int:
-        """The crawl that began it. Pages unchecked since are due, so a sweep survives a kill."""
-        now = datetime.now(UTC)
-        sweep = self.recorder.bookmark("sweep") or {"crawl": 0, "started_at": now.isoformat()}
-        age = (now - datetime.fromisoformat(sweep["started_at"])) / timedelta(days=1)
-        if self.job.full or (age >= self.source.sweep_days and not self.job.rebuilding):
-            sweep = {"crawl": self.recorder.crawl, "started_at": now.isoformat()}
-        self.recorder.set_bookmark("sweep", sweep)
-        return int(sweep["crawl"])
+        if self._first_error and not self.recorder.count_captured():
+            self._explain_having_nothing(self._first_error)
 
     async def _visit(self, url: str) -> None:
         known, key = self.recorder.entry(url), self.listing.keys.get(url)
-        due = self.is_due(url, known)
+        due = self._schedule.is_due(known, self.listing.versions.get(url))
         if due and self._asked != self.job.limit:
             self._asked += 1
             await self._fetch_and_record(url, key, known)
@@ -101,7 +87,7 @@ class ListSpider(SourceSpider[SourceT]):
             self._first_error = self._first_error or error
             self.recorder.fail(url, str(error), key)
             if len(self._hosts) == 1 and not (known and known.failures):
-                self._count_failure(error)
+                await self._count_failure(error)
         else:
             self._failures_in_a_row = 0
             if capture:
@@ -109,15 +95,29 @@ class ListSpider(SourceSpider[SourceT]):
             else:
                 self.recorder.confirm(url, key, self.listing.versions.get(url))
 
-    def _count_failure(self, error: UnavailableError) -> None:
+    async def _count_failure(self, error: UnavailableError) -> None:
         self._failures_in_a_row += 1
-        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+        if self._failures_in_a_row < MAX_FAILURES_IN_A_ROW:
+            return
+        self._failures_in_a_row = 0
+        if not await self._a_good_page_still_answers():
             raise UnavailableError(
                 f"Stopped after {MAX_FAILURES_IN_A_ROW} pages in a row had failed ({error}). "
                 "The next crawl goes on from there."
             )
 
-    def _require_a_capture(self, cause: KpcorpusError) -> None:
-        """A source that gave nothing at all has failed, and its first error says why."""
-        if not self.recorder.count_captured() and not self.job.rebuilding:
-            raise KpcorpusError(str(cause))
+    async def _a_good_page_still_answers(self) -> bool:
+        """If so, the failures are a run of bad pages, such as a restricted collection."""
+        good = f"{CAPTURED} AND failures = 0 AND last_crawl = {self.recorder.crawl}"
+        for known in self.recorder.appender.ledger.select(self.source.name, good, limit=1):
+            with suppress(RefusedError, UnavailableError):
+                await self.fetch_page(known.locator, known)
+                return True
+        return False
+
+    def _explain_having_nothing(self, first_error: KpcorpusError) -> None:
+        """A source that has never given a page is not complete, whatever it has given up."""
+        if isinstance(first_error, HostDownError | PrivateAddressError | RobotsError):
+            raise KpcorpusError(str(first_error))
+        if not isinstance(first_error, RefusedError):
+            self.job.incomplete("No page has been fetched yet.")

@@ -116,6 +116,14 @@ class Recorder:
             key=key,
         )
 
+    def still_listed_under(self, prefix: str) -> None:
+        """The source may still have the locators that begin so, but could not show them."""
+        self._write(
+            """UPDATE entries SET last_crawl = :crawl WHERE source = :source
+               AND locator BETWEEN :prefix AND :prefix || char(0x10FFFF)""",
+            prefix=prefix,
+        )
+
     def fail(self, locator: str, error: str, key: str | None = None) -> None:
         """Note a failure that another crawl may not meet. An earlier capture stays current."""
         self.outcomes["failed"] += 1

@@ -8,14 +8,14 @@ from kpcorpus.store.ledger import Ledger
 from kpcorpus.store.segments import Segment
 
 
-def repair(ledger: Ledger) -> list[Path]:
+def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
     """Cut off torn writes, and forget the captures of damaged segments, which are returned."""
     damaged = []
     for segment in ledger.segments():
         if segment.length == 0:
             segment.path.unlink(missing_ok=True)
             ledger.database.execute("DELETE FROM segments WHERE id = ?", (segment.id,))
-        elif segment.looks_untouched():
+        elif segment.looks_untouched() and not read_all:
             continue
         elif segment.is_intact():
             if segment.path.stat().st_size > segment.length:

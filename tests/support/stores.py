@@ -16,6 +16,19 @@ def make_corpus(folder, *sources, **settings):
     return folder
 
 
+def numbered(folder, site, last, **options):
+    """A corpus of the site's pages /1 to /last."""
+    source = {"kind": "pages", "url": site.url + "/{id}", "ids": [1, last]}
+    return make_corpus(folder, source | options)
+
+
+def listed(folder, *lines):
+    """A corpus of the pages in a URL list with these lines."""
+    make_corpus(folder, {"kind": "pages", "urls": "urls.txt"})
+    (folder / "urls.txt").write_text("\n".join(lines), "utf-8")
+    return folder
+
+
 def entries(folder, source="site"):
     """The ledger's entries that are not deleted, by locator."""
     with open_ledger(folder / "raw") as ledger:
