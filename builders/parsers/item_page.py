@@ -47,6 +47,8 @@ URL = ("citation_abstract_html_url", "bepress_citation_abstract_html_url", "cano
 OTHER_TITLES = ("dc.title", "dc.title.alternative", "dcterms.alternative")
 IDENTIFIERS = ("dc.identifier", "dc.identifier.uri", "dcterms.identifier")
 
+_READ = {*TITLE, *ABSTRACT, *DESCRIPTION, *SUBJECT, *AUTHOR, *DATE, *LANGUAGE, *RIGHTS, *URL}
+_READ |= {*OTHER_TITLES, *IDENTIFIERS, "citation_abstract", "dc.type"}
 _VOCABULARIES = {"lcsh", "lcc", "mesh", "ddc", "udc"}
 _PARSER = etree.HTMLParser(encoding="utf-8", collect_ids=False, huge_tree=True)
 
@@ -105,16 +107,14 @@ def _up_to_last_tag(page: bytes) -> bytes:
 
 def _read_tags(root: etree._Element) -> Tags:
     tags = Tags(list)
-    for element in root.iter("meta", "link"):
-        attributes = dict(element.items())
-        if element.tag == "link":
-            name, content = attributes.get("rel"), attributes.get("href")
-        else:
-            name, content = attributes.get("name"), attributes.get("content")
-        if name and content and not content.isspace():
-            name = name.strip().lower()
-            language = attributes.get("xml:lang") or attributes.get("lang")
-            tags[name].append(Tag(name, content, language, attributes.get("scheme", "")))
+    for meta in root.iter("meta"):
+        name = meta.get("name", "").strip().lower()
+        if name in _READ and (content := meta.get("content", "")).strip():
+            language = meta.get("xml:lang") or meta.get("lang")
+            tags[name].append(Tag(name, content, language, meta.get("scheme", "")))
+    for link in root.iter("link"):
+        if link.get("rel", "").lower() == "canonical":
+            tags["canonical"].append(Tag("canonical", link.get("href", ""), None, ""))
     return tags
 
 
@@ -152,8 +152,9 @@ def _subjects(tags: Tags) -> tuple[Subject, ...]:
 
 def _is_dspace_mixture(tag: Tag, tags: Tags) -> bool:
     """With no DC.subject, DSpace 4 and 5 still write "Thesis; Sociology": type and discipline."""
-    parts = {part.strip() for part in tag.content.split(";")}
-    return tag.name == "citation_keywords" and not parts.isdisjoint(tags.contents(("dc.type",)))
+    return tag.name == "citation_keywords" and any(
+        part.strip() in tags.contents(("dc.type",)) for part in tag.content.split(";")
+    )
 
 
 def _is_controlled(tag: Tag, tags: Tags) -> bool:

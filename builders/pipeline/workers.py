@@ -1,6 +1,8 @@
 """Where a build's tasks run: in this process, in a local pool, or on a Dask cluster."""
 
+import gc
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +28,7 @@ _CONNECT_SECONDS = 10
 class Workers:
     executor: Executor | None = None  # None runs the tasks in this process
     progress: Progress = SILENT
+    is_local: bool = True  # then a lone task runs here, which spares waiting for a worker
 
     def run(
         self, label: str, function: Callable[[Task], Result], tasks: Sequence[Task]
@@ -41,7 +44,7 @@ class Workers:
     def _as_finished(
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> Iterator[tuple[int, Result]]:
-        if self.executor is None:
+        if self.executor is None or (self.is_local and len(tasks) == 1):
             yield from enumerate(map(function, tasks))
             return
         futures = {self.executor.submit(function, task): index for index, task in enumerate(tasks)}
@@ -60,16 +63,17 @@ def start_workers(
         yield Workers(None, progress)
         return
     with _cluster(scheduler, progress) if scheduler else _local_pool(count) as executor:
-        yield Workers(executor, progress)
+        yield Workers(executor, progress, is_local=not scheduler)
 
 
 @contextmanager
 def _local_pool(count: int) -> Iterator[Executor]:
     # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in the user's script.
     pool = loky.ProcessPoolExecutor(
-        count, initializer=_exit_with_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+        count, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD
     )
     try:
+        pool.submit(int)  # starts the workers, which then load while the ledger is read
         yield pool
     except BrokenExecutor as error:
         raise KpcorpusError(
@@ -80,13 +84,19 @@ def _local_pool(count: int) -> Iterator[Executor]:
         pool.shutdown(kill_workers=True)
 
 
-def _exit_with_parent(parent: int) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
+def _prepare_worker(parent: int) -> None:
+    # Tasks make many small objects and no cycles, so frequent collections would find nothing.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
-    threading.Thread(target=watch, daemon=True).start()
+
+def _exit_with(parent: int) -> None:
+    """Leave no worker behind when the build is killed."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
 
 
 @contextmanager

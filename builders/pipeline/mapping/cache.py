@@ -40,7 +40,7 @@ INDEX_SCHEMA = pa.schema(
     }
 )
 # Libraries whose next version could change what a record becomes.
-_LIBRARIES = ("langdetect", "lxml", "nltk", "py3langid", "pystemmer", "regex", "rensa",
+_LIBRARIES = ("langdetect", "lxml", "py3langid", "pystemmer", "regex", "rensa",
               "trafilatura", "w3lib")  # fmt: skip
 _DECODER = msgspec.msgpack.Decoder(Candidate)
 

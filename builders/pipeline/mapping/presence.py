@@ -21,7 +21,9 @@ _PRESENT = Presence(0, True, 0)
 class RowText:
     def __init__(self, row: Row, words: list[str]) -> None:
         self._abstract = row.abstract.lower()
-        self._stemmed = StemmedText(tokens(row.title) + words, row.language)
+        # PyStemmer's Porter, since NLTK's would take a quarter of a build.
+        stemmer = "porter" if row.language == "en" else row.language
+        self._stemmed = StemmedText(tokens(row.title) + words, stemmer)
 
     def presence(self, keyphrase: Keyphrase) -> Presence:
         prmu = PRMU.index(self._stemmed.prmu(keyphrase.text))
