@@ -10,6 +10,7 @@ import typer
 
 from kpcorpus import __version__
 from kpcorpus.cli import terminal
+from kpcorpus.cli.benchmark import WithLists, benchmark
 from kpcorpus.cli.build import build
 from kpcorpus.cli.compact import compact
 from kpcorpus.cli.crawl import crawl
@@ -48,12 +49,13 @@ COMMANDS: list[Callable[..., None]] = [
     train,
     predict,
     evaluate,
+    benchmark,
     demo,
     status,
     compact,
 ]
 for command in COMMANDS:
-    app.command()(command)
+    app.command(cls=WithLists if command is benchmark else None)(command)
 
 
 @app.callback(invoke_without_command=True)

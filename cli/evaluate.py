@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from kpcorpus.train import Evaluation
 
 Headline = tuple[tuple[str, str], ...]  # kinds of keyphrase, each with a metric
-_SHORT_NAMES = {"precision": "P", "recall": "R", "f1": "F1", "map": "MAP"}
 
 
 def evaluate(
@@ -119,8 +118,9 @@ def _print_summary(result: "Evaluation") -> None:
 
 def _label(*parts: str) -> str:
     """`present F1@10` from `present` and `f1@10`."""
-    name, at, cutoff = parts[-1].partition("@")
-    return " ".join((*parts[:-1], _SHORT_NAMES[name] + at + cutoff))
+    from kpcorpus.train.evaluation.metrics import metric_label
+
+    return " ".join((*parts[:-1], metric_label(parts[-1])))
 
 
 def _percent(value: float) -> str:

@@ -1,11 +1,9 @@
 """Test scores over the runs of several seeds."""
 
-import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kpcorpus.train.evaluation.protocols import KINDS
-from kpcorpus.train.evaluation.results import Scores
+from kpcorpus.train.evaluation.results import Scores, mean_and_deviation
 from kpcorpus.train.runs.record import Run, Scored
 
 
@@ -22,22 +20,12 @@ class MeanScores:
 
 
 def mean_scores(runs: Sequence[Run]) -> tuple[MeanScores, ...]:
-    return tuple(
-        MeanScores(
-            data=tests[0].data.name,
-            split=tests[0].data.split,
-            protocol=tests[0].protocol,
-            signature=tests[0].signature,
-            scores=_over(tests, statistics.fmean),
-            deviations=_over(tests, statistics.stdev) if len(tests) > 1 else None,
-        )
-        for tests in zip(*(run.tests for run in runs), strict=True)
+    return tuple(map(_mean, zip(*(run.tests for run in runs), strict=True)))
+
+
+def _mean(tests: Sequence[Scored]) -> MeanScores:
+    first = tests[0]
+    scores, deviations = mean_and_deviation([test.scores for test in tests])
+    return MeanScores(
+        first.data.name, first.data.split, first.protocol, first.signature, scores, deviations
     )
-
-
-def _over(tests: Sequence[Scored], statistic: Callable[[list[float]], float]) -> Scores[float]:
-    def of_kind(kind: str) -> dict[str, float]:
-        metrics = tests[0].scores[kind]
-        return {name: statistic([test.scores[kind][name] for test in tests]) for name in metrics}
-
-    return Scores(*map(of_kind, KINDS))

@@ -15,6 +15,11 @@ METRICS = (*(f"{name}@{k}" for k in CUTOFFS for name in ("precision", "recall", 
 _PRECISION, _RECALL, _F1 = (slice(start, -1, 3) for start in range(3))
 
 
+def metric_label(metric: str) -> str:
+    """As the papers write it: `R@10` for `recall@10`."""
+    return metric.replace("precision", "p").replace("recall", "r").upper()
+
+
 def document_scores(documents: Sequence[Judged], protocol: Protocol) -> Table:
     """Every metric of every document. One with no gold of a kind scores 0 on that kind."""
     counts = np.array(

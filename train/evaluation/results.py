@@ -1,7 +1,11 @@
 """What an evaluation gives. Every score and share runs from 0 to 1."""
 
+import statistics
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
+
+from kpcorpus.train.evaluation.protocols import KINDS
 
 Value = TypeVar("Value")
 
@@ -52,3 +56,17 @@ class Evaluation:
     predictions_per_document: float  # distinct ones, on average
     absent_share: float  # of those predictions
     against: Comparison | None = None
+
+
+def mean_and_deviation(runs: Sequence[Scores[float]]) -> tuple[Scores[float], Scores[float] | None]:
+    """Over several runs. One run has no sample standard deviation."""
+
+    def over(statistic: Callable[[list[float]], float]) -> Scores[float]:
+        return Scores(
+            *(
+                {name: statistic([run[kind][name] for run in runs]) for name in runs[0][kind]}
+                for kind in KINDS
+            )
+        )
+
+    return over(statistics.fmean), over(statistics.stdev) if len(runs) > 1 else None

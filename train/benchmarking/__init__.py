@@ -1,0 +1,1 @@
+"""The papers' table of models by test sets."""
