@@ -58,7 +58,7 @@ def language_model() -> LanguageModel:
     costs = np.zeros((len(likelihoods) + 1, len(labels) + -len(labels) % 4), np.uint8)
     costs[:-1, : len(labels)] = _cost_of_each_half_float()[likelihoods.view(np.uint16)]
     offsets = np.asarray(rows, np.intp) * 256
-    return LanguageModel(labels, np.asarray(transitions), offsets, np.asarray(features), costs)
+    return LanguageModel(labels, np.array(transitions), offsets, np.asarray(features), costs)
 
 
 def _cost_of_each_half_float() -> NDArray[np.uint8]:

@@ -10,6 +10,9 @@ from html.entities import html5
 WHITE_SPACE_RULE = "white_space"
 _MAX_ROUNDS = 6  # real text is escaped two or three times at most
 
+# Most text in the Latin script has none of these, and needs at most its spaces tidied.
+_UNUSUAL = re.compile("[^\t\n\r -%'-;=-~\xa0-\xac\xae-\u0130\u0134-\u017f\u2010-\u2027]")
+
 # Only with the semicolon: `html.unescape` alone would turn "?a=1&section=2" into "?a=1§ion=2".
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>[A-Za-z][A-Za-z0-9]{1,31}));")
 
@@ -33,6 +36,9 @@ _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ud800-\udfff"
     "\ufeff\ufffe\uffff]"
 )
+# Word keeps a Greek letter of the Symbol font as the Latin letter on its key, plus 0xF000.
+_SYMBOL_FONT = re.compile("[\uf041-\uf05a\uf061-\uf07a]")
+_GREEK_BY_KEY = "αβχδεφγηιϕκλμνοπθρστυϖωξψζ"
 _LIGATURE = re.compile("[\ufb00-\ufb06\u0132\u0133]")
 _ACCENTED_DOTLESS_I = re.compile("\u0131(?=[\u0300-\u0308])")  # how TeX writes î and ï
 
@@ -43,11 +49,17 @@ def normalise(text: str) -> str:
     return steps[-1][1] if steps else text
 
 
+def is_plain(text: str) -> bool:
+    """A quick check that most short fields pass: `normalise` would leave them as they are."""
+    return not _UNUSUAL.search(text) and " ".join(text.split()) == text
+
+
 def normalising_steps(text: str) -> Iterator[tuple[str, str]]:
     """Each rule that changes the text, with the text as it leaves it."""
+    steps = _STEPS if _UNUSUAL.search(text) else _STEPS[-1:]
     for _ in range(_MAX_ROUNDS):
         settled = True
-        for rule, step in _STEPS:
+        for rule, step in steps:
             if (changed := step(text)) != text:
                 yield rule, changed
                 text, settled = changed, settled and rule == WHITE_SPACE_RULE
@@ -86,6 +98,16 @@ def _meant_character(unprintable: re.Match[str]) -> str:
     return ""
 
 
+def _restore_greek(text: str) -> str:
+    return text if text.isprintable() else _SYMBOL_FONT.sub(_greek_letter, text)
+
+
+def _greek_letter(symbol: re.Match[str]) -> str:
+    key = chr(ord(symbol[0]) - 0xF000)
+    letter = _GREEK_BY_KEY[ord(key.lower()) - ord("a")]
+    return letter.upper() if key.isupper() else letter
+
+
 def _expand_ligatures(text: str) -> str:
     if text.isascii():
         return text
@@ -99,15 +121,18 @@ def _compose_accents(text: str) -> str:
 
 
 def _tidy_spaces(text: str) -> str:
-    if text.isprintable() and "  " not in text:
-        return text.strip()
-    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+    lines = [
+        line.strip() if line.isprintable() and "  " not in line else " ".join(line.split())
+        for line in text.splitlines()
+    ]
+    return "\n".join(filter(None, lines))
 
 
 _STEPS: tuple[tuple[str, Callable[[str], str]], ...] = (
     ("escapes", _unescape),
     ("markup", _remove_markup),
     ("control_characters", _remove_unprintable),
+    ("symbol_font", _restore_greek),
     ("ligatures", _expand_ligatures),
     ("accents", _compose_accents),
     (WHITE_SPACE_RULE, _tidy_spaces),

@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from kpcorpus.builders.cleaning.languages import COMMON_LANGUAGES
-from kpcorpus.builders.cleaning.normalising import WHITE_SPACE_RULE, normalising_steps
+from kpcorpus.builders.cleaning.normalising import WHITE_SPACE_RULE, is_plain, normalising_steps
 from kpcorpus.builders.documents import Change
 
 Field = Literal["title", "abstract", "keyphrase"]
@@ -20,6 +20,8 @@ class Phrase(NamedTuple):
 
 
 def plain_text(field: Field, text: str, changes: list[Change]) -> str:
+    if field != "abstract" and is_plain(text):
+        return text
     for rule, changed in normalising_steps(text):
         if rule != WHITE_SPACE_RULE:
             changes.append(Change(field, rule, text, (changed,)))

@@ -13,26 +13,31 @@ from kpcorpus.builders.cleaning.theses.repeats import spelling
 from kpcorpus.builders.documents import Change
 from kpcorpus.records import Subject
 
-# Nine subjects in ten are like this, and need no other pattern.
-_WORDS_ONLY = re.compile(r"[^\W\d_]++(?:[ '’-][^\W\d_]++)*+")
-_PLACEHOLDER = re.compile(SUBJECTS["placeholders"], re.IGNORECASE)
 _MAX_CHARACTERS = 200
 _MAX_ROUNDS = 8  # lists within lists
 
+_PLACEHOLDER = re.compile(rf"(?i:{SUBJECTS['placeholders']})|[\W_]*")
+# Nine subjects in ten are only words, and need no other pattern.
+_WORDS_ONLY = re.compile(
+    rf"(?!(?i:{SUBJECTS['placeholders']})$)[^\W\d_]{{1,24}}+(?:[ '’-][^\W\d_]{{1,24}}+){{0,7}}+"
+)
+
 
 def clean_keyphrases(
-    subjects: Sequence[Subject],
-    context: str,
-    separator: str | None,
-    changes: list[Change],
+    subjects: Sequence[Subject], context: str, separator: str | None, changes: list[Change]
 ) -> list[Phrase]:
     """`context` is the record's own text, in which a look-alike of a code may be found."""
     phrases = list(_plain_subjects(subjects, changes))
+    words_only = {phrase for phrase in phrases if _WORDS_ONLY.fullmatch(phrase.text)}
+    clean = {phrase for phrase in words_only if not separator or separator not in phrase.text}
     for _ in range(_MAX_ROUNDS):
-        edits = len(changes)
-        phrases = list(_keywords_among(phrases, context, changes))
-        phrases = list(_unpacked(phrases, separator, changes))
-        if len(changes) == edits:
+        if clean.issuperset(phrases):
+            break
+        before = phrases
+        # Codes go before lists are split, since their captions hold commas and semicolons too.
+        phrases = list(_without_codes(phrases, clean, context, changes))
+        phrases = list(_unpacked(phrases, clean, separator, changes))
+        if phrases == before:
             break
     return phrases
 
@@ -46,23 +51,24 @@ def _plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> Itera
             yield Phrase(text, subject.language)
 
 
-def _keywords_among(phrases: list[Phrase], context: str, changes: list[Change]) -> Iterator[Phrase]:
-    """Codes go before lists are split, since their captions hold commas and semicolons too."""
-    jel_codes = bare_jel_codes((phrase.text for phrase in phrases), context)
+def _without_codes(
+    phrases: list[Phrase], clean: set[Phrase], context: str, changes: list[Change]
+) -> Iterator[Phrase]:
+    jel_codes = bare_jel_codes((phrase.text for phrase in phrases if phrase not in clean), context)
     for phrase in phrases:
-        if _PLACEHOLDER.fullmatch(phrase.text) or not any(map(str.isalnum, phrase.text)):
-            changes.append(Change("keyphrase", "placeholder", phrase.text))
-        elif _WORDS_ONLY.fullmatch(phrase.text):
+        if phrase in clean:
             yield phrase
+        elif _PLACEHOLDER.fullmatch(phrase.text):
+            changes.append(Change("keyphrase", "placeholder", phrase.text))
         elif phrase.text in jel_codes:
             changes.append(Change("keyphrase", "jel_code", phrase.text))
         else:
             text, prefix = cut_language_prefix("keyphrase", phrase.text, changes)
-            if text := _without_codes(text, context, changes):
+            if text := _before_codes(text, context, changes):
                 yield Phrase(text, prefix or phrase.tag)
 
 
-def _without_codes(text: str, context: str, changes: list[Change]) -> str:
+def _before_codes(text: str, context: str, changes: list[Change]) -> str:
     if (found := find_codes(text, context)) is None:
         return text
     rule, start = found
@@ -73,29 +79,34 @@ def _without_codes(text: str, context: str, changes: list[Change]) -> str:
 
 
 def _unpacked(
-    phrases: list[Phrase], separator: str | None, changes: list[Change]
+    phrases: list[Phrase], clean: set[Phrase], separator: str | None, changes: list[Change]
 ) -> Iterator[Phrase]:
-    distinct = len({spelling(phrase.text) for phrase in phrases})
-    per_tag = math.ceil(distinct / max(len({phrase.tag for phrase in phrases}), 1))
+    subjects = _subjects_per_language(phrases)
     for phrase in phrases:
-        items = _items(phrase.text, separator, per_tag)
-        if len(items) > 1:
-            changes.append(Change("keyphrase", "packed_list", phrase.text, tuple(items)))
-            yield from (Phrase(item, phrase.tag) for item in items)
-        elif items and items[0] != phrase.text:
-            changes.append(Change("keyphrase", "list_punctuation", phrase.text, tuple(items)))
-            yield Phrase(items[0], phrase.tag)
-        elif not items or len(phrase.text) > _MAX_CHARACTERS:
-            changes.append(Change("keyphrase", "too_long" if items else "placeholder", phrase.text))
-        else:
+        if phrase in clean:
             yield phrase
+        else:
+            items = _items(phrase.text, separator, subjects, changes)
+            yield from (Phrase(item, phrase.tag) for item in items)
 
 
-def _items(text: str, separator: str | None, subjects: int) -> list[str]:
-    if separator:
-        parts = text.split(separator)
-    elif _WORDS_ONLY.fullmatch(text):
-        return [text]
+def _subjects_per_language(phrases: list[Phrase]) -> int:
+    distinct = {spelling(phrase.text) for phrase in phrases}
+    return math.ceil(len(distinct) / max(len({phrase.tag for phrase in phrases}), 1))
+
+
+def _items(text: str, separator: str | None, subjects: int, changes: list[Change]) -> list[str]:
+    if separator is None:
+        parts = split_list(text, subjects)
     else:
-        parts = split_list(text, subjects) if separator is None else [text]
-    return list(filter(None, map(trim, parts)))
+        parts = text.split(separator) if separator else [text]
+    items = list(filter(None, map(trim, parts)))
+    if not items:
+        changes.append(Change("keyphrase", "placeholder", text))
+    elif items != [text]:
+        rule = "packed_list" if len(items) > 1 else "list_punctuation"
+        changes.append(Change("keyphrase", rule, text, tuple(items)))
+    elif len(text) > _MAX_CHARACTERS:
+        changes.append(Change("keyphrase", "too_long", text))
+        return []
+    return items

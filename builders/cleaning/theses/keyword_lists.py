@@ -14,12 +14,12 @@ _LABEL = re.compile(
 )
 _STRETCH = re.compile(r".+?(?:\n|(?<=[\w)]{3}\.) |。|$)")  # a line or a sentence
 _SEPARATOR = re.compile(r"[,;，；、·•|]| [-–—/] ")
-_MAX_LIST_CHARACTERS = 1500
+_MAX_LABEL_CHARACTERS, _CLOSING_CHARACTERS, _MAX_LIST_CHARACTERS = 30, 400, 1500
 
 
 def cut_keyword_lists(text: str) -> tuple[str, list[str]]:
     """The text without its lists, and the lists without their labels."""
-    labels = list(_LABEL.finditer(text))
+    labels = list(_LABEL.finditer(text)) if _may_hold_list(text) else []
     kept, lists, position = [], [], 0
     for label, following in zip(labels, [*labels[1:], None], strict=False):
         limit = min(
@@ -33,6 +33,12 @@ def cut_keyword_lists(text: str) -> tuple[str, list[str]]:
     if not lists:
         return text, []
     return "\n".join(filter(None, [*kept, text[position:].strip()])), list(filter(None, lists))
+
+
+def _may_hold_list(text: str) -> bool:
+    """Lists follow a colon or close the text, and looking only there saves most of the time."""
+    places = [part[-_MAX_LABEL_CHARACTERS:] for part in text.split(":")[:-1]]
+    return "：" in text or bool(_LABEL.search(":".join([*places, text[-_CLOSING_CHARACTERS:]])))
 
 
 def _start(label: re.Match[str]) -> int:

@@ -3,11 +3,22 @@
 import re
 from itertools import groupby
 
+import numpy as np
+
 from kpcorpus.builders.cleaning.language_model import language_model
-from kpcorpus.builders.cleaning.languages import language_of, likeliest, samples, scores_in
+from kpcorpus.builders.cleaning.languages import (
+    column_languages,
+    language_of,
+    language_priors,
+    likeliest,
+    samples,
+    scores_in,
+)
 from kpcorpus.builders.cleaning.theses.sequences import best_path
 
-_SAMPLES, _SAMPLE_CHARACTERS = 3, 90
+_SAMPLES, _SAMPLE_CHARACTERS = 3, 64
+_SURE_NATS = 25  # a smaller lead over the next language calls for more samples
+_MIXED_NATS = 12  # the lead of another language in one sample that calls for reading it all
 # A sentence or line. Joined fields often lack the space after the full stop.
 _SENTENCE = re.compile(
     r".{1,400}?(?:[.!?][\"”»)]?(?:\s|(?=[^\W\d_]{2}))|[。\n]|$)|.{400}", re.DOTALL
@@ -18,11 +29,13 @@ _MIN_PART_BYTES, _MIN_PART_SHARE = 100, 0.25  # of the longest part
 
 def split_by_language(text: str) -> list[tuple[str, str]]:
     """The language and the text of each abstract in a field. Quotations stay where they are."""
-    found = set(likeliest(language_model().scores(samples(text, _SAMPLES, _SAMPLE_CHARACTERS))))
-    if len(found) == 1 and len(text) > _SAMPLES * _SAMPLE_CHARACTERS:
-        return [(found.pop(), text)]
-    language = language_of(text)
-    parts = _runs(text, sorted(found | {language}))
+    scores = language_model().scores(samples(text, _SAMPLES, _SAMPLE_CHARACTERS))
+    totals = scores.sum(axis=0) + language_priors()
+    column = totals.argmax()
+    is_sure = np.count_nonzero(totals > totals[column] - _SURE_NATS) == 1
+    is_mixed = (scores.max(axis=1) - scores[:, column]).max() > _MIXED_NATS
+    language = column_languages()[column] if is_sure and not is_mixed else language_of(text)
+    parts = _runs(text, sorted({language, *likeliest(scores)})) if is_mixed else []
     sizes = [len(part.encode()) for _, part in parts]
     is_one_each = 1 < len(parts) == len(dict(parts))
     if is_one_each and min(sizes) >= max(_MIN_PART_BYTES, max(sizes) * _MIN_PART_SHARE):

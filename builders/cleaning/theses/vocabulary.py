@@ -27,11 +27,12 @@ def familiarity(
     distinct = {word for found in words for word in found}
     tables = _listed_scores(distinct, languages)
     # A lone abstract would win every word that two languages share.
-    for language, text in abstracts.items() if len(abstracts) > 1 else ():
-        table = tables[language]
-        for word, score in table.items():
-            if score < _EVERYDAY and len(word) > 2 and word in text and has_words(text, word):
-                table[word] = _EVERYDAY
+    if len(abstracts) > 1:
+        everyday = {word for table in tables.values() for word in table if table[word] > _EVERYDAY}
+        for word in distinct - everyday:
+            for language, text in abstracts.items():
+                if word in text and len(word) > 2 and has_words(text, word):
+                    tables[language][word] = _EVERYDAY
     return [[sum(map(table.__getitem__, found)) for found in words] for table in tables.values()]
 
 
