@@ -19,6 +19,7 @@ from kpcorpus.cli.diff import diff
 from kpcorpus.cli.evaluate import evaluate
 from kpcorpus.cli.export import export
 from kpcorpus.cli.init import init
+from kpcorpus.cli.inspect import inspect
 from kpcorpus.cli.predict import predict
 from kpcorpus.cli.publish import publish
 from kpcorpus.cli.rebuild import rebuild
@@ -41,6 +42,7 @@ COMMANDS: list[Callable[..., None]] = [
     crawl,
     build,
     run,
+    inspect,
     rebuild,
     diff,
     report,

@@ -2,6 +2,8 @@
 
 from kpcorpus.workflows.compaction import CompactResult, compact
 from kpcorpus.workflows.demonstration.job import DemoResult, demo
+from kpcorpus.workflows.inspecting.document import InspectedRow, Inspection, inspect_document
+from kpcorpus.workflows.inspecting.sheet import SampleResult, inspect_sample
 from kpcorpus.workflows.overview import Failure, SourceStatus, StatusResult, status
 from kpcorpus.workflows.preview import Preview, PreviewSample, inspect_url
 from kpcorpus.workflows.rebuilding.steps import RebuildResult, rebuild
@@ -15,15 +17,20 @@ __all__ = [
     "Discrepancy",
     "Failure",
     "InitResult",
+    "InspectedRow",
+    "Inspection",
     "Preview",
     "PreviewSample",
     "RebuildResult",
     "RunResult",
+    "SampleResult",
     "SourceStatus",
     "StatusResult",
     "compact",
     "demo",
     "init",
+    "inspect_document",
+    "inspect_sample",
     "inspect_url",
     "rebuild",
     "run",

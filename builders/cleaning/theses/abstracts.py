@@ -1,45 +1,45 @@
 """From a record's descriptions to one clean abstract for each language."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from kpcorpus.builders.cleaning.theses.fields import cut_language_prefix, plain_text
 from kpcorpus.builders.cleaning.theses.headings import cut_heading
 from kpcorpus.builders.cleaning.theses.keyword_lists import cut_keyword_lists
 from kpcorpus.builders.cleaning.theses.notes import why_not_abstract
+from kpcorpus.builders.cleaning.theses.paragraphs import continues
 from kpcorpus.builders.cleaning.theses.translations import split_by_language
 from kpcorpus.builders.documents import KEYWORD_LIST_RULE, Change
 from kpcorpus.records import Subject, Text
 
-_MAX_DEPTH = 4  # of cleaning what an edit has uncovered
+_MAX_ROUNDS = 6  # of cutting what the last cut has uncovered
 
 
 def clean_abstracts(
     descriptions: Sequence[Text], changes: list[Change]
 ) -> tuple[dict[str, str], list[Subject]]:
     """The abstracts by language, in the source's order, and the keyword lists found in them."""
-    keyword_lists: list[Subject] = []
+    lists: list[Subject] = []
     texts = [
-        _trim(plain_text("abstract", description.value, changes), keyword_lists, changes)
-        for description in descriptions
+        Text(_trim(plain_text("abstract", text.value, changes), lists, changes), role=text.role)
+        for text in descriptions
     ]
-    abstracts: dict[str, str] = {}
-    for text in _without_notes(descriptions, texts, changes):
-        for language, abstract in _in_each_language(text, keyword_lists, changes):
-            if language in abstracts:
-                shorter, abstract = sorted([abstract, abstracts[language]], key=len)
-                changes.append(Change("abstract", "second_abstract", shorter))
-            abstracts[language] = abstract
-    return abstracts, keyword_lists
+    by_language: defaultdict[str, list[Text]] = defaultdict(list)
+    for text in _without_notes(texts, changes):
+        for language, part in _in_each_language(text.value, lists, changes):
+            by_language[language].append(Text(part, role=text.role))
+    return {language: _one_of(parts, changes) for language, parts in by_language.items()}, lists
 
 
-def _trim(text: str, keyword_lists: list[Subject], changes: list[Change]) -> str:
-    for _ in range(_MAX_DEPTH):
+def _trim(text: str, lists: list[Subject], changes: list[Change]) -> str:
+    """Cut off what is around the abstract itself, and add its keyword lists to `lists`."""
+    for _ in range(_MAX_ROUNDS):
         before = text
         text, _prefix = cut_language_prefix("abstract", text, changes)
         text = _edited(text, "heading", cut_heading(text), changes)
-        rest, lists = cut_keyword_lists(text)
+        rest, found = cut_keyword_lists(text)
         text = _edited(text, KEYWORD_LIST_RULE, rest, changes)
-        keyword_lists.extend(map(Subject, lists))
+        lists.extend(map(Subject, found))
         if text == before:
             break
     return text
@@ -51,30 +51,44 @@ def _edited(text: str, rule: str, after: str, changes: list[Change]) -> str:
     return after
 
 
-def _without_notes(
-    descriptions: Sequence[Text], texts: list[str], changes: list[Change]
-) -> Iterator[str]:
-    sizes = [len(text.encode()) for text in texts]
-    longest, second = [*sorted(sizes, reverse=True), 0, 0][:2]
-    for description, text, size in zip(descriptions, texts, sizes, strict=True):
-        if not text:
-            continue
-        marked = description.role == "abstract"
-        other = second if size == longest else longest
-        rule = "note" if description.role == "note" else why_not_abstract(text, marked, other)
-        if rule:
-            changes.append(Change("abstract", rule, text))
-        else:
+def _without_notes(texts: list[Text], changes: list[Change]) -> Iterator[Text]:
+    sizes = [len(text.value.encode()) * (text.role != "note") for text in texts]
+    longest, second, *_ = sorted([*sizes, 0, 0], reverse=True)
+    for text, size in zip(texts, sizes, strict=True):
+        if text.value and (rule := why_not_abstract(text, second if size == longest else longest)):
+            changes.append(Change("abstract", rule, text.value))
+        elif text.value:
             yield text
 
 
 def _in_each_language(
-    text: str, keyword_lists: list[Subject], changes: list[Change]
+    text: str, lists: list[Subject], changes: list[Change]
 ) -> Iterator[tuple[str, str]]:
     parts = split_by_language(text)
     if len(parts) > 1:
         changes.append(Change("abstract", "two_languages", text, tuple(dict(parts).values())))
-        parts = [(language, _trim(part, keyword_lists, changes)) for language, part in parts]
-    for language, part in parts:
-        if part:
-            yield language, part.replace("\n", " ")
+        parts = [(language, _trim(part, lists, changes)) for language, part in parts]
+    return ((language, part.replace("\n", " ")) for language, part in parts if part)
+
+
+def _one_of(texts: list[Text], changes: list[Change]) -> str:
+    """Of several texts in one language, the longest, with the paragraphs that belong to it."""
+    if len(texts) == 1:
+        return texts[0].value
+    groups = [[texts[0]]]
+    for text in texts[1:]:
+        opening = " ".join(paragraph.value for paragraph in groups[-1][:2])
+        if text.role is groups[-1][0].role is None and continues(opening, text.value):
+            groups[-1].append(text)
+        else:
+            groups.append([text])
+    kept = max(
+        groups,
+        key=lambda group: (group[0].role == "abstract", sum(len(text.value) for text in group)),
+    )
+    abstract = " ".join(text.value for text in kept)
+    if len(kept) > 1:
+        changes.append(Change("abstract", "paragraphs", kept[0].value, (abstract,)))
+    others = (text for group in groups if group is not kept for text in group)
+    changes.extend(Change("abstract", "second_abstract", text.value) for text in others)
+    return abstract

@@ -6,6 +6,7 @@ Lengths are in bytes, which vary less between scripts than words or letters do.
 import re
 
 from kpcorpus.builders.cleaning.theses.patterns import ABSTRACTS
+from kpcorpus.records import Text
 
 _NOTE = re.compile(ABSTRACTS["notes"])
 _PLACEHOLDER = re.compile(rf"\W{{0,3}}{ABSTRACTS['placeholders']}", re.IGNORECASE)
@@ -17,12 +18,15 @@ _OPENING_CHARACTERS = 200
 _CITATION_SHARE = 0.6  # of words that are names or numbers; German prose stays below
 
 
-def why_not_abstract(text: str, marked: bool, longest_other: int) -> str | None:
-    """The rule that leaves a description out. `marked` is for one that is called an abstract."""
+def why_not_abstract(description: Text, longest_other: int) -> str | None:
+    """The rule that leaves a description out, given the size of the record's longest other one."""
+    if description.role == "note":
+        return "note"
+    text = description.value
     size = len(text.encode())
     if size <= _MAX_NOTE_BYTES and _PLACEHOLDER.fullmatch(text):
         return "placeholder"
-    if marked:
+    if description.role == "abstract":
         return "too_short" if size < _MIN_MARKED_BYTES or not any(map(str.isalpha, text)) else None
     if size > _MAX_NOTE_BYTES:
         # A long one may be an abstract with a note in it, unless the record has another.
