@@ -5,6 +5,9 @@ Ours goes from bytes to a record. BeautifulSoup's html.parser only builds its tr
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import mean
+from timeit import Timer
 from typing import TypeVar
 
 from bs4 import BeautifulSoup
@@ -18,14 +21,9 @@ ROUNDS = 3
 
 
 def milliseconds_each(parse: Callable[[Input], object], pages: Sequence[Input]) -> float:
-    """Processor time in the best of a few rounds."""
-    rounds = []
-    for _ in range(ROUNDS):
-        start = time.process_time()
-        for page in pages:
-            parse(page)
-        rounds.append(time.process_time() - start)
-    return 1000 * min(rounds) / len(pages)
+    """Processor time, taking the best of a few rounds for each page."""
+    timers = (Timer(partial(parse, page), timer=time.process_time) for page in pages)
+    return 1000 * mean(min(timer.repeat(ROUNDS, number=1)) for timer in timers)
 
 
 def main() -> None:

@@ -40,7 +40,6 @@ class WaybackSpider(ListSpider[WaybackSource]):
         self.pages_change = self.job.full
         self._indexed: dict[str, Playback] = {}
         listing = await self._listing()
-        self._announce(len(listing.urls))
         # With another `at`, each page is due again.
         versions = dict.fromkeys(listing.urls, self.source.at) if self.source.at else {}
         return replace(listing, versions=versions)
@@ -69,8 +68,9 @@ class WaybackSpider(ListSpider[WaybackSource]):
         wanted = self._indexed.get(url) or playback_in(url) or default
         return replace(wanted, time=start_of(wanted.time))
 
-    def _announce(self, listed: int) -> None:
-        pages = listed - (0 if self.job.full else self.recorder.count_captured())
+    def before_fetching(self) -> None:
+        listed = len(self.listing.urls)
+        pages = sum(self.is_due(url, self.recorder.entry(url)) for url in self.listing.urls)
         pages = min(pages, self.job.limit or pages)
         if pages > 0:
             step = max(self.archive.delay, _ASSUMED_REPLY_SECONDS / self.source.concurrency)

@@ -46,10 +46,17 @@ class ListSpider(SourceSpider[SourceT]):
         sites = {"/".join(url.split("/", 3)[:3]) for url in self.listing.urls}  # quick to find
         return set(map(host_of, sites))
 
+    def before_fetching(self) -> None:
+        """Called once the pages are listed."""
+
+    def is_due(self, url: str, known: Entry | None) -> bool:
+        return self._schedule.is_due(known, self.listing.versions.get(url))
+
     async def run(self) -> None:
         self.listing = await self.list_pages()
         self._hosts = self.hosts()
         self._schedule = Schedule.of(self.source, self.job, pages_change=self.pages_change)
+        self.before_fetching()
         self._done = self._asked = self._failures_in_a_row = 0
         self._first_error: KpcorpusError | None = None
         at_once = min(self.source.concurrency * len(self._hosts), _MAX_AT_ONCE)
@@ -61,7 +68,7 @@ class ListSpider(SourceSpider[SourceT]):
 
     async def _visit(self, url: str) -> None:
         known, key = self.recorder.entry(url), self.listing.keys.get(url)
-        due = self._schedule.is_due(known, self.listing.versions.get(url))
+        due = self.is_due(url, known)
         if due and self._asked != self.job.limit:
             self._asked += 1
             await self._fetch_and_record(url, key, known)

@@ -25,13 +25,16 @@ class Layout:
     clutter: str | None = None  # what lies within the body and is no part of it
 
     def paragraphs(self, page: Page) -> list[str]:
-        parts = page.select(self.body)
-        chosen = set(parts)
-        outermost = (part for part in parts if chosen.isdisjoint(part.iterancestors()))
-        return [paragraph for part in outermost for paragraph in self._paragraphs_in(part)]
+        paragraphs = []
+        read: set[HtmlElement] = set()  # one part can lie within another
+        for part in page.select(self.body):
+            if part not in read:
+                paragraphs += self._paragraphs_in(part)
+                read.update(part.iter())
+        return paragraphs
 
     def _paragraphs_in(self, part: HtmlElement) -> list[str]:
-        clutter = set(select(part, self.clutter)) if self.clutter else set()
+        clutter = set(select(part, self.clutter)) if self.clutter and len(part) else set()
         paragraphs = [""]
         walk = etree.iterwalk(part, events=("start", "end"))
         for event, element in walk:

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +12,6 @@ from functools import cache, cached_property
 from typing import Any, Self, cast
 from urllib.parse import urldefrag, urljoin, urlsplit
 
-import lxml.html
 from lxml import etree
 from lxml.cssselect import CSSSelector
 from lxml.html import HtmlElement
@@ -21,31 +21,35 @@ from kpcorpus.builders.parsers.html import page_text
 from kpcorpus.records import Capture
 
 # What the Wayback Machine adds to a page that is saved from a browser.
-_TOOLBAR_START = "<!-- BEGIN WAYBACK TOOLBAR INSERT -->"
-_TOOLBAR_END = "<!-- END WAYBACK TOOLBAR INSERT -->"
+_TOOLBAR_START = b"<!-- BEGIN WAYBACK TOOLBAR INSERT -->"
+_TOOLBAR_END = b"<!-- END WAYBACK TOOLBAR INSERT -->"
 # Browsers read on after a stray one, as an advertisement leaves it. lxml does not.
 _END_OF_PAGE = re.compile(rb"</(?:body|html|BODY|HTML)>")
-_PLAYED_URL = re.compile(r'__wm\.wombat\("([^"]+)"')
+_ONE_ELEMENT_CLASS = etree.ElementDefaultClassLookup(HtmlElement)  # quicker than one for each tag
+_PLAYED_URL = re.compile(rb'__wm\.wombat\("([^"]+)"')
 _ARTICLE_TYPE = re.compile("Article|Posting")
 _TRAILING_COMMA = re.compile(r",\s*(?=[\]}])")
 
 
 @dataclass(frozen=True)
 class Page:
-    text: str
+    source: bytes  # as UTF-8
     root: HtmlElement
     fetched_url: str | None
     is_cut_short: bool  # the HTML parser gave up before the end
 
     @classmethod
     def of(cls, capture: Capture) -> Self | None:
-        text = _without_toolbar(_decoded(capture))
-        parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-        root = etree.fromstring(_END_OF_PAGE.sub(b"", text.encode(errors="replace")), parser)
+        source = _END_OF_PAGE.sub(b"", _without_toolbar(_as_utf8(capture)))
+        parser = etree.HTMLParser(
+            encoding="utf-8", remove_comments=True, collect_ids=False, huge_tree=True
+        )
+        parser.set_element_class_lookup(_ONE_ELEMENT_CLASS)
+        root = cast("HtmlElement | None", etree.fromstring(source, parser))
         if root is None:
             return None
         gave_up = any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log)
-        return cls(text, root, capture.url, gave_up)
+        return cls(source, root, capture.url, gave_up)
 
     def select(self, selector: str) -> list[HtmlElement]:
         """The elements that a CSS selector matches, in the page's order."""
@@ -74,13 +78,11 @@ class Page:
     @cached_property
     def url(self) -> str | None:
         """The address that the page gives as its own."""
-        declared = [*self.links("canonical"), *self.metas("og:url")]
-        if "__wm" in self.text:
-            declared += _PLAYED_URL.findall(self.text)
+        urls = map(self.absolute, self._declared_urls())
         # Some sites name their front page as the canonical URL of every article.
-        return next((url for url in map(self.absolute, declared) if url and _has_path(url)), None)
+        return next((url for url in urls if url and _has_path(url)), None)
 
-    @property
+    @cached_property
     def address(self) -> str:
         """The canonical URL, else the one that was fetched, else nothing."""
         return self.url or self.absolute(self.fetched_url or "") or ""
@@ -107,23 +109,28 @@ class Page:
     @cached_property
     def linked_data(self) -> dict[str, Any]:
         """The page's JSON-LD description of its article."""
-        scripts = self.select('script[type="application/ld+json"]')
+        scripts = self.root.iterfind('.//script[@type="application/ld+json"]')
         items = (item for script in scripts for item in _json_items(script.text or ""))
         return next((item for item in items if _ARTICLE_TYPE.search(str(item.get("@type")))), {})
+
+    def _declared_urls(self) -> Iterator[str]:
+        yield from self.links("canonical")
+        yield from self.metas("og:url")
+        yield from (url.decode() for url in _PLAYED_URL.findall(self.source))
 
     @cached_property
     def _metas(self) -> dict[str, list[str]]:
         contents = defaultdict(list)
         for tag in self.root.iter("meta"):
-            content = tag.get("content", "").strip()
-            names = {tag.get(key, "").lower() for key in ("name", "property", "itemprop")}
-            for name in names - {""} if content else ():
-                contents[name].append(content)
+            if content := tag.get("content", "").strip():
+                for name in {tag.get("name"), tag.get("property"), tag.get("itemprop")}:
+                    if name:
+                        contents[name.lower()].append(content)
         return contents
 
 
 def select(element: HtmlElement, selector: str) -> list[HtmlElement]:
-    return cast("list[HtmlElement]", _compiled(selector)(element))
+    return _compiled(selector)(element)
 
 
 def plain_text(value: str) -> str:
@@ -140,18 +147,19 @@ def _compiled(selector: str) -> CSSSelector:
     return CSSSelector(selector, translator="html")
 
 
-def _decoded(capture: Capture) -> str:
+def _as_utf8(capture: Capture) -> bytes:
     """A page that was saved again as UTF-8 still declares its old encoding."""
     if not capture.body.isascii():
         with suppress(UnicodeDecodeError):
-            return capture.body.decode("utf-8-sig")
-    return page_text(capture)
+            capture.body.decode()
+            return capture.body.removeprefix(BOM_UTF8)
+    return page_text(capture).encode(errors="replace")
 
 
-def _without_toolbar(text: str) -> str:
-    before, _, rest = text.partition(_TOOLBAR_START)
+def _without_toolbar(source: bytes) -> bytes:
+    before, _, rest = source.partition(_TOOLBAR_START)
     _, end, after = rest.partition(_TOOLBAR_END)
-    return before + after if end else text
+    return before + after if end else source
 
 
 def _has_path(url: str) -> bool:

@@ -28,14 +28,12 @@ LAYOUTS = (
         "div > div, section, p.etfikam0",
     ),
     # 2014 to 2017, blogs included
-    Layout(
-        "p.story-body-text, h4.story-subheading, blockquote.story-quote, li.story-body-text",
-        ".visually-hidden",
-    ),
+    Layout("p.story-body-text, h4.story-subheading", ".visually-hidden"),
     # 2010 to 2013
     Layout("div.articleBody", f".articleInline, #pageLinks, {_NOTES}"),
     # 2006 to 2009
     Layout("div#articleBody", f"div#articleBody div, {_NOTES}"),
+    # Interactive features
     Layout("div.rad-story-body > p, div.rad-story-body > h4, p.g-body", ".visually-hidden"),
     Layout("div.entry-content", "div.entry-content > div"),  # blogs, 2008 to 2013
     _EARLY_BLOG,
@@ -50,7 +48,8 @@ _END_NOTE = re.compile(
 )
 _PROMOTION = re.compile(r"\[[^][]{20,}\]")  # a paragraph in brackets
 _DATELINE = re.compile(r"[A-Z][A-Z .-]{2,30}(, [A-Z][a-z]+\.?)?")  # alone in its paragraph
-_SHARED_URL = re.compile(r"function getShareURL\(\) \{\s*return encodeURIComponent\('([^']+)'")
+_PREVIEW_MARKS = (b'"isOptimisticallyTruncated":true', b'data-testid="optimistic-truncator-')
+_SHARED_URL = re.compile(rb"function getShareURL\(\) \{\s*return encodeURIComponent\('([^']+)'")
 
 
 def read(page: Page) -> Record:
@@ -58,7 +57,7 @@ def read(page: Page) -> Record:
     address = url or page.address
     paragraphs = _without_notes(paragraphs_in(page, LAYOUTS))
     # The tags of an early blog's post describe the blog.
-    is_early_blog = "blog_post" in page.text and bool(page.select(_EARLY_BLOG.body))
+    is_early_blog = not page.metas("pdate") and bool(page.select(_EARLY_BLOG.body))
     record = article(page, _title(page), paragraphs, () if is_early_blog else subjects_of(page))
     dates = page.texts("small.post-date") if is_early_blog else page.metas("pdate")
     return replace(
@@ -74,8 +73,8 @@ def read(page: Page) -> Record:
 
 def _url(page: Page) -> str | None:
     """Without its query, which is noise. Before 2009 only a script names the address."""
-    shared = None if page.url else _SHARED_URL.search(page.text)
-    url = page.absolute(shared[1]) if shared else page.url
+    shared = None if page.url else _SHARED_URL.search(page.source)
+    url = page.absolute(shared[1].decode()) if shared else page.url
     return url.partition("?")[0] if url else None
 
 
@@ -101,12 +100,9 @@ def _authors(page: Page) -> tuple[str, ...]:
 
 
 def _why_partial(page: Page) -> str | None:
-    if "pageLinks" in page.text and page.select("#pageLinks a"):
+    if page.select("div#pageLinks a"):
         return "it is one page of several"
-    if '"isOptimisticallyTruncated":true' in page.text or (
-        "optimistic-truncator" in page.text
-        and page.select('[data-testid^="optimistic-truncator-"]')
-    ):
+    if any(mark in page.source for mark in _PREVIEW_MARKS):
         return "it is a preview of a paid article"
     return None
 

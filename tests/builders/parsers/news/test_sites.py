@@ -72,6 +72,14 @@ def test_a_page_of_2007_is_known_by_its_markup_and_its_script():
     assert (record.url, record.titles[0].value, record.date) == (URL, "A Ferry", "2012-03-04")
 
 
+def test_the_tags_of_an_early_blog_are_not_its_posts_keyphrases():
+    post = f"""<div class="blog_post"><h2 class="post-title">A Ferry</h2>
+        <div class="post-content"><p>{BODY}</p></div></div>"""
+    record = read(page(post, keywords="Opinion, Web"), "http://a.blogs.nytimes.com/2007/12/27/b/")
+    assert (record.titles[0].value, text_of(record)) == ("A Ferry", "First link, then more.")
+    assert not record.subjects
+
+
 def test_a_page_saved_with_the_wayback_toolbar_gives_the_same_record():
     toolbar = (
         "<!-- BEGIN WAYBACK TOOLBAR INSERT --><p class='story-body-text'>12 captures</p>"
