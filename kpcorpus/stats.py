@@ -51,7 +51,7 @@ class Stats(BaseModel):
     languages: dict[str, int]  # rows
     rights: dict[str, int]  # documents, for the most frequent statements
     configs: dict[str, dict[str, SplitStats]]
-    digest: str = ""  # SHA-256 of the shards: it changes whenever a row does
+    digest: str  # SHA-256 of the shards: it changes whenever a row does
 
     @property
     def rows(self) -> int:

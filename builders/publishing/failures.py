@@ -5,12 +5,18 @@ from json import JSONDecodeError
 
 import httpx2
 from huggingface_hub import get_token
-from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
 
 from kpcorpus.errors import KpcorpusError
 
 # The client reports a refused card as a ValueError, and a failed upload as a RuntimeError.
-HUB_FAILURES = (httpx2.HTTPError, ConnectionError, ValueError, RuntimeError)
+HUB_FAILURES = (
+    httpx2.HTTPError,
+    ConnectionError,
+    LocalEntryNotFoundError,
+    ValueError,
+    RuntimeError,
+)
 _PASSING_STATUSES = (408, 409, 412, 429)  # and any 5xx
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write."
 _LONGEST_CAUSE = 400
@@ -36,7 +42,7 @@ def passing_cause(error: BaseException, repo: str) -> str:
             return "no answer came in time"
         case JSONDecodeError():
             return "the answer was not the Hub's"
-        case RuntimeError() if error.__cause__:
+        case RuntimeError() | LocalEntryNotFoundError() if error.__cause__:
             return passing_cause(error.__cause__, repo)
         case ValueError():
             remedy = " Correct `license` under [dataset]." if '"license"' in str(error) else ""

@@ -34,7 +34,7 @@ def earlier_stats(snapshot: Snapshot) -> Stats | None:
 
 
 def list_paths(stats: Stats) -> set[str]:
-    return {f"{RELEASE_FOLDER}/{split}.tsv" for split in stats.configs[MULTILINGUAL]}
+    return {f"{RELEASE_FOLDER}/{split}.tsv" for split in stats.configs.get(MULTILINGUAL, ())}
 
 
 def _changes(dataset: Dataset, earlier: Stats, snapshot: Snapshot) -> Changes | None:

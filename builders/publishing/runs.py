@@ -14,7 +14,7 @@ from kpcorpus.errors import UsageError
 RUN_FILE = "run.json"
 _LEFT_OUT = (".*", "checkpoint*", "training_args.bin", "*.log", "*.out")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
-_LOCAL_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:)?[/\\]+[^/\\\s]")
+_LOCAL_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:|[/\\]+[^/\\\s]+)[/\\]+[^/\\\s]")
 _WEIGHTS = re.compile(r"model(-\d{5}-of-\d{5})?\.safetensors(\.index\.json)?")
 
 

@@ -52,12 +52,13 @@ def histogram(counts: Counter[int]) -> list[Bar]:
 def assignments(by_code: Mapping[str, Language]) -> list[Bar]:
     """Distinct keyphrases, by the number of rows that have them."""
     times = Counter(rows for language in by_code.values() for rows in language.assignments.values())
-    return _binned(times, [start for start in _ASSIGNMENT_BINS if start <= max(times)])
+    return _binned(times, [start for start in _ASSIGNMENT_BINS if start <= max(5, *times)])
 
 
 def most_frequent(language: Language, most: int) -> list[Bar]:
+    """Of the keyphrases that are in more than one row."""
     top = language.assignments.most_common(most)
-    return [Bar(language.spellings[folded], rows) for folded, rows in top]
+    return [Bar(language.spellings[folded], rows) for folded, rows in top if rows > 1]
 
 
 def _past_outliers(counts: Counter[int], reverse: bool) -> int:
@@ -71,7 +72,7 @@ def _past_outliers(counts: Counter[int], reverse: bool) -> int:
 
 def _binned(counts: Counter[int], starts: Sequence[int]) -> list[Bar]:
     """The first bin and the last take all that lies beyond them, and their labels say so."""
-    edges = [min(starts[0], *counts), *starts[1:], max(counts) + 1]
+    edges = [min(starts[0], *counts), *starts[1:], max(starts[-1], *counts) + 1]
     return [
         Bar(
             _range_label(start, end - 1),

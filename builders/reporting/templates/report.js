@@ -35,6 +35,7 @@ function browse(section) {
     show();
   });
   show();
+  list.classList.add("chosen");
 }
 
 document.querySelectorAll(".browser").forEach(browse);

@@ -214,12 +214,17 @@ def test_command_shows_a_dry_run_then_publishes_then_withdraws_the_text(small_co
     assert not any(path.endswith(".parquet") for path in hub.repo(REPO).files())
 
 
-def test_run_publishes_only_after_a_complete_crawl(tmp_path, hub):
+def test_run_publishes_after_a_complete_crawl_and_others_can_rebuild(tmp_path, hub):
     with serve({f"/{number}": page for number, page in pages(6).items()}) as site:
         source = {"kind": "pages", "url": site.url + "/{id}", "ids": [0, 8]}
-        settings = {"dataset": {"license": "mit"}, "publish": {"repo": REPO}}
-        make_corpus(tmp_path, source, contact=CONTACT, **settings)
-        partial = workflows.run(tmp_path, limit=4, workers=1)
+        settings = {"contact": CONTACT, "publish": {"repo": REPO, "with_text": False}}
+        folder = make_corpus(tmp_path / "corpus", source, **settings)
+        partial = workflows.run(folder, limit=4, workers=1)
         assert (partial.crawl.complete, partial.publish, hub.requests) == (False, None, [])
-        assert workflows.run(tmp_path, workers=1).publish.committed
-    assert hub.repo(REPO).at().summary == "Publish 7 documents"
+
+        assert workflows.run(folder, workers=1).publish.committed
+        assert hub.repo(REPO).at().summary == "Publish the URLs of 7 documents"
+
+        options = {"delay": 0, "contact": CONTACT, "allow_local": True, "workers": 1}
+        rebuilt = workflows.rebuild(REPO, tmp_path / "copy", **options)
+    assert (rebuilt.verified, rebuilt.changed, rebuilt.missing) == (7, 0, 0)

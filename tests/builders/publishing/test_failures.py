@@ -28,7 +28,7 @@ def assert_new_version(hub, corpus, result, commits):
     assert (len(repo.commits), repo.tags) == (commits, {"v2": repo.at().sha})
 
 
-@pytest.mark.parametrize("route", ["info", "validate", "commit", "tag"])
+@pytest.mark.parametrize("route", ["info", "resolve", "validate", "commit", "tag"])
 def test_a_passing_503_ends_in_one_commit(small_corpus, hub, old, route):
     hub.on_next(route, 503, 503)
     assert_new_version(hub, small_corpus, publish(small_corpus, repo=REPO, tag="v2"), commits=3)

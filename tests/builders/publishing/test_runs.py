@@ -15,7 +15,7 @@ def run(tmp_path):
         "run.json": json.dumps(
             {"settings": {"model": "/home/keeper/bart", "base": "facebook/bart"}}
         ),
-        "config.json": json.dumps({"_name_or_path": "C:\\Users\\keeper\\bart", "token": "/"}),
+        "config.json": json.dumps({"_name_or_path": "C:\\Users\\keeper\\bart", "token": "/s"}),
         "README.md": "---\ntags: [kpcorpus]\n---\n| model | `/home/keeper/bart` |\n",
         "tokenizer.json": json.dumps({"vocab": {"/home": 1}}),
         "model.safetensors": "weights",
@@ -43,7 +43,7 @@ def test_run_goes_up_without_checkpoints_or_local_paths(run, hub):
     )
     assert not any(b"keeper" in content for content in files.values())
     assert json.loads(files["run.json"])["settings"] == {"model": "bart", "base": "facebook/bart"}
-    assert json.loads(files["config.json"]) == {"_name_or_path": "bart", "token": "/"}
+    assert json.loads(files["config.json"]) == {"_name_or_path": "bart", "token": "/s"}
     assert files["tokenizer.json"] == (run / "tokenizer.json").read_bytes()
     assert not publish(run, repo=REPO).committed
 

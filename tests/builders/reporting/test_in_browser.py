@@ -83,9 +83,9 @@ def test_markup_stays_text(browser, tmp_path):
         "url": "javascript:alert(1)",
     }
     data = tmp_path / "<i>rows.jsonl"
-    data.write_text(json.dumps(row))
+    data.write_text(json.dumps(row) + "\n" + json.dumps(row | {"id": MARKUP + "2"}))
     with opened(browser, report(data, out=tmp_path).path, width=340) as page:
         for selector in ("h3", ".text", ".keyphrases li", ".origin bdi", "#frequent bdi"):
-            assert page.locator(selector).first.inner_text() == MARKUP
+            assert page.locator(selector).first.inner_text().removesuffix("2") == MARKUP
         assert page.locator("h1").inner_text() == data.name
         assert page.locator("img, article b, article a").count() == 0
