@@ -7,6 +7,7 @@ from typing import Self
 import msgspec
 
 from kpcorpus.crawlers.oai.protocol import base_url
+from kpcorpus.oai.reply import Reply
 from kpcorpus.sources import OaiSource
 from kpcorpus.store.recorder import Recorder
 
@@ -21,6 +22,11 @@ class Place:
     token: str | None = None  # of the next page
     received: int = 0  # distinct records
     size: int = 0  # the largest `completeListSize`, since some servers count down
+
+    def turn(self, reply: Reply, new_records: int) -> None:
+        self.token = reply.token
+        self.received += new_records
+        self.size = max(self.size, reply.list_size or 0)
 
     def rewind(self) -> None:
         self.token, self.received, self.size = None, 0, 0

@@ -11,25 +11,25 @@ from kpcorpus.records import Drop
 
 # By root element: what a server rewrites whenever it saves, indexes or sends a record.
 _VOLATILE = {
-    "dim": ("{*}field[@qualifier='provenance']", "{*}field[@element='date'][@qualifier='updated']"),
-    "metadata": ("*/{*}field[@name='lastModifyDate']", "{*}element[@name='repository']"),
-    "mets": ("{*}metsHdr",),
-    "mods": ("{*}recordInfo",),
-    "qualifieddc": ("{*}modified",),
-    "record": ("{*}controlfield[@tag='005']",),
-    "resource": ("{*}dates/{*}date[@dateType='Updated']",),
+    "dim": etree.XPath("*/@qualifier[. = 'provenance' or . = 'updated']/.."),
+    "metadata": etree.XPath("*[@name='others']/*[@name='lastModifyDate'] | *[@name='repository']"),
+    "mets": etree.XPath("*[local-name() = 'metsHdr']"),
+    "mods": etree.XPath("*[local-name() = 'recordInfo']"),
+    "qualifieddc": etree.XPath("*[local-name() = 'modified']"),
+    "record": etree.XPath("*[@tag='005']"),
+    "resource": etree.XPath("*/*[@dateType='Updated']"),
 }
 _INDENTATION = re.compile(rb">\s+<")
 
 
 def digest_of(item: Item) -> str:
-    """Leaves out the header, `about`, indentation, and the volatile fields, which it empties."""
+    """Leaves out the header, `about`, indentation, and the volatile fields, which it removes."""
     root = item.metadata
     if isinstance(root, Drop):
         return f"{root.reason}: {root.detail}"
-    for path in _VOLATILE.get(local_name(root), ()):
-        for element in root.findall(path):
-            element.clear()
+    if volatile := _VOLATILE.get(local_name(root)):
+        for element in volatile(root):
+            element.getparent().remove(element)
     xml = _INDENTATION.sub(b"><", etree.tostring(root, encoding="utf-8", with_tail=False))
     # The start tag repeats the envelope's namespaces, and the end tag names the format as well.
     return hashlib.sha256(xml.partition(b">")[2]).hexdigest()

@@ -33,9 +33,11 @@ async def find_endpoint(url: str, web: Fetcher) -> str:
     recognised = [
         name for name, platform in _PLATFORMS.items() if any(map(html.count, platform["markers"]))
     ]
-    if is_bot_wall(page.body) and (page.status >= 400 or not recognised):
+    if is_bot_wall(page.body) and page.status >= 400:
         raise BotWallError(url)
-    obstacle: KpcorpusError | None = None
+    # An open home page may have a captcha too, in its contact form.
+    is_walled = is_bot_wall(page.body) and not recognised
+    obstacle: KpcorpusError | None = BotWallError(url) if is_walled else None
     for platform, candidate in _candidates(page.url or url, recognised):
         try:
             reply = await _identify(candidate, web, found_at=url)

@@ -8,6 +8,8 @@ from w3lib.encoding import read_bom
 
 from kpcorpus.errors import UsageError
 
+_HEADERS = ("identifier", "identifiers", "id")
+
 
 class Identifiers:
     """An ordered set in a temporary database, which SQLite moves to disk as it grows."""
@@ -47,9 +49,10 @@ def read_identifiers(path: Path) -> list[str]:
     identifiers = {}
     for number, line in enumerate(text.splitlines(), start=1):
         identifier = line.strip(' \t\xa0\ufeff\u200b\x1a",;')
-        if not identifier or identifier.startswith("#"):
+        if not identifier or identifier.startswith("#") or identifier.lower() in _HEADERS:
             continue
-        if " " in identifier or not identifier.isprintable():
+        # The protocol forbids spaces, but a few servers have them after "oai:host:".
+        if (" " in identifier and ":" not in identifier) or not identifier.isprintable():
             raise UsageError(
                 f"{path}, line {number}: {identifier!r} is not an OAI identifier. "
                 "Put one on each line, and nothing else."

@@ -1,7 +1,8 @@
 """Putting records in the raw store: a page of them, or each by its own GetRecord request."""
 
+import asyncio
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 
 from kpcorpus.crawlers.job import Job
 from kpcorpus.crawlers.oai.digests import digest_of
@@ -34,8 +35,13 @@ class Keeper:
         entries = self._recorder.appender.ledger.select(self._source.name, condition, limit)
         return [entry.locator for entry in entries]
 
-    def keep_page(self, page: Page) -> None:
-        self._keep(page, list({item.locator: item for item in page.reply.items}.values()))
+    async def keep_page(self, page: Page) -> None:
+        items = {item.locator: item for item in page.reply.items}.values()
+        # In a thread, so that the request for the next page can leave meanwhile.
+        self._keep(page, await asyncio.to_thread(_digests, items))
+        for item in items:
+            if item.deleted:
+                self._recorder.delete(item.locator)
 
     async def get_each(self, identifiers: Collection[str] | Identifiers, *, listed: bool) -> None:
         """Ask for records one by one. One that is gone is deleted, or counted if it is `listed`."""
@@ -61,7 +67,7 @@ class Keeper:
             return
         self._failures_in_a_row = 0
         if item and not item.deleted:
-            self._keep(page, [item])
+            self._keep(page, _digests([item]))
             return
         known = self._recorder.entry(identifier)
         if not listed or (known and known.captured):
@@ -70,11 +76,7 @@ class Keeper:
             why = str(page.reply.error or "the repository has deleted it")
             self._recorder.refuse(identifier, Reason.UNAVAILABLE, why)
 
-    def _keep(self, page: Page, items: Sequence[Item]) -> None:
-        for item in items:
-            if item.deleted:
-                self._recorder.delete(item.locator)
-        digests = {item.locator: digest_of(item) for item in items if not item.deleted}
+    def _keep(self, page: Page, digests: dict[str, str]) -> None:
         beyond_limit = self._beyond_limit(digests)
         for locator in beyond_limit:
             del digests[locator]
@@ -106,6 +108,10 @@ class Keeper:
     def _room(self) -> int | None:
         outcomes, limit = self._recorder.outcomes, self._job.limit
         return None if limit is None else limit - outcomes["new"] - outcomes["changed"]
+
+
+def _digests(items: Iterable[Item]) -> dict[str, str]:
+    return {item.locator: digest_of(item) for item in items if not item.deleted}
 
 
 def _record_in(page: Page, identifier: str) -> Item | None:

@@ -78,7 +78,7 @@ class ListHarvest:
         place = Place()
         with closing(Identifiers()) as due:
 
-            def sort_out(page: Page) -> None:
+            async def sort_out(page: Page) -> None:
                 self._note_date(page)
                 for item in page.reply.items:
                     if item.deleted:
@@ -98,11 +98,11 @@ class ListHarvest:
             arguments["set"] = self.source.set
         if self.harvest.since:
             arguments["from"] = self.harvest.since.isoformat()
-        return PagedList(self.endpoint, verb, arguments, place)
+        return PagedList(self.endpoint, verb, arguments, place, read_ahead=self.job.limit is None)
 
-    def _keep(self, page: Page) -> None:
+    async def _keep(self, page: Page) -> None:
         self._note_date(page)
-        self.keeper.keep_page(page)
+        await self.keeper.keep_page(page)
 
     def _note_date(self, page: Page) -> None:
         if self.harvest.server_date is None:

@@ -1,6 +1,6 @@
 """Following resumption tokens to the true end of a list."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from kpcorpus.crawlers.oai.bookmark import Place
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
 from kpcorpus.crawlers.oai.identifiers import Identifiers
 from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.web.tasks import started
 from kpcorpus.oai.reply import OaiError
 
 MAX_RESTARTS = 3
@@ -16,6 +17,8 @@ MAX_EMPTY_PAGES = 200  # in a row; servers that filter after paging send dozens
 NOT_FOUND = (400, 404, 410, 422)
 OVERLOADED = (429, 503)
 _ESTIMATE_ERROR = 0.1  # `completeListSize` may be off by this share, or by two records
+
+Take = Callable[[Page], Awaitable[None]]
 
 
 class BrokenListError(UnavailableError):
@@ -40,8 +43,9 @@ class PagedList:
     verb: str
     arguments: dict[str, str]
     place: Place
+    read_ahead: bool  # ask for the next page while this one is being stored
 
-    async def read(self, take: Callable[[Page], None], turned: Callable[[], None]) -> None:
+    async def read(self, take: Take, turned: Callable[[], None]) -> None:
         """Pass every page from `place` on to `take`, and call `turned` once `place` is past it."""
         restarts = 0
         while True:
@@ -60,24 +64,25 @@ class PagedList:
             self.place.rewind()
             raise BrokenListError(f"it ended after {received:,} of {size:,} records")
 
-    async def _follow(
-        self, take: Callable[[Page], None], turned: Callable[[], None], seen: Identifiers
-    ) -> None:
+    async def _follow(self, take: Take, turned: Callable[[], None], seen: Identifiers) -> None:
         place, idle = self.place, _IdlePages()
         if place.token is None:
             place.rewind()
-        page = await (self._resumed_page() if place.token else self._first_page())
+        page = await (self._resumed_page(place.token) if place.token else self._first_page())
         while True:
-            take(page)
-            new = seen.add(item.locator for item in page.reply.items)
-            place.token = page.reply.token
-            place.received += new
-            place.size = max(place.size, page.reply.list_size or 0)
-            turned()
-            if place.token is None:
-                return
-            idle.count(page, new, place)
-            page = await self._next_page()
+            token = page.reply.token
+            async with started([self._ask(token)] if token and self.read_ahead else []) as ahead:
+                await take(page)
+                new = seen.add(item.locator for item in page.reply.items)
+                place.turn(page.reply, new)
+                turned()
+                if token is None:
+                    return
+                idle.count(page, new, place)
+                page = await self._next_page(ahead[0] if ahead else self._ask(token))
+
+    async def _ask(self, token: str) -> Page:
+        return await self.endpoint.ask(self.verb, {"resumptionToken": token})
 
     async def _first_page(self) -> Page:
         page = await self.endpoint.ask(self.verb, self.arguments)
@@ -85,9 +90,9 @@ class PagedList:
             raise RejectedListError(page.reply.error)
         return page
 
-    async def _next_page(self) -> Page:
+    async def _next_page(self, asked: Awaitable[Page]) -> Page:
         try:
-            page = await self.endpoint.ask(self.verb, {"resumptionToken": self.place.token or ""})
+            page = await asked
         except BadReplyError as error:
             if error.status in NOT_FOUND:
                 raise _DeadTokenError(error) from None
@@ -98,10 +103,10 @@ class PagedList:
             raise _DeadTokenError(page.reply.error)
         return page
 
-    async def _resumed_page(self) -> Page:
+    async def _resumed_page(self, token: str) -> Page:
         """Servers answer a token that expired long ago in every way, even with an empty list."""
         try:
-            page = await self._next_page()
+            page = await self._next_page(self._ask(token))
         except BadReplyError as error:
             if error.status in OVERLOADED:
                 raise

@@ -18,20 +18,21 @@ async def for_each(
         for item in remaining:
             await work(item)
 
-    async with _started(worker() for _ in range(at_once)) as tasks:
+    async with started(worker() for _ in range(at_once)) as tasks:
         await asyncio.gather(*tasks)
 
 
 async def first_to_end(*jobs: Awaitable[None]) -> None:
     """Run the jobs until one of them ends, and stop the others."""
-    async with _started(jobs) as tasks:
+    async with started(jobs) as tasks:
         ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         await asyncio.gather(*ended)
 
 
 @asynccontextmanager
-async def _started(jobs: Iterable[Awaitable[None]]) -> AsyncIterator[list[asyncio.Future[None]]]:
-    tasks: list[asyncio.Future[None]] = [asyncio.ensure_future(job) for job in jobs]
+async def started(jobs: Iterable[Awaitable[Item]]) -> AsyncIterator[list[asyncio.Future[Item]]]:
+    """The jobs as running tasks, which are stopped on the way out."""
+    tasks: list[asyncio.Future[Item]] = [asyncio.ensure_future(job) for job in jobs]
     try:
         yield tasks
     finally:

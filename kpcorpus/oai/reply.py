@@ -137,26 +137,23 @@ def _items(parent: Element, *names: str) -> Iterator[Item]:
 
 
 def _item(element: Element) -> Item:
-    header = element if local_name(element) == "header" else _child(element, "header")
-    identifier = None if header is None else _text(_child(header, "identifier")) or None
+    parts = _children(element) | {local_name(element): element}
+    header = parts.get("header")
+    identifier = None if header is None else _text(_children(header).get("identifier")) or None
     locator = identifier or _stand_in(etree.tostring(element, with_tail=False))
     if header is not None and header.get("status", "").strip().lower() == "deleted":
         return Item(locator, identifier, Drop(Reason.DELETED, "the repository has deleted it"))
-    return Item(locator, identifier, _metadata(element, header))
-
-
-def _metadata(element: Element, header: Element | None) -> Element | Drop:
-    is_wrapper = local_name(element) == "metadata" and _child(element, "element") is None
-    wrapper = element if is_wrapper else _child(element, "metadata")
+    wrapper = None if "element" in parts else parts.get("metadata")  # xoai's root has that name
     if wrapper is None and header is None and len(element):
-        return element
+        return Item(locator, identifier, element)
     if wrapper is None or not len(wrapper):
-        return Drop(Reason.NO_TEXT, "the record has no metadata")
-    return wrapper[0]
+        return Item(locator, identifier, Drop(Reason.NO_TEXT, "the record has no metadata"))
+    return Item(locator, identifier, wrapper[0])
 
 
-def _child(parent: Element, name: str) -> Element | None:
-    return next(parent.iterchildren(f"{{*}}{name}"), None)
+def _children(parent: Element) -> dict[str, Element]:
+    """The first child of each name."""
+    return {local_name(child): child for child in reversed(parent)}
 
 
 def _text(element: Element | None) -> str:

@@ -71,6 +71,7 @@ class Recorder:
     ) -> None:
         """Make this the current capture of each locator in it whose digest has changed."""
         stored = None
+        etag, last_modified = capture.header("ETag"), capture.header("Last-Modified")
         for locator, digest in digests.items():
             known = self.entry(locator)
             if known and known.digest == digest:
@@ -90,8 +91,8 @@ class Recorder:
                 segment=place[0],
                 position=place[1],
                 digest=digest,
-                etag=capture.header("ETag"),
-                last_modified=capture.header("Last-Modified"),
+                etag=etag,
+                last_modified=last_modified,
                 version=version,
             )
 

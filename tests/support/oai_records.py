@@ -2,6 +2,8 @@
 
 from xml.sax.saxutils import escape
 
+from tests.support.items import abstract, keyphrases
+
 DC = (
     '<oai_dc:dc xmlns:oai_dc="http://www.openarchives.org/OAI/2.0/oai_dc/"'
     ' xmlns:dc="http://purl.org/dc/elements/1.1/">{}</oai_dc:dc>'
@@ -18,6 +20,12 @@ def dc(**fields):
             for value in ([values] if isinstance(values, str) else values)
         )
     )
+
+
+def thesis(number, language="en", also=()):
+    """An oai_dc element that becomes a row, with `also` after its own keyphrases."""
+    subjects = [*keyphrases(number, language), *also]
+    return dc(title=f"Thesis {number}", description=abstract(number, language), subject=subjects)
 
 
 def header(identifier, datestamp="2024-01-01", deleted=False):

@@ -112,7 +112,7 @@ def test_a_token_loop_is_stopped(harvester, everything, fresh_tokens):
 
     harvester.repository.fault = loop
     assert "loop" in harvester.crawl().problem
-    assert len(pages) == 1 + MAX_REPEATED_PAGES
+    assert MAX_REPEATED_PAGES < len(pages) <= MAX_REPEATED_PAGES + 2
     assert_the_next_crawl_completes(harvester, everything)
 
 

@@ -201,7 +201,9 @@ def test_exactly_the_identifiers_of_a_file(harvester, everything):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_of_identifiers_as_people_save_it(tmp_path, encoding):
     path = tmp_path / "wanted.txt"
-    path.write_bytes('# mine\r\n"oai:x:é"\r\n\r\n oai:x:2 ,\r\noai:x:2'.encode(encoding))
+    path.write_bytes(
+        '# mine\r\nIdentifier\r\n"oai:x:é"\r\n\r\n oai:x:2 ,\r\noai:x:2'.encode(encoding)
+    )
     assert read_identifiers(path) == ["oai:x:é", "oai:x:2"]
 
 
