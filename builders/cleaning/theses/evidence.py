@@ -21,7 +21,7 @@ _SPELLING = 0.2  # a factor: the model counts each letter several times, so it i
 _MAX_DOUBT = 14.0  # that spelling and vocabulary can cast on a language
 _IN_ABSTRACT = 3.0
 _TAGGED = 5.0
-_ENGLISH_WITHOUT_ABSTRACT, _OTHER_WITHOUT_ABSTRACT = -0.3, -1.5
+_NO_ABSTRACT = -0.3
 
 _MIN_LEAD, _MIN_TOTAL_LEAD = 0.5, 1.0  # in spelling, for another language to be considered
 _MAX_OTHER_LANGUAGES = 3
@@ -49,9 +49,7 @@ def weigh(phrases: Sequence[Phrase], abstracts: Mapping[str, str]) -> Evidence:
     scores = scores_in(spellings, languages) + np.transpose(familiarity(wanted, languages, texts))
     scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -_MAX_DOUBT)
     scores[:, : len(texts)] += np.multiply(present, _IN_ABSTRACT)
-    for column, language in enumerate(languages[len(texts) :], start=len(texts)):
-        is_english = language == "en"
-        scores[:, column] += _ENGLISH_WITHOUT_ABSTRACT if is_english else _OTHER_WITHOUT_ABSTRACT
+    scores[:, len(texts) :] += _NO_ABSTRACT
     for row, tag in enumerate(tags):
         if tag:
             scores[row, languages.index(tag)] += _TAGGED

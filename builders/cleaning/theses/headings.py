@@ -4,16 +4,20 @@ import re
 
 from kpcorpus.builders.cleaning.theses.patterns import ABSTRACTS
 
+_WORD = rf"(?i:(?:{ABSTRACTS['heading_qualifiers']} )?{ABSTRACTS['headings']})(?![a-zà-ÿ])"
+_QUALIFIER = rf"(?i: {ABSTRACTS['heading_qualifiers']}\b)| \(\w{{2,15}}\)"
 _HEADING = re.compile(
-    rf"[\W_]{{0,4}}(?i:{ABSTRACTS['headings']}(?: ?[/|] ?{ABSTRACTS['headings']})?)"
+    rf"[\W_]{{0,4}}{_WORD}(?: ?[/|] ?{_WORD})?(?:{_QUALIFIER})?"
     r"(?:(?P<marked> ?[:：.\]】*]+\s?| ?[–—]\s?| ?-\s|(?: \d)?\n|$)| ?)"
 )
+_TERM = re.compile(ABSTRACTS["terms_like_headings"], re.IGNORECASE)
+_DIVIDER = re.compile(r"(?:[/|:*_=-]++\s)*+")  # left over from between two languages
 
 
 def cut_heading(text: str) -> str:
-    start = 0
+    start = _after_divider(text, 0)
     while (heading := _HEADING.match(text, start)) and _stands_apart(heading):
-        start = heading.end()
+        start = _after_divider(text, heading.end())
     return text[start:]
 
 
@@ -21,13 +25,17 @@ def is_heading(line: str) -> bool:
     return _HEADING.fullmatch(line) is not None
 
 
+def _after_divider(text: str, start: int) -> int:
+    divider = _DIVIDER.match(text, start)
+    return divider.end() if divider else start
+
+
 def _stands_apart(heading: re.Match[str]) -> bool:
-    """ "Abstract The aim…" has a heading, and "Abstract algebra is…" has none."""
+    """There is a heading in "Abstract The aim is…", and none in "Abstract algebra is…"."""
     if heading["marked"] is not None:
         return True
-    following = heading.string[heading.end() : heading.end() + 30].split(" ")[0]
-    if heading[0].isupper() and heading[0].endswith(" "):
-        return not following.isupper() or len(following) == 1
-    # A long capitalised word may be half of a name, as in "Abstract Expressionism".
-    is_opening = len(following) <= 7 or not following.isalpha() or not heading[0].endswith(" ")
-    return following[:1].isupper() and is_opening and not heading[0].isupper()
+    following = heading.string[heading.end() : heading.end() + 2]
+    # Where all is in capitals, as in "ABSTRACTION" or "SUMMARY OF", they mark nothing.
+    is_all_capitals = heading[0].isupper() and following.isalpha() and following.isupper()
+    opens_sentence = following[:1].isupper() and not is_all_capitals
+    return opens_sentence and not _TERM.match(heading.string, heading.start())

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from kpcorpus.builders.cleaning.theses.evidence import Evidence, weigh
 from kpcorpus.builders.cleaning.theses.fields import Phrase
+from kpcorpus.builders.cleaning.theses.foreign import keep_unless_clearly_foreign
 from kpcorpus.builders.cleaning.theses.names import languages_sharing
 from kpcorpus.builders.cleaning.theses.repeats import spelling
 from kpcorpus.builders.cleaning.theses.sequences import best_path
@@ -24,10 +25,7 @@ def keyphrase_languages(
     if not phrases:
         return []
     evidence = weigh(phrases, abstracts)
-    path = _likeliest_path(evidence.scores)
-    for place, present in enumerate(evidence.present):
-        if path[place] >= len(abstracts) and any(present):  # a loanword that the abstract uses
-            path[place] = present.index(True)
+    path = keep_unless_clearly_foreign(phrases, evidence, _likeliest_path(evidence.scores))
     spellings = [spelling(phrase.text) for phrase in phrases]
     _spread_repeats(spellings, evidence, path)
 

@@ -15,6 +15,7 @@ _LABEL = re.compile(
 _STRETCH = re.compile(r".+?(?:\n|(?<=[\w)]{3}\.) |。|$)")  # a line or a sentence
 _SEPARATOR = re.compile(r"[,;，；、·•|]| [-–—/] ")
 _MAX_LABEL_CHARACTERS, _CLOSING_CHARACTERS, _MAX_LIST_CHARACTERS = 30, 400, 1500
+_USUAL_ITEM_WORDS, _LONG_ITEM_WORDS = 4, 12  # on average
 
 
 def cut_keyword_lists(text: str) -> tuple[str, list[str]]:
@@ -47,15 +48,28 @@ def _start(label: re.Match[str]) -> int:
 
 def _list_in(text: str, marked: bool) -> str:
     """The list with which the text starts. It may be wrapped, and prose may follow it."""
-    end = 0
+    end, previous = 0, ""
     for stretch in _STRETCH.finditer(text):
-        items = [item for item in _SEPARATOR.split(stretch[0]) if item.strip()]
-        words_each = len(stretch[0].split()) / max(len(items), 1)
-        if end == 0:
-            is_list = words_each <= 12 if marked else words_each <= 3.5 and len(items) >= 3
-        else:
-            is_list = words_each <= 4.5 and not is_heading(stretch[0].strip())
-        if not is_list:
+        current = stretch[0].strip()
+        if not (_goes_on(previous, current) if end else _opens_list(current, marked)):
             break
-        end = stretch.end()
+        end, previous = stretch.end(), current
     return text[:end]
+
+
+def _opens_list(stretch: str, marked: bool) -> bool:
+    if marked:
+        return _words_per_item(stretch) <= _LONG_ITEM_WORDS
+    return _words_per_item(stretch) <= _USUAL_ITEM_WORDS and len(_SEPARATOR.findall(stretch)) >= 2
+
+
+def _goes_on(previous: str, stretch: str) -> bool:
+    is_closed = previous.endswith(".")
+    if is_heading(stretch) or (is_closed and _SEPARATOR.search(previous)):
+        return False
+    is_wrapped = not is_closed and stretch[:1].islower()
+    return _words_per_item(stretch) <= (_LONG_ITEM_WORDS if is_wrapped else _USUAL_ITEM_WORDS)
+
+
+def _words_per_item(stretch: str) -> float:
+    return len(stretch.split()) / max(len(list(filter(None, _SEPARATOR.split(stretch)))), 1)

@@ -27,7 +27,9 @@ _FEW_SUBJECTS = 4
 
 def split_list(subject: str, subjects: int) -> list[str]:
     """The items of one of a record's `subjects`. The fewer they are, the likelier it is a list."""
-    if len(items := _split(_SEMICOLON, subject)) > 1:
+    items = _split(_SEMICOLON, subject)
+    # Amid plain keywords, two items around a bare semicolon are a genotype: "Cre;Pten".
+    if len(items) > 2 or (len(items) == 2 and (subjects <= _FEW_SUBJECTS or "; " in subject)):
         return items
     if _is_comma_list(items := _split(_COMMA, subject), subject, subjects):
         return [*items[:-1], _without_opening_conjunction(items[-1])]
@@ -40,8 +42,8 @@ def split_list(subject: str, subjects: int) -> list[str]:
 
 def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
     """Commas also invert names and headings: "Hugo, Victor, 1802-1885", "Faculty, Nursing"."""
-    if len(items) < 2 or len(items) > 4:
-        return len(items) > 4
+    if len(items) < 2 or len(items) > 5:
+        return len(items) > 5
     if _LIFE_DATES.search(items[-1]):
         return False
     if len(items) == 2:
@@ -49,7 +51,7 @@ def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
         return subjects == 1 and not is_inverted
     if subjects > 1 and _CONJUNCTION.search(items[-1]) and len(subject.split()) <= len(items) + 3:
         return False
-    return len(items) == 4 or subjects <= _FEW_SUBJECTS
+    return len(items) > 3 or subjects <= _FEW_SUBJECTS
 
 
 def _without_opening_conjunction(item: str) -> str:

@@ -21,10 +21,11 @@ _SURE_NATS = 25  # a smaller lead over the next language calls for more samples
 _MIXED_NATS = 12  # the lead of another language in one sample that calls for reading it all
 # A sentence or line. Joined fields often lack the space after the full stop.
 _SENTENCE = re.compile(
-    r".{1,400}?(?:[.!?][\"”»)]?(?:\s|(?=[^\W\d_]{2}))|[。\n]|$)|.{400}", re.DOTALL
+    r".{1,400}?(?:(?<! [A-Z])[.!?][\"”»)]?(?:\s|(?=[^\W\d_]{2}))|[。\n]|$)|.{400}", re.DOTALL
 )
 _SWITCH_NATS, _SWITCH_NATS_PER_CHARACTER = 30, 0.02
-_MIN_PART_BYTES, _MIN_PART_SHARE = 100, 0.25  # of the longest part
+_PURE_NATS_PER_CHARACTER = 0.25  # a sentence that opens with a foreign title leads by less
+_MIN_PART_BYTES, _MIN_PART_SHARE = 130, 0.25  # of the longest part
 
 
 def split_by_language(text: str) -> list[tuple[str, str]]:
@@ -44,11 +45,17 @@ def split_by_language(text: str) -> list[tuple[str, str]]:
 
 
 def _runs(text: str, languages: list[str]) -> list[tuple[str, str]]:
+    """The stretches in each language, or nothing if one of them is itself a mixture."""
     sentences = _SENTENCE.findall(text)
-    scores = scores_in(language_model().scores(sentences), languages).tolist()
+    scores = scores_in(language_model().scores(sentences), languages)
     switch = _SWITCH_NATS + _SWITCH_NATS_PER_CHARACTER * len(text)
-    _, path = best_path(scores, 0, [switch] * len(scores))
-    return [
-        (languages[state], "".join(sentence for _, sentence in run).strip())
-        for state, run in groupby(zip(path, sentences, strict=True), key=lambda pair: pair[0])
-    ]
+    _, path = best_path(scores.tolist(), 0, [switch] * len(scores))
+    runs = []
+    for state, run in groupby(range(len(path)), key=path.__getitem__):
+        places = list(run)
+        part = "".join(sentences[place] for place in places).strip()
+        totals = np.sort(scores[places].sum(axis=0))
+        if len(totals) > 1 and totals[-1] - totals[-2] < _PURE_NATS_PER_CHARACTER * len(part):
+            return []
+        runs.append((languages[state], part))
+    return runs

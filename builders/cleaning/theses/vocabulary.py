@@ -14,6 +14,7 @@ from kpcorpus.builders.cleaning.theses.whole_words import has_words
 _WORD = re.compile(r"[^\W\d]+")
 _UNLISTED = 2e-7  # the frequency taken for a word that is too rare for a list
 _EVERYDAY = 4.0  # nats above that, or once in 100,000 words
+_AT_HOME = 1.0  # nats: "Nietzsche" is commoner in German, and no less a French keyphrase for it
 
 
 def familiarity(
@@ -26,6 +27,10 @@ def familiarity(
     words = [_WORD.findall(phrase) for phrase in phrases]
     distinct = {word for found in words for word in found}
     tables = _listed_scores(distinct, languages)
+    for language in tables.keys() - {*abstracts, "en"}:
+        tables[language] = {
+            word: max(score - _AT_HOME, 0) for word, score in tables[language].items()
+        }
     # A lone abstract would win every word that two languages share.
     if len(abstracts) > 1:
         everyday = {word for table in tables.values() for word in table if table[word] > _EVERYDAY}
