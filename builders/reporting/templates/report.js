@@ -7,17 +7,18 @@ function browse(section) {
   const box = section.querySelector("input");
   const filters = [...section.querySelectorAll("select")];
   const more = section.querySelector("button");
-  const items = [...list.children].map((node) => ({ node, text: folded(node.textContent) }));
+  const items = [...list.children].map((node) => ({ node }));
   const page = Number(list.dataset.page);
   let limit = page;
 
   function show() {
-    const words = folded(box.value).split(/\s+/);
+    const words = folded(box.value).split(/\s+/).filter(Boolean);
     let found = 0;
-    for (const { node, text } of items) {
+    for (const item of items) {
+      const { node } = item;
       const wanted =
         filters.every(({ name, value }) => !value || node.dataset[name] === value) &&
-        words.every((word) => text.includes(word));
+        words.every((word) => (item.text ??= folded(node.textContent)).includes(word));
       found += wanted;
       node.hidden = !wanted || found > limit;
     }
