@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from kpcorpus.builders.cleaning.theses.fields import cut_language_prefix, plain_text
-from kpcorpus.builders.cleaning.theses.headings import cut_heading
+from kpcorpus.builders.cleaning.theses.headings import cut_closing, cut_heading
 from kpcorpus.builders.cleaning.theses.keyword_lists import cut_keyword_lists
 from kpcorpus.builders.cleaning.theses.notes import why_not_abstract
 from kpcorpus.builders.cleaning.theses.paragraphs import continues
@@ -37,6 +37,7 @@ def _trim(text: str, lists: list[Subject], changes: list[Change]) -> str:
         before = text
         text, _prefix = cut_language_prefix("abstract", text, changes)
         text = _edited(text, "heading", cut_heading(text), changes)
+        text = _edited(text, "closing_notice", cut_closing(text), changes)
         rest, found = cut_keyword_lists(text)
         text = _edited(text, KEYWORD_LIST_RULE, rest, changes)
         lists.extend(map(Subject, found))

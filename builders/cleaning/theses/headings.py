@@ -1,4 +1,4 @@
-"""The word "Abstract" before an abstract."""
+"""The word "Abstract" before an abstract, and the copyright notice after it."""
 
 import re
 
@@ -11,6 +11,8 @@ _HEADING = re.compile(
     r"(?:(?P<marked> ?[:：.\]】*]+\s?| ?[–—]\s?| ?-\s|(?: \d)?\n|$)| ?)"
 )
 _TERM = re.compile(ABSTRACTS["terms_like_headings"], re.IGNORECASE)
+_CLOSING = re.compile(rf"[.!?]\s?{ABSTRACTS['closings']}\Z", re.DOTALL)
+_CLOSING_CHARACTERS = 220
 _DIVIDER = re.compile(r"(?:[/|:*_=-]++\s)*+")  # left over from between two languages
 
 
@@ -19,6 +21,11 @@ def cut_heading(text: str) -> str:
     while (heading := _HEADING.match(text, start)) and _stands_apart(heading):
         start = _after_divider(text, heading.end())
     return text[start:]
+
+
+def cut_closing(text: str) -> str:
+    closing = _CLOSING.search(text, max(len(text) - _CLOSING_CHARACTERS, 0))
+    return text[: closing.start() + 1] if closing else text
 
 
 def is_heading(line: str) -> bool:

@@ -78,4 +78,4 @@ def _around_keywords(record: Record) -> set[int]:
 
 
 def _is_list(value: str) -> bool:
-    return len(split_list(value, subjects=2)) > 2
+    return "; " in value.strip() or len(split_list(value, subjects=2)) > 2

@@ -11,7 +11,7 @@ from functools import cache
 from kpcorpus.builders.cleaning.languages import WORD_LISTS
 from kpcorpus.builders.cleaning.theses.whole_words import has_words
 
-_WORD = re.compile(r"[^\W\d]+")
+_WORD = re.compile(r"[^\W\d]{2,}")  # a lone letter is more often an initial or a symbol
 _UNLISTED = 2e-7  # the frequency taken for a word that is too rare for a list
 _EVERYDAY = 4.0  # nats above that, or once in 100,000 words
 _AT_HOME = 1.0  # nats: "Nietzsche" is commoner in German, and no less a French keyphrase for it
