@@ -74,11 +74,15 @@ def to_example(row: Row, default_id: str | None, language: str | None, labelled:
 
 
 def language_code(tag: str) -> str:
-    """`fr` from `fr`, `FR` or `fr-CA`."""
+    """`fr` from `fr`, `FR`, `fr-CA` or `fre`."""
     match = _LANGUAGE_TAG.fullmatch(tag.strip().lower())
     if not match:
         raise ValueError(f"the language {tag!r} is not an ISO 639 code such as 'en'")
-    return match[1]
+    if len(match[1]) == 2:
+        return match[1]
+    from langcodes import Language
+
+    return Language.get(match[1]).language or match[1]
 
 
 def language_option(tag: str | None) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from kpcorpus import __version__
 from kpcorpus.errors import UsageError
 from kpcorpus.train.prediction.models import BASELINES, run_folder
-from kpcorpus.train.runs.record import RUN_FILE, read_run
+from kpcorpus.train.runs.record import read_run, seed_folders
 
 _BASELINE_LIBRARIES = ("keybert", "spacy", "yake")
 
@@ -38,12 +38,7 @@ def _entrants(model: str | Path) -> list[Entrant]:
     if isinstance(model, str) and model in BASELINES:
         return [Entrant(model, _digest(model, _baseline_libraries()))]
     folder = run_folder(model)
-    seeds = sorted(path for path in folder.glob("seed-*") if path.is_dir())
-    return [_run(path) for path in (seeds if seeds and not _is_run(folder) else [folder])]
-
-
-def _is_run(folder: Path) -> bool:
-    return (folder / RUN_FILE).is_file()
+    return [_run(path) for path in seed_folders(folder) or [folder]]
 
 
 def _run(folder: Path) -> Entrant:

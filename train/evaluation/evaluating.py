@@ -1,9 +1,12 @@
 """Scoring a file of predictions against DATA, with no row silently left out."""
 
+import unicodedata
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from kpcorpus.data import Data, Example, read_data
+from kpcorpus.data.columns import language_option
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.evaluation.predictions import Predictions, read_predictions
@@ -12,6 +15,7 @@ from kpcorpus.train.evaluation.results import Evaluation
 from kpcorpus.train.evaluation.scoring import score
 
 _MAX_SEED = 2**32 - 1
+_composed = partial(unicodedata.is_normalized, "NFC")
 
 
 def evaluate(
@@ -44,6 +48,7 @@ def evaluate(
     sources = [predictions] if against is None else [predictions, against]
     systems = [read_predictions(source, ids) for source in sources]
     asked = len(examples)
+    _note_accents(examples, systems[0], progress)
     for source, system in zip(sources, systems, strict=True):
         name = str(source) if isinstance(source, str | Path) else "The mapping"
         examples = _predicted(examples, system, name, allow_missing)
@@ -69,8 +74,21 @@ def first_rows(data: Data, limit: int | None) -> tuple[Sequence[Example], str]:
 def note_language(data: Data, language: str | None, progress: Progress) -> None:
     if any(example.language_assumed for example in data.examples):
         progress.note(f"{data.name} states no language, so it is taken for English (--language).")
-    elif language and not any(e.language == language[:2].lower() for e in data.examples[:1]):
+    elif language and language_option(language) not in {row.language for row in data.examples}:
         progress.note(f"--language is only for rows that state none, and {data.name} has its own.")
+
+
+def _note_accents(
+    examples: Sequence[Example], predictions: Predictions, progress: Progress
+) -> None:
+    """No protocol normalises Unicode, so `é` does not match `e` with a combining accent."""
+    gold = (keyphrase for example in examples for keyphrase in example.keyphrases)
+    predicted = (keyphrase for ranking in predictions.values() for keyphrase in ranking)
+    if all(map(_composed, gold)) and not all(map(_composed, predicted)):
+        progress.note(
+            "Some predictions have decomposed accents, and cannot match the composed ones of the "
+            "data. Normalise them to NFC."
+        )
 
 
 def _predicted(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kpcorpus.data import Example, read_data
 from kpcorpus.data.columns import language_option, to_example
+from kpcorpus.data.locations import locate
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
 from kpcorpus.progress import SILENT, Progress
@@ -57,7 +58,7 @@ def predict(
     else:
         raise UsageError("Give either DATA or a text.")
     if out is not None:
-        _prepare_output(Path(out), data)
+        _prepare_output(Path(out), data, config)
     rankings = run_model(model, examples, options, progress)
     keyphrases = {example.id: ranking for example, ranking in zip(examples, rankings, strict=True)}
     if out is not None:
@@ -85,9 +86,16 @@ def _example_of(text: str, language: str | None, progress: Progress) -> Example:
     return to_example({"abstract": text}, _TEXT_ID, language_option(language), labelled=False)
 
 
-def _prepare_output(out: Path, data: str | Path | None) -> None:
+def _prepare_output(out: Path, data: str | Path | None, config: str | None) -> None:
     if out.is_dir():
         raise UsageError(f"--out must be a file, and {out} is a folder.")
-    if data is not None and out.resolve() == Path(data).resolve():
-        raise UsageError(f"--out would replace the data, {data}. Give another file.")
+    if data is not None and out.exists() and any(map(out.samefile, _files_of(data, config))):
+        raise UsageError(f"--out would replace a file of the data, {data}. Give another.")
     out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _files_of(data: str | Path, config: str | None) -> list[Path]:
+    if not Path(data).is_dir():
+        return [Path(data)] if Path(data).exists() else []
+    location = locate(data, config)
+    return [path for split in location.splits for path in location.files(split)]

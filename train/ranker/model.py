@@ -47,8 +47,10 @@ class Ranker:
     @classmethod
     def load(cls, folder: Path, title: bool, top: int | None) -> Self:
         try:
-            trees = lightgbm.Booster(model_str=(folder / _TREES_FILE).read_text("utf-8"))
-            return cls(Memory.load(folder), trees, title, top)
+            trees = (folder / _TREES_FILE).read_text("utf-8")
+            if "\nend of parameters\n" not in trees:  # LightGBM would crash the process
+                raise ValueError(f"{_TREES_FILE} is cut short")
+            return cls(Memory.load(folder), lightgbm.Booster(model_str=trees), title, top)
         except (
             OSError,
             ValueError,

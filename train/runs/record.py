@@ -65,9 +65,16 @@ class Run(BaseModel):
     tests: list[Scored] = []
 
 
+def seed_folders(folder: Path) -> list[Path]:
+    """The runs of a training with several seeds."""
+    return sorted(path for path in folder.glob("seed-*") if path.is_dir())
+
+
 def read_run(folder: Path) -> Run:
     path = folder / RUN_FILE
     if not path.is_file():
+        if seeds := seed_folders(folder):
+            raise UsageError(f"{folder} holds a run for each seed. Give one, such as {seeds[0]}.")
         raise UsageError(f"{folder} is not a finished run: it has no {RUN_FILE}.")
     try:
         fields = json.loads(path.read_bytes())

@@ -1,0 +1,34 @@
+import pytest
+
+from kpcorpus.matching import StemmedText, stemmer_name, stems, token_matches, tokens
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("L'État-providence, 2.0", ["l", "état", "providence", "2", "0"]),
+        ("DNA解析の方法", ["dna", "解", "析", "の", "方", "法"]),
+        ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
+    ],
+)
+def test_tokens(text, expected):
+    assert tokens(text) == expected
+    assert [match[0].lower() for match in token_matches(text)] == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "word", "stem", "stemmer"),
+    [
+        ("en", "generously", "gener", "porter"),  # Snowball's English gives `generous`
+        ("fr", "nationales", "national", "snowball"),
+        ("und", "rivers", "rivers", "none"),
+    ],
+)
+def test_stems(language, word, stem, stemmer):
+    assert (stems([word], language), stemmer_name(language)) == ([stem], stemmer)
+
+
+def test_prmu_classes():
+    text = StemmedText(tokens("Beavers build dams in northern rivers."), "en")
+    phrases = ["northern river", "river dams", "dam failure", "eaver", ""]
+    assert [text.prmu(phrase) for phrase in phrases] == ["P", "R", "M", "U", "U"]

@@ -1,0 +1,99 @@
+"""Files of predictions against DATA: nothing is skipped in silence."""
+
+import unicodedata
+
+import pytest
+
+from kpcorpus import UsageError
+from kpcorpus.train import evaluate
+from tests.support.command import kpcorpus, kpcorpus_json
+from tests.support.data_files import Notes, write_lines
+
+RIGHT = {name: ["dams"] for name in "abc"}
+
+
+@pytest.fixture
+def data(tmp_path):
+    rows = [{"id": name, "abstract": "A dam.", "keyphrases": ["dam"]} for name in "abc"]
+    return write_lines(tmp_path / "data.jsonl", rows)
+
+
+def lines(names):
+    return [{"id": name, "keyphrases": ["dams"]} for name in names]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (lines("a"), r"missing the id 'b' \(2 of 3 rows"),
+        (lines("axbyc"), "line 2: the id 'x' is unknown"),
+        (lines("abbcc"), "line 3: the id 'b' is repeated"),
+        ([{"id": "a"}], "line 1: .*`keyphrases`"),
+        ([{"keyphrases": []}], "line 1: .*`id`"),
+        ([{"id": "a", "keyphrases": "dam;silt"}], "line 1: Expected `array`"),
+        ([*lines("a"), "dam"], "line 2 is broken"),
+    ],
+)
+def test_the_first_fault_is_named(data, tmp_path, rows, message):
+    with pytest.raises(UsageError, match=message):
+        evaluate(data, write_lines(tmp_path / "predictions.jsonl", rows))
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "subset"),
+    [
+        ("cba", {}, "rows:3|subset:all"),
+        ("abc", {"limit": 9, "allow_missing": True}, "rows:3|subset:all"),
+        ("abc", {"limit": 2}, "rows:2|subset:limit(2/3)"),
+        ("ab", {"limit": 2}, "rows:2|subset:limit(2/3)"),
+        ("ac", {"allow_missing": True}, "rows:2|subset:allow-missing(1)"),
+        ("ac", {"limit": 2, "allow_missing": True}, "rows:1|subset:limit(2/3)+allow-missing(1)"),
+    ],
+)
+def test_a_subset_shows_in_the_signature(data, names, options, subset):
+    result = evaluate(data, {name: RIGHT[name] for name in names}, **options)
+    assert f"|{subset}|" in result.signature
+    assert result.scores.present["f1@M"] == 1
+
+
+@pytest.mark.parametrize(
+    ("predictions", "options", "message"),
+    [
+        (RIGHT | {"x": []}, {"limit": 1, "allow_missing": True}, "'x' is unknown"),
+        ({}, {"allow_missing": True}, "3 of 3 rows"),
+        (RIGHT, {"against": {"a": []}}, "missing the id 'b'"),
+        (RIGHT, {"protocol": "papirus"}, "Did you mean 'papyrus'"),
+        (RIGHT, {"language": "French"}, "--language"),
+        ("nowhere.jsonl", {}, "is not a file"),
+    ],
+)
+def test_refusals(data, predictions, options, message):
+    with pytest.raises(UsageError, match=message):
+        evaluate(data, predictions, **options)
+
+
+def test_an_unstated_language_is_a_stated_choice(data):
+    notes = Notes()
+    assumed, unknown = evaluate(data, RIGHT, progress=notes), evaluate(data, RIGHT, language="und")
+    assert "taken for English" in notes[0]
+    assert {"stem:porter", "language:en(assumed)"} < set(assumed.signature.split("|"))
+    assert {"stem:none", "language:und"} < set(unknown.signature.split("|"))
+    assert (assumed.scores.all["f1@M"], unknown.scores.all["f1@M"]) == (1, 0)
+
+
+def test_decomposed_accents_are_pointed_out(data):
+    notes = Notes()
+    predictions = RIGHT | {"a": [unicodedata.normalize("NFD", "été")]}
+    evaluate(data, predictions, language="fr", progress=notes)
+    assert "NFC" in notes[0]
+
+
+def test_the_command_needs_no_torch(data, tmp_path):
+    (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
+    predictions = write_lines(tmp_path / "predictions.jsonl", lines("abc"))
+    result = kpcorpus_json("evaluate", data, predictions, env={"PYTHONPATH": str(tmp_path)})
+    assert result["scores"]["present"]["f1@10"] == pytest.approx(2 / 11)
+    assert result["scores"]["absent"]["recall@10"] == 0
+    text = kpcorpus("evaluate", data, predictions, "--against", predictions).stdout
+    assert "18.18" in text
+    assert text.endswith(f"Signature: {result['signature']}\n")

@@ -1,0 +1,119 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+
+from kpcorpus import KpcorpusError, UsageError
+from kpcorpus.data import read_data
+from kpcorpus.progress import SILENT
+from kpcorpus.train import evaluate, predict, train
+from kpcorpus.train.prediction.options import Options
+from kpcorpus.train.prediction.predicting import run_model
+from kpcorpus.train.ranker.knowledge import Knowledge
+from kpcorpus.train.ranker.memory import Memory
+from kpcorpus.train.ranker.model import examine, worth_giving
+from kpcorpus.train.ranker.text import Text
+from kpcorpus.train.runs.record import read_run
+from tests.support.data_files import Notes, example, write_lines
+
+
+@pytest.fixture
+def run(rankers, tmp_path):
+    return shutil.copytree(rankers / "seed-1", tmp_path / "run")
+
+
+def test_it_finds_known_new_and_absent_keyphrases(run, theses):
+    result = evaluate(theses, predict(run, theses).keyphrases)
+    assert result.scores.present["f1@O"] > 0.9
+    assert result.scores.absent["f1@O"] > 0.9
+    (recorded,) = read_run(run).tests
+    assert (recorded.signature, recorded.scores) == (result.signature, result.scores)
+
+
+def test_the_same_seed_gives_the_same_trees(run, theses, tmp_path):
+    train(theses, model="ranker", out=tmp_path / "again", seed=1)
+    assert (tmp_path / "again" / "trees.txt").read_text() == (run / "trees.txt").read_text()
+
+
+def test_a_held_out_document_looks_as_if_it_had_never_been_read(theses):
+    *others, last = read_data(theses, split="train").examples
+    text = Text.of(last, title=True)
+    held_out = Knowledge(Memory.of([*others, last], True, SILENT), np.arange(len(others)))
+    never_read = Knowledge(Memory.of(others, True, SILENT), slice(None))
+    (candidates, columns), expected = examine(text, held_out), examine(text, never_read)
+    assert candidates == expected[0]
+    for name, values in columns.items():
+        assert values.astype(float) == pytest.approx(expected[1][name].astype(float)), name
+
+
+def test_without_the_title_it_never_reads_one(theses, tmp_path):
+    train(theses, model="ranker", out=tmp_path, title=False, limit=20)
+    rows = [example("Silt near Ossa.", title=title) for title in ("", "Heron colonies")]
+    untitled, titled = run_model(tmp_path, rows, Options(top=50), SILENT)
+    assert untitled == titled
+
+
+def test_any_text_gets_a_ranking(run):
+    rows = [example(text) for text in ("", "?!", "水質", "İstanbul " * 3000)]
+    found = run_model(run, rows, Options(), SILENT)
+    assert (found[:2], "水質" in found[2], "İstanbul" in found[3]) == ([[], []], True, True)
+
+
+def test_it_gives_as_many_phrases_as_it_believes_in():
+    chances = np.array([0.9] * 7 + [0.01] * 33, dtype=np.float32)
+    assert worth_giving(chances, np.ones(40, bool)).tolist() == [*range(7)]
+    assert worth_giving(chances[6:], np.ones(34, bool)).tolist() == [*range(5)]
+    assert worth_giving(chances, np.arange(40) < 20).tolist() == [*range(7), *range(20, 30)]
+
+
+def test_loading_refuses_a_pickle(run):
+    np.savez(run / "counts.npz", format=np.array({"any": "object"}, dtype=object))
+    with pytest.raises(UsageError, match=r"damaged.*pickle"):
+        predict(run, text="Silt.")
+
+
+@pytest.mark.parametrize("name", ["trees.txt", "lexicon.json", "assigned.npz", "run.json"])
+def test_a_file_that_was_cut_short_is_refused(run, name):
+    content = (run / name).read_bytes()
+    (run / name).write_bytes(content[: len(content) // 2])
+    with pytest.raises(UsageError, match="damaged"):
+        predict(run, text="Silt.")
+
+
+def test_a_newer_format_is_refused(run):
+    (run / "run.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(KpcorpusError, match="Upgrade"):
+        predict(run, text="Silt.")
+
+
+def test_the_card_has_the_scores_and_no_local_path(run, theses):
+    card, (test,) = (run / "README.md").read_text("utf-8"), read_run(run).tests
+    assert yaml.safe_load(card.split("---\n")[1])["language"] == ["en"]
+    assert f"| present | f1@5 | {100 * test.scores.present['f1@5']:.1f} |" in card
+    assert test.signature in card
+    assert str(theses.parent) not in card + (run / "run.json").read_text("utf-8")
+
+
+def test_a_finished_run_is_kept(run, theses):
+    notes = Notes()
+    train(theses, model="ranker", out=run, seed=1, progress=notes)
+    assert "already holds this run" in notes[0]
+    with pytest.raises(UsageError, match="holds another run"):
+        train(theses, model="ranker", out=run, seed=2)
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "message"),
+    [
+        (["Silt."], {}, "at least two documents"),
+        (["Silt.", "Dams."], {}, "nothing to learn from"),
+        (["Silt.", "Dams."], {"epochs": 3}, "no option of the neural models"),
+    ],
+)
+def test_refusals(tmp_path, texts, options, message):
+    rows = [{"abstract": text, "keyphrases": [f"k{n}"]} for n, text in enumerate(texts)]
+    data = write_lines(tmp_path / "data.jsonl", rows)
+    with pytest.raises(UsageError, match=message):
+        train(data, model="ranker", out=tmp_path / "run", **options)
