@@ -9,7 +9,7 @@ from kpcorpus.data import Data, Example, list_splits, read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.matching import tokens
 from kpcorpus.progress import Progress
-from kpcorpus.train.evaluation.evaluating import first_rows
+from kpcorpus.train.evaluation.evaluating import first_rows, note_language
 
 MAX_VALIDATION_ROWS = 500
 
@@ -25,6 +25,7 @@ class TrainingData:
     sources: tuple[Data, ...]
     validation: tuple[Example, ...]
     tests: tuple[TestSet, ...]
+    language: str | None  # chosen for the rows that state none
 
     @property
     def rows(self) -> list[Example]:
@@ -49,6 +50,7 @@ def read_training_data(
     for name in names:
         read = partial(read_data, name, config=config, language=language)
         sources.append(_with_keyphrases(read(split=split, limit=limit), progress))
+        note_language(sources[-1], language, progress)
         others = [other for other in list_splits(name, config=config) if other != split]
         for other in others if eval_limit != 0 else ():
             if other == "validation":
@@ -57,7 +59,9 @@ def read_training_data(
                 whole = read(split=other)
                 rows, subset = first_rows(whole, eval_limit)
                 tests.append(TestSet(replace(whole, examples=tuple(rows)), subset))
-    return TrainingData(tuple(sources), _spread(validation, MAX_VALIDATION_ROWS), tuple(tests))
+    return TrainingData(
+        tuple(sources), _spread(validation, MAX_VALIDATION_ROWS), tuple(tests), language
+    )
 
 
 def _with_keyphrases(data: Data, progress: Progress) -> Data:

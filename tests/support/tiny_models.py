@@ -30,8 +30,7 @@ def example(title, abstract, keyphrases, language="en"):
     return Example(title, title, abstract, tuple(keyphrases), variants, language, languages)
 
 
-ENGLISH_ROWS = [example(*row) for row in ENGLISH]
-MIXED_ROWS = ENGLISH_ROWS + [example(*row, "fr") for row in FRENCH]
+ROWS = [example(*row) for row in ENGLISH] + [example(*row, "fr") for row in FRENCH]
 
 
 def write_rows(path, rows):
@@ -42,10 +41,44 @@ def write_rows(path, rows):
     return path
 
 
+class Watcher:
+    """A `progress` that keeps the notes, and calls `act` after the training step `step`."""
+
+    def __init__(self, step=None, act=None):
+        self.notes, self.steps = [], []
+        self._step, self._act = step, act
+
+    def update(self, task, done, total):
+        if task == "Training steps":
+            self.steps.append(done)
+            if done == self._step:
+                self._act()
+
+    def note(self, message):
+        self.notes.append(message)
+
+
+def weights_of(run):
+    from safetensors.torch import load_file
+
+    return load_file(run / "model.safetensors")
+
+
+def generator_of(checkpoint, **choices):
+    from kpcorpus.train.neural.hardware import Hardware
+    from kpcorpus.train.neural.loading import load_generator
+    from kpcorpus.train.presets import preset_named
+
+    settings = preset_named("bart-e").overridden(**choices)
+    return load_generator(checkpoint, settings, Hardware.find(settings))
+
+
 def tiny_bart(folder, dropout=0.0):
     from transformers import BartConfig, BartForConditionalGeneration, BartTokenizer
 
-    tokenizer = BartTokenizer(vocab=_SPECIAL_IDS, merges=[]).train_new_from_iterator(_texts(), 500)
+    tokenizer = BartTokenizer(vocab=_SPECIAL_IDS, merges=[]).train_new_from_iterator(
+        _texts(), 500, show_progress=False
+    )
     return _save(BartForConditionalGeneration, BartConfig, tokenizer, folder, dropout)
 
 
@@ -64,7 +97,7 @@ _SPECIAL_IDS = {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3, "<mask>": 4}
 
 
 def _texts():
-    return [f"{row.title} {row.abstract} {' , '.join(row.keyphrases)}" for row in MIXED_ROWS]
+    return [f"{row.title} {row.abstract} {' , '.join(row.keyphrases)}" for row in ROWS]
 
 
 def _save(model_class, config_class, tokenizer, folder, dropout):

@@ -17,6 +17,7 @@ from kpcorpus.train.neural.decoding import decode
 from kpcorpus.train.neural.encoded import Encoded
 from kpcorpus.train.neural.generator import Generator
 from kpcorpus.train.neural.hardware import Hardware
+from kpcorpus.train.neural.languages import note_unknown_languages
 from kpcorpus.train.neural.supervisor import Supervisor, best_step
 from kpcorpus.train.neural.trainer import KeyphraseTrainer
 from kpcorpus.train.presets import Settings
@@ -46,8 +47,7 @@ def fit(
 ) -> Fitted:
     rows, validation = data.rows, data.validation
     hardware.check_room_to_train(generator.network)
-    for warning in generator.warnings(rows):
-        progress.note(warning)
+    note_unknown_languages(generator, rows, progress)
     examples = generator.encode(rows)
     cut_inputs, cut_targets = _truncated_shares(examples)
     progress.note(

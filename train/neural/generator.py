@@ -13,6 +13,7 @@ from kpcorpus.train.neural.encoded import Encoded
 class Generator(Protocol):
     validation_beams: int  # the narrowest search that gives a list of keyphrases
     max_output_tokens: int
+    languages: frozenset[str]  # those that it has a code for, if it takes one
 
     @property
     def network(self) -> torch.nn.Module: ...
@@ -25,9 +26,6 @@ class Generator(Protocol):
 
     def prompts(self, rows: Sequence[Example]) -> list[Encoded]:
         """The rows without their keyphrases."""
-
-    def warnings(self, rows: Sequence[Example]) -> list[str]:
-        """What the user should know about how the model will read these rows."""
 
     def loss(self, examples: Sequence[Encoded]) -> torch.Tensor:
         """The negative log-likelihood, summed over the target tokens."""

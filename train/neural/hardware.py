@@ -1,7 +1,8 @@
 """The device that a model runs on, its precision and its memory."""
 
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -17,6 +18,7 @@ from kpcorpus.train.presets import Precision, Settings
 # Weights, gradients and Adam's two moments, all in fp32 also under mixed precision.
 _TRAINING_BYTES_PER_WEIGHT = 16
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_SHARDING_SWITCHES = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Hardware:
     @classmethod
     def find(cls, settings: Settings) -> Self:
         """The best device, and this process's place among the others."""
+        if any(os.environ.get(name, "").lower() == "true" for name in _SHARDING_SWITCHES):
+            raise UsageError("FSDP and DeepSpeed are not supported. Launch with --multi_gpu.")
         gpu = torch.accelerator.current_accelerator(check_available=True)
         state = PartialState(cpu=gpu is None or os.environ.get("ACCELERATE_USE_CPU") == "true")
         precision = choose_precision(settings, state.device)
@@ -89,3 +93,16 @@ def is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or should_reduce_batch_size(
         error
     )
+
+
+@contextmanager
+def explaining_lack_of_memory(job: str) -> Iterator[None]:
+    """For the places where no smaller micro-batch would help."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise KpcorpusError(
+            f"There is too little memory to {job}. Free some, or choose a smaller model."
+        ) from None

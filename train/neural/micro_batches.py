@@ -38,6 +38,7 @@ class TokenBudget:
     def fit(self, attempt: Callable[[], Result]) -> Result:
         """Run `attempt`, which calls `split`, with a smaller budget each time memory runs out."""
         while True:
+            self._current = []
             try:
                 return attempt()
             except (RuntimeError, MemoryError) as error:

@@ -9,6 +9,7 @@ from kpcorpus.progress import Progress
 from kpcorpus.toml_files import validated
 from kpcorpus.train.neural.decoding import decode
 from kpcorpus.train.neural.hardware import Hardware
+from kpcorpus.train.neural.languages import note_unknown_languages
 from kpcorpus.train.neural.loading import load_generator, quiet_transformers
 from kpcorpus.train.presets import Settings
 from kpcorpus.train.runs.record import Run
@@ -29,8 +30,7 @@ class NeuralPredictor:
             self._generator = load_generator(folder, settings, self._hardware)
 
     def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
-        for warning in self._generator.warnings(examples):
-            progress.note(warning)
+        note_unknown_languages(self._generator, examples, progress)
         prompts = self._generator.prompts(examples)
         if truncated := sum(prompt.source_truncated for prompt in prompts):
             progress.note(f"Truncated: {truncated / len(prompts):.1%} of inputs.")

@@ -1,4 +1,4 @@
-"""The folder of a neural run: claiming it, resuming in it, and its loss curve."""
+"""The folder of a neural run: claiming it, resuming in it, and finishing it."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.folders import replacing_file
+from kpcorpus.folders import flush_to_disk, replacing_file
 from kpcorpus.train.neural.checkpoints import Checkpoints
+from kpcorpus.train.neural.generator import Generator
+from kpcorpus.train.runs.card import save_run
 from kpcorpus.train.runs.record import RUN_FILE, Run, read_run
 
 _WORK_FOLDER = "checkpoints"
@@ -50,7 +52,17 @@ def claimed(folder: Path, plan: Run) -> Iterator[None]:
     shutil.rmtree(work)
 
 
-def save_loss_curve(folder: Path, losses: Sequence[float]) -> None:
+def finish(folder: Path, generator: Generator, losses: Sequence[float], run: Run) -> None:
+    generator.save(folder)
+    _save_loss_curve(folder, losses)
+    for weights in folder.glob("*.safetensors"):  # which the library lets only their owner read
+        shutil.copymode(folder / "loss.csv", weights)
+    for path in folder.iterdir():
+        flush_to_disk(path)
+    save_run(folder, run)
+
+
+def _save_loss_curve(folder: Path, losses: Sequence[float]) -> None:
     from matplotlib.figure import Figure
 
     lines = (f"{step},{loss:.6g}\n" for step, loss in enumerate(losses, start=1))

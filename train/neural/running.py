@@ -18,11 +18,11 @@ from kpcorpus.train.neural.copyrnn.model import VOCABULARY_FILE, CopyRnn
 from kpcorpus.train.neural.decoding import decode
 from kpcorpus.train.neural.fitting import Fitted, fit
 from kpcorpus.train.neural.generator import Generator
-from kpcorpus.train.neural.hardware import Hardware
+from kpcorpus.train.neural.hardware import Hardware, explaining_lack_of_memory
+from kpcorpus.train.neural.languages import check_chosen_language
 from kpcorpus.train.neural.loading import load_generator, quiet_transformers
-from kpcorpus.train.neural.run_folder import checkpoints_in, claimed, finished_run, save_loss_curve
+from kpcorpus.train.neural.run_folder import checkpoints_in, claimed, finish, finished_run
 from kpcorpus.train.presets import COPYRNN, Settings
-from kpcorpus.train.runs.card import save_run
 from kpcorpus.train.runs.record import DataUsed, Run, Scored
 from kpcorpus.train.training_data import TrainingData
 
@@ -39,8 +39,9 @@ def train_neural(data: TrainingData, settings: Settings, folder: Path, progress:
         progress.note(f"{folder} already holds this run.")
         return run
 
-    with quiet_transformers():
+    with quiet_transformers(), explaining_lack_of_memory("train"):
         generator = _untrained(data, settings, hardware)
+        check_chosen_language(generator, data.language)
         hardware.wait_for_others()
         with claimed(folder, plan) if hardware.is_main else nullcontext():
             fitted = fit(generator, data, settings, hardware, checkpoints_in(folder), progress)
@@ -52,9 +53,7 @@ def train_neural(data: TrainingData, settings: Settings, folder: Path, progress:
             run = plan.model_copy(update={"measurements": measurements, "tests": tests})
             hardware.wait_for_others()
             if hardware.is_main:
-                best.save(folder)
-                save_loss_curve(folder, fitted.losses)
-                save_run(folder, run)
+                finish(folder, best, fitted.losses, run)
     return run
 
 

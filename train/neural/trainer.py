@@ -127,7 +127,7 @@ class KeyphraseTrainer(Trainer):
 
 
 def _arguments(settings: Settings, hardware: Hardware, folder: Path) -> TrainingArguments:
-    return TrainingArguments(
+    arguments = TrainingArguments(
         output_dir=str(folder),
         num_train_epochs=settings.epochs,
         learning_rate=settings.learning_rate,
@@ -147,3 +147,6 @@ def _arguments(settings: Settings, hardware: Hardware, folder: Path) -> Training
         disable_tqdm=True,
         report_to="none",
     )
+    if hardware.precision == "fp32":  # else accelerate's own configuration would choose
+        arguments.mixed_precision = "no"
+    return arguments

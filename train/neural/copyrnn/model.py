@@ -25,6 +25,7 @@ VOCABULARY_SIZE = 50_000
 class CopyRnn:
     validation_beams = 10  # a beam is one keyphrase
     max_output_tokens = MAX_PHRASE_WORDS
+    languages: frozenset[str] = frozenset()
 
     def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
         self.network = Network(len(vocabulary))
@@ -58,9 +59,6 @@ class CopyRnn:
 
     def prompts(self, rows: Sequence[Example]) -> list[Encoded]:
         return [self._encode(row, ()) for row in rows]
-
-    def warnings(self, rows: Sequence[Example]) -> list[str]:
-        return []
 
     def loss(self, examples: Sequence[Encoded]) -> torch.Tensor:
         documents = [_phrases(example.target) for example in examples]

@@ -12,7 +12,7 @@ _RESERVED = ("<pad>", "<unk>", "<s>", "</s>")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _WORD_OR_MARK = regex.compile(rf"[\w--{_UNSPACED}]+|\S", regex.VERSION1)
 _NEEDLESS_SPACE = regex.compile(
-    rf" (?=[-/'’,.:;)+#%])|(?<=[-/'’(]|\d\.) |(?<={_UNSPACED}) (?={_UNSPACED})"
+    rf" (?=[-/'’,.:;)+#%])|(?<=[-/'’(]) |(?<=\d [.,:]) (?=\d)|(?<={_UNSPACED}) (?={_UNSPACED})"
 )
 
 

@@ -25,6 +25,7 @@ class Seq2Seq:
     def __init__(self, network: Any, tokenizer: Any, settings: Settings) -> None:
         self.network = network
         self._tokenizer = Tokenizer(tokenizer)
+        self.languages = frozenset(self._tokenizer.codes)
         self._settings = settings
         positions = getattr(network.config, "max_position_embeddings", None) or 2**31
         self._max_input_tokens = min(settings.max_input_tokens, positions)
@@ -54,9 +55,6 @@ class Seq2Seq:
             replace(empty, target=empty.target[: list(empty.target).index(self._tokenizer.end)])
             for empty in self._encode(rows, [""] * len(rows))
         ]
-
-    def warnings(self, rows: Sequence[Example]) -> list[str]:
-        return self._tokenizer.warnings(rows)
 
     def loss(self, examples: Sequence[Encoded]) -> torch.Tensor:
         # The network's own loss is a mean, which cannot be added up over micro-batches.

@@ -1,14 +1,12 @@
 """Texts to token ids and back, each in its own language where the tokenizer has codes for them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from kpcorpus.data import Example
 from kpcorpus.train.neural.encoded import Ids, as_ids
 
 _FALLBACK = "en"  # as in the Papyrus paper, also for rows that join several languages
-_JOINED = "mul"
 _TEXTS_AT_ONCE = 512
 
 
@@ -19,7 +17,7 @@ class Tokenizer:
         self.padding: int = pretrained.pad_token_id
         # Looked up here, because the tokenizer silently turns a code that it lacks into `<unk>`.
         codes: Iterable[str] = getattr(pretrained, "lang_code_to_id", ())
-        self._codes = {code.partition("_")[0]: code for code in codes}
+        self.codes = {code.partition("_")[0]: code for code in codes}
 
     def encode(
         self,
@@ -31,7 +29,7 @@ class Tokenizer:
         """For each text, at most `limit` ids and whether it was truncated."""
         by_code = defaultdict(list)
         for index, language in enumerate(languages):
-            by_code[self._codes.get(language) or self._codes.get(_FALLBACK)].append(index)
+            by_code[self.codes.get(language) or self.codes.get(_FALLBACK)].append(index)
         encoded = {}
         for code, indices in by_code.items():
             if code:  # the target's code would keep its first value if only the source's changed
@@ -53,24 +51,6 @@ class Tokenizer:
             ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
         return text
-
-    def warnings(self, rows: Sequence[Example]) -> list[str]:
-        if not self._codes:
-            return []
-        known = {*self._codes, _JOINED}
-        lacking = Counter(row.language for row in rows if row.language not in known)
-        counts = ", ".join(f"{language} ({count:,})" for language, count in lacking.most_common())
-        warnings = []
-        if lacking:
-            warnings.append(
-                f"Rows in a language unknown to the model get English's code: {counts}."
-            )
-        if unstated := sum(row.language_assumed for row in rows):
-            warnings.append(
-                f"{unstated:,} rows state no language and get English's code. "
-                "If they are in another, give --language."
-            )
-        return warnings
 
     def _truncate(self, ids: list[int], limit: int) -> list[int]:
         """Cut the text, and keep the end token and anything after it."""

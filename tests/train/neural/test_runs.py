@@ -1,0 +1,175 @@
+"""From `train` through `predict` to `evaluate`, and what a run's folder holds."""
+
+import json
+import statistics
+
+import pytest
+import yaml
+from transformers import (
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    MBart50Tokenizer,
+    T5Config,
+    T5ForConditionalGeneration,
+    T5Tokenizer,
+    set_seed,
+)
+
+from kpcorpus.train import evaluate, predict, train
+from kpcorpus.train.presets import all_presets
+from kpcorpus.train.training_data import read_training_data
+from tests.support.command import kpcorpus, kpcorpus_json
+from tests.support.tiny_models import ROWS, Watcher, example, write_rows
+
+TO_LEARN = {"epochs": 60, "learning_rate": 0.01}
+
+
+@pytest.fixture(scope="module")
+def bart_run(tmp_path_factory, bart, splits):
+    out = tmp_path_factory.mktemp("runs") / "bart"
+    options = ["--epochs", 40, "--learning-rate", 0.01, "--batch-size", 6]
+    done = kpcorpus("train", splits, "--preset", "bart-e", "--model", bart, "--out", out, *options)
+    return out, done
+
+
+def record(run):
+    return json.loads((run / "run.json").read_text())
+
+
+def test_bart_reproduces_its_training_set_through_the_commands(bart_run, splits, tmp_path):
+    run, done = bart_run
+    assert "Truncated: 0.0% of inputs" in done.stderr
+    assert "Signature: " in done.stdout
+    predictions = tmp_path / "predictions.jsonl"
+    kpcorpus("predict", run, splits, "--out", predictions)
+    assert kpcorpus_json("evaluate", splits, predictions)["scores"]["all"]["f1@M"] == 1
+
+
+def test_keyphrases_come_back_in_order_with_their_commas(bart_run, splits):
+    predicted = predict(bart_run[0], splits).keyphrases
+    assert predicted == {row.id: list(row.keyphrases) for row in ROWS}
+    assert "Romney, Mitt" in predicted["Votes"]
+
+
+def test_merged_beams_extend_the_best_one(bart_run, splits):
+    best = predict(bart_run[0], splits, beams=6).keyphrases
+    merged = predict(bart_run[0], splits, beams=6, merge_beams=True).keyphrases
+    for identifier, keyphrases in merged.items():
+        assert keyphrases[: len(best[identifier])] == best[identifier]
+        assert len(set(keyphrases)) == len(keyphrases) > len(best[identifier])
+
+
+def test_a_run_is_a_normal_transformers_checkpoint(bart_run):
+    model = AutoModelForSeq2SeqLM.from_pretrained(bart_run[0])
+    tokenizer = AutoTokenizer.from_pretrained(bart_run[0])
+    output = model.generate(**tokenizer("A pulsar spins.", return_tensors="pt"))
+    assert tokenizer.decode(output[0], skip_special_tokens=True) == "pulsar, astronomy"
+
+
+def test_a_run_records_its_data_losses_and_scores(bart_run, splits):
+    run = bart_run[0]
+    again = evaluate(splits, run / "predictions-1.jsonl", protocol="papyrus")
+    [test], [trained_on] = record(run)["tests"], record(run)["trained_on"]
+    assert (test["signature"], test["scores"]["all"]) == (again.signature, again.scores.all)
+    assert trained_on["fingerprint"] in again.signature  # the splits have the same rows
+    losses = [float(line.split(",")[1]) for line in (run / "loss.csv").read_text().split()[1:]]
+    assert len(losses) == 40
+    assert losses[-1] < losses[0] / 10
+    card = (run / "README.md").read_text()
+    assert yaml.safe_load(card.split("---")[1])["language"] == ["en", "fr"]
+    assert str(run.parents[1]) not in card + (run / "run.json").read_text()
+    assert not (run / "checkpoints").exists()
+    assert (run / "model.safetensors").stat().st_mode == (run / "config.json").stat().st_mode
+
+
+def test_mbart_reproduces_mixed_rows_that_differ_only_in_language(mbart, tmp_path):
+    twins = [
+        example("Twin", "La glace.", ["cold surf"]),
+        example("Twin?", "La glace.", ["botanique"], "fr"),
+    ]
+    data = write_rows(tmp_path / "rows.jsonl", ROWS + twins)
+    train(data, preset="mbart-50", model=mbart, title=False, out=tmp_path / "run", **TO_LEARN)
+    assert isinstance(AutoTokenizer.from_pretrained(tmp_path / "run"), MBart50Tokenizer)
+    assert evaluate(data, predict(tmp_path / "run", data).keyphrases).scores.all["f1@M"] == 1
+
+
+def test_t5_whose_targets_have_no_opening_token_trains_too(tmp_path):
+    pieces = ["<pad>", "</s>", "<unk>", "▁", ",", "▁ice", "▁surf"]
+    tokenizer = T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0)
+    sizes = {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2}
+    config = T5Config(vocab_size=len(tokenizer), decoder_start_token_id=0, dropout_rate=0, **sizes)
+    set_seed(0)
+    for part in (T5ForConditionalGeneration(config), tokenizer):
+        part.save_pretrained(tmp_path / "t5")
+    data = write_rows(tmp_path / "rows.jsonl", [example("Cold", "ice", ["ice", "surf"])])
+    train(data, preset="t5", model=tmp_path / "t5", out=tmp_path / "run", **TO_LEARN)
+    assert predict(tmp_path / "run", data, beams=1).keyphrases == {"Cold": ["ice", "surf"]}
+
+
+def test_several_data_concatenate_and_keep_their_own_tests(bart, splits, rows_file, tmp_path):
+    result = train(
+        [splits, rows_file, splits], model=bart, epochs=1, limit=4, beams=1, out=tmp_path
+    )
+    assert [data["rows"] for data in record(tmp_path)["trained_on"]] == [4, 4, 4]
+    assert record(tmp_path)["settings"]["validation_rows"] == 8
+    assert ["limit(4/6)" in test.signature for test in result.tests] == [True, True]
+
+
+def test_several_seeds_give_a_mean_and_deviation(bart_with_dropout, splits, tmp_path):
+    options = {"epochs": 4, "batch_size": 1, "learning_rate": 0.01, "beams": 1}
+    result = train(splits, model=bart_with_dropout, seed=[1, 2, 3], out=tmp_path, **options)
+    assert [folder.name for folder in result.folders] == ["seed-1", "seed-2", "seed-3"]
+    f1 = [record(folder)["tests"][0]["scores"]["all"]["f1@M"] for folder in result.folders]
+    [test] = json.loads((tmp_path / "summary.json").read_text())["tests"]
+    assert test["scores"]["all"]["f1@M"] == pytest.approx(statistics.mean(f1))
+    assert test["deviations"]["all"]["f1@M"] == pytest.approx(statistics.stdev(f1))
+    assert len({(folder / "loss.csv").read_text() for folder in result.folders}) == 3
+
+
+def test_the_best_epoch_is_kept_not_the_last(bart, tmp_path):
+    # Validation wants the commonest keyphrase, which the model writes until it learns the rows.
+    rows = [example(row.title, row.abstract, ["pulsar"]) for row in ROWS[:5]]
+    rare = ROWS[5]
+    write_rows(tmp_path / "data/train.jsonl", [*rows, rare])
+    for split in ("validation", "test"):
+        wanted = example(rare.title, rare.abstract, ["pulsar"], "fr")
+        write_rows(tmp_path / f"data/{split}.jsonl", [wanted])
+    options = {"epochs": 25, "learning_rate": 0.01, "beams": 1}
+    result = train(tmp_path / "data", model=bart, out=tmp_path / "run", **options)
+    measured = record(tmp_path / "run")["measurements"]
+    f1 = measured["validation_f1@10"]
+    assert f1[measured["best_epoch"] - 1] == max(f1) > f1[-1]
+    assert result.tests[0].scores.all["f1@10"] == pytest.approx(max(f1), abs=1e-4)
+
+
+def test_validation_takes_at_most_500_rows_from_the_whole_split(tmp_path):
+    write_rows(tmp_path / "train.jsonl", ROWS)
+    write_rows(tmp_path / "validation.jsonl", [example(str(n), "a", ["a"]) for n in range(1000)])
+    options = dict.fromkeys(("config", "language", "limit", "eval_limit"))
+    data = read_training_data([tmp_path], split="train", progress=Watcher(), **options)
+    assert [row.id for row in data.validation] == [str(n) for n in range(0, 1000, 2)]
+
+
+def test_truncation_and_rows_without_keyphrases_are_reported(bart, tmp_path, capfd):
+    rows = [*ROWS[:3], example("Long", "yeast " * 99, ["a"]), example("Bare", "A pulsar.", [])]
+    data, watcher = write_rows(tmp_path / "rows.jsonl", rows), Watcher()
+    train(data, model=bart, epochs=1, out=tmp_path / "run", progress=watcher)
+    assert "1 rows of" in watcher.notes[0]
+    assert "Truncated: 25.0% of inputs" in watcher.notes[1]
+    assert record(tmp_path / "run")["measurements"]["truncated_inputs"] == 0.25
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_papers_presets_have_its_settings():
+    ours = {"bart-base", "mbart-50", "copyrnn"}
+    assert all(all_presets()[name].title for name in ours)
+    for name in all_presets().keys() - ours:
+        preset = all_presets()[name]
+        assert (preset.title, preset.present_first, preset.protocol) == (False, False, "papyrus")
+        assert (preset.batch_size, preset.learning_rate, preset.beams) == (128, 5e-5, 10)
+        assert preset.epochs == (3 if name.startswith("bart-k") else 10)
+
+
+def test_the_help_names_every_preset():
+    words = kpcorpus("train", "--help").stdout.replace("-\n", "-").split()
+    assert all(name in "".join(words) for name in all_presets())
