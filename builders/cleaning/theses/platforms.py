@@ -37,10 +37,10 @@ def _places_of_headings(record: Record) -> set[int]:
     values = [subject.value for subject in record.subjects]
     if _ARXIV.fullmatch(identifier):
         places = set(range(len(values)))
-    elif _is_eprints(identifier, record.url or ""):
+    elif _is_from(_EPRINTS, record):
         # Its subjects are nodes of a tree. A few sites add the keywords, as one list.
         places = {place for place, value in enumerate(values) if not _is_list(value)}
-    elif _DIGITAL_COMMONS.fullmatch(identifier):
+    elif _is_from(_DIGITAL_COMMONS, record):
         places = _closing_disciplines(values)
     elif _OJS.fullmatch(identifier):
         places = _around_keywords(record)
@@ -49,10 +49,10 @@ def _places_of_headings(record: Record) -> set[int]:
     return {place for place in places if record.subjects[place].role is None}
 
 
-def _is_eprints(identifier: str, url: str) -> bool:
-    found = _EPRINTS.fullmatch(identifier)
-    path = url.split("/", 3)[-1].removeprefix("id/eprint/")
-    return found is not None and path.startswith(f"{found['number']}/")
+def _is_from(platform: re.Pattern[str], record: Record) -> bool:
+    found = platform.fullmatch(record.identifier or "")
+    path = (record.url or "").split("/", 3)[-1].removeprefix("id/eprint/")
+    return found is not None and path.startswith(f"{found['folder']}/")
 
 
 def _closing_disciplines(values: list[str]) -> set[int]:
