@@ -44,7 +44,9 @@ Rows = dict[tuple[str, str], dict[str, Any]]
 
 
 def as_metadata(page: bytes, prefix: str) -> str | None:
-    head = lxml.html.fromstring(page.decode(errors="replace"))
+    if b"DCTERMS.abstract" not in page:
+        return None
+    head = lxml.html.fromstring(page[: page.rfind(b"</head>")].decode(errors="replace"))
     tags = head.xpath("//meta[starts-with(@name, 'DC')][@content]")
     if not {"DCTERMS.abstract", "DC.subject"} <= {tag.get("name") for tag in tags}:
         return None

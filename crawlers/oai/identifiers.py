@@ -46,7 +46,7 @@ def read_identifiers(path: Path) -> list[str]:
         raise UsageError(f"The identifiers in {path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8. Save it again in that encoding.") from None
-    identifiers = {}
+    identifiers: dict[str, None] = {}
     for number, line in enumerate(text.splitlines(), start=1):
         identifier = line.strip(' \t\xa0\ufeff\u200b\x1a",;')
         if not identifier or identifier.startswith("#") or identifier.lower() in _HEADERS:

@@ -58,7 +58,9 @@ async def ask_for_offer(endpoint: Endpoint, *, list_sets: bool) -> Offer:
 
 def _offer(client: _Client, list_sets: bool) -> Offer:
     """A harvest needs none of this, so whatever the repository fails to tell is left out."""
-    about, namespaces, sets, has_all_sets = {}, {}, {}, not list_sets
+    namespaces: dict[str, str] = {}
+    sets: dict[str, str] = {}
+    about, has_all_sets = {}, not list_sets
     with suppress(BadReplyError):
         about = dict(client.Identify())
     with suppress(BadReplyError, NoSetHierarchy):

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from kpcorpus.builders.parsers.oai import identity
 from kpcorpus.builders.parsers.oai.roles import description_role, names_language, subject_role
@@ -50,11 +50,7 @@ def record_from(fields: Iterable[Field], identifier: str | None) -> Record:
     titles = sorted(found["title"], key=lambda title: bool(title.qualifier))
     return Record(
         titles=tuple(Text(title.value, title.language) for title in titles),
-        descriptions=tuple(
-            Text(field.value, field.language, description_role(field.qualifier))
-            for field in found["description"]
-            if field.qualifier != "provenance"  # a log of the deposit, with e-mail addresses
-        ),
+        descriptions=_descriptions(found["description"]),
         subjects=_subjects(found["subject"]),
         languages=tuple(field.value for field in found["language"]),
         handle=identity.own_handle(identifier, addresses),
@@ -83,6 +79,17 @@ def _by_element(fields: Iterable[Field]) -> defaultdict[str, list[Field]]:
 
 def _values(fields: list[Field], qualifiers: tuple[str, ...]) -> list[str]:
     return [field.value for wanted in qualifiers for field in fields if field.qualifier == wanted]
+
+
+def _descriptions(fields: list[Field]) -> tuple[Text, ...]:
+    """Where a record marks its abstract, a plain description is a note."""
+    has_abstract = any(description_role(field.qualifier) == "abstract" for field in fields)
+    plain_role: Literal["note"] | None = "note" if has_abstract else None
+    return tuple(
+        Text(value, language, description_role(qualifier) if qualifier else plain_role)
+        for _, qualifier, value, language in fields
+        if qualifier != "provenance"  # a log of the deposit, with e-mail addresses
+    )
 
 
 def _subjects(fields: list[Field]) -> tuple[Subject, ...]:

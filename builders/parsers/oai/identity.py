@@ -11,8 +11,14 @@ _FILE = re.compile(r"/bitstreams?/|viewcontent\.cgi|\.(?:pdf|docx?|png|jpe?g|zip
 
 
 def own_handle(identifier: str | None, addresses: Sequence[str]) -> str | None:
-    # The OAI identifier comes first: an item may also list the handle of an earlier version.
-    return handle_in([identifier or "", *addresses])
+    """The handle that the item states, as its page does.
+
+    It may also state that of an earlier version. DSpace's OAI identifier then tells which is its
+    own, and stands in where the item states none.
+    """
+    stated = [handle for address in addresses if (handle := handle_in([address]))]
+    implied = handle_in([identifier or ""])
+    return implied if implied in stated or not stated else stated[0]
 
 
 def landing_page(identifier: str | None, addresses: Sequence[str]) -> str | None:

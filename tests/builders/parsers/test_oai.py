@@ -32,7 +32,7 @@ SAMPLES = {
         <field mdschema="dc" element="contributor" qualifier="advisor">Adviser, An</field>
         <field mdschema="dc" element="contributor" qualifier="author">Roy, Ada</field>
         <field mdschema="dc" element="description" qualifier="provenance">By a@b.org</field>
-        <field mdschema="dc" element="description" qualifier="sponsorship">A note.</field>
+        <field mdschema="dc" element="description">A note.</field>
         <field mdschema="dcterms" element="abstract" lang="en">Tides rise.</field>
         <field mdschema="dc" element="subject" qualifier="en">moon</field>
         <field mdschema="dc" element="subject" qualifier="other" lang="*">Oceans</field>
@@ -199,6 +199,11 @@ def test_subject_other_is_not_a_classification_where_it_stands_alone():
 def test_the_handle_of_an_earlier_version_is_not_taken():
     found = read(dc(identifier=[OTHER, URL]), "oai:x:1234/5")
     assert (found.handle, found.url) == ("1234/5", URL)
+
+
+def test_an_identifier_gives_the_handle_only_where_the_item_states_none():
+    assert read(dc(title="a"), "oai:x:1234/7").handle == "1234/7"
+    assert read(dc(identifier=URL), "oai:x:2019/7").handle == "1234/5"
 
 
 @pytest.mark.parametrize(
