@@ -45,7 +45,9 @@ class WaybackSpider(ListSpider[WaybackSource]):
         return replace(listing, versions=versions)
 
     async def fetch_page(self, url: str, known: Entry | None) -> Capture:
-        find = self.search.exactly if self.job.rebuilding else self.search.nearest
+        listed = playback_in(url)
+        is_released = self.job.rebuilding and listed and listed.time == start_of(listed.time)
+        find = self.search.exactly if is_released else self.search.nearest
         return replace(await find(self._wanted(url)), locator=url)
 
     async def _listing(self) -> Listing:

@@ -167,6 +167,18 @@ def test_a_saved_page_is_fetched_by_its_public_url_or_is_missing(tmp_path):
     assert "no public URL" in report(tmp_path / "copy")["site:b.html"]["detail"]
 
 
+def test_a_saved_page_is_fetched_from_the_archive_that_the_user_names(release, archive, tmp_path):
+    edit(release / "release.toml", '"wayback"', '"files"')
+    edit(release / "test.tsv", "2019-06-", "2024-06-")
+    assert counts(rebuilt(release, tmp_path / "copy", archive=archive.url)) == (6, 0, 0)
+
+
+def test_a_release_saved_on_windows_is_the_same(release, archive, tmp_path):
+    for path in release.iterdir():
+        path.write_text(path.read_text(), "utf-8-sig", newline="\r\n")
+    assert counts(rebuilt(release, tmp_path / "copy", archive=archive.url)) == (6, 0, 0)
+
+
 def test_a_releases_private_archive_needs_permission(release, archive, tmp_path):
     done = kpcorpus("rebuild", release, tmp_path / "copy", "--workers", 1, status=3)
     assert "0 verified, 0 changed, 6 missing" in done.stdout
@@ -189,10 +201,14 @@ def test_a_release_cannot_name_a_local_file(release, tmp_path):
     secret.write_text(story(1))
     edit(release / "release.toml", '"wayback"', '"files"')
     header = (release / "test.tsv").read_text().partition("\n")[0]
-    lines = [f"site:1\t{secret.as_uri()}\t{secret}\t\t", f"site:2\t\t{secret}\t\t"]
+    lines = [
+        f"site:1\t{secret.as_uri()}\t{secret}\t\t",
+        f"site:2\t\t{secret}\t\t",
+        "site:3\thttp://[:::]/\t\t\t",
+    ]
     (release / "test.tsv").write_text("\n".join([header, *lines]))
     result = rebuilt(release, tmp_path / "copy", allow_local=True)
-    assert (counts(result), result.dataset) == ((0, 0, 2), None)
+    assert (counts(result), result.dataset) == ((0, 0, 3), None)
 
 
 def test_an_archive_that_is_down_leaves_everything_missing(release, tmp_path):

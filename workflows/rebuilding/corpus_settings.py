@@ -29,14 +29,14 @@ def write_corpus(
     tables = {
         "recipe": release.recipe,
         **({"contact": contact} if contact else {}),
-        "source": [source_table(source, overrides) for source in sources],
+        "source": [source_table(source, plan, overrides) for source in sources],
         "build": release.build.model_dump(exclude_none=True) | {"release": COPY_FOLDER},
         "dataset": {"license": release.license} if release.license else {},
     }
     corpus = Corpus(folder, validated(tables, Settings))
     if not contact and not all(map(is_this_machine, _addresses(corpus.settings, plan))):
         raise UsageError(
-            "Those whose servers you fetch from must be able to reach you. "
+            "The owners of the servers to fetch from must be able to reach you. "
             "Add: --contact you@example.org"
         )
     with corpus.lock("rebuild"):

@@ -3,15 +3,18 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from w3lib.url import safe_url_string
 
 from kpcorpus.archived_pages import WAYBACK_MACHINE, Playback
 from kpcorpus.crawlers.lists.columns import Columns, LineError
+from kpcorpus.crawlers.web.addresses import is_this_machine
 from kpcorpus.errors import UsageError
 from kpcorpus.release import Listed, Release, ReleasedSource
 
@@ -31,6 +34,7 @@ class Overrides:
 class Plan:
     """Both mappings are by `document`."""
 
+    archived: set[str]  # the sources that are fetched from an archive
     locators: dict[str, str] = field(default_factory=dict)
     obstacles: dict[str, str] = field(default_factory=dict)  # why it cannot be asked for
 
@@ -46,38 +50,38 @@ class _NoLocatorError(Exception):
     pass
 
 
-def plan_fetching(release: Release, listed: Iterable[Listed]) -> Plan:
-    kinds = {source.name: source.kind for source in release.sources}
-    plan = Plan()
+def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overrides) -> Plan:
+    sources = {source.name: source for source in release.sources}
+    plan = Plan({name for name, source in sources.items() if source.kind == "wayback"})
+    if overrides.archive:
+        plan.archived |= {
+            name for name, source in sources.items() if _is_saved_from_the_web(source, listed)
+        }
     for line in listed:
+        source = sources[line.document.partition(":")[0]]
         try:
-            plan.locators[line.document] = _locator(line, kinds[line.document.partition(":")[0]])
+            plan.locators[line.document] = _locator(line, source, source.name in plan.archived)
         except _NoLocatorError as error:
             plan.obstacles[line.document] = str(error)
     return plan
 
 
-def source_table(source: ReleasedSource, overrides: Overrides) -> dict[str, Any]:
+def source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> dict[str, Any]:
     """A `[[source]]` whose only path is of our own making."""
     path = f"{LISTS_FOLDER}/{source.name}.tsv"
-    table: dict[str, Any]
-    match source.kind:
-        case "oai":
-            if source.url is None:
-                raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
-            table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
-        case "wayback":
-            table = {
-                "kind": "wayback",
-                "urls": path,
-                "archive": overrides.archive or source.archive or WAYBACK_MACHINE,
-                "own_archive": True if overrides.archive else None,
-            }
-        case "pages" | "files":
-            table = {"kind": "pages", "urls": path}
-    table = (
-        {"name": source.name} | table | {"delay": overrides.delay, "separator": source.separator}
-    )
+    table: dict[str, Any] = {"kind": "pages", "urls": path}
+    if source.name in plan.archived:
+        table = {
+            "kind": "wayback",
+            "urls": path,
+            "archive": overrides.archive or source.archive or WAYBACK_MACHINE,
+            "own_archive": True if overrides.archive else None,
+        }
+    elif source.kind == "oai":
+        if source.url is None:
+            raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
+        table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
+    table = {"name": source.name, **table, "delay": overrides.delay, "separator": source.separator}
     return {key: value for key, value in table.items() if value is not None}
 
 
@@ -96,27 +100,35 @@ def write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
             writer.writerow((url, "" if others else document.partition(":")[2]))
 
 
-def _locator(line: Listed, kind: str) -> str:
-    match kind:
-        case "oai":
-            if not re.fullmatch(r"[^\s#]\S*", line.locator):
-                raise _NoLocatorError(f"{line.locator!r} is not an OAI identifier")
-            return line.locator
-        case "wayback":
-            time = re.sub(r"[-:TZ]", "", line.captured_at)
-            if not re.fullmatch(r"[0-9]{14}", time):
-                raise _NoLocatorError(f"{line.captured_at!r} is not the time of a capture")
-            # The same locator whichever archive is asked, so that a second call can try another.
-            return Playback(_web_address(line.url), time).address(WAYBACK_MACHINE)
-        case "files" if not line.url:
-            raise _NoLocatorError("it came from a saved file, and has no public URL")
-        case _:
-            return _web_address(line.url if kind == "files" else line.locator)
+def _is_saved_from_the_web(source: ReleasedSource, listed: Iterable[Listed]) -> bool:
+    urls = (line.url for line in listed if line.document.startswith(f"{source.name}:"))
+    with suppress(ValueError):  # no address at all
+        return source.kind == "files" and not any(map(is_this_machine, urls))
+    return True
+
+
+def _locator(line: Listed, source: ReleasedSource, archived: bool) -> str:
+    if source.kind == "oai":
+        if not re.fullmatch(r"[^\s#]\S*", line.locator):
+            raise _NoLocatorError(f"{line.locator!r} is not an OAI identifier")
+        return line.locator
+    if source.kind == "files" and not line.url:
+        raise _NoLocatorError("it came from a saved file, and has no public URL")
+    url = _web_address(line.locator if source.kind == "pages" else line.url)
+    if not archived:
+        return url
+    time = re.sub(r"[-:TZ]", "", line.captured_at)
+    if not re.fullmatch(r"[0-9]{14}", time):
+        raise _NoLocatorError(f"{line.captured_at!r} is not the time of a capture")
+    # A saved file's time names no capture, so it asks for the nearest to that day.
+    playback = Playback(url, time[:8] if source.kind == "files" else time)
+    # The same locator whichever archive is asked, so that a second call can try another.
+    return playback.address(WAYBACK_MACHINE)
 
 
 def _web_address(url: str) -> str:
     try:
-        if url.lower().startswith(("http://", "https://")):
+        if urlsplit(url).scheme in ("http", "https"):
             return _ONE_URL.read(safe_url_string(url) if re.search(r'[\s"]', url) else url)[0]
     except (LineError, ValueError):
         pass

@@ -60,10 +60,11 @@ def rebuild(
     released = read_release(copy)
     listed = listed_documents(copy, released)
     notes = _version_notes(released.kpcorpus)
-    plan = plan_fetching(released, listed.values())
+    overrides = Overrides(archive, delay)
+    plan = plan_fetching(released, listed.values(), overrides)
     found, dataset = list(unfetchable(plan)), None
     if plan.locators:
-        corpus = write_corpus(folder, released, plan, Overrides(archive, delay), contact)
+        corpus = write_corpus(folder, released, plan, overrides, contact)
         notes += _crawl(folder, allow_local, progress)
         dataset = _build(folder, workers, progress)
         found += discrepancies(corpus, listed, plan, has_dataset=dataset is not None)
