@@ -24,7 +24,7 @@ class Cost:
         )
 
 
-def measure(*arguments: object) -> Cost:
+def measure(*arguments: object, status: int = 0) -> Cost:
     """Run `kpcorpus` with these arguments, sampling the resident memory of its processes."""
     start, largest, together = time.perf_counter(), 0, 0
     command = [sys.executable, "-m", "kpcorpus", *map(str, arguments)]
@@ -34,6 +34,6 @@ def measure(*arguments: object) -> Cost:
             sizes = [member.memory_info().rss for member in (process, *process.children())]
             largest, together = max(largest, *sizes), max(together, sum(sizes))
         time.sleep(_SAMPLE_SECONDS)
-    if process.returncode:
+    if process.returncode != status:
         sys.exit(f"{' '.join(command)} failed")
     return Cost(time.perf_counter() - start, largest / 1e6, together / 1e6)

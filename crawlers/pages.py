@@ -7,11 +7,13 @@ from kpcorpus.crawlers.lists.listing import Listing
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
 from kpcorpus.crawlers.lists.url_lists import read_url_list
 from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.web.host import host_of
 from kpcorpus.crawlers.web.list_spider import ListSpider
 from kpcorpus.records import Capture, Reason
 from kpcorpus.sources import PagesSource
 from kpcorpus.store.ledger import Entry
 
+_FOUND = (200, 203, 204)  # not 202, with which some walls against bots answer
 _GONE = (404, 410)
 _NOT_MODIFIED = 304
 
@@ -27,6 +29,9 @@ class PagesSpider(ListSpider[PagesSource]):
         keys = read_url_list(self.job.corpus.resolve(source.urls))
         return Listing(keys.keys(), keys)
 
+    def hosts(self) -> set[str]:
+        return {host_of(self.source.url)} if self.source.url else super().hosts()
+
     async def fetch_page(self, url: str, known: Entry | None) -> Capture | None:
         conditions = _conditions(known)
         reply = await self.web.fetch(
@@ -36,8 +41,8 @@ class PagesSpider(ListSpider[PagesSource]):
             return None
         if reply.status in _GONE and self.job.rebuilding:  # so that the next call asks again
             raise RefusedError(f"HTTP {reply.status}", Reason.ERROR_PAGE)
-        # Any other error may pass, or be a wall against bots, so it never replaces a capture.
-        if reply.status not in _GONE and not 200 <= reply.status < 300:
+        # Any other reply may pass, or be a wall against bots, so it never replaces a capture.
+        if reply.status not in _FOUND + _GONE:
             raise UnavailableError(f"HTTP {reply.status}")
         return reply
 

@@ -17,6 +17,7 @@ from kpcorpus.crawlers.files.found import DamagedArchiveError, Found, Unusable, 
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 
+_HEADER_ERRORS = (ArchiveLoadFailed, AttributeError, OverflowError, ValueError)
 _SAVED_FILE = "file:///"
 _NO_PAGE = re.compile(r"(image|audio|video|font)/|text/css|.*(javascript|pdf)", re.IGNORECASE)
 
@@ -33,7 +34,7 @@ def warc_captures(stream: IO[bytes]) -> Iterator[Found]:
             _require_whole(record)
             if found:
                 yield found
-    except (ArchiveLoadFailed, AttributeError, ValueError) as error:  # a header is wrong or missing
+    except _HEADER_ERRORS as error:
         raise DamagedArchiveError(" ".join(str(error).split())[:200]) from error
 
 
@@ -55,7 +56,7 @@ def _capture(record: Any, url: str) -> Found:
     if not status.isdecimal():
         return Unusable(locator, Reason.UNREADABLE, "its HTTP reply has no status")
     date = datetime.fromisoformat(record.rec_headers.get_header("WARC-Date", ""))
-    captured_at = date.replace(microsecond=0, tzinfo=date.tzinfo or UTC)
+    captured_at = date.replace(microsecond=0, tzinfo=date.tzinfo or UTC).astimezone(UTC)
     return Capture(locator, body, captured_at, None if saved else url, int(status), headers)
 
 

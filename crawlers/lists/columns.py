@@ -11,12 +11,12 @@ _SEPARATORS = "\t,;| "
 _URL_HEADER = re.compile(r"([\w -]*[ _-])?(ur[li]|link|address)s?", re.IGNORECASE)
 _ID_HEADER = re.compile(r"((doc|document|article)[ _-]?)?(id|key|identifier)", re.IGNORECASE)
 _URL = re.compile(
-    r"""(?: (?P<scheme>https?://) (?:[^\s/@]+@)? (?:[\w.-]+|\[[\da-f:.]+\])
+    r"""(?: (?P<scheme>(?i:https?://)) (?:[^\s/@]++@)? (?:[\w.-]++|\[[\da-fA-F:.]+\])
           | (?://)? (?: (?:[\w-]+\.)+[^\W\d_][\w-]+ | (?P<numeric>localhost|\d+(?:\.\d+){3}) ) )
-        (?P<port>:\d{1,5})? (?:[/?\#][^\s"\ufffd\0]*)?""",
-    re.IGNORECASE | re.VERBOSE,
+        (?P<port>:\d{1,5})? (?:[/?\#][^\0-\ "\xa0\ufffd]*+)?""",
+    re.VERBOSE,
 )
-_SECOND_URL = re.compile(r"[,;|](https?://|www\.)", re.IGNORECASE)
+_SECOND_URL = re.compile(r"[,;|](https?://|www\.)")
 _LAST_CELL = re.compile(r"/[^/]*[,;|][\w:-]+$")  # as in https://example.org/a,2019
 
 
@@ -81,7 +81,8 @@ class Columns:
             if self.url != self.count - 1 or not _with_scheme(rest):
                 raise LineError(f"it has {len(cells)} columns, not {self.count}. {REMEDY}")
             cells[self.url] = rest
-        cells += [""] * (self.count - len(cells))
+        elif len(cells) < self.count:
+            cells += [""] * (self.count - len(cells))
         url = _with_scheme(cells[self.url])
         if not url:
             raise _no_url(line)
@@ -90,8 +91,8 @@ class Columns:
         key = None if self.id is None else cells[self.id] or None
         if key and "\ufffd" in key:
             raise _no_url(line)
-        if key and " " in key and not self.header:
-            raise LineError(f"{key[:100]!r} looks more like a title than an id. {REMEDY}")
+        if key and (not key.isprintable() or (" " in key and not self.header)):
+            raise LineError(f"{key[:100]!r} does not look like an id. {REMEDY}")
         return url, key
 
 
@@ -111,7 +112,7 @@ def _cells(line: str, separator: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "))
     else:
         cells = line.split(None if separator == " " else separator)
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while len(cells) > 1 and not cells[-1]:
         cells.pop()
     return cells

@@ -1,6 +1,7 @@
 """Lists of URLs as people save them: from a script, an editor or a spreadsheet."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -10,7 +11,8 @@ from w3lib.encoding import read_bom
 from kpcorpus.crawlers.lists.columns import REMEDY, Columns, LineError
 from kpcorpus.errors import UsageError
 
-_PADDING = " \t\r\n\xa0\ufeff\u200b\x1a"
+_PADDING = " \t\r\n\xa0\ufeff\u200b\x1a,;"  # empty columns too
+_IGNORED = re.compile(f'[{_PADDING}"]*+(#|sep=|$)')
 _FIRST_LINES = 20  # in which to look for a header, or else for the columns
 
 Line = tuple[int, str]  # with its number
@@ -50,9 +52,8 @@ def _lines(path: Path) -> Iterator[Line]:
             encoding = read_bom(file.read(4))[0] or "utf-8"
         with path.open(encoding=encoding, errors="replace") as file:
             for number, line in enumerate(file, start=1):
-                content = line.strip(_PADDING + ',;"')
-                if content and not content.startswith(("#", "sep=")):
-                    yield number, line.lstrip("\ufeff").rstrip(_PADDING + ",;")
+                if not _IGNORED.match(line):
+                    yield number, line.lstrip("\ufeff").rstrip(_PADDING)
     except OSError as error:
         raise UsageError(f"The URL list {path} cannot be read: {error.strerror}.") from None
 

@@ -3,6 +3,7 @@
 import asyncio
 from abc import abstractmethod
 from contextlib import suppress
+from itertools import takewhile
 
 from kpcorpus.crawlers.lists.listing import Listing
 from kpcorpus.crawlers.web.failures import (
@@ -58,25 +59,27 @@ class ListSpider(SourceSpider[SourceT]):
         self._schedule = Schedule.of(self.source, self.job, pages_change=self.pages_change)
         self.before_fetching()
         self._done = self._asked = self._failures_in_a_row = 0
+        self._over_limit = False
         self._first_error: KpcorpusError | None = None
         at_once = min(self.source.concurrency * len(self._hosts), _MAX_AT_ONCE)
-        await for_each(self.listing.urls, self._visit, at_once=max(at_once, 1))
-        if self.listing.complete:
+        urls = takewhile(lambda _: not self._over_limit, self.listing.urls)
+        await for_each(urls, self._visit, at_once=max(at_once, 1))
+        if self._over_limit:
+            self.job.stopped_at_limit()
+        elif self.listing.complete:
             self.recorder.delete_unlisted(self.recorder.crawl)
         if self._first_error and not self.recorder.count_captured():
             self._explain_having_nothing(self._first_error)
 
     async def _visit(self, url: str) -> None:
         known, key = self.recorder.entry(url), self.listing.keys.get(url)
-        due = self.is_due(url, known)
-        if due and self._asked != self.job.limit:
+        if not self.is_due(url, known):
+            self.recorder.still_listed(url, key)
+        elif self._asked == self.job.limit:
+            self._over_limit = True
+        else:
             self._asked += 1
             await self._fetch_and_record(url, key, known)
-        else:
-            if due:
-                self.job.stopped_at_limit()
-            if known:
-                self.recorder.still_listed(url, key)
         self._done += 1
         self.job.advance(self._done, len(self.listing.urls))
         if self._done % _SKIPS_AT_ONCE == 0:

@@ -42,7 +42,8 @@ class Appender:
             raise
 
     def commit_if_due(self) -> None:
-        if time.monotonic() - self._last_commit >= COMMIT_SECONDS:
+        waited = time.monotonic() - self._last_commit
+        if self.ledger.database.in_transaction and waited >= COMMIT_SECONDS:
             self.commit()
 
     def commit(self) -> None:

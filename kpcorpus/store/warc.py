@@ -20,8 +20,9 @@ _LOADER = ArcWarcRecordLoader(verify_http=False)
 
 
 def encode(source: str, capture: Capture) -> bytes:
+    date = capture.captured_at.astimezone(UTC).isoformat(timespec="seconds")
     warc_headers = {
-        "WARC-Date": f"{capture.captured_at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "WARC-Date": date.replace("+00:00", "Z"),
         "KPCorpus-Source": quote(source),
         "KPCorpus-Locator": quote(capture.locator, safe="/:?=&#"),
     }
@@ -31,7 +32,7 @@ def encode(source: str, capture: Capture) -> bytes:
     writer = WARCWriter(plain, gzip=False)
     writer.write_record(
         writer.create_warc_record(
-            quote(capture.url, _PRINTABLE) if capture.url else f"file:///{quote(capture.locator)}",
+            _target(capture),
             "response" if capture.url else "resource",
             payload=BytesIO(capture.body),
             length=len(capture.body),
@@ -56,6 +57,13 @@ def decode(plain: bytes) -> tuple[str, Capture]:
         headers=tuple(http.headers) if http else (),
         harvested=warc["KPCorpus-Harvested"] is not None,
     )
+
+
+def _target(capture: Capture) -> str:
+    if not capture.url:
+        return f"file:///{quote(capture.locator)}"
+    scheme, _, rest = quote(capture.url, _PRINTABLE).partition(":")
+    return f"{scheme.lower()}:{rest}"  # after `HTTP:`, readers would take the headers for the body
 
 
 def _http_headers(capture: Capture) -> StatusAndHeaders:

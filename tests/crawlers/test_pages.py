@@ -86,9 +86,10 @@ def test_a_page_is_given_up_after_three_crawls_until_the_sweep(site, tmp_path):
     assert asked_for(site, tmp_path) == []
 
 
-def test_an_error_never_replaces_a_capture(site, tmp_path):
+@pytest.mark.parametrize("status", [202, 403])
+def test_a_wall_against_bots_never_replaces_a_capture(site, tmp_path, status):
     crawl(numbered(tmp_path, site, 2))
-    site.pages["/2"] = Reply("Are you a robot?", 403)
+    site.pages["/2"] = Reply("Are you a robot?", status)
     assert not crawl(tmp_path, full=True).complete
     assert bodies(tmp_path)[f"{site.url}/2"] == b"page 2"
 
@@ -113,6 +114,10 @@ def test_a_limited_crawl_is_incomplete_and_the_next_goes_on(site, tmp_path):
     assert not crawl(numbered(tmp_path, site, 5), limit=2).complete
     assert asked_for(site, tmp_path, limit=2) == ["/3", "/4"]
     assert crawl(tmp_path, limit=1).complete
+
+
+def test_a_limit_spares_going_through_a_vast_range(site, tmp_path):
+    assert asked_for(site, numbered(tmp_path, site, 10**12), limit=1) == ["/1"]
 
 
 def test_an_interrupted_sweep_goes_on_where_it_stopped(site, tmp_path):

@@ -34,14 +34,13 @@ class Stage:
 def page(number, edition=1):
     # The comment does not compress, so that a segment outgrows the ledger.
     padding = random.Random(number).randbytes(8000).hex()
-    return (
-        f"{item_page(number, subjects=[f'topic {number}', f'edition {edition}'])}<!--{padding}-->"
-    )
+    subjects = [f"topic {number}", f"edition {number}-{edition}"]
+    return f"{item_page(number, subjects=subjects)}<!--{padding}-->"
 
 
 @pytest.fixture(scope="module")
 def stages(tmp_path_factory):
-    """A built corpus whose site then changes, before and after each job that brings it up to date."""
+    """A built corpus whose site then changes, before and after each job that updates it."""
     root = tmp_path_factory.mktemp("stages")
     with (
         serve({f"/{n}": page(n) for n in range(1, 13)}) as site,

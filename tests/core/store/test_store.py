@@ -56,11 +56,17 @@ def flip_a_bit(path):
     url=st.sampled_from([None, "https://example.org/a?b=%2F"]),
     harvested=st.booleans(),
     header=st.text(),
+    date=st.datetimes(timezones=st.just(UTC)).map(lambda date: date.replace(microsecond=0)),
 )
-def test_a_capture_comes_back_as_it_went_in(source, locator, body, url, harvested, header):
-    capture = Capture(locator, body, NOON, url, headers=(("X-Any", header),), harvested=harvested)
+def test_a_capture_comes_back_as_it_went_in(source, locator, body, url, harvested, header, date):
+    capture = Capture(locator, body, date, url, headers=(("X-Any", header),), harvested=harvested)
     name, back = warc.decode(isal_zlib.decompress(warc.encode(source, capture), warc.GZIP))
     assert (name, replace(back, headers=capture.headers)) == (source, capture)
+
+
+def test_a_scheme_in_capitals_does_not_change_the_body():
+    member = warc.encode("site", Capture("a", b"body", NOON, "HTTP://example.org/"))
+    assert warc.decode(isal_zlib.decompress(member, warc.GZIP))[1].body == b"body"
 
 
 def test_warcio_reads_the_segments_and_their_digests_hold(site, tmp_path):

@@ -82,7 +82,7 @@ def test_a_missing_scheme_is_completed(read, written, url):
         (f"{A}\n2\t{B}", "line 2: it has 2 columns"),
         (f"1\t{A}\n2\tsee above", "line 2: found no web address"),
         (f"{A}\nfile:///made/up", "line 2: found no web address"),
-        (f"{A}\tA fine article", "line 1: .* more like a title"),
+        (f"{A}\tA fine article", "line 1: .* not look like an id"),
         (f"{A}/thèse".encode("cp1252"), "line 1: it is not UTF-8"),
         (f"thèse\t{A}".encode("cp1252"), "line 1: it is not UTF-8"),
         ("id,url\n\n", "lists no URLs"),

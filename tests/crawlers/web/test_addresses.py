@@ -51,28 +51,11 @@ def corpus(folder, host, **settings):
     return make_corpus(folder, source, **{"contact": "lab@example.org"} | settings)
 
 
-@pytest.mark.parametrize(
-    "address",
-    [
-        "127.0.0.1",
-        "0.0.0.0",
-        "10.1.2.3",
-        "172.16.0.1",
-        "192.168.0.1",
-        "169.254.1.1",
-        "100.64.0.1",
-        "224.0.0.1",
-        "::",
-        "::1",
-        "fe80::1%eth0",
-        "fd00::1",
-        "fec0::1",
-        "::ffff:10.0.0.1",
-        "::10.0.0.1",
-        "64:ff9b::a00:1",
-        "2002:a00:1::",
-    ],
-)
+PRIVATE = """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.0.1 169.254.1.1 100.64.0.1 224.0.0.1
+    :: ::1 fe80::1%eth0 fd00::1 fec0::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::a00:1 2002:a00:1::"""
+
+
+@pytest.mark.parametrize("address", PRIVATE.split())
 def test_private_addresses(address):
     assert is_private(address)
 
