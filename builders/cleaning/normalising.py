@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from html.entities import html5
 
+import regex
+
 WHITE_SPACE_RULE = "white_space"
 _MAX_ROUNDS = 6  # real text is escaped two or three times at most
 
@@ -40,6 +42,7 @@ _UNPRINTABLE = re.compile(
 _SYMBOL_FONT = re.compile("[\uf041-\uf05a\uf061-\uf07a]")
 _GREEK_BY_KEY = "αβχδεφγηιϕκλμνοπθρστυϖωξψζ"
 _LIGATURE = re.compile("[\ufb00-\ufb06\u0132\u0133]")
+_PILE_OF_MARKS = regex.compile(r"(\p{M}{30})\p{M}+")  # which take quadratic time to put in order
 _ACCENTED_DOTLESS_I = re.compile("\u0131(?=[\u0300-\u0308])")  # how TeX writes î and ï
 
 
@@ -117,7 +120,9 @@ def _expand_ligatures(text: str) -> str:
 def _compose_accents(text: str) -> str:
     if "\u0131" in text:
         text = _ACCENTED_DOTLESS_I.sub("i", text)
-    return unicodedata.normalize("NFC", text)
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", text))
 
 
 def _tidy_spaces(text: str) -> str:

@@ -8,21 +8,26 @@ from kpcorpus.builders.cleaning.theses.platforms import without_platform_heading
 from kpcorpus.builders.cleaning.theses.repeats import distinct, merge_repeats
 from kpcorpus.builders.cleaning.theses.titles import clean_titles, titles_by_language
 from kpcorpus.builders.documents import Change, Cleaned, Keyphrase, Row
-from kpcorpus.records import Record
+from kpcorpus.limits import MAX_SUBJECTS
+from kpcorpus.records import Drop, Reason, Record
+
+_TOO_MANY = Drop(Reason.TOO_LARGE, f"more than {MAX_SUBJECTS:,} keyphrases")
 
 
 def clean_thesis(record: Record, separator: str | None = None) -> Cleaned:
     """A row for each language that has an abstract. Every step adds its edits to `changes`."""
     changes: list[Change] = []
     titles = clean_titles(record.titles, changes)
-    abstracts, keyword_lists = clean_abstracts(record.descriptions, changes)
+    abstracts, listed = clean_abstracts(record.descriptions, changes)
     context = " ".join([*(title.text for title in titles), *abstracts.values()])
     context = context[:SEARCHED_CHARACTERS]
 
     subjects, headings = without_platform_headings(record, changes)
     phrases = clean_keyphrases(subjects, context, separator, changes)
     if not phrases:
-        phrases = clean_keyphrases(keyword_lists, context, None, changes)
+        phrases = clean_keyphrases(listed, context, separator, changes)
+    if len(phrases) > MAX_SUBJECTS:
+        return Cleaned((), (), drop=_TOO_MANY)
 
     rows = []
     if abstracts:

@@ -18,21 +18,21 @@ _MAX_ROUNDS = 6  # of cutting what the last cut has uncovered
 def clean_abstracts(
     descriptions: Sequence[Text], changes: list[Change]
 ) -> tuple[dict[str, str], list[Subject]]:
-    """The abstracts by language, in the source's order, and the keyword lists found in them."""
-    lists: list[Subject] = []
+    """The abstracts by language, in the source's order, and the keywords listed in them."""
+    listed: list[Subject] = []
     texts = [
-        Text(_trim(plain_text("abstract", text.value, changes), lists, changes), role=text.role)
+        Text(_trim(plain_text("abstract", text.value, changes), listed, changes), role=text.role)
         for text in descriptions
     ]
     by_language: defaultdict[str, list[Text]] = defaultdict(list)
     for text in _without_notes(texts, changes):
-        for language, part in _in_each_language(text.value, lists, changes):
+        for language, part in _in_each_language(text.value, listed, changes):
             by_language[language].append(Text(part, role=text.role))
-    return {language: _one_of(parts, changes) for language, parts in by_language.items()}, lists
+    return {language: _one_of(parts, changes) for language, parts in by_language.items()}, listed
 
 
-def _trim(text: str, lists: list[Subject], changes: list[Change]) -> str:
-    """Cut off what is around the abstract itself, and add its keyword lists to `lists`."""
+def _trim(text: str, listed: list[Subject], changes: list[Change]) -> str:
+    """Cut off what is around the abstract itself, and add the keywords to `listed`."""
     for _ in range(_MAX_ROUNDS):
         before = text
         text, _prefix = cut_language_prefix("abstract", text, changes)
@@ -40,7 +40,7 @@ def _trim(text: str, lists: list[Subject], changes: list[Change]) -> str:
         text = _edited(text, "closing_notice", cut_closing(text), changes)
         rest, found = cut_keyword_lists(text)
         text = _edited(text, KEYWORD_LIST_RULE, rest, changes)
-        lists.extend(map(Subject, found))
+        listed.extend(map(Subject, found))
         if text == before:
             break
     return text
@@ -63,12 +63,12 @@ def _without_notes(texts: list[Text], changes: list[Change]) -> Iterator[Text]:
 
 
 def _in_each_language(
-    text: str, lists: list[Subject], changes: list[Change]
+    text: str, listed: list[Subject], changes: list[Change]
 ) -> Iterator[tuple[str, str]]:
     parts = split_by_language(text)
     if len(parts) > 1:
         changes.append(Change("abstract", "two_languages", text, tuple(dict(parts).values())))
-        parts = [(language, _trim(part, lists, changes)) for language, part in parts]
+        parts = [(language, _trim(part, listed, changes)) for language, part in parts]
     return ((language, part.replace("\n", " ")) for language, part in parts if part)
 
 
@@ -78,8 +78,7 @@ def _one_of(texts: list[Text], changes: list[Change]) -> str:
         return texts[0].value
     groups = [[texts[0]]]
     for text in texts[1:]:
-        opening = " ".join(paragraph.value for paragraph in groups[-1][:2])
-        if text.role is groups[-1][0].role is None and continues(opening, text.value):
+        if continues(groups[-1], text):
             groups[-1].append(text)
         else:
             groups.append([text])

@@ -11,6 +11,7 @@ from kpcorpus.builders.cleaning.theses.patterns import SUBJECTS
 from kpcorpus.builders.cleaning.theses.punctuation import trim
 from kpcorpus.builders.cleaning.theses.repeats import spelling
 from kpcorpus.builders.documents import Change
+from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Subject
 
 _MAX_CHARACTERS = 200
@@ -31,7 +32,7 @@ def clean_keyphrases(
     words_only = {phrase for phrase in phrases if _WORDS_ONLY.fullmatch(phrase.text)}
     clean = {phrase for phrase in words_only if not separator or separator not in phrase.text}
     for _ in range(_MAX_ROUNDS):
-        if clean.issuperset(phrases):
+        if clean.issuperset(phrases) or len(phrases) > MAX_SUBJECTS:
             break
         before = phrases
         # Codes go before lists are split, since their captions hold commas and semicolons too.

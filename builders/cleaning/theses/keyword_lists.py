@@ -3,6 +3,7 @@
 import re
 
 from kpcorpus.builders.cleaning.theses.headings import is_heading
+from kpcorpus.builders.cleaning.theses.packed_lists import split_known_list
 from kpcorpus.builders.cleaning.theses.patterns import ABSTRACTS, KEYWORD_LABELS
 
 _ANY_CASE = f"(?i:{ABSTRACTS['keyword_labels']})"
@@ -19,21 +20,25 @@ _USUAL_ITEM_WORDS, _LONG_ITEM_WORDS = 4, 12  # on average
 
 
 def cut_keyword_lists(text: str) -> tuple[str, list[str]]:
-    """The text without its lists, and the lists without their labels."""
+    """The text without its lists, and the keywords that they held."""
     labels = list(_LABEL.finditer(text)) if _may_hold_list(text) else []
-    kept, lists, position = [], [], 0
+    kept: list[str] = []
+    found: list[str] = []
+    position = 0
     for label, following in zip(labels, [*labels[1:], None], strict=False):
         limit = min(
             _start(following) if following else len(text), label.end() + _MAX_LIST_CHARACTERS
         )
         keywords = _list_in(text[label.end() : limit], marked=label["marked"] is not None)
         if keywords or label.end() >= len(text):
-            kept.append(text[position : _start(label)].rstrip(" \n([【*"))
-            lists.append(keywords.replace("\n", " ").strip())
+            before = text[position : _start(label)]
+            kept.append(before.rstrip(" \n([【*"))
+            closing = " \n.)" if before.endswith("(") else " \n"
+            found += split_known_list(keywords.rstrip(closing))
             position = label.end() + len(keywords)
-    if not lists:
+    if not kept:
         return text, []
-    return "\n".join(filter(None, [*kept, text[position:].strip()])), list(filter(None, lists))
+    return "\n".join(filter(None, [*kept, text[position:].strip()])), found
 
 
 def _may_hold_list(text: str) -> bool:

@@ -40,6 +40,13 @@ def split_list(subject: str, subjects: int) -> list[str]:
     return [subject]
 
 
+def split_known_list(text: str) -> list[str]:
+    """The items of a list that was labelled as one, by the surest separator that it has."""
+    line = text.replace("\n", " ")
+    ways = (_split(separator, line) for separator in (_SEMICOLON, _COMMA, _DASH, _FULL_STOP))
+    return next((items for items in ways if len(items) > 1), text.splitlines())
+
+
 def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
     """Commas also invert names and headings: "Hugo, Victor, 1802-1885", "Faculty, Nursing"."""
     if len(items) < 2 or len(items) > 5:

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from py3langid.langid import MODEL_FILE, LanguageIdentifier, visit_counts
+
+from kpcorpus.builders.cleaning.language_model import language_model
+from kpcorpus.builders.cleaning.languages import language_of, tagged_language
+from tests.support.theses import ABSTRACTS
+
+
+@pytest.mark.parametrize("language", ABSTRACTS)
+def test_a_text_of_any_length_and_case_has_its_language(language):
+    text = ABSTRACTS[language]
+    assert {language_of(text), language_of(text.upper()), language_of(text * 50)} == {language}
+
+
+@pytest.mark.parametrize("text", ["", " 12 – 34 % "])
+def test_text_without_letters_has_no_language(text):
+    assert language_of(text) == "und"
+
+
+@pytest.mark.parametrize(
+    ("tag", "code"),
+    [("pt-BR", "pt"), ("en_US", "en"), ("ger", "de"), ("FRA", "fr"), ("nob", "no")]
+    + [(tag, None) for tag in (None, "", "*", "und", "mul", "other", "x-none", "français")],
+)
+def test_tags(tag, code):
+    assert tagged_language(tag) == code
+
+
+def test_scores_in_bulk_are_those_of_py3langids_own_walk():
+    library = LanguageIdentifier.from_model_file(MODEL_FILE)
+    texts = [text[:60].lower() for text in ABSTRACTS.values()]
+    for text, scores in zip(texts, language_model().scores(texts), strict=True):
+        padded = f" {text} ".encode()
+        visits = visit_counts(library.tk_nextmove, library._rowbase, library.tk_output, padded)
+        exact = library.nb_ptc[list(visits.elements())].sum(axis=0, dtype=np.float64)
+        assert np.abs(scores - exact).max() <= visits.total() / 32  # the rounding of each cost
