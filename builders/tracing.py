@@ -69,6 +69,7 @@ def _find(work: Workspace, name: str) -> int:
         "document = $name",
         "$name IN (document[len(source) + 2:], locator, source || ':' || locator, url)",
         "document = regexp_replace($name, '#[a-z]+$', '')",
+        "document[len(source) + 2:] = regexp_extract($name, '^oai:[^:]+:(.+)', 1)",  # its handle
     )
     for test in tests:
         matches = list(

@@ -15,7 +15,8 @@ _SWITCH_EARLY, _SWITCH_HALFWAY, _SWITCH_LATE = 5.5, 2.5, 4.3
 _NOT_FIRST_ABSTRACTS = 1.0  # for a list to open in another language
 # The others put each phrase beside its translation.
 _ALTERNATING, _ALTERNATING_STAY, _ALTERNATING_SWITCH = 2.0, 3.0, 0.1
-_MAX_DOUBT_OF_REPEAT = 14.0  # beyond it, a phrase listed twice is a slip and not a translation
+_MAX_DOUBT_OF_REPEAT = 5.0  # beyond it, a phrase listed twice is a slip and not a translation
+_MAX_SLIPS = 1  # with more, a whole list was entered twice
 
 
 def keyphrase_languages(
@@ -27,7 +28,7 @@ def keyphrase_languages(
     evidence = weigh(phrases, abstracts)
     path = keep_unless_clearly_foreign(phrases, evidence, _likeliest_path(evidence.scores))
     spellings = [spelling(phrase.text) for phrase in phrases]
-    _spread_repeats(spellings, evidence, path)
+    path = _spread_repeats(spellings, evidence, path)
 
     chosen = [evidence.languages[state] for state in path]
     listed = Counter(spellings)
@@ -62,16 +63,18 @@ def _may_alternate(scores: list[list[float]], runs: list[int]) -> bool:
     return doubt > _ALTERNATING or sum(map(int.__ne__, runs, runs[1:])) > 1
 
 
-def _spread_repeats(spellings: list[str], evidence: Evidence, path: list[int]) -> None:
+def _spread_repeats(spellings: list[str], evidence: Evidence, path: list[int]) -> list[int]:
     """A phrase that is listed again, as "Canada" is, stands for the list's other language."""
-    used = sorted(set(path))
-    taken: defaultdict[str, list[int]] = defaultdict(list)
+    spread, used, slips = list(path), sorted(set(path)), 0
+    taken: defaultdict[str, set[int]] = defaultdict(set)
     for place, phrase in enumerate(spellings):
-        if path[place] in taken[phrase]:
+        if path[place] in taken[phrase] and (free := [s for s in used if s not in taken[phrase]]):
             scores = evidence.scores[place]
-            free = [state for state in used if state not in taken[phrase]]
-            other = max(free, key=scores.__getitem__, default=path[place])
-            if scores[path[place]] - scores[other] < _MAX_DOUBT_OF_REPEAT:
-                path[place] = other
-        if path[place] not in taken[phrase]:
-            taken[phrase].append(path[place])
+            other = max(free, key=scores.__getitem__)
+            is_present = any(evidence.present[place][other : other + 1])
+            if is_present or scores[path[place]] - scores[other] < _MAX_DOUBT_OF_REPEAT:
+                spread[place] = other
+            else:
+                slips += 1
+        taken[phrase].add(spread[place])
+    return spread if slips <= _MAX_SLIPS else path

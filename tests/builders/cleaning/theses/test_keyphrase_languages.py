@@ -72,3 +72,10 @@ def test_tags_count_only_where_they_vary():
     assert french_row(["fr", "fre", "en_US", "en"]) == ["eau potable", "Nature"]
     assert french_row(["fr", "eng", "en_US", "en"]) == ["eau potable"]
     assert french_row(["fr"] * 4) == french_row([None] * 4)
+
+
+def test_a_list_that_was_entered_twice_stays_in_its_language():
+    english = [*KEYPHRASES["en"], "Nature"]
+    result = cleaned([FR, EN], KEYPHRASES["fr"] + english * 2)
+    assert keyphrases_of(result) == {"fr": KEYPHRASES["fr"], "en": english}
+    assert removals(result) == ["repeat"] * 4
