@@ -25,7 +25,7 @@ def _option(metavar: str, help: str, **bounds: Any) -> Any:
 
 
 def train(
-    data: Annotated[list[str], typer.Argument(metavar="DATA...", help=DATA_HELP)],
+    data: Annotated[list[str], typer.Argument(metavar="DATA", help=DATA_HELP)],
     out: Annotated[Path, _option("DIR", "The run's folder. The same command resumes in it.")],
     preset: Annotated[str | None, _option("NAME", _PRESETS)] = None,
     model: Annotated[

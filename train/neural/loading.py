@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging import ERROR
 from pathlib import Path
 
 from transformers.utils import logging
@@ -44,7 +45,7 @@ def _read(checkpoint: str | Path, settings: Settings) -> Generator:
 def quiet_transformers() -> Iterator[None]:
     """Hold back the library's own log and bars, since our functions print nothing."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(ERROR)
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         yield

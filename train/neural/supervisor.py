@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from transformers import TrainerCallback, TrainerControl, TrainerState
+from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState
 
+from kpcorpus.errors import KpcorpusError
 from kpcorpus.progress import Progress
 from kpcorpus.train.neural.checkpoints import Checkpoints
 from kpcorpus.train.neural.collapse import check_loss, check_weights
@@ -27,11 +28,26 @@ class Supervisor(TrainerCallback):
         self._validates = validates
         self._progress = progress
         self._signalled = False
-        self.terminated = False  # agreed among all processes
+        self._terminated = False  # agreed among all processes
         self._last_save = time.monotonic()
 
+    def train(self, trainer: Trainer) -> TrainerState:
+        """Run the trainer to its end, from the last checkpoint if there is one."""
+        trainer.add_callback(self)
+        step = self._checkpoints.latest_step()
+        if step:
+            self._progress.note(f"Resuming from step {step:,}.")
+        with self._saving_on_sigterm():
+            trainer.train(resume_from_checkpoint=str(self._checkpoints.at(step)) if step else None)
+        if self._terminated:
+            raise KpcorpusError(
+                f"Stopped by SIGTERM, with step {trainer.state.global_step:,} of "
+                f"{trainer.state.max_steps:,} saved. Run the same command to resume."
+            )
+        return trainer.state
+
     @contextmanager
-    def saving_on_sigterm(self) -> Iterator[None]:
+    def _saving_on_sigterm(self) -> Iterator[None]:
         """The trainer's own handler may save in mid-step, from where no run resumes exactly."""
         if threading.current_thread() is not threading.main_thread():
             yield  # only the main thread may handle signals
@@ -47,12 +63,12 @@ class Supervisor(TrainerCallback):
     ) -> None:
         self._progress.update("Training steps", state.global_step, state.max_steps)
         overdue = time.monotonic() - self._last_save > SECONDS_BETWEEN_CHECKPOINTS
-        self.terminated, overdue = self._in_any_process(self._signalled, overdue)
+        self._terminated, overdue = self._in_any_process(self._signalled, overdue)
         ends_epoch = state.global_step % (state.max_steps // state.num_train_epochs) == 0
         finished = state.global_step == state.max_steps
         control.should_evaluate = ends_epoch and self._validates
-        control.should_save = control.should_evaluate or finished or overdue or self.terminated
-        control.should_training_stop = finished or self.terminated
+        control.should_save = control.should_evaluate or finished or overdue or self._terminated
+        control.should_training_stop = finished or self._terminated
 
     def on_log(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         check_loss(state)

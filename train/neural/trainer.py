@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import PrinterCallback, Trainer, TrainingArguments
+from transformers import PrinterCallback, Trainer, TrainerState, TrainingArguments
 
 from kpcorpus.train.neural.encoded import Encoded
 from kpcorpus.train.neural.generator import Generator
@@ -52,7 +52,7 @@ class KeyphraseTrainer(Trainer):
         settings: Settings,
         hardware: Hardware,
         folder: Path,
-        validate: Callable[[], dict[str, float]] = dict,
+        validate: Callable[[TrainerState], dict[str, float]] = lambda state: {},
     ) -> None:
         super().__init__(generator.network, _arguments(settings, hardware, folder))
         self.remove_callback(PrinterCallback)
@@ -83,7 +83,7 @@ class KeyphraseTrainer(Trainer):
     def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
         return Batches(self._examples, self._batch_size, self.args.seed, skip=num_batches)
 
-    def training_step(self, model: Any, inputs: Batch, num_items_in_batch: Any = None) -> Any:
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
         """Leave the gradient of the batch's mean loss per target token, and return that loss."""
         batch = longest_first(inputs["examples"])
         tokens = sum(len(example.target) for example in batch)
@@ -100,7 +100,7 @@ class KeyphraseTrainer(Trainer):
         return loss
 
     def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
-        metrics = self._validate()
+        metrics = self._validate(self.state)
         self.control.should_evaluate = False
         self.log(dict(metrics))
         return metrics

@@ -1,6 +1,9 @@
 """What a seq2seq model is given to read and to write."""
 
+import shutil
+
 import pytest
+import sentencepiece
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,6 +68,19 @@ def test_a_checkpoints_half_weights_and_summary_rules_are_not_kept(bart, tmp_pat
     assert network.config._attn_implementation == "sdpa"
     assert not network.generation_config.no_repeat_ngram_size
     assert not network.generation_config.min_length
+
+
+def test_a_checkpoint_with_only_a_sentencepiece_model_loads(mbart, tmp_path):
+    shutil.copytree(mbart, tmp_path / "model", ignore=shutil.ignore_patterns("tokenizer.json"))
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(row.abstract for row in ROWS),
+        model_prefix=tmp_path / "model/sentencepiece.bpe",
+        model_type="char",
+        minloglevel=2,
+    )
+    [encoded] = generator_of(tmp_path / "model").encode(ROWS[-1:])
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "model")
+    assert tokenizer.decode(encoded.source) == f"fr_XX {ROWS[-1].abstract}</s>"
 
 
 def test_prompts_hold_nothing_of_the_gold(bart):

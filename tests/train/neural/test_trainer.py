@@ -1,5 +1,6 @@
 """A step's gradient is that of its whole batch, however the batch is cut up or shared out."""
 
+import gc
 import socket
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from kpcorpus.train.neural.micro_batches import TokenBudget, longest_first
 from kpcorpus.train.neural.seq2seq.targets import join_keyphrases
 from kpcorpus.train.neural.trainer import Batches, KeyphraseTrainer
 from kpcorpus.train.presets import preset_named
-from tests.support.tiny_models import ROWS, generator_of, weights_of
+from tests.support.tiny_models import ROWS, Watcher, generator_of, weights_of
 
 SETTINGS = preset_named("bart-e")
 CPU = Hardware(torch.device("cpu"), "fp32")
@@ -122,6 +123,17 @@ def test_mixed_precision_trains_and_saves_fp32_weights(bart, rows_file, tmp_path
     half, full = (losses_of(tmp_path / precision) for precision in ("bf16", "fp32"))
     assert half != full
     assert half == pytest.approx(full, rel=0.01)
+
+
+def test_training_lets_go_of_its_memory_before_the_test(bart, splits, tmp_path):
+    class Counter(Watcher):
+        def note(self, message):
+            optimizers = sum(type(held) is torch.optim.AdamW for held in gc.get_objects())
+            super().note((message.split()[0], optimizers))
+
+    counter = Counter()
+    train(splits, model=bart, epochs=1, beams=1, out=tmp_path, progress=counter)
+    assert dict(counter.notes)["Epoch"] > dict(counter.notes)["Testing"]
 
 
 def test_two_processes_give_the_run_of_one(bart, splits, tmp_path):

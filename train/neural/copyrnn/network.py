@@ -80,17 +80,20 @@ class Network(nn.Module):
     def _advance(self, memory: Memory, state: Tensor, words: Tensor, copied: Tensor) -> Step:
         inputs = torch.cat([self._embed(words), copied], -1)
         state = self.decoder(inputs.flatten(0, 1), state.flatten(0, 1)).unflatten(0, words.shape)
-        padding = (memory.words == PADDING)[:, None]
-        attention = (state @ memory.attention_keys.mT).masked_fill(padding, IMPOSSIBLE)
-        context = attention.softmax(-1) @ memory.states
-        readout = self.dropout(self.readout(torch.cat([state, context], -1)).tanh())
-        copy_scores = (readout @ memory.copy_keys.mT).masked_fill(padding, IMPOSSIBLE)
-        return Step(state, readout, copy_scores)
+        context = _match(state, memory.attention_keys, memory).softmax(-1) @ memory.states
+        readout = self.readout(torch.cat([state, context], -1)).tanh()
+        return Step(state, self.dropout(readout), _match(readout, memory.copy_keys, memory))
 
     def _embed(self, words: Tensor) -> Tensor:
         known = words.masked_fill(words >= self.embedding.num_embeddings, UNKNOWN)
         embedded: Tensor = self.dropout(self.embedding(known))
         return embedded
+
+
+def _match(queries: Tensor, keys: Tensor, memory: Memory) -> Tensor:
+    """A score for each position. Unscaled, the scores swing too far for the network to settle."""
+    scores: Tensor = queries @ keys.mT * HIDDEN_SIZE**-0.5
+    return scores.masked_fill((memory.words == PADDING)[:, None], IMPOSSIBLE)
 
 
 def phrase_loss(network: Network, source: Tensor, phrases: Tensor) -> Tensor:
