@@ -29,7 +29,7 @@ def clean_as_papyrus(record: Record, separator: str | None) -> Cleaned:
     # The paper counts a page as without keyphrases before it removes the codes, not after.
     has_only_codes = abstracts and record.subjects and not subjects
     drop = Drop(Reason.TOO_FEW_KEYPHRASES, "only UMI or JEL codes") if has_only_codes else None
-    return Cleaned(tuple(rows), tuple(subjects), tuple(changes), drop)
+    return Cleaned(tuple(rows), tuple(subjects), tuple(changes), drop=drop)
 
 
 def _subjects(record: Record, separator: str | None) -> Iterator[str]:
