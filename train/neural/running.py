@@ -109,7 +109,7 @@ def _test(
 def _measurements(fitted: Fitted, hardware: Hardware, seconds: float) -> dict[str, JsonValue]:
     return {
         "device": hardware.name,
-        "precision": hardware.precision,
+        "precision_used": hardware.precision,
         "micro_batch_tokens": fitted.micro_batch_tokens,
         "truncated_inputs": round(fitted.truncated_inputs, 4),
         "truncated_targets": round(fitted.truncated_targets, 4),
