@@ -14,6 +14,8 @@ FUNDING = (
     "note",
     [
         "Master of Science",
+        "Travail réalisé dans le cadre du cours sur les rivières, donné au trimestre d’hiver par "
+        "une professeure qui n’existe pas",
         FUNDING,
         FUNDING * 3,
         "Mémoire présenté à la Faculté des rivières en vue de l’obtention du grade de maître ès "
