@@ -17,6 +17,8 @@ from benchmarks.quick_site import quick_site
 
 DISTINCT_PAGES = 2_000
 SETTINGS = """
+contact = "you@example.org"
+
 [[source]]
 name = "site"
 kind = "pages"

@@ -10,6 +10,8 @@ from benchmarks.quick_site import quick_site
 from kpcorpus.cli.options import INCOMPLETE
 
 SETTINGS = """
+contact = "you@example.org"
+
 [[source]]
 name = "site"
 kind = "pages"

@@ -3,7 +3,7 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
-from kpcorpus.corpus import Corpus
+from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.job import Job
 from kpcorpus.crawlers.results import CrawlResult, SourceCrawl
 from kpcorpus.errors import KpcorpusError, UsageError
@@ -41,6 +41,7 @@ def crawl(
     if limit is not None and limit < 1:
         raise UsageError(f"The limit must be at least 1, not {limit}.")
     corpus = Corpus.open(folder)
+    _require_contact(corpus)
     with corpus.lock("crawl"), open_ledger(corpus.raw, create=True) as ledger:
         damaged = tuple(map(str, repair(ledger, read_all=full)))
         for path in damaged:
@@ -61,6 +62,15 @@ def crawl(
         message = "\n".join(f"{name}: {error}" for name, error in errors)
         raise UsageError(message) if wrong_call else KpcorpusError(message)
     return CrawlResult(not any(done.problem for done in crawls), tuple(crawls), damaged)
+
+
+def _require_contact(corpus: Corpus) -> None:
+    settings = corpus.settings
+    if not settings.contact and not all(isinstance(each, FilesSource) for each in settings.sources):
+        raise UsageError(
+            "A site's owners must be able to reach whoever crawls it. Add a first line to "
+            f'{corpus.folder / SETTINGS_FILE}, such as: contact = "you@example.org"'
+        )
 
 
 def _crawl_source(source: Source, job: Job) -> SourceCrawl:

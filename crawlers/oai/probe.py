@@ -11,7 +11,7 @@ from kpcorpus.crawlers.oai.discovery import find_endpoint
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint
 from kpcorpus.crawlers.oai.formats import richest_first
 from kpcorpus.crawlers.oai.offers import ask_for_offer
-from kpcorpus.crawlers.web.addresses import is_this_machine
+from kpcorpus.crawlers.web.addresses import LOCAL_CONTACT, is_this_machine
 from kpcorpus.crawlers.web.engine import run_spider
 from kpcorpus.crawlers.web.spider import SourceSpider
 from kpcorpus.errors import KpcorpusError, UsageError
@@ -77,6 +77,7 @@ def trial_settings(url: str, contact: str | None, **source: object) -> Settings:
         ) from None
     if is_this_machine(url):
         source["delay"] = 0
+        contact = contact or LOCAL_CONTACT
     elif not contact:
         raise UsageError(
             "A repository's managers must be able to reach whoever harvests it. "

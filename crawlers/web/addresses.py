@@ -10,6 +10,7 @@ from urllib.request import getproxies
 
 from kpcorpus.crawlers.web.failures import PrivateAddressError
 
+LOCAL_CONTACT = "nobody@localhost"  # will do for servers on this machine
 _CONNECT_SECONDS = 10
 _NAT64 = ip_network("64:ff9b::/96")
 

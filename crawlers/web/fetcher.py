@@ -9,12 +9,11 @@ from scrapy.core.engine import ExecutionEngine
 from w3lib.url import safe_url_string
 
 from kpcorpus.crawlers.job import Job
-from kpcorpus.crawlers.web.addresses import AddressGuard, is_this_machine
+from kpcorpus.crawlers.web.addresses import AddressGuard
 from kpcorpus.crawlers.web.download import download
 from kpcorpus.crawlers.web.failures import RefusedError
 from kpcorpus.crawlers.web.host import Host, ReplyTest, host_of, is_transient
 from kpcorpus.crawlers.web.robots import Robots
-from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_REDIRECTS
 from kpcorpus.records import Capture
 from kpcorpus.sources import WebSource
@@ -62,7 +61,6 @@ class Fetcher:
         """
         target = _web_address(url)
         for _ in range(MAX_REDIRECTS + 1):
-            self._require_contact(target)
             await self._guard.check(target, found_at)
             host = self.host(target)
             if obey_robots and self._source.obey_robots:
@@ -74,13 +72,6 @@ class Fetcher:
                 return replace(reply, locator=url)
             found_at, target = target, _web_address(location, base=target)
         raise RefusedError(f"{url} redirects more than {MAX_REDIRECTS} times.")
-
-    def _require_contact(self, url: str) -> None:
-        if not self._job.corpus.settings.contact and not is_this_machine(url):
-            raise UsageError(
-                f"The owners of {host_of(url)} must be able to reach you. "
-                'Add a first line to corpus.toml, such as: contact = "you@example.org"'
-            )
 
 
 def _web_address(url: str, base: str = "") -> str:

@@ -11,6 +11,7 @@ def make_corpus(folder, *sources, **settings):
         {"name": "site"} | ({} if source["kind"] == "files" else {"delay": 0}) | source
         for source in sources
     ]
+    settings = {"contact": "lab@example.org"} | settings
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "corpus.toml").write_text(tomlkit.dumps(settings | {"source": tables}), "utf-8")
     return folder

@@ -16,6 +16,7 @@ from kpcorpus.workflows.demonstration.repository import ITEM_PATH, serving_repos
 _HEADING = "# The demo's corpus. `kpcorpus demo` writes this file anew each time."
 _SETTINGS = """{heading}
 recipe = "theses"
+contact = "you@example.org"
 
 [[source]]
 name = "demo"

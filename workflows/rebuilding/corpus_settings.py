@@ -6,7 +6,7 @@ from pathlib import Path
 import tomlkit
 
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
-from kpcorpus.crawlers.web.addresses import is_this_machine
+from kpcorpus.crawlers.web.addresses import LOCAL_CONTACT, is_this_machine
 from kpcorpus.errors import UsageError
 from kpcorpus.release import Release
 from kpcorpus.settings import Settings
@@ -26,15 +26,18 @@ def write_corpus(
     sources = [source for source in release.sources if source.name in names]
     if contact is None and (folder / SETTINGS_FILE).exists():
         contact = Corpus.open(folder).settings.contact
+    contact = contact or LOCAL_CONTACT
     tables = {
         "recipe": release.recipe,
-        **({"contact": contact} if contact else {}),
+        "contact": contact,
         "source": [source_table(source, plan, overrides) for source in sources],
         "build": release.build.model_dump(exclude_none=True) | {"release": COPY_FOLDER},
         "dataset": {"license": release.license} if release.license else {},
     }
     corpus = Corpus(folder, validated(tables, Settings))
-    if not contact and not all(map(is_this_machine, _addresses(corpus.settings, plan))):
+    if contact == LOCAL_CONTACT and not all(
+        map(is_this_machine, _addresses(corpus.settings, plan))
+    ):
         raise UsageError(
             "The owners of the servers to fetch from must be able to reach you. "
             "Add: --contact you@example.org"

@@ -41,7 +41,7 @@ INDEX_SCHEMA = pa.schema(
 )
 # Libraries whose next version could change what a record becomes.
 _LIBRARIES = ("langdetect", "lxml", "py3langid", "pystemmer", "regex", "rensa",
-              "trafilatura", "w3lib")  # fmt: skip
+              "trafilatura", "w3lib", "wordfreq")  # fmt: skip
 _DECODER = msgspec.msgpack.Decoder(Candidate)
 
 

@@ -103,8 +103,9 @@ def test_a_release_reaches_nothing_private_unless_allowed(web, tmp_path):
     assert crawl(tmp_path, allow_local=True).sources[0].new == 2
 
 
-def test_a_contact_is_required_before_any_request_leaves_the_machine(web, tmp_path):
-    make_corpus(tmp_path, {"kind": "pages", "sitemap": "http://public.test/map"})
+def test_a_contact_is_required_before_any_request(web, tmp_path):
+    source = 'name = "site"\nkind = "pages"\nsitemap = "http://public.test/map"'
+    (tmp_path / "corpus.toml").write_text(f"[[source]]\n{source}")
     with pytest.raises(UsageError, match="contact = "):
         crawl(tmp_path)
     assert web.asked == []
