@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -28,6 +29,8 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
 }
 _FORMATS = (".parquet", ".jsonl", ".ndjson", ".json", ".tsv")
+_COMMA = re.compile(" , |\u00a0,\u00a0")  # between Papyrus keyphrases, unlike that of `Smith, John`
+_FLOAT_ENDING = re.compile(r"[.,]0$")  # pandas wrote the Papyrus handles as floats
 
 
 def data_format(path: PurePath) -> str | None:
@@ -77,9 +80,10 @@ def _papyrus_rows(path: Path) -> PlacedRows:
         row: Row = {
             **cells,
             "abstract": cells["sentences"],
-            "keyphrases": [phrase.strip() for phrase in cells["label"].split(" , ") if phrase],
+            "keyphrases": [phrase.strip() for phrase in _COMMA.split(cells["label"]) if phrase],
         }
-        if handle := cells.get("index", "").removesuffix(".0"):  # pandas wrote them as floats
+        if "index" in cells:
+            handle = _FLOAT_ENDING.sub("", cells["index"].strip())
             shared = rows_by_handle[cells["index"]] > 1
             row.setdefault("id", f"{handle}:{cells.get('language')}" if shared else handle)
         yield place, row

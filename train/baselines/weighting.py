@@ -81,7 +81,7 @@ def _runs(document: Document) -> set[tuple[str, ...]]:
 def _multipartite_graph(candidates: list[Candidate]) -> Weights:
     topics = _topics(candidates)
     closeness = _closeness(candidates) * (topics[:, None] != topics[None, :])
-    graph = closeness.copy()
+    graph: Weights = closeness.copy()
     for topic in np.unique(topics):
         # A topic's first candidate is promoted with the links of its others.
         first, *others = np.flatnonzero(topics == topic)

@@ -108,10 +108,10 @@ def _test_sets(
     short = {str(given): _short_name(Path(given)) for given in data}
     uses = Counter(short.values())
     tests = {}
-    for given, config, split in product(short, configs or [None], splits):
-        whole = read_data(given, config=config, split=split, language=language)
+    for given, config, split in product(short, configs or [""], splits):
+        whole = read_data(given, config=config or None, split=split, language=language)
         parts = [short[given] if uses[short[given]] == 1 else given, config and whole.config]
-        name = "/".join(filter(None, [*parts, whole.split != "test" and whole.split]))
+        name = "/".join(filter(None, [*parts, None if split == "test" else whole.split]))
         if name not in tests:  # a file is the same for every config and split
             note_language(whole, language, progress)
             tests[name] = _TestSet(*first_rows(whole, limit))

@@ -84,7 +84,7 @@ def _from_occurrences(candidates: Candidates, text: Text, of_positions: Columns)
     ends = starts + np.repeat(list(map(len, candidates)), counts)
 
     def mean(values: NDArray[Any]) -> NDArray[Any]:
-        return np.bincount(owners, values, len(counts)) / counts.clip(min=1)
+        return np.asarray(np.bincount(owners, values, len(counts)) / counts.clip(min=1))
 
     def of_gaps(marks: str) -> NDArray[Any]:
         return ~np.array(list(map(set(marks).isdisjoint, text.gaps)))

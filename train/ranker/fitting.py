@@ -15,7 +15,7 @@ from kpcorpus.train.ranker.model import Ranker, as_matrix, examine
 from kpcorpus.train.ranker.text import Text
 
 TREES = 300
-BOOSTING = {
+BOOSTING: dict[str, str | float] = {
     "objective": "binary",
     "learning_rate": 0.08,
     "num_leaves": 63,
@@ -51,7 +51,7 @@ def labelled_candidates(
     matrices, labels, weights = [], [], []
     for fold in np.unique(folds):
         knowledge = Knowledge(memory, np.flatnonzero(folds != fold))
-        for row in np.flatnonzero(chosen & (folds == fold)):
+        for row in np.flatnonzero(chosen & (folds == fold)).tolist():
             candidates, columns = examine(Text.of(examples[row], title), knowledge)
             if not candidates:
                 continue

@@ -48,8 +48,11 @@ def test_the_fields_ways_of_writing_keyphrases(tmp_path, columns, identifier, va
     assert example.keyphrases == tuple(forms[0] for forms in variants)
 
 
-def test_papyrus_tsv(tmp_path):
-    (tmp_path / "dev.tsv").write_text(TSV, "utf-8")
+@pytest.mark.parametrize(
+    "table", [TSV, TSV.replace(".0", ",0").replace(" , ", "\xa0,\xa0")], ids="ab"
+)
+def test_papyrus_tsv(tmp_path, table):
+    (tmp_path / "dev.tsv").write_text(table, "utf-8")
     examples = read_data(tmp_path / "dev.tsv").examples
     assert [example.id for example in examples] == ["17:en", "17:fr", "18"]
     assert examples[0].abstract == 'Two\nlines, "quoted"'
@@ -138,12 +141,13 @@ def test_a_bad_row_is_named(tmp_path, second, message):
     [
         ("data.tsv", "title\tsentences\n", "lacks the column `label`"),
         ("data.tsv", TSV + "3\tshort\n", "line 6 has 2 columns"),
+        ("data.tsv", TSV + "a note\t\t\t\t\t\n", "line 6: the column `id` is missing"),
         ("data.parquet", "text", "cannot be read as Parquet"),
         ("data.jsonl.gz", "text", "is damaged"),
         ("data.jsonl", "\n", "has no rows"),
         ("data.jsonl", "x" * 1001, "longer than 1,000 characters"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_file_is_named(tmp_path, monkeypatch, name, content, message):
     monkeypatch.setattr(files, "MAX_LINE_CHARACTERS", 1000)
