@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 
 # Each worker has one core, on which the threads of numeric libraries would only compete.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky would take the language models for a leak, and restart each worker that has loaded them.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _CONNECT_SECONDS = 10
 
 
@@ -70,7 +72,7 @@ def start_workers(
 def _local_pool(count: int) -> Iterator[Executor]:
     # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in the user's script.
     pool = loky.ProcessPoolExecutor(
-        count, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+        count, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD | _NO_RESTARTS
     )
     try:
         pool.submit(int)  # starts the workers, which then load while the ledger is read
