@@ -3,12 +3,14 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDERS := builders cli crawlers train workflows
 
-.PHONY: demo test lint types
+.PHONY: demo install test lint types
 
 demo: .venv/core-installed
 	$(BIN)/kpcorpus demo
 
-test: .venv/all-installed lint types
+install: .venv/all-installed
+
+test: lint types
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/all-installed
