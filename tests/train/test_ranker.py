@@ -28,6 +28,7 @@ def test_it_finds_known_new_and_absent_keyphrases(run, theses):
     result = evaluate(theses, predict(run, theses).keyphrases)
     assert result.scores.present["f1@O"] > 0.9
     assert result.scores.absent["f1@O"] > 0.9
+    assert evaluate(theses, run / "predictions-1.jsonl") == result
     (recorded,) = read_run(run).tests
     assert (recorded.signature, recorded.scores) == (result.signature, result.scores)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
 from kpcorpus.train.evaluation.judging import languages_of
+from kpcorpus.train.evaluation.predictions import write_predictions
 from kpcorpus.train.evaluation.scoring import score
 from kpcorpus.train.presets import Settings
 from kpcorpus.train.ranker.fitting import BOOSTING, TREES, fit
-from kpcorpus.train.ranker.model import Ranker
 from kpcorpus.train.runs.card import save_run
 from kpcorpus.train.runs.record import RUN_FILE, DataUsed, Run, Scored, read_run
 from kpcorpus.train.training_data import TestSet, TrainingData
@@ -37,9 +37,13 @@ def train_ranker(data: TrainingData, settings: Settings, folder: Path, progress:
         "training_seconds": round(time.monotonic() - started),
         "training_cpu_seconds": round(time.process_time() - cpu_started),
     }
-    tests = [_test(ranker, test, settings.protocol, progress) for test in data.tests]
-    run = plan.model_copy(update={"measurements": measurements, "tests": tests})
+    rankings = [ranker.predict(test.data.examples, progress) for test in data.tests]
     ranker.save(folder)
+    tests = [
+        _scored(test, ranked, settings.protocol, folder / f"predictions-{number}.jsonl")
+        for number, (test, ranked) in enumerate(zip(data.tests, rankings, strict=True), start=1)
+    ]
+    run = plan.model_copy(update={"measurements": measurements, "tests": tests})
     save_run(folder, run)
     return run
 
@@ -55,7 +59,8 @@ def _finished_run(folder: Path, plan: Run) -> Run | None:
     return None
 
 
-def _test(ranker: Ranker, test: TestSet, protocol: str, progress: Progress) -> Scored:
+def _scored(test: TestSet, rankings: list[list[str]], protocol: str, out: Path) -> Scored:
+    """The predictions are kept, so that another protocol needs no second run."""
     rows = test.data.examples
-    rankings = ranker.predict(rows, progress)
+    write_predictions(out, {row.id: ranking for row, ranking in zip(rows, rankings, strict=True)})
     return Scored.of(test.data, score(rows, rankings, protocol, subset=test.subset))
