@@ -7,10 +7,11 @@ import argparse
 import re
 import tempfile
 import unicodedata
-from collections import defaultdict
 from itertools import combinations
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from benchmarks.keyphrase_languages import f1, tagged_records
 from benchmarks.papyrus_pages import archive
@@ -75,18 +76,19 @@ def _repeats(row: Row) -> bool:
 
 
 def similar_pairs(rows: list[Row]) -> list[tuple[Row, Row]]:
-    """Exactly, by prefix filtering: two such sets share one of their lowest-ranked shingles."""
-    holders = defaultdict(list)
-    for place, row in enumerate(rows):
-        shingles = sorted(_shingles(row))
-        for shingle in shingles[: int(len(shingles) * (1 - JACCARD)) + 2]:
-            holders[shingle].append(place)
-    candidates = {pair for places in holders.values() for pair in combinations(places, 2)}
+    """Exactly: every pair of the few rows that share enough of their shingles with any other."""
+    shingles = [np.fromiter(_shingles(row), np.int64) for row in rows]
+    values, counts = np.unique(np.concatenate(shingles), return_counts=True)
+    shared = set(values[counts > 1].tolist())
+    suspects = [
+        (row, set(own.tolist()))
+        for row, own in zip(rows, shingles, strict=True)
+        if len(own) and len(shared.intersection(own.tolist())) >= JACCARD * len(own)
+    ]
     return [
-        (rows[first], rows[second])
-        for first, second in candidates
-        if rows[first]["document"] != rows[second]["document"]
-        and _jaccard(_shingles(rows[first]), _shingles(rows[second])) >= JACCARD
+        (first, second)
+        for (first, ours), (second, theirs) in combinations(suspects, 2)
+        if first["document"] != second["document"] and _jaccard(ours, theirs) >= JACCARD
     ]
 
 
