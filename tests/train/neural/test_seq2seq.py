@@ -85,3 +85,10 @@ def test_a_checkpoint_with_only_a_sentencepiece_model_loads(mbart, tmp_path):
 
 def test_prompts_hold_nothing_of_the_gold(bart):
     assert {tuple(prompt.target) for prompt in generator_of(bart).prompts(ROWS)} == {(0,)}
+
+
+def test_beam_search_gives_what_plain_transformers_gives(bart):
+    ours, plain = (generator_of(bart, max_target_tokens=12) for _ in range(2))
+    del plain.network._reorder_cache
+    prompts = ours.prompts(ROWS)
+    assert ours.generate(prompts, 4, merge=True) == plain.generate(prompts, 4, merge=True)

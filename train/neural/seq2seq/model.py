@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from torch.nn.functional import cross_entropy, pad
-from transformers import GenerationConfig
+from transformers import EncoderDecoderCache, GenerationConfig
 
 from kpcorpus.data import Example
 from kpcorpus.train.neural.encoded import Encoded, padded
@@ -41,6 +41,8 @@ class Seq2Seq:
             num_beams=settings.beams,
             use_cache=True,
         )
+        if not hasattr(network, "_reorder_cache"):
+            network._reorder_cache = _follow_beams
 
     def efficient_tokens(self, device: torch.device) -> int:
         return {"cpu": 1024, "mps": 2048}.get(device.type, 8192)
@@ -107,3 +109,10 @@ class Seq2Seq:
         keyphrases = split_keyphrases(self._tokenizer.decode(ids))
         # Without an end token, the length limit has cut the last keyphrase short.
         return keyphrases if self._tokenizer.end in ids else keyphrases[:-1] or keyphrases
+
+
+def _follow_beams(cache: Any, beams: torch.Tensor) -> Any:
+    """A row's beams share the keys and values of its text, so those need no reordering."""
+    moving = cache.self_attention_cache if isinstance(cache, EncoderDecoderCache) else cache
+    moving.reorder_cache(beams)
+    return cache
