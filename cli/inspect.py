@@ -1,5 +1,6 @@
 """`kpcorpus inspect`"""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -74,7 +75,7 @@ def inspect(
         )
 
 
-def _refuse(beside: str, options: dict[str, object]) -> None:
+def _refuse(beside: str, options: Mapping[str, object]) -> None:
     if given := [name for name, value in options.items() if value]:
         raise UsageError(f"{given[0]} cannot be used with {beside}.")
 

@@ -10,7 +10,7 @@ from kpcorpus.cli import terminal
 
 if TYPE_CHECKING:
     from kpcorpus.builders.documents import Change
-    from kpcorpus.records import Record
+    from kpcorpus.records import Record, Subject, Text
     from kpcorpus.workflows import InspectedRow, Inspection
 
 _LABEL_WIDTH = 26
@@ -35,7 +35,7 @@ def print_inspection(inspection: Inspection) -> None:
 
 def _print_record(record: Record) -> None:
     terminal.say("\nRaw fields")
-    fields = {
+    fields: dict[str, tuple[Text | Subject, ...]] = {
         "title": record.titles,
         "description": record.descriptions,
         "subject": record.subjects,

@@ -66,5 +66,7 @@ def _inspected(row: Row, traced: Trace) -> InspectedRow:
     kept = (
         phrase.text for phrase in row.keyphrases if label_fingerprint(phrase.text) not in labels
     )
-    removed = traced.removed_rows.get(row.language) or (traced.drop and traced.drop.reason.value)
+    removed = traced.removed_rows.get(
+        row.language, traced.drop.reason.value if traced.drop else None
+    )
     return InspectedRow(row.language, row.title, row.abstract, tuple(kept), removed)
