@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -60,7 +60,8 @@ class KeyBert:
         from sentence_transformers import SentenceTransformer
 
         try:
-            return KeyBERT(SentenceTransformer(self.embedder))
+            with redirect_stderr(io.StringIO()):  # transformers draws a bar of its own
+                return KeyBERT(SentenceTransformer(self.embedder))
         except (OSError, ValueError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise KpcorpusError(
