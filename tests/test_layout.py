@@ -12,7 +12,7 @@ STAGES = {"crawlers", "builders", "train"}
 MAY_IMPORT = {
     "cli": {"workflows", *STAGES},
     "workflows": STAGES,
-    **{stage: set() for stage in STAGES},
+    **{stage: set() for stage in sorted(STAGES)},
     "kpcorpus": set(),
 }
 
