@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import psutil
 import pytest
@@ -69,7 +70,10 @@ def test_a_crawl_holds_the_lock_until_it_is_ended(site, tmp_path, ending):
     asked, released = threading.Event(), threading.Event()
     site.pages["/3"] = lambda request: asked.set() or (released.wait(60) and "page 3")
     numbered(tmp_path, site, 3, concurrency=1)
-    with subprocess.Popen([*COMMAND, "crawl", tmp_path], stderr=subprocess.PIPE) as first:
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [*COMMAND, "crawl", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=interruptible) as first:
         try:
             assert asked.wait(60)
             process = psutil.Process(first.pid)

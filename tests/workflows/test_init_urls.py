@@ -33,7 +33,7 @@ def test_kptimes_lists_keep_their_ids_and_splits_and_a_test_document_wins(tmp_pa
     pages[4] = story(4, text=prose(1))
     pages[6] = story(6) + '<div id="pageLinks"><a href="?pagewanted=2">Next</a></div>'
     corpus = tmp_path / "corpus"
-    result = init(corpus, urls=lists)
+    result = init(corpus, urls=lists, contact="lab@example.org")
     assert result.recipe == "kptimes-2019"
     held = (Archived(story_url(number), "20190701000000", html) for number, html in pages.items())
     with serve_wayback(*held) as archive:

@@ -66,8 +66,8 @@ def test_a_language_that_mbart_lacks_is_named_at_the_start(mbart, tmp_path):
 def test_a_chosen_language_that_mbart_lacks_is_refused(mbart, tmp_path):
     data = tmp_path / "rows.jsonl"
     data.write_text('{"abstract": "La glace.", "keyphrases": ["glace"]}\n')
-    message = "Unknown language 'fre'. Did you mean 'fr'"
-    refused(data, tmp_path / "run", message, UsageError, model=mbart, language="fre")
+    message = "Unknown language 'frr'. Did you mean 'fr'"
+    refused(data, tmp_path / "run", message, UsageError, model=mbart, language="frr")
 
 
 def _without_a_weight(folder):
