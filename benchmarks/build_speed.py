@@ -10,6 +10,7 @@ import hashlib
 import shutil
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import ftlangdetect
@@ -33,11 +34,10 @@ def papers_method(page: Path) -> dict[str, tuple[str, list[str]]]:
     )
     if not (titles and abstracts and subjects):
         return {}
-    rows = {
-        langdetect.detect(abstract): (abstract, list[str]())
-        for abstract in sorted(abstracts, key=len)
-        if any(map(str.isalpha, abstract))
-    }
+    rows: dict[str, tuple[str, list[str]]] = {}
+    for abstract in sorted(abstracts, key=len):
+        with suppress(langdetect.LangDetectException):  # it has no words
+            rows[langdetect.detect(abstract)] = abstract, []
     for subject in subjects:
         if "(UMI" in subject or "[JEL" in subject or not subject.strip():
             continue

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import psutil
 
-_SAMPLE_SECONDS = 0.05
+_SAMPLE_SECONDS = 0.25  # sampling takes processor time from the command
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ def measure(*arguments: object, status: int = 0) -> Cost:
         with suppress(psutil.NoSuchProcess):
             sizes = [member.memory_info().rss for member in (process, *process.children())]
             largest, together = max(largest, *sizes), max(together, sum(sizes))
-        time.sleep(_SAMPLE_SECONDS)
+        with suppress(psutil.TimeoutExpired):
+            process.wait(_SAMPLE_SECONDS)
     if process.returncode != status:
         sys.exit(f"{' '.join(command)} failed")
     return Cost(time.perf_counter() - start, largest / 1e6, together / 1e6)

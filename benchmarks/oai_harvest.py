@@ -20,6 +20,7 @@ import lxml.html
 from benchmarks.papyrus_pages import PAGES, saved_pages
 from kpcorpus.dataset import SCHEMA, Dataset
 from kpcorpus.workflows import run
+from tests.support.items import drops
 from tests.support.oai_records import DC
 from tests.support.oai_server import Repository, Stored
 from tests.support.server import serve
@@ -69,7 +70,8 @@ def papyrus_repository(pages: Path, count: int, prefix: str) -> Repository:
     pages.mkdir()
     records = {}
     for number, page in saved_pages(count):
-        if metadata := as_metadata(page, prefix):
+        # One page of the crawl shows another's item, which a repository would list once.
+        if b"handle.net/1866/%d" % number in page and (metadata := as_metadata(page, prefix)):
             records[f"oai:papyrus.example.org:1866/{number}"] = Stored(metadata)
             (pages / f"{number}.html").write_bytes(page)
     return Repository(records, page_size=100, formats=(prefix,))
@@ -99,13 +101,14 @@ def against_pages(folder: Path, source: dict[str, str]) -> Iterator[tuple[str, b
     apart = len(dict(ours.items() ^ theirs.items()))
     yield f"{len(ours):,} documents, {apart} not in the same split as from the pages", not apart
     columns = ("title", "abstract", "keyphrases")
-    differing = sum(
-        any(row[column] != from_pages.get(key, {}).get(column) for column in columns)
+    differing = {
+        row["document"]
         for key, row in harvested.items()
-    )
+        if any(row[column] != from_pages.get(key, {}).get(column) for column in columns)
+    }
     # oai_dc has no language tags, and does not tell abstracts from notes.
     yield (
-        f"{len(harvested):,} rows in all configs, {differing:,} with other text or labels",
+        f"{len(differing):,} with other text or labels {sorted(differing)[:5]}",
         (not differing or source["format"] == "oai_dc"),
     )
 
@@ -160,7 +163,11 @@ def checks(folder: Path, options: argparse.Namespace) -> Iterator[tuple[str, boo
         if options.speed_only:
             return
         yield from against_pages(folder, source)
-        names = sorted(repository.records)
+        # Of two duplicates the one seen first stays, so a late one would differ by design.
+        twins = " ".join(f"{detail} " for _, detail in drops(folder / "harvested").values())
+        names = [
+            name for name in sorted(repository.records) if f"{name.split(':')[-1]} " not in twins
+        ]
         later = random.Random(1).sample(names, max(len(names) // 300, 1))
         held_back = {name: repository.records.pop(name) for name in later}
         yield from after_changes(folder, source, repository, held_back)

@@ -67,7 +67,7 @@ class StemmedText:
 
 
 def _token_pattern(text: str) -> re.Pattern[str]:
-    return _WORD_OR_CHARACTER if _SPECIAL_SCRIPT.search(text) else _WORD
+    return _WORD if text.isascii() or not _SPECIAL_SCRIPT.search(text) else _WORD_OR_CHARACTER
 
 
 class _StemCache(dict[str, str]):

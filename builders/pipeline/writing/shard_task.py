@@ -1,7 +1,8 @@
 """The task that a worker runs on one shard: a run of a split's documents, in every config."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,7 +74,9 @@ class _Document(NamedTuple):
 
 def write_shard(task: ShardTask) -> Shard:
     shard = Shard(task)
-    with ExitStack() as files:
+    writing: deque[Future[None]] = deque()
+    # Arrow compresses without the GIL, so the next row group is prepared meanwhile.
+    with ExitStack() as files, ThreadPoolExecutor(1) as compressor:
         url_list = files.enter_context(
             files.enter_context(replacing_file(task.url_list)).open("wb")
         )
@@ -86,8 +89,12 @@ def write_shard(task: ShardTask) -> Shard:
                 if config not in writers:
                     draft = files.enter_context(replacing_file(task.output(config)))
                     writers[config] = files.enter_context(_parquet_writer(draft))
-                writers[config].write_table(table)
+                writing.append(compressor.submit(writers[config].write_table, table))
                 shard.configs[config] = shard.configs.get(config, Counter()) + tally
+            while len(writing) > len(writers):  # at most one row group is waiting
+                writing.popleft().result()
+        for table_written in writing:
+            table_written.result()
     return shard
 
 
