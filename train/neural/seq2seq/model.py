@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch.nn.functional import cross_entropy, pad
@@ -114,5 +114,5 @@ class Seq2Seq:
 def _follow_beams(cache: Any, beams: torch.Tensor) -> Any:
     """A row's beams share the keys and values of its text, so those need no reordering."""
     moving = cache.self_attention_cache if isinstance(cache, EncoderDecoderCache) else cache
-    moving.reorder_cache(beams)
+    moving.reorder_cache(cast(torch.LongTensor, beams))
     return cache
