@@ -1,6 +1,7 @@
 """`publish`: choosing what goes to the Hub, and the account of what happened."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -56,8 +57,10 @@ def publish(
         raise UsageError(f"{tag!r} cannot be a tag. Choose a name such as v1.0 or 2026-01.")
     with (
         _upload_of(Path(folder), repo, private, with_text) as upload,
-        # The client tells of an upload only through bars of its own.
-        disable_progress_bars() if progress is SILENT else nullcontext(),
+        # The client tells of an upload only through bars of its own, which would flood a log.
+        nullcontext()
+        if progress is not SILENT and sys.stderr.isatty()
+        else disable_progress_bars(),
     ):
         remote = Remote(upload.repo, upload.kind)
         difference, commit = (preview if dry_run else send)(upload, remote, tag, progress)
