@@ -1,1 +1,1 @@
-"""The lists that say which pages a source has: files of URLs, and sitemaps."""
+"""The lists that say what a source has: files of URLs or OAI identifiers, and sitemaps."""

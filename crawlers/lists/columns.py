@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
+from kpcorpus.crawlers.lists.lines import NOT_UTF8
+
 REMEDY = "Give one URL a line, alone or after an id and a tab, or name the columns `id` and `url`."
 
 _SEPARATORS = "\t,;| "
@@ -16,6 +18,8 @@ _URL = re.compile(
         (?P<port>:\d{1,5})? (?:[/?\#][^\0-\ "\xa0\ufffd]*+)?""",
     re.VERBOSE,
 )
+# The usual line of a long list. Reading it in one step saves seconds before the first request.
+_ID_TAB_URL = re.compile(r"([\w.:-]++)\t(https?://[\w.-]++(?::\d{1,5})?/[\w./%~-]*+)", re.ASCII)
 _SECOND_URL = re.compile(r"[,;|](https?://|www\.)")
 _LAST_CELL = re.compile(r"/[^/]*[,;|][\w:-]+$")  # as in https://example.org/a,2019
 
@@ -74,6 +78,9 @@ class Columns:
 
     def read(self, line: str) -> tuple[str, str | None]:
         """The line's URL and id."""
+        is_usual = self.separator == "\t" and self.id == 0 and self.url == 1
+        if is_usual and (found := _ID_TAB_URL.fullmatch(line)):
+            return found[2], found[1]
         cells = _cells(line, self.separator)
         if len(cells) > self.count:
             # An unquoted URL may hold the separator, which is unambiguous in the last column.
@@ -120,5 +127,5 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _no_url(line: str) -> LineError:
     if "\ufffd" in line or "\0" in line:
-        return LineError("it is not UTF-8 text. Save the list again in that encoding.")
+        return LineError(NOT_UTF8)
     return LineError(f"found no web address in {line[:100]!r}. {REMEDY}")

@@ -1,68 +1,51 @@
-"""Lists of URLs as people save them: from a script, an editor or a spreadsheet."""
+"""Lists of URLs, with or without a header and ids."""
 
 import csv
-import re
-from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
-from w3lib.encoding import read_bom
-
 from kpcorpus.crawlers.lists.columns import REMEDY, Columns, LineError
+from kpcorpus.crawlers.lists.lines import Line, is_comment, lines_of
 from kpcorpus.errors import UsageError
 
-_PADDING = " \t\r\n\xa0\ufeff\u200b\x1a,;"  # empty columns too
-_IGNORED = re.compile(f'[{_PADDING}"]*+(#|sep=|$)')
 _FIRST_LINES = 20  # in which to look for a header, or else for the columns
-
-Line = tuple[int, str]  # with its number
 
 
 def read_url_list(path: Path) -> dict[str, str | None]:
     """Each URL once and in order, with its id if the list has ids. Archive URLs stay whole."""
     keys: dict[str, str | None] = {}
-    used: set[str] = set()
-    lines = _lines(path)
-    first = list(islice(lines, _FIRST_LINES))
-    columns, first = _below_header(first)
-    for number, line in chain(first, lines):
+    urls: dict[str, str] = {}  # by id
+    first = list(islice((line for line in lines_of(path) if not is_comment(line[1])), _FIRST_LINES))
+    columns, header_number = _header_in(first)
+    for number, line in lines_of(path):
+        if number <= header_number or (is_comment(line) and not _is_row(line, columns)):
+            continue
         try:
             columns = columns or Columns.guess([text for _, text in first])
             if line == columns.header:  # again, in lists that were joined
                 continue
             url, key = columns.read(line)
-            if keys.get(url, key) != key:
+            if keys.setdefault(url, key) != key:
                 raise LineError(f"{url} is listed above with another id. Keep one of the lines.")
-            if key in used and url not in keys:
+            if key and urls.setdefault(key, url) != url:
                 raise LineError(f"the id {key!r} has another URL above. Keep one of the lines.")
         except (LineError, csv.Error) as error:
             raise UsageError(f"{path}, line {number}: {error}") from None
-        keys[url] = key
-        if key:
-            used.add(key)
     if not keys:
         raise UsageError(f"{path} lists no URLs. {REMEDY}")
     return keys
 
 
-def _lines(path: Path) -> Iterator[Line]:
-    """The numbered lines that are neither empty nor comments."""
-    try:
-        with path.open("rb") as file:
-            encoding = read_bom(file.read(4))[0] or "utf-8"
-        with path.open(encoding=encoding, errors="replace") as file:
-            for number, line in enumerate(file, start=1):
-                if not _IGNORED.match(line):
-                    yield number, line.lstrip("\ufeff").rstrip(_PADDING)
-    except OSError as error:
-        raise UsageError(f"The URL list {path} cannot be read: {error.strerror}.") from None
-
-
-def _below_header(lines: list[Line]) -> tuple[Columns | None, list[Line]]:
-    """The columns that a header names, if there is one, and the lines below it."""
-    for index, (_, line) in enumerate(lines):
+def _header_in(lines: list[Line]) -> tuple[Columns | None, int]:
+    """The columns that a header names and the number of its line, if there is one."""
+    for number, line in lines:
         if Columns.holds_url(line):
             break
         if columns := Columns.from_header(line):
-            return columns, lines[index + 1 :]
-    return None, lines
+            return columns, number
+    return None, 0
+
+
+def _is_row(line: str, columns: Columns | None) -> bool:
+    """Whether a line only looks like a comment, because its first column is a title: #MeToo."""
+    return columns is not None and 0 not in (columns.id, columns.url) and Columns.holds_url(line)

@@ -1,7 +1,6 @@
 """Putting records in the raw store: a page of them, or each by its own GetRecord request."""
 
 import asyncio
-import sys
 from collections.abc import Collection, Iterable
 
 from kpcorpus.crawlers.job import Job
@@ -29,11 +28,6 @@ class Keeper:
         self._job = job
         self._recorder = job.recorder
         self._failures_in_a_row = 0
-
-    def locators(self, condition: str, limit: int = sys.maxsize) -> list[str]:
-        """The source's identifiers whose entries in the ledger meet an SQL condition."""
-        entries = self._recorder.appender.ledger.select(self._source.name, condition, limit)
-        return [entry.locator for entry in entries]
 
     async def keep_page(self, page: Page) -> None:
         items = {item.locator: item for item in page.reply.items}.values()
@@ -100,10 +94,11 @@ class Keeper:
     def _beyond_limit(self, digests: dict[str, str]) -> list[str]:
         if (room := self._room()) is None:
             return []
-        entries = zip(digests, map(self._recorder.entry, digests), strict=True)
-        return [name for name, known in entries if not known or known.digest != digests[name]][
-            room:
+        entries = {locator: self._recorder.entry(locator) for locator in digests}
+        due = [
+            name for name, known in entries.items() if not known or known.digest != digests[name]
         ]
+        return due[room:]
 
     def _room(self) -> int | None:
         outcomes, limit = self._recorder.outcomes, self._job.limit

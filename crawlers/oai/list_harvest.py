@@ -9,14 +9,9 @@ from kpcorpus.crawlers.oai.bookmark import Bookmark, Harvest, Place
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
 from kpcorpus.crawlers.oai.identifiers import Identifiers
 from kpcorpus.crawlers.oai.keeper import Keeper
-from kpcorpus.crawlers.oai.lists import (
-    NOT_FOUND,
-    OVERLOADED,
-    BrokenListError,
-    PagedList,
-    RejectedListError,
-)
+from kpcorpus.crawlers.oai.lists import NOT_FOUND, BrokenListError, PagedList, RejectedListError
 from kpcorpus.crawlers.web.failures import UnavailableError
+from kpcorpus.crawlers.web.host import OVERLOADED
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.sources import OaiSource
 from kpcorpus.store.ledger import MAX_FAILURES
@@ -131,7 +126,7 @@ class ListHarvest:
                 return False
             if error.status in _PAGE_BREAKS_THE_SERVER or error.too_large:
                 return True
-        return self.harvest.stalls >= MAX_FAILURES or bool(self.keeper.locators("failures > 0", 1))
+        return self.harvest.stalls >= MAX_FAILURES or bool(self.job.recorder.select("failures", 1))
 
     def _require_an_endpoint(self, error: BadReplyError | BrokenListError) -> None:
         status = error.status if isinstance(error, BadReplyError) else None

@@ -8,6 +8,7 @@ from kpcorpus.crawlers.oai.bookmark import Place
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
 from kpcorpus.crawlers.oai.identifiers import Identifiers
 from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.web.host import OVERLOADED
 from kpcorpus.crawlers.web.tasks import started
 from kpcorpus.oai.reply import OaiError
 
@@ -15,7 +16,6 @@ MAX_RESTARTS = 3
 MAX_REPEATED_PAGES = 10  # in a row, with records but no new one
 MAX_EMPTY_PAGES = 200  # in a row; servers that filter after paging send dozens
 NOT_FOUND = (400, 404, 410, 422)
-OVERLOADED = (429, 503)
 _ESTIMATE_ERROR = 0.1  # `completeListSize` may be off by this share, or by two records
 
 Take = Callable[[Page], Awaitable[None]]

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
+from kpcorpus.crawlers.lists.identifier_lists import read_identifiers
 from kpcorpus.crawlers.oai.bookmark import Bookmark, Harvest
 from kpcorpus.crawlers.oai.endpoint import Endpoint
-from kpcorpus.crawlers.oai.identifiers import read_identifiers
 from kpcorpus.crawlers.oai.keeper import Keeper, LimitReachedError
 from kpcorpus.crawlers.oai.list_harvest import ListHarvest
 from kpcorpus.crawlers.web.spider import SourceSpider
@@ -37,8 +37,8 @@ class OaiSpider(SourceSpider[OaiSource]):
         # What earlier crawls read may have changed since, or the watermark has proved wrong.
         if is_stale or (harvest.since and not self._bookmark.watermark):
             await self._complete(self._resume_or_begin())
-        failed = self._keeper.locators(f"{TO_RETRY} AND checked_crawl < {self.recorder.crawl}")
-        await self._keeper.get_each(failed, listed=False)
+        failed = self.recorder.select(f"{TO_RETRY} AND checked_crawl < {self.recorder.crawl}")
+        await self._keeper.get_each([entry.locator for entry in failed], listed=False)
 
     async def _complete(self, harvest: Harvest) -> None:
         await ListHarvest(

@@ -15,14 +15,17 @@ ATTEMPTS = 3
 PATIENT_ATTEMPTS = 6  # for a host that has answered before, or that says when to come back
 LONGEST_PAUSE = 900  # seconds; a host that asks for more is left to the next crawl
 _PAUSE_WORTH_A_NOTE = 10
-_OVERLOADED = (429, 503)
+OVERLOADED = (429, 503)
 
 Send = Callable[[], Awaitable[Capture]]
 ReplyTest = Callable[[Capture], bool]
 
 
 def host_of(url: str) -> str:
-    return urlsplit(url).netloc.rpartition("@")[2].lower()
+    try:
+        return urlsplit(url).netloc.rpartition("@")[2].lower()
+    except ValueError:  # a list may hold a broken address, which is refused when its turn comes
+        return ""
 
 
 def is_transient(reply: Capture) -> bool:
@@ -91,7 +94,7 @@ class Host:
         if asked is not None and asked > LONGEST_PAUSE:
             raise self.give_up(f"{self.name} asks us to come back in {asked / 60:,.0f} minutes.")
         again = attempt < (ATTEMPTS if asked is None else PATIENT_ATTEMPTS)
-        if asked or reply.status in _OVERLOADED:
+        if asked or reply.status in OVERLOADED:
             self.pause(asked or self.pace.back_off(attempt))
         elif again:
             await asyncio.sleep(self.pace.back_off(attempt))

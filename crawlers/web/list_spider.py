@@ -119,7 +119,7 @@ class ListSpider(SourceSpider[SourceT]):
     async def _a_good_page_still_answers(self) -> bool:
         """If so, the failures are a run of bad pages, such as a restricted collection."""
         good = f"{CAPTURED} AND failures = 0 AND last_crawl = {self.recorder.crawl}"
-        for known in self.recorder.appender.ledger.select(self.source.name, good, limit=1):
+        for known in self.recorder.select(good, limit=1):
             with suppress(RefusedError, UnavailableError):
                 await self.fetch_page(known.locator, known)
                 return True

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -48,14 +49,16 @@ class Recorder:
     def entry(self, locator: str) -> Entry | None:
         return self.appender.ledger.entry(self.source, locator)
 
+    def select(self, condition: str, limit: int = sys.maxsize) -> list[Entry]:
+        return self.appender.ledger.select(self.source, condition, limit)
+
     def count_captured(self) -> int:
         return self.appender.ledger.count(self.source, CAPTURED)
 
     def still_missing(self) -> tuple[int, Entry | None]:
         """How many locators the next crawl will ask for again, and the first of them."""
-        ledger = self.appender.ledger
-        first = ledger.select(self.source, TO_RETRY, limit=1)
-        return (ledger.count(self.source, TO_RETRY), first[0]) if first else (0, None)
+        first = self.select(TO_RETRY, limit=1)
+        return (self.appender.ledger.count(self.source, TO_RETRY), first[0]) if first else (0, None)
 
     def keep(self, capture: Capture, key: str | None = None, version: str | None = None) -> None:
         """Make this the current capture of its locator, unless the content is unchanged."""

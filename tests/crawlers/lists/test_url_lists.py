@@ -29,6 +29,7 @@ def read(tmp_path_factory):
         f'"1","{A}"\r"2","{B}"\r',
         f"1;{A}\n2;{B}\n;\n",
         f"1 {A}\n2   {B}",
+        f"id\turl\n1\t{A}\n#3\t{A}x\n2\t{B}",
         f"1, {A}\n2, {B}",
         f"{A}\t1\n{B}\t2",
         f"\ufeffid\turl\r\n\r\n1\t{A}\t\r\n  \r\n2\t{B}\r\n1\t{A}\r\n",
@@ -50,6 +51,8 @@ def test_lists_with_ids(read, content):
         f' {B} \n"{A}"\n',
         f"{B},,\n{A},,",
         f'title,url\nB,"{B}"\nA,{A}',
+        f'title,url\n# checked\n#1 story,"{B}"\n"#MeToo, a year on",{A}',
+        f"{B}\n#{A}x\n{A}",
     ],
 )
 def test_lists_without_ids(read, content):

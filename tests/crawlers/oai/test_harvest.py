@@ -6,8 +6,6 @@ from datetime import timedelta
 import pytest
 
 from kpcorpus.crawlers.oai import spider
-from kpcorpus.crawlers.oai.identifiers import read_identifiers
-from kpcorpus.errors import UsageError
 from kpcorpus.records import Reason
 from tests.support.oai_records import dc, error, list_records
 from tests.support.oai_server import Stored, offset_of
@@ -196,19 +194,3 @@ def test_exactly_the_identifiers_of_a_file(harvester, everything):
     assert list(harvester.titles()) == ["oai:x:2", "oai:x:4"]
     repository.put("oai:x:2", dc(title="edited"))
     assert harvester.crawl(full=True).changed == 1
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_file_of_identifiers_as_people_save_it(tmp_path, encoding):
-    path = tmp_path / "wanted.txt"
-    path.write_bytes(
-        '# mine\r\nIdentifier\r\n"oai:x:é"\r\n\r\n oai:x:2 ,\r\noai:x:2'.encode(encoding)
-    )
-    assert read_identifiers(path) == ["oai:x:é", "oai:x:2"]
-
-
-@pytest.mark.parametrize(("text", "message"), [("a\nb\tc", "line 2"), ("\n", "no identifiers")])
-def test_a_file_that_is_no_list_of_identifiers(tmp_path, text, message):
-    (tmp_path / "wanted.txt").write_text(text)
-    with pytest.raises(UsageError, match=message):
-        read_identifiers(tmp_path / "wanted.txt")
