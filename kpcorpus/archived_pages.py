@@ -37,6 +37,11 @@ class Playback:
         return f"{archive.rstrip('/')}/web/{self.time}id_/{self.url}"
 
 
+def start_of(time: str) -> str:
+    """All 14 digits, since archives complete a short time in different ways."""
+    return time + "00000101000000"[len(time) :]
+
+
 def playback_in(address: str) -> Playback | None:
     """The page and the time that an archive's address names, or None for any other address."""
     found = _PLAYBACK.fullmatch(address)

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from kpcorpus.archived_pages import WAYBACK_MACHINE
+from kpcorpus.archived_pages import WAYBACK_MACHINE, start_of
 
 
 def _web_address(value: str) -> str:
@@ -43,7 +43,7 @@ def _archive_time(value: object) -> str:
     try:
         if not re.fullmatch(r"\d{4}(\d\d){0,5}", digits):
             raise ValueError
-        datetime.strptime(digits + "00000101000000"[len(digits) :] + "Z", "%Y%m%d%H%M%S%z")
+        datetime.strptime(start_of(digits) + "Z", "%Y%m%d%H%M%S%z")
     except ValueError:
         raise ValueError(f'{str(value)!r} must be a date such as "20190701"') from None
     return digits

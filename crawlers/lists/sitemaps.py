@@ -41,7 +41,7 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
     try:
         root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
         entries = {
-            urljoin(url, location): (entry.findtext("{*}lastmod") or "").strip() or None
+            _absolute(location, url): (entry.findtext("{*}lastmod") or "").strip() or None
             for entry in root.iterchildren("{*}url", "{*}sitemap")
             if (location := (entry.findtext("{*}loc") or "").strip())
         }
@@ -63,7 +63,7 @@ async def walk_sitemaps(
     found_at: dict[str, str] = {}
     versions: dict[str, str] = {}
     waiting: deque[tuple[str, str | None]] = deque([(start, None)])
-    seen, complete = {start}, True
+    seen, first_problem = {start}, None
     while waiting:
         url, parent = waiting.popleft()
         try:
@@ -74,10 +74,11 @@ async def walk_sitemaps(
             if parent is None:
                 passing = isinstance(error, UnavailableError)
                 raise (UnavailableError if passing else KpcorpusError)(problem) from None
-            if complete:  # one example is enough
-                job.incomplete(problem)
-            complete = False
+            job.recorder.fail(url, problem)  # like a page, so that it is counted and given up
+            first_problem = first_problem or problem
             continue
+        if (known := job.recorder.entry(url)) and known.failures and not known.captured:
+            job.recorder.delete(url)
         found_at |= dict.fromkeys(sitemap.pages, reply.url or url)
         versions |= {page: lastmod for page, lastmod in sitemap.pages.items() if lastmod}
         waiting += [(child, reply.url or url) for child in sitemap.sitemaps if child not in seen]
@@ -85,9 +86,19 @@ async def walk_sitemaps(
         if len(seen) > MAX_SITEMAPS:
             raise KpcorpusError(f"{start} leads to more than {MAX_SITEMAPS:,} sitemaps.")
         job.progress.update("Reading sitemaps", len(seen) - len(waiting), len(seen))
-    if complete and not found_at:
+    if first_problem and not found_at:
+        raise UnavailableError(first_problem)
+    if not found_at:
         raise KpcorpusError(f"The sitemap {start} lists no pages.")
+    complete = first_problem is None
     return Listing(found_at.keys(), versions=versions, found_at=found_at, complete=complete)
+
+
+def _absolute(location: str, base: str) -> str:
+    try:
+        return urljoin(base, location)
+    except ValueError:  # it is refused when its turn comes, at no cost to the others
+        return location
 
 
 def _body(reply: Capture) -> bytes:

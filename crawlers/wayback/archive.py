@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from urllib.parse import quote, urlencode, urlsplit
 
-from kpcorpus.archived_pages import Playback
+from kpcorpus.archived_pages import Playback, playback_in
 from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.web.fetcher import Fetcher
 from kpcorpus.crawlers.web.host import is_transient
@@ -34,6 +34,11 @@ class Archive:
     @property
     def delay(self) -> float:
         return self._host.pace.delay
+
+    def playback_in(self, location: str) -> Playback | None:
+        """What a redirect asks to be played. The archive may lie in a folder of its host."""
+        folder = urlsplit(self.address).path
+        return playback_in(location.removeprefix(self.address).removeprefix(folder))
 
     async def play(self, playback: Playback) -> Capture:
         if "/../" in playback.url:  # a client would resolve it, and ask for something else

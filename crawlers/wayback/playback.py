@@ -1,19 +1,17 @@
 """Playing one capture: following jumps and redirects within the archive, and judging the end."""
 
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from urllib.parse import urljoin
 
 from kpcorpus.archived_pages import (
     Playback,
     is_login_address,
     is_login_page,
-    playback_in,
+    start_of,
     without_default_port,
 )
 from kpcorpus.crawlers.wayback.archive import Archive, is_capture
-from kpcorpus.crawlers.wayback.timestamps import start_of
 from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.web.pace import http_date
 from kpcorpus.limits import MAX_REDIRECTS
 from kpcorpus.records import Capture, Reason
 
@@ -48,12 +46,12 @@ async def play(archive: Archive, wanted: Playback) -> Capture:
                 f"the archive gives a notice of its own (HTTP {reply.status}), "
                 "as it does for an excluded page"
             )
-    raise BadCaptureError("its redirects go round in circles")
+    raise BadCaptureError(f"its redirects go round in circles, to {location}")
 
 
 def _next(archive: Archive, current: Playback, location: str, *, from_site: bool) -> Playback:
     """Where a redirect leads. A site's own may be relative, or name the live site."""
-    if target := playback_in(location.removeprefix(archive.address)):
+    if target := archive.playback_in(location):
         return Playback(target.url, start_of(target.time))
     try:
         url = urljoin(current.url, location)
@@ -65,7 +63,9 @@ def _next(archive: Archive, current: Playback, location: str, *, from_site: bool
 
 
 def _page(reply: Capture, url: str, wanted: Playback) -> Capture:
-    captured_at = _memento_time(reply)
+    dated = reply.header("Memento-Datetime") or ""
+    if (captured_at := http_date(dated)) is None:
+        raise UnavailableError(f"the archive dates it {dated!r}, which is no time")
     if reply.status != 200:
         raise BadCaptureError(f"the site answered HTTP {reply.status} on {captured_at:%Y-%m-%d}")
     if is_login_address(url) or is_login_page(reply.body):
@@ -74,15 +74,6 @@ def _page(reply: Capture, url: str, wanted: Playback) -> Capture:
         raise BadCaptureError("it redirects to the site's front page")
     headers = tuple(header for header in reply.headers if header[0].lower() in _HEADERS_KEPT)
     return Capture(wanted.url, reply.body, captured_at, without_default_port(url), headers=headers)
-
-
-def _memento_time(reply: Capture) -> datetime:
-    value = reply.header("Memento-Datetime") or ""
-    try:
-        moment = parsedate_to_datetime(value)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise UnavailableError(f"the archive dates it {value!r}, which is no time") from None
 
 
 def _is_front_page(url: str) -> bool:

@@ -4,15 +4,16 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from kpcorpus.archived_pages import Playback
+from kpcorpus.archived_pages import Playback, start_of
 from kpcorpus.crawlers.wayback.archive import Archive
 from kpcorpus.crawlers.wayback.cdx import NoIndexError, index_rows
 from kpcorpus.crawlers.wayback.playback import BadCaptureError, play
-from kpcorpus.crawlers.wayback.timestamps import distance, start_of, timestamp
+from kpcorpus.crawlers.wayback.timestamps import distance, timestamp
 from kpcorpus.crawlers.web.failures import RefusedError
 from kpcorpus.records import Capture
 
 MAX_OTHER_CAPTURES = 6
+_MAX_INDEX_REFUSALS = 3  # in a row, after which it is not asked again
 _FIRST_YEAR = "1996"
 # Until 2014 the New York Times cut long articles into pages, and also served them as one.
 _PAGE_LINKS = re.compile(rb"""id=["']?pageLinks\b.{0,2000}?pagewanted=\d""", re.DOTALL)
@@ -73,7 +74,7 @@ class CaptureSearch:
 
     async def _indexed(self, url: str) -> list[Playback] | None:
         """A page's captures from first to last, or None where the index will not tell."""
-        if self._refusals_in_a_row >= 3:
+        if self._refusals_in_a_row >= _MAX_INDEX_REFUSALS:
             return None
         try:
             rows = [row async for row in index_rows(self._archive, {"url": url})]

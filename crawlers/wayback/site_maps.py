@@ -17,8 +17,8 @@ def read_site_map(body: bytes, url: str, period: Period) -> Sitemap:
     """What a site map lists from the period. Changes of the live pages are of no concern."""
     found = _read_links(body, url) if _HTML.search(body[:2048]) else read_sitemap(body, url)
     return Sitemap(
-        pages=dict.fromkeys(map(without_noise, filter(period.may_hold, found.pages))),
-        sitemaps=list(filter(period.may_hold, found.sitemaps)),
+        pages=dict.fromkeys(map(without_noise, filter(period.may_hold_page, found.pages))),
+        sitemaps=list(filter(period.may_hold_map, found.sitemaps)),
     )
 
 

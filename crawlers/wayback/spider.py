@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 
-from kpcorpus.archived_pages import Playback, playback_in
+from kpcorpus.archived_pages import Playback, playback_in, start_of
 from kpcorpus.crawlers.lists.listing import Listing
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
 from kpcorpus.crawlers.lists.url_lists import read_url_list
@@ -13,7 +13,7 @@ from kpcorpus.crawlers.wayback.articles import Period
 from kpcorpus.crawlers.wayback.prefixes import captures_under_prefix
 from kpcorpus.crawlers.wayback.search import CaptureSearch
 from kpcorpus.crawlers.wayback.site_maps import read_site_map
-from kpcorpus.crawlers.wayback.timestamps import start_of, timestamp
+from kpcorpus.crawlers.wayback.timestamps import timestamp
 from kpcorpus.crawlers.web.host import host_of
 from kpcorpus.crawlers.web.list_spider import ListSpider
 from kpcorpus.records import Capture
@@ -72,7 +72,11 @@ class WaybackSpider(ListSpider[WaybackSource]):
 
     def before_fetching(self) -> None:
         listed = len(self.listing.urls)
-        pages = sum(self.is_due(url, self.recorder.entry(url)) for url in self.listing.urls)
+        known = self.recorder.appender.ledger.entries(self.source.name)
+        pages = listed - sum(
+            entry.locator in self.listing.urls and not self.is_due(entry.locator, entry)
+            for entry in known
+        )
         pages = min(pages, self.job.limit or pages)
         if pages > 0:
             step = max(self.archive.delay, _ASSUMED_REPLY_SECONDS / self.source.concurrency)

@@ -2,14 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 
+from kpcorpus.archived_pages import start_of
+
 
 def timestamp(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y%m%d%H%M%S}"
-
-
-def start_of(digits: str) -> str:
-    """All 14 digits, since archives complete a short time in different ways."""
-    return digits + "00000101000000"[len(digits) :]
 
 
 def distance(first: str, second: str) -> timedelta:

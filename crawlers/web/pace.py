@@ -39,14 +39,14 @@ def retry_after(reply: Capture) -> float | None:
     value = (reply.header("Retry-After") or "").strip()
     if value.replace(".", "", 1).isdecimal():
         return float(value)
-    until = _http_date(value)
-    now = _http_date(reply.header("Date") or "") or datetime.now(UTC)  # the clocks may differ
+    until = http_date(value)
+    now = http_date(reply.header("Date") or "") or datetime.now(UTC)  # the clocks may differ
     return max(0.0, (until - now).total_seconds()) if until else None
 
 
-def _http_date(value: str) -> datetime | None:
+def http_date(value: str) -> datetime | None:
     try:
         date = parsedate_to_datetime(value)
+        return date.replace(tzinfo=date.tzinfo or UTC).astimezone(UTC)
     except (ValueError, OverflowError):
         return None
-    return date.replace(tzinfo=date.tzinfo or UTC)

@@ -22,7 +22,7 @@ class Schedule:
     @classmethod
     def of(cls, source: WebSource, job: Job, *, pages_change: bool) -> Self:
         sweep = _latest_sweep(source, job)
-        retry = max(sweep, _latest_permissions(source, job))
+        retry = max(sweep, _latest_rules(source, job))
         # Giving up spares a schedule. It helps neither a rebuild nor a source with nothing yet.
         if job.rebuilding or not job.recorder.count_captured():
             retry = job.recorder.crawl
@@ -48,11 +48,12 @@ def _latest_sweep(source: WebSource, job: Job) -> int:
     return int(sweep["crawl"])
 
 
-def _latest_permissions(source: WebSource, job: Job) -> int:
-    """The crawl since which the rules that refuse pages have been as they are now."""
-    rules = {"obey_robots": source.obey_robots, "allow_local": job.allow_local}
-    latest = job.recorder.bookmark("permissions") or {"crawl": 0, "rules": rules}
-    if latest["rules"] != rules:
-        latest = {"crawl": job.recorder.crawl, "rules": rules}
-    job.recorder.set_bookmark("permissions", latest)
-    return int(latest["crawl"])
+def _latest_rules(source: WebSource, job: Job) -> int:
+    """The crawl since which the settings that can cost a page have been as they are now."""
+    rules = source.model_dump(include={"obey_robots", "archive", "at"})
+    rules["allow_local"] = job.allow_local
+    latest = job.recorder.bookmark("permissions") or {"crawl": 0, "rules": {}}
+    # A rule that an older kpcorpus did not write down has not changed.
+    crawl = int(latest["crawl"]) if rules | latest["rules"] == rules else job.recorder.crawl
+    job.recorder.set_bookmark("permissions", {"crawl": crawl, "rules": rules})
+    return crawl

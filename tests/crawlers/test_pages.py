@@ -151,11 +151,29 @@ def test_sitemaps_are_followed_through_an_index_and_gzip(site, tmp_path):
     site.pages["/b.xml"] = sitemap(f"{site.url}/3")[:-5]
     site.pages["/a.xml.gz"] = sitemap(f"{site.url}/2")
     assert not crawl(tmp_path).complete
-    assert len(entries(tmp_path)) == 3
+    assert len(bodies(tmp_path)) == 3
 
     site.pages["/b.xml"] = sitemap(f"{site.url}/3")
-    assert crawl(tmp_path).sources[0].deleted == 1
-    assert f"{site.url}/1" not in entries(tmp_path)
+    assert crawl(tmp_path).complete
+    assert list(entries(tmp_path)) == [f"{site.url}/2", f"{site.url}/3"]
+
+
+def test_a_sitemap_that_stays_broken_is_counted_and_given_up(site, tmp_path):
+    site.pages["/index"] = sitemap(f"{site.url}/a", f"{site.url}/gone", kind="sitemapindex")
+    site.pages["/a"] = sitemap(f"{site.url}/1")
+    make_corpus(tmp_path, {"kind": "pages", "sitemap": f"{site.url}/index"})
+    assert [crawl(tmp_path).complete for _ in range(3)] == [False, False, True]
+    assert entries(tmp_path)[f"{site.url}/gone"].reason == "unavailable"
+    site.pages["/a"] = None
+    assert not any(crawl(tmp_path).complete for _ in range(4))
+    assert len(bodies(tmp_path)) == 1
+
+
+@pytest.mark.parametrize("write", [sitemap, lambda *urls: "\n".join(urls)], ids=["xml", "text"])
+def test_a_broken_address_in_a_sitemap_costs_only_itself(site, tmp_path, write):
+    site.pages["/map"] = write("http://[broken/", f"{site.url}/1")
+    [result] = crawl(make_corpus(tmp_path, {"kind": "pages", "sitemap": f"{site.url}/map"})).sources
+    assert (result.new, result.refused, result.problem) == (1, 1, None)
 
 
 def test_a_new_lastmod_fetches_the_page_again(site, tmp_path):

@@ -7,7 +7,7 @@ from waybackpy import WaybackMachineCDXServerAPI
 from kpcorpus import KpcorpusError
 from kpcorpus.crawlers import crawl
 from kpcorpus.crawlers.wayback import archive as archive_module
-from kpcorpus.crawlers.wayback.articles import Period
+from kpcorpus.crawlers.wayback.articles import Period, without_noise
 from tests.support.server import Reply
 from tests.support.stores import bodies, captures, make_corpus
 from tests.support.wayback import CDX_PATH, Archived, serve_wayback
@@ -155,5 +155,27 @@ def test_a_site_map_of_html_pages_is_walked_within_the_period(tmp_path, root, ye
         ("post-sitemap2001.xml", True),
     ],
 )
-def test_a_period_excludes_only_what_is_dated_outside_it(path, expected):
-    assert Period("20060615", "2017").may_hold(f"https://paper.example/{path}") is expected
+def test_a_period_excludes_only_the_maps_dated_outside_it(path, expected):
+    assert Period("20060615", "2017").may_hold_map(f"https://paper.example/{path}") is expected
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("2018/05/01/ferry.html", False),
+        ("2018/ferry.html", False),
+        ("world/ferry-2018-05-01/", False),
+        ("sport/world-cup-2022/", True),
+        ("sport/season-2004-05.html", True),
+        ("books/1984.html", True),
+        ("euro-2020/2016/05/01/draw.html", True),
+        ("euro-2016/2018/05/01/draw.html", False),
+    ],
+)
+def test_a_year_in_a_pages_name_is_not_its_date(path, expected):
+    assert Period("20060615", "2017").may_hold_page(f"https://paper.example/{path}") is expected
+
+
+def test_the_query_of_a_script_in_a_dated_folder_names_the_article():
+    url = f"{NEWS}2018/01/01/show.php?id=7"
+    assert without_noise(f"{url}&ref=front") == url

@@ -1,4 +1,5 @@
 import gzip
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -246,3 +247,30 @@ def test_playback_keeps_the_delay_and_says_how_long_it_will_take(archive, crawl_
     assert notes[0].startswith("site: Fetching 4 of 4 pages will take about 2 to 4 seconds")
     times = [request.time for request in archive.site.requests]
     assert sum(later - earlier for earlier, later in pairwise(times)) >= 0.2
+
+
+def test_the_estimate_counts_only_the_pages_that_are_due(archive, crawl_urls):
+    crawl_urls(OTHER, URL, f"{URL}?unlisted")
+    notes = Notes()
+    crawl_urls(OTHER, URL, f"{URL}?new", notes=notes)
+    assert "Fetching 1 of 3 pages" in notes[0]
+
+
+def test_a_page_that_was_given_up_is_asked_of_another_archive(archive, crawl_urls, tmp_path):
+    crawl_urls()
+    with serve_wayback(Archived(URL, JULY, "july")) as another:
+        crawl_urls(archive=another.url)
+    assert bodies(tmp_path) == {OTHER: b"other", URL: b"july"}
+
+
+def test_an_archive_in_a_folder_may_jump_by_a_path(archive, crawl_urls, tmp_path):
+    def in_a_folder(request):
+        if request.target == f"/library/web/{JULY}id_/{URL}":
+            return redirect(f"/library/web/{JUNE}id_/{URL}")
+        return archive(replace(request, target=request.target.removeprefix("/library")))
+
+    archive.captures.append(Archived(URL, JUNE, "june"))
+    with serve(in_a_folder) as library:
+        crawl_urls(URL, archive=f"{library.url}/library")
+    assert bodies(tmp_path) == {URL: b"june"}
+    assert len(library.paths) == 2
