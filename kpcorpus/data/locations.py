@@ -12,7 +12,7 @@ from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.hub_repositories import HubRepository
 
 _NO_CONFIG = "default"
-_SHARD = re.compile(r"(\w+)-\d{5}-of-\d{5}\b")
+_SHARD = re.compile(r"(\w+)-\d{5}-of-(\d{5})\b")
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|val|dev|test)(?:ing|idation|id)?(?![a-z])")
 _SPLIT_NAMES = {"val": "validation", "dev": "validation"}
 
@@ -56,7 +56,7 @@ def _among(
 ) -> Location:
     """Files that say their split in their name and their config in their folder's."""
     configs: dict[str, dict[str, list[str]]] = {}
-    for file_config, split, name in _data_files(names):
+    for file_config, split, name in _data_files(set(names)):
         configs.setdefault(file_config, {}).setdefault(split, []).append(name)
     if not configs:
         raise UsageError(
@@ -78,19 +78,35 @@ def _among(
     )
 
 
-def _data_files(names: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+def _data_files(names: set[str]) -> Iterator[tuple[str, str, str]]:
+    """The config, split and name of each."""
     for name in sorted(names):
         path = PurePosixPath(name)
         folder = path.parent.as_posix()
-        if not data_format(path) or folder == RELEASE_FOLDER or name.startswith("."):
-            continue
-        if named := _SHARD.match(path.name) or _SPLIT_IN_NAME.search(path.name.lower()):
+        hidden = any(part.startswith(".") for part in path.parts)
+        if data_format(path) and folder != RELEASE_FOLDER and not hidden:
             config = _NO_CONFIG if folder in (".", "data") else folder
-            yield config, _SPLIT_NAMES.get(named[1], named[1]), name
+            if split := _split_of(path, names):
+                yield config, split, name
+
+
+def _split_of(path: PurePosixPath, names: set[str]) -> str | None:
+    stem, _, ending = path.name.partition(".")
+    if stem.startswith("test_") and path.with_name(f"test.{ending}").as_posix() in names:
+        return stem  # a second test set, as `export` writes it: test_jptimes.jsonl
+    named = _SHARD.match(path.name) or _SPLIT_IN_NAME.search(path.name.lower())
+    return _SPLIT_NAMES.get(named[1], named[1]) if named else None
 
 
 def _one_set(names: list[str], data: str) -> list[str]:
     """Only shards belong together: two other files may be two test sets, or one in two formats."""
-    if len(names) > 1 and not all(_SHARD.match(PurePosixPath(name).name) for name in names):
+    shards = [shard for name in names if (shard := _SHARD.match(PurePosixPath(name).name))]
+    if len(names) > max(len(shards), 1):
         raise UsageError(f"{data} has several files for the split: {', '.join(names)}. Give one.")
+    for shard in shards:
+        if int(shard[2]) != len(shards):
+            raise UsageError(
+                f"{data} has {len(shards)} shards of the split, and {shard.string} is one of "
+                f"{int(shard[2])}. Get the whole set and no others, or give one file."
+            )
     return names

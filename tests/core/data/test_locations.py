@@ -50,6 +50,35 @@ def test_two_files_for_one_split_are_not_joined(tmp_path):
         read_data(tmp_path)
 
 
+def test_a_second_test_set_is_a_split_of_its_own(tmp_path):
+    for name in ("test.jsonl", "test_jptimes.jsonl", "train_data.jsonl"):
+        (tmp_path / name).write_bytes(line(name))
+    assert list_splits(tmp_path) == ("train", "test", "test_jptimes")
+    assert [row.id for row in read_data(tmp_path).examples] == ["test.jsonl"]
+
+
+@pytest.mark.parametrize(
+    "shards",
+    [
+        ["00000-of-00002"],
+        ["00000-of-00003", "00002-of-00003"],
+        ["00000-of-00001", "00001-of-00002"],
+    ],
+)
+def test_a_missing_or_stale_shard_is_not_passed_over(tmp_path, shards):
+    for shard in shards:
+        (tmp_path / f"test-{shard}.jsonl").write_bytes(line(shard))
+    with pytest.raises(UsageError, match="Get the whole set"):
+        read_data(tmp_path)
+
+
+def test_shards_are_joined_and_hidden_files_are_not_data(tmp_path):
+    (tmp_path / "data").mkdir()
+    for name in ("test-00000-of-00002", "test-00001-of-00002", "._test-00001-of-00002"):
+        (tmp_path / "data" / f"{name}.jsonl").write_bytes(line(name[:10]))
+    assert [row.id for row in read_data(tmp_path).examples] == ["test-00000", "test-00001"]
+
+
 def test_a_revision_on_the_hub(hub):
     hub.put("lab/silt", {"test.jsonl": line("old")})
     old = hub.repo("lab/silt").at().sha
