@@ -8,6 +8,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,47 +29,61 @@ GPU_BYTES = 24 * 2**30
 CUDA_CONTEXT_BYTES = 2**30  # kept back for what the driver takes outside PyTorch's allocator
 AIM = 4
 
-# Token counts in the Papyrus dev files, at these percentiles: of Papyrus-e with BART's tokenizer,
-# and of Papyrus-e and -f with XLM-R's, which has mBART-50's vocabulary.
 PERCENTILES = (0, 5, 25, 50, 75, 95, 99, 100)
-MODELS: dict[str, dict[str, Any]] = {
-    "bart-large": {
-        "preset": "bart-e",
-        "classes": ("BartConfig", "BartForConditionalGeneration", "BartTokenizer"),
-        "vocabulary": 50_265,
-        "paper_micro_batch": 2,
-        "sources": (28, 133, 248, 339, 479, 781, 1024, 1024),
-        "targets": (3, 14, 21, 27, 37, 55, 73, 128),
-    },
-    "mbart-50": {
-        "preset": "bart-m",
-        "classes": ("MBartConfig", "MBartForConditionalGeneration", "MBart50Tokenizer"),
-        "vocabulary": 250_054,
-        "paper_micro_batch": 1,
-        "sources": (23, 159, 310, 424, 613, 1017, 1024, 1024),
-        "targets": (3, 15, 25, 33, 43, 62, 80, 128),
-    },
+
+
+@dataclass(frozen=True)
+class Model:
+    preset: str
+    network: Any  # a class of transformers, as is the tokenizer
+    tokenizer: Any
+    vocabulary: int
+    paper_micro_batch: int
+    sources: tuple[int, ...]  # token counts at PERCENTILES
+    targets: tuple[int, ...]
+
+
+# The counts are those of the Papyrus dev files: of Papyrus-e with BART's tokenizer, and of
+# Papyrus-e and -f with XLM-R's, which has mBART-50's vocabulary.
+MODELS = {
+    "bart-large": Model(
+        preset="bart-e",
+        network=transformers.BartForConditionalGeneration,
+        tokenizer=transformers.BartTokenizer,
+        vocabulary=50_265,
+        paper_micro_batch=2,
+        sources=(28, 133, 248, 339, 479, 781, 1024, 1024),
+        targets=(3, 14, 21, 27, 37, 55, 73, 128),
+    ),
+    "mbart-50": Model(
+        preset="bart-m",
+        network=transformers.MBartForConditionalGeneration,
+        tokenizer=transformers.MBart50Tokenizer,
+        vocabulary=250_054,
+        paper_micro_batch=1,
+        sources=(23, 159, 310, 424, 613, 1017, 1024, 1024),
+        targets=(3, 15, 25, 33, 43, 62, 80, 128),
+    ),
 }
 FULL_SIZE = {"layers": 12, "attention_heads": 16, "ffn_dim": 4096}
 SMALL_SIZE = {"layers": 1, "attention_heads": 1, "ffn_dim": 32}
 
-SetUp = Callable[[dict[str, Any], Any, list[Encoded], Settings, Path], Trainer]
+SetUp = Callable[[Model, Any, list[Encoded], Settings, Path], Trainer]
 
 
-def random_network(model: dict[str, Any], small: bool) -> Any:
-    config_class, network_class = (getattr(transformers, name) for name in model["classes"][:2])
+def random_network(model: Model, small: bool) -> Any:
     size = SMALL_SIZE if small else FULL_SIZE
-    config = config_class(
-        vocab_size=1000 if small else model["vocabulary"],
+    config = model.network.config_class(
+        vocab_size=1000 if small else model.vocabulary,
         d_model=16 if small else 1024,
         max_position_embeddings=1024,
         decoder_start_token_id=2,
         **{f"{side}_{name}": size[name] for side in ("encoder", "decoder") for name in size},
     )
-    return network_class(config)
+    return model.network(config)
 
 
-def random_examples(model: dict[str, Any], count: int, longest: bool) -> list[Encoded]:
+def random_examples(model: Model, count: int, longest: bool) -> list[Encoded]:
     random = np.random.default_rng(0)
 
     def ids(lengths: tuple[int, ...]) -> Any:
@@ -76,27 +91,27 @@ def random_examples(model: dict[str, Any], count: int, longest: bool) -> list[En
         length = round(np.interp(percentile, PERCENTILES, lengths))
         return random.integers(4, 1000, length, dtype=np.int32)
 
-    return [Encoded(ids(model["sources"]), ids(model["targets"])) for _ in range(count)]
+    return [Encoded(ids(model.sources), ids(model.targets)) for _ in range(count)]
 
 
 def ours(
-    model: dict[str, Any], network: Any, examples: list[Encoded], settings: Settings, out: Path
+    model: Model, network: Any, examples: list[Encoded], settings: Settings, out: Path
 ) -> Trainer:
-    generator = Seq2Seq(network, getattr(transformers, model["classes"][2])(), settings)
+    generator = Seq2Seq(network, model.tokenizer(), settings)
     trainer = KeyphraseTrainer(generator, examples, settings, Hardware.find(settings), out)
     trainer.fit_budget()
     return trainer
 
 
 def paper(
-    model: dict[str, Any], network: Any, examples: list[Encoded], settings: Settings, out: Path
+    model: Model, network: Any, examples: list[Encoded], settings: Settings, out: Path
 ) -> Trainer:
     """The stock trainer. It gets fused attention and optimiser too, to compare batching alone."""
     arguments = TrainingArguments(
         output_dir=str(out),
         num_train_epochs=1,
-        per_device_train_batch_size=model["paper_micro_batch"],
-        gradient_accumulation_steps=settings.batch_size // model["paper_micro_batch"],
+        per_device_train_batch_size=model.paper_micro_batch,
+        gradient_accumulation_steps=settings.batch_size // model.paper_micro_batch,
         fp16=torch.cuda.is_available(),
         dataloader_pin_memory=torch.cuda.is_available(),
         save_strategy="no",
@@ -104,7 +119,7 @@ def paper(
         report_to="none",
     )
     rows = [{"input_ids": e.source.tolist(), "labels": e.target.tolist()} for e in examples]
-    collator = DataCollatorForSeq2Seq(getattr(transformers, model["classes"][2])())
+    collator = DataCollatorForSeq2Seq(model.tokenizer())
     trainer = Trainer(network, arguments, collator, rows)
     trainer.remove_callback(transformers.PrinterCallback)
     return trainer
@@ -123,7 +138,7 @@ class StepClock(TrainerCallback):
 def run(set_up: SetUp, name: str, steps: int, longest: bool, small: bool) -> tuple[float, float]:
     """Examples a second after the first step, and peak GPU memory in GB (NaN without CUDA)."""
     model = MODELS[name]
-    settings = preset_named(model["preset"]).overridden(epochs=1, batch_size=4 if small else None)
+    settings = preset_named(model.preset).overridden(epochs=1, batch_size=4 if small else None)
     examples = random_examples(model, (1 + steps) * settings.batch_size, longest)
     clear_device_cache(garbage_collection=True)
     if torch.cuda.is_available():

@@ -106,14 +106,16 @@ def _seeds(given: list[str]) -> list[int]:
 
 
 def _print_test(test: "MeanScores") -> None:
+    from kpcorpus.train.evaluation.metrics import metric_label
     from kpcorpus.train.evaluation.protocols import protocol_named
 
     def cell(kind: str, metric: str) -> str:
         mean = f"{100 * test.scores[kind][metric]:.2f}"
         return f"{mean} ± {100 * test.deviations[kind][metric]:.2f}" if test.deviations else mean
 
+    headline = protocol_named(test.protocol).headline
     terminal.print_table(
         [f"{test.data}, {test.split}", "Score (%)"],
-        ((" ".join(figure), cell(*figure)) for figure in protocol_named(test.protocol).headline),
+        ((f"{kind} {metric_label(metric)}", cell(kind, metric)) for kind, metric in headline),
     )
     terminal.say(f"Signature: {test.signature}\n")

@@ -71,8 +71,9 @@ def train(
         protocol=protocol,
     )
     protocol_named(settings.protocol)
-    neural_options = (preset, epochs, batch_size, learning_rate, precision, beams, present_first)
-    if model == RANKER and {*neural_options, max_input_tokens, max_target_tokens} != {None}:
+    neural_options = {preset, epochs, batch_size, learning_rate, precision, beams, present_first}
+    neural_options |= {max_input_tokens, max_target_tokens}
+    if settings.model == RANKER and neural_options != {None}:
         raise UsageError("The ranker takes no preset and no option of the neural models.")
     plans = _plans(settings, [seed] if isinstance(seed, int) else seed, Path(out))
     rows = read_training_data(

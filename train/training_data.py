@@ -6,30 +6,29 @@ from functools import partial
 from pathlib import Path
 
 from kpcorpus.data import Data, Example, list_splits, read_data
+from kpcorpus.data.languages import note_language
 from kpcorpus.errors import UsageError
 from kpcorpus.matching import tokens
 from kpcorpus.progress import Progress
-from kpcorpus.train.evaluation.evaluating import first_rows, note_language
+from kpcorpus.train.evaluation.subsets import Subset
 
 MAX_VALIDATION_ROWS = 500
-
-
-@dataclass(frozen=True)
-class TestSet:
-    data: Data
-    subset: str  # for the signature
 
 
 @dataclass(frozen=True)
 class TrainingData:
     sources: tuple[Data, ...]
     validation: tuple[Example, ...]
-    tests: tuple[TestSet, ...]
+    tests: tuple[Subset, ...]
     language: str | None  # chosen for the rows that state none
 
     @property
     def rows(self) -> list[Example]:
         return [row for source in self.sources for row in source.examples]
+
+    @property
+    def languages(self) -> list[str]:
+        return sorted({code for row in self.rows for code in row.languages})
 
 
 def read_training_data(
@@ -56,9 +55,7 @@ def read_training_data(
             if other == "validation":
                 validation += read(split=other, limit=eval_limit).examples
             elif other.startswith("test"):
-                whole = read(split=other)
-                rows, subset = first_rows(whole, eval_limit)
-                tests.append(TestSet(replace(whole, examples=tuple(rows)), subset))
+                tests.append(Subset.first_rows(read(split=other), eval_limit))
     return TrainingData(
         tuple(sources), _spread(validation, MAX_VALIDATION_ROWS), tuple(tests), language
     )

@@ -1,18 +1,12 @@
 """A row's columns, as kpcorpus, taln-ls2n, KP20k and KPTimes name and pack them."""
 
-import re
 from datetime import datetime
 
 import msgspec
 
 from kpcorpus.data.examples import Example
 from kpcorpus.data.files import Row
-from kpcorpus.errors import UsageError
-
-# KP20k, KPTimes and most taln-ls2n sets state no language, and are English.
-ASSUMED_LANGUAGE = "en"
-_KEYPHRASE_COLUMNS = ("keyphrases", "keyword", "keywords")
-_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})([-_][a-z0-9]+)*")
+from kpcorpus.data.languages import ASSUMED_LANGUAGE, language_code
 
 _Gold = str | list[str | list[str]] | None
 
@@ -73,27 +67,8 @@ def to_example(row: Row, default_id: str | None, language: str | None, labelled:
     )
 
 
-def language_code(tag: str) -> str:
-    """`fr` from `fr`, `FR`, `fr-CA` or `fre`."""
-    match = _LANGUAGE_TAG.fullmatch(tag.strip().lower())
-    if not match:
-        raise ValueError(f"the language {tag!r} is not an ISO 639 code such as 'en'")
-    if len(match[1]) == 2:
-        return match[1]
-    from langcodes import Language
-
-    return Language.get(match[1]).language or match[1]
-
-
-def language_option(tag: str | None) -> str | None:
-    try:
-        return None if tag is None else language_code(tag)
-    except ValueError as error:
-        raise UsageError(f"--language: {error}.") from None
-
-
 def _variants(columns: _Columns, labelled: bool) -> tuple[tuple[str, ...], ...]:
-    given = (getattr(columns, name) for name in _KEYPHRASE_COLUMNS)
+    given = columns.keyphrases, columns.keyword, columns.keywords
     gold = next((value for value in given if value is not None), None)
     if gold is None:
         if labelled:

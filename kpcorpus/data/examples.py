@@ -32,6 +32,11 @@ class Example:
     captured_at: datetime | None = None
     prmu: tuple[str, ...] = field(default=(), compare=False)  # where DATA has the column
 
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """Those of its keyphrases, of which a joined row has several, or else its own."""
+        return tuple(dict.fromkeys(self.keyphrase_languages)) or (self.language,)
+
 
 @dataclass(frozen=True)
 class Data:

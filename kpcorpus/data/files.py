@@ -23,7 +23,7 @@ from kpcorpus.limits import MAX_LINE_CHARACTERS
 Row = dict[str, Any]
 PlacedRows = Iterator[tuple[str, Row]]
 
-_DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+_COMPRESSIONS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".xz": lzma.open,
     ".bz2": bz2.open,
@@ -35,8 +35,13 @@ _FLOAT_ENDING = re.compile(r"[.,]0$")  # pandas wrote the Papyrus handles as flo
 
 def data_format(path: PurePath) -> str | None:
     """The suffix that says how to read a file, under any compression."""
-    plain = path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path
+    plain = path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path
     return plain.suffix.lower() if plain.suffix.lower() in _FORMATS else None
+
+
+def opener(path: PurePath) -> Callable[..., Any]:
+    """`open`, or its like for the compression that the file's name says."""
+    return _COMPRESSIONS.get(path.suffix.lower(), open)
 
 
 def read_rows(path: Path) -> PlacedRows:
@@ -75,17 +80,17 @@ def _parquet_rows(path: Path) -> PlacedRows:
 def _papyrus_rows(path: Path) -> PlacedRows:
     """The Papyrus columns under our names. A document with several rows has ids like `17:fr`."""
     table = list(_table_rows(path, required=("sentences", "label")))
-    rows_by_handle = Counter(cells.get("index") for _, cells in table)
-    for place, cells in table:
+    handles = [_FLOAT_ENDING.sub("", cells.get("index", "").strip()) for _, cells in table]
+    rows_by_handle = Counter(handles)
+    for handle, (place, cells) in zip(handles, table, strict=True):
         row: Row = {
             **cells,
             "abstract": cells["sentences"],
             "keyphrases": [phrase.strip() for phrase in _COMMA.split(cells["label"]) if phrase],
         }
         if "index" in cells:
-            handle = _FLOAT_ENDING.sub("", cells["index"].strip())
-            shared = rows_by_handle[cells["index"]] > 1
-            row.setdefault("id", f"{handle}:{cells.get('language')}" if shared else handle)
+            language = cells.get("language", "").strip()
+            row.setdefault("id", f"{handle}:{language}" if rows_by_handle[handle] > 1 else handle)
         yield place, row
 
 
@@ -110,7 +115,7 @@ def _table_rows(path: Path, required: tuple[str, ...]) -> Iterator[tuple[str, di
 
 
 def _lines(path: Path) -> Iterator[str]:
-    with _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as file:
+    with opener(path)(path, "rb") as file:
         try:
             encoding = read_bom(file.peek(4))[0] or "utf-8"
             # Bad bytes are let through here, so that the message can name their line.

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from kpcorpus.data.columns import language_option, to_example
+from kpcorpus.data.columns import to_example
 from kpcorpus.data.examples import Data, Example
 from kpcorpus.data.files import read_rows
+from kpcorpus.data.languages import language_option
 from kpcorpus.data.locations import Location, locate
 from kpcorpus.errors import UsageError, unknown_choice
 

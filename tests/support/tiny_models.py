@@ -1,8 +1,6 @@
 """Tiny random models with the real tokenizer classes, and made-up rows to train them on."""
 
-import json
-
-from kpcorpus.data import Example
+from tests.support import data_files
 
 ENGLISH = [
     (
@@ -25,9 +23,7 @@ FRENCH = [
 
 
 def example(title, abstract, keyphrases, language="en"):
-    variants = tuple((keyphrase,) for keyphrase in keyphrases)
-    languages = (language,) * len(keyphrases)
-    return Example(title, title, abstract, tuple(keyphrases), variants, language, languages)
+    return data_files.example(abstract, keyphrases, id=title or "0", title=title, language=language)
 
 
 ROWS = [example(*row) for row in ENGLISH] + [example(*row, "fr") for row in FRENCH]
@@ -36,9 +32,8 @@ ROWS = [example(*row) for row in ENGLISH] + [example(*row, "fr") for row in FREN
 def write_rows(path, rows):
     columns = ("id", "title", "abstract", "keyphrases", "language")
     path.parent.mkdir(parents=True, exist_ok=True)
-    lines = (json.dumps({name: getattr(row, name) for name in columns}) + "\n" for row in rows)
-    path.write_text("".join(lines))
-    return path
+    lines = ({name: getattr(row, name) for name in columns} for row in rows)
+    return data_files.write_lines(path, lines)
 
 
 class Watcher:

@@ -1,10 +1,11 @@
 import csv
+import shutil
 import statistics
 
 import pytest
 
 from kpcorpus import UsageError
-from kpcorpus.train import BenchmarkResult, Scores, benchmark, evaluate, predict
+from kpcorpus.train import BenchmarkResult, Scores, benchmark, evaluate, predict, train
 from kpcorpus.train.benchmarking import tables
 from kpcorpus.train.benchmarking.results import BenchmarkCell
 from tests.support.command import kpcorpus
@@ -35,6 +36,13 @@ def test_runs_give_a_mean_and_a_deviation(rankers, theses, tmp_path):
         assert folder.deviations.all[metric] == statistics.stdev(figures)
     assert yake.deviations is None
     assert result.signatures == {"theses": alone[0].signature}
+
+
+def test_runs_that_differ_in_more_than_their_seed_are_not_averaged(rankers, theses, tmp_path):
+    folder = shutil.copytree(rankers, tmp_path / "rankers")
+    train(theses, model="ranker", out=folder / "seed-3", seed=3, limit=20)
+    with pytest.raises(UsageError, match="seed-3 holds a run on other rows"):
+        benchmark([folder], [theses], out=tmp_path / "out")
 
 
 def test_it_resumes_with_the_notes_and_notices_changed_data(theses, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
-from kpcorpus.train import predict
+from kpcorpus.train import evaluate, predict
 from tests.support.command import kpcorpus
 from tests.support.data_files import write_lines
 
@@ -23,6 +23,12 @@ def test_the_command_writes_rows_that_have_no_gold(tmp_path):
         {"id": "0", "keyphrases": ["Été"]},
         {"id": "1", "keyphrases": []},
     ]
+
+
+@pytest.mark.parametrize("name", ["yake.jsonl.gz", "yake.jsonl.xz"])
+def test_predictions_are_compressed_as_their_name_says(theses, tmp_path, name):
+    result = predict("yake", theses, out=tmp_path / name)
+    assert evaluate(theses, tmp_path / name) == evaluate(theses, result.keyphrases)
 
 
 def test_a_run_on_the_hub(hub, rankers, theses):

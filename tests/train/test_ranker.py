@@ -101,8 +101,14 @@ def test_a_finished_run_is_kept(run, theses):
     notes = Notes()
     train(theses, model="ranker", out=run, seed=1, progress=notes)
     assert "already holds this run" in notes[0]
-    with pytest.raises(UsageError, match="holds another run"):
+    with pytest.raises(UsageError, match="whose seed is 1, not 2"):
         train(theses, model="ranker", out=run, seed=2)
+
+
+@pytest.mark.parametrize("eval_limit", [0, 3])
+def test_scores_on_other_test_rows_are_not_given_for_these(run, theses, eval_limit):
+    with pytest.raises(UsageError, match="not its scores on these test rows"):
+        train(theses, model="ranker", out=run, seed=1, eval_limit=eval_limit)
 
 
 @pytest.mark.parametrize(

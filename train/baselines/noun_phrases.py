@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from kpcorpus.data import Example
 from kpcorpus.progress import Progress
+from kpcorpus.train.baselines.baseline import Extract, Languages
 from kpcorpus.train.baselines.candidates import (
     ADJECTIVES_ANYWHERE,
     ADJECTIVES_FIRST,
@@ -23,32 +21,23 @@ from kpcorpus.train.baselines.tagging import (
     tag_with_spacy,
     tag_with_stop_words,
 )
-from kpcorpus.train.baselines.texts import Languages, extract_by_language
 from kpcorpus.train.baselines.weighting import Weights
 
 _TIES = 9  # decimals past which weights are equal, so that the earlier phrase wins everywhere
 
 
-@dataclass(frozen=True)
-class NounPhrases:
-    weigh: Callable[[Sequence[Document]], Iterator[Weights]]
-    top: int
-    title: bool
-
-    def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
-        return extract_by_language(partial(self._extract, progress), examples, self.title, progress)
-
-    def _extract(
-        self, progress: Progress, texts: list[str], languages: Languages
-    ) -> Iterator[list[str]]:
+def noun_phrases(top: int, weigh: Callable[[Sequence[Document]], Iterator[Weights]]) -> Extract:
+    def extract(texts: list[str], languages: Languages, progress: Progress) -> Iterator[list[str]]:
         documents = []
         tagged, pattern = _tag(texts, languages, progress)
         for text, words in zip(texts, tagged, strict=True):
             documents.append(find_candidates(text, words, pattern))
             progress.update(f"Tagging {'+'.join(languages)}", len(documents), len(texts))
-        for document, weights in zip(documents, self.weigh(documents), strict=True):
-            best = np.argsort(-weights.round(_TIES), kind="stable")[: self.top]
+        for document, weights in zip(documents, weigh(documents), strict=True):
+            best = np.argsort(-weights.round(_TIES), kind="stable")[:top]
             yield [document.candidates[index].text for index in best]
+
+    return extract
 
 
 def _tag(

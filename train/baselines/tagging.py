@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+import spacy
+from spacy.language import Language
+from spacy.util import compile_infix_regex, is_package
 
 from kpcorpus.limits import MAX_LINE_CHARACTERS
 from kpcorpus.matching import stems, token_matches
-
-if TYPE_CHECKING:
-    from spacy.language import Language
 
 Tag = Literal["N", "A", "-"]  # noun, adjective, anything else
 
@@ -34,8 +36,6 @@ class Word:
 
 def installed_tagger(language: str) -> str | None:
     """The name of the smallest spaCy model that is installed for a language."""
-    from spacy.util import is_package
-
     names = (f"{language}_core_{genre}_{size}" for size in _SIZES for genre in ("web", "news"))
     return next(filter(is_package, names), None)
 
@@ -64,6 +64,7 @@ def tag_with_stop_words(text: str, languages: tuple[str, ...]) -> list[Word]:
     return words
 
 
+@cache
 def stop_words(language: str) -> set[str]:
     """spaCy's list, which needs no model. It is empty for a language that spaCy lacks."""
     try:
@@ -77,10 +78,7 @@ def _has_content(word: str, stop: set[str]) -> bool:
     return word.lower() not in stop and any(map(str.isalpha, word))
 
 
-def _pipeline(model: str) -> "Language":
-    import spacy
-    from spacy.util import compile_infix_regex
-
+def _pipeline(model: str) -> Language:
     pipeline = spacy.load(model, exclude=_UNUSED_COMPONENTS)
     pipeline.max_length = MAX_LINE_CHARACTERS  # the default guards the parser's memory
     if hasattr(pipeline.tokenizer, "infix_finditer"):

@@ -38,7 +38,14 @@ def _entrants(model: str | Path) -> list[Entrant]:
     if isinstance(model, str) and model in BASELINES:
         return [Entrant(model, _digest(model, _baseline_libraries()))]
     folder = run_folder(model)
-    return [_run(path) for path in seed_folders(folder) or [folder]]
+    first, *others = seed_folders(folder) or [folder]
+    for other in others:
+        if difference := read_run(other).difference_from(read_run(first), but="seed"):
+            raise UsageError(
+                f"Beside {first.name}, {other} holds a run {difference}. Only seeds of one "
+                "training are averaged. Give these one by one."
+            )
+    return [_run(path) for path in (first, *others)]
 
 
 def _run(folder: Path) -> Entrant:

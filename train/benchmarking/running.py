@@ -7,27 +7,22 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-from kpcorpus.data import Example, fingerprint, read_data
+from kpcorpus.data import read_data
+from kpcorpus.data.languages import note_language
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.benchmarking.entrants import Entrant, entrants_by_name
 from kpcorpus.train.benchmarking.results import BenchmarkCell, BenchmarkResult
 from kpcorpus.train.benchmarking.tables import FORMATS
-from kpcorpus.train.evaluation.evaluating import first_rows, note_language
 from kpcorpus.train.evaluation.metrics import METRICS
-from kpcorpus.train.evaluation.predictions import read_predictions, write_predictions
+from kpcorpus.train.evaluation.predictions import by_id, read_predictions, write_predictions
 from kpcorpus.train.evaluation.protocols import KINDS, protocol_named
 from kpcorpus.train.evaluation.results import mean_and_deviation
 from kpcorpus.train.evaluation.scoring import score
+from kpcorpus.train.evaluation.subsets import Subset
 from kpcorpus.train.prediction.options import Options
 from kpcorpus.train.prediction.predicting import run_model
-
-
-@dataclass(frozen=True)
-class _TestSet:
-    examples: Sequence[Example]
-    subset: str
 
 
 @dataclass
@@ -103,7 +98,7 @@ def _test_sets(
     limit: int | None,
     language: str | None,
     progress: Progress,
-) -> dict[str, _TestSet]:
+) -> dict[str, Subset]:
     """All are read first, so that a wrong name costs no work."""
     short = {str(given): _short_name(Path(given)) for given in data}
     uses = Counter(short.values())
@@ -114,7 +109,7 @@ def _test_sets(
         name = "/".join(filter(None, [*parts, None if split == "test" else whole.split]))
         if name not in tests:  # a file is the same for every config and split
             note_language(whole, language, progress)
-            tests[name] = _TestSet(*first_rows(whole, limit))
+            tests[name] = Subset.first_rows(whole, limit)
     return tests
 
 
@@ -126,38 +121,37 @@ def _cell(
     model: str,
     entrants: list[Entrant],
     name: str,
-    test: _TestSet,
+    test: Subset,
     protocol: str,
     folder: Path,
     progress: Progress,
 ) -> tuple[BenchmarkCell, str]:
-    ids = dict.fromkeys(example.id for example in test.examples)
+    ids = dict.fromkeys(example.id for example in test.data.examples)
     readable = re.sub(r"[^\w-]+", "-", f"{model}--{name}").strip("-")[-80:]
     paths, evaluations, notes = [], [], []
     for entrant in entrants:
-        key = f"{entrant.identity}-{fingerprint(test.examples)}"
+        key = f"{entrant.identity}-{test.data.fingerprint}"
         path = folder / "predictions" / f"{readable}-{key}.jsonl"
         notes += _predict_once(entrant, test, path, _Noting(progress, f"{model} on {name}"))
         predictions = read_predictions(path, ids)
         if len(predictions) < len(ids):
             raise UsageError(f"{path} has lost lines. Delete it, and run this again.")
         rankings = [predictions[identifier] for identifier in ids]
-        evaluations.append(score(test.examples, rankings, protocol, subset=test.subset))
+        evaluations.append(score(test.data.examples, rankings, protocol, subset=test.name))
         paths.append(path)
     means, deviations = mean_and_deviation([each.scores for each in evaluations])
     cell = BenchmarkCell(model, name, means, deviations, tuple(paths), tuple(dict.fromkeys(notes)))
     return cell, evaluations[0].signature
 
 
-def _predict_once(entrant: Entrant, test: _TestSet, path: Path, progress: _Noting) -> list[str]:
+def _predict_once(entrant: Entrant, test: Subset, path: Path, progress: _Noting) -> list[str]:
     """Write the predictions unless they are there, and give the model's notes on them."""
     notes_file = path.with_suffix(".notes.txt")
     if not path.exists():
-        rankings = run_model(entrant.model, test.examples, Options(), progress)
+        rankings = run_model(entrant.model, test.data.examples, Options(), progress)
         if progress.notes:
             _write(notes_file, "\n".join(progress.notes))
-        ids = (example.id for example in test.examples)
-        write_predictions(path, dict(zip(ids, rankings, strict=True)))
+        write_predictions(path, by_id(test.data.examples, rankings))
     return notes_file.read_text("utf-8").splitlines() if notes_file.exists() else []
 
 

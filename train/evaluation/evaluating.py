@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from kpcorpus.data import Data, Example, read_data
-from kpcorpus.data.columns import language_option
+from kpcorpus.data import Example, read_data
+from kpcorpus.data.languages import note_language
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.evaluation.predictions import Predictions, read_predictions
 from kpcorpus.train.evaluation.protocols import protocol_named
 from kpcorpus.train.evaluation.results import Evaluation
 from kpcorpus.train.evaluation.scoring import score
+from kpcorpus.train.evaluation.subsets import Subset
 
 _MAX_SEED = 2**32 - 1
 _composed = partial(unicodedata.is_normalized, "NFC")
@@ -44,16 +45,17 @@ def evaluate(
     whole = read_data(data, config=config, split=split, language=language)
     note_language(whole, language, progress)
     ids = {example.id for example in whole.examples}
-    examples, subset = first_rows(whole, limit)
+    asked = Subset.first_rows(whole, limit)
     sources = [predictions] if against is None else [predictions, against]
     systems = [read_predictions(source, ids) for source in sources]
-    asked = len(examples)
-    _note_accents(examples, systems[0], progress)
+    examples: Sequence[Example] = asked.data.examples
+    subset, count = asked.name, len(examples)
     for source, system in zip(sources, systems, strict=True):
         name = str(source) if isinstance(source, str | Path) else "The mapping"
         examples = _predicted(examples, system, name, allow_missing)
-    if missing := asked - len(examples):
-        progress.note(f"{missing:,} of {asked:,} rows have no prediction, and are left out.")
+        _note_accents(examples, system, name, progress)
+    if missing := count - len(examples):
+        progress.note(f"{missing:,} of {count:,} rows have no prediction, and are left out.")
         subset = f"{subset}+allow-missing({missing})".removeprefix("all+")
     ours, *theirs = ([system[example.id] for example in examples] for system in systems)
     other = theirs[0] if theirs else None
@@ -62,32 +64,16 @@ def evaluate(
     )
 
 
-def first_rows(data: Data, limit: int | None) -> tuple[Sequence[Example], str]:
-    """The rows that a limit leaves, and their name in a signature."""
-    if limit is None or limit >= len(data.examples):
-        return data.examples, "all"
-    if limit < 1:
-        raise UsageError("--limit must be at least 1.")
-    return data.examples[:limit], f"limit({limit}/{len(data.examples)})"
-
-
-def note_language(data: Data, language: str | None, progress: Progress) -> None:
-    if any(example.language_assumed for example in data.examples):
-        progress.note(f"{data.name} states no language, so it is taken for English (--language).")
-    elif language and language_option(language) not in {row.language for row in data.examples}:
-        progress.note(f"--language is only for rows that state none, and {data.name} has its own.")
-
-
 def _note_accents(
-    examples: Sequence[Example], predictions: Predictions, progress: Progress
+    examples: Sequence[Example], predictions: Predictions, name: str, progress: Progress
 ) -> None:
     """No protocol normalises Unicode, so `é` does not match `e` with a combining accent."""
     gold = (keyphrase for example in examples for keyphrase in example.keyphrases)
     predicted = (keyphrase for ranking in predictions.values() for keyphrase in ranking)
     if all(map(_composed, gold)) and not all(map(_composed, predicted)):
         progress.note(
-            "Some predictions have decomposed accents, and cannot match the composed ones of the "
-            "data. Normalise them to NFC."
+            f"{name} has decomposed accents, which cannot match the composed ones of the data. "
+            "Normalise it to NFC."
         )
 
 
@@ -99,6 +85,7 @@ def _predicted(
         remedy = "" if allow_missing else " To score a subset, give --limit or --allow-missing."
         raise UsageError(
             f"{name} is missing the id {missing[0]!r} "
-            f"({len(missing):,} of {len(examples):,} rows have no prediction).{remedy}"
+            f"({len(missing):,} of {len(examples):,} rows have no prediction).\n"
+            f"Check --config and --split.{remedy}"
         )
     return [example for example in examples if example.id in predictions]

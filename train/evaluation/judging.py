@@ -15,8 +15,7 @@ _BOUNDARY = "|"  # no token, so no keyphrase runs from the title into the abstra
 
 @dataclass(frozen=True, slots=True)
 class Gold:
-    keys: set[Key]  # one for each variant
-    language: str
+    keys: set[Key]  # one for each variant, and for each language that listed it
     present: bool
     prmu: Prmu
 
@@ -40,7 +39,7 @@ class Judged:
 
     def in_language(self, language: str) -> "Judged":
         """A prediction that is right in another language is left out; a wrong one stays."""
-        own = [gold for gold in self.gold if gold.language == language]
+        own = [gold for gold in self.gold if any(code == language for code, _ in gold.keys)]
         own_keys, all_keys = _keys_of(own), _keys_of(self.gold)
         kept = [p for p in self.predictions if p.keys & own_keys or not p.keys & all_keys]
         return Judged(own, kept)
@@ -55,17 +54,12 @@ class Judged:
         ]
 
 
-def languages_of(example: Example) -> tuple[str, ...]:
-    """One language, or for a joined row those of its keyphrases."""
-    return tuple(dict.fromkeys(example.keyphrase_languages)) or (example.language,)
-
-
 class Judge:
     """Holds what is known of one document, for any number of rankings."""
 
     def __init__(self, example: Example, protocol: Protocol) -> None:
         self._protocol = protocol
-        self._languages = languages_of(example)
+        self._languages = example.languages
         abstract = tokens(example.abstract)
         whole = [*tokens(example.title), _BOUNDARY, *abstract]
         searched = whole if protocol.search_title else abstract
@@ -98,7 +92,7 @@ class Judge:
                 continue
             keys = {key for words in variants for key in self._keys(words, [language])}
             prmu = min(map(self._for_prmu[language].prmu, forms), key="PRMU".index)
-            gold = Gold(keys, language, self._present(keys), prmu)
+            gold = Gold(keys, self._present(keys), prmu)
             twin = self._twin(variants, golds) if self._protocol.merge_gold else None
             if twin is None:
                 golds.append(gold)
@@ -132,7 +126,7 @@ def _keys_of(golds: Iterable[Gold]) -> set[Key]:
 
 def _merged(first: Gold, second: Gold) -> Gold:
     prmu = min(first.prmu, second.prmu, key="PRMU".index)
-    return Gold(first.keys | second.keys, first.language, first.present or second.present, prmu)
+    return Gold(first.keys | second.keys, first.present or second.present, prmu)
 
 
 def _take(unmatched: list[Gold], prediction: Prediction) -> Gold | None:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from kpcorpus.data.files import json_rows
+from kpcorpus.data import Example
+from kpcorpus.data.files import json_rows, opener
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
 
@@ -45,10 +46,14 @@ def read_predictions(source: str | Path | Predictions, ids: Container[str]) -> P
     return predictions
 
 
+def by_id(examples: Sequence[Example], rankings: Sequence[list[str]]) -> dict[str, list[str]]:
+    return {example.id: ranking for example, ranking in zip(examples, rankings, strict=True)}
+
+
 def prediction_line(identifier: str, keyphrases: Sequence[str]) -> bytes:
     return msgspec.json.encode(_Line(identifier, list(keyphrases))) + b"\n"
 
 
 def write_predictions(path: Path, predictions: Predictions) -> None:
-    with replacing_file(path) as draft, draft.open("wb") as file:
+    with replacing_file(path) as draft, opener(path)(draft, "wb") as file:
         file.writelines(prediction_line(*item) for item in predictions.items())

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from kpcorpus.data import Example
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.evaluation.bootstrap import interval, p_value, resampled_scores
-from kpcorpus.train.evaluation.judging import Judge, Judged, languages_of
+from kpcorpus.train.evaluation.judging import Judge, Judged
 from kpcorpus.train.evaluation.metrics import METRICS, Table, corpus_scores, document_scores
 from kpcorpus.train.evaluation.protocols import Protocol, protocol_named
 from kpcorpus.train.evaluation.results import (
@@ -95,7 +95,7 @@ def _by_language(
 ) -> dict[str, LanguageScores]:
     rows: defaultdict[str, list[int]] = defaultdict(list)
     for row, example in enumerate(examples):
-        for language in languages_of(example):
+        for language in example.languages:
             rows[language].append(row)
     has_joined_rows = sum(map(len, rows.values())) > len(examples)
     scores = {}

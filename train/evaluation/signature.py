@@ -6,7 +6,6 @@ from kpcorpus import __version__
 from kpcorpus.data import Example, fingerprint
 from kpcorpus.matching import stemmer_name
 from kpcorpus.train.evaluation.bootstrap import RESAMPLES
-from kpcorpus.train.evaluation.judging import languages_of
 from kpcorpus.train.evaluation.protocols import Protocol
 
 
@@ -32,7 +31,7 @@ def signature(examples: Sequence[Example], protocol: Protocol, subset: str, seed
 
 
 def _stemmers(examples: Sequence[Example]) -> str:
-    languages = {language for example in examples for language in languages_of(example)}
+    languages = {language for example in examples for language in example.languages}
     return "+".join(sorted(set(map(stemmer_name, languages))))
 
 
@@ -40,6 +39,6 @@ def _languages(examples: Sequence[Example]) -> str:
     names = {
         f"{language}(assumed)" if example.language_assumed else language
         for example in examples
-        for language in languages_of(example)
+        for language in example.languages
     }
     return "+".join(sorted(names))

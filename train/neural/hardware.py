@@ -90,9 +90,8 @@ def choose_precision(settings: Settings, device: torch.device) -> Precision:
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or should_reduce_batch_size(
-        error
-    )
+    typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return typed or should_reduce_batch_size(error)
 
 
 @contextmanager

@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from kpcorpus.data import Example
-from kpcorpus.data.columns import language_option
+from kpcorpus.data.languages import SEVERAL_LANGUAGES, language_option
 from kpcorpus.errors import unknown_choice
 from kpcorpus.progress import Progress
 from kpcorpus.train.neural.generator import Generator
-
-_JOINED = "mul"
 
 
 def check_chosen_language(generator: Generator, language: str | None) -> None:
@@ -22,7 +20,7 @@ def check_chosen_language(generator: Generator, language: str | None) -> None:
 def note_unknown_languages(
     generator: Generator, rows: Sequence[Example], progress: Progress
 ) -> None:
-    known = generator.languages | {_JOINED}
+    known = generator.languages | {SEVERAL_LANGUAGES}
     lacking = Counter(row.language for row in rows if row.language not in known)
     if generator.languages and lacking:
         counts = ", ".join(f"{language} ({count:,})" for language, count in lacking.most_common())

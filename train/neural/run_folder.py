@@ -1,4 +1,4 @@
-"""The folder of a neural run: claiming it, resuming in it, and finishing it."""
+"""The folder of a neural run: claiming it, resuming in it, and saving the model."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.folders import flush_to_disk, replacing_file
 from kpcorpus.train.neural.checkpoints import Checkpoints
 from kpcorpus.train.neural.generator import Generator
-from kpcorpus.train.runs.card import save_run
+from kpcorpus.train.runs.folder import check_empty, check_same
 from kpcorpus.train.runs.record import RUN_FILE, Run, read_run
 
 _WORK_FOLDER = "checkpoints"
@@ -21,20 +21,15 @@ def checkpoints_in(folder: Path) -> Checkpoints:
     return Checkpoints(folder / _WORK_FOLDER)
 
 
-def finished_run(folder: Path, plan: Run) -> Run | None:
-    """The run that `folder` already holds, if any. Anything but `plan` in it is an error."""
-    if (folder / RUN_FILE).exists():
-        run = read_run(folder)
-        _check_same(run, plan, f"{folder} holds a finished run")
-        return run
+def check_resumable(folder: Path, plan: Run) -> None:
+    """`folder` must hold `plan`'s checkpoints, or nothing of worth."""
     checkpoints = checkpoints_in(folder)
     if checkpoints.latest_step():
-        _check_same(read_run(checkpoints.folder), plan, f"{folder} holds an unfinished run")
-    elif folder.exists() and any(path != checkpoints.folder for path in folder.iterdir()):
-        raise UsageError(f"{folder} is not empty, and holds no run. Choose another --out.")
-    elif any(checkpoints.folder.glob("[!.]*")) and not (checkpoints.folder / RUN_FILE).exists():
+        check_same(read_run(checkpoints.folder), plan, f"{folder} holds an unfinished run")
+        return
+    check_empty(folder, but=checkpoints.folder)
+    if any(checkpoints.folder.glob("[!.]*")) and not (checkpoints.folder / RUN_FILE).exists():
         raise UsageError(f"{folder} holds another program's checkpoints. Choose another --out.")
-    return None
 
 
 @contextmanager
@@ -52,14 +47,13 @@ def claimed(folder: Path, plan: Run) -> Iterator[None]:
     shutil.rmtree(work)
 
 
-def finish(folder: Path, generator: Generator, losses: Sequence[float], run: Run) -> None:
+def save_model(folder: Path, generator: Generator, losses: Sequence[float]) -> None:
     generator.save(folder)
     _save_loss_curve(folder, losses)
     for weights in folder.glob("*.safetensors"):  # which the library lets only their owner read
         shutil.copymode(folder / "loss.csv", weights)
     for path in folder.iterdir():
         flush_to_disk(path)
-    save_run(folder, run)
 
 
 def _save_loss_curve(folder: Path, losses: Sequence[float]) -> None:
@@ -71,14 +65,3 @@ def _save_loss_curve(folder: Path, losses: Sequence[float]) -> None:
     axes = figure.add_subplot(xlabel="Step", ylabel="Loss per target token")
     axes.plot(range(1, len(losses) + 1), losses, linewidth=1)
     figure.savefig(folder / "loss.png")
-
-
-def _check_same(found: Run, plan: Run, subject: str) -> None:
-    remedy = "Choose another --out, or delete the folder."
-    for name, value in plan.settings.items():
-        if (before := found.settings.get(name)) != value:
-            raise UsageError(f"{subject} whose {name} is {before!r}, not {value!r}. {remedy}")
-    if [data.fingerprint for data in found.trained_on] != [
-        data.fingerprint for data in plan.trained_on
-    ]:
-        raise UsageError(f"{subject} on other rows. {remedy}")

@@ -12,8 +12,7 @@ from transformers import set_seed
 from kpcorpus.data import fingerprint
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.train.evaluation.predictions import write_predictions
-from kpcorpus.train.evaluation.scoring import score
+from kpcorpus.train.evaluation.predictions import Predictions, by_id
 from kpcorpus.train.neural.copyrnn.model import VOCABULARY_FILE, CopyRnn
 from kpcorpus.train.neural.decoding import decode
 from kpcorpus.train.neural.fitting import Fitted, fit
@@ -21,8 +20,9 @@ from kpcorpus.train.neural.generator import Generator
 from kpcorpus.train.neural.hardware import Hardware, explaining_lack_of_memory
 from kpcorpus.train.neural.languages import check_chosen_language
 from kpcorpus.train.neural.loading import load_generator, quiet_transformers
-from kpcorpus.train.neural.run_folder import checkpoints_in, claimed, finish, finished_run
+from kpcorpus.train.neural.run_folder import check_resumable, checkpoints_in, claimed, save_model
 from kpcorpus.train.presets import COPYRNN, Settings
+from kpcorpus.train.runs.folder import finished_run, save_run
 from kpcorpus.train.runs.record import DataUsed, Run, Scored
 from kpcorpus.train.training_data import TrainingData
 
@@ -35,9 +35,10 @@ def train_neural(data: TrainingData, settings: Settings, folder: Path, progress:
     if min(settings.batch_size, len(data.rows)) < hardware.processes:
         raise UsageError(f"A batch needs a row for each of the {hardware.processes} processes.")
     plan = _plan(data, settings)
-    if run := finished_run(folder, plan):
+    if run := finished_run(folder, plan, data.tests):
         progress.note(f"{folder} already holds this run.")
         return run
+    check_resumable(folder, plan)
 
     with quiet_transformers(), explaining_lack_of_memory("train"):
         generator = _untrained(data, settings, hardware)
@@ -48,12 +49,13 @@ def train_neural(data: TrainingData, settings: Settings, folder: Path, progress:
             del generator
             clear_device_cache(garbage_collection=True)
             best = load_generator(fitted.checkpoint, settings, hardware)
-            tests = _test(best, data, settings, hardware, folder, progress)
+            predictions, tests = _test(best, data, settings, hardware, progress)
             measurements = _measurements(fitted, hardware, time.monotonic() - started)
             run = plan.model_copy(update={"measurements": measurements, "tests": tests})
             hardware.wait_for_others()
             if hardware.is_main:
-                finish(folder, best, fitted.losses, run)
+                save_model(folder, best, fitted.losses)
+                save_run(folder, run, predictions)
     return run
 
 
@@ -71,7 +73,7 @@ def _plan(data: TrainingData, settings: Settings) -> Run:
     return Run(
         kind="copyrnn" if is_copyrnn else "seq2seq",
         base_model=None if is_folder or is_copyrnn else settings.model,
-        languages=sorted({code for row in data.rows for code in row.keyphrase_languages}),
+        languages=data.languages,
         settings=recorded,
         trained_on=[DataUsed.of(source) for source in data.sources],
     )
@@ -89,21 +91,18 @@ def _test(
     data: TrainingData,
     settings: Settings,
     hardware: Hardware,
-    folder: Path,
     progress: Progress,
-) -> list[Scored]:
+) -> tuple[list[Predictions], list[Scored]]:
+    predictions: list[Predictions] = []
     scored = []
-    for number, test in enumerate(data.tests, start=1):
+    for test in data.tests:
         rows, report = test.data.examples, partial(progress.update, "Test rows")
         progress.note(f"Testing on {len(rows):,} rows of {test.data.name}.")
         prompts = generator.prompts(rows)
         rankings = decode(generator, prompts, hardware, beams=settings.beams, report=report)
-        evaluation = score(rows, rankings, settings.protocol, subset=test.subset)
-        scored.append(Scored.of(test.data, evaluation))
-        if hardware.is_main:
-            predictions = {row.id: ranking for row, ranking in zip(rows, rankings, strict=True)}
-            write_predictions(folder / f"predictions-{number}.jsonl", predictions)
-    return scored
+        predictions.append(by_id(rows, rankings))
+        scored.append(Scored.of(test, rankings, settings.protocol))
+    return predictions, scored
 
 
 def _measurements(fitted: Fitted, hardware: Hardware, seconds: float) -> dict[str, JsonValue]:

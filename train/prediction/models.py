@@ -1,10 +1,11 @@
 """From MODEL, which is a baseline's name, a run folder or a run's Hub id, to its predictor."""
 
-from importlib import import_module
 from pathlib import Path
 
 from kpcorpus.errors import UsageError, needs_extra, unknown_choice
 from kpcorpus.hub_repositories import HubRepository
+from kpcorpus.train.baselines.baseline import Baseline
+from kpcorpus.train.baselines.libraries import PAPER_EMBEDDER, keybert, yake
 from kpcorpus.train.prediction.options import Options
 from kpcorpus.train.prediction.predictor import Predictor
 from kpcorpus.train.runs.record import RUN_FILE, read_run
@@ -33,20 +34,17 @@ def run_folder(model: str | Path) -> Path:
 
 
 def _load_baseline(name: str, options: Options) -> Predictor:
-    from kpcorpus.train.baselines.libraries import PAPER_EMBEDDER, KeyBert, Yake
-
+    """By default each reads the title if it did in the figures that it is compared with."""
     options.allow_only(name, "title", *(["embedder"] if name == "keybert" else []))
-    import_module(name if name in ("yake", "keybert") else "spacy")  # fail before the work
     top = options.top or _BASELINE_TOP
-    # By default each reads what it read in the paper whose figures it is compared with.
     if name == "yake":
-        return Yake(top, title=bool(options.title))
+        return Baseline(yake(top), title=bool(options.title))
     if name == "keybert":
-        return KeyBert(top, title=bool(options.title), embedder=options.embedder or PAPER_EMBEDDER)
+        return Baseline(keybert(top, options.embedder or PAPER_EMBEDDER), title=bool(options.title))
     from kpcorpus.train.baselines import weighting
-    from kpcorpus.train.baselines.noun_phrases import NounPhrases
+    from kpcorpus.train.baselines.noun_phrases import noun_phrases
 
-    return NounPhrases(getattr(weighting, name), top, title=options.title is not False)
+    return Baseline(noun_phrases(top, getattr(weighting, name)), title=options.title is not False)
 
 
 def _load_run(folder: Path, options: Options) -> Predictor:

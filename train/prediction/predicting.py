@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kpcorpus.data import Example, read_data
-from kpcorpus.data.columns import language_option, to_example
+from kpcorpus.data.columns import to_example
+from kpcorpus.data.languages import language_option, note_language
 from kpcorpus.data.locations import locate
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.train.evaluation.evaluating import note_language
-from kpcorpus.train.evaluation.predictions import write_predictions
+from kpcorpus.train.evaluation.predictions import by_id, write_predictions
 from kpcorpus.train.prediction.models import load_model
 from kpcorpus.train.prediction.options import Options
 
@@ -59,8 +59,7 @@ def predict(
         raise UsageError("Give either DATA or a text.")
     if out is not None:
         _prepare_output(Path(out), data, config)
-    rankings = run_model(model, examples, options, progress)
-    keyphrases = {example.id: ranking for example, ranking in zip(examples, rankings, strict=True)}
+    keyphrases = by_id(examples, run_model(model, examples, options, progress))
     if out is not None:
         write_predictions(Path(out), keyphrases)
     return PredictResult(keyphrases)

@@ -3,22 +3,19 @@
 import time
 from pathlib import Path
 
-from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
-from kpcorpus.train.evaluation.judging import languages_of
-from kpcorpus.train.evaluation.predictions import write_predictions
-from kpcorpus.train.evaluation.scoring import score
+from kpcorpus.train.evaluation.predictions import by_id
 from kpcorpus.train.presets import Settings
 from kpcorpus.train.ranker.fitting import BOOSTING, TREES, fit
-from kpcorpus.train.runs.card import save_run
-from kpcorpus.train.runs.record import RUN_FILE, DataUsed, Run, Scored, read_run
-from kpcorpus.train.training_data import TestSet, TrainingData
+from kpcorpus.train.runs.folder import check_empty, finished_run, save_run
+from kpcorpus.train.runs.record import DataUsed, Run, Scored
+from kpcorpus.train.training_data import TrainingData
 
 
 def train_ranker(data: TrainingData, settings: Settings, folder: Path, progress: Progress) -> Run:
     plan = Run(
         kind="ranker",
-        languages=sorted({code for row in data.rows for code in languages_of(row)}),
+        languages=data.languages,
         settings={
             **settings.model_dump(include={"title", "seed", "protocol"}),
             "trees": TREES,
@@ -26,9 +23,10 @@ def train_ranker(data: TrainingData, settings: Settings, folder: Path, progress:
         },
         trained_on=[DataUsed.of(source) for source in data.sources],
     )
-    if run := _finished_run(folder, plan):
+    if run := finished_run(folder, plan, data.tests):
         progress.note(f"{folder} already holds this run.")
         return run
+    check_empty(folder)
     folder.mkdir(parents=True, exist_ok=True)
 
     started, cpu_started = time.monotonic(), time.process_time()
@@ -37,30 +35,12 @@ def train_ranker(data: TrainingData, settings: Settings, folder: Path, progress:
         "training_seconds": round(time.monotonic() - started),
         "training_cpu_seconds": round(time.process_time() - cpu_started),
     }
-    rankings = [ranker.predict(test.data.examples, progress) for test in data.tests]
-    ranker.save(folder)
-    tests = [
-        _scored(test, ranked, settings.protocol, folder / f"predictions-{number}.jsonl")
-        for number, (test, ranked) in enumerate(zip(data.tests, rankings, strict=True), start=1)
-    ]
+    predictions, tests = [], []
+    for test in data.tests:
+        rankings = ranker.predict(test.data.examples, progress)
+        predictions.append(by_id(test.data.examples, rankings))
+        tests.append(Scored.of(test, rankings, settings.protocol))
     run = plan.model_copy(update={"measurements": measurements, "tests": tests})
-    save_run(folder, run)
+    ranker.save(folder)
+    save_run(folder, run, predictions)
     return run
-
-
-def _finished_run(folder: Path, plan: Run) -> Run | None:
-    if (folder / RUN_FILE).exists():
-        run = read_run(folder)
-        if (run.kind, run.settings, run.trained_on) == (plan.kind, plan.settings, plan.trained_on):
-            return run
-        raise UsageError(f"{folder} holds another run. Choose another --out, or delete the folder.")
-    if folder.exists() and any(folder.iterdir()):
-        raise UsageError(f"{folder} is not empty, and holds no run. Choose another --out.")
-    return None
-
-
-def _scored(test: TestSet, rankings: list[list[str]], protocol: str, out: Path) -> Scored:
-    """The predictions are kept, so that another protocol needs no second run."""
-    rows = test.data.examples
-    write_predictions(out, {row.id: ranking for row, ranking in zip(rows, rankings, strict=True)})
-    return Scored.of(test.data, score(rows, rankings, protocol, subset=test.subset))

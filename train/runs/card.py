@@ -1,25 +1,14 @@
-"""Finishing a run: its record, and the model card that is written from it."""
+"""The model card, which is written from a run's record."""
 
 import json
 import re
 from importlib.resources import files
-from pathlib import Path
 
 import yaml
 from jinja2 import Environment, StrictUndefined
 
-from kpcorpus.dataset import CARD_FILE
-from kpcorpus.folders import replacing_file
 from kpcorpus.train.evaluation.protocols import protocol_named
-from kpcorpus.train.runs.record import RUN_FILE, Run
-
-
-def save_run(folder: Path, run: Run) -> None:
-    """Call it last: a folder with a run.json is a finished run."""
-    texts = {CARD_FILE: model_card(run), RUN_FILE: run.model_dump_json(indent=2) + "\n"}
-    for name, text in texts.items():
-        with replacing_file(folder / name) as draft:
-            draft.write_text(text, "utf-8")
+from kpcorpus.train.runs.record import Run
 
 
 def model_card(run: Run) -> str:

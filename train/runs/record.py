@@ -9,7 +9,9 @@ from pydantic import BaseModel, JsonValue
 from kpcorpus import __version__
 from kpcorpus.data import Data
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.train.evaluation.results import Evaluation, Scores
+from kpcorpus.train.evaluation.results import Scores
+from kpcorpus.train.evaluation.scoring import Rankings, score
+from kpcorpus.train.evaluation.subsets import Subset
 
 RUN_FILE = "run.json"
 FORMAT_VERSION = 1
@@ -44,10 +46,11 @@ class Scored(BaseModel):
     scores: Scores[float]
 
     @classmethod
-    def of(cls, data: Data, evaluation: Evaluation) -> Self:
+    def of(cls, test: Subset, rankings: Rankings, protocol: str) -> Self:
+        evaluation = score(test.data.examples, rankings, protocol, subset=test.name)
         return cls(
-            data=DataUsed.of(data),
-            protocol=evaluation.protocol,
+            data=DataUsed.of(test.data),
+            protocol=protocol,
             signature=evaluation.signature,
             scores=evaluation.scores,
         )
@@ -63,6 +66,15 @@ class Run(BaseModel):
     trained_on: list[DataUsed]
     measurements: dict[str, JsonValue] = {}  # such as seconds, or the share of truncated inputs
     tests: list[Scored] = []
+
+    def difference_from(self, other: "Run", but: str = "") -> str | None:
+        """How it was trained otherwise, as words to follow "a run". `but` is a setting to skip."""
+        own = {"kind": self.kind, **self.settings}
+        for name, value in {"kind": other.kind, **other.settings}.items():
+            if name != but and own.get(name) != value:
+                return f"whose {name} is {own.get(name)!r}, not {value!r}"
+        rows = [[data.fingerprint for data in run.trained_on] for run in (self, other)]
+        return None if rows[0] == rows[1] else "on other rows"
 
 
 def seed_folders(folder: Path) -> list[Path]:

@@ -49,7 +49,13 @@ def test_the_fields_ways_of_writing_keyphrases(tmp_path, columns, identifier, va
 
 
 @pytest.mark.parametrize(
-    "table", [TSV, TSV.replace(".0", ",0").replace(" , ", "\xa0,\xa0")], ids="ab"
+    "table",
+    [
+        TSV,
+        TSV.replace(".0", ",0").replace(" , ", "\xa0,\xa0"),
+        TSV.replace("\tfr\t17.0", "\t fr \t17"),
+    ],
+    ids=["as published", "from a French spreadsheet", "with a typed row"],
 )
 def test_papyrus_tsv(tmp_path, table):
     (tmp_path / "dev.tsv").write_text(table, "utf-8")

@@ -81,6 +81,13 @@ def test_any_text_in_any_language_gets_a_ranking_and_a_stated_fallback(model):
     assert "for yo: the fallback" in notes[0]
 
 
+def test_the_language_of_the_gold_does_not_change_how_a_text_is_read():
+    text = "Les castors et les barrages."
+    rows = [example(text, ["dams"], language="fr", keyphrase_languages=[c]) for c in ("fr", "en")]
+    french_gold, english_gold = run_model("yake", rows, Options(), SILENT)
+    assert french_gold == english_gold
+
+
 @pytest.mark.parametrize(
     ("model", "title", "read"),
     [("tfidf", None, True), ("tfidf", False, False), ("yake", None, False), ("yake", True, True)],

@@ -81,10 +81,11 @@ def test_an_unstated_language_is_a_stated_choice(data):
     assert (assumed.scores.all["f1@M"], unknown.scores.all["f1@M"]) == (1, 0)
 
 
-def test_decomposed_accents_are_pointed_out(data):
+@pytest.mark.parametrize("system", ["predictions", "against"])
+def test_decomposed_accents_are_pointed_out(data, system):
     notes = Notes()
-    predictions = RIGHT | {"a": [unicodedata.normalize("NFD", "été")]}
-    evaluate(data, predictions, language="fr", progress=notes)
+    systems = {"predictions": RIGHT, system: RIGHT | {"a": [unicodedata.normalize("NFD", "été")]}}
+    evaluate(data, **systems, language="fr", progress=notes)
     assert "NFC" in notes[0]
 
 

@@ -48,15 +48,13 @@ def test_every_score_equals_a_plain_scorers(protocol, pairs):
 
 @pytest.mark.parametrize(
     ("protocol", "precision", "recall"),
-    [("standard", 2 / 5, 2 / 2), ("kptimes", 2 / 3, 2 / 3), ("papyrus", 1 / 3, 1 / 2)],
+    [("standard", 2 / 5, 2 / 2), ("kptimes", 2 / 3, 2 / 3), ("papyrus", 1 / 2, 1 / 2)],
 )
 def test_the_protocols_on_one_document(protocol, precision, recall):
     row = example("Dams trap silt in the river.", ["dams", "dams", "beaver"], title="Beavers")
-    scores = score(
-        [row], [["dams", "silt", "beavers", "dam", "river" * (protocol == "papyrus")]], protocol
-    )
-    assert scores.scores.present["precision@5"] == pytest.approx(precision)
-    assert scores.scores.present["recall@5"] == pytest.approx(recall)
+    scores = score([row], [["dams", "silt", "beavers", "dam"]], protocol).scores
+    assert scores.present["precision@5"] == pytest.approx(precision)
+    assert scores.present["recall@5"] == pytest.approx(recall)
 
 
 def test_a_keyphrase_is_matched_once_by_any_variant():
@@ -103,6 +101,13 @@ def test_every_language_apart_with_joined_rows():
     french, english = languages["fr"].scores.all, languages["en"].scores.all
     assert (french["precision@M"], french["recall@M"]) == pytest.approx((1 / 2, 1 / 3))
     assert (english["precision@M"], english["recall@M"]) == (0.75, 0.75)
+
+
+@pytest.mark.parametrize("protocol", ["standard", "papyrus", "kptimes"])
+def test_a_keyphrase_that_two_languages_list_counts_for_both(protocol):
+    languages = score([JOINED], [["Canada"]], protocol).languages
+    recalls = {code: part.scores.all["recall@M"] for code, part in languages.items()}
+    assert recalls == pytest.approx({"fr": 1 / 3, "en": 1 / 2})
 
 
 def right_on(rows, count=400):

@@ -10,7 +10,7 @@ from filelock import FileLock
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.train import train
 from kpcorpus.train.neural import supervisor
-from tests.support.tiny_models import Watcher, weights_of
+from tests.support.tiny_models import ROWS, Watcher, weights_of, write_rows
 
 STEPS = 9  # 3 epochs of 3
 
@@ -77,6 +77,15 @@ def test_a_long_epoch_is_saved_by_the_clock(bart, rows_file, tmp_path, monkeypat
 def test_a_finished_run_is_not_trained_again(splits, options, unbroken, tmp_path):
     shutil.copytree(unbroken, tmp_path / "run")
     assert resume(splits, tmp_path / "run", options, unbroken) == []
+
+
+def test_a_finished_run_does_not_answer_for_a_test_split_that_has_changed(
+    splits, options, unbroken, tmp_path
+):
+    data = shutil.copytree(splits, tmp_path / "data")
+    write_rows(data / "test.jsonl", ROWS[:2])
+    with pytest.raises(UsageError, match="not its scores on these test rows"):
+        train(data, out=unbroken, **options)
 
 
 def test_a_run_is_never_continued_or_replaced_by_another(bart, rows_file, tmp_path):
