@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow.parquet as pq
 import tomlkit
 
 from kpcorpus.builders import build
 from kpcorpus.builders.parsers.oai import parse_reply
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers import crawl
+from kpcorpus.drops import read_drops
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.records import Record
@@ -116,8 +116,7 @@ def _build(corpus: Corpus) -> Stats | None:
 
 
 def _reasons(dropped: Path) -> dict[str, int]:
-    reasons = pq.read_table(dropped)["reason"].to_pylist() if dropped.exists() else []
-    return dict(Counter(reasons).most_common())
+    return dict(Counter(drop["reason"] for drop in read_drops(dropped)).most_common())
 
 
 def _frequent_subjects(corpus: Corpus) -> dict[str, int]:

@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import regex
 
 from kpcorpus.builders.occurrences import occurrences
 from kpcorpus.builders.reporting.sample import Sample
 from kpcorpus.data import Example
-from kpcorpus.errors import KpcorpusError
+from kpcorpus.drops import read_drops
 
 SAMPLED_DROPS, DROPS_PER_REASON = 500, 50
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
@@ -20,15 +18,9 @@ _LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
 
 def sample_drops(dropped: Path | None) -> Sample[dict[str, Any]]:
     sample: Sample[dict[str, Any]] = Sample(SAMPLED_DROPS, DROPS_PER_REASON)
-    if dropped is None:
-        return sample
-    try:
-        with pq.ParquetFile(dropped) as file:
-            drops = (drop for batch in file.iter_batches() for drop in batch.to_pylist())
-            for number, drop in enumerate(drops):  # `document` alone repeats among duplicates
-                sample.offer(drop, f"{number} {drop['document']}", drop["reason"])
-    except pa.ArrowException:
-        raise KpcorpusError(f"{dropped} is damaged. Build the dataset again.") from None
+    for number, drop in enumerate(read_drops(dropped) if dropped else ()):
+        # `document` alone repeats among duplicates.
+        sample.offer(drop, f"{number} {drop['document']}", drop["reason"])
     return sample
 
 

@@ -39,5 +39,5 @@ class Subject:
             splits=(split,) if split and location.splits else location.splits,
             stats=Dataset.open(path).stats if built else None,
             about=about,
-            dropped=corpus.dropped if corpus and corpus.dropped.is_file() else None,
+            dropped=corpus.dropped if corpus else None,
         )

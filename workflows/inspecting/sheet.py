@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset import DROPPED_SCHEMA, MULTILINGUAL, Dataset
+from kpcorpus.drops import read_drops
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
 
@@ -56,10 +55,12 @@ def inspect_sample(
 
 
 def _rows(dataset: Dataset) -> Iterator[dict[str, object]]:
+    from kpcorpus.data import stream_data
+
     stored = [column for column in _ROW_COLUMNS if column != "split"]
     for split in dataset.stats.configs[MULTILINGUAL]:
-        for row in dataset.rows(MULTILINGUAL, split, stored):
-            yield row | {"split": split}
+        for example in stream_data(dataset.folder, split=split):
+            yield {column: getattr(example, column) for column in stored} | {"split": split}
 
 
 def _drops(corpus: Corpus) -> Iterator[dict[str, object]]:
@@ -67,9 +68,7 @@ def _drops(corpus: Corpus) -> Iterator[dict[str, object]]:
         raise UsageError(
             f"{corpus.dropped} is missing. Make it with: kpcorpus build {corpus.folder}"
         )
-    with pq.ParquetFile(corpus.dropped) as file:
-        for batch in file.iter_batches():
-            yield from batch.to_pylist()
+    return read_drops(corpus.dropped)
 
 
 def _rank(seed: int, name: object) -> bytes:
@@ -77,7 +76,7 @@ def _rank(seed: int, name: object) -> bytes:
 
 
 def _cell(value: object) -> str:
-    text = " | ".join(value) if isinstance(value, list) else str(value or "")
+    text = " | ".join(value) if isinstance(value, tuple) else str(value or "")
     if len(text) > _MAX_CELL_CHARACTERS:
         text = text[:_MAX_CELL_CHARACTERS] + "…"
     return _FORMULA_START.sub("'", text)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import pyarrow.parquet as pq
-
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset import RELEASE_FOLDER
+from kpcorpus.drops import read_drops
 from kpcorpus.folders import replacing_file
 from kpcorpus.release import Listed, list_line, read_list, read_release
 from kpcorpus.store.ledger import Entry, open_ledger
@@ -35,7 +34,10 @@ def discrepancies(
 ) -> Iterator[Discrepancy]:
     """A document that was fetched has changed, even if it is no longer fit for the dataset."""
     hashes = _built_hashes(corpus) if has_dataset else {}
-    drops = _drops(corpus)
+    drops = {
+        drop["document"]: f"{drop['reason']} ({drop['detail']})"
+        for drop in read_drops(corpus.dropped)
+    }
     with open_ledger(corpus.raw, create=True) as ledger:
         for document, locator in plan.locators.items():
             line = listed[document]
@@ -63,11 +65,6 @@ def _built_hashes(corpus: Corpus) -> dict[str, str]:
     folder = corpus.dataset / RELEASE_FOLDER
     lines = (line for split in read_release(folder).splits for line in read_list(folder, split))
     return {line.document: line.sha256 for line in lines}
-
-
-def _drops(corpus: Corpus) -> dict[str, str]:
-    rows = pq.read_table(corpus.dropped).to_pylist() if corpus.dropped.exists() else []
-    return {row["document"]: f"{row['reason']} ({row['detail']})" for row in rows}
 
 
 def _why_missing(entry: Entry | None) -> str:
