@@ -32,12 +32,14 @@ def word_spans(text: str) -> Iterator[Span]:
 def occurrences(text: str, example: Example) -> list[Span]:
     """Runs with a keyphrase's stems, in order. Of two that overlap, the longer one stays."""
     words, spans = tokens(text), list(word_spans(text))
-    stemmed = {language: stems(words, language) for language in set(example.keyphrase_languages)}
+    # The stemmers of the column `prmu`, or a keyphrase could be both absent and found.
+    stemmers = ["porter" if code == "en" else code for code in example.keyphrase_languages]
+    stemmed = {stemmer: stems(words, stemmer) for stemmer in set(stemmers)}
     runs = {
         run
-        for forms, language in zip(example.variants, example.keyphrase_languages, strict=True)
+        for forms, stemmer in zip(example.variants, stemmers, strict=True)
         for form in forms
-        for run in _runs_of(stems(tokens(form), language), stemmed[language])
+        for run in _runs_of(stems(tokens(form), stemmer), stemmed[stemmer])
     }
     taken: set[int] = set()
     chosen = []

@@ -18,6 +18,13 @@ def test_a_keyphrase_is_found_by_its_stems_and_variants():
     assert found("Les chevaux", "cheval", language="fr") == ["chevaux"]
 
 
+def test_exactly_the_present_keyphrases_are_found():
+    # NLTK's Porter differs here: it joins "skies" to "sky", and keeps "news" from "new".
+    text, phrases = "The news of skies", ("sky", "new")
+    example = Example("1", "", text, phrases, (("sky",), ("new",)), "en", ("en", "en"))
+    assert (prmu_classes(example), found(text, *phrases)) == (("U", "P"), ["news"])
+
+
 def test_a_part_of_a_word_is_not_found_except_in_scripts_without_spaces():
     assert found("Le Bengale", "gale", "?", language="fr") == []
     assert found("研究河流生态系统", "生态", language="zh") == ["生态"]
