@@ -19,6 +19,15 @@ from kpcorpus.toml_files import read_toml
 SETTINGS_FILE = "corpus.toml"
 
 
+def is_corpus_file(path: Path) -> bool:
+    """Whether `path` is a corpus's settings, or lies in its raw store or its dataset."""
+    path = path.resolve()
+    return any(
+        part.name in (SETTINGS_FILE, "raw", "dataset") and part.with_name(SETTINGS_FILE).is_file()
+        for part in (path, *path.parents)
+    )
+
+
 @dataclass(frozen=True)
 class Corpus:
     folder: Path

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kpcorpus.corpus import SETTINGS_FILE, is_corpus_file
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress
@@ -75,18 +76,18 @@ def _destinations(
     else:
         destinations = {out / f"{data.name.partition('.')[0]}{format.suffix}": ()}
     for path in destinations:
-        if path.suffix.lower() in (".parquet", ".csv", ".gz", ".xz", ".bz2", ".zip"):
-            raise UsageError(f"This format is plain text. End --out in {format.suffix}.")
-        if _is_part_of(data.resolve(), path.resolve()):
-            raise UsageError(f"{path} is among the files being read. Choose another --out.")
+        _check_destination(data, path, format)
     return destinations
 
 
-def _is_part_of(data: Path, path: Path) -> bool:
-    """Of a corpus, only the dataset is read: a file beside it is welcome."""
-    from kpcorpus.corpus import SETTINGS_FILE
-
-    return path.is_relative_to(data / "dataset" if (data / SETTINGS_FILE).is_file() else data)
+def _check_destination(data: Path, path: Path, format: "Format") -> None:
+    if path.suffix.lower() in (".parquet", ".csv", ".gz", ".xz", ".bz2", ".zip"):
+        raise UsageError(f"This format is plain text. End --out in {format.suffix}.")
+    if is_corpus_file(path):
+        raise UsageError(f"{path} is among a corpus's own files. Choose another --out.")
+    # Of a corpus only the dataset is read, so a file beside it is welcome.
+    if path.resolve().is_relative_to(data.resolve()) and not (data / SETTINGS_FILE).is_file():
+        raise UsageError(f"{path} is among the files being read. Choose another --out.")
 
 
 def _write(

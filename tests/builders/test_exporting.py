@@ -121,7 +121,9 @@ def test_bio_tags_the_present_keyphrases(tmp_path):
         ({"split": "dev"}, "Unknown split 'dev'"),
         ({"config": "de"}, "Unknown config 'de'"),
         ({"out": "rows.parquet"}, r"End --out in \.jsonl"),
-        ({"out": "dataset/fr"}, "among the files being read"),
+        ({"out": "dataset/fr"}, "a corpus's own files"),
+        ({"out": "corpus.toml"}, "a corpus's own files"),
+        ({"out": "raw/ledger.sqlite"}, "a corpus's own files"),
     ],
 )
 def test_wrong_calls_write_nothing(small_corpus, options, message):
