@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from kpcorpus.errors import UsageError
+
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # from Linux's fcntl.h and fs.h
 
 
@@ -27,6 +29,11 @@ def replacing_file(path: Path, scratch: Path | None = None) -> Iterator[Path]:
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """Give an empty folder to fill, which becomes `folder` if the block succeeds."""
+    if folder.is_symlink():
+        raise UsageError(
+            f"{folder} is a symbolic link, and replacing it would leave its target behind. "
+            "Remove the link, and link the folder above it if you need one."
+        )
     draft, previous = _beside(folder, "draft"), _beside(folder, "previous")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()

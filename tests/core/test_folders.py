@@ -1,6 +1,6 @@
 import pytest
 
-from kpcorpus import folders
+from kpcorpus import UsageError, folders
 from kpcorpus.folders import finish_replacing, readable_version, replacing_folder
 
 
@@ -29,6 +29,14 @@ def test_a_failure_leaves_the_old_folder(folder):
     with pytest.raises(FileNotFoundError), replacing_folder(folder) as draft:
         (draft / "no" / "such").touch()
     assert (names(folder), names(folder.parent)) == (["old"], ["dataset"])
+
+
+def test_a_link_is_refused_and_its_target_kept(folder):
+    link = folder.with_name("link")
+    link.symlink_to(folder)
+    with pytest.raises(UsageError, match="is a symbolic link"), replacing_folder(link):
+        pass
+    assert (names(link), names(folder.parent)) == (["old"], ["dataset", "link"])
 
 
 def test_a_crash_between_the_two_renames_is_repaired(folder):
