@@ -69,12 +69,22 @@ def read_list(folder: Path, split: str) -> Iterator[Listed]:
     path = folder / f"{split}.tsv"
     if not path.is_file():
         raise UsageError(f"The release is incomplete: {path} is missing.")
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        if tuple(file.readline().rstrip("\n").split("\t")) != LIST_COLUMNS:
-            raise UsageError(f"{path} must start with the columns {', '.join(LIST_COLUMNS)}.")
-        for number, line in enumerate(file, start=2):
-            cells = line.rstrip("\n").split("\t")
-            if len(cells) == len(LIST_COLUMNS):
-                yield Listed(*cells)
-            elif line.strip():
-                raise UsageError(f"{path}, line {number}: expected {len(LIST_COLUMNS)} columns.")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from _listed(file, path)
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8, as it was released. Get a new copy.") from None
+
+
+def _listed(lines: Iterator[str], path: Path) -> Iterator[Listed]:
+    if tuple(next(lines, "").rstrip("\n").split("\t")) != LIST_COLUMNS:
+        raise UsageError(
+            f"{path} must start with the tab-separated columns {', '.join(LIST_COLUMNS)}."
+        )
+    for number, line in enumerate(lines, start=2):
+        if line.isspace():
+            continue
+        cells = line.rstrip("\n").split("\t")
+        if len(cells) != len(LIST_COLUMNS):
+            raise UsageError(f"{path}, line {number}: expected {len(LIST_COLUMNS)} columns.")
+        yield Listed(*cells)

@@ -174,9 +174,17 @@ def test_a_saved_page_is_fetched_from_the_archive_that_the_user_names(release, a
 
 
 def test_a_release_saved_on_windows_is_the_same(release, archive, tmp_path):
+    edit(release / "test.tsv", "site:n2", "\t\t\t\t\nsite:n2")  # a spreadsheet's empty row
     for path in release.iterdir():
         path.write_text(path.read_text(), "utf-8-sig", newline="\r\n")
     assert counts(rebuilt(release, tmp_path / "copy", archive=archive.url)) == (6, 0, 0)
+
+
+def test_a_list_in_another_encoding_cannot_rename_a_document(release, tmp_path):
+    path = release / "test.tsv"
+    path.write_text(path.read_text().replace("site:n1", "site:été"), "cp1252")
+    with pytest.raises(UsageError, match=r"test\.tsv is not UTF-8"):
+        rebuilt(release, tmp_path / "copy")
 
 
 def test_a_releases_private_archive_needs_permission(release, archive, tmp_path):

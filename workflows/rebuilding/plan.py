@@ -4,7 +4,6 @@ import csv
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -52,11 +51,7 @@ class _NoLocatorError(Exception):
 
 def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overrides) -> Plan:
     sources = {source.name: source for source in release.sources}
-    plan = Plan({name for name, source in sources.items() if source.kind == "wayback"})
-    if overrides.archive:
-        plan.archived |= {
-            name for name, source in sources.items() if _is_saved_from_the_web(source, listed)
-        }
+    plan = Plan({name for name in sources if _is_archived(sources[name], listed, overrides)})
     for line in listed:
         source = sources[line.document.partition(":")[0]]
         try:
@@ -100,11 +95,15 @@ def write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
             writer.writerow((url, "" if others else document.partition(":")[2]))
 
 
-def _is_saved_from_the_web(source: ReleasedSource, listed: Iterable[Listed]) -> bool:
+def _is_archived(source: ReleasedSource, listed: Iterable[Listed], overrides: Overrides) -> bool:
+    """Saved pages are too if the user names an archive, unless they came from this machine."""
+    if source.kind != "files" or not overrides.archive:
+        return source.kind == "wayback"
     urls = (line.url for line in listed if line.document.startswith(f"{source.name}:"))
-    with suppress(ValueError):  # no address at all
-        return source.kind == "files" and not any(map(is_this_machine, urls))
-    return True
+    try:
+        return not any(map(is_this_machine, urls))
+    except ValueError:  # a malformed address, which `_locator` reports
+        return True
 
 
 def _locator(line: Listed, source: ReleasedSource, archived: bool) -> str:
