@@ -1,4 +1,4 @@
-"""Reading a dataset or a model from the Hugging Face Hub, with its failures as messages."""
+"""Repositories on the Hugging Face Hub: their names, and reading one with failures as messages."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,16 @@ from kpcorpus.errors import KpcorpusError, UsageError
 
 RepositoryKind = Literal["dataset", "model"]
 _HUB_ID = re.compile(r"((\w[\w.-]*)/\w[\w.-]*)(?:@(.+))?", re.ASCII)
+_NAME = r"\w+([.-]\w+)*"
+
+
+def repository_name(repo: str | None) -> str:
+    """The name of a repository to publish to, checked."""
+    if repo is None:
+        raise UsageError("Say where to publish, with --repo OWNER/NAME.")
+    if not re.fullmatch(f"{_NAME}/{_NAME}", repo, re.ASCII):
+        raise UsageError(f"{repo!r} is not a repository's name. Write it as OWNER/NAME.")
+    return repo
 
 
 @dataclass(frozen=True)

@@ -10,23 +10,24 @@ import tomlkit
 from kpcorpus.builders.card import dataset_card
 from kpcorpus.builders.publishing.message import commit_message, earlier_stats, list_paths
 from kpcorpus.builders.publishing.remote import Snapshot
-from kpcorpus.builders.publishing.uploads import Content, Upload, repository_name
+from kpcorpus.builders.publishing.uploads import Content, Upload
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.dataset import CARD_FILE, MULTILINGUAL, RELEASE_FOLDER, STATS_FILE, Dataset
 from kpcorpus.errors import UsageError
+from kpcorpus.hub_repositories import repository_name
 from kpcorpus.release import RELEASE_FILE, read_list, read_release
 from kpcorpus.settings import BuildSettings, PublishSettings, Settings
 from kpcorpus.stats import Stats
 
 _SHARD = re.compile(r"(?P<config>[^/]+)/\w+-\d{5}-of-\d{5}\.parquet")
-_PASSWORD = re.compile(r"://[^/@\s]*:[^/@\s]*@")
+_PASSWORD = re.compile(r"://[^/?#@\s]+@")  # a token can stand there alone, as the user's name
 
 
 def dataset_upload(
     corpus: Corpus, repo: str | None, private: bool, with_text: bool | None
 ) -> Upload:
     asked = corpus.settings.publish
-    repo = repository_name(repo or (asked and asked.repo) or None)
+    repo = repository_name(repo or (asked.repo if asked else None))
     dataset = Dataset.open(corpus.folder)
     settings = _as_built(corpus.settings, dataset, repo)
     with_text = _text_is_published(corpus, settings, with_text)

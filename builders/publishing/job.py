@@ -55,12 +55,11 @@ def publish(
 
     if tag is not None and not re.fullmatch(r"(?!main$)\w+([.-]\w+)*", tag, re.ASCII):
         raise UsageError(f"{tag!r} cannot be a tag. Choose a name such as v1.0 or 2026-01.")
+    # The client tells of an upload only through bars of its own, which would flood a log.
+    on_terminal = progress is not SILENT and sys.stderr.isatty()
     with (
         _upload_of(Path(folder), repo, private, with_text) as upload,
-        # The client tells of an upload only through bars of its own, which would flood a log.
-        nullcontext()
-        if progress is not SILENT and sys.stderr.isatty()
-        else disable_progress_bars(),
+        nullcontext() if on_terminal else disable_progress_bars(),
     ):
         remote = Remote(upload.repo, upload.kind)
         difference, commit = (preview if dry_run else send)(upload, remote, tag, progress)

@@ -7,9 +7,10 @@ from fnmatch import fnmatch
 from pathlib import Path, PureWindowsPath
 
 from kpcorpus.builders.publishing.remote import Snapshot
-from kpcorpus.builders.publishing.uploads import Content, Upload, repository_name
+from kpcorpus.builders.publishing.uploads import Content, Upload
 from kpcorpus.dataset import CARD_FILE
 from kpcorpus.errors import UsageError
+from kpcorpus.hub_repositories import repository_name
 
 RUN_FILE = "run.json"
 _LEFT_OUT = (".*", "checkpoint*", "training_args.bin", "*.log", "*.out")

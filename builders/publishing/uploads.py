@@ -2,18 +2,15 @@
 
 import hashlib
 import io
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from kpcorpus.builders.publishing.remote import Snapshot, StoredFile
-from kpcorpus.errors import UsageError
 from kpcorpus.hub_repositories import RepositoryKind
 
 Content = Path | bytes
-_NAME = r"\w+([.-]\w+)*"
 
 
 @dataclass(frozen=True)
@@ -48,14 +45,6 @@ class Upload:
             changed=tuple(path for path in shared if not _same(self.files[path], stored[path])),
             deleted=tuple(sorted(self.earlier_files(snapshot).difference(paths))),
         )
-
-
-def repository_name(repo: str | None) -> str:
-    if repo is None:
-        raise UsageError("Say where to publish, with --repo OWNER/NAME.")
-    if not re.fullmatch(f"{_NAME}/{_NAME}", repo, re.ASCII):
-        raise UsageError(f"{repo!r} is not a repository's name. Write it as OWNER/NAME.")
-    return repo
 
 
 def _same(content: Content, stored: StoredFile) -> bool:

@@ -21,6 +21,14 @@ def test_a_preset_gives_valid_settings_and_asks_for_a_contact(tmp_path, preset):
     assert "`contact`" in result.notes[-1]
 
 
+def test_text_that_is_to_be_published_needs_a_licence(tmp_path):
+    options = {"files": tmp_path, "repo": "lab/theses"}
+    [note] = init(tmp_path / "a", **options).notes
+    assert "`license`" in note
+    assert init(tmp_path / "b", license="mit", **options).notes == ()
+    assert init(tmp_path / "c", recipe="news", **options).notes == ()
+
+
 def test_every_commented_setting_is_valid(tmp_path):
     path = init(tmp_path, preset="papyrus-2022").path
     path.write_text(re.sub(r"(?m)^# (\w+ = |\[publish)", r"\1", path.read_text()))
@@ -48,6 +56,8 @@ def test_options_reach_the_file_whatever_they_hold(tmp_path):
         ({"files": "nowhere"}, "nowhere does not exist"),
         ({"files": ".", "recipe": "new"}, "Did you mean 'news'"),
         ({"files": ".", "oai_set": "a"}, "--set"),
+        ({"files": ".", "repo": "theses"}, "Write it as OWNER/NAME"),
+        ({"files": ".", "license": "caf\udce9"}, "not UTF-8"),
     ],
 )
 def test_a_wrong_call_writes_nothing(tmp_path, options, message):

@@ -63,6 +63,11 @@ def test_a_split_can_be_named_and_lists_can_share_a_name(tmp_path):
     assert splits(tmp_path / "corpus") == {"a-b": None, "a-b-2": "test_extra"}
 
 
+def test_a_split_that_is_taken_from_a_name_is_pointed_out(tmp_path):
+    path = url_list(tmp_path / "testimonies.txt", 1)
+    assert f"All of {path} goes into `test`." in init(tmp_path / "corpus", urls=[path]).notes[0]
+
+
 def test_a_list_of_theses_is_fetched_from_the_live_site(tmp_path):
     init(tmp_path / "corpus", urls=[url_list(tmp_path / "items.txt", 1)], recipe="theses")
     assert Corpus.open(tmp_path / "corpus").settings.sources[0].kind == "pages"

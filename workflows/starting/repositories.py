@@ -17,7 +17,7 @@ def from_oai(url: str, oai_set: str | None, contact: str | None, progress: Progr
         return _start(error.endpoint, "oai_dc", f"{error} Nothing could be checked.")
     notice = f"Harvesting {found.name or 'the repository'} at {found.endpoint}, as {found.format}."
     if found.records == 0:
-        notice += f" It lists no records: check with `kpcorpus inspect {found.endpoint}`."
+        notice += " It lists no records: check with `kpcorpus inspect URL --contact ADDRESS`."
     return _start(found.endpoint, found.format, notice)
 
 

@@ -1,7 +1,7 @@
 """Writing a commented corpus.toml."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files as package_files
 from pathlib import Path
@@ -11,6 +11,7 @@ import tomlkit
 
 from kpcorpus.corpus import SETTINGS_FILE
 from kpcorpus.errors import UsageError
+from kpcorpus.hub_repositories import repository_name
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.recipes import all_recipes
 from kpcorpus.settings import Settings
@@ -53,6 +54,8 @@ def init(
         raise UsageError(f"{path} already exists. Edit it, or choose another folder.")
     if sum(map(bool, (preset, oai, urls, files))) != 1:
         raise UsageError("Give exactly one of --preset, --oai, --urls and --files.")
+    if repo:
+        repository_name(repo)
     if preset:
         start = from_preset(preset)
     elif urls:
@@ -65,12 +68,24 @@ def init(
         _choose_set(start, oai_set)
     text = _render(start, recipe or start.recipe, contact, license or start.license, repo)
     settings = validated(tomllib.loads(text), Settings)
+    try:
+        content = text.encode()
+    except UnicodeEncodeError:
+        raise UsageError(
+            f"A name or path is not UTF-8, so {SETTINGS_FILE} cannot hold it."
+        ) from None
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, "utf-8")
-    notes = [start.notice] if start.notice else []
-    if not contact and not all(isinstance(source, FilesSource) for source in settings.sources):
-        notes.append(f"Before crawling, put your e-mail address in {path} as `contact`.")
-    return InitResult(path, settings.recipe, tuple(notes))
+    path.write_bytes(content)
+    return InitResult(path, settings.recipe, tuple(_notes(start, settings, path)))
+
+
+def _notes(start: Start, settings: Settings, path: Path) -> Iterator[str]:
+    if start.notice:
+        yield start.notice
+    if settings.publish and not settings.dataset.license and settings.steps.genre != "news":
+        yield f"Before publishing the text, put its licence in {path} as `license`."
+    if not settings.contact and not all(isinstance(one, FilesSource) for one in settings.sources):
+        yield f"Before crawling, put your e-mail address in {path} as `contact`."
 
 
 def _choose_set(start: Start, oai_set: str) -> None:

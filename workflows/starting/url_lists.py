@@ -30,6 +30,7 @@ class _UrlList:
 def from_urls(arguments: Sequence[str | Path], corpus: Path, recipe: str | None) -> Start:
     """A source for each list: from the archive for news, and from the live site otherwise."""
     lists, notes = _without_repeats([_read(str(argument)) for argument in arguments])
+    notes += (f"All of {each.path} goes into `{each.split}`." for each in lists if each.split)
     if recipe is None:
         keys = (key for each in lists for key in each.keys.values())
         recipe = "kptimes-2019" if any(_KPTIMES_ID.fullmatch(key or "") for key in keys) else "news"

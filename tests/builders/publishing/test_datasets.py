@@ -127,7 +127,12 @@ def test_no_token_contact_or_local_path_is_sent(small_corpus, hub):
 
 
 @pytest.mark.parametrize(
-    "url", ["https://me:pw@repo.example/", "https://repo.example/?keeper%40lab.example"]
+    "url",
+    [
+        "https://me:pw@repo.example/",
+        "https://t0ken@repo.example/",
+        "https://repo.example/?keeper%40lab.example",
+    ],
 )
 def test_addresses_with_a_password_or_the_contact_are_refused(small_corpus, hub, url):
     listed = small_corpus / "dataset" / "urls" / "test.tsv"
