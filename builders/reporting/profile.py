@@ -53,9 +53,8 @@ class Profile:
         language = self.languages[example.language]
         language.rows += 1
         language.prmu.update(prmu_classes(example))
-        for folded, spelling in {
-            phrase.casefold(): phrase for phrase in example.keyphrases
-        }.items():
+        spellings = {phrase.casefold(): phrase for phrase in example.keyphrases}
+        for folded, spelling in spellings.items():
             language.assignments[folded] += 1
             language.spellings.setdefault(folded, spelling)
 
