@@ -3,6 +3,7 @@
 A command imports the library inside its body, which keeps `kpcorpus --help` quick.
 """
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -69,6 +70,8 @@ def _options(version: bool = typer.Option(False, "--version", help="Show the ver
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a text's letters
     try:
         app(prog_name="kpcorpus")
     except (KpcorpusError, OSError) as error:

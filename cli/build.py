@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.options import CorpusFolder, Json, Workers
+from kpcorpus.cli.options import AllowShrink, CorpusFolder, Json, Scheduler, Workers
 
 if TYPE_CHECKING:
     from kpcorpus.builders import BuildResult, Changes
     from kpcorpus.stats import Stats
-
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Build on the Dask cluster at this address.")
-]
-AllowShrink = Annotated[
-    bool, typer.Option("--allow-shrink", help="Accept a fall in rows of more than `max_shrink`.")
-]
 
 
 def build(

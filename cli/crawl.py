@@ -1,28 +1,22 @@
 """`kpcorpus crawl`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.options import INCOMPLETE, AllowLocal, CorpusFolder, Json
+from kpcorpus.cli.options import INCOMPLETE, AllowLocal, CorpusFolder, CrawlLimit, Full, Json
 
 if TYPE_CHECKING:
     from kpcorpus.crawlers import CrawlResult
 
 _COUNTS = ("new", "changed", "unchanged", "deleted", "failed", "refused")
 
-Full = Annotated[bool, typer.Option("--full", help="Check everything again.")]
-Limit = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="N", help="Stop each source after N pages, records or files."),
-]
-
 
 def crawl(
     folder: CorpusFolder,
     full: Full = False,
-    limit: Limit = None,
+    limit: CrawlLimit = None,
     allow_local: AllowLocal = False,
     json: Json = False,
 ) -> None:

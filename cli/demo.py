@@ -50,5 +50,5 @@ def _print_next_steps(result: "DemoResult") -> None:
     folder = shlex.quote(str(result.folder))
     terminal.say(f"\nOpen {result.report} in a browser. Then try:")
     terminal.say(f"  kpcorpus status {folder}")
-    terminal.say(f"  kpcorpus inspect {folder} demo:12345/47    # why this record was dropped")
-    terminal.say("  kpcorpus inspect https://your.repository    # what a real one would give")
+    terminal.say(f"  kpcorpus inspect {folder} demo:12345/47  # why this record was dropped")
+    terminal.say("  kpcorpus inspect URL --contact YOUR_EMAIL  # what a real repository would give")

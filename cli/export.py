@@ -6,11 +6,8 @@ from typing import Annotated
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.data_options import DATA_HELP, Config, Language
-from kpcorpus.cli.options import Json
-
-Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
-OneSplit = Annotated[str | None, typer.Option(metavar="NAME", help="One split. [default: all]")]
+from kpcorpus.cli.data_options import Config, Language
+from kpcorpus.cli.options import Data, Json, OneSplit
 
 
 def export(

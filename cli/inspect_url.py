@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 def inspect_url(
     url: str,
     *,
-    oai_set: str | None = None,
-    sample: int | None = None,
-    contact: str | None = None,
-    obey_robots: bool = True,
-    json: bool = False,
+    oai_set: str | None,
+    sample: int | None,
+    contact: str | None,
+    obey_robots: bool,
+    json: bool,
 ) -> None:
     from kpcorpus import workflows
     from kpcorpus.workflows.preview import SAMPLE_SIZE

@@ -5,20 +5,37 @@ from typing import Annotated
 
 import typer
 
+from kpcorpus.cli.data_options import DATA_HELP
+
 INCOMPLETE = 3  # exit status: something is still missing that another run may get
 
 CorpusFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The corpus folder.")]
+Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
+OneSplit = Annotated[str | None, typer.Option(metavar="NAME", help="One split. [default: all]")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Workers = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="N", help="Processes to build with. [default: all cores]"),
-]
+
 Contact = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Your e-mail address, for the User-Agent.")
+]
+Full = Annotated[bool, typer.Option("--full", help="Check everything again.")]
+CrawlLimit = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Stop each source after N pages, records or files."),
 ]
 AllowLocal = Annotated[
     bool,
     typer.Option(
         "--allow-local", help="Let a release, a redirect or a sitemap lead to private addresses."
     ),
+]
+
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Processes to build with. [default: all cores]"),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Build on the Dask cluster at this address.")
+]
+AllowShrink = Annotated[
+    bool, typer.Option("--allow-shrink", help="Accept a fall in rows of more than `max_shrink`.")
 ]

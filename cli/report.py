@@ -7,8 +7,7 @@ import typer
 
 from kpcorpus.cli import terminal
 from kpcorpus.cli.data_options import Config, Language
-from kpcorpus.cli.export import Data, OneSplit
-from kpcorpus.cli.options import Json
+from kpcorpus.cli.options import Data, Json, OneSplit
 
 
 def report(

@@ -3,16 +3,26 @@
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.build import AllowShrink, Scheduler, print_build
-from kpcorpus.cli.crawl import Full, Limit, print_crawl
-from kpcorpus.cli.options import INCOMPLETE, AllowLocal, CorpusFolder, Json, Workers
+from kpcorpus.cli.build import print_build
+from kpcorpus.cli.crawl import print_crawl
+from kpcorpus.cli.options import (
+    INCOMPLETE,
+    AllowLocal,
+    AllowShrink,
+    CorpusFolder,
+    CrawlLimit,
+    Full,
+    Json,
+    Scheduler,
+    Workers,
+)
 from kpcorpus.cli.publish import print_publish
 
 
 def run(
     folder: CorpusFolder,
     full: Full = False,
-    limit: Limit = None,
+    limit: CrawlLimit = None,
     allow_local: AllowLocal = False,
     workers: Workers = None,
     scheduler: Scheduler = None,

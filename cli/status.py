@@ -1,5 +1,6 @@
 """`kpcorpus status`."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 from kpcorpus.cli import terminal
@@ -24,7 +25,7 @@ def status(folder: CorpusFolder, json: Json = False) -> None:
     terminal.say()
     if result.dropped is None:
         step = "build" if any(source.captured for source in result.sources) else "run"
-        terminal.say(f"No dataset yet. Run: kpcorpus {step} {folder}")
+        terminal.say(f"No dataset yet. Run: kpcorpus {step} {shlex.quote(str(folder))}")
         return
     terminal.say(f"Dataset: {result.rows:,} rows from {result.documents:,} documents.")
     if result.dropped:
@@ -40,8 +41,9 @@ def _row(source: "SourceStatus") -> tuple[object, ...]:
 
 def _print_failures(source: "SourceStatus") -> None:
     if source.problem or source.failures:
-        terminal.say(f"\n{source.name}: {source.problem or 'given up until the next sweep:'}")
+        terminal.say(f"\n{source.name}: {source.problem or 'these failed:'}")
     for failure in source.failures:
-        terminal.say(f"  {failure.locator}: {failure.error}")
+        wait = " (given up until the next sweep)" if failure.given_up else ""
+        terminal.say(f"  {failure.locator}: {failure.error}{wait}")
     if more := source.to_retry + source.given_up - len(source.failures):
         terminal.say(f"  and {more:,} more")

@@ -1,8 +1,9 @@
 import csv
+import shutil
 
 import pytest
 
-from kpcorpus.errors import UsageError
+from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.workflows import inspect_document, inspect_sample
 from tests.support.command import kpcorpus, kpcorpus_json
 from tests.support.items import abstract, built, item_page, keyphrases
@@ -51,6 +52,11 @@ def test_a_reader_sees_raw_fields_changes_and_rows(corpus):
     assert "Row en, removed as too_few_keyphrases" in shown
 
 
+def test_output_in_a_narrow_encoding_is_escaped(corpus):
+    shown = kpcorpus("inspect", corpus, "9999/30", env={"PYTHONIOENCODING": "iso8859-8"}).stdout
+    assert r"R\xe9sum\xe9" in shown
+
+
 def test_a_dropped_document_says_why(corpus):
     thin, missing = inspect_document(corpus, "9999/31"), inspect_document(corpus, "32.html")
     assert (thin.dropped.reason, thin.keyphrases) == ("too_few_keyphrases", ("river habitat",))
@@ -79,6 +85,15 @@ def test_a_sheet_of_drops(corpus, tmp_path):
     sheet = inspect_sample(corpus, out=tmp_path / "drops.csv", dropped=True)
     reasons = sorted(line["reason"] for line in read_sheet(sheet.path))
     assert reasons == ["error_page", "too_few_keyphrases"]
+
+
+@pytest.mark.parametrize("dropped", [True, False])
+def test_a_damaged_file_is_named(corpus, tmp_path, dropped):
+    folder = shutil.copytree(corpus, tmp_path / "corpus")
+    for path in folder.rglob("*.parquet"):
+        path.write_text("damaged")
+    with pytest.raises(KpcorpusError, match=r"\.parquet (is damaged|cannot be read)"):
+        inspect_sample(folder, out=tmp_path / "sheet.csv", dropped=dropped)
 
 
 def test_the_sheet_cannot_overwrite_the_settings(corpus):
