@@ -41,7 +41,7 @@ def data_format(path: PurePath) -> str | None:
 
 def opener(path: PurePath) -> Callable[..., Any]:
     """`open`, or its like for the compression that the file's name says."""
-    return _COMPRESSIONS.get(path.suffix.lower(), open)
+    return _COMPRESSIONS.get(path.suffix.lower()) or open
 
 
 def read_rows(path: Path) -> PlacedRows:

@@ -1,6 +1,7 @@
 import csv
 import shutil
 import statistics
+from dataclasses import replace
 
 import pytest
 
@@ -90,6 +91,8 @@ def test_every_format_keeps_names_as_text():
     assert "=a|b_c     34.6 ± 0.4\n" in tables.as_text(result)
     assert r"| =a\|b\_c | 34.6 ± 0.4 |" in tables.as_markdown(result)
     assert r"=a\textbar{}b\_c & 34.6 $\pm$ 0.4 \\" in tables.as_latex(result)
+    starred = replace(result, cells=(replace(cell, model="*[1]"),))
+    assert "\n{*}{[}1] & " in tables.as_latex(starred)
     assert r"\multicolumn{1}{c}{50\%}" in tables.as_latex(result)
     assert "'=a|b_c,50%,present,f1@10,34.56,0.40,2,signature\n" in tables.as_csv(result)
 

@@ -72,6 +72,9 @@ def multipartiterank(documents: Sequence[Document]) -> Iterator[Weights]:
         yield weights
 
 
+WEIGHTINGS = {each.__name__: each for each in (firstphrases, tfidf, singlerank, multipartiterank)}
+
+
 def _runs(document: Document) -> set[tuple[str, ...]]:
     stems = tuple(word.stem for word in document.words)
     lengths = range(1, MAX_WORDS + 1)

@@ -11,6 +11,7 @@ from kpcorpus.train.evaluation.metrics import metric_label
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
 _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
+_LATEX |= {"[": "{[}", "*": "{*}"}  # which the end of the line before would take for its option
 _MARKDOWN = re.compile(r"[\\`*_|<>\[\]]")
 
 

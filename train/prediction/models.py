@@ -41,10 +41,10 @@ def _load_baseline(name: str, options: Options) -> Predictor:
         return Baseline(yake(top), title=bool(options.title))
     if name == "keybert":
         return Baseline(keybert(top, options.embedder or PAPER_EMBEDDER), title=bool(options.title))
-    from kpcorpus.train.baselines import weighting
     from kpcorpus.train.baselines.noun_phrases import noun_phrases
+    from kpcorpus.train.baselines.weighting import WEIGHTINGS
 
-    return Baseline(noun_phrases(top, getattr(weighting, name)), title=options.title is not False)
+    return Baseline(noun_phrases(top, WEIGHTINGS[name]), title=options.title is not False)
 
 
 def _load_run(folder: Path, options: Options) -> Predictor:

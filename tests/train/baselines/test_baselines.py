@@ -24,10 +24,16 @@ def untagged(text, language="en"):
     return find_candidates(text, tag_with_stop_words(text, (language,)), UNTAGGED)
 
 
+def rank(weigh, documents):
+    return [
+        [document.candidates[index].text for index in (-weights).argsort(kind="stable")]
+        for document, weights in zip(documents, weigh(documents), strict=True)
+    ]
+
+
 def ranked(weigh, *texts):
-    documents = list(map(untagged, texts))
-    weights = next(weigh(documents))
-    return [documents[0].candidates[index].text for index in (-weights).argsort(kind="stable")]
+    """The first text's candidates."""
+    return rank(weigh, list(map(untagged, texts)))[0]
 
 
 @needs_tagger
@@ -129,10 +135,5 @@ def test_ours_meet_pke_on_inspec(real_data):
     tagged = zip(texts, tag_with_spacy(texts, installed_tagger("en"), "en"), strict=True)
     documents = [find_candidates(text, words, ADJECTIVES_FIRST) for text, words in tagged]
     for name, pke in zip(OURS, [28.7, 35.0, 34.2, 29.3], strict=True):
-        rankings = [
-            [document.candidates[index].text for index in (-weights).argsort(kind="stable")]
-            for document, weights in zip(
-                documents, getattr(weighting, name)(documents), strict=True
-            )
-        ]
+        rankings = rank(weighting.WEIGHTINGS[name], documents)
         assert 100 * score(rows, rankings, "kptimes").scores.all["f1@10"] > pke - 2, name
