@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset import DROPPED_SCHEMA, MULTILINGUAL, Dataset
 from kpcorpus.drops import read_drops
-from kpcorpus.errors import UsageError
+from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.folders import replacing_file
 
 _ROW_COLUMNS = ("id", "url", "split", "language", "title", "abstract", "keyphrases", "prmu")
@@ -55,12 +57,13 @@ def inspect_sample(
 
 
 def _rows(dataset: Dataset) -> Iterator[dict[str, object]]:
-    from kpcorpus.data import stream_data
-
     stored = [column for column in _ROW_COLUMNS if column != "split"]
-    for split in dataset.stats.configs[MULTILINGUAL]:
-        for example in stream_data(dataset.folder, split=split):
-            yield {column: getattr(example, column) for column in stored} | {"split": split}
+    try:
+        for split in dataset.stats.configs[MULTILINGUAL]:
+            for row in dataset.rows(MULTILINGUAL, split, stored):
+                yield row | {"split": split}
+    except pa.ArrowException:
+        raise KpcorpusError(f"{dataset.folder} is damaged. Build it again.") from None
 
 
 def _drops(corpus: Corpus) -> Iterator[dict[str, object]]:
@@ -76,7 +79,7 @@ def _rank(seed: int, name: object) -> bytes:
 
 
 def _cell(value: object) -> str:
-    text = " | ".join(value) if isinstance(value, tuple) else str(value or "")
+    text = " | ".join(value) if isinstance(value, list) else str(value or "")
     if len(text) > _MAX_CELL_CHARACTERS:
         text = text[:_MAX_CELL_CHARACTERS] + "…"
     return _FORMULA_START.sub("'", text)
