@@ -6,7 +6,6 @@ sites' bodies were labelled by the projects that `gold_source` names in news/pag
 
 import argparse
 import json
-import os
 import re
 import tarfile
 from collections import Counter
@@ -16,11 +15,11 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+from benchmarks.papyrus_pages import DATA
 from kpcorpus.builders.parsers.news import parse_article
 from kpcorpus.records import Capture, Record
 
 Labels = dict[str, Any]
-DATA = Path(os.environ.get("KPCORPUS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 KNOWN_SITES = ("nytimes", "japantimes")
 SHINGLE_WORDS = 4
 

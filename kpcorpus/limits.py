@@ -1,4 +1,4 @@
-"""Limits on input, set well above real use. A record past one is dropped as `too_large`."""
+"""Limits on input, set well above real use. A record past one is dropped and counted."""
 
 MAX_REPLY_BYTES = 64 * 2**20  # a reply, file or tar member, also after decompression
 MAX_REDIRECTS = 20

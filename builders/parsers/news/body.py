@@ -35,20 +35,20 @@ class Layout:
 
     def _paragraphs_in(self, part: HtmlElement) -> list[str]:
         clutter = set(select(part, self.clutter)) if self.clutter and len(part) else set()
-        paragraphs = [""]
+        paragraphs: list[list[str]] = [[]]
         walk = etree.iterwalk(part, events=("start", "end"))
         for event, element in walk:
             if element.tag in _BLOCKS:
-                paragraphs.append("")
+                paragraphs.append([])
             elif element.tag in ("td", "th"):
-                paragraphs[-1] += " "
+                paragraphs[-1].append(" ")
             if event == "end":
-                paragraphs[-1] += "" if element is part else element.tail or ""
+                paragraphs[-1].append("" if element is part else element.tail or "")
             elif element in clutter or element.tag in _NEVER_TEXT:
                 walk.skip_subtree()
             else:
-                paragraphs[-1] += element.text or ""
-        return _tidy(paragraphs)
+                paragraphs[-1].append(element.text or "")
+        return _tidy(map("".join, paragraphs))
 
 
 def paragraphs_in(page: Page, layouts: Iterable[Layout]) -> list[str]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from importlib.resources import files
 from itertools import pairwise
 
-from kpcorpus.builders.parsers.news.metadata import authors_of, strings_in
+from kpcorpus.builders.parsers.news.metadata import authors_of, names_in, strings_in
 from kpcorpus.builders.parsers.news.page import Page, plain_text
 from kpcorpus.builders.parsers.news.site_names import SiteNames
+from kpcorpus.limits import MAX_SUBJECTS
 
 _JUNK = tomllib.loads(files(__package__).joinpath("junk.toml").read_text("utf-8"))
 _HOUSEKEEPING = frozenset(_JUNK["housekeeping"])
@@ -17,7 +18,9 @@ _NEWS, _ENTITY_TYPE, _WRAPPING, _MACHINE_LABEL, _ODD_SHAPE = (
     re.compile("|".join(_JUNK[kind]))
     for kind in ("news", "entity_types", "wrapping", "machine_labels", "odd_shapes")
 )
-_SEPARATOR = re.compile(r"[,;|，；、،](?![^()]{0,200}\))")
+# But not the commas of "Oslo (Norway, EU)" and "10,000 steps".
+_SEPARATOR = re.compile(r"[,;|，；、،](?![^()]{0,200}\)|(?<=\d,)000)")
+_BYLINE_TAG = re.compile(r"authors?$")  # also those for analytics, such as sailthru.author
 _SPACED_IDEOGRAPHS = re.compile(r"[\u3040-\u9fff]+(\s+[\u3040-\u9fff]+){2,}")
 _LONGEST_KEYWORD = 100  # characters
 _MOST_FOR_ONE_ARTICLE = 30  # keywords
@@ -32,7 +35,7 @@ class _Article:
     title: str
     summary: str
     text: str
-    authors: Sequence[str]
+    bylines: Sequence[str]
 
     def mentions(self, keyword: str) -> bool:
         return keyword.casefold() in self.text
@@ -40,12 +43,13 @@ class _Article:
 
 def editors_keywords(page: Page, site: SiteNames, title: str, body: str) -> list[str]:
     """The first list that has several keywords left once cleaned, or else the first with one."""
+    bylines = page.metas(*filter(_BYLINE_TAG.search, page.meta_names))
     article = _Article(
         site,
         title.casefold(),
         summary=" ".join([title, *page.metas("description", "og:description")]).casefold(),
         text=f"{title}\n{body}".casefold(),
-        authors=[author.casefold() for author in authors_of(page)],
+        bylines=[name.casefold() for name in (*authors_of(page), *names_in(bylines))],
     )
     lists = [_without_junk(keywords, article) for keywords in _keyword_lists(page)]
     return max(lists, key=lambda keywords: min(len(keywords), 2))
@@ -64,17 +68,22 @@ def split_keywords(values: Iterable[str]) -> list[str]:
 def _keyword_lists(page: Page) -> Iterator[list[str]]:
     """From the tags that editors fill in to those that programs do."""
     yield split_keywords(page.metas("news_keywords"))
-    tags = page.metas("article:tag")
-    # Where each keyword has a tag of its own, a comma is part of it: "Portland, Oregon".
-    is_one_each = len(set(tags)) > 1 and all(tag.count(",") < 2 for tag in tags)
-    yield list(dict.fromkeys(map(plain_text, tags))) if is_one_each else split_keywords(tags)
+    yield _listed_keywords(page.metas("article:tag"))
     yield split_keywords(page.metas("keywords"))
     yield split_keywords(page.metas("parsely-tags"))
-    yield split_keywords(strings_in(page.linked_data.get("keywords")))
+    yield _listed_keywords(list(strings_in(page.linked_data.get("keywords"))))
     yield split_keywords(page.metas("sailthru.tags"))
 
 
+def _listed_keywords(values: list[str]) -> list[str]:
+    """Where each keyword has a value of its own, a comma is part of it: "Portland, Oregon"."""
+    is_one_each = len(set(values)) > 1 and all(value.count(",") < 2 for value in values)
+    return list(dict.fromkeys(map(plain_text, values))) if is_one_each else split_keywords(values)
+
+
 def _without_junk(keywords: Sequence[str], article: _Article) -> list[str]:
+    if len(keywords) > MAX_SUBJECTS:  # slow to judge, and its record is dropped as too large
+        return list(keywords)
     if any(map(_ENTITY_TYPE.search, keywords)) or _is_cut_from_the_summary(keywords, article):
         return []
     if _describes_the_site(keywords, article):
@@ -93,12 +102,13 @@ def _is_junk(keyword: str, article: _Article) -> bool:
         or _NEWS.fullmatch(keyword)
         or article.site.declares(keyword)
         or _is_a_title(folded, article)
+        or _is_a_signature(folded, article)
     ):
         return True
     is_suspect = (
         _ODD_SHAPE.search(keyword)
         or article.site.brands(keyword)
-        or any(author in folded for author in article.authors if len(author) > 3)
+        or any(name in folded for name in article.bylines if len(name) > 3)
     )
     return bool(is_suspect) and not article.mentions(keyword)
 
@@ -106,6 +116,12 @@ def _is_junk(keyword: str, article: _Article) -> bool:
 def _is_a_title(folded: str, article: _Article) -> bool:
     words = len(folded.split())
     return words > 10 or (words > 4 and bool(article.title) and article.title in folded)
+
+
+def _is_a_signature(folded: str, article: _Article) -> bool:
+    """Whether it names an author whom the text mentions only once, as when it is signed."""
+    is_byline = folded in article.bylines and folded not in article.title
+    return is_byline and article.text.count(folded) < 2
 
 
 def _is_cut_from_the_summary(keywords: Sequence[str], article: _Article) -> bool:

@@ -68,6 +68,10 @@ class Page:
         return next(map(plain_text, self.metas(*names)), None)
 
     @property
+    def meta_names(self) -> list[str]:
+        return list(self._metas)
+
+    @property
     def title(self) -> str:
         return plain_text(self.root.findtext(".//title") or "")
 
@@ -148,7 +152,10 @@ def _compiled(selector: str) -> CSSSelector:
 
 
 def _as_utf8(capture: Capture) -> bytes:
-    """A page that was saved again as UTF-8 still declares its old encoding."""
+    """A page that was saved again as UTF-8 still declares its old encoding.
+
+    `UnicodeDammit` can try UTF-8 first, but then garbles a whole page over one bad byte.
+    """
     if not capture.body.isascii():
         with suppress(UnicodeDecodeError):
             capture.body.decode()

@@ -8,7 +8,7 @@ from kpcorpus.oai.reply import Item, Reply, read_reply
 from kpcorpus.oai.strict_xml import Element, local_name
 from kpcorpus.records import Capture, Drop, Reason, Record
 
-__all__ = ["is_xml_records", "parse_reply", "read_item"]
+__all__ = ["is_xml_records", "parse_reply"]
 
 # A format is known by its root element, since every server has its own names for them.
 # Its reader takes that element and the record's OAI identifier.
@@ -32,12 +32,12 @@ def parse_reply(capture: Capture) -> Iterator[tuple[str, Record | Drop]]:
     if capture.harvested:  # the ledger has one entry for a record that a page repeats
         items = tuple({item.locator: item for item in items}.values())
     for item in items:
-        yield item.locator, read_item(item)
+        yield item.locator, _read_item(item)
     if not capture.harvested and (reply.damage or not items):
         yield capture.locator, reply.damage or _no_records(reply)
 
 
-def read_item(item: Item) -> Record | Drop:
+def _read_item(item: Item) -> Record | Drop:
     if isinstance(item.metadata, Drop):
         return item.metadata
     root = item.metadata

@@ -10,7 +10,7 @@ _INDEX_TAGS = ("des", "per", "org", "geo")  # these keep their commas, and separ
 _COMMA = re.compile(r",(?![^()]{0,200}\))")  # but not that of "Capitol (Jan, 2021)"
 _BARE_COMMA = re.compile(_COMMA.pattern + "(?! )")
 _LOST_COMMA = re.compile(r"(?<=\S)  (?=\S)")  # "Obama  Barack"
-_INTERNAL_LABEL = re.compile(r"\S*([a-z][A-Z]|_)\S*")  # "GoogleMaps"
+_INTERNAL_LABEL = re.compile(r"(?>\S*([a-z][A-Z]|_))\S*+")  # "GoogleMaps"
 
 
 def subjects_of(page: Page) -> list[Subject]:

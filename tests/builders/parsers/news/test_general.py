@@ -1,10 +1,13 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kpcorpus.records import Drop, Reason, Record
+from kpcorpus.builders.parsers import parse
+from kpcorpus.limits import MAX_SUBJECTS
+from kpcorpus.records import Capture, Drop, Reason, Record
 from tests.support.articles import keyphrases_of, page, prose, read, story, text_of
 
 URL = "https://www.dailyferry.example/local/bridge-vote"
@@ -43,6 +46,8 @@ def test_the_fields_of_an_article_on_any_site():
         ("@post-id:7, ctp_video, Section:local, local/transport, Front Page, Tolls", ["Tolls"]),
         ("The Daily Ferry, dailyferry deals, news, Tolls", ["Tolls"]),
         ("hiv/aids, 9/11, Star Wars: Episode I", ["hiv/aids", "9/11", "Star Wars: Episode I"]),
+        ("10,000 steps,Euro 2016,100 metres", ["10,000 steps", "Euro 2016", "100 metres"]),
+        ("topStories, iPhone, macOS", ["iPhone", "macOS"]),
         ("topic/tolls, sections/local", ["tolls"]),
         (f"{TITLE} - Daily Ferry, Tolls", ["Tolls"]),
         ("council, votes, against, harbor, bridge", []),
@@ -68,6 +73,23 @@ def test_keywords_are_found_wherever_sites_put_them(tags):
     assert (first[:4], second) == ("Oslo", "Tolls")
 
 
+def test_a_keyword_that_is_listed_alone_keeps_its_comma():
+    keywords = ["Oslo, Norway", "Tolls"]
+    assert keyphrases_of(read_article(linked_data(keywords=keywords))) == keywords
+
+
+@pytest.mark.parametrize("tag", ["author", "sailthru.author"])
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [("", []), ("By Ann Lee.", []), ("They chose Ann Lee, and Ann Lee agreed.", ["Ann Lee"])],
+)
+def test_an_author_is_a_keyword_only_if_the_article_speaks_of_them(tag, ending, expected):
+    body = ARTICLE.replace("HIV/AIDS.", ending)
+    assert (
+        keyphrases_of(read_article(body=body, keywords="Ann Lee", **{tag: "Ann Lee"})) == expected
+    )
+
+
 def test_only_this_articles_next_page_makes_it_partial():
     assert read_article(f'<link rel="next" href="{URL}?page=2">').partial
     assert not read_article('<link rel="next" href="/local/another-post">').partial
@@ -91,6 +113,17 @@ def test_a_canonical_url_must_name_a_page(canonical, expected):
 def test_a_page_is_read_as_served_and_as_saved_again(encoding):
     html = page("", title="Café", head='<meta charset="windows-1252">')
     assert read(html.encode(encoding)).titles[0].value == "Café"
+
+
+def test_a_bad_byte_costs_only_its_character():
+    html = page("", title="Café X.", head='<meta charset="utf-8">').encode()
+    assert read(html.replace(b"X", b"\xe9")).titles[0].value == "Café \ufffd."
+
+
+def test_a_page_with_keywords_past_the_limit_is_too_large():
+    html = page(ARTICLE, keywords=",".join(f"toll {n}" for n in range(MAX_SUBJECTS + 1)))
+    [(_, drop)] = parse(Capture("page.html", html.encode(), datetime.now(UTC)), "news")
+    assert drop.reason == Reason.TOO_LARGE
 
 
 def test_a_page_too_deep_to_read_whole_is_dropped():
