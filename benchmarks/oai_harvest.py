@@ -55,6 +55,8 @@ def as_metadata(page: bytes, prefix: str) -> str | None:
     for tag in tags:
         name, text = tag.get("name").partition(".")[2], escape(tag.get("content"))
         element, qualifier = QUALIFIED.get(name, (name, ""))
+        if element == "subject":  # the scheme DCTERMS.MESH comes from dc.subject.mesh
+            qualifier = tag.get("scheme", "").removeprefix("DCTERMS.").lower()
         language = quoteattr(tag.get("xml:lang", ""))
         fields.append(
             f'<field mdschema="dc" element="{element}" qualifier="{qualifier}" lang={language}>'
@@ -85,10 +87,8 @@ def race(folder: Path, source: dict[str, str], rounds: int) -> Iterator[tuple[st
         ours.append(_seconds("-m", "kpcorpus", "crawl", corpus))
         theirs.append(_seconds("-c", SICKLE, source["url"], source["format"], corpus / "sickle"))
     mine, sickle = statistics.median(ours), statistics.median(theirs)
-    yield (
-        f"harvest {mine:.2f} s, Sickle {sickle:.2f} s: {sickle / mine:.2f} times as fast",
-        (mine <= sickle),
-    )
+    ratio = sickle / mine
+    yield f"harvest {mine:.2f} s, Sickle {sickle:.2f} s: {ratio:.2f} times as fast", ratio >= 1
 
 
 def against_pages(folder: Path, source: dict[str, str]) -> Iterator[tuple[str, bool]]:
