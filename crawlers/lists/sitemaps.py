@@ -70,11 +70,13 @@ async def walk_sitemaps(
             reply = await fetch(url, parent)
             sitemap = read(_body(reply), reply.url or url)
         except (UnavailableError, RefusedError, NotASitemapError) as error:
-            problem = f"The sitemap {url} cannot be read: {str(error).rstrip('.')}."
+            cause = str(error).rstrip(".")
+            problem = f"The sitemap {url} cannot be read: {cause}."
             if parent is None:
                 passing = isinstance(error, UnavailableError)
                 raise (UnavailableError if passing else KpcorpusError)(problem) from None
-            job.recorder.fail(url, problem)  # like a page, so that it is counted and given up
+            # Like a page, so that it is counted, and given up before it stalls a schedule.
+            job.recorder.fail(url, f"an unread sitemap: {cause}")
             first_problem = first_problem or problem
             continue
         if (known := job.recorder.entry(url)) and known.failures and not known.captured:
