@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Literal
 
+import numpy as np
 import Stemmer
+from numpy.typing import NDArray
 
 Prmu = Literal["P", "R", "M", "U"]
 
@@ -19,12 +21,17 @@ _VOWEL_SIGNS = "\u0591-\u05bd\u05bf\u05c1\u05c2\u064b-\u065f\u0670\u0900-\u0963\
 _WORD = re.compile(r"\w+")
 _SPECIAL_SCRIPT = re.compile(f"[{_UNSPACED}{_VOWEL_SIGNS}]")
 _WORD_OR_CHARACTER = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_VOWEL_SIGNS}])+")
+_LONG_TEXT = 100  # characters, from which a table is quicker than a pattern
+_NEEDS_PATTERN = "\0"
 _MAX_CACHED_STEMS = 300_000
 
 
 def tokens(text: str) -> list[str]:
     """Lower-cased runs of word characters, or single characters in scripts without spaces."""
-    return _token_pattern(text).findall(text.lower())
+    lowered = text.lower()
+    if len(text) >= _LONG_TEXT and _NEEDS_PATTERN not in (spaced := _spaced(lowered)):
+        return spaced.split()
+    return _token_pattern(text).findall(lowered)
 
 
 def token_matches(text: str) -> list[re.Match[str]]:
@@ -68,6 +75,23 @@ class StemmedText:
 
 def _token_pattern(text: str) -> re.Pattern[str]:
     return _WORD if text.isascii() or not _SPECIAL_SCRIPT.search(text) else _WORD_OR_CHARACTER
+
+
+def _spaced(text: str) -> str:
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    return _spacing_table().take(codes, mode="clip").tobytes().decode("utf-32-le")
+
+
+@cache
+def _spacing_table() -> NDArray[np.uint32]:
+    """Word characters stay and others become spaces. The last entry serves all beyond 16 bits."""
+    codes = np.arange(2**16 + 1, dtype="<u4")
+    characters = codes.tobytes().decode("utf-32-le", "surrogatepass")
+    table = np.where(np.strings.isalnum(codes.view("<U1")), codes, ord(" ")).astype("<u4")
+    table[ord("_")] = ord("_")
+    for run in re.finditer(f"{_SPECIAL_SCRIPT.pattern}+|.$", characters):
+        table[run.start() : run.end()] = ord(_NEEDS_PATTERN)
+    return table
 
 
 class _StemCache(dict[str, str]):

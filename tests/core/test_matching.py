@@ -1,4 +1,8 @@
+import sys
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kpcorpus.matching import StemmedText, stemmer_name, stems, token_matches, tokens
 
@@ -14,6 +18,19 @@ from kpcorpus.matching import StemmedText, stemmer_name, stems, token_matches, t
 def test_tokens(text, expected):
     assert tokens(text) == expected
     assert [match[0].lower() for match in token_matches(text)] == expected
+
+
+@given(st.lists(st.text(st.characters()) | st.text("aÉİΣ_’-.²\0\u0301河ि")))
+def test_a_long_text_has_the_tokens_of_its_parts(parts):
+    parts = ["Before"] * 20 + parts
+    assert tokens(" ".join(parts)) == [token for part in parts for token in tokens(part)]
+
+
+def test_every_character_is_read_alike_in_long_and_short_texts():
+    padding = " " * 200
+    for code in [*range(2**16), *range(2**16, sys.maxunicode, 997)]:
+        text = f"a{chr(code)}b"
+        assert tokens(text + padding) == tokens(text), hex(code)
 
 
 @pytest.mark.parametrize(
