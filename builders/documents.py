@@ -1,5 +1,6 @@
 """A record after cleaning: candidate rows, not yet filtered by their number of keyphrases."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,8 @@ from kpcorpus.records import Drop
 
 UNKNOWN_LANGUAGE = "und"
 KEYWORD_LIST_RULE = "keyword_list"  # the rule that cuts a list of keywords out of an abstract
+
+Field = Literal["title", "abstract", "keyphrase"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +32,7 @@ class Row:
 class Change:
     """One edit to a record. Removals, which have no `after`, are counted by rule."""
 
-    field: Literal["title", "abstract", "keyphrase"]
+    field: Field
     rule: str
     before: str
     after: tuple[str, ...] = ()
@@ -42,3 +45,8 @@ class Cleaned:
     changes: tuple[Change, ...] = ()
     headings: tuple[str, ...] = ()  # removed here, yet counted in the search for site labels
     drop: Drop | None = None  # where a recipe counts a record under a reason of its own
+
+    def removals(self, field: Field) -> dict[str, int]:
+        """How many values of this field each rule removed."""
+        rules = [edit.rule for edit in self.changes if edit.field == field and not edit.after]
+        return Counter(rules) if rules else {}

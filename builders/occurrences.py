@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kpcorpus.builders.documents import Keyphrase, Row
-from kpcorpus.builders.pipeline.mapping.presence import PRMU, Presence, RowText
+from kpcorpus.builders.presence import PRMU, Gaps, SearchedText, prmu_class
 from kpcorpus.data import Example
 from kpcorpus.matching import stems, tokens
 
@@ -50,16 +49,15 @@ def occurrences(text: str, example: Example) -> list[Span]:
     return sorted(chosen)
 
 
-def presences(example: Example) -> list[Presence]:
-    """How far each keyphrase occurs, as a build would find."""
+def gaps_of(example: Example) -> list[Gaps]:
+    """What the text lacks of each keyphrase, as a build would find."""
+    words = tokens(example.abstract)
     texts = {
-        language: RowText(
-            Row(language, example.title, example.abstract, ()), tokens(example.abstract)
-        )
+        language: SearchedText(language, example.title, example.abstract, words)
         for language in set(example.keyphrase_languages)
     }
     return [
-        texts[language].presence(Keyphrase(forms[0], forms[1:]))
+        texts[language].gaps(forms)
         for forms, language in zip(example.variants, example.keyphrase_languages, strict=True)
     ]
 
@@ -68,7 +66,7 @@ def prmu_classes(example: Example) -> tuple[str, ...]:
     """Those that the data gives, if it does."""
     if len(example.prmu) == len(example.keyphrases) and set(example.prmu) <= set(PRMU):
         return example.prmu
-    return tuple(PRMU[presence.prmu] for presence in presences(example))
+    return tuple(map(prmu_class, gaps_of(example)))
 
 
 def _runs_of(wanted: list[str], text: list[str]) -> Iterator[range]:

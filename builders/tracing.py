@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from kpcorpus.builders.documents import Cleaned
-from kpcorpus.builders.pipeline.mapping.candidates import Reading, read_records
 from kpcorpus.builders.pipeline.mapping.fingerprints import label_fingerprint
+from kpcorpus.builders.pipeline.mapping.readings import Reading, clean_reading, parse_capture
 from kpcorpus.builders.pipeline.mapping.segments import map_segments
 from kpcorpus.builders.pipeline.reducing.selection import select
 from kpcorpus.builders.pipeline.reducing.site_labels import labels_by_source
@@ -96,5 +96,6 @@ def _read_again(corpus: Corpus, source: str, segment: int, position: int, ordina
     with open_ledger(corpus.raw) as ledger:
         [stored] = (found for found in ledger.segments() if found.id == segment)
     [separator] = (found.separator for found in corpus.settings.sources if found.name == source)
-    readings = read_records(stored.capture_at(position), corpus.settings.steps, separator)
-    return list(readings)[ordinal]
+    recipe = corpus.settings.steps
+    parsed = parse_capture(stored.capture_at(position), recipe)[ordinal]
+    return clean_reading(parsed, recipe, separator)

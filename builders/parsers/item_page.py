@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import NamedTuple
 
+import msgspec
 from lxml import etree
 
 from kpcorpus.builders.parsers.fields import handle_in, iso_date
@@ -53,7 +53,7 @@ _VOCABULARIES = {"lcsh", "lcc", "mesh", "ddc", "udc"}
 _PARSER = etree.HTMLParser(encoding="utf-8", collect_ids=False, huge_tree=True)
 
 
-class Tag(NamedTuple):
+class Tag(msgspec.Struct, frozen=True, gc=False):
     name: str
     content: str
     language: str | None

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from kpcorpus.builders.pipeline.mapping.candidates import FAULT_PREFIX
+from kpcorpus.builders.pipeline.mapping.readings import FAULT_PREFIX
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.builders.pipeline.writing.dropped import write_dropped
 from kpcorpus.corpus import Corpus

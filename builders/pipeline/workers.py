@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # loky would take the language models for a leak, and restart each worker that has loaded them.
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+# Tasks make many small objects and no cycles, so frequent collections would find nothing.
+_OBJECTS_PER_COLLECTION = 500_000
 _CONNECT_SECONDS = 10
 
 
@@ -47,7 +49,8 @@ class Workers:
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> Iterator[tuple[int, Result]]:
         if self.executor is None or (self.is_local and len(tasks) == 1):
-            yield from enumerate(map(function, tasks))
+            with _rare_collections():
+                yield from enumerate(map(function, tasks))
             return
         futures = {self.executor.submit(function, task): index for index, task in enumerate(tasks)}
         for future in as_completed(futures):
@@ -87,11 +90,20 @@ def _local_pool(count: int) -> Iterator[Executor]:
 
 
 def _prepare_worker(parent: int) -> None:
-    # Tasks make many small objects and no cycles, so frequent collections would find nothing.
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _exit_with(parent: int) -> None:

@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kpcorpus.builders.occurrences import presences, prmu_classes
-from kpcorpus.builders.pipeline.mapping.candidates import CandidateKeyphrase
+from kpcorpus.builders.occurrences import gaps_of, prmu_classes
 from kpcorpus.builders.pipeline.writing.rows import FinalRow
 from kpcorpus.builders.pipeline.writing.tallies import split_stats, tally_rows
 from kpcorpus.builders.reporting.sample import Sample
@@ -94,7 +93,8 @@ def _as_built(example: Example) -> FinalRow:
         example.title,
         example.abstract,
         words=len(example.abstract.split()),
-        keyphrases=[CandidateKeyphrase(forms[0], forms[1:], {}) for forms in example.variants],
+        keyphrases=[forms[0] for forms in example.variants],
+        variants=list(example.variants),
         keyphrase_languages=list(example.keyphrase_languages),
-        presence=presences(example),
+        gaps=gaps_of(example),
     )

@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpcorpus.builders.occurrences import occurrences, presences, prmu_classes, word_spans
+from kpcorpus.builders.occurrences import gaps_of, occurrences, prmu_classes, word_spans
+from kpcorpus.builders.presence import prmu_class
 from kpcorpus.data import Example, stream_data
 from kpcorpus.matching import tokens
 
@@ -52,5 +53,5 @@ def test_every_token_has_its_own_place(text):
 
 def test_presence_agrees_with_the_build(built_corpus):
     for example in stream_data(built_corpus, split="train"):
-        worked_out = tuple("PRMU"[presence.prmu] for presence in presences(example))
+        worked_out = tuple(map(prmu_class, gaps_of(example)))
         assert worked_out == example.prmu == prmu_classes(example)

@@ -1,13 +1,11 @@
 """What titles, abstracts and subjects all need: plain text, and no language tag in front."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from kpcorpus.builders.cleaning.languages import COMMON_LANGUAGES
 from kpcorpus.builders.cleaning.normalising import WHITE_SPACE_RULE, is_plain, normalising_steps
-from kpcorpus.builders.documents import Change
-
-Field = Literal["title", "abstract", "keyphrase"]
+from kpcorpus.builders.documents import Change, Field
 
 _LANGUAGE_PREFIX = re.compile(rf"(?:\[({'|'.join(sorted(COMMON_LANGUAGES))})\]\s)+")
 

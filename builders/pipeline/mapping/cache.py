@@ -1,7 +1,7 @@
 """A mapped segment on disk: its candidates end to end, and a Parquet index of its records."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -62,12 +62,19 @@ class MappedSegment:
         return self.index.exists() and self.candidates.exists()
 
     def read(self, start: int, size: int) -> Candidate:
+        return self.read_all([(start, size)])[start]
+
+    def read_all(self, places: Iterable[tuple[int, int]]) -> dict[int, Candidate]:
+        """The candidates that have these starts and sizes, by their starts."""
+        candidates = {}
         with self.candidates.open("rb", buffering=0) as file:
-            file.seek(start)
-            try:
-                return _DECODER.decode(file.read(size))
-            except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                raise damaged_cache(self.folder) from error
+            for start, size in places:
+                file.seek(start)
+                try:
+                    candidates[start] = _DECODER.decode(file.read(size))
+                except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                    raise damaged_cache(self.folder) from error
+        return candidates
 
 
 Mapped = Mapping[int, MappedSegment]  # by segment id

@@ -1,29 +1,12 @@
 """A candidate is a cleaned record that the reduce step may still drop."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 
 import msgspec
 
-from kpcorpus.builders.cleaning import CLEANERS
-from kpcorpus.builders.documents import KEYWORD_LIST_RULE, Cleaned
-from kpcorpus.builders.parsers import parse
-from kpcorpus.builders.pipeline.mapping.presence import Presence, RowText, presence_by_language
-from kpcorpus.errors import KpcorpusError
-from kpcorpus.recipes import Recipe
-from kpcorpus.records import Capture, Drop, Reason, Record
-
-FAULT_PREFIX = "internal fault: "
-# These say something about the machine, not about a record, so they stop the build.
-_NOT_THE_RECORDS_FAULT = (KpcorpusError, ImportError, MemoryError, OSError)
-
-
-class CandidateKeyphrase(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    text: str
-    variants: tuple[str, ...]
-    presence: dict[str, Presence]  # by the language of the row searched
+from kpcorpus.builders.documents import KEYWORD_LIST_RULE, Cleaned, Row
+from kpcorpus.builders.presence import Gaps, SearchedText
+from kpcorpus.records import Record
 
 
 class CandidateRow(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -31,7 +14,8 @@ class CandidateRow(msgspec.Struct, array_like=True, frozen=True, gc=False):
     title: str
     abstract: str
     words: int
-    keyphrases: list[CandidateKeyphrase]
+    variants: list[tuple[str, ...]]  # for each keyphrase, its surface forms, itself first
+    gaps: dict[str, list[Gaps]]  # for each keyphrase, by the language of the row searched
 
 
 class Candidate(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -48,65 +32,19 @@ class Candidate(msgspec.Struct, array_like=True, frozen=True, gc=False):
     captured_at: datetime
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """One record of a capture, as far as it got."""
-
-    locator: str
-    record: Record | None = None
-    cleaned: Cleaned | None = None
-    drop: Drop | None = None
-
-
-def read_records(capture: Capture, recipe: Recipe, separator: str | None) -> Iterator[Reading]:
-    """Parse and clean. A fault of ours drops the record, so that it cannot stall a schedule."""
-    try:
-        parsed = list(parse(capture, recipe.genre))
-    except _NOT_THE_RECORDS_FAULT:
-        raise
-    except Exception as error:
-        parsed = [(capture.locator, _fault(error))]
-    for locator, record in parsed:
-        if isinstance(record, Drop):
-            yield Reading(locator, drop=record)
-            continue
-        try:
-            cleaned = CLEANERS[recipe.name](record, separator)
-        except _NOT_THE_RECORDS_FAULT:
-            raise
-        except Exception as error:
-            yield Reading(locator, record, drop=_fault(error))
-        else:
-            yield Reading(locator, record, cleaned, cleaned.drop or _why_unusable(record, cleaned))
-
-
 def make_candidate(
     record: Record, cleaned: Cleaned, words: list[list[str]], captured_at: datetime
 ) -> Candidate:
     """`words` holds the tokens of each row's abstract."""
-    texts = {row.language: RowText(row, own) for row, own in zip(cleaned.rows, words, strict=True)}
-    rows = [
-        CandidateRow(
-            row.language,
-            row.title,
-            row.abstract,
-            len(row.abstract.split()),
-            [
-                CandidateKeyphrase(
-                    keyphrase.text,
-                    keyphrase.variants,
-                    presence_by_language(keyphrase, row.language, texts),
-                )
-                for keyphrase in row.keyphrases
-            ],
-        )
-        for row in cleaned.rows
-    ]
+    texts = {
+        row.language: SearchedText(row.language, row.title, row.abstract, own)
+        for row, own in zip(cleaned.rows, words, strict=True)
+    }
     return Candidate(
-        rows,
-        cleaned.keyphrases + cleaned.headings,
-        removed_keyphrases=_removals(cleaned, "keyphrase"),
-        removed_abstracts=_removals(cleaned, "abstract"),
+        [_candidate_row(row, texts) for row in cleaned.rows],
+        subjects=cleaned.keyphrases + cleaned.headings,
+        removed_keyphrases=cleaned.removals("keyphrase"),
+        removed_abstracts=cleaned.removals("abstract"),
         keyword_lists=sum(change.rule == KEYWORD_LIST_RULE for change in cleaned.changes),
         date=record.date,
         authors=record.authors,
@@ -117,25 +55,15 @@ def make_candidate(
     )
 
 
-def _why_unusable(record: Record, cleaned: Cleaned) -> Drop | None:
-    if record.partial:
-        return Drop(Reason.PARTIAL_TEXT, record.partial)
-    if not cleaned.rows:
-        rules = ", ".join(_removals(cleaned, "abstract"))
-        return Drop(
-            Reason.NO_TEXT, f"no text is left ({rules})" if rules else "no abstract or body"
-        )
-    if not cleaned.keyphrases:
-        rules = ", ".join(_removals(cleaned, "keyphrase"))
-        return Drop(Reason.NO_KEYPHRASES, f"none is left ({rules})" if rules else "none is given")
-    return None
-
-
-def _removals(cleaned: Cleaned, field: str) -> dict[str, int]:
-    return Counter(
-        change.rule for change in cleaned.changes if change.field == field and not change.after
-    )
-
-
-def _fault(error: Exception) -> Drop:
-    return Drop(Reason.UNREADABLE, f"{FAULT_PREFIX}{error!r:.200}")
+def _candidate_row(row: Row, texts: dict[str, SearchedText]) -> CandidateRow:
+    variants = [(keyphrase.text, *keyphrase.variants) for keyphrase in row.keyphrases]
+    own = list(map(texts[row.language].gaps, variants))
+    # The other rows matter only in a joined row, and there only to what its own row lacks.
+    gaps = {
+        language: [lacks and text.gaps(forms) for lacks, forms in zip(own, variants, strict=True)]
+        for language, text in texts.items()
+        if language != row.language
+    }
+    gaps[row.language] = own
+    words = len(row.abstract.split())
+    return CandidateRow(row.language, row.title, row.abstract, words, variants, gaps)

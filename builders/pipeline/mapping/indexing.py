@@ -1,26 +1,30 @@
 """The task that a worker runs on one segment."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, BinaryIO
 
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kpcorpus.builders.documents import Cleaned
 from kpcorpus.builders.pipeline.mapping.cache import INDEX_SCHEMA, MappedSegment, code_version
-from kpcorpus.builders.pipeline.mapping.candidates import Reading, make_candidate, read_records
+from kpcorpus.builders.pipeline.mapping.candidates import make_candidate
 from kpcorpus.builders.pipeline.mapping.fingerprints import (
     fingerprint,
     label_fingerprint,
     minhash_bands,
 )
+from kpcorpus.builders.pipeline.mapping.readings import Reading, clean_reading, parse_capture
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.folders import replacing_file
 from kpcorpus.matching import tokens
 from kpcorpus.recipes import Recipe
 from kpcorpus.records import Capture, Record
-from kpcorpus.store.segments import Segment
+from kpcorpus.store.segments import Segment, StoredCapture
+
+_BATCH_CAPTURES = 100
+_Line = dict[str, Any]  # of the index
 
 
 @dataclass(frozen=True)
@@ -38,26 +42,35 @@ def map_segment(task: SegmentTask) -> None:
             "A worker has other versions of kpcorpus or its libraries, or does not see "
             f"{task.output.folder}. Give every worker the same environment and folder."
         )
+    wanted = (stored for stored in task.segment.captures() if stored.source in task.separators)
     index = []
     with replacing_file(task.output.candidates) as draft, draft.open("wb") as candidates:
-        for stored in task.segment.captures():
-            if stored.source not in task.separators:
-                continue
-            capture = stored.capture
-            readings = read_records(capture, task.recipe, task.separators[stored.source])
-            for ordinal, reading in enumerate(readings):
-                line: dict[str, Any] = {"position": stored.position, "ordinal": ordinal}
-                line |= _identity(reading, capture)
-                if reading.drop:
-                    line |= {"reason": reading.drop.reason, "detail": reading.drop.detail}
-                elif reading.record and reading.cleaned:
-                    line |= _store(reading.record, reading.cleaned, capture, candidates)
-                index.append(line)
+        while batch := list(islice(wanted, _BATCH_CAPTURES)):
+            index += _map_batch(batch, task, candidates)
     with replacing_file(task.output.index) as draft, draft.open("wb") as file:
         pq.write_table(pa.Table.from_pylist(index, INDEX_SCHEMA), file, use_dictionary=False)
 
 
-def _identity(reading: Reading, capture: Capture) -> dict[str, Any]:
+def _map_batch(batch: list[StoredCapture], task: SegmentTask, candidates: BinaryIO) -> list[_Line]:
+    """A stage at a time, which keeps its code and tables in the processor's caches."""
+    parsed = [
+        (stored, ordinal, reading)
+        for stored in batch
+        for ordinal, reading in enumerate(parse_capture(stored.capture, task.recipe))
+    ]
+    cleaned = [
+        (stored, ordinal, clean_reading(reading, task.recipe, task.separators[stored.source]))
+        for stored, ordinal, reading in parsed
+    ]
+    return [
+        {"position": stored.position, "ordinal": ordinal}
+        | _identity(reading, stored.capture)
+        | _outcome(reading, stored.capture, candidates)
+        for stored, ordinal, reading in cleaned
+    ]
+
+
+def _identity(reading: Reading, capture: Capture) -> _Line:
     record = reading.record or Record()
     # The address of a reply that holds records is not the address of any of them.
     is_part = reading.locator != capture.locator
@@ -69,14 +82,19 @@ def _identity(reading: Reading, capture: Capture) -> dict[str, Any]:
     }
 
 
-def _store(record: Record, cleaned: Cleaned, capture: Capture, file: BinaryIO) -> dict[str, Any]:
-    """Append the candidate to the file, and give its place and fingerprints."""
+def _outcome(reading: Reading, capture: Capture, file: BinaryIO) -> _Line:
+    """Why the record is dropped, or else its fingerprints and its candidate's place in the file."""
+    if reading.drop:
+        return {"reason": reading.drop.reason, "detail": reading.drop.detail}
+    record, cleaned = reading.record, reading.cleaned
+    assert record is not None
+    assert cleaned is not None
     words = [tokens(row.abstract) for row in cleaned.rows]
     candidate = make_candidate(record, cleaned, words, capture.captured_at)
     return {
         "start": file.tell(),
         "size": file.write(msgspec.msgpack.encode(candidate)),
-        "subjects": sorted(set(map(label_fingerprint, cleaned.keyphrases + cleaned.headings))),
+        "subjects": sorted(set(map(label_fingerprint, candidate.subjects))),
         "rows": [
             {
                 "language": row.language,

@@ -2,85 +2,81 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from functools import reduce
+from itertools import compress
+from operator import and_
 
 import msgspec
 
-from kpcorpus.builders.pipeline.mapping.candidates import CandidateKeyphrase, CandidateRow
+from kpcorpus.builders.pipeline.mapping.candidates import CandidateRow
 from kpcorpus.builders.pipeline.mapping.fingerprints import label_fingerprint
-from kpcorpus.builders.pipeline.mapping.presence import PRMU, Presence, best_of
+from kpcorpus.builders.presence import Gaps
 
 SEVERAL_LANGUAGES = "mul"
 
 
-class FinalRow(NamedTuple):
+class FinalRow(msgspec.Struct, frozen=True, gc=False):
     language: str
     title: str
     abstract: str
     words: int
-    keyphrases: list[CandidateKeyphrase]
+    keyphrases: list[str]
+    variants: list[tuple[str, ...]]
     keyphrase_languages: list[str]
-    presence: list[Presence]
-
-    @property
-    def variants(self) -> list[tuple[str, ...]]:
-        return [(keyphrase.text, *keyphrase.variants) for keyphrase in self.keyphrases]
-
-    @property
-    def prmu(self) -> list[str]:
-        return [PRMU[presence.prmu] for presence in self.presence]
+    gaps: list[Gaps]
 
 
-def without_labels(
-    keyphrases: list[CandidateKeyphrase], labels: Collection[int]
-) -> list[CandidateKeyphrase]:
+def without_labels(row: CandidateRow, labels: Collection[int]) -> CandidateRow:
     if not labels:
-        return keyphrases
-    return [phrase for phrase in keyphrases if label_fingerprint(phrase.text) not in labels]
+        return row
+    stays = [label_fingerprint(forms[0]) not in labels for forms in row.variants]
+    return msgspec.structs.replace(
+        row,
+        variants=list(compress(row.variants, stays)),
+        gaps={language: list(compress(gaps, stays)) for language, gaps in row.gaps.items()},
+    )
 
 
-def final_row(row: CandidateRow, labels: Collection[int]) -> FinalRow:
-    keyphrases = without_labels(row.keyphrases, labels)
+def final_row(row: CandidateRow) -> FinalRow:
     return FinalRow(
         row.language,
         row.title,
         row.abstract,
         row.words,
-        keyphrases,
-        [row.language] * len(keyphrases),
-        [keyphrase.presence[row.language] for keyphrase in keyphrases],
+        [forms[0] for forms in row.variants],
+        row.variants,
+        [row.language] * len(row.variants),
+        row.gaps[row.language],
     )
 
 
-def joined_row(rows: list[FinalRow], keep_repeats: bool) -> FinalRow:
+def joined_row(rows: list[CandidateRow], keep_repeats: bool) -> FinalRow:
     if len(rows) == 1:
-        return rows[0]
-    languages = [row.language for row in rows]
+        return final_row(rows[0])
     joined = FinalRow(
         SEVERAL_LANGUAGES,
         " / ".join(dict.fromkeys(row.title for row in rows if row.title)),
         " ".join(row.abstract for row in rows),
         sum(row.words for row in rows),
         keyphrases=[],
+        variants=[],
         keyphrase_languages=[],
-        presence=[],
+        gaps=[],
     )
     seen = set()
     for row in rows:
-        for keyphrase, own in zip(row.keyphrases, row.presence, strict=True):
-            if (folded := keyphrase.text.casefold()) in seen and not keep_repeats:
-                continue
-            seen.add(folded)
-            found = keyphrase.presence
-            joined.keyphrases.append(keyphrase)
-            joined.keyphrase_languages.append(row.language)
-            joined.presence.append(
-                best_of(map(found.__getitem__, languages)) if len(found) > 1 else own
-            )
+        in_each_row = zip(*(row.gaps[searched.language] for searched in rows), strict=True)
+        for forms, gaps in zip(row.variants, in_each_row, strict=True):
+            if (folded := forms[0].casefold()) not in seen or keep_repeats:
+                seen.add(folded)
+                joined.keyphrases.append(forms[0])
+                joined.variants.append(forms)
+                joined.keyphrase_languages.append(row.language)
+                joined.gaps.append(reduce(and_, gaps))
     return joined
 
 
-def document_hash(rows: Iterable[FinalRow]) -> str:
+def document_hash(rows: Iterable[CandidateRow]) -> str:
     """The SHA-256 of `[[language, title, abstract, variants], …]` as compact JSON."""
     content = [(row.language, row.title, row.abstract, row.variants) for row in rows]
     return hashlib.sha256(msgspec.json.encode(content)).hexdigest()

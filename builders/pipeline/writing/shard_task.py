@@ -13,9 +13,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kpcorpus.builders.pipeline.mapping.cache import Mapped
-from kpcorpus.builders.pipeline.mapping.candidates import Candidate
-from kpcorpus.builders.pipeline.writing.rows import FinalRow, document_hash, final_row, joined_row
+from kpcorpus.builders.pipeline.mapping.candidates import Candidate, CandidateRow
+from kpcorpus.builders.pipeline.writing.rows import (
+    FinalRow,
+    document_hash,
+    final_row,
+    joined_row,
+    without_labels,
+)
 from kpcorpus.builders.pipeline.writing.tallies import DocumentTally, tally_rows
+from kpcorpus.builders.presence import prmu_class
 from kpcorpus.dataset import JOINED, MULTILINGUAL, SCHEMA
 from kpcorpus.folders import replacing_file
 from kpcorpus.release import list_line
@@ -69,7 +76,7 @@ class Shard:
 class _Document(NamedTuple):
     chosen: Chosen
     candidate: Candidate
-    rows: list[FinalRow]
+    rows: list[CandidateRow]  # those that stay, without the site labels
 
 
 def write_shard(task: ShardTask) -> Shard:
@@ -101,14 +108,21 @@ def write_shard(task: ShardTask) -> Shard:
 def _row_groups(task: ShardTask) -> Iterator[list[_Document]]:
     with pq.ParquetFile(task.plan) as plan:
         for batch in plan.iter_batches(ROW_GROUP_DOCUMENTS):
-            yield [_load(Chosen(**line), task) for line in batch.to_pylist()]
+            yield _load([Chosen(**line) for line in batch.to_pylist()], task)
 
 
-def _load(chosen: Chosen, task: ShardTask) -> _Document:
-    candidate = task.mapped[chosen.segment].read(chosen.start, chosen.size)
-    labels = task.site_labels[chosen.source]
-    rows = [final_row(row, labels) for row in candidate.rows if row.language in chosen.languages]
-    return _Document(chosen, candidate, rows)
+def _load(plan: list[Chosen], task: ShardTask) -> list[_Document]:
+    places = defaultdict(list)
+    for chosen in plan:
+        places[chosen.segment].append((chosen.start, chosen.size))
+    candidates = {segment: task.mapped[segment].read_all(own) for segment, own in places.items()}
+    documents = []
+    for chosen in plan:
+        candidate = candidates[chosen.segment][chosen.start]
+        labels = task.site_labels[chosen.source]
+        rows = [without_labels(r, labels) for r in candidate.rows if r.language in chosen.languages]
+        documents.append(_Document(chosen, candidate, rows))
+    return documents
 
 
 def _list_line(document: _Document) -> str:
@@ -126,7 +140,7 @@ def _tables(
     documents: list[_Document], task: ShardTask
 ) -> Iterator[tuple[str, pa.Table, Counter[str]]]:
     """The rows of these documents in each config that has some, with their tally."""
-    rows = [row for document in documents for row in document.rows]
+    rows = [final_row(row) for document in documents for row in document.rows]
     owners = [document for document in documents for _ in document.rows]
     ids = [f"{d.chosen.document}#{row.language}" for d in documents for row in d.rows]
     table = _table(ids, owners, rows)
@@ -145,11 +159,8 @@ def _tables(
 
 
 def _table(ids: list[str], owners: list[_Document], rows: list[FinalRow]) -> pa.Table:
-    columns = {
-        "id": ids,
-        "keyphrases": [[keyphrase.text for keyphrase in row.keyphrases] for row in rows],
-    }
-    for name in ("title", "abstract", "variants", "prmu", "language", "keyphrase_languages"):
+    columns = {"id": ids, "prmu": [list(map(prmu_class, row.gaps)) for row in rows]}
+    for name in ("title", "abstract", "keyphrases", "variants", "language", "keyphrase_languages"):
         columns[name] = [getattr(row, name) for row in rows]
     for name in ("document", "url", "source"):
         columns[name] = [getattr(owner.chosen, name) for owner in owners]

@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 
-from kpcorpus.builders.pipeline.mapping.candidates import Candidate
-from kpcorpus.builders.pipeline.mapping.presence import PRMU
+from kpcorpus.builders.pipeline.mapping.candidates import Candidate, CandidateRow
 from kpcorpus.builders.pipeline.writing.rows import FinalRow
+from kpcorpus.builders.presence import PRMU, has_every_word, is_substring, prmu_class
 from kpcorpus.stats import SplitStats
 
 
@@ -18,13 +19,13 @@ class DocumentTally:
     rights: Counter[str] = field(default_factory=Counter)
     captures: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)  # by source
 
-    def add(self, source: str, candidate: Candidate, rows: list[FinalRow]) -> None:
+    def add(self, source: str, candidate: Candidate, rows: list[CandidateRow]) -> None:
         """Count a document that stays with these rows."""
-        kept = {row.language: len(row.keyphrases) for row in rows}
+        kept = {row.language: len(row.variants) for row in rows}
         self.removed_keyphrases.update(candidate.removed_keyphrases)
         for row in candidate.rows:
             rule = "site_label" if row.language in kept else "in_removed_row"
-            self.removed_keyphrases[rule] += len(row.keyphrases) - kept.get(row.language, 0)
+            self.removed_keyphrases[rule] += len(row.variants) - kept.get(row.language, 0)
         self.removed_abstracts.update(candidate.removed_abstracts)
         self.keyword_lists += candidate.keyword_lists
         if candidate.rights:
@@ -45,18 +46,18 @@ class DocumentTally:
 
 
 def tally_rows(rows: list[FinalRow]) -> Counter[str]:
-    found = Counter(presence for row in rows for presence in row.presence)
+    found = Counter(chain.from_iterable(row.gaps for row in rows))
     tally = Counter(
         rows=len(rows),
         words=sum(row.words for row in rows),
         keyphrases=found.total(),
-        keyphrase_words=sum(len(phrase.text.split()) for row in rows for phrase in row.keyphrases),
-        with_variants=sum(any(phrase.variants for phrase in row.keyphrases) for row in rows),
+        keyphrase_words=sum(len(" ".join(row.keyphrases).split()) for row in rows),
+        with_variants=sum(sum(map(len, row.variants)) > len(row.variants) for row in rows),
     )
-    for presence, count in found.items():
-        tally[PRMU[presence.prmu]] += count
-        tally["present"] += count * presence.is_substring
-        tally["broken_present"] += count * (not presence.missing_words)
+    for gaps, count in found.items():
+        tally[prmu_class(gaps)] += count
+        tally["present"] += count * is_substring(gaps)
+        tally["broken_present"] += count * has_every_word(gaps)
     return tally
 
 
