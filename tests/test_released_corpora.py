@@ -15,7 +15,7 @@ from kpcorpus.release import read_release
 from kpcorpus.workflows import compact, status
 from tests.support.items import drops, rows
 
-RELEASED = sorted((Path(__file__).parent / "released").iterdir())
+RELEASED = sorted((Path(__file__).parent / "released").glob("format-*"))
 # What a better parser or cleaner may not change.
 STABLE_COLUMNS = ("document", "split", "source", "url", "captured_at")
 
