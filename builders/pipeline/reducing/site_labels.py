@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from kpcorpus.builders.cleaning.normalising import normalise
 from kpcorpus.builders.pipeline.mapping.cache import Mapped
 from kpcorpus.builders.pipeline.mapping.fingerprints import label_fingerprint
 from kpcorpus.builders.pipeline.workspace import Workspace
@@ -20,9 +21,10 @@ def find_site_labels(work: Workspace) -> None:
     work.insert(
         "site_labels",
         {
-            (source.name, label_fingerprint(keyphrase))
+            (source.name, label_fingerprint(spelling))
             for source in work.corpus.settings.sources
             for keyphrase in source.ignore_keyphrases or ()
+            for spelling in _spellings(keyphrase)
         },
     )
     if work.recipe.site_labels:
@@ -43,6 +45,12 @@ def find_site_labels(work: Workspace) -> None:
                 SELECT source, label FROM uses JOIN sizes USING (source)
                 WHERE size >= {MIN_DOCUMENTS} AND 2 * uses > size"""
         )
+
+
+def _spellings(typed: str) -> set[str]:
+    """What a person types may differ from the source in its accents' encoding or apostrophes."""
+    plain = normalise(typed)
+    return {typed, plain, plain.replace("'", "’"), plain.replace("’", "'")}
 
 
 def labels_by_source(work: Workspace) -> dict[str, frozenset[int]]:

@@ -41,3 +41,17 @@ def test_ignore_keyphrases_replaces_the_search(tmp_path):
     stats = built(tmp_path, pages(20, 20), {"ignore_keyphrases": [ignored.title()]}).stats
     assert stats.site_labels == {"site": [ignored]}
     assert all(LABEL in row["keyphrases"] for row in rows(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("given", "typed"),
+    [
+        ("Sciences de l’éducation", "Sciences de l'éducation"),
+        ("Children's literature", "children’s\xa0literature "),
+        ("Génie civil", "Ge\u0301nie civil"),
+    ],
+)
+def test_an_ignored_keyphrase_is_found_however_it_is_typed(tmp_path, given, typed):
+    page = item_page(1, subjects=[*keyphrases(1), given])
+    stats = built(tmp_path, {1: page}, {"ignore_keyphrases": [typed]}).stats
+    assert stats.site_labels == {"site": [given]}
