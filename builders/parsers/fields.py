@@ -55,14 +55,18 @@ def iso_date(text: str) -> str | None:
 
     "01/02/2024" gives the year alone, and a range gives its start.
     """
-    matches = (found for form in _DATE_FORMS if (found := form.search(text.strip())))
-    found = min(matches, key=lambda found: found.start("year"), default=None)
+    found = _DATE_FORMS[0].match(text) or _with_first_year(text.strip())
     if found is None:
         return None
-    year, month, day = (found.groupdict().get(part) for part in ("year", "month", "day"))
+    year, month, day = map(found.groupdict().get, ("year", "month", "day"))
     if month and not month.isdecimal():
         month = str(_MONTHS.index(month.casefold()) + 1)
     return _longest_valid(int(year or 0), int(month or 0), int(day or 0))
+
+
+def _with_first_year(text: str) -> re.Match[str] | None:
+    matches = (found for form in _DATE_FORMS if (found := form.search(text)))
+    return min(matches, key=lambda found: found.start("year"), default=None)
 
 
 def _longest_valid(year: int, month: int, day: int) -> str:

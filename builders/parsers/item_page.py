@@ -64,7 +64,7 @@ class Tags(defaultdict[str, list[Tag]]):
     """A page's meta tags, by lower-cased name."""
 
     def first_of(self, names: tuple[str, ...]) -> list[Tag]:
-        return next((self[name] for name in names if self.get(name)), [])
+        return next(filter(None, map(self.get, names)), [])
 
     def all_of(self, names: tuple[str, ...]) -> list[Tag]:
         return [tag for name in names for tag in self.get(name, ())]
@@ -142,21 +142,24 @@ def _descriptions(tags: Tags) -> tuple[Text, ...]:
 
 def _subjects(tags: Tags) -> tuple[Subject, ...]:
     found = tags.first_of(SUBJECT)
-    if any(_is_dspace_mixture(tag, tags) for tag in found):
+    if not found or _is_dspace_mixture(found, tags):
         return ()
+    is_eprints_subject_tree = found[0].name == "dc.subject" and "eprints.title" in tags
     return tuple(
-        Subject(tag.content, tag.language, "classification" if _is_controlled(tag, tags) else None)
+        Subject(tag.content, tag.language, "classification")
+        if is_eprints_subject_tree or (tag.scheme and _is_vocabulary(tag.scheme))
+        else Subject(tag.content, tag.language)
         for tag in found
     )
 
 
-def _is_dspace_mixture(tag: Tag, tags: Tags) -> bool:
+def _is_dspace_mixture(subjects: list[Tag], tags: Tags) -> bool:
     """With no DC.subject, DSpace 4 and 5 still write "Thesis; Sociology": type and discipline."""
-    return tag.name == "citation_keywords" and any(
-        part.strip() in tags.contents(("dc.type",)) for part in tag.content.split(";")
-    )
+    if subjects[0].name != "citation_keywords":
+        return False
+    parts = {part.strip() for tag in subjects for part in tag.content.split(";")}
+    return not parts.isdisjoint(tags.contents(("dc.type",)))
 
 
-def _is_controlled(tag: Tag, tags: Tags) -> bool:
-    is_eprints_subject_tree = tag.name == "dc.subject" and "eprints.title" in tags
-    return is_eprints_subject_tree or tag.scheme.lower().rpartition(".")[2] in _VOCABULARIES
+def _is_vocabulary(scheme: str) -> bool:
+    return scheme.lower().rpartition(".")[2] in _VOCABULARIES
