@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kpcorpus.builders.presence import PRMU, Gaps, SearchedText, prmu_class
+from kpcorpus.builders.presence import PRMU, Gaps, SearchedText, prmu_class, quick_stemmer
 from kpcorpus.data import Example
 from kpcorpus.matching import stems, tokens
 
@@ -32,7 +32,7 @@ def occurrences(text: str, example: Example) -> list[Span]:
     """Runs with a keyphrase's stems, in order. Of two that overlap, the longer one stays."""
     words, spans = tokens(text), list(word_spans(text))
     # The stemmers of the column `prmu`, or a keyphrase could be both absent and found.
-    stemmers = ["porter" if code == "en" else code for code in example.keyphrase_languages]
+    stemmers = list(map(quick_stemmer, example.keyphrase_languages))
     stemmed = {stemmer: stems(words, stemmer) for stemmer in set(stemmers)}
     runs = {
         run

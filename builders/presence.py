@@ -13,13 +13,16 @@ _NO_SUBSTRING = 0b1000
 _WORD_GAPS = [1 << place for place in range(4, 64)]  # for each word that is no substring
 
 
+def quick_stemmer(language: str) -> str:
+    """English gets PyStemmer's Porter, since NLTK's would take a quarter of a build."""
+    return "porter" if language == "en" else language
+
+
 class SearchedText:
     def __init__(self, language: str, title: str, abstract: str, words: list[str]) -> None:
         """`words` holds the tokens of the abstract."""
         self._abstract = abstract.lower()
-        # PyStemmer's Porter, since NLTK's would take a quarter of a build.
-        stemmer = "porter" if language == "en" else language
-        self._stemmed = StemmedText(tokens(title) + words, stemmer)
+        self._stemmed = StemmedText(tokens(title) + words, quick_stemmer(language))
 
     def gaps(self, forms: Sequence[str]) -> Gaps:
         """`forms` holds a keyphrase and then its variants, which count only for its class."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kpcorpus.errors import KpcorpusError, UsageError, unknown_choice
+from kpcorpus.errors import KpcorpusError, UsageError, refuse_newer_format, unknown_choice
 from kpcorpus.folders import readable_version
 from kpcorpus.stats import Stats
 
@@ -18,6 +18,7 @@ STATS_FILE = "stats.json"
 CARD_FILE = "README.md"
 RELEASE_FOLDER = "urls"
 MULTILINGUAL, JOINED = "multilingual", "joined"
+SEVERAL_LANGUAGES = "mul"  # the language of a joined row that has several
 SPLITS = ("train", "validation", "test")
 
 _STRINGS = pa.list_(pa.string())
@@ -65,11 +66,7 @@ class Dataset:
             raise UsageError(f"{path} holds no dataset. Make one with: kpcorpus build {path}")
         try:
             stats = json.loads(stats_file.read_bytes())
-            if stats["format_version"] > FORMAT_VERSION:
-                raise KpcorpusError(
-                    f"{folder} has format version {stats['format_version']}, and this kpcorpus "
-                    f"reads up to {FORMAT_VERSION}. Upgrade kpcorpus."
-                )
+            refuse_newer_format(folder, stats["format_version"], FORMAT_VERSION)
             return cls(folder, Stats.model_validate(stats))
         except (ValueError, KeyError, TypeError):
             raise UsageError(f"{stats_file} is damaged. Build the dataset again.") from None
@@ -90,6 +87,18 @@ class Dataset:
         self, config: str, split: str, columns: Sequence[str] | None = None
     ) -> Iterator[dict[str, Any]]:
         for shard in self.shards(config, split):
-            with pq.ParquetFile(shard) as file:
-                for batch in file.iter_batches(batch_size=1024, columns=columns):
-                    yield from batch.to_pylist()
+            yield from _rows(shard, columns)
+
+
+def read_drops(path: Path) -> Iterator[dict[str, Any]]:
+    """The lines of dropped.parquet. Before the first build there is no file, and so no drop."""
+    return _rows(path) if path.is_file() else iter(())
+
+
+def _rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+    try:
+        with pq.ParquetFile(path) as file:
+            for batch in file.iter_batches(batch_size=1024, columns=columns):
+                yield from batch.to_pylist()
+    except pa.ArrowException:
+        raise KpcorpusError(f"{path} is damaged. Build the dataset again.") from None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class KpcorpusError(Exception):
@@ -19,6 +20,14 @@ def unknown_choice(kind: str, name: str, choices: Iterable[str]) -> UsageError:
     nearest = get_close_matches(name, valid, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return UsageError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(valid)}.")
+
+
+def refuse_newer_format(path: Path, version: int, newest_known: int) -> None:
+    if version > newest_known:
+        raise KpcorpusError(
+            f"{path} has format version {version}, and this kpcorpus reads up to {newest_known}. "
+            "Upgrade kpcorpus."
+        )
 
 
 @contextmanager

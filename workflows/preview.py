@@ -11,7 +11,7 @@ from kpcorpus.builders import build
 from kpcorpus.builders.parsers.oai import parse_reply
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers import crawl
-from kpcorpus.drops import read_drops
+from kpcorpus.dataset import read_drops
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.records import Record

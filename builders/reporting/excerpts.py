@@ -9,7 +9,7 @@ import regex
 from kpcorpus.builders.occurrences import occurrences
 from kpcorpus.builders.reporting.sample import Sample
 from kpcorpus.data import Example
-from kpcorpus.drops import read_drops
+from kpcorpus.dataset import read_drops
 
 SAMPLED_DROPS, DROPS_PER_REASON = 500, 50
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")

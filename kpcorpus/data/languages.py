@@ -8,7 +8,6 @@ from kpcorpus.progress import Progress
 
 # KP20k, KPTimes and most taln-ls2n sets state no language, and are English.
 ASSUMED_LANGUAGE = "en"
-SEVERAL_LANGUAGES = "mul"  # of a joined row
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})([-_][a-z0-9]+)*")
 
 

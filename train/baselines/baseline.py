@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from kpcorpus.data import Example
-from kpcorpus.data.languages import SEVERAL_LANGUAGES
+from kpcorpus.dataset import SEVERAL_LANGUAGES
 from kpcorpus.progress import Progress
 
 Languages = tuple[str, ...]  # several for a joined row

@@ -8,7 +8,7 @@ from pydantic import BaseModel, JsonValue
 
 from kpcorpus import __version__
 from kpcorpus.data import Data
-from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.errors import UsageError, refuse_newer_format
 from kpcorpus.train.evaluation.results import Scores
 from kpcorpus.train.evaluation.scoring import Rankings, score
 from kpcorpus.train.evaluation.subsets import Subset
@@ -90,11 +90,7 @@ def read_run(folder: Path) -> Run:
         raise UsageError(f"{folder} is not a finished run: it has no {RUN_FILE}.")
     try:
         fields = json.loads(path.read_bytes())
-        if fields["format_version"] > FORMAT_VERSION:
-            raise KpcorpusError(
-                f"{path} has format version {fields['format_version']}, and this kpcorpus "
-                f"reads up to {FORMAT_VERSION}. Upgrade kpcorpus."
-            )
+        refuse_newer_format(path, fields["format_version"], FORMAT_VERSION)
         return Run.model_validate(fields)
     except (ValueError, KeyError, TypeError):
         raise UsageError(f"{path} is damaged. Train the model again.") from None

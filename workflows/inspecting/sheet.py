@@ -8,12 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-
 from kpcorpus.corpus import Corpus
-from kpcorpus.dataset import DROPPED_SCHEMA, MULTILINGUAL, Dataset
-from kpcorpus.drops import read_drops
-from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.dataset import DROPPED_SCHEMA, MULTILINGUAL, Dataset, read_drops
+from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
 
 _ROW_COLUMNS = ("id", "url", "split", "language", "title", "abstract", "keyphrases", "prmu")
@@ -58,12 +55,9 @@ def inspect_sample(
 
 def _rows(dataset: Dataset) -> Iterator[dict[str, object]]:
     stored = [column for column in _ROW_COLUMNS if column != "split"]
-    try:
-        for split in dataset.stats.configs[MULTILINGUAL]:
-            for row in dataset.rows(MULTILINGUAL, split, stored):
-                yield row | {"split": split}
-    except pa.ArrowException:
-        raise KpcorpusError(f"{dataset.folder} is damaged. Build it again.") from None
+    for split in dataset.stats.configs[MULTILINGUAL]:
+        for row in dataset.rows(MULTILINGUAL, split, stored):
+            yield row | {"split": split}
 
 
 def _drops(corpus: Corpus) -> Iterator[dict[str, object]]:

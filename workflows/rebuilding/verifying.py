@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from kpcorpus.corpus import Corpus
-from kpcorpus.dataset import RELEASE_FOLDER
-from kpcorpus.drops import read_drops
+from kpcorpus.dataset import RELEASE_FOLDER, read_drops
 from kpcorpus.folders import replacing_file
 from kpcorpus.release import Listed, list_line, read_list, read_release
 from kpcorpus.store.ledger import Entry, open_ledger

@@ -11,8 +11,7 @@ import msgspec
 from kpcorpus.builders.pipeline.mapping.candidates import CandidateRow
 from kpcorpus.builders.pipeline.mapping.fingerprints import label_fingerprint
 from kpcorpus.builders.presence import Gaps
-
-SEVERAL_LANGUAGES = "mul"
+from kpcorpus.dataset import SEVERAL_LANGUAGES
 
 
 class FinalRow(msgspec.Struct, frozen=True, gc=False):
