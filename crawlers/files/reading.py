@@ -44,14 +44,13 @@ def _fingerprint(root: Path, saved: list[Saved]) -> str:
 def _record(saved: list[Saved], job: Job) -> bool:
     """Record what the files hold, and tell whether that was done within the limit."""
     recorder = job.recorder
-    best: dict[str, tuple[bool, datetime]] = {}
-    for found in _contents(saved, job):
+    for found in _current_contents(saved, job):
         if recorder.outcomes["new"] + recorder.outcomes["changed"] == job.limit:
             return False
         match found:
-            case Capture() if found.url is None or _is_best_yet(found, best):
+            case Capture():
                 recorder.keep(found)
-            case Unusable() if found.locator not in best:
+            case Unusable():
                 recorder.refuse(found.locator, found.reason, found.error)
             case Broken():
                 recorder.fail(found.locator, found.error)
@@ -61,6 +60,31 @@ def _record(saved: list[Saved], job: Job) -> bool:
     return True
 
 
+def _current_contents(saved: list[Saved], job: Job) -> Iterator[Found]:
+    """Of a URL's captures in WARCs, the latest one counts, and a page goes before an error.
+
+    One that would replace a stored capture waits for a second reading, since the stored one may
+    yet turn up and be the better.
+    """
+    best: dict[str, tuple[bool, datetime]] = {}
+    waiting: dict[str, int] = {}  # by locator, its place among the contents
+    for place, found in enumerate(_contents(saved, job)):
+        if isinstance(found, Capture) and found.url:
+            rank = found.status == 200, found.captured_at
+            if rank < best.get(found.locator, rank):
+                continue
+            best[found.locator] = rank
+            if job.recorder.would_replace(found):
+                waiting[found.locator] = place
+                continue
+            waiting.pop(found.locator, None)
+        if not (isinstance(found, Unusable) and found.locator in best):
+            yield found
+    for place, found in enumerate(_contents(saved, job) if waiting else ()):
+        if waiting.get(found.locator) == place:
+            yield found
+
+
 def _contents(saved: list[Saved], job: Job) -> Iterator[Found]:
     done = 0
     for files_read, file in enumerate(saved):
@@ -68,10 +92,3 @@ def _contents(saved: list[Saved], job: Job) -> Iterator[Found]:
             yield found
             done += 1
             job.advance(done, len(saved) if done <= files_read + 1 else None)  # archives hold more
-
-
-def _is_best_yet(capture: Capture, best: dict[str, tuple[bool, datetime]]) -> bool:
-    """Of a URL's captures in WARCs, the latest one counts, and a page goes before an error."""
-    rank = capture.status == 200, capture.captured_at
-    best[capture.locator] = max(rank, best.get(capture.locator, rank))
-    return best[capture.locator] == rank

@@ -60,10 +60,14 @@ class Recorder:
         first = self.select(TO_RETRY, limit=1)
         return (self.appender.ledger.count(self.source, TO_RETRY), first[0]) if first else (0, None)
 
+    def would_replace(self, capture: Capture) -> bool:
+        """Whether its locator has a current capture with other content."""
+        known = self.entry(capture.locator)
+        return known is not None and known.captured and known.digest != _digest(capture)
+
     def keep(self, capture: Capture, key: str | None = None, version: str | None = None) -> None:
         """Make this the current capture of its locator, unless the content is unchanged."""
-        digest = hashlib.sha256(b"%d %b" % (capture.status, capture.body)).hexdigest()
-        self.keep_records(capture, {capture.locator: digest}, key, version)
+        self.keep_records(capture, {capture.locator: _digest(capture)}, key, version)
 
     def keep_records(
         self,
@@ -184,6 +188,10 @@ class Recorder:
         changed = self.appender.ledger.database.execute(statement, values).rowcount
         self.appender.commit_if_due()
         return changed
+
+
+def _digest(capture: Capture) -> str:
+    return hashlib.sha256(b"%d %b" % (capture.status, capture.body)).hexdigest()
 
 
 def _now() -> str:

@@ -199,6 +199,22 @@ def test_the_latest_good_capture_of_a_url_counts(tmp_path):
     assert bodies(tmp_path) == {URL + "a": b"best"}
 
 
+def test_reading_a_urls_older_captures_again_changes_nothing(tmp_path):
+    records = [response("a", b"%d" % year, year=year) for year in (2018, 2019, 2020)]
+    crawl(saved(tmp_path, {"saved": b"".join(records)}))
+    before = stored(tmp_path)
+    [result] = crawl(tmp_path, full=True).sources
+    assert (result.new, result.changed, result.unchanged) == (0, 0, 1)
+    assert stored(tmp_path) == before
+
+
+def test_a_limit_does_not_stall_on_a_urls_older_captures(tmp_path):
+    records = [response(name, b"%d" % year, year=year) for name in "ab" for year in (2018, 2020)]
+    saved(tmp_path, {"saved": b"".join(records)})
+    assert any(crawl(tmp_path, limit=1).complete for _ in range(6))
+    assert bodies(tmp_path) == {URL + "a": b"2020", URL + "b": b"2020"}
+
+
 def test_a_limit_deletes_nothing_and_the_next_crawl_goes_on(tmp_path):
     saved(tmp_path, {"saved": tar_of(PAGES)})
     assert not crawl(tmp_path, limit=2).complete
