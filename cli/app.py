@@ -3,6 +3,7 @@
 A command imports the library inside its body, which keeps `kpcorpus --help` quick.
 """
 
+import errno
 import io
 import sys
 from collections.abc import Callable
@@ -75,5 +76,6 @@ def main() -> None:
     try:
         app(prog_name="kpcorpus")
     except (KpcorpusError, OSError) as error:
-        terminal.fail(str(error))
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        terminal.fail(f"{error}\nMake room, and run this again." if is_full else str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -145,4 +145,5 @@ class ListHarvest:
 
     @property
     def _advice(self) -> str:
-        return f"To check `url`, `format` and `set`, run: kpcorpus inspect {self.source.url}"
+        command = f"kpcorpus inspect {self.source.url} --contact ADDRESS"
+        return f"To check `url`, `format` and `set`, run: {command}"

@@ -8,7 +8,7 @@ from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
 
-from kpcorpus.errors import KpcorpusError
+from kpcorpus.errors import KpcorpusError, refuse_newer_format
 from kpcorpus.store.segments import Segment
 
 FORMAT_VERSION = 1
@@ -118,11 +118,7 @@ def open_ledger(folder: Path, *, create: bool = False) -> Iterator[Ledger]:
     try:
         with closing(sqlite3.connect(path, timeout=60, check_same_thread=False)) as database:
             [version] = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise KpcorpusError(
-                    f"{path} has format version {version}, and this kpcorpus reads up to "
-                    f"{FORMAT_VERSION}. Upgrade kpcorpus."
-                )
+            refuse_newer_format(path, version, FORMAT_VERSION)
             if version == 0:
                 if not create or any(folder.glob("*.warc.gz")):
                     raise _no_ledger(folder)

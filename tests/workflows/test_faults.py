@@ -6,6 +6,7 @@ For the long run, set KPCORPUS_KILL_POINTS=50.
 import os
 import random
 import shutil
+import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from kpcorpus.builders import build
 from kpcorpus.crawlers import crawl
 from kpcorpus.store import segments
 from tests.support import faults
+from tests.support.command import COMMAND
 from tests.support.items import dataset_bytes, item_page, rows
 from tests.support.server import serve
 from tests.support.stores import bodies, numbered, stored
@@ -97,6 +99,13 @@ def test_a_full_disk_is_an_error_and_loses_nothing(stages, tmp_path, job, room):
     folder = shutil.copytree(stages[job].before, tmp_path / "corpus")
     assert faults.error_on_full_disk(job, folder, room)
     finish_and_compare(job, folder, stages[job])
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_the_command_gives_the_remedy_for_a_full_disk():
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*COMMAND, "--version"], stdout=full, stderr=subprocess.PIPE)
+    assert b"No space left on device\nMake room" in done.stderr
 
 
 def test_a_cold_build_after_compact_gives_the_same_bytes(stages, tmp_path):
