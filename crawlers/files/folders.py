@@ -21,6 +21,10 @@ class Saved:
     stamp: tuple[int, ...] = ()  # changes whenever the content does
     error: str | None = None
 
+    @property
+    def locator(self) -> str:
+        return File.at(self.name, self.modified).locator
+
     def read(self) -> Iterator[Found]:
         file = File.at(self.name, self.modified)
         if self.is_source:

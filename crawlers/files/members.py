@@ -54,7 +54,7 @@ class File:
         elif _is_tar(head):
             yield from self._archive(self._tar_members(streams.rejoined(head, stream)))
         elif decompress := streams.decompressor(head):
-            unpacked = decompress(streams.rejoined(head, stream))
+            unpacked = decompress(streams.buffered(head, stream))
             yield from replace(self, depth=self.depth + 1)._contents(unpacked)
         elif head.startswith(b"WARC/"):
             yield from self._archive(warc_captures(streams.rejoined(head, stream)))

@@ -44,23 +44,23 @@ def _fingerprint(root: Path, saved: list[Saved]) -> str:
 def _record(saved: list[Saved], job: Job) -> bool:
     """Record what the files hold, and tell whether that was done within the limit."""
     recorder = job.recorder
-    for found in _current_contents(saved, job):
+    for origin, found in _current_contents(saved, job):
         if recorder.outcomes["new"] + recorder.outcomes["changed"] == job.limit:
             return False
         match found:
             case Capture():
-                recorder.keep(found)
+                recorder.keep(found, version=origin if found.url else None)
             case Unusable():
                 recorder.refuse(found.locator, found.reason, found.error)
             case Broken():
                 recorder.fail(found.locator, found.error)
-                # What it may hide is not deleted. Any URL may be from a WARC inside it.
-                for prefix in (found.prefix, "http://", "https://"):
-                    recorder.still_listed_under(prefix)
+                # What it may hide is not deleted: its files, and the URLs from its WARCs.
+                recorder.still_listed_under(found.prefix)
+                recorder.still_listed_from(origin)
     return True
 
 
-def _current_contents(saved: list[Saved], job: Job) -> Iterator[Found]:
+def _current_contents(saved: list[Saved], job: Job) -> Iterator[tuple[str, Found]]:
     """Of a URL's captures in WARCs, the latest one counts, and a page goes before an error.
 
     One that would replace a stored capture waits for a second reading, since the stored one may
@@ -68,7 +68,7 @@ def _current_contents(saved: list[Saved], job: Job) -> Iterator[Found]:
     """
     best: dict[str, tuple[bool, datetime]] = {}
     waiting: dict[str, int] = {}  # by locator, its place among the contents
-    for place, found in enumerate(_contents(saved, job)):
+    for place, (origin, found) in enumerate(_contents(saved, job)):
         if isinstance(found, Capture) and found.url:
             rank = found.status == 200, found.captured_at
             if rank < best.get(found.locator, rank):
@@ -79,16 +79,18 @@ def _current_contents(saved: list[Saved], job: Job) -> Iterator[Found]:
                 continue
             waiting.pop(found.locator, None)
         if not (isinstance(found, Unusable) and found.locator in best):
-            yield found
-    for place, found in enumerate(_contents(saved, job) if waiting else ()):
+            yield origin, found
+    for place, (origin, found) in enumerate(_contents(saved, job) if waiting else ()):
         if waiting.get(found.locator) == place:
-            yield found
+            yield origin, found
 
 
-def _contents(saved: list[Saved], job: Job) -> Iterator[Found]:
+def _contents(saved: list[Saved], job: Job) -> Iterator[tuple[str, Found]]:
+    """Everything found, with the file on disk that holds it."""
     done = 0
     for files_read, file in enumerate(saved):
+        origin = file.locator
         for found in file.read():
-            yield found
+            yield origin, found
             done += 1
             job.advance(done, len(saved) if done <= files_read + 1 else None)  # archives hold more

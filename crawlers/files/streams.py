@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from io import BufferedReader, RawIOBase
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from kpcorpus.crawlers.files.found import DamagedArchiveError
 
@@ -34,7 +34,15 @@ def decompressor(head: bytes) -> Callable[[IO[bytes]], IO[bytes]] | None:
 
 
 def rejoined(head: bytes, rest: IO[bytes]) -> IO[bytes]:
-    """A stream as it was before `head` was read from it. Members of a tar cannot seek."""
+    """A stream as it was before `head` was read from it. Members of a tar cannot seek.
+
+    Its reads may be short. One that waited to be full would lose what came just before a tear.
+    """
+    return cast("IO[bytes]", _Rejoined(head, rest))
+
+
+def buffered(head: bytes, rest: IO[bytes]) -> IO[bytes]:
+    """The same with full reads, which decompressors need."""
     return BufferedReader(_Rejoined(head, rest), _CHUNK_BYTES)
 
 

@@ -19,7 +19,7 @@ CREATE TABLE entries (
     digest TEXT,
     etag TEXT,
     last_modified TEXT,
-    version TEXT,               -- as listed when it was fetched, such as a sitemap's lastmod
+    version TEXT,               -- as listed when it was fetched: a sitemap's lastmod, or its file
     failures INTEGER NOT NULL DEFAULT 0,  -- crawls in a row that could not get it
     reason TEXT,                -- what it is dropped as while it has no capture
     error TEXT,

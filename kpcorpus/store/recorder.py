@@ -61,9 +61,11 @@ class Recorder:
         return (self.appender.ledger.count(self.source, TO_RETRY), first[0]) if first else (0, None)
 
     def would_replace(self, capture: Capture) -> bool:
-        """Whether its locator has a current capture with other content."""
+        """Whether an earlier crawl captured its locator, which now has other content."""
         known = self.entry(capture.locator)
-        return known is not None and known.captured and known.digest != _digest(capture)
+        if known is None or not known.captured:
+            return False
+        return known.first_crawl != self.crawl and known.digest != _digest(capture)
 
     def keep(self, capture: Capture, key: str | None = None, version: str | None = None) -> None:
         """Make this the current capture of its locator, unless the content is unchanged."""
@@ -130,6 +132,15 @@ class Recorder:
             """UPDATE entries SET last_crawl = :crawl WHERE source = :source
                AND locator BETWEEN :prefix AND :prefix || char(0x10FFFF)""",
             prefix=prefix,
+        )
+
+    def still_listed_from(self, origin: str) -> None:
+        """The same for the URLs whose version is this file, one in this folder, or unknown."""
+        self._write(
+            """UPDATE entries SET last_crawl = :crawl WHERE source = :source
+               AND (instr(version || '/', :origin || '/') = 1
+                    OR version IS NULL AND locator GLOB 'http*://*')""",
+            origin=origin,
         )
 
     def fail(self, locator: str, error: str, key: str | None = None) -> None:

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import os
+import random
 import tarfile
 import zipfile
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ from kpcorpus.crawlers import crawl
 from kpcorpus.crawlers.files import members
 from kpcorpus.crawlers.files.streams import zstd
 from kpcorpus.records import Capture
+from kpcorpus.store.ledger import open_ledger
 from tests.support.stores import bodies, captures, entries, make_corpus, stored
 
 PAGES = {"a.html": b"<p>a</p>", "sub/b.xml": b"<b/>", "sub/empty.html": b""}
@@ -244,3 +246,38 @@ def test_a_mutated_archive_never_raises(archive, start, noise):
     name = "saved.zip" if archive.startswith(b"PK") else "saved"
     for found in members.File.at(name, 0).read(BytesIO(mutated)):
         assert found.body is not None if isinstance(found, Capture) else found.error
+
+
+def test_a_broken_warc_protects_only_its_own_urls_from_deletion(tmp_path):
+    crawl(saved(tmp_path, {"saved/x.warc": WARC, "saved/y.warc": response("c", b"c")}))
+    (tmp_path / "saved/y.warc").unlink()
+    assert not crawl(saved(tmp_path, {"saved/x.warc": WARC[:-100]})).complete
+    assert bodies(tmp_path).keys() == {URL + "a", URL + "b"}
+
+
+def test_a_broken_warc_protects_the_urls_whose_file_the_ledger_does_not_know(tmp_path):
+    crawl(saved(tmp_path, {"saved/x.warc": WARC}))
+    with open_ledger(tmp_path / "raw") as ledger, ledger.database:
+        ledger.database.execute("UPDATE entries SET version = NULL")
+    crawl(saved(tmp_path, {"saved/x.warc": WARC[:-100]}))
+    assert bodies(tmp_path).keys() == {URL + "a", URL + "b"}
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstd.compress])
+@pytest.mark.parametrize("kind", ["warc", "tar"])
+def test_every_whole_member_before_a_tear_is_kept(tmp_path, pack, kind):
+    pages = {str(number): random.Random(number).randbytes(2000) for number in range(30)}
+    if kind == "warc":
+        parts = [response(name, body) for name, body in pages.items()]
+    else:
+        parts = [tar_of({name: body})[:2560] for name, body in pages.items()]
+    torn = b"".join(map(pack, parts))[:-1000]
+    assert not crawl(saved(tmp_path, {"saved": torn})).complete
+    assert sorted(bodies(tmp_path).values()) == sorted(list(pages.values())[:-1])
+
+
+def test_a_url_that_changed_back_has_the_time_of_its_latest_capture(tmp_path):
+    records = [response("a", b"%d" % (year % 2), year=year) for year in (2019, 2020, 2021)]
+    crawl(saved(tmp_path, {"saved": b"".join(records)}))
+    crawl(tmp_path, full=True)
+    assert captures(tmp_path)[URL + "a"].captured_at.year == 2021
