@@ -17,6 +17,7 @@ from kpcorpus import __version__
 from kpcorpus.crawlers.job import Job
 from kpcorpus.crawlers.web.addresses import AddressGuard, GuardedLoop
 from kpcorpus.crawlers.web.failures import UnavailableError
+from kpcorpus.crawlers.web.handler import DownloadHandler
 from kpcorpus.crawlers.web.robots import AGENT
 from kpcorpus.crawlers.web.spider import SourceSpider
 from kpcorpus.crawlers.web.tasks import first_to_end
@@ -104,6 +105,7 @@ def _settings(source: WebSource, job: Job) -> dict[str, Any]:
         "DOWNLOADER_MIDDLEWARES_BASE": {
             f"scrapy.downloadermiddlewares.{name}": order for order, name in enumerate(_MIDDLEWARES)
         },
+        "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), DownloadHandler),
         "CONCURRENT_REQUESTS": 0,
         "CONCURRENT_REQUESTS_PER_DOMAIN": source.concurrency,
         "DEFAULT_REQUEST_HEADERS": {

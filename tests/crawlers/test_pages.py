@@ -248,3 +248,10 @@ def test_a_rebuild_asks_again_for_a_page_that_was_gone(site, tmp_path):
     crawl(make_corpus(tmp_path, source, build={"release": "urls"}), allow_local=True)
     assert asked_for(site, tmp_path, allow_local=True) == ["/1"]
     assert bodies(tmp_path)[f"{site.url}/1"] == b"back"
+
+
+def test_a_reply_with_long_and_many_headers_is_read(tmp_path):
+    headers = {"Content-Security-Policy": "a" * 50_000} | {f"X-{n}": "b" for n in range(300)}
+    with serve({"/1": Reply("page", headers=headers)}) as site:
+        assert crawl(numbered(tmp_path, site, 1)).complete
+    assert list(bodies(tmp_path).values()) == [b"page"]
