@@ -1,10 +1,40 @@
-"""From a capture's bytes to HTML text."""
+"""From a capture's bytes to HTML text that is safe to build a tree from."""
 
+import re
+from collections.abc import Mapping
+from typing import Any, cast
+
+from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from kpcorpus.records import Capture
+from kpcorpus.limits import MAX_ATTRIBUTES
+from kpcorpus.records import Capture, Drop, Reason
+
+TOO_MANY_ATTRIBUTES = Drop(Reason.TOO_LARGE, f"a tag has more than {MAX_ATTRIBUTES:,} attributes")
+_LONG_TAG_BYTES = 4 * MAX_ATTRIBUTES
+_LONG_TAG = re.compile(rb"<[a-zA-Z][^<>]{%d}" % _LONG_TAG_BYTES)
 
 
 def page_text(capture: Capture) -> str:
     """Decode as a browser does: a declared encoding wins, and otherwise it is detected."""
     return html_to_unicode(capture.header("Content-Type"), capture.body)[1]
+
+
+def has_too_many_attributes(source: bytes) -> bool:
+    """libxml2 puts a tag's attributes in a tree in quadratic time, but lists them in linear."""
+    if len(source) < _LONG_TAG_BYTES or not _LONG_TAG.search(source):
+        return False
+    counter = _AttributeCounter()
+    target = cast("Any", counter)  # the stubs ask for the methods that lxml takes as optional
+    etree.fromstring(source, etree.HTMLParser(encoding="utf-8", huge_tree=True, target=target))
+    return counter.most > MAX_ATTRIBUTES
+
+
+class _AttributeCounter:
+    most = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self.most = max(self.most, len(attributes))
+
+    def close(self) -> None:
+        """lxml requires it."""

@@ -7,7 +7,7 @@ import msgspec
 from lxml import etree
 
 from kpcorpus.builders.parsers.fields import handle_in, iso_date
-from kpcorpus.builders.parsers.html import page_text
+from kpcorpus.builders.parsers.html import TOO_MANY_ATTRIBUTES, has_too_many_attributes, page_text
 from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
 
 # A page repeats a field in several vocabularies. The first of these tags that it has is used.
@@ -74,8 +74,10 @@ class Tags(defaultdict[str, list[Tag]]):
 
 
 def parse_item_page(capture: Capture) -> Record | Drop:
-    html = page_text(replace(capture, body=_up_to_last_tag(capture.body)))
-    root = etree.fromstring(html.encode(), _PARSER)
+    html = page_text(replace(capture, body=_up_to_last_tag(capture.body))).encode()
+    if has_too_many_attributes(html):
+        return TOO_MANY_ATTRIBUTES
+    root = etree.fromstring(html, _PARSER)
     if root is None:
         return Drop(Reason.UNREADABLE, "the page is empty")
     tags = _read_tags(root)

@@ -14,10 +14,8 @@ def parse_article(capture: Capture) -> Record | Drop:
     if is_login_page(capture.body):
         return Drop(Reason.ERROR_PAGE, "it is a login page")
     page = Page.of(capture)
-    if page is None:
-        return Drop(Reason.UNREADABLE, "the page has no HTML elements")
-    if page.is_cut_short:
-        return Drop(Reason.UNREADABLE, "its elements are nested too deeply to be read whole")
+    if isinstance(page, Drop):
+        return page
     site = next((site for site in SITES if site.serves(page)), None)
     record = site.read(page) if site else read_any_article(page)
     return replace(record, languages=(page.language,) if page.language else ())

@@ -17,8 +17,8 @@ from lxml.cssselect import CSSSelector
 from lxml.html import HtmlElement
 
 from kpcorpus.archived_pages import original_url, without_default_port
-from kpcorpus.builders.parsers.html import page_text
-from kpcorpus.records import Capture
+from kpcorpus.builders.parsers.html import TOO_MANY_ATTRIBUTES, has_too_many_attributes, page_text
+from kpcorpus.records import Capture, Drop, Reason
 
 # What the Wayback Machine adds to a page that is saved from a browser.
 _TOOLBAR_START = b"<!-- BEGIN WAYBACK TOOLBAR INSERT -->"
@@ -36,20 +36,22 @@ class Page:
     source: bytes  # as UTF-8
     root: HtmlElement
     fetched_url: str | None
-    is_cut_short: bool  # the HTML parser gave up before the end
 
     @classmethod
-    def of(cls, capture: Capture) -> Self | None:
+    def of(cls, capture: Capture) -> Self | Drop:
         source = _END_OF_PAGE.sub(b"", _without_toolbar(_as_utf8(capture)))
+        if has_too_many_attributes(source):
+            return TOO_MANY_ATTRIBUTES
         parser = etree.HTMLParser(
             encoding="utf-8", remove_comments=True, collect_ids=False, huge_tree=True
         )
         parser.set_element_class_lookup(_ONE_ELEMENT_CLASS)
         root = cast("HtmlElement | None", etree.fromstring(source, parser))
         if root is None:
-            return None
-        gave_up = any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log)
-        return cls(source, root, capture.url, gave_up)
+            return Drop(Reason.UNREADABLE, "the page has no HTML elements")
+        if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+            return Drop(Reason.UNREADABLE, "its elements are nested too deeply to be read whole")
+        return cls(source, root, capture.url)
 
     def select(self, selector: str) -> list[HtmlElement]:
         """The elements that a CSS selector matches, in the page's order."""

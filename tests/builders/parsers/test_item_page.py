@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpcorpus.builders.parsers import parse
-from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
+from kpcorpus.limits import MAX_ATTRIBUTES, MAX_FIELD_CHARACTERS, MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Record
 from tests.support.items import CAPTURED_AT, item_page, page_with
 
@@ -156,3 +156,16 @@ def test_real_item_pages(real_data):
     assert len(records) == 12
     for name, record in records.items():
         assert record.reason == "unreadable" if name.endswith(".json") else record.titles, name
+
+
+@pytest.mark.parametrize("genre", ["scholarly", "news"])
+def test_a_tag_with_too_many_attributes_is_refused(genre):
+    def outcome(markup):
+        page = item_page(1).replace("<head>", f"<head>{markup}").encode()
+        [(_, record)] = parse(Capture("page", page, CAPTURED_AT), genre)
+        return record
+
+    attributes = " ".join(f'a{number}="x"' for number in range(MAX_ATTRIBUTES + 1))
+    assert outcome(f"<link {attributes}>").reason == "too_large"
+    assert isinstance(outcome(f"<script>a <b {attributes}</script>"), Record)
+    assert isinstance(outcome(f"<link href='{attributes}'>"), Record)
