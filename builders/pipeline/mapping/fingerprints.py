@@ -18,9 +18,6 @@ def fingerprint(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
 
 
-_WEIGHTS = np.array([fingerprint(str(n)) | 1 for n in range(_BANDS * _BAND_SIZE)], np.uint64)
-
-
 @lru_cache(maxsize=2**16)
 def label_fingerprint(keyphrase: str) -> int:
     """The same for spellings that differ only in case or white space."""
@@ -37,11 +34,14 @@ def jaccard(first: frozenset[str], second: frozenset[str]) -> float:
     return shared / (len(first) + len(second) - shared)
 
 
-def minhash_bands(words: list[str]) -> list[int]:
-    # A weighted sum of its words' hashes stands for a shingle, which spares making the strings.
-    hashes = np.array(RMinHash.hash_token_sets([words or [""]])[0], np.uint64)
-    runs = np.convolve(hashes, _WEIGHTS[: min(len(hashes), SHINGLE_WORDS)], "valid")
-    sketch = RMinHash.digest_matrix_from_flat_token_hashes(runs, [0, len(runs)], len(_WEIGHTS), 0)
-    weighted = np.array(sketch.to_rows(), np.uint64) * _WEIGHTS
+_BAND_WEIGHTS = np.array(
+    [fingerprint(str(place)) | 1 for place in range(_BANDS * _BAND_SIZE)], np.uint64
+)
+
+
+def minhash_bands(words: Sequence[str]) -> list[int]:
+    sketch = RMinHash(_BANDS * _BAND_SIZE, 0)
+    sketch.update(shingles(words))
+    weighted = np.array(sketch.digest(), np.uint64) * _BAND_WEIGHTS
     bands: list[int] = weighted.reshape(_BANDS, _BAND_SIZE).sum(axis=1).tolist()
     return bands
