@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -131,4 +131,11 @@ def _cluster(address: str, progress: Progress) -> Iterator[Executor]:
             raise KpcorpusError(
                 "One task killed several Dask workers, perhaps for lack of memory. Give them more "
                 "and build again: the finished segments are kept."
+            ) from error
+        except Exception as error:  # what a lost scheduler raises depends on the moment
+            if client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise KpcorpusError(
+                f"The Dask scheduler at {address} was lost, or cancelled the tasks. "
+                "Build again: the finished segments are kept."
             ) from error

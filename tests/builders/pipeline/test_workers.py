@@ -43,7 +43,7 @@ def free_address():
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler's address, and the processes of its two workers."""
+    """A scheduler's address, and the processes of it and of its two workers."""
     address = free_address()
     with ExitStack() as stack:
 
@@ -58,12 +58,12 @@ def cluster(tmp_path):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--host", address)
+        scheduler = start("scheduler", "--host", address)
         options = "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny"
         processes = [start("worker", address, *options) for _ in range(2)]
         with Client(address, timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, processes
+        yield address, [scheduler, *processes]
 
 
 def test_a_script_with_no_main_guard_builds_on_a_pool(reference, unbuilt, tmp_path):
@@ -74,24 +74,41 @@ def test_a_script_with_no_main_guard_builds_on_a_pool(reference, unbuilt, tmp_pa
     assert dataset_bytes(unbuilt) == dataset_bytes(reference)
 
 
+def kill_midway(process, corpus):
+    """Give a list that receives the number of segments that were mapped at the kill."""
+    finished_at_kill = []
+
+    def watch():
+        while (finished := len(list(corpus.glob(".cache/mapped/*.parquet")))) < 3:
+            time.sleep(0.002)
+        process.kill()
+        finished_at_kill.append(finished)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return finished_at_kill
+
+
 def test_dask_also_when_a_worker_is_killed_midway(reference, unbuilt, cluster):
-    address, processes = cluster
+    address, (_, worker, _) = cluster
     build(unbuilt, scheduler=address)
     assert dataset_bytes(unbuilt) == dataset_bytes(reference)
 
     shutil.rmtree(unbuilt / ".cache")
     shutil.rmtree(unbuilt / "dataset")
-    finished_at_kill = []
-
-    def kill_midway():
-        while (finished := len(list(unbuilt.glob(".cache/mapped/*.parquet")))) < 3:
-            time.sleep(0.002)
-        processes[0].kill()
-        finished_at_kill.append(finished)
-
-    threading.Thread(target=kill_midway, daemon=True).start()
+    finished_at_kill = kill_midway(worker, unbuilt)
     build(unbuilt, scheduler=address)
     assert finished_at_kill[0] < SEGMENTS
+    assert dataset_bytes(unbuilt) == dataset_bytes(reference)
+
+
+def test_a_lost_scheduler_is_named_and_the_next_build_finishes(reference, unbuilt, cluster):
+    address, (scheduler, *dask_workers) = cluster
+    kill_midway(scheduler, unbuilt)
+    with pytest.raises(KpcorpusError, match=f"scheduler at {address} was lost"):
+        build(unbuilt, scheduler=address)
+    for worker in dask_workers:
+        worker.kill()
+    build(unbuilt, workers=1)
     assert dataset_bytes(unbuilt) == dataset_bytes(reference)
 
 
