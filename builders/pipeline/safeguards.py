@@ -1,14 +1,9 @@
-"""What keeps a build from replacing a good dataset with a bad one, or from failing quietly."""
-
-import hashlib
-from pathlib import Path
+"""What keeps a build from failing quietly: an error for no rows, and warnings."""
 
 from kpcorpus.builders.pipeline.mapping.readings import FAULT_PREFIX
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.builders.pipeline.writing.dropped import write_dropped
-from kpcorpus.corpus import Corpus
-from kpcorpus.dataset import Dataset
-from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.errors import KpcorpusError
 
 
 class NoRowsError(KpcorpusError):
@@ -25,33 +20,6 @@ def require_rows(work: Workspace) -> None:
     raise NoRowsError(f"{explanation} Each record is listed in {work.corpus.dropped}.")
 
 
-def limit_shrinking(work: Workspace, allow_shrink: bool | None) -> None:
-    corpus = work.corpus
-    try:
-        before = Dataset.open(corpus.folder).stats
-    except UsageError:  # there is none, or it is damaged
-        return
-    if allow_shrink or (allow_shrink is None and _settings_have_changed(corpus)):
-        return
-    rows = work.count("SELECT sum(len(languages)) FROM documents")
-    fall = (before.rows - rows) / before.rows
-    if fall <= corpus.settings.build.max_shrink:
-        return
-    records = work.count("SELECT count(*) FROM records")
-    causes = [f"{before.records - records:,} fewer records"] if records < before.records else []
-    for reason, count in work.query(
-        "SELECT reason, count(*) FROM records WHERE reason NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1"
-    ):
-        if (more := count - before.dropped.get(reason, 0)) > 0:
-            causes.append(f"{more:,} more {reason}")
-    raise KpcorpusError(
-        f"The rows would fall by {fall:.0%}, from {before.rows:,} to {rows:,}"
-        + (f" ({', '.join(causes)})" if causes else "")
-        + f", which is more than `max_shrink` ({corpus.settings.build.max_shrink:.0%}).\n"
-        "The old dataset stays. If the fall is right, run again with --allow-shrink."
-    )
-
-
 def warnings(work: Workspace) -> tuple[str, ...]:
     found = _sources_without_rows(work)
     found += [
@@ -66,24 +34,6 @@ def warnings(work: Workspace) -> tuple[str, ...]:
             f"Please report it, with their `detail` from {work.corpus.dropped}."
         )
     return tuple(found)
-
-
-def remember_settings(corpus: Corpus) -> None:
-    _settings_record(corpus).write_text(_settings_digest(corpus))
-
-
-def _settings_have_changed(corpus: Corpus) -> bool:
-    record = _settings_record(corpus)
-    return record.exists() and record.read_text() != _settings_digest(corpus)
-
-
-def _settings_record(corpus: Corpus) -> Path:
-    return corpus.cache / "last-settings.sha256"
-
-
-def _settings_digest(corpus: Corpus) -> str:
-    choices = corpus.settings.model_dump_json(include={"recipe", "sources", "build"})
-    return hashlib.sha256(choices.encode()).hexdigest()
 
 
 def _sources_without_rows(work: Workspace) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kpcorpus.builders.card import dataset_card
 from kpcorpus.builders.changes import Changes, compare
-from kpcorpus.builders.pipeline import safeguards
+from kpcorpus.builders.pipeline import safeguards, shrinking
 from kpcorpus.builders.pipeline.mapping.segments import map_segments, prune_cache
 from kpcorpus.builders.pipeline.reducing.selection import select
 from kpcorpus.builders.pipeline.workers import start_workers
@@ -58,7 +58,7 @@ def build(
         prune_cache(work, mapped)
         select(work, mapped)
         safeguards.require_rows(work)
-        safeguards.limit_shrinking(work, allow_shrink)
+        shrinking.limit_shrinking(work, allow_shrink)
         with replacing_folder(corpus.dataset) as draft:
             shards = write_shards(work, mapped, pool, draft)
             write_release(work, shards, draft)
@@ -66,5 +66,5 @@ def build(
             (draft / CARD_FILE).write_bytes(dataset_card(stats, corpus.settings).encode())
             changes = compare(work.database, corpus.dataset, draft, listed=_CHANGES_LISTED)
         write_dropped(work)
-        safeguards.remember_settings(corpus)
+        shrinking.remember_settings(corpus)
         return BuildResult(corpus.dataset, stats, changes, safeguards.warnings(work))

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 import pyarrow as pa
+from isal.isal_zlib import crc32
 
 import kpcorpus
 from kpcorpus.builders.pipeline.mapping.candidates import Candidate
-from kpcorpus.errors import KpcorpusError
 
 _FINGERPRINTS = pa.list_(pa.uint64())
 INDEX_SCHEMA = pa.schema(
@@ -58,8 +58,19 @@ class MappedSegment:
     def index(self) -> Path:
         return self.folder / f"{self.digest}.parquet"
 
-    def exists(self) -> bool:
-        return self.index.exists() and self.candidates.exists()
+    @property
+    def _checksum_file(self) -> Path:
+        return self.folder / f"{self.digest}.crc32"
+
+    def seal(self) -> None:
+        """Mark both files as finished."""
+        self._checksum_file.write_bytes(self._checksum())
+
+    def is_whole(self) -> bool:
+        try:
+            return self._checksum_file.read_bytes() == self._checksum()
+        except FileNotFoundError:
+            return False
 
     def read(self, start: int, size: int) -> Candidate:
         return self.read_all([(start, size)])[start]
@@ -70,18 +81,14 @@ class MappedSegment:
         with self.candidates.open("rb", buffering=0) as file:
             for start, size in places:
                 file.seek(start)
-                try:
-                    candidates[start] = _DECODER.decode(file.read(size))
-                except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                    raise damaged_cache(self.folder) from error
+                candidates[start] = _DECODER.decode(file.read(size))
         return candidates
+
+    def _checksum(self) -> bytes:
+        return b"%08x %08x" % (crc32(self.candidates.read_bytes()), crc32(self.index.read_bytes()))
 
 
 Mapped = Mapping[int, MappedSegment]  # by segment id
-
-
-def damaged_cache(folder: Path) -> KpcorpusError:
-    return KpcorpusError(f"The cache in {folder} is damaged. Delete that folder and build again.")
 
 
 @cache

@@ -49,6 +49,7 @@ def map_segment(task: SegmentTask) -> None:
             index += _map_batch(batch, task, candidates)
     with replacing_file(task.output.index) as draft, draft.open("wb") as file:
         pq.write_table(pa.Table.from_pylist(index, INDEX_SCHEMA), file, use_dictionary=False)
+    task.output.seal()
 
 
 def _map_batch(batch: list[StoredCapture], task: SegmentTask, candidates: BinaryIO) -> list[_Line]:

@@ -1,4 +1,4 @@
-"""Choosing the segments to map: those with a current capture and no cached result."""
+"""Choosing the segments to map: those with a current capture and no whole cached result."""
 
 import hashlib
 from dataclasses import replace
@@ -21,7 +21,7 @@ def map_segments(work: Workspace, workers: Workers) -> Mapped:
             for task in tasks:
                 if not task.segment.looks_untouched():
                     task.segment.require_intact()
-            pending = [task for task in tasks if not task.output.exists()]
+            pending = _not_cached(tasks, workers)
             pending.sort(key=lambda task: -task.segment.length)
             workers.run("Reading segments", map_segment, pending)
         except DamagedSegmentError:
@@ -38,6 +38,13 @@ def prune_cache(work: Workspace, mapped: Mapped) -> None:
     for path in (work.corpus.cache / "mapped").iterdir():
         if path.stem not in used:
             path.unlink(missing_ok=True)
+
+
+def _not_cached(tasks: list[SegmentTask], workers: Workers) -> list[SegmentTask]:
+    # The check only reads the disk, so it does not wait for a local pool to start.
+    checkers = replace(workers, executor=None) if workers.is_local else workers
+    whole = checkers.run("Checking the cache", MappedSegment.is_whole, [t.output for t in tasks])
+    return [task for task, is_whole in zip(tasks, whole, strict=True) if not is_whole]
 
 
 def _load_entries(work: Workspace, ledger: Ledger) -> None:

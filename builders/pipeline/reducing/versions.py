@@ -2,11 +2,11 @@
 
 import glob
 
-import duckdb
 import pyarrow.parquet as pq
 
-from kpcorpus.builders.pipeline.mapping.cache import INDEX_SCHEMA, Mapped, damaged_cache
+from kpcorpus.builders.pipeline.mapping.cache import INDEX_SCHEMA, Mapped
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.limits import MAX_ADDRESS_CHARACTERS
 from kpcorpus.records import Reason
 
 # An entry that no mapped record answers to still counts, so nothing can vanish here.
@@ -33,15 +33,19 @@ _CURRENT_VERSIONS = f"""
         row_number() OVER (ORDER BY first_crawl, document, text, locator, ordinal) AS id
     FROM current
 """
+_DROP_LONG_ADDRESSES = f"""
+    UPDATE records SET reason = '{Reason.TOO_LARGE}',
+        detail = 'more than {MAX_ADDRESS_CHARACTERS:,} characters of address'
+    WHERE reason IS NULL
+        AND greatest(length(document), length(url), length(locator)) > {MAX_ADDRESS_CHARACTERS}
+"""
 
 
 def load_current_versions(work: Workspace, mapped: Mapped) -> None:
     """Fill `records`, and make the view `fingerprints` of the candidates among them."""
-    try:
-        _open_indexes(work, mapped)
-        work.execute(_CURRENT_VERSIONS)
-    except duckdb.InvalidInputException as error:
-        raise damaged_cache(work.corpus.cache) from error
+    _open_indexes(work, mapped)
+    work.execute(_CURRENT_VERSIONS)
+    work.execute(_DROP_LONG_ADDRESSES)
     work.execute(
         """CREATE VIEW fingerprints AS
            SELECT id, source, document, subjects, rows

@@ -59,12 +59,54 @@ def test_a_setting_that_changes_cleaning_is_not_served_from_the_cache(tmp_path):
     assert rows(tmp_path)[0]["keyphrases"] == ["river habitat", "soil health", "drinking water"]
 
 
+DAMAGE = {
+    "cut": lambda content: content[:20],
+    "emptied": lambda content: b"",
+    "zeroed": lambda content: bytes(len(content)),
+    "altered": lambda content: content.replace(b"e", b"\xff", 1).replace(b"Thesis", b"Thesus"),
+}
+
+
 @pytest.mark.parametrize("kind", ["parquet", "msgpack"])
-def test_a_damaged_cache_is_named(corpus, kind):
-    for path in (corpus / ".cache" / "mapped").glob(f"*.{kind}"):
-        path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(KpcorpusError, match="Delete that folder"):
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_cache_is_made_again(corpus, mapped, kind, damage):
+    before = dataset_bytes(corpus)
+    [path] = (corpus / ".cache" / "mapped").glob(f"*.{kind}")
+    path.write_bytes(DAMAGE[damage](path.read_bytes()))
+    build(corpus, workers=1)
+    assert mapped == [1]
+    assert dataset_bytes(corpus) == before
+
+
+@pytest.mark.parametrize("name", ["dataset/stats.json", ".cache/last-settings.sha256"])
+@pytest.mark.parametrize("damage", ["cut", "emptied", "zeroed", "missing"])
+def test_damage_does_not_switch_off_max_shrink(corpus, name, damage):
+    path = corpus / name
+    if damage == "missing":
+        path.unlink()
+    else:
+        path.write_bytes(DAMAGE[damage](path.read_bytes()))
+    remove(corpus, 0, 1)
+    crawl(corpus)
+    with pytest.raises(KpcorpusError, match="from 10 to 8"):
         build(corpus, workers=1)
+    assert build(corpus, workers=1, allow_shrink=True).stats.rows == 8
+
+
+def test_a_dataset_whose_rows_cannot_be_counted_stays_until_allowed(corpus):
+    for path in [corpus / "dataset/stats.json", *corpus.glob("dataset/*/*.parquet")]:
+        path.write_bytes(b"")
+    with pytest.raises(KpcorpusError, match="--allow-shrink"):
+        build(corpus, workers=1)
+    assert build(corpus, workers=1, allow_shrink=True).stats.rows == 10
+
+
+@pytest.mark.parametrize("tag", ["citation_abstract_html_url", "DC.identifier"])
+def test_an_endless_address_costs_only_its_record(tmp_path, tag):
+    address = f'<meta name="{tag}" content="http://hdl.handle.net/9999/{"1" * 2_200_000}">'
+    page = item_page(10).replace("<head>", f"<head>{address}")
+    assert built(tmp_path, PAGES | {10: page}).stats.dropped == {"too_large": 1}
+    assert build(tmp_path, workers=1).changes.unchanged == 10
 
 
 def test_changes_and_diff_agree(corpus, tmp_path):
