@@ -135,6 +135,6 @@ def _no_ledger(folder: Path) -> KpcorpusError:
     if any(folder.glob("*.warc.gz")):
         return KpcorpusError(
             f"{folder} holds segments but no ledger. Restore {LEDGER_FILE} from a backup, "
-            "or move the folder away and read it with a `files` source."
+            "or move the folder away and crawl again."
         )
     return KpcorpusError(f"Nothing has been crawled yet. Run: kpcorpus crawl {folder.parent}")

@@ -92,7 +92,7 @@ def test_a_damaged_file_is_named(corpus, tmp_path, dropped):
     folder = shutil.copytree(corpus, tmp_path / "corpus")
     for path in folder.rglob("*.parquet"):
         path.write_text("damaged")
-    with pytest.raises(KpcorpusError, match=r"(dataset|dropped\.parquet) is damaged"):
+    with pytest.raises(KpcorpusError, match=r"(train-[\w-]+|dropped)\.parquet is damaged"):
         inspect_sample(folder, out=tmp_path / "sheet.csv", dropped=dropped)
 
 
