@@ -7,17 +7,19 @@ nor writes anything. `build` is timed as a whole command, start-up included.
 
 import argparse
 import hashlib
+import os
 import shutil
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import ftlangdetect
 import langdetect
 from bs4 import BeautifulSoup
 
-from benchmarks.measuring import measure
+from benchmarks.measuring import Cost, measure
 from benchmarks.papyrus_pages import PAGES, unpack
 from kpcorpus.crawlers import crawl
 from tests.support.stores import make_corpus
@@ -70,13 +72,9 @@ def output_digest(corpus: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
-def compare(folder: Path, count: int) -> None:
-    saved = unpack(folder / "pages", count)
-    pages = sorted(saved.iterdir(), key=lambda path: int(path.stem))
-    baseline = baseline_seconds(pages)
-    print(f"baseline: {baseline:.0f} s, {1000 * baseline / count:.1f} ms a page")
-
-    corpus = make_corpus(folder / "corpus", {"kind": "files", "path": "../pages"})
+def corpus_behind_its_crawl(folder: Path, pages: list[Path]) -> Path:
+    """A corpus that has been built, and has since crawled the last 1% of its pages."""
+    corpus = make_corpus(folder / "behind", {"kind": "files", "path": "../pages"})
     latecomers = pages[50::100]
     for page in latecomers:
         page.rename(folder / page.name)
@@ -85,26 +83,44 @@ def compare(folder: Path, count: int) -> None:
     for page in latecomers:
         (folder / page.name).rename(page)
     crawl(corpus)
-    incremental = measure("build", corpus, "--workers", 2)
-    digests = {output_digest(corpus)}
+    return corpus
 
-    cold = {}
-    for workers in (2, 1):
-        forget_builds(corpus)
-        cold[workers] = measure("build", corpus, "--workers", workers)
+
+def compare(folder: Path, count: int, rounds: int) -> None:
+    pages = sorted(unpack(folder / "pages", count).iterdir(), key=lambda path: int(path.stem))
+    behind, digests = corpus_behind_its_crawl(folder, pages), set()
+
+    def build(workers: int, *, cold: bool) -> Cost:
+        corpus = shutil.copytree(behind, folder / "corpus")
+        if cold:
+            forget_builds(corpus)
+        os.sync()  # or the build would wait while the copy is written out
+        cost = measure("build", corpus, "--workers", workers)
         digests.add(output_digest(corpus))
-        speed = baseline / cold[workers].seconds
-        print(f"cold, --workers {workers}: {cold[workers]}; {speed:.1f} times as fast")
-    share = incremental.seconds / cold[2].seconds
-    print(f"after 1% new records: {incremental}; {share:.0%} of the cold time")
-    print(f"the three builds give the same bytes: {len(digests) == 1}")
+        shutil.rmtree(corpus)
+        return cost
+
+    speeds, shares = [], []
+    for _ in range(rounds):
+        baseline = baseline_seconds(pages)
+        cold, incremental = build(2, cold=True), build(2, cold=False)
+        speeds.append(baseline / cold.seconds)
+        shares.append(incremental.seconds / cold.seconds)
+        print(f"baseline: {baseline:.0f} s, {1000 * baseline / count:.1f} ms a page")
+        print(f"  cold: {cold}; {speeds[-1]:.1f} times as fast")
+        print(f"  after 1% new records: {incremental}; {shares[-1]:.0%} of the cold time")
+    print(f"medians: {median(speeds):.1f} times as fast; {median(shares):.0%} of the cold time")
+    print(f"cold, --workers 1: {build(1, cold=True)}")
+    print(f"all builds give the same bytes: {len(digests) == 1}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=PAGES, help="use only the first so many")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        compare(Path(folder), parser.parse_args().pages)
+        compare(Path(folder), options.pages, options.rounds)
 
 
 if __name__ == "__main__":

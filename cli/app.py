@@ -3,7 +3,9 @@
 A command imports the library inside its body, which keeps `kpcorpus --help` quick.
 """
 
+import atexit
 import errno
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -71,6 +73,7 @@ def _options(version: bool = typer.Option(False, "--version", help="Show the ver
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # spares the last collection, which walks every loaded model
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a text's letters
     try:
