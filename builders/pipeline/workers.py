@@ -28,30 +28,41 @@ _OBJECTS_PER_COLLECTION = 500_000
 _CONNECT_SECONDS = 10
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workers:
     executor: Executor | None = None  # None runs the tasks in this process
     progress: Progress = SILENT
-    is_local: bool = True  # then a lone task runs here, which spares waiting for a worker
+    is_local: bool = True  # then the workers start with the first task that they are given
+    have_started: bool = False
 
     def run(
-        self, label: str, function: Callable[[Task], Result], tasks: Sequence[Task]
+        self,
+        label: str,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        *,
+        is_light: bool = False,
     ) -> list[Result]:
-        """The results in the order of the tasks. A task may run twice if a worker is lost."""
+        """The results in the order of the tasks. A task may run twice if a worker is lost.
+
+        Light work would gain less from a local pool than it takes to start one.
+        """
+        stays_here = self.is_local and (len(tasks) < 2 or (is_light and not self.have_started))
         results: dict[int, Result] = {}
         self.progress.update(label, 0, len(tasks))
-        for index, result in self._as_finished(function, tasks):
+        for index, result in self._as_finished(function, tasks, stays_here):
             results[index] = result
             self.progress.update(label, len(results), len(tasks))
         return [results[index] for index in range(len(tasks))]
 
     def _as_finished(
-        self, function: Callable[[Task], Result], tasks: Sequence[Task]
+        self, function: Callable[[Task], Result], tasks: Sequence[Task], stays_here: bool
     ) -> Iterator[tuple[int, Result]]:
-        if self.executor is None or (self.is_local and len(tasks) == 1):
+        if self.executor is None or stays_here:
             with _rare_collections():
                 yield from enumerate(map(function, tasks))
             return
+        self.have_started = True
         futures = {self.executor.submit(function, task): index for index, task in enumerate(tasks)}
         for future in as_completed(futures):
             yield futures[future], future.result()
@@ -78,7 +89,6 @@ def _local_pool(count: int) -> Iterator[Executor]:
         count, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD | _NO_RESTARTS
     )
     try:
-        pool.submit(int)  # starts the workers, which then load while the ledger is read
         yield pool
     except BrokenExecutor as error:
         raise KpcorpusError(

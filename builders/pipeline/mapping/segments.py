@@ -41,9 +41,8 @@ def prune_cache(work: Workspace, mapped: Mapped) -> None:
 
 
 def _not_cached(tasks: list[SegmentTask], workers: Workers) -> list[SegmentTask]:
-    # The check only reads the disk, so it does not wait for a local pool to start.
-    checkers = replace(workers, executor=None) if workers.is_local else workers
-    whole = checkers.run("Checking the cache", MappedSegment.is_whole, [t.output for t in tasks])
+    outputs = [task.output for task in tasks]
+    whole = workers.run("Checking the cache", MappedSegment.is_whole, outputs, is_light=True)
     return [task for task, is_whole in zip(tasks, whole, strict=True) if not is_whole]
 
 

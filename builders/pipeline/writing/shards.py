@@ -18,7 +18,9 @@ CONFIG_ROWS, CONFIG_SHARE = 10, 0.1
 
 def write_shards(work: Workspace, mapped: Mapped, workers: Workers, dataset: Path) -> list[Shard]:
     """Write every config, and give the shards in the order of their splits."""
-    shards = workers.run("Writing shards", write_shard, _plan(work, mapped))
+    # Below one full shard, most of the work is the one task that writes `train`.
+    is_light = work.count("SELECT sum(size) FROM documents") < SHARD_BYTES
+    shards = workers.run("Writing shards", write_shard, _plan(work, mapped), is_light=is_light)
     files = defaultdict(list)
     for shard in shards:
         for config in shard.configs:

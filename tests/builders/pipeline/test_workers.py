@@ -1,5 +1,7 @@
 """The same bytes from one process, a local pool and a real Dask cluster."""
 
+import multiprocessing
+import os
 import shutil
 import socket
 import subprocess
@@ -14,6 +16,7 @@ from distributed import Client
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.builders import build
 from kpcorpus.builders.pipeline import workers
+from kpcorpus.progress import SILENT
 from kpcorpus.store import segments
 from tests.support.items import crawled, dataset_bytes, item_page
 
@@ -121,3 +124,16 @@ def test_no_scheduler(unbuilt, monkeypatch):
 def test_workers_and_a_scheduler_exclude_each_other(unbuilt):
     with pytest.raises(UsageError, match="either"):
         build(unbuilt, workers=2, scheduler=free_address())
+
+
+def test_light_work_does_not_start_a_pool_but_uses_one_that_runs():
+    def runs_here(tasks, **options):
+        return set(pool.run("", lambda _: os.getpid(), range(tasks), **options)) == {os.getpid()}
+
+    others = multiprocessing.active_children()
+    with workers.start_workers(2, None, SILENT) as pool:
+        assert runs_here(1)
+        assert runs_here(3, is_light=True)
+        assert set(multiprocessing.active_children()) <= set(others)
+        assert not runs_here(3)
+        assert not runs_here(3, is_light=True)
