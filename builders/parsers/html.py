@@ -22,12 +22,19 @@ def page_text(capture: Capture) -> str:
 
 def has_too_many_attributes(source: bytes) -> bool:
     """libxml2 puts a tag's attributes in a tree in quadratic time, but lists them in linear."""
-    if len(source) < _LONG_TAG_BYTES or not _LONG_TAG.search(source):
+    if not _has_long_tag(source):
         return False
     counter = _AttributeCounter()
     target = cast("Any", counter)  # the stubs ask for the methods that lxml takes as optional
     etree.fromstring(source, etree.HTMLParser(encoding="utf-8", huge_tree=True, target=target))
     return counter.most > MAX_ATTRIBUTES
+
+
+def _has_long_tag(source: bytes) -> bool:
+    """In a stretch no longer than such a tag, only the last `<` can open one."""
+    stretches = range(0, len(source) - _LONG_TAG_BYTES, _LONG_TAG_BYTES)
+    openings = (source.rfind(b"<", start, start + _LONG_TAG_BYTES) for start in stretches)
+    return any(_LONG_TAG.match(source, opening) for opening in openings if opening >= 0)
 
 
 class _AttributeCounter:

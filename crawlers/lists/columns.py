@@ -19,7 +19,10 @@ _URL = re.compile(
     re.VERBOSE,
 )
 # The usual line of a long list. Reading it in one step saves seconds before the first request.
-_ID_TAB_URL = re.compile(r"([\w.:-]++)\t(https?://[\w.-]++(?::\d{1,5})?/[\w./%~-]*+)", re.ASCII)
+_PLAIN = "A-Za-z0-9_.-"  # spelled out, since `\w` is slower
+_ID_TAB_URL = re.compile(
+    rf"([:{_PLAIN}]++)\t(https?://[{_PLAIN}]++(?::[0-9]{{1,5}})?/[/%~{_PLAIN}]*+)"
+)
 _SECOND_URL = re.compile(r"[,;|](https?://|www\.)")
 _LAST_CELL = re.compile(r"/[^/]*[,;|][\w:-]+$")  # as in https://example.org/a,2019
 

@@ -166,6 +166,7 @@ def test_a_tag_with_too_many_attributes_is_refused(genre):
         return record
 
     attributes = " ".join(f'a{number}="x"' for number in range(MAX_ATTRIBUTES + 1))
-    assert outcome(f"<link {attributes}>").reason == "too_large"
+    for before in range(0, 45_000, 1_500):
+        assert outcome(f"{'<br>' * (before // 4)}<link {attributes}><br>").reason == "too_large"
     assert isinstance(outcome(f"<script>a <b {attributes}</script>"), Record)
     assert isinstance(outcome(f"<link href='{attributes}'>"), Record)
