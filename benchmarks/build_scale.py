@@ -14,12 +14,12 @@ from pathlib import Path
 
 from benchmarks.measuring import measure
 from benchmarks.papyrus_pages import saved_pages
-from kpcorpus.builders.parsers.item_page import parse_item_page
+from harness.items import CAPTURED_AT
+from harness.stores import make_corpus
+from kpcorpus.builders.parsers.item_pages import parse_item_page
 from kpcorpus.crawlers import crawl
-from kpcorpus.dataset import Dataset
+from kpcorpus.dataset.schema import Dataset
 from kpcorpus.records import Capture, Record
-from tests.support.items import CAPTURED_AT
-from tests.support.stores import make_corpus
 
 
 def papyrus_records() -> Iterator[Record]:

@@ -21,8 +21,8 @@ from bs4 import BeautifulSoup
 
 from benchmarks.measuring import Cost, measure
 from benchmarks.papyrus_pages import PAGES, unpack
+from harness.stores import make_corpus
 from kpcorpus.crawlers import crawl
-from tests.support.stores import make_corpus
 
 BASELINE_SAMPLE = 1_000
 

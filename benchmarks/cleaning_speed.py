@@ -3,7 +3,7 @@
 import sys
 import time
 
-from tests.support.awkward_text import PIECES, clean_repeated
+from harness.awkward_text import PIECES, clean_repeated
 
 SHORT, LONG = 20_000, 160_000  # characters in each field
 MAX_GROWTH = 2 * LONG / SHORT  # quadratic time would grow four times as much

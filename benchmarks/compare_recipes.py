@@ -15,9 +15,9 @@ import numpy as np
 
 from benchmarks.keyphrase_languages import f1, tagged_records
 from benchmarks.papyrus_pages import archive
-from kpcorpus.dataset import MULTILINGUAL, SPLITS, Dataset
+from harness.stores import make_corpus
+from kpcorpus.dataset.schema import MULTILINGUAL, SPLITS, Dataset
 from kpcorpus.workflows import run
-from tests.support.stores import make_corpus
 
 RECIPES = ("papyrus-2022", "theses")
 LOOK_ALIKES = {("1866/4129", "E1"), ("1866/21866", "M1 and M2 macrophages")}

@@ -18,10 +18,10 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-from kpcorpus.data import read_data
-from tests.support.command import kpcorpus_json
-from tests.support.data_files import write_lines
-from tests.support.plain_scorer import plain_scores
+from harness.command import kpcorpus_json
+from harness.data_files import write_lines
+from harness.plain_scorer import plain_scores
+from kpcorpus.dataset.reader import read_data
 
 SETS = Path(os.environ.get("KPCORPUS_TEST_DATA", "../shared/data"), "benchmarks")
 NAMES = ("inspec", "nus", "krapivin", "semeval")

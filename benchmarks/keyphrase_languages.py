@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.papyrus_pages import DATA, saved_pages
 from kpcorpus.builders.cleaning import CLEANERS
-from kpcorpus.builders.cleaning.normalising import normalise
+from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.builders.parsers import parse
 from kpcorpus.records import Capture, Record
 

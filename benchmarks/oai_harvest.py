@@ -18,13 +18,13 @@ from xml.sax.saxutils import escape, quoteattr
 import lxml.html
 
 from benchmarks.papyrus_pages import PAGES, saved_pages
-from kpcorpus.dataset import SCHEMA, Dataset
+from harness.items import drops
+from harness.oai_records import DC
+from harness.oai_server import Repository, Stored
+from harness.server import serve
+from harness.stores import make_corpus
+from kpcorpus.dataset.schema import SCHEMA, Dataset
 from kpcorpus.workflows import run
-from tests.support.items import drops
-from tests.support.oai_records import DC
-from tests.support.oai_server import Repository, Stored
-from tests.support.server import serve
-from tests.support.stores import make_corpus
 
 SICKLE = """
 import sys

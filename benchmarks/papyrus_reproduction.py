@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.papyrus_pages import DATA, PAGES, unpack
-from kpcorpus.dataset import SCHEMA, SPLITS, Dataset
-from kpcorpus.stats import Stats
+from harness.server import serve
+from harness.stores import make_corpus
+from kpcorpus.dataset.schema import SCHEMA, SPLITS, Dataset
+from kpcorpus.dataset.stats import Stats
 from kpcorpus.workflows import run
-from tests.support.server import serve
-from tests.support.stores import make_corpus
 
 # From Piedboeuf and Langlais (2022). Rows in each split, then averages over train.
 AVERAGES = ("words", "keyphrases", "words_per_keyphrase")

@@ -1,10 +1,12 @@
 """From the raw store to a dataset, and from a dataset to its readers."""
 
-from kpcorpus.builders.changes import Changes, diff
-from kpcorpus.builders.exporting import ExportedFile, ExportResult, export
-from kpcorpus.builders.pipeline.steps import BuildResult, build
-from kpcorpus.builders.publishing import PublishResult, publish
-from kpcorpus.builders.reporting import ReportResult, report
+import sys
+
+from kpcorpus.builders.build import BuildResult, build
+from kpcorpus.builders.sharing.diff import Changes, diff
+from kpcorpus.builders.sharing.export import ExportedFile, ExportResult, export
+from kpcorpus.builders.sharing.publish import PublishResult, publish
+from kpcorpus.builders.sharing.report import ReportResult, report
 
 __all__ = [
     "BuildResult",
@@ -19,3 +21,14 @@ __all__ = [
     "publish",
     "report",
 ]
+
+# Version 0.1.0 also exported these modules' names from packages of their own.
+sys.modules |= {
+    f"{__name__}.{released}": sys.modules[f"{__name__}.sharing.{module}"]
+    for released, module in [
+        ("card", "card"),
+        ("exporting", "export"),
+        ("publishing", "publish"),
+        ("reporting", "report"),
+    ]
+}

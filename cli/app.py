@@ -14,23 +14,12 @@ import typer
 
 from kpcorpus import __version__
 from kpcorpus.cli import terminal
-from kpcorpus.cli.benchmark import WithLists, benchmark
-from kpcorpus.cli.build import build
-from kpcorpus.cli.compact import compact
-from kpcorpus.cli.crawl import crawl
-from kpcorpus.cli.demo import demo
-from kpcorpus.cli.diff import diff
-from kpcorpus.cli.evaluate import evaluate
-from kpcorpus.cli.export import export
-from kpcorpus.cli.init import init
+from kpcorpus.cli.corpora import compact, demo, init, status
 from kpcorpus.cli.inspect import inspect
-from kpcorpus.cli.predict import predict
-from kpcorpus.cli.publish import publish
-from kpcorpus.cli.rebuild import rebuild
-from kpcorpus.cli.report import report
-from kpcorpus.cli.run import run
-from kpcorpus.cli.status import status
-from kpcorpus.cli.train import train
+from kpcorpus.cli.models import predict, train
+from kpcorpus.cli.scores import WithLists, benchmark, evaluate
+from kpcorpus.cli.sharing import diff, export, publish, rebuild, report
+from kpcorpus.cli.stages import build, crawl, run
 from kpcorpus.errors import KpcorpusError, UsageError
 
 app = typer.Typer(

@@ -1,16 +1,30 @@
-"""`kpcorpus inspect`"""
+"""`inspect`: a repository, one document, or a sheet of many."""
 
+from __future__ import annotations
+
+import shlex
+import shutil
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.inspect_document import print_inspection
-from kpcorpus.cli.inspect_url import inspect_url
-from kpcorpus.cli.options import Contact, Json
+from kpcorpus.cli.options import INCOMPLETE, Contact, Json
 from kpcorpus.errors import UsageError
+
+if TYPE_CHECKING:
+    from kpcorpus.builders.cleaning.documents import Change
+    from kpcorpus.records import Record, Subject, Text
+    from kpcorpus.workflows import InspectedRow, Inspection
+if TYPE_CHECKING:
+    from kpcorpus.workflows import Preview, PreviewSample
+
+
+_LABEL_WIDTH = 26
+_SHOWN_WHOLE, _AROUND_EDIT = 240, 30  # characters
 
 Target = Annotated[
     str, typer.Argument(metavar="URL|DIR", help="A repository's address, or a corpus folder.")
@@ -101,3 +115,153 @@ def _write_sheet(
         terminal.print_json(result)
     else:
         terminal.say(f"Wrote {result.rows:,} {'drops' if dropped else 'rows'} to {result.path}")
+
+
+def print_inspection(inspection: Inspection) -> None:
+    terminal.say(inspection.document)
+    terminal.say(inspection.url or inspection.locator)
+    if inspection.dropped:
+        terminal.say(f"Dropped as {inspection.dropped.reason}: {inspection.dropped.detail}")
+    else:
+        terminal.say(f"Kept, in the split {inspection.split}")
+    if inspection.record:
+        _print_record(inspection.record)
+        terminal.say("\nChanges" if inspection.changes else "\nNo changes")
+    for change in inspection.changes:
+        _print_field(change.rule, f"{change.field} {_edit(change)}")
+    for row in inspection.rows:
+        _print_row(row)
+
+
+def _print_record(record: Record) -> None:
+    terminal.say("\nRaw fields")
+    fields: dict[str, tuple[Text | Subject, ...]] = {
+        "title": record.titles,
+        "description": record.descriptions,
+        "subject": record.subjects,
+    }
+    for name, values in fields.items():
+        for value in values:
+            marks = ", ".join(filter(None, (value.role, value.language)))
+            _print_field(f"{name} ({marks})" if marks else name, value.value)
+
+
+def _print_row(row: InspectedRow) -> None:
+    terminal.say(f"\nRow {row.language}" + (f", removed as {row.removed}" if row.removed else ""))
+    _print_field("title", row.title)
+    _print_field("abstract", row.abstract)
+    _print_field("keyphrases", " | ".join(row.keyphrases) or "none")
+
+
+def _edit(change: Change) -> str:
+    before, after = change.before, change.after
+    if len(after) == 1 and len(before) > _SHOWN_WHOLE:
+        before, after = _differing_parts(before, after[0])
+    result = ", ".join(f"“{_shortened(text)}”" for text in after) or "removed"
+    return f"“{_shortened(before)}” → {result}"
+
+
+def _differing_parts(before: str, after: str) -> tuple[str, tuple[str]]:
+    """Both texts without the start and the end that they share."""
+    start = _shared_start(before, after)
+    end = _shared_start(before[start:][::-1], after[start:][::-1])
+    start, end = max(start - _AROUND_EDIT, 0), max(end - _AROUND_EDIT, 0)
+    opening, closing = "…" * bool(start), "…" * bool(end)
+    old, new = (f"{opening}{text[start : len(text) - end]}{closing}" for text in (before, after))
+    return old, (new,)
+
+
+def _shared_start(first: str, second: str) -> int:
+    return [*map(str.__eq__, first, second), False].index(False)
+
+
+def _shortened(text: str) -> str:
+    half = _SHOWN_WHOLE // 2
+    return text if len(text) <= _SHOWN_WHOLE else f"{text[:half]} … {text[-half:]}"
+
+
+def _print_field(label: str, text: str) -> None:
+    terminal.say(
+        textwrap.fill(
+            text.strip() or "(empty)",
+            max(shutil.get_terminal_size((120, 0)).columns, 60),
+            initial_indent=f"  {label:<{_LABEL_WIDTH}} ",
+            subsequent_indent=" " * (_LABEL_WIDTH + 3),
+            break_on_hyphens=False,
+        )
+    )
+
+
+def inspect_url(
+    url: str,
+    *,
+    oai_set: str | None,
+    sample: int | None,
+    contact: str | None,
+    obey_robots: bool,
+    json: bool,
+) -> None:
+    from kpcorpus import workflows
+    from kpcorpus.workflows.inspect_url import SAMPLE_SIZE
+
+    with terminal.progress() as progress:
+        preview = workflows.inspect_url(
+            url,
+            oai_set=oai_set,
+            sample=sample or SAMPLE_SIZE,
+            contact=contact,
+            obey_robots=obey_robots,
+            progress=progress,
+        )
+    if json:
+        terminal.print_json(preview)
+    else:
+        _print_repository(preview)
+        _print_sample(preview.sample, preview.format)
+        _print_next_step(preview, oai_set, contact)
+    if preview.sample.problem:
+        terminal.warn(f"The sample is incomplete: {preview.sample.problem}")
+        raise typer.Exit(INCOMPLETE)
+
+
+def _print_repository(preview: Preview) -> None:
+    terminal.say(preview.name or "A repository with no name")
+    terminal.say(f"Endpoint:  {preview.endpoint}")
+    terminal.say(f"Formats:   {', '.join(preview.formats) or 'not stated'}")
+    records = "not stated" if preview.records is None else f"{preview.records:,}"
+    terminal.say(f"Records:   {records}")
+    reported = preview.deleted_records in ("transient", "persistent")
+    terminal.say(f"Deletions: {'reported' if reported else 'not reported, so found at sweeps'}")
+    if preview.sets:
+        terminal.say()
+        terminal.print_table(["set", "name"], preview.sets.items())
+    if preview.has_more_sets:
+        terminal.say("The list of sets is not complete.")
+
+
+def _print_sample(sample: PreviewSample, metadata_format: str) -> None:
+    terminal.say()
+    if not sample.records:
+        terminal.say("There are no records to sample.")
+        return
+    terminal.say(
+        f"Of the first {sample.records:,} records, as {metadata_format}, "
+        f"{sample.documents:,} ({sample.share:.0%}) would become rows."
+    )
+    for header, counts in (
+        (["dropped as", "records"], sample.dropped),
+        (["language", "rows"], sample.languages),
+        (["subject", "records"], sample.subjects),
+    ):
+        if counts:
+            terminal.say()
+            terminal.print_table(header, counts.items())
+    if sample.site_labels:
+        terminal.say(f"\nSite labels that would be removed: {'; '.join(sample.site_labels)}")
+
+
+def _print_next_step(preview: Preview, oai_set: str | None, contact: str | None) -> None:
+    if preview.sample.documents:
+        options = ["--oai", preview.endpoint, *(["--set", oai_set] if oai_set else [])]
+        options += ["--contact", contact] if contact else []
+        terminal.say(f"\nNext: kpcorpus init DIR {shlex.join(options)}")

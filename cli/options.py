@@ -5,7 +5,21 @@ from typing import Annotated
 
 import typer
 
-from kpcorpus.cli.data_options import DATA_HELP
+DATA_HELP = "A corpus or dataset folder, a Hub id, or a Parquet, JSON lines or Papyrus TSV file."
+
+Config = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The dataset's config. [default: multilingual]")
+]
+Split = Annotated[str, typer.Option(metavar="NAME", help="The dataset's split.")]
+Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N rows.")]
+Language = Annotated[
+    str | None,
+    typer.Option(metavar="CODE", help="The language of rows that state none. [default: en]"),
+]
+ProtocolName = Annotated[
+    str, typer.Option("--protocol", metavar="NAME", help="standard, papyrus or kptimes.")
+]
+
 
 INCOMPLETE = 3  # exit status: something is still missing that another run may get
 

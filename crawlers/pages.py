@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kpcorpus.crawlers.lists.listing import Listing
+from kpcorpus.config.sources import PagesSource
+from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.http.hosts import host_of
+from kpcorpus.crawlers.lists.listings import Listing, ListSpider
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
 from kpcorpus.crawlers.lists.url_lists import read_url_list
-from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
-from kpcorpus.crawlers.web.host import host_of
-from kpcorpus.crawlers.web.list_spider import ListSpider
 from kpcorpus.records import Capture, Reason
-from kpcorpus.sources import PagesSource
 from kpcorpus.store.ledger import Entry
 
 _FOUND = (200, 203, 204)  # not 202, with which some walls against bots answer

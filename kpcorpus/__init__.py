@@ -4,8 +4,14 @@ The public functions are those listed in `__all__` of `kpcorpus.crawlers`, `kpco
 `kpcorpus.workflows` and `kpcorpus.train`. Every module below those is internal.
 """
 
+from pathlib import Path
+
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import Progress
 
 __all__ = ["KpcorpusError", "Progress", "UsageError", "__version__"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
+# In a clone's root this folder hides an installed copy, and the subpackages lie beside it.
+if (Path(__file__).parents[1] / "builders" / "build.py").is_file():
+    __path__.append(str(Path(__file__).parents[1]))

@@ -11,10 +11,10 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from kpcorpus.config.settings import Settings
+from kpcorpus.config.validation import read_toml
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.folders import finish_replacing
-from kpcorpus.settings import Settings
-from kpcorpus.toml_files import read_toml
 
 SETTINGS_FILE = "corpus.toml"
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.support.hub import hub  # noqa: F401
-from tests.support.small_corpus import built_corpus, small_corpus  # noqa: F401
+from harness.hub import hub  # noqa: F401
+from harness.small_corpus import built_corpus, small_corpus  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from harness.items import drops, rows
 from kpcorpus.builders import build, diff
-from kpcorpus.dataset import Dataset
-from kpcorpus.release import read_release
+from kpcorpus.dataset.release import read_release
+from kpcorpus.dataset.schema import Dataset
 from kpcorpus.workflows import compact, status
-from tests.support.items import drops, rows
 
 RELEASED = sorted((Path(__file__).parent / "released").glob("format-*"))
 # What a better parser or cleaner may not change.

@@ -1,6 +1,6 @@
 """tests/released/interface.txt lists what programs may rely on. It only ever grows."""
 
-from tests.support.interface import interface, released
+from harness.interface import interface, released
 
 
 def test_nothing_released_is_gone():
@@ -8,4 +8,4 @@ def test_nothing_released_is_gone():
 
 
 def test_every_addition_is_listed():
-    assert interface() - released() == set(), "add them with: python -m tests.support.interface"
+    assert interface() - released() == set(), "add them with: python -m harness.interface"

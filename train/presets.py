@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from kpcorpus.config.sources import Table
+from kpcorpus.config.validation import validated
 from kpcorpus.errors import unknown_choice
-from kpcorpus.sources import Table
-from kpcorpus.toml_files import validated
 
 Precision = Literal["fp16", "bf16", "fp32"]
 

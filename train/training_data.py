@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from kpcorpus.data import Data, Example, list_splits, read_data
-from kpcorpus.data.languages import note_language
+from kpcorpus.dataset.examples import Data, Example, note_language
+from kpcorpus.dataset.reader import list_splits, read_data
 from kpcorpus.errors import UsageError
-from kpcorpus.matching import tokens
 from kpcorpus.progress import Progress
+from kpcorpus.text.matching import tokens
 from kpcorpus.train.evaluation.subsets import Subset
 
 MAX_VALIDATION_ROWS = 500

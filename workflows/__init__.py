@@ -1,15 +1,14 @@
 """Jobs that span the stages."""
 
-from kpcorpus.workflows.compaction import CompactResult, compact
-from kpcorpus.workflows.demonstration.job import DemoResult, demo
-from kpcorpus.workflows.inspecting.document import InspectedRow, Inspection, inspect_document
-from kpcorpus.workflows.inspecting.sheet import SampleResult, inspect_sample
-from kpcorpus.workflows.overview import Failure, SourceStatus, StatusResult, status
-from kpcorpus.workflows.preview import Preview, PreviewSample, inspect_url
-from kpcorpus.workflows.rebuilding.steps import RebuildResult, rebuild
-from kpcorpus.workflows.rebuilding.verifying import Discrepancy
-from kpcorpus.workflows.scheduled import RunResult, run
-from kpcorpus.workflows.starting.settings_file import InitResult, init
+from kpcorpus.workflows.compact import CompactResult, compact
+from kpcorpus.workflows.demo import DemoResult, demo
+from kpcorpus.workflows.init import InitResult, init
+from kpcorpus.workflows.inspect_document import InspectedRow, Inspection, inspect_document
+from kpcorpus.workflows.inspect_sample import SampleResult, inspect_sample
+from kpcorpus.workflows.inspect_url import Preview, PreviewSample, inspect_url
+from kpcorpus.workflows.rebuild import Discrepancy, RebuildResult, rebuild
+from kpcorpus.workflows.run import RunResult, run
+from kpcorpus.workflows.status import Failure, SourceStatus, StatusResult, status
 
 __all__ = [
     "CompactResult",

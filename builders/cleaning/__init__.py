@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from kpcorpus.builders.cleaning.documents import Cleaned
 from kpcorpus.builders.cleaning.news import clean_as_kptimes, clean_news
 from kpcorpus.builders.cleaning.papyrus import clean_as_papyrus
 from kpcorpus.builders.cleaning.theses import clean_thesis
-from kpcorpus.builders.documents import Cleaned
 from kpcorpus.records import Record
 
 # A cleaner takes the record and its source's `separator`. It never drops the record: the caller

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Literal
 
+from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
 from kpcorpus.builders.cleaning.languages import language_of
-from kpcorpus.builders.cleaning.normalising import WHITE_SPACE_RULE, normalising_steps
-from kpcorpus.builders.documents import Change, Cleaned, Keyphrase, Row
+from kpcorpus.builders.cleaning.plain_text import WHITE_SPACE_RULE, normalising_steps
 from kpcorpus.records import Record, Subject, Text
 
 

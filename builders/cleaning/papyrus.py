@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from kpcorpus.builders.documents import Change, Cleaned, Keyphrase, Row
+from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.records import Drop, Reason, Record
 

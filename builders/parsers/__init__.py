@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from w3lib.encoding import read_bom
 
-from kpcorpus.builders.parsers.item_page import parse_item_page
+from kpcorpus.builders.parsers.item_pages import parse_item_page
 from kpcorpus.builders.parsers.news import parse_article
 from kpcorpus.builders.parsers.oai import is_xml_records, parse_reply
+from kpcorpus.config.recipes import Genre
 from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
-from kpcorpus.recipes import Genre
 from kpcorpus.records import Capture, Drop, Reason, Record
 
 _SNIFFED_BYTES = 1024

@@ -12,10 +12,10 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from kpcorpus.config.recipes import Recipe
 from kpcorpus.corpus import Corpus
+from kpcorpus.dataset.release import Release, read_release
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.recipes import Recipe
-from kpcorpus.release import Release, read_release
 
 _BATCH_ROWS = 10_000
 

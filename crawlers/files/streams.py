@@ -1,4 +1,4 @@
-"""Telling what a stream holds from its first bytes, and undoing its compression."""
+"""Reading a stream: what it can turn up, and undoing its compression."""
 
 import bz2
 import gzip
@@ -6,15 +6,18 @@ import lzma
 import sys
 import zlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from io import BufferedReader, RawIOBase
 from typing import IO, Any, cast
 
-from kpcorpus.crawlers.files.found import DamagedArchiveError
+from kpcorpus.limits import MAX_REPLY_BYTES
+from kpcorpus.records import Capture, Reason
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
+
 
 DECOMPRESSION_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -25,6 +28,31 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x28\xb5\x2f\xfd": zstd.open,
 }
 _CHUNK_BYTES = 2**18
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """A file or member that gives no capture, and never will."""
+
+    locator: str
+    reason: Reason
+    error: str
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A folder or archive that could not be read to its end, and so may hide other files."""
+
+    locator: str
+    error: str
+    prefix: str  # of their locators
+
+
+Found = Capture | Unusable | Broken
+
+
+class DamagedArchiveError(Exception):
+    """The rest of a tar or WARC cannot be read."""
 
 
 def decompressor(head: bytes) -> Callable[[IO[bytes]], IO[bytes]] | None:
@@ -71,3 +99,7 @@ class _Rejoined(RawIOBase):
         size = min(len(data), len(buffer))
         buffer[:size], self._head = data[:size], data[size:]
         return size
+
+
+def too_large(locator: str) -> Unusable:
+    return Unusable(locator, Reason.TOO_LARGE, f"over the limit of {MAX_REPLY_BYTES >> 20} MiB")

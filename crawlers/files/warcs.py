@@ -13,7 +13,7 @@ from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
 
 from kpcorpus.crawlers.files import streams
-from kpcorpus.crawlers.files.found import DamagedArchiveError, Found, Unusable, too_large
+from kpcorpus.crawlers.files.streams import DamagedArchiveError, Found, Unusable, too_large
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 

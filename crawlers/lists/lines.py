@@ -1,5 +1,6 @@
 """The lines of a list as people save it: from a script, an editor or a spreadsheet."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +13,10 @@ _PADDING = " \t\r\n\xa0\ufeff\u200b\x1a,;"  # empty columns too
 _EMPTY_CELLS = _PADDING + '"'
 
 Line = tuple[int, str]  # with its number
+
+_HEADERS = ("identifier", "identifiers", "id")
+# The protocol forbids spaces, but a few servers have them after "oai:host:".
+_WORDS_OR_COLUMNS = re.compile(r'[^:]*[ ,;|]|.*"')
 
 
 def lines_of(path: Path) -> Iterator[Line]:
@@ -30,3 +35,24 @@ def lines_of(path: Path) -> Iterator[Line]:
 def is_comment(line: str) -> bool:
     """`sep=` is a note to Excel."""
     return line.lstrip(_EMPTY_CELLS).startswith(("#", "sep="))
+
+
+def read_identifiers(path: Path) -> list[str]:
+    """Each identifier once, in order."""
+    identifiers: dict[str, None] = {}
+    for number, line in lines_of(path):
+        if is_comment(line):
+            continue
+        identifier = line.strip(' \t\xa0\u200b",;')
+        if "\ufffd" in identifier:
+            raise UsageError(f"{path}, line {number}: {NOT_UTF8}")
+        if _WORDS_OR_COLUMNS.match(identifier) or not identifier.isprintable():
+            raise UsageError(
+                f"{path}, line {number}: {identifier[:100]!r} is not an OAI identifier. "
+                "Put one on each line, and nothing else."
+            )
+        if identifier.lower() not in _HEADERS:
+            identifiers[identifier] = None
+    if not identifiers:
+        raise UsageError(f"{path} lists no identifiers. Put one on each line.")
+    return list(identifiers)

@@ -11,9 +11,9 @@ from urllib.parse import urljoin
 
 from lxml import etree
 
-from kpcorpus.crawlers.job import Job
-from kpcorpus.crawlers.lists.listing import Listing
-from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.context import Job
+from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.lists.listings import Listing
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES, MAX_SITEMAPS
 from kpcorpus.records import Capture

@@ -6,9 +6,9 @@ from typing import Self
 
 import msgspec
 
-from kpcorpus.crawlers.oai.protocol import base_url
-from kpcorpus.oai.reply import Reply
-from kpcorpus.sources import OaiSource
+from kpcorpus.config.sources import OaiSource
+from kpcorpus.crawlers.oai.endpoint import base_url
+from kpcorpus.oai.replies import Reply
 from kpcorpus.store.recorder import Recorder
 
 OVERLAP = timedelta(days=2)  # DSpace indexes a change a day after its datestamp

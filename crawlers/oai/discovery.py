@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from importlib.resources import files
 from urllib.parse import urlsplit
 
-from kpcorpus.crawlers.oai.protocol import BotWallError, base_url, is_bot_wall, request_url
-from kpcorpus.crawlers.web.failures import RobotsError
-from kpcorpus.crawlers.web.fetcher import Fetcher
+from kpcorpus.crawlers.http.failures import RobotsError
+from kpcorpus.crawlers.http.fetcher import Fetcher
+from kpcorpus.crawlers.oai.endpoint import BotWallError, base_url, is_bot_wall, request_url
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.oai.reply import read_reply
+from kpcorpus.oai.replies import read_reply
 from kpcorpus.records import Capture
 
 _PLATFORMS = tomllib.loads(files(__package__).joinpath("platforms.toml").read_text("utf-8"))

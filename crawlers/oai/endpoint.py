@@ -1,13 +1,19 @@
 """Asking an endpoint one question, until the answer is a whole OAI-PMH reply."""
 
+import tomllib
 from dataclasses import dataclass, replace
+from importlib.resources import files
+from urllib.parse import quote, urlencode, urlsplit
 
-from kpcorpus.crawlers.oai.protocol import BotWallError, is_bot_wall, request_url
-from kpcorpus.crawlers.web.failures import HostDownError, RefusedError, UnavailableError
-from kpcorpus.crawlers.web.fetcher import Fetcher
-from kpcorpus.crawlers.web.host import is_transient
-from kpcorpus.oai.reply import Reply, read_reply
+from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError
+from kpcorpus.crawlers.http.fetcher import Fetcher
+from kpcorpus.crawlers.http.hosts import is_transient
+from kpcorpus.oai.framing import is_xml_records
+from kpcorpus.oai.replies import Reply, read_reply
 from kpcorpus.records import Capture, Reason
+
+_ARGUMENTS = {"verb", "metadataPrefix", "set", "from", "until", "identifier", "resumptionToken"}
+_WALL_MARKERS = tomllib.loads(files(__package__).joinpath("walls.toml").read_text("utf-8"))
 
 _PROTOCOL_ERRORS = {
     "badArgument",
@@ -18,6 +24,16 @@ _PROTOCOL_ERRORS = {
     "noRecordsMatch",
     "noSetHierarchy",
 }
+
+
+class BotWallError(RefusedError):
+    """The site wants a browser. We say so, and never try to pass for one."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(
+            f"{base_url(url)} is behind a bot wall, which kpcorpus does not work around. "
+            "Ask the repository's managers to let your harvester in."
+        )
 
 
 class BadReplyError(UnavailableError):
@@ -88,3 +104,22 @@ def _what_is_wrong(reply: Reply, verb: str, capture: Capture) -> str:
     if reply.error:
         return f"the error {reply.error}"
     return reply.damage.detail if reply.damage else f"the reply holds no {verb}"
+
+
+def base_url(url: str) -> str:
+    """An endpoint without the request that was pasted with it. Its other arguments stay."""
+    parts = urlsplit(url)
+    kept = (pair for pair in parts.query.split("&") if pair.partition("=")[0] not in _ARGUMENTS)
+    return parts._replace(query="&".join(kept), fragment="").geturl()
+
+
+def request_url(endpoint: str, arguments: dict[str, str]) -> str:
+    base = base_url(endpoint)
+    return f"{base}{'&' if '?' in base else '?'}{urlencode(arguments, quote_via=quote)}"
+
+
+def is_bot_wall(body: bytes) -> bool:
+    if is_xml_records(body):
+        return False
+    page = body.decode(errors="replace").lower()
+    return any(marker in page for marker in _WALL_MARKERS["markers"])

@@ -1,19 +1,43 @@
 """Requests to an archive, at its pace: playback, and the CDX index."""
 
-from collections.abc import Mapping
+import json
+import re
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from urllib.parse import quote, urlencode, urlsplit
 
-from kpcorpus.archived_pages import Playback, playback_in
-from kpcorpus.crawlers.web.failures import RefusedError, UnavailableError
-from kpcorpus.crawlers.web.fetcher import Fetcher
-from kpcorpus.crawlers.web.host import is_transient
-from kpcorpus.crawlers.web.pace import Pace
+from kpcorpus.archived_pages import Playback, playback_in, start_of
+from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.http.fetcher import Fetcher
+from kpcorpus.crawlers.http.hosts import Pace, is_transient
 from kpcorpus.records import Capture
 
 # The Wayback Machine allows 600 playback and 30 CDX requests a minute. These are 80% of that.
 PLAYBACK_SECONDS = 0.125
 CDX_SECONDS = 2.5
 REST_SECONDS = 60.0  # after a 429, which names no time. Ignoring it gets the address blocked.
+
+ROWS_A_REQUEST = 10_000
+# The resume key is made from `urlkey`, so paging goes wrong without it.
+_FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode")
+_PAGE_TYPES = ("text/html", "application/xhtml", "warc/revisit", "unk", "-")
+_TIMESTAMP = re.compile(r"[0-9]{4,14}")
+
+
+class NoIndexError(RefusedError):
+    """The archive has no CDX server, or keeps this query from us."""
+
+
+@dataclass(frozen=True, slots=True)
+class IndexRow:
+    playback: Playback
+    media_type: str
+    status: str  # "-" for a revisit, which repeats an earlier capture
+
+    @property
+    def may_be_a_page(self) -> bool:
+        return self.status in ("200", "-") and self.media_type.startswith(_PAGE_TYPES)
 
 
 def is_capture(reply: Capture) -> bool:
@@ -67,3 +91,59 @@ class Archive:
 
 def _is_own_trouble(reply: Capture) -> bool:
     return is_transient(reply) and not is_capture(reply)
+
+
+async def index_rows(archive: Archive, query: Mapping[str, str]) -> AsyncIterator[IndexRow]:
+    """Every row that matches. Paging is by resume key, because `page=` misses captures."""
+    query = {
+        **query,
+        "output": "json",
+        "fl": ",".join(_FIELDS),
+        "limit": str(ROWS_A_REQUEST),
+        "showResumeKey": "true",
+    }
+    used_keys = set()
+    while True:
+        rows, key = _read(await archive.search(query))
+        for row in rows:
+            yield row
+        if key is None:
+            return
+        if key in used_keys:
+            raise UnavailableError("the archive's index repeats a page")
+        used_keys.add(key)
+        query["resumeKey"] = key
+
+
+def _read(reply: Capture) -> tuple[list[IndexRow], str | None]:
+    if reply.status != 200:
+        raise NoIndexError(f"the archive's index answers HTTP {reply.status}")
+    try:
+        header, *lines = json.loads(reply.body.decode(errors="replace")) or [[]]
+        key = str(lines.pop()[0]) if lines[-2:-1] == [[]] else None
+        rows = [dict(zip(header, map(str, line), strict=True)) for line in lines if line]
+        return [
+            IndexRow(
+                Playback(row["original"], row["timestamp"]), row["mimetype"], row["statuscode"]
+            )
+            for row in rows
+            if _TIMESTAMP.fullmatch(row["timestamp"]) and "://" in row["original"]
+        ], key
+    except (ValueError, TypeError, LookupError, RecursionError):  # errors are HTML, always
+        raise UnavailableError("the archive's index sent something other than its rows") from None
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y%m%d%H%M%S}"
+
+
+def distance(first: str, second: str) -> timedelta:
+    return abs(_moment(first) - _moment(second))
+
+
+def _moment(digits: str) -> datetime:
+    """Some indexed times have a month or a day of 00, which a date parser would refuse."""
+    digits = start_of(digits)
+    month, day, hours, minutes, seconds = (int(digits[at : at + 2]) for at in range(4, 14, 2))
+    start = datetime(min(max(int(digits[:4]), 1), 9000), min(max(month, 1), 12), 1, tzinfo=UTC)
+    return start + timedelta(days=max(day - 1, 0), hours=hours, minutes=minutes, seconds=seconds)

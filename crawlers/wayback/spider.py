@@ -5,19 +5,15 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 
 from kpcorpus.archived_pages import Playback, playback_in, start_of
-from kpcorpus.crawlers.lists.listing import Listing
+from kpcorpus.config.sources import WaybackSource
+from kpcorpus.crawlers.http.hosts import host_of
+from kpcorpus.crawlers.lists.listings import Listing, ListSpider
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
 from kpcorpus.crawlers.lists.url_lists import read_url_list
-from kpcorpus.crawlers.wayback.archive import Archive
-from kpcorpus.crawlers.wayback.articles import Period
-from kpcorpus.crawlers.wayback.prefixes import captures_under_prefix
-from kpcorpus.crawlers.wayback.search import CaptureSearch
-from kpcorpus.crawlers.wayback.site_maps import read_site_map
-from kpcorpus.crawlers.wayback.timestamps import timestamp
-from kpcorpus.crawlers.web.host import host_of
-from kpcorpus.crawlers.web.list_spider import ListSpider
+from kpcorpus.crawlers.wayback.archive import Archive, timestamp
+from kpcorpus.crawlers.wayback.articles import Period, captures_under_prefix, read_site_map
+from kpcorpus.crawlers.wayback.captures import CaptureSearch
 from kpcorpus.records import Capture
-from kpcorpus.sources import WaybackSource
 from kpcorpus.store.ledger import Entry
 
 _ASSUMED_REPLY_SECONDS = 1.0

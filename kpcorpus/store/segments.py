@@ -4,20 +4,32 @@ import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from http.client import responses
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import quote, unquote
 
 from isal import isal_zlib
+from warcio.recordloader import ArcWarcRecordLoader
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
 
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.folders import flush_to_disk
 from kpcorpus.records import Capture
-from kpcorpus.store import warc
 
 # A segment is one task of a build, so it closes early enough for workers to share a corpus.
 SEGMENT_BYTES = 32 * 2**20  # before compression
 SEGMENT_RECORDS = 2_000
 _READ_BYTES = 16 * 2**10
+
+GZIP = 31  # zlib's window setting for the gzip container
+# The stored body is decoded, so the first three would be false. Cookies are nobody's business.
+_HEADERS_LEFT_OUT = {"content-encoding", "content-length", "transfer-encoding", "set-cookie"}
+_PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
+_LOADER = ArcWarcRecordLoader(verify_http=False)
 
 
 def is_full(plain_bytes: int, records: int) -> bool:
@@ -71,18 +83,18 @@ class Segment:
         self.require_intact()
         with self.path.open("rb") as file:
             while (position := file.tell()) < self.length:
-                yield StoredCapture(position, *warc.decode(_unzip_next(file)))
+                yield StoredCapture(position, *decode(_unzip_next(file)))
 
     def capture_at(self, position: int) -> Capture:
         self.require_intact()
         with self.path.open("rb") as file:
             file.seek(position)
-            return warc.decode(_unzip_next(file))[1]
+            return decode(_unzip_next(file))[1]
 
 
 def _unzip_next(file: BinaryIO) -> bytes:
     """Unzip one gzip member, and leave the file at the start of the next."""
-    unzipper = isal_zlib.decompressobj(warc.GZIP)
+    unzipper = isal_zlib.decompressobj(GZIP)
     pieces = []
     while not unzipper.eof and (chunk := file.read(_READ_BYTES)):
         pieces.append(unzipper.decompress(chunk))
@@ -107,7 +119,7 @@ class SegmentWriter:
     def append(self, source: str, capture: Capture, records: int = 1) -> tuple[int, int]:
         """Store a capture that holds so many records, and give its segment and position."""
         position = self._file.tell()
-        member = warc.encode(source, capture)
+        member = encode(source, capture)
         self._file.write(member)
         self._hash.update(member)
         self._plain_bytes += len(capture.body)
@@ -128,3 +140,63 @@ class SegmentWriter:
 
     def close(self) -> None:
         self._file.close()
+
+
+def encode(source: str, capture: Capture) -> bytes:
+    date = capture.captured_at.astimezone(UTC).isoformat(timespec="seconds")
+    warc_headers = {
+        "WARC-Date": date.replace("+00:00", "Z"),
+        "KPCorpus-Source": quote(source),
+        "KPCorpus-Locator": quote(capture.locator, safe="/:?=&#"),
+    }
+    if capture.harvested:
+        warc_headers["KPCorpus-Harvested"] = "true"
+    plain = BytesIO()
+    writer = WARCWriter(plain, gzip=False)
+    writer.write_record(
+        writer.create_warc_record(
+            _target(capture),
+            "response" if capture.url else "resource",
+            payload=BytesIO(capture.body),
+            length=len(capture.body),
+            warc_headers_dict=warc_headers,
+            warc_content_type="" if capture.url else "application/octet-stream",
+            http_headers=_http_headers(capture) if capture.url else None,
+        )
+    )
+    return isal_zlib.compress(plain.getbuffer(), 2, GZIP)
+
+
+def decode(plain: bytes) -> tuple[str, Capture]:
+    """The source's name and the capture in one WARC record, already unzipped."""
+    record = _LOADER.parse_record_stream(BytesIO(plain), known_format="warc")
+    warc, http = record.rec_headers, record.http_headers
+    return unquote(warc["KPCorpus-Source"]), Capture(
+        locator=unquote(warc["KPCorpus-Locator"]),
+        body=record.raw_stream.read(),
+        captured_at=datetime.fromisoformat(warc["WARC-Date"]),
+        url=warc["WARC-Target-URI"] if http else None,
+        status=int(http.get_statuscode()) if http else 200,
+        headers=tuple(http.headers) if http else (),
+        harvested=warc["KPCorpus-Harvested"] is not None,
+    )
+
+
+def _target(capture: Capture) -> str:
+    if not capture.url:
+        return f"file:///{quote(capture.locator)}"
+    scheme, _, rest = quote(capture.url, _PRINTABLE).partition(":")
+    return f"{scheme.lower()}:{rest}"  # after `HTTP:`, readers would take the headers for the body
+
+
+def _http_headers(capture: Capture) -> StatusAndHeaders:
+    headers = [
+        (quote(name, _PRINTABLE), quote(value, _PRINTABLE + " "))
+        for name, value in capture.headers
+        if name.lower() not in _HEADERS_LEFT_OUT
+    ]
+    return StatusAndHeaders(
+        f"{capture.status} {responses.get(capture.status, 'Unknown')}",
+        [*headers, ("Content-Length", str(len(capture.body)))],
+        protocol="HTTP/1.1",
+    )

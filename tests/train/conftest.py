@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from harness.data_files import write_lines
 from kpcorpus.train import train
-from tests.support.data_files import write_lines
 
 FIELDS = {
     "hydrology": ["glacial silt", "river deltas", "spring floods", "tidal marshes"],

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from harness.command import kpcorpus
+from harness.data_files import write_lines
 from kpcorpus import UsageError
 from kpcorpus.train import BenchmarkResult, Scores, benchmark, evaluate, predict, train
 from kpcorpus.train.benchmarking import tables
 from kpcorpus.train.benchmarking.results import BenchmarkCell
-from tests.support.command import kpcorpus
-from tests.support.data_files import write_lines
 
 
 class Stopped(Exception):  # noqa: N818

@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
+from harness.command import kpcorpus
+from harness.data_files import write_lines
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
 from kpcorpus.train import evaluate, predict
-from tests.support.command import kpcorpus
-from tests.support.data_files import write_lines
 
 
 def test_the_command_reads_a_text_on_standard_input():

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 import yaml
 
+from harness.data_files import Notes, example, write_lines
 from kpcorpus import KpcorpusError, UsageError
-from kpcorpus.data import read_data
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.progress import SILENT
 from kpcorpus.train import evaluate, predict, train
 from kpcorpus.train.prediction.options import Options
@@ -16,7 +17,6 @@ from kpcorpus.train.ranker.memory import Memory
 from kpcorpus.train.ranker.model import examine, worth_giving
 from kpcorpus.train.ranker.text import Text
 from kpcorpus.train.runs.record import read_run
-from tests.support.data_files import Notes, example, write_lines
 
 
 @pytest.fixture

@@ -2,11 +2,11 @@ import socket
 
 import pytest
 
+from harness.command import kpcorpus
+from harness.items import dataset_bytes, drops
 from kpcorpus import UsageError
 from kpcorpus.workflows import demo
-from kpcorpus.workflows.demonstration.repository import serving_repository
-from tests.support.command import kpcorpus
-from tests.support.items import dataset_bytes, drops
+from kpcorpus.workflows.demo import serving_repository
 
 
 @pytest.fixture(scope="module")

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import pytest
 
+from harness import faults
+from harness.command import COMMAND
+from harness.items import dataset_bytes, item_page, rows
+from harness.server import serve
+from harness.stores import bodies, numbered, stored
 from kpcorpus.builders import build
 from kpcorpus.crawlers import crawl
 from kpcorpus.store import segments
-from tests.support import faults
-from tests.support.command import COMMAND
-from tests.support.items import dataset_bytes, item_page, rows
-from tests.support.server import serve
-from tests.support.stores import bodies, numbered, stored
 
 KILL_POINTS = int(os.environ.get("KPCORPUS_KILL_POINTS", 6))
 STAGES = ("crawl", "build", "compact")

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from harness.command import kpcorpus, kpcorpus_json
+from harness.items import item_page, save
 from kpcorpus import UsageError
 from kpcorpus.corpus import Corpus
 from kpcorpus.workflows import init
-from tests.support.command import kpcorpus, kpcorpus_json
-from tests.support.items import item_page, save
 
 PRESETS = sorted(
     path.stem for path in Path(__file__).parents[2].glob("workflows/**/presets/*.toml")

@@ -2,14 +2,14 @@ import tarfile
 
 import pytest
 
+from harness.articles import prose, story, story_url
+from harness.wayback import Archived, serve_wayback
 from kpcorpus import UsageError
 from kpcorpus.builders import build
 from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers import crawl
-from kpcorpus.dataset import Dataset
+from kpcorpus.dataset.schema import Dataset
 from kpcorpus.workflows import init
-from tests.support.articles import prose, story, story_url
-from tests.support.wayback import Archived, serve_wayback
 
 
 def url_list(path, *numbers):

@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
+from harness.command import kpcorpus, kpcorpus_json
+from harness.items import abstract, built, item_page, keyphrases
+from harness.theses import EN, FR, KEYPHRASES
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.workflows import inspect_document, inspect_sample
-from tests.support.command import kpcorpus, kpcorpus_json
-from tests.support.items import abstract, built, item_page, keyphrases
-from tests.support.theses import EN, FR, KEYPHRASES
 
 LABEL = "Riverine collection"
 FORMULAS = ["=SUM(A1)", "@beavers", "+1 rivers", "-2 ponds"]

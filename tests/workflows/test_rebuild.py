@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import pytest
 
+from harness.articles import page, prose, story, story_url
+from harness.command import kpcorpus, kpcorpus_json
+from harness.items import abstract
+from harness.oai_records import dc
+from harness.oai_server import Repository, Stored
+from harness.server import serve
+from harness.stores import make_corpus
+from harness.wayback import Archived, serve_wayback
 from kpcorpus import UsageError
 from kpcorpus.builders import build
 from kpcorpus.crawlers import crawl
-from kpcorpus.dataset import Dataset
+from kpcorpus.dataset.schema import Dataset
 from kpcorpus.workflows import rebuild
-from tests.support.articles import page, prose, story, story_url
-from tests.support.command import kpcorpus, kpcorpus_json
-from tests.support.items import abstract
-from tests.support.oai_records import dc
-from tests.support.oai_server import Repository, Stored
-from tests.support.server import serve
-from tests.support.stores import make_corpus
-from tests.support.wayback import Archived, serve_wayback
 
 CAPTURES = [
     Archived(story_url(number), f"2019060{number}120000", story(number)) for number in range(1, 7)

@@ -3,12 +3,12 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.news_quality import KNOWN_SITES, saved_pages
+from harness.articles import story, story_url
+from harness.items import rows
+from harness.pywb import running_pywb
+from harness.stores import make_corpus
+from harness.wayback import Archived
 from kpcorpus.workflows import rebuild, run
-from tests.support.articles import story, story_url
-from tests.support.items import rows
-from tests.support.pywb import running_pywb
-from tests.support.stores import make_corpus
-from tests.support.wayback import Archived
 
 
 @pytest.fixture(params=["made up", "real"])

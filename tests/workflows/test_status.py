@@ -1,12 +1,12 @@
 from typer.testing import CliRunner
 
+from harness.items import item_page
+from harness.server import Reply, serve
+from harness.stores import numbered
 from kpcorpus.builders import build
 from kpcorpus.cli.app import app
 from kpcorpus.crawlers import crawl
 from kpcorpus.workflows import Failure, status
-from tests.support.items import item_page
-from tests.support.server import Reply, serve
-from tests.support.stores import numbered
 
 
 def printed(*arguments):

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from kpcorpus.data import Example
-from kpcorpus.dataset import SEVERAL_LANGUAGES
+from kpcorpus.dataset.examples import Example
+from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
 from kpcorpus.progress import Progress
 
 Languages = tuple[str, ...]  # several for a joined row

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
 
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.matching import tokens
 from kpcorpus.progress import Progress
+from kpcorpus.text.matching import tokens
 from kpcorpus.train.baselines.baseline import Extract, Languages
 
 PAPER_EMBEDDER = "sentence-transformers/distiluse-base-multilingual-cased-v2"

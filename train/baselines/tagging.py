@@ -12,7 +12,7 @@ from spacy.language import Language
 from spacy.util import compile_infix_regex, is_package
 
 from kpcorpus.limits import MAX_LINE_CHARACTERS
-from kpcorpus.matching import stems, token_matches
+from kpcorpus.text.matching import stems, token_matches
 
 Tag = Literal["N", "A", "-"]  # noun, adjective, anything else
 

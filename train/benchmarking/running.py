@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-from kpcorpus.data import read_data
-from kpcorpus.data.languages import note_language
+from kpcorpus.dataset.examples import note_language
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from kpcorpus.data import Example, read_data
-from kpcorpus.data.languages import note_language
+from kpcorpus.dataset.examples import Example, note_language
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.evaluation.predictions import Predictions, read_predictions

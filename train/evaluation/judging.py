@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from kpcorpus.data import Example
-from kpcorpus.matching import Prmu, StemmedText, stems, tokens
+from kpcorpus.dataset.examples import Example
+from kpcorpus.text.matching import Prmu, StemmedText, stems, tokens
 from kpcorpus.train.evaluation.protocols import Protocol
 
 # A phrase as it is compared: a language, and the phrase's stems in that language.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from kpcorpus.data import Example
-from kpcorpus.data.files import json_rows, opener
+from kpcorpus.dataset.data_files import json_rows, opener
+from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
 

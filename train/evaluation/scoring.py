@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from kpcorpus.data import Example
+from kpcorpus.dataset.examples import Example
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.evaluation.bootstrap import interval, p_value, resampled_scores
 from kpcorpus.train.evaluation.judging import Judge, Judged

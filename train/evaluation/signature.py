@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from kpcorpus import __version__
-from kpcorpus.data import Example, fingerprint
-from kpcorpus.matching import stemmer_name
+from kpcorpus.dataset.examples import Example, fingerprint
+from kpcorpus.text.matching import stemmer_name
 from kpcorpus.train.evaluation.bootstrap import RESAMPLES
 from kpcorpus.train.evaluation.protocols import Protocol
 

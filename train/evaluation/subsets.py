@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from kpcorpus.data import Data
+from kpcorpus.dataset.examples import Data
 from kpcorpus.errors import UsageError
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import torch
 
-from kpcorpus.data import Example
+from kpcorpus.dataset.examples import Example
 from kpcorpus.train.neural.encoded import Encoded
 
 

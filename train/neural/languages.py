@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from kpcorpus.data import Example
-from kpcorpus.data.languages import language_option
-from kpcorpus.dataset import SEVERAL_LANGUAGES
+from kpcorpus.dataset.examples import Example, language_option
+from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
 from kpcorpus.errors import unknown_choice
 from kpcorpus.progress import Progress
 from kpcorpus.train.neural.generator import Generator

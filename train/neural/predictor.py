@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from kpcorpus.data import Example
+from kpcorpus.config.validation import validated
+from kpcorpus.dataset.examples import Example
 from kpcorpus.progress import Progress
-from kpcorpus.toml_files import validated
 from kpcorpus.train.neural.decoding import decode
 from kpcorpus.train.neural.hardware import Hardware
 from kpcorpus.train.neural.languages import note_unknown_languages

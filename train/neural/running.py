@@ -9,7 +9,7 @@ from accelerate.utils.memory import clear_device_cache
 from pydantic import JsonValue
 from transformers import set_seed
 
-from kpcorpus.data import fingerprint
+from kpcorpus.dataset.examples import fingerprint
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.evaluation.predictions import Predictions, by_id

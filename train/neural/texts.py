@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from kpcorpus.data import Example
-from kpcorpus.matching import StemmedText, tokens
+from kpcorpus.dataset.examples import Example
+from kpcorpus.text.matching import StemmedText, tokens
 from kpcorpus.train.presets import Settings
 
 

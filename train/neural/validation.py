@@ -6,7 +6,7 @@ from functools import partial
 
 from transformers import TrainerState
 
-from kpcorpus.data import Example
+from kpcorpus.dataset.examples import Example
 from kpcorpus.progress import Progress
 from kpcorpus.train.evaluation.scoring import score
 from kpcorpus.train.neural.collapse import check_output

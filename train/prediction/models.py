@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kpcorpus.errors import UsageError, needs_extra, unknown_choice
-from kpcorpus.hub_repositories import HubRepository
+from kpcorpus.hub import HubRepository
 from kpcorpus.train.baselines.baseline import Baseline
 from kpcorpus.train.baselines.libraries import PAPER_EMBEDDER, keybert, yake
 from kpcorpus.train.prediction.options import Options

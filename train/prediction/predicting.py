@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kpcorpus.data import Example, read_data
-from kpcorpus.data.columns import to_example
-from kpcorpus.data.languages import language_option, note_language
-from kpcorpus.data.locations import locate
+from kpcorpus.dataset.examples import (
+    Example,
+    language_option,
+    note_language,
+    to_example,
+)
+from kpcorpus.dataset.reader import locate, read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
 from kpcorpus.progress import SILENT, Progress

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import lightgbm
 import numpy as np
 
-from kpcorpus.data import Example
+from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError
-from kpcorpus.matching import tokens
 from kpcorpus.progress import Progress
+from kpcorpus.text.matching import tokens
 from kpcorpus.train.ranker.knowledge import Knowledge, Numbers
 from kpcorpus.train.ranker.memory import Memory
 from kpcorpus.train.ranker.model import Ranker, as_matrix, examine

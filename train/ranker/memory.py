@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
-from kpcorpus.data import Example
-from kpcorpus.matching import tokens
+from kpcorpus.dataset.examples import Example
 from kpcorpus.progress import Progress
+from kpcorpus.text.matching import tokens
 from kpcorpus.train.ranker.text import Phrase, Text, root
 
 _Item = TypeVar("_Item")

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from kpcorpus.data import Example
+from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
 from kpcorpus.train.ranker.candidates import Candidates, find_candidates

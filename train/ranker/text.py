@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Self
 
-from kpcorpus.data import Example
-from kpcorpus.matching import token_matches
+from kpcorpus.dataset.examples import Example
+from kpcorpus.text.matching import token_matches
 
 Phrase = tuple[str, ...]  # lower-cased tokens
 

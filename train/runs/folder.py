@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kpcorpus.dataset import CARD_FILE
+from kpcorpus.dataset.schema import CARD_FILE
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
 from kpcorpus.train.evaluation.predictions import Predictions, write_predictions

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, JsonValue
 
 from kpcorpus import __version__
-from kpcorpus.data import Data
+from kpcorpus.dataset.examples import Data
 from kpcorpus.errors import UsageError, refuse_newer_format
 from kpcorpus.train.evaluation.results import Scores
 from kpcorpus.train.evaluation.scoring import Rankings, score

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 from kpcorpus.archived_pages import is_login_page
 from kpcorpus.builders.parsers.news.general import read_any_article
+from kpcorpus.builders.parsers.news.japantimes import JAPAN_TIMES
+from kpcorpus.builders.parsers.news.nytimes import NEW_YORK_TIMES
 from kpcorpus.builders.parsers.news.page import Page
-from kpcorpus.builders.parsers.news.sites import SITES
 from kpcorpus.records import Capture, Drop, Reason, Record
+
+SITES = (NEW_YORK_TIMES, JAPAN_TIMES)
 
 
 def parse_article(capture: Capture) -> Record | Drop:

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from kpcorpus.builders.parsers.news.body import guess_paragraphs
 from kpcorpus.builders.parsers.news.keywords import editors_keywords
-from kpcorpus.builders.parsers.news.metadata import article, strings_in
+from kpcorpus.builders.parsers.news.metadata import SiteNames, article, strings_in
 from kpcorpus.builders.parsers.news.page import Page, plain_text
-from kpcorpus.builders.parsers.news.site_names import SiteNames
 from kpcorpus.records import Record, Subject
 
 _BEFORE_SITE_NAME = re.compile(r" [-–—|·»] |--|[|｜：]")

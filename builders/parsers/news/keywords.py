@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from itertools import pairwise
 
-from kpcorpus.builders.parsers.news.metadata import authors_of, names_in, strings_in
+from kpcorpus.builders.parsers.news.metadata import SiteNames, authors_of, names_in, strings_in
 from kpcorpus.builders.parsers.news.page import Page, plain_text
-from kpcorpus.builders.parsers.news.site_names import SiteNames
 from kpcorpus.limits import MAX_SUBJECTS
 
 _JUNK = tomllib.loads(files(__package__).joinpath("junk.toml").read_text("utf-8"))

@@ -1,7 +1,9 @@
-"""Title, authors, date and categories, in the places where most sites put them."""
+"""An article's authors, date and categories, and its site's names, where most sites put them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
 from urllib.parse import urlsplit
 
 from kpcorpus.builders.parsers.fields import iso_date
@@ -11,6 +13,39 @@ from kpcorpus.records import Record, Subject, Text
 _DATED_PATH = re.compile(r"/((?:19|20)\d\d/\d\d/\d\d)/")
 _DATE_TAGS = ("article:published_time", "datepublished", "dc.date.issued", "pubdate", "date")
 _BETWEEN_AUTHORS = re.compile(r",(?! (?:Jr|Sr|M\.D|Ph\.D)\b) (?:and )?| and | & ", re.IGNORECASE)
+
+_SECOND_LEVELS = ("co", "com", "net", "or", "org")  # as in example.co.uk
+
+
+@dataclass(frozen=True)
+class SiteNames:
+    """Each name is squeezed: "The Daily Post" and dailypost.com both give "dailypost"."""
+
+    declared: frozenset[str]
+    domain: str
+
+    @classmethod
+    def of(cls, page: Page) -> Self:
+        declared = [
+            *page.metas("og:site_name", "application-name"),
+            *strings_in(page.linked_data.get("publisher")),
+        ]
+        labels = [label for label in page.host.split(".")[:-1] if label not in _SECOND_LEVELS]
+        domain = _squeezed(labels[-1]) if labels else ""
+        return cls(frozenset(filter(None, map(_squeezed, declared))), domain)
+
+    def includes(self, text: str) -> bool:
+        """Whether the text is one of the site's names."""
+        return _squeezed(text) in (self.declared | {self.domain}) - {""}
+
+    def declares(self, text: str) -> bool:
+        """Whether it is a name for certain. A domain can be a plain word: weather.com."""
+        return _squeezed(text) in self.declared
+
+    def brands(self, text: str) -> bool:
+        """Whether the text starts with one of the names, as "Daily Post Deals" does."""
+        words = re.split(r"[\s-]+", text, maxsplit=4)
+        return any(self.includes(" ".join(words[:count])) for count in range(1, len(words) + 1))
 
 
 def article(
@@ -69,3 +104,7 @@ def _sections(page: Page) -> tuple[str, ...]:
     sections = page.metas("article:section") or strings_in(page.linked_data.get("articleSection"))
     names = map(plain_text, sections)
     return tuple(dict.fromkeys(name for name in names if not name.isdecimal() and len(name) < 50))
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"^the\s*|\W", "", name.strip().casefold())

@@ -5,7 +5,7 @@ import json
 import re
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -18,7 +18,7 @@ from lxml.html import HtmlElement
 
 from kpcorpus.archived_pages import original_url, without_default_port
 from kpcorpus.builders.parsers.html import TOO_MANY_ATTRIBUTES, has_too_many_attributes, page_text
-from kpcorpus.records import Capture, Drop, Reason
+from kpcorpus.records import Capture, Drop, Reason, Record
 
 # What the Wayback Machine adds to a page that is saved from a browser.
 _TOOLBAR_START = b"<!-- BEGIN WAYBACK TOOLBAR INSERT -->"
@@ -133,6 +133,18 @@ class Page:
                     if name:
                         contents[name.lower()].append(content)
         return contents
+
+
+@dataclass(frozen=True)
+class Site:
+    domain: str
+    read: Callable[[Page], Record]
+    signature: str | None = None  # a CSS selector, for its pages that have no canonical URL
+
+    def serves(self, page: Page) -> bool:
+        if f".{page.host}".endswith(f".{self.domain}"):
+            return True
+        return self.signature is not None and bool(page.select(self.signature))
 
 
 def select(element: HtmlElement, selector: str) -> list[HtmlElement]:

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from kpcorpus.builders.parsers.oai import datacite, dim, etdms, marcxml, mods, oai_dc, qdc, xoai
+from kpcorpus.builders.parsers.oai.datacite import read_datacite
+from kpcorpus.builders.parsers.oai.dspace import read_dim, read_xoai
+from kpcorpus.builders.parsers.oai.dublin_core import read_dublin_core, read_etdms
+from kpcorpus.builders.parsers.oai.marcxml import read_marcxml
+from kpcorpus.builders.parsers.oai.mods import read_mods
 from kpcorpus.oai.framing import is_xml_records
-from kpcorpus.oai.reply import Item, Reply, read_reply
+from kpcorpus.oai.replies import Item, Reply, read_reply
 from kpcorpus.oai.strict_xml import Element, local_name
 from kpcorpus.records import Capture, Drop, Reason, Record
 
@@ -13,14 +17,14 @@ __all__ = ["is_xml_records", "parse_reply"]
 # A format is known by its root element, since every server has its own names for them.
 # Its reader takes that element and the record's OAI identifier.
 FORMATS: dict[str, Callable[[Element, str | None], Record]] = {
-    "dc": oai_dc.read,
-    "qualifieddc": qdc.read,
-    "dim": dim.read,
-    "metadata": xoai.read,
-    "mods": mods.read,
-    "thesis": etdms.read,
-    "resource": datacite.read,
-    "record": marcxml.read,
+    "dc": read_dublin_core,  # servers send qualified terms here too, against the schema
+    "qualifieddc": read_dublin_core,
+    "dim": read_dim,
+    "metadata": read_xoai,
+    "mods": read_mods,
+    "thesis": read_etdms,
+    "resource": read_datacite,
+    "record": read_marcxml,
 }
 _WRAPPERS = ("oai_datacite", "payload", "collection", "modsCollection")
 

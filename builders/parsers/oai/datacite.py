@@ -2,30 +2,36 @@
 
 from collections.abc import Iterator
 
-from kpcorpus.builders.parsers.oai import identity
-from kpcorpus.builders.parsers.oai.elements import find_all, language_of, text_of, texts
-from kpcorpus.builders.parsers.oai.roles import description_role, subject_role
+from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handle, rights_statement
+from kpcorpus.builders.parsers.oai.elements import (
+    description_role,
+    find_all,
+    language_of,
+    subject_role,
+    text_of,
+    texts,
+)
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.records import Record, Subject, Text
 
 _SCHEME_ATTRIBUTES = ("subjectScheme", "schemeURI", "valueURI", "classificationCode")
 
 
-def read(root: Element, identifier: str | None) -> Record:
+def read_datacite(root: Element, identifier: str | None) -> Record:
     addresses = list(_identifiers(root))
     return Record(
         titles=tuple(_titles(_listed(root, "titles/title"))),
         descriptions=tuple(_descriptions(_listed(root, "descriptions/description"))),
         subjects=tuple(map(_subject, _listed(root, "subjects/subject"))),
         languages=tuple(texts(root, "language")),
-        handle=identity.own_handle(identifier, addresses),
+        handle=own_handle(identifier, addresses),
         identifier=identifier,
-        url=identity.landing_page(identifier, addresses),
-        date=identity.first_date(
+        url=landing_page(identifier, addresses),
+        date=first_date(
             _dates(root, "Issued") + texts(root, "publicationYear") + _dates(root, "Accepted")
         ),
         authors=tuple(texts(root, "creators/creator/creatorName")),
-        rights=identity.rights_statement(_rights(root)),
+        rights=rights_statement(_rights(root)),
     )
 
 

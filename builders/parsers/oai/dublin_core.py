@@ -1,12 +1,19 @@
-"""A record from qualified Dublin Core fields, which five of the formats come down to."""
+"""Dublin Core: simple, qualified and ETD-MS. DSpace's formats come down to its fields too."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from kpcorpus.builders.parsers.oai import identity
-from kpcorpus.builders.parsers.oai.roles import description_role, names_language, subject_role
+from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handle, rights_statement
+from kpcorpus.builders.parsers.oai.elements import (
+    description_role,
+    language_of,
+    names_language,
+    subject_role,
+    text_of,
+)
+from kpcorpus.oai.strict_xml import Element, local_name
 from kpcorpus.records import Record, Subject, Text
 
 # DCMI terms that refine one of the fifteen elements.
@@ -33,6 +40,8 @@ _DATE_QUALIFIERS = (
 _OWN_ADDRESSES = ("uri", "handle", "hdl", "", "url", "doi")
 _TIME_OF_DAY = re.compile(r"\d[T ]\d\d:\d\d")
 
+_XSI_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
+
 
 class Field(NamedTuple):
     """dc.description.abstract has the element "description" and the qualifier "abstract"."""
@@ -41,6 +50,38 @@ class Field(NamedTuple):
     qualifier: str
     value: str
     language: str | None
+
+
+def read_dublin_core(root: Element, identifier: str | None) -> Record:
+    return record_from(map(field_of, terms(root)), identifier)
+
+
+def terms(root: Element) -> Iterator[Element]:
+    """The fields, which some servers wrap in a second `dc` element."""
+    for child in root:
+        if local_name(child) == "dc":
+            yield from terms(child)
+        else:
+            yield child
+
+
+def field_of(term: Element) -> Field:
+    # Digital Commons writes a qualifier into the tag: <dc:description.abstract>.
+    element, _, qualifier = local_name(term).partition(".")
+    if element == "subject" and not qualifier:
+        qualifier = (term.get("scheme") or term.get(_XSI_TYPE, "")).rpartition(":")[2]
+    return Field(element, qualifier, text_of(term), language_of(term))
+
+
+def read_etdms(root: Element, identifier: str | None) -> Record:
+    return record_from(map(_field_of, terms(root)), identifier)
+
+
+def _field_of(term: Element) -> Field:
+    field = field_of(term)
+    if field.element in ("description", "contributor") and (role := term.get("role")):
+        return field._replace(qualifier=role)
+    return field
 
 
 def record_from(fields: Iterable[Field], identifier: str | None) -> Record:
@@ -53,12 +94,12 @@ def record_from(fields: Iterable[Field], identifier: str | None) -> Record:
         descriptions=_descriptions(found["description"]),
         subjects=_subjects(found["subject"]),
         languages=tuple(field.value for field in found["language"]),
-        handle=identity.own_handle(identifier, addresses),
+        handle=own_handle(identifier, addresses),
         identifier=identifier,
-        url=identity.landing_page(identifier, addresses),
+        url=landing_page(identifier, addresses),
         date=_issue_date(found["date"]),
         authors=tuple(dict.fromkeys(authors + _values(found["contributor"], ("author",)))),
-        rights=identity.rights_statement(
+        rights=rights_statement(
             field.value for field in found["rights"] if field.qualifier != "holder"
         ),
     )
@@ -105,7 +146,7 @@ def _subjects(fields: list[Field]) -> tuple[Subject, ...]:
 
 def _issue_date(fields: list[Field]) -> str | None:
     """Without qualifiers, DSpace's dates of deposit are known by their time of day."""
-    issued = identity.first_date(_values(fields, ("issued",)))
+    issued = first_date(_values(fields, ("issued",)))
     dates = [date for date in _values(fields, _DATE_QUALIFIERS) if "embargo" not in date.lower()]
     days = [date for date in dates if not _TIME_OF_DAY.search(date)]
-    return issued or identity.first_date(days) or identity.first_date(sorted(dates))
+    return issued or first_date(days) or first_date(sorted(dates))

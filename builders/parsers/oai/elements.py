@@ -1,11 +1,23 @@
-"""The text and attributes of a metadata element."""
+"""A metadata element: its text, its language, and the role that its qualifier gives it."""
 
+import re
+import tomllib
 from collections.abc import Iterator
+from functools import lru_cache
+from importlib.resources import files
+from typing import Literal
 
 from kpcorpus.oai.strict_xml import Element, local_name
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _BLOCKS = frozenset({"br", "p", "div", "li"})
+
+_NAMES = {
+    role: tuple(names)
+    for role, names in tomllib.loads(
+        files(__package__).joinpath("roles.toml").read_text("utf-8")
+    ).items()
+}
 
 
 def text_of(element: Element) -> str:
@@ -37,3 +49,25 @@ def _pieces(element: Element) -> Iterator[str]:
     for child in element:
         line_break = "\n" if local_name(child) in _BLOCKS else ""
         yield line_break + "".join(_pieces(child)) + line_break + (child.tail or "")
+
+
+def description_role(qualifier: str | None) -> Literal["abstract", "note"] | None:
+    if _plain(qualifier).startswith(_NAMES["abstracts"]):
+        return "abstract"
+    return "note" if _plain(qualifier).startswith(_NAMES["notes"]) else None
+
+
+def subject_role(scheme: str | None) -> Literal["keyword", "classification"] | None:
+    """No scheme gives no role: crosswalks put keywords and codes in the plain field alike."""
+    if not scheme or names_language(scheme):
+        return None
+    return "keyword" if _plain(scheme).startswith(_NAMES["keywords"]) else "classification"
+
+
+def names_language(qualifier: str | None) -> bool:
+    return _plain(qualifier) in _NAMES["languages"]
+
+
+@lru_cache(maxsize=1024)
+def _plain(name: str | None) -> str:
+    return re.sub(r"[\W_]", "", name or "").lower()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kpcorpus.builders.parsers.oai import identity
+from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handle, rights_statement
 from kpcorpus.builders.parsers.oai.elements import text_of
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.records import Record, Subject, Text
@@ -30,7 +30,7 @@ class _Field:
         return next((tag for tag in self.values("9") if re.fullmatch(r"[a-z]{2,3}", tag)), None)
 
 
-def read(root: Element, identifier: str | None) -> Record:
+def read_marcxml(root: Element, identifier: str | None) -> Record:
     fields = list(map(_field, root.iterchildren("{*}datafield")))
 
     def tagged(*tags: str) -> list[_Field]:
@@ -48,12 +48,12 @@ def read(root: Element, identifier: str | None) -> Record:
         descriptions=tuple(text for field in fields for text in _descriptions(field)),
         subjects=tuple(subject for field in fields for subject in _subjects(field)),
         languages=tuple(values("a", "041") or re.findall(r"[a-z]{3}", fixed[35:38])),
-        handle=identity.own_handle(identifier, addresses),
+        handle=own_handle(identifier, addresses),
         identifier=identifier,
-        url=identity.landing_page(identifier, addresses),
-        date=identity.first_date([*dates, *values("c", "260"), *values("ac", "269"), fixed[7:11]]),
+        url=landing_page(identifier, addresses),
+        date=first_date([*dates, *values("c", "260"), *values("ac", "269"), fixed[7:11]]),
         authors=tuple(name for field in tagged("100", "700", "720") for name in _authors(field)),
-        rights=identity.rights_statement(values("afu", "540", "506")),
+        rights=rights_statement(values("afu", "540", "506")),
     )
 
 

@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 
-from kpcorpus.builders.parsers.oai import identity
-from kpcorpus.builders.parsers.oai.elements import find_all, language_of, text_of, texts
-from kpcorpus.builders.parsers.oai.roles import description_role, subject_role
+from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handle, rights_statement
+from kpcorpus.builders.parsers.oai.elements import (
+    description_role,
+    find_all,
+    language_of,
+    subject_role,
+    text_of,
+    texts,
+)
 from kpcorpus.oai.strict_xml import Element, local_name
 from kpcorpus.records import Record, Subject, Text
 
@@ -13,7 +19,7 @@ _DATES = ("dateIssued", "dateCreated", "copyrightDate")
 _XLINK = "{http://www.w3.org/1999/xlink}href"
 
 
-def read(root: Element, identifier: str | None) -> Record:
+def read_mods(root: Element, identifier: str | None) -> Record:
     addresses = [*_identifiers(root), *texts(root, "location/url")]
     titles = sorted(find_all(root, "titleInfo"), key=lambda title: bool(title.get("type")))
     return Record(
@@ -26,14 +32,12 @@ def read(root: Element, identifier: str | None) -> Record:
             if not language.get("objectPart")  # the language of a summary, say
             for term in texts(language, "languageTerm")
         ),
-        handle=identity.own_handle(identifier, addresses),
+        handle=own_handle(identifier, addresses),
         identifier=identifier,
-        url=identity.landing_page(identifier, addresses),
-        date=identity.first_date(
-            date for name in _DATES for date in texts(root, f"originInfo/{name}")
-        ),
+        url=landing_page(identifier, addresses),
+        date=first_date(date for name in _DATES for date in texts(root, f"originInfo/{name}")),
         authors=tuple(filter(None, map(_author, find_all(root, "name")))),
-        rights=identity.rights_statement(
+        rights=rights_statement(
             value
             for condition in root.iterchildren("{*}accessCondition")
             for value in (text_of(condition), condition.get(_XLINK, ""))

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from py3langid.langid import MODEL_FILE, LanguageIdentifier, visit_counts
 
-from kpcorpus.builders.cleaning.language_model import language_model
-from kpcorpus.builders.cleaning.languages import language_of, tagged_language
-from tests.support.theses import ABSTRACTS
+from harness.theses import ABSTRACTS
+from kpcorpus.builders.cleaning.languages import language_model, language_of, tagged_language
 
 
 @pytest.mark.parametrize("language", ABSTRACTS)

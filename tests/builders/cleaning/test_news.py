@@ -1,9 +1,9 @@
 from dataclasses import replace
 
+from harness.articles import page, prose, read, story_url
 from kpcorpus.builders.cleaning import CLEANERS
-from kpcorpus.builders.documents import Keyphrase
+from kpcorpus.builders.cleaning.documents import Keyphrase
 from kpcorpus.records import Subject, Text
-from tests.support.articles import page, prose, read, story_url
 
 RECORD = read(
     page(

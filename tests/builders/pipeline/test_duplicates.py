@@ -3,12 +3,12 @@ import random
 
 import pytest
 
+from harness.items import abstract, built, drops, item_page, rows, save
+from harness.stores import make_corpus
 from kpcorpus import UsageError
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline.mapping.fingerprints import jaccard, minhash_bands, shingles
 from kpcorpus.crawlers import crawl
-from tests.support.items import abstract, built, drops, item_page, rows, save
-from tests.support.stores import make_corpus
+from kpcorpus.text.fingerprints import jaccard, minhash_bands, shingles
 
 TEXT = abstract("original", words=204)  # 200 shingles
 

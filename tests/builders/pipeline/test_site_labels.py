@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.items import built, drops, item_page, keyphrases, rows
+from harness.items import built, drops, item_page, keyphrases, rows
 
 LABEL = "Earth sciences"
 

@@ -13,12 +13,12 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client
 
+from harness.items import crawled, dataset_bytes, item_page
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.builders import build
 from kpcorpus.builders.pipeline import workers
 from kpcorpus.progress import SILENT
 from kpcorpus.store import segments
-from tests.support.items import crawled, dataset_bytes, item_page
 
 SEGMENTS = 30
 

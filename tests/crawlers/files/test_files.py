@@ -17,13 +17,13 @@ from hypothesis import strategies as st
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
+from harness.stores import bodies, captures, entries, make_corpus, stored
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.crawlers import crawl
-from kpcorpus.crawlers.files import members
+from kpcorpus.crawlers.files import containers
 from kpcorpus.crawlers.files.streams import zstd
 from kpcorpus.records import Capture
 from kpcorpus.store.ledger import open_ledger
-from tests.support.stores import bodies, captures, entries, make_corpus, stored
 
 PAGES = {"a.html": b"<p>a</p>", "sub/b.xml": b"<b/>", "sub/empty.html": b""}
 URL = "https://example.org/"
@@ -118,7 +118,7 @@ def test_odd_files_are_counted(tmp_path):
 
 
 def test_members_past_the_limits_are_refused_and_the_rest_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(members, "MAX_REPLY_BYTES", 1000)
+    monkeypatch.setattr(containers, "MAX_REPLY_BYTES", 1000)
     onion = b"core"
     for _ in range(10):
         onion = gzip.compress(onion)
@@ -244,7 +244,7 @@ def test_a_mutated_archive_never_raises(archive, start, noise):
     start %= len(archive)
     mutated = archive[:start] + noise + archive[start + len(noise) :]
     name = "saved.zip" if archive.startswith(b"PK") else "saved"
-    for found in members.File.at(name, 0).read(BytesIO(mutated)):
+    for found in containers.File.at(name, 0).read(BytesIO(mutated)):
         assert found.body is not None if isinstance(found, Capture) else found.error
 
 

@@ -3,14 +3,14 @@ from pathlib import Path
 
 import pytest
 
+from harness.oai_records import DELICATE
+from harness.oai_server import Repository
+from harness.server import Site, serve
+from harness.stores import captures, entries, make_corpus
 from kpcorpus.builders.parsers.oai import parse_reply
 from kpcorpus.crawlers import crawl
-from kpcorpus.crawlers.web.pace import Pace
+from kpcorpus.crawlers.http.hosts import Pace
 from kpcorpus.records import Drop, Reason
-from tests.support.oai_records import DELICATE
-from tests.support.oai_server import Repository
-from tests.support.server import Site, serve
-from tests.support.stores import captures, entries, make_corpus
 
 
 @dataclass

@@ -5,12 +5,12 @@ from itertools import count
 
 import pytest
 
-from kpcorpus.crawlers.oai.lists import MAX_EMPTY_PAGES, MAX_REPEATED_PAGES, MAX_RESTARTS
+from harness.oai_records import DC, error, list_records
+from harness.oai_server import Stored, offset_of
+from harness.server import Reply
+from kpcorpus.crawlers.oai.resumption import MAX_EMPTY_PAGES, MAX_REPEATED_PAGES, MAX_RESTARTS
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.records import Reason
-from tests.support.oai_records import DC, error, list_records
-from tests.support.oai_server import Stored, offset_of
-from tests.support.server import Reply
 
 WALL = "<html><head><title>Making sure you&#39;re not a bot!</title></head></html>"
 TOKEN = re.compile(rb"(<resumptionToken[^>]*>)[^<]*")

@@ -5,12 +5,12 @@ from datetime import timedelta
 
 import pytest
 
-from kpcorpus.crawlers.oai import spider
+from harness.oai_records import dc, error, list_records
+from harness.oai_server import Stored, offset_of
+from harness.server import Reply
+from harness.stores import stored
+from kpcorpus.crawlers.oai import harvest
 from kpcorpus.records import Reason
-from tests.support.oai_records import dc, error, list_records
-from tests.support.oai_server import Stored, offset_of
-from tests.support.server import Reply
-from tests.support.stores import stored
 
 
 def without(titles, *identifiers):
@@ -161,7 +161,7 @@ def test_resuming_with_a_token_that_has_expired(harvester, everything, answer):
 def test_a_harvest_resumed_much_later_also_gets_what_changed_meanwhile(harvester, monkeypatch):
     harvester.crawl(limit=10)
     harvester.repository.put("oai:x:1", dc(title="edited"))
-    monkeypatch.setattr(spider, "_STALE_AFTER", timedelta(milliseconds=1))
+    monkeypatch.setattr(harvest, "_STALE_AFTER", timedelta(milliseconds=1))
     assert harvester.crawl().changed == 1
 
 

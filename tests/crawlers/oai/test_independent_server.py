@@ -6,11 +6,11 @@ import oai_repo
 from lxml import etree
 from sickle import Sickle
 
+from harness.oai_records import DELICATE, dc
+from harness.server import serve
+from harness.stores import captures, make_corpus
 from kpcorpus.builders.parsers.oai import parse_reply
 from kpcorpus.crawlers import crawl
-from tests.support.oai_records import DELICATE, dc
-from tests.support.server import serve
-from tests.support.stores import captures, make_corpus
 
 
 class Theses(oai_repo.DataInterface):

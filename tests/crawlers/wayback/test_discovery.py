@@ -4,13 +4,13 @@ import json
 import pytest
 from waybackpy import WaybackMachineCDXServerAPI
 
+from harness.server import Reply
+from harness.stores import bodies, captures, make_corpus
+from harness.wayback import CDX_PATH, Archived, serve_wayback
 from kpcorpus import KpcorpusError
 from kpcorpus.crawlers import crawl
 from kpcorpus.crawlers.wayback import archive as archive_module
 from kpcorpus.crawlers.wayback.articles import Period, without_noise
-from tests.support.server import Reply
-from tests.support.stores import bodies, captures, make_corpus
-from tests.support.wayback import CDX_PATH, Archived, serve_wayback
 
 NEWS = "https://paper.example/news/"
 TIME = "20190701000000"

@@ -6,12 +6,12 @@ from itertools import pairwise
 import brotli
 import pytest
 
+from harness.server import Reply, in_turn, redirect, serve
+from harness.stores import bodies, captures, entries, make_corpus
+from harness.wayback import CDX_PATH, Archived, serve_wayback
 from kpcorpus import KpcorpusError
 from kpcorpus.crawlers import crawl
 from kpcorpus.crawlers.wayback import archive as archive_module
-from tests.support.server import Reply, in_turn, redirect, serve
-from tests.support.stores import bodies, captures, entries, make_corpus
-from tests.support.wayback import CDX_PATH, Archived, serve_wayback
 
 URL, OTHER = "http://paper.example/2016/05/01/ferry.html", "http://paper.example/other.html"
 JULY, JUNE, MAY = "20190701000000", "20190610080000", "20190505050505"

@@ -2,8 +2,9 @@
 
 import pytest
 
+from harness.data_files import Notes, example
 from kpcorpus import KpcorpusError
-from kpcorpus.data import read_data
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.progress import SILENT
 from kpcorpus.train import evaluate, predict
 from kpcorpus.train.baselines import weighting
@@ -12,7 +13,6 @@ from kpcorpus.train.baselines.tagging import installed_tagger, tag_with_spacy, t
 from kpcorpus.train.evaluation.scoring import score
 from kpcorpus.train.prediction.options import Options
 from kpcorpus.train.prediction.predicting import run_model
-from tests.support.data_files import Notes, example
 
 OURS = ["firstphrases", "tfidf", "singlerank", "multipartiterank"]
 needs_tagger = pytest.mark.skipif(

@@ -4,10 +4,10 @@ import unicodedata
 
 import pytest
 
+from harness.command import kpcorpus, kpcorpus_json
+from harness.data_files import Notes, write_lines
 from kpcorpus import UsageError
 from kpcorpus.train import evaluate
-from tests.support.command import kpcorpus, kpcorpus_json
-from tests.support.data_files import Notes, write_lines
 
 RIGHT = {name: ["dams"] for name in "abc"}
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.data_files import example
+from harness.plain_scorer import plain_scores
 from kpcorpus.train import evaluate
 from kpcorpus.train.evaluation.scoring import score
-from tests.support.data_files import example
-from tests.support.plain_scorer import plain_scores
 
 PHRASE = st.lists(st.sampled_from(["dam", "Dams", "silt", "river", "-"]), max_size=3).map(" ".join)
 PHRASES = st.lists(PHRASE, max_size=14)

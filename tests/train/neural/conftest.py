@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import tiny_models
+from harness import tiny_models
 
 
 @pytest.fixture(scope="package", autouse=True)

@@ -7,14 +7,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpcorpus.matching import tokens
+from harness.tiny_models import ROWS, example, write_rows
+from kpcorpus.text.matching import tokens
 from kpcorpus.train import evaluate, predict, train
 from kpcorpus.train.neural.copyrnn.model import VOCABULARY_FILE, CopyRnn
 from kpcorpus.train.neural.copyrnn.network import Network, phrase_loss
 from kpcorpus.train.neural.copyrnn.search import likeliest_phrases
 from kpcorpus.train.neural.copyrnn.vocabulary import END, join_words, split_words
 from kpcorpus.train.presets import preset_named
-from tests.support.tiny_models import ROWS, example, write_rows
 
 
 def test_it_reproduces_its_training_set(rows_file, tmp_path):

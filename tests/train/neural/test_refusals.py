@@ -9,12 +9,12 @@ import torch
 from safetensors.torch import save_file
 from transformers import GPT2Config
 
+from harness.command import kpcorpus
+from harness.tiny_models import ROWS, Watcher, example, weights_of, write_rows
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.train import train
 from kpcorpus.train.neural import hardware
 from kpcorpus.train.presets import preset_named
-from tests.support.command import kpcorpus
-from tests.support.tiny_models import ROWS, Watcher, example, weights_of, write_rows
 
 
 def refused(data, out, message, error=KpcorpusError, **options):

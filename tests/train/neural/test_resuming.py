@@ -7,10 +7,10 @@ import pytest
 import torch
 from filelock import FileLock
 
+from harness.tiny_models import ROWS, Watcher, weights_of, write_rows
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.train import train
 from kpcorpus.train.neural import supervisor
-from tests.support.tiny_models import ROWS, Watcher, weights_of, write_rows
 
 STEPS = 9  # 3 epochs of 3
 

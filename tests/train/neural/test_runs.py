@@ -15,11 +15,11 @@ from transformers import (
     set_seed,
 )
 
+from harness.command import kpcorpus, kpcorpus_json
+from harness.tiny_models import ROWS, Watcher, example, write_rows
 from kpcorpus.train import evaluate, predict, train
 from kpcorpus.train.presets import all_presets
 from kpcorpus.train.training_data import read_training_data
-from tests.support.command import kpcorpus, kpcorpus_json
-from tests.support.tiny_models import ROWS, Watcher, example, write_rows
 
 TO_LEARN = {"epochs": 60, "learning_rate": 0.01}
 

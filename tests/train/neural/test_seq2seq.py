@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+from harness.tiny_models import ROWS, example, generator_of
 from kpcorpus.train.neural.seq2seq.targets import join_keyphrases, split_keyphrases
-from tests.support.tiny_models import ROWS, example, generator_of
 
 
 @given(st.lists(st.text(", ;\\ab\n") | st.text()))

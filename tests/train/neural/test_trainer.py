@@ -11,6 +11,7 @@ from torch.nn.utils import parameters_to_vector
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from benchmarks import fine_tuning
+from harness.tiny_models import ROWS, Watcher, generator_of, weights_of
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.train import train
 from kpcorpus.train.neural.decoding import decode
@@ -19,7 +20,6 @@ from kpcorpus.train.neural.micro_batches import TokenBudget, longest_first
 from kpcorpus.train.neural.seq2seq.targets import join_keyphrases
 from kpcorpus.train.neural.trainer import Batches, KeyphraseTrainer
 from kpcorpus.train.presets import preset_named
-from tests.support.tiny_models import ROWS, Watcher, generator_of, weights_of
 
 SETTINGS = preset_named("bart-e")
 CPU = Hardware(torch.device("cpu"), "fp32")

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from kpcorpus.data import Example
+from kpcorpus.dataset.examples import Example
 from kpcorpus.train.neural.copyrnn.network import Network, phrase_loss
 from kpcorpus.train.neural.copyrnn.search import MAX_PHRASE_WORDS, likeliest_phrases
 from kpcorpus.train.neural.copyrnn.vocabulary import END, PADDING, Vocabulary, split_words

@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import cross_entropy, pad
 from transformers import EncoderDecoderCache, GenerationConfig
 
-from kpcorpus.data import Example
+from kpcorpus.dataset.examples import Example
 from kpcorpus.train.neural.encoded import Encoded, padded
 from kpcorpus.train.neural.seq2seq.targets import join_keyphrases, split_keyphrases
 from kpcorpus.train.neural.seq2seq.tokenizing import Tokenizer

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.articles import keyphrases_of, page, prose, read, story, text_of
 from kpcorpus.builders.parsers import parse
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Reason, Record
-from tests.support.articles import keyphrases_of, page, prose, read, story, text_of
 
 URL = "https://www.dailyferry.example/local/bridge-vote"
 TITLE = "Council votes against the harbor bridge"

@@ -1,7 +1,7 @@
 import pytest
 
+from harness.articles import keyphrases_of, page, prose, read, story, text_of
 from kpcorpus.records import Reason
-from tests.support.articles import keyphrases_of, page, prose, read, story, text_of
 
 URL = "https://www.nytimes.com/2012/03/04/world/europe/ferry.html"
 JAPAN = "https://www.japantimes.co.jp"

@@ -1,0 +1,68 @@
+"""The steps of a build, in order."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from kpcorpus.builders.pipeline import safeguards
+from kpcorpus.builders.pipeline.map import map_segments, prune_cache
+from kpcorpus.builders.pipeline.reduce import select
+from kpcorpus.builders.pipeline.shards import write_shards
+from kpcorpus.builders.pipeline.workers import start_workers
+from kpcorpus.builders.pipeline.workspace import open_workspace
+from kpcorpus.builders.pipeline.write import write_dropped, write_release, write_stats
+from kpcorpus.builders.sharing.card import dataset_card
+from kpcorpus.builders.sharing.diff import Changes, compare
+from kpcorpus.corpus import Corpus
+from kpcorpus.dataset.schema import CARD_FILE
+from kpcorpus.dataset.stats import Stats
+from kpcorpus.folders import replacing_folder
+from kpcorpus.progress import SILENT, Progress
+
+_CHANGES_LISTED = 10
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    dataset: Path
+    stats: Stats
+    changes: Changes  # since the last build, naming the first few documents of each kind
+    warnings: tuple[str, ...]
+
+
+def build(
+    folder: str | Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    allow_shrink: bool | None = None,
+    progress: Progress = SILENT,
+) -> BuildResult:
+    """Make `dataset/` and `dropped.parquet` from a corpus's raw store and settings.
+
+    The work goes to `workers` processes (by default, one for each core), or to the Dask
+    `scheduler` at that address. The bytes are the same either way.
+
+    If there would be no rows, or the rows would fall by more than `max_shrink`, the old dataset
+    stays and `KpcorpusError` says why. `allow_shrink` says whether such a fall is accepted. Left
+    as None, it is accepted only if the settings have changed since the last build.
+    """
+    corpus = Corpus.open(folder)
+    with (
+        corpus.lock("build"),
+        start_workers(workers, scheduler, progress) as pool,
+        open_workspace(corpus, threads=workers) as work,
+    ):
+        mapped = map_segments(work, pool)
+        prune_cache(work, mapped)
+        select(work, mapped)
+        safeguards.require_rows(work)
+        safeguards.limit_shrinking(work, allow_shrink)
+        with replacing_folder(corpus.dataset) as draft:
+            shards = write_shards(work, mapped, pool, draft)
+            write_release(work, shards, draft)
+            stats = write_stats(work, mapped, shards, draft)
+            (draft / CARD_FILE).write_bytes(dataset_card(stats, corpus.settings).encode())
+            changes = compare(work.database, corpus.dataset, draft, listed=_CHANGES_LISTED)
+        write_dropped(work)
+        safeguards.remember_settings(corpus)
+        return BuildResult(corpus.dataset, stats, changes, safeguards.warnings(work))

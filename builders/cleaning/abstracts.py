@@ -1,0 +1,152 @@
+"""From a record's descriptions to one clean abstract for each language.
+
+Lengths are in bytes, which vary less between scripts than words or letters do.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from kpcorpus.builders.cleaning.boilerplate import cut_closing, cut_heading, cut_keyword_lists
+from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change
+from kpcorpus.builders.cleaning.patterns import ABSTRACTS
+from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
+from kpcorpus.builders.cleaning.translations import split_by_language
+from kpcorpus.records import Subject, Text
+
+_NOTE = re.compile(ABSTRACTS["notes"])
+_PLACEHOLDER = re.compile(rf"\W{{0,3}}{ABSTRACTS['placeholders']}", re.IGNORECASE)
+
+_MIN_MARKED_BYTES, _MIN_UNMARKED_BYTES = 25, 80
+_MAX_NOTE_BYTES = 600
+_MAX_ASIDE_BYTES, _ASIDE_SHARE = 350, 1 / 5  # beside a much longer description
+_OPENING_CHARACTERS = 200
+_CITATION_SHARE = 0.6  # of words that are names or numbers; German prose stays below
+
+_TOPIC_WORD = re.compile(r"\w{6,}")
+_COMPARED_CHARACTERS = 2_000
+# The share of the shorter text's topic words that the other has too.
+_SAME_TOPIC, _SAME_TEXT = 0.12, 0.6
+
+_MAX_ROUNDS = 6  # of cutting what the last cut has uncovered
+
+
+def clean_abstracts(
+    descriptions: Sequence[Text], changes: list[Change]
+) -> tuple[dict[str, str], list[Subject]]:
+    """The abstracts by language, in the source's order, and the keywords listed in them."""
+    listed: list[Subject] = []
+    texts = [
+        Text(_trim(plain_text("abstract", text.value, changes), listed, changes), role=text.role)
+        for text in descriptions
+    ]
+    by_language: defaultdict[str, list[Text]] = defaultdict(list)
+    for text in _without_notes(texts, changes):
+        for language, part in _in_each_language(text.value, listed, changes):
+            by_language[language].append(Text(part, role=text.role))
+    return {language: _one_of(parts, changes) for language, parts in by_language.items()}, listed
+
+
+def _trim(text: str, listed: list[Subject], changes: list[Change]) -> str:
+    """Cut off what is around the abstract itself, and add the keywords to `listed`."""
+    for _ in range(_MAX_ROUNDS):
+        before = text
+        text, _prefix = cut_language_prefix("abstract", text, changes)
+        text = _edited(text, "heading", cut_heading(text), changes)
+        text = _edited(text, "closing_notice", cut_closing(text), changes)
+        rest, found = cut_keyword_lists(text)
+        text = _edited(text, KEYWORD_LIST_RULE, rest, changes)
+        listed.extend(map(Subject, found))
+        if text == before:
+            break
+    return text
+
+
+def _edited(text: str, rule: str, after: str, changes: list[Change]) -> str:
+    if after != text:
+        changes.append(Change("abstract", rule, text, (after,) if after else ()))
+    return after
+
+
+def _without_notes(texts: list[Text], changes: list[Change]) -> Iterator[Text]:
+    sizes = [len(text.value.encode()) * (text.role != "note") for text in texts]
+    longest, second, *_ = sorted([*sizes, 0, 0], reverse=True)
+    for text, size in zip(texts, sizes, strict=True):
+        if text.value and (rule := why_not_abstract(text, second if size == longest else longest)):
+            changes.append(Change("abstract", rule, text.value))
+        elif text.value:
+            yield text
+
+
+def _in_each_language(
+    text: str, listed: list[Subject], changes: list[Change]
+) -> Iterator[tuple[str, str]]:
+    parts = split_by_language(text)
+    if len(parts) > 1:
+        changes.append(Change("abstract", "two_languages", text, tuple(dict(parts).values())))
+        parts = [(language, _trim(part, listed, changes)) for language, part in parts]
+    return ((language, part.replace("\n", " ")) for language, part in parts if part)
+
+
+def _one_of(texts: list[Text], changes: list[Change]) -> str:
+    """Of several texts in one language, the longest, with the paragraphs that belong to it."""
+    if len(texts) == 1:
+        return texts[0].value
+    groups = [[texts[0]]]
+    for text in texts[1:]:
+        if continues(groups[-1], text):
+            groups[-1].append(text)
+        else:
+            groups.append([text])
+    kept = max(
+        groups,
+        key=lambda group: (group[0].role == "abstract", sum(len(text.value) for text in group)),
+    )
+    abstract = " ".join(text.value for text in kept)
+    if len(kept) > 1:
+        changes.append(Change("abstract", "paragraphs", kept[0].value, (abstract,)))
+    others = (text for group in groups if group is not kept for text in group)
+    changes.extend(Change("abstract", "second_abstract", text.value) for text in others)
+    return abstract
+
+
+def why_not_abstract(description: Text, longest_other: int) -> str | None:
+    """The rule that leaves a description out, given the size of the record's longest other one."""
+    if description.role == "note":
+        return "note"
+    text = description.value
+    size = len(text.encode())
+    if size <= _MAX_NOTE_BYTES and _PLACEHOLDER.fullmatch(text):
+        return "placeholder"
+    if description.role == "abstract":
+        return "too_short" if size < _MIN_MARKED_BYTES or not any(map(str.isalpha, text)) else None
+    if size > _MAX_NOTE_BYTES:
+        # A long one may be an abstract with a note in it, unless the record has another.
+        is_note = longest_other > _MAX_ASIDE_BYTES and reads_as_note(text[:_OPENING_CHARACTERS])
+    else:
+        is_aside = size < min(_MAX_ASIDE_BYTES, longest_other * _ASIDE_SHARE)
+        is_note = (
+            size < _MIN_UNMARKED_BYTES or is_aside or reads_as_note(text) or _is_citation(text)
+        )
+    return "note" if is_note else None
+
+
+def reads_as_note(text: str) -> bool:
+    return _NOTE.search(text.lower().replace("\n", " ")) is not None
+
+
+def _is_citation(text: str) -> bool:
+    words = text.split()
+    names = sum(word[0].isupper() or any(map(str.isdigit, word)) for word in words)
+    return len(words) > 5 and names > len(words) * _CITATION_SHARE and not text.isupper()
+
+
+def continues(paragraphs: Sequence[Text], following: Text) -> bool:
+    """Whether `following` is more of an abstract, and neither a note nor another version of it."""
+    if paragraphs[0].role or following.role:  # a field that is marked as an abstract is a whole one
+        return False
+    opening = " ".join(paragraph.value[:_COMPARED_CHARACTERS] for paragraph in paragraphs[:2])
+    texts = opening, following.value[:_COMPARED_CHARACTERS]
+    fewer, more = sorted((set(_TOPIC_WORD.findall(text.lower())) for text in texts), key=len)
+    shared = len(fewer & more) / max(len(fewer), 1)
+    return _SAME_TOPIC <= shared < _SAME_TEXT and not any(map(reads_as_note, texts))

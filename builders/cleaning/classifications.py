@@ -1,0 +1,42 @@
+"""Classification codes and controlled headings among the subjects."""
+
+import re
+from collections.abc import Iterable
+
+from kpcorpus.builders.cleaning.patterns import CLASSIFICATIONS, SCHEMES, SUBJECTS
+
+_CLASSIFICATIONS = {
+    rule: re.compile(pattern.replace("{disciplines}", SUBJECTS["disciplines"]))
+    for rule, pattern in CLASSIFICATIONS.items()
+}
+_SCHEMES = {rule: re.compile(pattern) for rule, pattern in SCHEMES.items()}
+_JEL_CODES = re.compile(rf"(?:{SUBJECTS['jel_code']}(?:[,; ]++|$))++")
+_LABORATORY_WORD = re.compile(SUBJECTS["laboratory_words"])
+_TEX_DASH = re.compile(r"(\w{1,30})--(\w{1,30})")
+
+
+def find_codes(subject: str, context: str) -> tuple[str, int] | None:
+    """The rule that makes codes of a subject, and the place from which it does."""
+    for rule, pattern in _CLASSIFICATIONS.items():
+        if pattern.search(subject):
+            return None if _is_used_in(context, subject) else (rule, 0)
+    for rule, pattern in _SCHEMES.items():
+        if codes := pattern.search(subject):
+            return rule, codes.start()
+    return None
+
+
+def bare_jel_codes(phrases: Iterable[str], context: str) -> set[str]:
+    """Codes such as "D63". Names of the same shape show themselves in the title or abstract."""
+    shaped = {phrase for phrase in phrases if _JEL_CODES.fullmatch(phrase)}
+    if not shaped or _LABORATORY_WORD.search(context.lower()):
+        return set()
+    is_one_short_name = len(shaped) == 1 and len(min(shaped)) == 2  # such as "L2" or "R0"
+    return set() if is_one_short_name or any(code in context for code in shaped) else shaped
+
+
+def _is_used_in(context: str, subject: str) -> bool:
+    """What the author writes in the abstract is no code, nor is "Navier--Stokes" a heading."""
+    if names := _TEX_DASH.search(subject):
+        return any(f"{names[1]}{dash}{names[2]}" in context for dash in ("-", "--", "–"))
+    return subject in context

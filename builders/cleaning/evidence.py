@@ -1,0 +1,168 @@
+"""How well each keyphrase, taken alone, fits each language. All weights are in nats.
+
+Letters alone cannot tell that "insurance" is English, while "assurance" may be French.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
+from kpcorpus.builders.cleaning.languages import (
+    WORD_LISTS,
+    Scores,
+    column_languages,
+    language_model,
+    language_priors,
+    scores_in,
+    tagged_language,
+)
+from kpcorpus.builders.cleaning.plain_text import Phrase
+
+_MAX_OCCURRENCES = 20
+
+_WORD = re.compile(r"[^\W\d]{2,}")  # a lone letter is more often an initial or a symbol
+_UNLISTED = 2e-7  # the frequency taken for a word that is too rare for a list
+_EVERYDAY = 4.0  # nats above that, or once in 100,000 words
+_AT_HOME = 1.0  # nats: "Nietzsche" is commoner in German, and no less a French keyphrase for it
+
+_SPELLING = 0.2  # a factor: the model counts each letter several times, so it is far too sure
+_MAX_DOUBT = 14.0  # that spelling and vocabulary can cast on a language
+_IN_ABSTRACT = 3.0
+_TAGGED = 5.0
+_NO_ABSTRACT = -0.3
+
+_MIN_LEAD, _MIN_TOTAL_LEAD = 0.5, 1.0  # in spelling, for another language to be considered
+_MAX_OTHER_LANGUAGES = 3
+_MAX_TAGS = 8
+_EVERYONES = ("la", UNKNOWN_LANGUAGE)  # species and formulas are written alike in every language
+SEARCHED_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    languages: list[str]  # the abstracts' first, then those that only keyphrases may have
+    scores: list[list[float]]  # for each phrase, in each language
+    present: list[list[bool]]  # for each phrase, in each abstract
+
+
+def weigh(phrases: Sequence[Phrase], abstracts: Mapping[str, str]) -> Evidence:
+    texts = {code: _searchable(text[:SEARCHED_CHARACTERS]) for code, text in abstracts.items()}
+    wanted = [_searchable(phrase.text) for phrase in phrases]
+    present = [[has_words(text, phrase) for text in texts.values()] for phrase in wanted]
+    spellings = language_model().scores(wanted) * _SPELLING
+    tags = _varying_tags(phrases)
+    others = _other_languages(spellings[[not any(found) for found in present]], list(texts))
+    languages = list(dict.fromkeys([*texts, *others, *filter(None, tags)]))
+
+    scores = scores_in(spellings, languages) + np.transpose(familiarity(wanted, languages, texts))
+    scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -_MAX_DOUBT)
+    scores[:, : len(texts)] += np.multiply(present, _IN_ABSTRACT)
+    scores[:, len(texts) :] += _NO_ABSTRACT
+    for row, tag in enumerate(tags):
+        if tag:
+            scores[row, languages.index(tag)] += _TAGGED
+    return Evidence(languages, scores.tolist(), present)
+
+
+def _searchable(text: str) -> str:
+    return text.lower().replace("’", "'")
+
+
+def _varying_tags(phrases: Sequence[Phrase]) -> list[str | None]:
+    """Each phrase's tag, or nothing: one tag on all of them is the deposit form's default."""
+    if len({phrase.tag for phrase in phrases}) == 1:
+        return []
+    codes = (tagged_language(phrase.tag) for phrase in phrases)
+    tags = [code if code in column_languages() else None for code in codes]
+    return tags if 1 < len(set(tags) - {None}) <= _MAX_TAGS else []
+
+
+def _other_languages(spellings: Scores, own: list[str]) -> list[str]:
+    """English, and the languages that spell these phrases better than the abstracts' do."""
+    found = ["en"] if len(spellings) else []
+    while found and len(found) <= _MAX_OTHER_LANGUAGES:
+        best = scores_in(spellings, [*own, *found, *_EVERYONES]).max(axis=1, keepdims=True)
+        leads = np.maximum(spellings - best - _MIN_LEAD, 0).sum(axis=0)
+        leads += language_priors() * _SPELLING
+        if leads.max() < _MIN_TOTAL_LEAD:
+            break
+        found.append(column_languages()[leads.argmax()])
+    return found
+
+
+def familiarity(
+    phrases: Sequence[str], languages: Sequence[str], abstracts: Mapping[str, str]
+) -> list[list[float]]:
+    """For each language and phrase, its log-likelihood above that of unknown words.
+
+    The phrases and the abstracts are lower-cased.
+    """
+    words = [_WORD.findall(phrase) for phrase in phrases]
+    distinct = {word for found in words for word in found}
+    tables = _listed_scores(distinct, languages)
+    for language in tables.keys() - {*abstracts, "en"}:
+        tables[language] = {
+            word: max(score - _AT_HOME, 0) for word, score in tables[language].items()
+        }
+    # A lone abstract would win every word that two languages share.
+    if len(abstracts) > 1:
+        everyday = {word for table in tables.values() for word in table if table[word] > _EVERYDAY}
+        for word in distinct - everyday:
+            for language, text in abstracts.items():
+                if word in text and len(word) > 2 and has_words(text, word):
+                    tables[language][word] = _EVERYDAY
+    return [[sum(map(table.__getitem__, found)) for found in words] for table in tables.values()]
+
+
+def is_everyday_word(phrase: str, languages: Iterable[str]) -> bool:
+    return any(_word_list(code).get(phrase.casefold(), 0.0) > _EVERYDAY for code in languages)
+
+
+def _listed_scores(words: set[str], languages: Sequence[str]) -> dict[str, dict[str, float]]:
+    """A language that has no list gets the others' mean, which leaves the choice to spelling."""
+    listed = {
+        language: {word: known.get(word.casefold(), 0.0) for word in words}
+        for language in languages
+        if (known := _word_list(language))
+    }
+    return {
+        language: listed[language] if language in listed else _mean(words, list(listed.values()))
+        for language in languages
+    }
+
+
+def _mean(words: set[str], tables: list[dict[str, float]]) -> dict[str, float]:
+    return {word: sum(table[word] for table in tables) / max(len(tables), 1) for word in words}
+
+
+@cache
+def _word_list(language: str) -> dict[str, float]:
+    """Some 30,000 words, each with its log-likelihood above an unlisted word's."""
+    from wordfreq import available_languages, cB_to_freq, read_cBpack
+
+    path = available_languages("small").get(WORD_LISTS.get(language, language))
+    listed: dict[str, float] = {}
+    for band, words in enumerate(read_cBpack(path) if path else ()):
+        # Rounded, so that the last bit of a logarithm cannot differ between machines.
+        listed.update(dict.fromkeys(words, round(math.log1p(cB_to_freq(-band) / _UNLISTED), 3)))
+    return listed
+
+
+def has_words(text: str, phrase: str) -> bool:
+    """Both are lower-cased. The word "bengal" is not in "le bengale"."""
+    start = text.find(phrase)
+    for _ in range(_MAX_OCCURRENCES):
+        if start < 0:
+            break
+        end = start + len(phrase)
+        neighbours = text[start - 1 : start] + text[end : end + 1]
+        # Scripts without spaces have no case either, and there any place may end a word.
+        if not neighbours.islower():
+            return True
+        start = text.find(phrase, start + 1)
+    return False

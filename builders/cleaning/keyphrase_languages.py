@@ -1,0 +1,155 @@
+"""The languages of each keyphrase, decided for the list as a whole. Costs are in nats."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from kpcorpus.builders.cleaning.evidence import (
+    SEARCHED_CHARACTERS,
+    Evidence,
+    is_everyday_word,
+    weigh,
+)
+from kpcorpus.builders.cleaning.keyphrases import spelling
+from kpcorpus.builders.cleaning.languages import best_path
+from kpcorpus.builders.cleaning.plain_text import Phrase
+
+# Leads over the best of the abstracts' languages, in nats.
+_ENGLISH_TOTAL, _OTHER_TOTAL = 5.0, 10.0  # over all the phrases that a language takes
+_MIN_LEAD = -3.0  # over any one of them
+_MORE_THAN_A_NAME = 12.0
+
+# How much worse, in nats, another language may fit. "Monetary Policy" stays English, though a
+# French abstract quotes it as a chapter's title.
+_MAX_DOUBT = 9.0
+_MAX_OCCURRENCES = 10
+
+# Most depositors list one language and then the next, and leave out what needs no translation.
+_SWITCH_EARLY, _SWITCH_HALFWAY, _SWITCH_LATE = 5.5, 2.5, 4.3
+_NOT_FIRST_ABSTRACTS = 1.0  # for a list to open in another language
+# The others put each phrase beside its translation.
+_ALTERNATING, _ALTERNATING_STAY, _ALTERNATING_SWITCH = 2.0, 3.0, 0.1
+_MAX_DOUBT_OF_REPEAT = 5.0  # beyond it, a phrase listed twice is a slip and not a translation
+_MAX_SLIPS = 1  # with more, a whole list was entered twice
+
+
+def keyphrase_languages(
+    phrases: Sequence[Phrase], abstracts: Mapping[str, str]
+) -> list[tuple[str, ...]]:
+    """One language for each phrase, or several for a name that is listed once."""
+    if not phrases:
+        return []
+    evidence = weigh(phrases, abstracts)
+    path = keep_unless_clearly_foreign(phrases, evidence, _likeliest_path(evidence.scores))
+    spellings = [spelling(phrase.text) for phrase in phrases]
+    path = _spread_repeats(spellings, evidence, path)
+
+    chosen = [evidence.languages[state] for state in path]
+    listed = Counter(spellings)
+    # An abstract for which no keyphrase was written gets no row of names alone.
+    indexed = {code: text for code, text in abstracts.items() if code in chosen}
+    return [
+        languages_sharing(phrase.text, place, chosen, evidence, indexed)
+        if listed[spellings[place]] == 1 and sum(evidence.present[place]) > 1
+        else (chosen[place],)
+        for place, phrase in enumerate(phrases)
+    ]
+
+
+def _likeliest_path(scores: list[list[float]]) -> list[int]:
+    """The better of two ways to read the list: in runs, and with languages alternating."""
+    count = len(scores)
+    scores = [[scores[0][0] + _NOT_FIRST_ABSTRACTS, *scores[0][1:]], *scores[1:]]
+    switches = [_SWITCH_EARLY if 2 * place < count else _SWITCH_LATE for place in range(count)]
+    if count % 2 == 0:
+        switches[count // 2] = _SWITCH_HALFWAY
+    total, path = best_path(scores, 0, switches)
+    if _may_alternate(scores, path):
+        other_total, other = best_path(scores, _ALTERNATING_STAY, [_ALTERNATING_SWITCH] * count)
+        if other_total - _ALTERNATING > total:
+            return other
+    return path
+
+
+def _may_alternate(scores: list[list[float]], runs: list[int]) -> bool:
+    """Not if one or two runs suit every phrase, which saves decoding most lists twice."""
+    doubt = sum(max(row) - row[state] for row, state in zip(scores, runs, strict=True))
+    return doubt > _ALTERNATING or sum(map(int.__ne__, runs, runs[1:])) > 1
+
+
+def _spread_repeats(spellings: list[str], evidence: Evidence, path: list[int]) -> list[int]:
+    """A phrase that is listed again, as "Canada" is, stands for the list's other language."""
+    spread, used, slips = list(path), sorted(set(path)), 0
+    taken: defaultdict[str, set[int]] = defaultdict(set)
+    for place, phrase in enumerate(spellings):
+        if path[place] in taken[phrase] and (free := [s for s in used if s not in taken[phrase]]):
+            scores = evidence.scores[place]
+            other = max(free, key=scores.__getitem__)
+            is_present = any(evidence.present[place][other : other + 1])
+            if is_present or scores[path[place]] - scores[other] < _MAX_DOUBT_OF_REPEAT:
+                spread[place] = other
+            else:
+                slips += 1
+        taken[phrase].add(spread[place])
+    return spread if slips <= _MAX_SLIPS else path
+
+
+def keep_unless_clearly_foreign(
+    phrases: Sequence[Phrase], evidence: Evidence, path: list[int]
+) -> list[int]:
+    """The path, with each doubtful phrase given back to the abstract that suits it best."""
+    abstracts = len(evidence.present[0])
+    leads = {
+        place: evidence.scores[place][state] - max(evidence.scores[place][:abstracts])
+        for place, state in enumerate(path)
+        if state >= abstracts
+    }
+    totals: defaultdict[str, float] = defaultdict(float)
+    for place, lead in leads.items():
+        language = evidence.languages[path[place]]
+        if language == "en" or lead >= _MORE_THAN_A_NAME or not _may_be_name(phrases[place].text):
+            totals[language] += lead
+    kept = list(path)
+    for place, lead in leads.items():
+        language = evidence.languages[path[place]]
+        is_sure = totals[language] >= (_ENGLISH_TOTAL if language == "en" else _OTHER_TOTAL)
+        is_loanword = any(evidence.present[place])
+        if not is_sure or is_loanword or lead < _MIN_LEAD:
+            kept[place] = max(range(abstracts), key=evidence.scores[place].__getitem__)
+    return kept
+
+
+def _may_be_name(phrase: str) -> bool:
+    """An acronym, or "Dario Argento", which any language may borrow as it is."""
+    words = phrase.split()
+    if phrase.isupper():
+        return len(phrase) <= 5
+    return len(words) > 1 and words[0][0].isupper() and words[-1][0].isupper()
+
+
+def languages_sharing(
+    phrase: str, place: int, chosen: Sequence[str], evidence: Evidence, abstracts: Mapping[str, str]
+) -> tuple[str, ...]:
+    """The language chosen for a phrase, and the others whose abstracts write it as a name too."""
+    own = chosen[place]
+    is_inside_run = 0 < place < len(chosen) - 1 and chosen[place - 1] == own == chosen[place + 1]
+    # Depositors who list "Canada" or "Internet" amid French words tag it as French alone.
+    if phrase.islower() or (is_inside_run and is_everyday_word(phrase, abstracts)):
+        return (own,)
+    scores = dict(zip(evidence.languages, evidence.scores[place], strict=True))
+    sharing = [
+        language
+        for language, text in abstracts.items()
+        if scores[own] - scores[language] < _MAX_DOUBT and _is_name_in(text, phrase)
+    ]
+    return tuple(sharing) if own in sharing else (own,)
+
+
+def _is_name_in(abstract: str, phrase: str) -> bool:
+    """With its capitals, and not only where a sentence starts."""
+    start = -1
+    for _ in range(_MAX_OCCURRENCES):
+        if (start := abstract.find(phrase, start + 1, SEARCHED_CHARACTERS)) < 0:
+            break
+        if not phrase[1:].islower() or abstract[max(start - 2, 0) : start].strip(" .!?:"):
+            return True
+    return False

@@ -1,0 +1,94 @@
+"""Several keyphrases packed into one subject, and the punctuation that a list leaves on them."""
+
+import re
+from collections.abc import Iterator
+
+from kpcorpus.builders.cleaning.patterns import ABSTRACTS, SUBJECTS
+
+_BRACKETS = r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]"
+
+_OPENING = re.compile(rf"(?:(?i:{ABSTRACTS['keyword_labels']}) ?[:：]|[-–—*.] |[,;:•·\s])*+")
+_CLOSING = " ,;:，；、。•·–—"
+_ABBREVIATION = re.compile(
+    rf"(?:\b{SUBJECTS['abbreviations']}|(?:\.|, |\. )[^\W\d]|[a-z]{{3}} L)\.$"
+)
+_QUOTED = re.compile(r"""["“«„‘'] ?([^"“”«»„‘]++(?<![’'])|[^"“”«»„‘’']++)["”“»’']""")
+
+
+def _separator(pattern: str, outside: str = _BRACKETS) -> re.Pattern[str]:
+    return re.compile(f"{outside}|(?P<separator>{pattern})")
+
+
+_SEMICOLON = _separator(r"[;；؛|]| [•·] ")
+_COMMA = _separator(
+    r"(?<![\d'′]),(?![A-Z]['′]?-)|,(?=\s|[^\W\d]{3})|[，、،]"
+)  # not "1,2-" or "N,N-"
+_FULL_STOP = _separator(
+    r"(?<=[\w)]{3})\. ", outside=rf"{_BRACKETS}|\b{SUBJECTS['abbreviations']}\."
+)
+_DASH = _separator(r" [-–—/] ")
+_CONJUNCTION = re.compile(rf"(?:^| ){SUBJECTS['conjunctions']} ")
+_LIFE_DATES = re.compile(r"\d{4} ?[-–]")
+_FEW_SUBJECTS = 4
+
+
+def split_list(subject: str, subjects: int) -> list[str]:
+    """The items of one of a record's `subjects`. The fewer they are, the likelier it is a list."""
+    items = _split(_SEMICOLON, subject)
+    # Amid plain keywords, two items around a bare semicolon are a genotype: "Cre;Pten".
+    if len(items) > 2 or (len(items) == 2 and (subjects <= _FEW_SUBJECTS or "; " in subject)):
+        return items
+    if _is_comma_list(items := _split(_COMMA, subject), subject, subjects):
+        return [*items[:-1], _without_opening_conjunction(items[-1])]
+    if len(items := _split(_FULL_STOP, subject)) >= 3:
+        return items
+    if subjects <= 2 and len(items := _split(_DASH, subject)) >= 3:
+        return items
+    return [subject]
+
+
+def split_known_list(text: str) -> list[str]:
+    """The items of a list that was labelled as one, by the surest separator that it has."""
+    line = text.replace("\n", " ")
+    ways = (_split(separator, line) for separator in (_SEMICOLON, _COMMA, _DASH, _FULL_STOP))
+    return next((items for items in ways if len(items) > 1), text.splitlines())
+
+
+def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
+    """Commas also invert names and headings: "Hugo, Victor, 1802-1885", "Faculty, Nursing"."""
+    if len(items) < 2 or len(items) > 5:
+        return len(items) > 5
+    if _LIFE_DATES.search(items[-1]):
+        return False
+    if len(items) == 2:
+        is_inverted = " " not in items[0] and ", " in subject and items[1][0].isupper()
+        return subjects == 1 and not is_inverted
+    if subjects > 1 and _CONJUNCTION.search(items[-1]) and len(subject.split()) <= len(items) + 3:
+        return False
+    return len(items) > 3 or subjects <= _FEW_SUBJECTS
+
+
+def _without_opening_conjunction(item: str) -> str:
+    return item.removeprefix("and ").removeprefix("& ")
+
+
+def _split(separator: re.Pattern[str], subject: str) -> list[str]:
+    return [item for item in map(str.strip, _between(separator, subject)) if item]
+
+
+def _between(separator: re.Pattern[str], subject: str) -> Iterator[str]:
+    start = 0
+    for match in separator.finditer(subject):
+        if match["separator"]:
+            yield subject[start : match.start()]
+            start = match.end()
+    yield subject[start:]
+
+
+def trim(phrase: str) -> str:
+    opening = _OPENING.match(phrase)
+    phrase = phrase[opening.end() if opening else 0 :].rstrip(_CLOSING)
+    if phrase.endswith(".") and not _ABBREVIATION.search(phrase[-12:]):
+        phrase = phrase.rstrip(_CLOSING + ".")
+    quoted = _QUOTED.fullmatch(phrase)
+    return quoted[1].strip() if quoted else phrase

@@ -1,0 +1,61 @@
+"""A field that holds an abstract and then its translation."""
+
+import re
+from itertools import groupby
+
+import numpy as np
+
+from kpcorpus.builders.cleaning.languages import (
+    best_path,
+    column_languages,
+    language_model,
+    language_of,
+    language_priors,
+    likeliest,
+    samples,
+    scores_in,
+)
+
+_SAMPLES, _SAMPLE_CHARACTERS = 3, 64
+_SURE_NATS = 25  # a smaller lead over the next language calls for more samples
+_MIXED_NATS = 12  # the lead of another language in one sample that calls for reading it all
+# A sentence or line. Joined fields often lack the space after the full stop.
+_SENTENCE = re.compile(
+    r".{1,400}?(?:(?<! [A-Z])[.!?][\"”»)]?(?:\s|(?=[^\W\d_]{2}))|[。\n]|$)|.{400}", re.DOTALL
+)
+_SWITCH_NATS, _SWITCH_NATS_PER_CHARACTER = 30, 0.02
+_PURE_NATS_PER_CHARACTER = 0.25  # a sentence that opens with a foreign title leads by less
+_MIN_PART_BYTES, _MIN_PART_SHARE = 130, 0.25  # of the longest part
+
+
+def split_by_language(text: str) -> list[tuple[str, str]]:
+    """The language and the text of each abstract in a field. Quotations stay where they are."""
+    scores = language_model().scores(samples(text, _SAMPLES, _SAMPLE_CHARACTERS))
+    totals = scores.sum(axis=0) + language_priors()
+    column = totals.argmax()
+    is_sure = np.count_nonzero(totals > totals[column] - _SURE_NATS) == 1
+    is_mixed = (scores.max(axis=1) - scores[:, column]).max() > _MIXED_NATS
+    language = column_languages()[column] if is_sure and not is_mixed else language_of(text)
+    parts = _runs(text, sorted({language, *likeliest(scores)})) if is_mixed else []
+    sizes = [len(part.encode()) for _, part in parts]
+    is_one_each = 1 < len(parts) == len(dict(parts))
+    if is_one_each and min(sizes) >= max(_MIN_PART_BYTES, max(sizes) * _MIN_PART_SHARE):
+        return parts
+    return [(language, text)]
+
+
+def _runs(text: str, languages: list[str]) -> list[tuple[str, str]]:
+    """The stretches in each language, or nothing if one of them is itself a mixture."""
+    sentences = _SENTENCE.findall(text)
+    scores = scores_in(language_model().scores(sentences), languages)
+    switch = _SWITCH_NATS + _SWITCH_NATS_PER_CHARACTER * len(text)
+    _, path = best_path(scores.tolist(), 0, [switch] * len(scores))
+    runs = []
+    for state, run in groupby(range(len(path)), key=path.__getitem__):
+        places = list(run)
+        part = "".join(sentences[place] for place in places).strip()
+        totals = np.sort(scores[places].sum(axis=0))
+        if len(totals) > 1 and totals[-1] - totals[-2] < _PURE_NATS_PER_CHARACTER * len(part):
+            return []
+        runs.append((languages[state], part))
+    return runs

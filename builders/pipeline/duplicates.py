@@ -1,0 +1,182 @@
+"""Duplicates: by name, by text, and of the outside test sets in `exclude`.
+
+MinHash bands only propose pairs. Each pair is then compared exactly, on the texts themselves.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePath
+
+from kpcorpus.builders.pipeline.cache import Mapped, MappedSegment
+from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.records import Reason
+from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD, jaccard, minhash_bands, shingles
+from kpcorpus.text.matching import tokens
+
+LEAKED_ROW = "in_later_split"
+
+# Texts written from one template share bands without being twins. These two bounds keep the work
+# linear: a band remembers only so many documents, and those that share most bands come first.
+_DOCUMENTS_PER_BAND = 100
+_COMPARISONS = 30
+
+_BANDS = """
+    SELECT id, unnest(flatten(list_transform(rows, lambda row: {}))) AS band
+    FROM fingerprints SEMI JOIN (FROM records WHERE reason IS NULL) USING (id)
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    """A document that shares a band with another."""
+
+    id: int
+    document: str
+    place: tuple[MappedSegment, int, int]
+
+
+def drop_repeated_keys(work: Workspace) -> None:
+    """Of the usable records that name one document, the first seen stays."""
+    work.execute(
+        f"""UPDATE records
+            SET reason = '{Reason.DUPLICATE}', detail = 'same document as ' || first.locator
+            FROM (
+                SELECT document, min(id) AS id, arg_min(locator, id) AS locator
+                FROM records WHERE reason IS NULL GROUP BY document HAVING count(*) > 1
+            ) first
+            WHERE records.document = first.document AND records.id > first.id AND reason IS NULL"""
+    )
+
+
+def remove_rows_across_splits(work: Workspace) -> None:
+    """The Papyrus paper's rule: a row goes if its abstract is also in a later split."""
+    work.execute(
+        f"""UPDATE candidate_rows SET reason = '{LEAKED_ROW}'
+            FROM (
+                SELECT id, place,
+                    CASE split WHEN 'train' THEN 0 WHEN 'validation' THEN 1 ELSE 2 END AS rank
+                FROM candidate_rows JOIN records USING (id)
+                WHERE records.reason IS NULL AND candidate_rows.reason IS NULL
+                QUALIFY rank < max(rank) OVER (PARTITION BY text)
+            ) leaked
+            WHERE candidate_rows.id = leaked.id AND candidate_rows.place = leaked.place"""
+    )
+    drop_emptied_documents(work)
+
+
+def drop_emptied_documents(work: Workspace) -> None:
+    work.execute(
+        f"""UPDATE records
+            SET reason = '{Reason.DUPLICATE}', detail = 'its text is also in a later split'
+            WHERE reason IS NULL
+                AND id NOT IN (SELECT id FROM candidate_rows WHERE reason IS NULL)"""
+    )
+
+
+def drop_twins(work: Workspace, mapped: Mapped) -> None:
+    """Of twins, an outside test document stays, then a listed test document, then the first."""
+    outside = load_outside_texts(work)
+    if outside:
+        work.insert("twins", _outside_twins(work, mapped, outside))
+        _drop_recorded_twins(work)
+    if work.recipe.duplicates != "across-splits":
+        work.insert("twins", _inside_twins(work, mapped))
+        _drop_recorded_twins(work)
+    _shingle_sets.cache_clear()
+
+
+def _outside_twins(
+    work: Workspace, mapped: Mapped, outside: list[tuple[str, str]]
+) -> Iterator[tuple[int, None, Reason, str]]:
+    for record, segment, start, size, numbers in work.query(
+        f"""SELECT id, segment, start, size, list(number ORDER BY shared DESC, number)
+            FROM (SELECT id, number, count(*) AS shared
+                  FROM ({_BANDS.format("row.bands")}) JOIN outside_bands USING (band) GROUP BY ALL)
+            JOIN records USING (id) GROUP BY ALL"""
+    ):
+        own = _shingle_sets((mapped[segment], start, size))
+        for name, text in (outside[number] for number in numbers[:_COMPARISONS]):
+            similarity = _similarity(own, (frozenset(shingles(tokens(text))),))
+            if similarity >= NEAR_DUPLICATE_JACCARD:
+                yield record, None, Reason.IN_OUTSIDE_TEST_SET, _described(similarity, name)
+                break
+
+
+def _inside_twins(work: Workspace, mapped: Mapped) -> Iterator[tuple[int, int, Reason, str]]:
+    near = work.recipe.duplicates == "near"
+    # The text's own fingerprint is one more band, which equal texts share however crowded the rest.
+    bands = _BANDS.format("list_append(row.bands, row.text)" if near else "[row.text]")
+    work.execute(f"CREATE TABLE bands AS {bands}")
+    staying: defaultdict[int, list[Suspect]] = defaultdict(list)
+    for record, document, segment, start, size, shared in work.query(
+        """SELECT id, document, segment, start, size, shared FROM records JOIN (
+               SELECT id, list(DISTINCT band) AS shared FROM bands
+               SEMI JOIN (SELECT band FROM bands GROUP BY band HAVING count(*) > 1) USING (band)
+               GROUP BY id
+           ) USING (id) ORDER BY is_listed_test DESC, id"""
+    ):
+        suspect = Suspect(record, document, (mapped[segment], start, size))
+        votes = Counter(other for band in shared for other in staying[band])
+        for other in sorted(votes, key=lambda other: (-votes[other], other.id))[:_COMPARISONS]:
+            similarity = _similarity(_shingle_sets(suspect.place), _shingle_sets(other.place))
+            if similarity >= NEAR_DUPLICATE_JACCARD:
+                reason = Reason.DUPLICATE if similarity == 1 else Reason.NEAR_DUPLICATE
+                yield record, other.id, reason, _described(similarity, other.document)
+                break
+        else:
+            for band in shared:
+                if len(staying[band]) < _DOCUMENTS_PER_BAND:
+                    staying[band].append(suspect)
+    work.execute("DROP TABLE bands")
+
+
+def _drop_recorded_twins(work: Workspace) -> None:
+    work.execute(
+        """UPDATE records SET reason = twins.reason, detail = twins.detail
+           FROM twins WHERE records.id = twins.id"""
+    )
+
+
+@lru_cache(maxsize=256)
+def _shingle_sets(place: tuple[MappedSegment, int, int]) -> tuple[frozenset[str], ...]:
+    segment, start, size = place
+    return tuple(
+        frozenset(shingles(tokens(row.abstract))) for row in segment.read(start, size).rows
+    )
+
+
+def _similarity(first: tuple[frozenset[str], ...], second: tuple[frozenset[str], ...]) -> float:
+    return max(jaccard(one, other) for one in first for other in second)
+
+
+def _described(similarity: float, twin: str) -> str:
+    return f"same text as {twin}" if similarity == 1 else f"Jaccard {similarity:.2f} with {twin}"
+
+
+def load_outside_texts(work: Workspace) -> list[tuple[str, str]]:
+    """Give each text with its name, and put its number and bands in the table `outside_bands`."""
+    texts = [text for data in work.corpus.settings.build.exclude for text in _texts(work, data)]
+    work.execute("CREATE TABLE outside_bands (number INTEGER, band UBIGINT)")
+    work.insert(
+        "outside_bands",
+        (
+            (number, band)
+            for number, (_, text) in enumerate(texts)
+            for band in minhash_bands(tokens(text))
+        ),
+    )
+    return texts
+
+
+def _texts(work: Workspace, data: str) -> Iterator[tuple[str, str]]:
+    from kpcorpus.dataset.reader import stream_data
+
+    path = work.corpus.resolve(data)
+    try:
+        for example in stream_data(path if path.exists() or data.count("/") != 1 else data):
+            yield f"{example.id} in {PurePath(data).name}", example.abstract
+    except KpcorpusError as error:
+        raise type(error)(f"`exclude` in [build]: {error}") from error

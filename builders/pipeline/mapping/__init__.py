@@ -1,1 +1,0 @@
-"""Map: each segment becomes candidate documents and an index of their fingerprints."""

@@ -1,0 +1,162 @@
+"""Reduce: deciding from fingerprints which records stay. tables.sql describes its tables."""
+
+import glob
+from importlib.resources import files
+
+import pyarrow.parquet as pq
+
+from kpcorpus.builders.pipeline import duplicates
+from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped
+from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW, drop_emptied_documents
+from kpcorpus.builders.pipeline.site_labels import find_site_labels
+from kpcorpus.builders.pipeline.splits import assign_splits
+from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.dataset.release import Release, read_list
+from kpcorpus.limits import MAX_ADDRESS_CHARACTERS
+from kpcorpus.records import Reason
+
+# An entry that no mapped record answers to still counts, so nothing can vanish here.
+_CURRENT_VERSIONS = f"""
+    INSERT INTO records BY NAME
+    WITH current AS (
+        SELECT entry.source, entry.locator, first_crawl, entry.segment, entry.position, ordinal,
+            start, size, url, rows[1].text AS text,
+            entry.source || ':' || regexp_replace(
+                coalesce(entry.key, mapped.key, entry.locator), '[[:cntrl:]]', ' ', 'g'
+            ) AS document,
+            CASE WHEN entry.segment IS NULL THEN coalesce(entry.reason, '{Reason.UNAVAILABLE}')
+                 WHEN ordinal IS NULL THEN '{Reason.UNREADABLE}'
+                 ELSE mapped.reason END AS reason,
+            CASE WHEN entry.segment IS NULL THEN error
+                 WHEN ordinal IS NULL THEN 'it could not be read from the stored reply'
+                 ELSE detail END AS detail
+        FROM entries entry LEFT JOIN mapped
+            ON entry.segment = mapped.segment AND entry.position = mapped.position
+            AND entry.locator = coalesce(mapped.locator, entry.locator)
+    )
+    SELECT * EXCLUDE (first_crawl, text, url),
+        coalesce(url, CASE WHEN regexp_matches(locator, '^https?://') THEN locator END) AS url,
+        row_number() OVER (ORDER BY first_crawl, document, text, locator, ordinal) AS id
+    FROM current
+"""
+_DROP_LONG_ADDRESSES = f"""
+    UPDATE records SET reason = '{Reason.TOO_LARGE}',
+        detail = 'more than {MAX_ADDRESS_CHARACTERS:,} characters of address'
+    WHERE reason IS NULL
+        AND greatest(length(document), length(url), length(locator)) > {MAX_ADDRESS_CHARACTERS}
+"""
+
+
+def select(work: Workspace, mapped: Mapped) -> None:
+    """Give every record a split, or a reason why it is dropped."""
+    work.execute(files(__package__).joinpath("tables.sql").read_text("utf-8"))
+    load_current_versions(work, mapped)
+    find_site_labels(work)
+    filter_by_count(work)
+    duplicates.drop_repeated_keys(work)
+    if work.release:
+        follow_release(work, work.release)
+    else:
+        assign_splits(work)
+        duplicates.drop_twins(work, mapped)
+        if work.recipe.duplicates == "across-splits":
+            duplicates.remove_rows_across_splits(work)
+    # Last, so that a copy of a withdrawn text does not come back in its place.
+    withdraw_excluded(work)
+
+
+def load_current_versions(work: Workspace, mapped: Mapped) -> None:
+    """Fill `records`, and make the view `fingerprints` of the candidates among them."""
+    _open_indexes(work, mapped)
+    work.execute(_CURRENT_VERSIONS)
+    work.execute(_DROP_LONG_ADDRESSES)
+    work.execute(
+        """CREATE VIEW fingerprints AS
+           SELECT id, source, document, subjects, rows
+           FROM mapped JOIN records USING (segment, position, ordinal)
+           WHERE mapped.reason IS NULL"""
+    )
+    work.insert(
+        "sources",
+        (
+            (source.name, source.split, source.ignore_keyphrases is None)
+            for source in work.corpus.settings.sources
+        ),
+    )
+
+
+def _open_indexes(work: Workspace, mapped: Mapped) -> None:
+    empty = work.scratch / "empty.parquet"  # gives the columns when nothing was captured
+    pq.write_table(INDEX_SCHEMA.empty_table(), empty)
+    paths = [str(empty), *(str(segment.index) for segment in mapped.values())]
+    work.execute("CREATE TABLE indexes (segment INTEGER, file_index UBIGINT)")
+    work.insert("indexes", ((segment, place) for place, segment in enumerate(mapped, start=1)))
+    work.database.read_parquet(
+        [glob.escape(path) for path in paths], hive_partitioning=False
+    ).select("*, file_index").create_view("index_files")
+    work.execute("CREATE VIEW mapped AS FROM index_files JOIN indexes USING (file_index)")
+
+
+def filter_by_count(work: Workspace) -> None:
+    least, most = work.recipe.min_keyphrases, work.recipe.max_keyphrases
+    work.execute(
+        f"""INSERT INTO candidate_rows
+            WITH labels AS (SELECT source, list(label) AS labels FROM site_labels GROUP BY source),
+            unnested AS (
+                SELECT id, source, unnest(rows) AS row, generate_subscripts(rows, 1) AS place
+                FROM fingerprints
+            )
+            SELECT id, place, row.language, row.text,
+                len(list_filter(
+                    row.keyphrases, lambda phrase: labels IS NULL OR phrase NOT IN labels
+                )) AS count,
+                CASE WHEN count = 0 THEN '{Reason.NO_KEYPHRASES}'
+                     WHEN count < {least} THEN '{Reason.TOO_FEW_KEYPHRASES}'
+                     WHEN count > {most or "NULL"} THEN '{Reason.TOO_MANY_KEYPHRASES}' END
+            FROM unnested LEFT JOIN labels USING (source)"""
+    )
+    wanted = f"{least} to {most}" if most else f"at least {least}"
+    work.execute(
+        f"""UPDATE records SET reason = rowless.reason, detail = rowless.detail
+            FROM (
+                SELECT id, arg_max(reason, keyphrases) AS reason,
+                    'keyphrases: ' || string_agg(keyphrases || ' in ' || language, ', '
+                        ORDER BY place) || '; a row needs {wanted}' AS detail
+                FROM candidate_rows GROUP BY id HAVING count(reason) = count(*)
+            ) rowless
+            WHERE records.id = rowless.id"""
+    )
+
+
+def follow_release(work: Workspace, release: Release) -> None:
+    """Take the release's word for which documents and rows stay, and for their splits."""
+    folder = work.corpus.resolve(work.corpus.settings.build.release or "")
+    work.execute("CREATE TABLE listed (document TEXT, split TEXT)")
+    work.insert(
+        "listed",
+        ((line.document, split) for split in release.splits for line in read_list(folder, split)),
+    )
+    work.execute("CREATE TABLE leaked (document TEXT, language TEXT)")
+    work.insert(
+        "leaked",
+        ((document, code) for document, codes in release.leaked_rows.items() for code in codes),
+    )
+    work.execute(
+        f"""UPDATE records SET split = listed.split
+                FROM listed WHERE records.document = listed.document;
+            UPDATE records SET reason = '{Reason.EXCLUDED}', detail = 'the release does not list it'
+                WHERE reason IS NULL AND split IS NULL;
+            UPDATE candidate_rows SET reason = '{LEAKED_ROW}'
+                FROM records JOIN leaked USING (document)
+                WHERE candidate_rows.id = records.id
+                    AND candidate_rows.language = leaked.language"""
+    )
+    drop_emptied_documents(work)
+
+
+def withdraw_excluded(work: Workspace) -> None:
+    work.insert("withdrawn", {(name,) for name in work.corpus.settings.build.exclude_documents})
+    work.execute(
+        f"""UPDATE records SET reason = '{Reason.EXCLUDED}', detail = 'in `exclude_documents`'
+            WHERE document IN (FROM withdrawn)"""
+    )

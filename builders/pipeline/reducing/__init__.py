@@ -1,1 +1,0 @@
-"""Reduce: deciding from fingerprints, in DuckDB, which records stay and in which split."""

@@ -1,0 +1,154 @@
+"""A chosen candidate's final rows, and the counts of them that add up to stats.json."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import reduce
+from itertools import chain, compress
+from operator import and_
+
+import msgspec
+
+from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow
+from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
+from kpcorpus.dataset.stats import SplitStats
+from kpcorpus.text.fingerprints import label_fingerprint
+from kpcorpus.text.presence import PRMU, Absence, has_every_word, is_substring, prmu_class
+
+
+class FinalRow(msgspec.Struct, frozen=True, gc=False):
+    language: str
+    title: str
+    abstract: str
+    words: int
+    keyphrases: list[str]
+    variants: list[tuple[str, ...]]
+    keyphrase_languages: list[str]
+    absences: list[Absence]
+
+
+@dataclass
+class DocumentTally:
+    removed_keyphrases: Counter[str] = field(default_factory=Counter)
+    removed_abstracts: Counter[str] = field(default_factory=Counter)
+    keyword_lists: int = 0
+    rights: Counter[str] = field(default_factory=Counter)
+    captures: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)  # by source
+
+    def add(self, source: str, candidate: Candidate, rows: list[CandidateRow]) -> None:
+        """Count a document that stays with these rows."""
+        kept = {row.language: len(row.variants) for row in rows}
+        self.removed_keyphrases.update(candidate.removed_keyphrases)
+        for row in candidate.rows:
+            rule = "site_label" if row.language in kept else "in_removed_row"
+            self.removed_keyphrases[rule] += len(row.variants) - kept.get(row.language, 0)
+        self.removed_abstracts.update(candidate.removed_abstracts)
+        self.keyword_lists += candidate.keyword_lists
+        if candidate.rights:
+            self.rights[candidate.rights] += 1
+        self._add_captures(source, candidate.captured_at)
+
+    def merge(self, other: "DocumentTally") -> None:
+        self.removed_keyphrases += other.removed_keyphrases
+        self.removed_abstracts += other.removed_abstracts
+        self.keyword_lists += other.keyword_lists
+        self.rights += other.rights
+        for source, times in other.captures.items():
+            self._add_captures(source, *times)
+
+    def _add_captures(self, source: str, *times: datetime) -> None:
+        times += self.captures.get(source, ())
+        self.captures[source] = min(times), max(times)
+
+
+def without_labels(row: CandidateRow, labels: Collection[int]) -> CandidateRow:
+    if not labels:
+        return row
+    stays = [label_fingerprint(forms[0]) not in labels for forms in row.variants]
+    return msgspec.structs.replace(
+        row,
+        variants=list(compress(row.variants, stays)),
+        absences={
+            language: list(compress(absences, stays)) for language, absences in row.absences.items()
+        },
+    )
+
+
+def final_row(row: CandidateRow) -> FinalRow:
+    return FinalRow(
+        row.language,
+        row.title,
+        row.abstract,
+        row.words,
+        [forms[0] for forms in row.variants],
+        row.variants,
+        [row.language] * len(row.variants),
+        row.absences[row.language],
+    )
+
+
+def joined_row(rows: list[CandidateRow], keep_repeats: bool) -> FinalRow:
+    if len(rows) == 1:
+        return final_row(rows[0])
+    joined = FinalRow(
+        SEVERAL_LANGUAGES,
+        " / ".join(dict.fromkeys(row.title for row in rows if row.title)),
+        " ".join(row.abstract for row in rows),
+        sum(row.words for row in rows),
+        keyphrases=[],
+        variants=[],
+        keyphrase_languages=[],
+        absences=[],
+    )
+    seen = set()
+    for row in rows:
+        in_each_row = zip(*(row.absences[searched.language] for searched in rows), strict=True)
+        for forms, absences in zip(row.variants, in_each_row, strict=True):
+            if (folded := forms[0].casefold()) not in seen or keep_repeats:
+                seen.add(folded)
+                joined.keyphrases.append(forms[0])
+                joined.variants.append(forms)
+                joined.keyphrase_languages.append(row.language)
+                joined.absences.append(reduce(and_, absences))
+    return joined
+
+
+def document_hash(rows: Iterable[CandidateRow]) -> str:
+    """The SHA-256 of `[[language, title, abstract, variants], …]` as compact JSON."""
+    content = [(row.language, row.title, row.abstract, row.variants) for row in rows]
+    return hashlib.sha256(msgspec.json.encode(content)).hexdigest()
+
+
+def tally_rows(rows: list[FinalRow]) -> Counter[str]:
+    found = Counter(chain.from_iterable(row.absences for row in rows))
+    tally = Counter(
+        rows=len(rows),
+        words=sum(row.words for row in rows),
+        keyphrases=found.total(),
+        keyphrase_words=sum(len(" ".join(row.keyphrases).split()) for row in rows),
+        with_variants=sum(sum(map(len, row.variants)) > len(row.variants) for row in rows),
+    )
+    for absences, count in found.items():
+        tally[prmu_class(absences)] += count
+        tally["present"] += count * is_substring(absences)
+        tally["broken_present"] += count * has_every_word(absences)
+    return tally
+
+
+def split_stats(tally: Counter[str]) -> SplitStats:
+    def per(name: str, total: str, scale: int = 1) -> float:
+        return round(scale * tally[name] / tally[total], 2)
+
+    return SplitStats(
+        rows=tally["rows"],
+        words=per("words", "rows"),
+        keyphrases=per("keyphrases", "rows"),
+        words_per_keyphrase=per("keyphrase_words", "keyphrases"),
+        present_percent=per("present", "keyphrases", 100),
+        broken_present_percent=per("broken_present", "keyphrases", 100),
+        absent_percent=round(100 - per("P", "keyphrases", 100), 2),
+        prmu_percent={name: per(name, "keyphrases", 100) for name in PRMU},
+        variants_percent=per("with_variants", "rows", 100),
+    )

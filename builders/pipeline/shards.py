@@ -1,0 +1,246 @@
+"""The Parquet shards: each is a run of a split's documents, written in every config by a worker."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
+from kpcorpus.builders.pipeline.cache import Mapped
+from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow
+from kpcorpus.builders.pipeline.rows import (
+    DocumentTally,
+    FinalRow,
+    document_hash,
+    final_row,
+    joined_row,
+    tally_rows,
+    without_labels,
+)
+from kpcorpus.builders.pipeline.site_labels import labels_by_source
+from kpcorpus.builders.pipeline.workers import Workers
+from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.dataset.release import list_line
+from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, SCHEMA, SPLITS, shard_name
+from kpcorpus.folders import replacing_file
+from kpcorpus.text.presence import prmu_class
+
+ROW_GROUP_DOCUMENTS = 1_000
+_REPETITIVE_COLUMNS = ["language", "source", "rights", "prmu.list.element",
+                       "keyphrase_languages.list.element"]  # fmt: skip
+
+SHARD_BYTES = 256 * 2**20  # of candidates, before compression
+# A language gets a config with this many rows, or in a tiny corpus with this share of them.
+CONFIG_ROWS, CONFIG_SHARE = 10, 0.1
+
+
+class Chosen(NamedTuple):
+    """A line of a shard's plan."""
+
+    document: str
+    source: str
+    url: str | None
+    locator: str
+    segment: int
+    start: int
+    size: int
+    languages: list[str]
+
+
+@dataclass(frozen=True)
+class ShardTask:
+    split: str
+    folder: Path  # holds the plan, and receives the output
+    mapped: Mapped
+    site_labels: dict[str, frozenset[int]]
+    configs: tuple[str, ...]
+    keeps_repeats: bool
+
+    @property
+    def plan(self) -> Path:
+        return self.folder / "plan.parquet"
+
+    @property
+    def url_list(self) -> Path:
+        return self.folder / "urls.tsv"
+
+    def output(self, config: str) -> Path:
+        return self.folder / f"{config}.parquet"
+
+
+@dataclass
+class Shard:
+    task: ShardTask
+    documents: DocumentTally = field(default_factory=DocumentTally)
+    configs: dict[str, Counter[str]] = field(default_factory=dict)  # those with rows here
+
+
+class _Document(NamedTuple):
+    chosen: Chosen
+    candidate: Candidate
+    rows: list[CandidateRow]  # those that stay, without the site labels
+
+
+def write_shards(work: Workspace, mapped: Mapped, workers: Workers, dataset: Path) -> list[Shard]:
+    """Write every config, and give the shards in the order of their splits."""
+    # Below one full shard, most of the work is the one task that writes `train`.
+    is_light = work.count("SELECT sum(size) FROM documents") < SHARD_BYTES
+    shards = workers.run("Writing shards", write_shard, _plan(work, mapped), is_light=is_light)
+    files = defaultdict(list)
+    for shard in shards:
+        for config in shard.configs:
+            files[config, shard.task.split].append(shard.task.output(config))
+    for (config, split), paths in files.items():
+        (dataset / config).mkdir(exist_ok=True)
+        for index, path in enumerate(paths):
+            path.rename(dataset / config / shard_name(split, index, len(paths)))
+    return shards
+
+
+def rows_by_language(work: Workspace) -> dict[str, int]:
+    query = """SELECT language, count(*) FROM (SELECT unnest(languages) AS language FROM documents)
+               GROUP BY language ORDER BY 2 DESC, 1"""
+    return dict(work.query(query))
+
+
+def _configs(work: Workspace) -> tuple[str, ...]:
+    rows = rows_by_language(work)
+    enough = min(CONFIG_ROWS, CONFIG_SHARE * sum(rows.values()))
+    languages = [code for code in rows if rows[code] >= enough and code != UNKNOWN_LANGUAGE]
+    has_several = sum(rows.values()) > work.count("SELECT count(*) FROM documents")
+    return MULTILINGUAL, *languages, *[JOINED] * has_several
+
+
+def _plan(work: Workspace, mapped: Mapped) -> list[ShardTask]:
+    work.execute(
+        f"""CREATE TABLE shards AS
+            SELECT split, part, min(id) AS first, max(id) AS last, list(DISTINCT segment) AS used
+            FROM (SELECT id, split, segment,
+                      sum(size) OVER (PARTITION BY split ORDER BY id) // {SHARD_BYTES} AS part
+                  FROM documents)
+            GROUP BY split, part"""
+    )
+    labels, configs = labels_by_source(work), _configs(work)
+    tasks = []
+    for split, part, first, last, used in work.query(
+        "FROM shards ORDER BY list_position($usual, split), split, part", usual=list(SPLITS)
+    ):
+        folder = work.scratch / f"{split}-{part}"
+        folder.mkdir()
+        segments = {segment: mapped[segment] for segment in used}
+        task = ShardTask(split, folder, segments, labels, configs, work.recipe.keeps_repeats)
+        work.database.sql(
+            f"""SELECT {", ".join(Chosen._fields)} FROM documents
+                WHERE split = '{split}' AND id BETWEEN {first} AND {last} ORDER BY id"""
+        ).write_parquet(str(task.plan))
+        tasks.append(task)
+    return tasks
+
+
+def write_shard(task: ShardTask) -> Shard:
+    shard = Shard(task)
+    writing: deque[Future[None]] = deque()
+    # Arrow compresses without the GIL, so the next row group is prepared meanwhile.
+    with ExitStack() as files, ThreadPoolExecutor(1) as compressor:
+        url_list = files.enter_context(
+            files.enter_context(replacing_file(task.url_list)).open("wb")
+        )
+        writers = {}
+        for documents in _row_groups(task):
+            for document in documents:
+                shard.documents.add(document.chosen.source, document.candidate, document.rows)
+            url_list.write("".join(map(_list_line, documents)).encode())
+            for config, table, tally in _tables(documents, task):
+                if config not in writers:
+                    draft = files.enter_context(replacing_file(task.output(config)))
+                    writers[config] = files.enter_context(_parquet_writer(draft))
+                writing.append(compressor.submit(writers[config].write_table, table))
+                shard.configs[config] = shard.configs.get(config, Counter()) + tally
+            while len(writing) > len(writers):  # at most one row group is waiting
+                writing.popleft().result()
+        for table_written in writing:
+            table_written.result()
+    return shard
+
+
+def _row_groups(task: ShardTask) -> Iterator[list[_Document]]:
+    with pq.ParquetFile(task.plan) as plan:
+        for batch in plan.iter_batches(ROW_GROUP_DOCUMENTS):
+            yield _load([Chosen(**line) for line in batch.to_pylist()], task)
+
+
+def _load(plan: list[Chosen], task: ShardTask) -> list[_Document]:
+    places = defaultdict(list)
+    for chosen in plan:
+        places[chosen.segment].append((chosen.start, chosen.size))
+    candidates = {segment: task.mapped[segment].read_all(own) for segment, own in places.items()}
+    documents = []
+    for chosen in plan:
+        candidate = candidates[chosen.segment][chosen.start]
+        labels = task.site_labels[chosen.source]
+        rows = [without_labels(r, labels) for r in candidate.rows if r.language in chosen.languages]
+        documents.append(_Document(chosen, candidate, rows))
+    return documents
+
+
+def _list_line(document: _Document) -> str:
+    chosen, captured_at = document.chosen, document.candidate.captured_at
+    return list_line(
+        chosen.document,
+        chosen.url or "",
+        chosen.locator,
+        f"{captured_at:%Y-%m-%dT%H:%M:%SZ}",
+        document_hash(document.rows),
+    )
+
+
+def _tables(
+    documents: list[_Document], task: ShardTask
+) -> Iterator[tuple[str, pa.Table, Counter[str]]]:
+    """The rows of these documents in each config that has some, with their tally."""
+    rows = [final_row(row) for document in documents for row in document.rows]
+    owners = [document for document in documents for _ in document.rows]
+    ids = [f"{d.chosen.document}#{row.language}" for d in documents for row in d.rows]
+    table = _table(ids, owners, rows)
+    by_language = defaultdict(list)
+    for row in rows:
+        by_language[row.language].append(row)
+    tallies = {language: tally_rows(own) for language, own in by_language.items()}
+    yield MULTILINGUAL, table, sum(tallies.values(), Counter())
+    for language, tally in tallies.items():
+        if language in task.configs:
+            yield language, table.filter(pc.equal(table["language"], language)), tally
+    if JOINED in task.configs:
+        joined = [joined_row(document.rows, task.keeps_repeats) for document in documents]
+        ids = [document.chosen.document for document in documents]
+        yield JOINED, _table(ids, documents, joined), tally_rows(joined)
+
+
+def _table(ids: list[str], owners: list[_Document], rows: list[FinalRow]) -> pa.Table:
+    columns = {"id": ids, "prmu": [list(map(prmu_class, row.absences)) for row in rows]}
+    for name in ("title", "abstract", "keyphrases", "variants", "language", "keyphrase_languages"):
+        columns[name] = [getattr(row, name) for row in rows]
+    for name in ("document", "url", "source"):
+        columns[name] = [getattr(owner.chosen, name) for owner in owners]
+    for name in ("date", "authors", "categories", "headline", "rights", "captured_at"):
+        columns[name] = [getattr(owner.candidate, name) for owner in owners]
+    return pa.table(columns, schema=SCHEMA)
+
+
+def _parquet_writer(path: Path) -> pq.ParquetWriter:
+    # With chunks cut by content, the Hub stores again only the pages that have changed.
+    return pq.ParquetWriter(
+        path,
+        SCHEMA,
+        compression="zstd",
+        use_dictionary=_REPETITIVE_COLUMNS,
+        write_page_index=True,
+        use_content_defined_chunking=True,
+    )

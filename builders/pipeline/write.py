@@ -1,0 +1,193 @@
+"""Write: the dataset's folder, with its URL lists and statistics, and dropped.parquet beside it."""
+
+import hashlib
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pyarrow.parquet as pq
+import tomlkit
+
+from kpcorpus import __version__
+from kpcorpus.builders.pipeline.cache import Mapped
+from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW
+from kpcorpus.builders.pipeline.rows import DocumentTally, split_stats
+from kpcorpus.builders.pipeline.shards import Shard, rows_by_language
+from kpcorpus.builders.pipeline.site_labels import labels_by_source, spell_site_labels
+from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.config.settings import RecipeOverrides
+from kpcorpus.config.sources import OaiSource, Source, WaybackSource
+from kpcorpus.dataset.release import LIST_COLUMNS, RELEASE_FILE, Release, ReleasedSource, list_line
+from kpcorpus.dataset.schema import (
+    DROPPED_SCHEMA,
+    FORMAT_VERSION,
+    MULTILINGUAL,
+    RELEASE_FOLDER,
+    STATS_FILE,
+)
+from kpcorpus.dataset.stats import Leakage, SourceStats, SplitStats, Stats
+from kpcorpus.folders import replacing_file
+from kpcorpus.records import Reason
+
+_HEADING = "# What `kpcorpus rebuild` needs to make the dataset again from the lists beside it.\n"
+
+_RIGHTS_LISTED = 20
+
+_ROW_GROUP_RECORDS = 100_000
+
+
+def write_release(work: Workspace, shards: list[Shard], dataset: Path) -> None:
+    folder = dataset / RELEASE_FOLDER
+    folder.mkdir()
+    splits = tuple(dict.fromkeys(shard.task.split for shard in shards))
+    for split in splits:
+        (folder / f"{split}.tsv").write_bytes(list_line(*LIST_COLUMNS).encode())
+    for shard in shards:
+        whole = folder / f"{shard.task.split}.tsv"
+        with shard.task.url_list.open("rb") as lines, whole.open("ab") as file:
+            shutil.copyfileobj(lines, file)
+    tables = _release(work, splits).model_dump(by_alias=True, exclude_defaults=True, mode="json")
+    (folder / RELEASE_FILE).write_bytes((_HEADING + tomlkit.dumps(tables)).encode())
+
+
+def _release(work: Workspace, splits: tuple[str, ...]) -> Release:
+    settings, labels = work.corpus.settings, labels_by_source(work)
+    leaked = work.query(
+        f"""SELECT document, list(language ORDER BY place)
+            FROM documents JOIN candidate_rows USING (id)
+            WHERE candidate_rows.reason = '{LEAKED_ROW}' GROUP BY document ORDER BY document"""
+    )
+    return Release(
+        kpcorpus=__version__,
+        recipe=settings.recipe,
+        splits=splits,
+        license=settings.dataset.license,
+        build=RecipeOverrides(
+            **settings.build.model_dump(include=set(RecipeOverrides.model_fields))
+        ),
+        source=tuple(_released(source, labels[source.name]) for source in settings.sources),
+        leaked_rows=dict(leaked),
+    )
+
+
+def _released(source: Source, labels: frozenset[int]) -> ReleasedSource:
+    return ReleasedSource(
+        name=source.name,
+        kind=source.kind,
+        url=_without_password(source.url) if isinstance(source, OaiSource) else None,
+        format=source.format if isinstance(source, OaiSource) else None,
+        archive=_without_password(source.archive) if isinstance(source, WaybackSource) else None,
+        separator=source.separator,
+        site_labels=tuple(f"{label:016x}" for label in sorted(labels)),
+    )
+
+
+def _without_password(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+def write_stats(work: Workspace, mapped: Mapped, shards: list[Shard], dataset: Path) -> Stats:
+    tally = DocumentTally()
+    for shard in shards:
+        tally.merge(shard.documents)
+    dropped = _counts(work, "SELECT reason, count(*) FROM records WHERE reason NOT NULL GROUP BY 1")
+    stats = Stats(
+        format_version=FORMAT_VERSION,
+        recipe=work.recipe.name,
+        records=work.count("SELECT count(*) FROM records"),
+        documents=work.count("SELECT count(*) FROM documents"),
+        dropped=dropped,
+        removed_rows=_counts(
+            work,
+            """SELECT reason, count(*) FROM candidate_rows SEMI JOIN documents USING (id)
+               WHERE reason NOT NULL GROUP BY reason""",
+        ),
+        removed_keyphrases=_largest_first(tally.removed_keyphrases),
+        removed_descriptions=_largest_first(tally.removed_abstracts),
+        site_labels=spell_site_labels(work, mapped),
+        leakage=_leakage(work, dropped, tally),
+        sources=_sources(work, tally),
+        languages=rows_by_language(work),
+        rights=dict(list(_largest_first(tally.rights).items())[:_RIGHTS_LISTED]),
+        configs=_configs(shards),
+        digest=_digest(dataset),
+    )
+    written = sum(split.rows for split in stats.configs[MULTILINGUAL].values())
+    if written != stats.rows or stats.records != stats.documents + sum(dropped.values()):
+        raise AssertionError("the rows written are not the rows chosen")
+    (dataset / STATS_FILE).write_bytes(stats.model_dump_json(indent=2).encode() + b"\n")
+    return stats
+
+
+def _leakage(work: Workspace, dropped: dict[str, int], tally: DocumentTally) -> Leakage:
+    return Leakage(
+        duplicates_across_splits=work.count(
+            """SELECT count(*) FROM twins JOIN records USING (id)
+               JOIN records twin ON twin.id = twins.twin WHERE twin.split != records.split"""
+        ),
+        rows_across_splits=work.count(
+            f"SELECT count(*) FROM candidate_rows WHERE reason = '{LEAKED_ROW}'"
+        ),
+        in_outside_test_sets=dropped.get(Reason.IN_OUTSIDE_TEST_SET, 0),
+        keyword_lists_in_abstracts=tally.keyword_lists,
+    )
+
+
+def _sources(work: Workspace, tally: DocumentTally) -> dict[str, SourceStats]:
+    records = _counts(work, "SELECT source, count(*) FROM records GROUP BY source")
+    documents = _counts(work, "SELECT source, count(*) FROM documents GROUP BY source")
+    sources = {}
+    for source in work.corpus.settings.sources:
+        first, last = tally.captures.get(source.name, (None, None))
+        sources[source.name] = SourceStats(
+            kind=source.kind,
+            records=records.get(source.name, 0),
+            documents=documents.get(source.name, 0),
+            first_capture=first,
+            last_capture=last,
+        )
+    return sources
+
+
+def _configs(shards: list[Shard]) -> dict[str, dict[str, SplitStats]]:
+    tallies: dict[str, dict[str, Counter[str]]] = {
+        config: defaultdict(Counter) for config in shards[0].task.configs
+    }
+    for shard in shards:
+        for config, tally in shard.configs.items():
+            tallies[config][shard.task.split] += tally
+    return {
+        config: {split: split_stats(tally) for split, tally in splits.items()}
+        for config, splits in tallies.items()
+    }
+
+
+def _digest(dataset: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(dataset.glob("*/*.parquet")):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _counts(work: Workspace, query: str) -> dict[str, int]:
+    return _largest_first(dict(work.query(query)))
+
+
+def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def write_dropped(work: Workspace) -> None:
+    query = (
+        f"SELECT {', '.join(DROPPED_SCHEMA.names)} FROM records WHERE reason NOT NULL ORDER BY id"
+    )
+    with (
+        replacing_file(work.corpus.dropped, work.scratch) as draft,
+        pq.ParquetWriter(draft, DROPPED_SCHEMA, compression="zstd") as writer,
+    ):
+        for batch in work.database.sql(query).to_arrow_reader(_ROW_GROUP_RECORDS):
+            writer.write_batch(batch.cast(DROPPED_SCHEMA))

@@ -1,1 +1,0 @@
-"""Write: the chosen candidates become Parquet shards, URL lists and statistics."""

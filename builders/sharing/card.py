@@ -1,0 +1,152 @@
+"""The dataset's README.md, which is also its card on the Hugging Face Hub."""
+
+import html
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+import regex
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from kpcorpus.config.settings import Settings
+from kpcorpus.config.sources import FilesSource, Source, WaybackSource
+from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SCHEMA
+from kpcorpus.dataset.stats import Stats
+
+_SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
+_TAGS = ("keyphrase-generation", "keyphrase-extraction", "kpcorpus")
+
+_MARKUP = re.compile(r"[\\`*_\[\]{}|~$#]")
+_INVISIBLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
+
+
+def dataset_card(stats: Stats, settings: Settings, *, with_text: bool = True) -> str:
+    """The text of README.md. Without text it describes the URL lists and quotes no record."""
+    repo = settings.publish.repo if settings.publish else None
+    name = settings.dataset.name or (repo or f"{', '.join(stats.sources)} keyphrases")
+    captures = [source.last_capture for source in stats.sources.values() if source.last_capture]
+    template = _environment().get_template("card.md.j2")
+    return template.render(
+        header=yaml_header(stats, settings, name=name, with_text=with_text),
+        name=name,
+        repo=repo,
+        stats=stats,
+        recipe=settings.steps,
+        about=settings.dataset,
+        origins={source.name: _origin(source) for source in settings.sources},
+        last_capture=max(captures, default=None),
+        glossary=glossary(),
+        with_text=with_text,
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "literal": literal,
+        "n": "{:,}".format,
+        "tenths": "{:,.1f}".format,
+        "share": lambda part, whole: f"{100 * part / whole:.1f}%" if whole else "",
+        "day": lambda time: f"{time:%Y-%m-%d}" if time else "",
+        "bibtex": lambda text: re.sub(r"[&%#_$]", r"\\\g<0>", re.sub(r"[\s{}\\`]+", " ", text)),
+    }
+    return environment
+
+
+def _origin(source: Source) -> str:
+    """The host alone: the rest of an address may hold a password or a key."""
+    if isinstance(source, FilesSource):
+        return "saved files"
+    if isinstance(source, WaybackSource):
+        return f"the archive at {urlsplit(source.archive).hostname}"
+    address = source.url or getattr(source, "sitemap", None)
+    return str(urlsplit(address).hostname) if address else "a list of URLs"
+
+
+def yaml_header(stats: Stats, settings: Settings, *, name: str, with_text: bool) -> str:
+    header = {
+        "pretty_name": name,
+        **({"license": _license(settings.dataset.license)} if settings.dataset.license else {}),
+        "language": [code for code in stats.languages if code != "und"],
+        "size_categories": [_size_category(stats.rows)],
+        "task_categories": ["text-generation"],
+        "tags": list(_TAGS),
+        **(_text_configs(stats) if with_text else _list_config(stats)),
+    }
+    return yaml.safe_dump(header, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def _text_configs(stats: Stats) -> dict[str, Any]:
+    configs = [
+        {
+            "config_name": config,
+            **({"default": True} if config == MULTILINGUAL else {}),
+            # `datasets` finds its cached copy of a local folder by this header alone, and would
+            # go on serving it after a rebuild that changed the rows but not their number.
+            "description": f"Build {stats.digest}",
+            "data_files": [
+                {"split": split, "path": f"{config}/{split}-*-of-*.parquet"} for split in splits
+            ],
+        }
+        for config, splits in stats.configs.items()
+    ]
+    infos = [
+        {"config_name": config, "features": [_feature(field) for field in SCHEMA]}
+        for config in stats.configs
+    ]
+    return {"configs": configs, "dataset_info": infos}
+
+
+def _list_config(stats: Stats) -> dict[str, Any]:
+    lists = [
+        {"split": split, "path": f"{RELEASE_FOLDER}/{split}.tsv"}
+        for split in stats.configs[MULTILINGUAL]
+    ]
+    # The lists are never quoted, and an empty cell is an empty string.
+    options = {"sep": "\t", "quoting": 3, "na_filter": False}
+    return {"configs": [{"config_name": RELEASE_FOLDER, "data_files": lists, **options}]}
+
+
+def _feature(field: pa.Field) -> dict[str, Any]:
+    feature = _feature_type(field.type)
+    return {"name": field.name, **({"dtype": feature} if isinstance(feature, str) else feature)}
+
+
+def _feature_type(arrow: pa.DataType) -> str | dict[str, Any]:
+    return {"list": _feature_type(arrow.value_type)} if pa.types.is_list(arrow) else str(arrow)
+
+
+def _license(stated: str) -> str:
+    """The Hub takes only its own identifiers. A licence in words is given in the card's text."""
+    return stated.lower() if re.fullmatch(r"[\w.+-]+", stated, re.ASCII) else "other"
+
+
+def _size_category(rows: int) -> str:
+    step = min(len(str(rows)) - 3, len(_SIZES) - 1)
+    return f"{_SIZES[step - 1]}<n<{_SIZES[step]}" if step > 0 else "n<1K"
+
+
+def literal(text: str) -> str:
+    """One line that shows as `text` does, in a table cell too."""
+    line = _INVISIBLE.sub(" ", text).strip()
+    escaped = _MARKUP.sub(r"\\\g<0>", html.escape(line, quote=False))
+    # Unless it is isolated, right-to-left text draws its neighbours into its own order.
+    return f"{_ISOLATE}{escaped}{_END_ISOLATE}" if _RIGHT_TO_LEFT.search(line) else escaped
+
+
+@cache
+def glossary() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("glossary.toml").read_text("utf-8"))

@@ -1,0 +1,187 @@
+"""A corpus's dataset as an upload, whole or as its URL lists alone, and its commit message."""
+
+import json
+import re
+from functools import partial
+from pathlib import Path
+from urllib.parse import unquote
+
+import duckdb
+import tomlkit
+
+from kpcorpus.builders.sharing.card import dataset_card
+from kpcorpus.builders.sharing.diff import Changes, compare
+from kpcorpus.builders.sharing.remote import Snapshot
+from kpcorpus.builders.sharing.uploads import Content, Upload
+from kpcorpus.config.settings import BuildSettings, PublishSettings, Settings
+from kpcorpus.corpus import SETTINGS_FILE, Corpus
+from kpcorpus.dataset.release import RELEASE_FILE, read_list, read_release
+from kpcorpus.dataset.schema import CARD_FILE, MULTILINGUAL, RELEASE_FOLDER, STATS_FILE, Dataset
+from kpcorpus.dataset.stats import Stats
+from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.hub import repository_name
+
+_NAMED = 10  # documents of each kind
+
+_SHARD = re.compile(r"(?P<config>[^/]+)/\w+-\d{5}-of-\d{5}\.parquet")
+_PASSWORD = re.compile(r"://[^/?#@\s]+@")  # a token can stand there alone, as the user's name
+
+
+def dataset_upload(
+    corpus: Corpus, repo: str | None, private: bool, with_text: bool | None
+) -> Upload:
+    asked = corpus.settings.publish
+    repo = repository_name(repo or (asked.repo if asked else None))
+    dataset = Dataset.open(corpus.folder)
+    settings = _as_built(corpus.settings, dataset, repo)
+    with_text = _text_is_published(corpus, settings, with_text)
+    _check_lists(dataset, corpus.settings)
+    return Upload(
+        repo=repo,
+        private=private or bool(asked and asked.private),
+        content="text" if with_text else "urls",
+        files=_files(dataset, settings, with_text),
+        earlier_files=partial(_earlier_files, dataset.stats),
+        message=partial(commit_message, dataset, with_text),
+    )
+
+
+def _as_built(settings: Settings, dataset: Dataset, repo: str) -> Settings:
+    """The steps that made the dataset, under today's name, licence and description."""
+    release = read_release(dataset.folder / RELEASE_FOLDER)
+    build = BuildSettings(**release.build.model_dump())
+    place = PublishSettings(repo=repo)
+    return settings.model_copy(update={"recipe": release.recipe, "build": build, "publish": place})
+
+
+def _text_is_published(corpus: Corpus, built: Settings, with_text: bool | None) -> bool:
+    if with_text is None and corpus.settings.publish:
+        with_text = corpus.settings.publish.with_text
+    if with_text is None:
+        with_text = built.steps.genre != "news"
+    if with_text and not (built.dataset.license or "").strip():
+        raise UsageError(
+            "Text is never published without a licence. State it under [dataset] in "
+            f'{corpus.folder / SETTINGS_FILE}, as in license = "cc-by-4.0", or use --urls-only.'
+        )
+    return with_text
+
+
+def _check_lists(dataset: Dataset, settings: Settings) -> None:
+    """Refuse withdrawn documents, and addresses that carry something of the user's own."""
+    folder, withdrawn = dataset.folder / RELEASE_FOLDER, set(settings.build.exclude_documents)
+    for source in read_release(folder).sources:
+        _check_addresses(f"{source.url} {source.archive}", source.name, settings.contact)
+    for split in dataset.stats.configs[MULTILINGUAL]:
+        for listed in read_list(folder, split):
+            if listed.document in withdrawn:
+                raise UsageError(
+                    f"{listed.document} is in `exclude_documents` and still in the dataset. "
+                    "Build it again, then publish."
+                )
+            source_name = listed.document.partition(":")[0]
+            _check_addresses(f"{listed.url} {listed.locator}", source_name, settings.contact)
+
+
+def _check_addresses(addresses: str, source: str, contact: str | None) -> None:
+    email = contact if contact and "://" not in contact else None
+    if _PASSWORD.search(addresses) or (email and email in unquote(addresses)):
+        raise UsageError(
+            f"The addresses of the source {source!r} hold a password or your contact address, "
+            "and would be published. Crawl it from addresses without them."
+        )
+
+
+def _files(dataset: Dataset, settings: Settings, with_text: bool) -> dict[str, Content]:
+    stats, lists = dataset.stats, dataset.folder / RELEASE_FOLDER
+    built = [lists / f"{split}.tsv" for split in read_release(lists).splits]
+    written = {
+        CARD_FILE: dataset_card(stats, settings, with_text=with_text),
+        f"{RELEASE_FOLDER}/{RELEASE_FILE}": _release(lists, settings.dataset.license),
+    }
+    if with_text:
+        built.append(dataset.folder / STATS_FILE)
+        for config, splits in stats.configs.items():
+            built += (shard for split in splits for shard in dataset.shards(config, split))
+    else:
+        # Site labels are keyphrases, and a statement of rights often quotes the title.
+        unquoted = stats.model_copy(update={"site_labels": {}, "rights": {}})
+        written[STATS_FILE] = unquoted.model_dump_json(indent=2) + "\n"
+    files: dict[str, Content] = {path: text.encode() for path, text in written.items()}
+    return files | {path.relative_to(dataset.folder).as_posix(): path for path in built}
+
+
+def _release(lists: Path, license: str | None) -> str:
+    """release.toml with the card's licence, which may have been stated after the build."""
+    release = tomlkit.parse((lists / RELEASE_FILE).read_text("utf-8"))
+    if license:
+        release["license"] = license
+    else:
+        release.pop("license", None)
+    return release.as_string()
+
+
+def _earlier_files(stats: Stats, snapshot: Snapshot) -> set[str]:
+    """Shards and lists, of the configs and splits that the dataset has now or had then."""
+    earlier = earlier_stats(snapshot) or stats
+    configs, lists = stats.configs | earlier.configs, list_paths(earlier)
+    return {
+        path
+        for path in snapshot.files
+        if path in lists or ((shard := _SHARD.fullmatch(path)) and shard["config"] in configs)
+    }
+
+
+def commit_message(dataset: Dataset, with_text: bool, snapshot: Snapshot) -> str:
+    stats, earlier = dataset.stats, earlier_stats(snapshot)
+    content = f"{'' if with_text else 'the URLs of '}{stats.documents:,} documents"
+    rows = "\n".join(_rows_by_config(stats, earlier))
+    changes = earlier and _changes(dataset, earlier, snapshot)
+    if not changes:
+        return f"Publish {content}\n\n{rows}"
+    counts = f"{changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed"
+    return "\n\n".join([f"Update to {content}: {counts}", rows, *_named_documents(changes)])
+
+
+def earlier_stats(snapshot: Snapshot) -> Stats | None:
+    """None if kpcorpus has not published there."""
+    with snapshot.downloaded([STATS_FILE]) as folder:
+        try:
+            return Stats.model_validate_json((folder / STATS_FILE).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+
+
+def list_paths(stats: Stats) -> set[str]:
+    return {f"{RELEASE_FOLDER}/{split}.tsv" for split in stats.configs.get(MULTILINGUAL, ())}
+
+
+def _changes(dataset: Dataset, earlier: Stats, snapshot: Snapshot) -> Changes | None:
+    with snapshot.downloaded(list_paths(earlier)) as folder, duckdb.connect() as database:
+        try:
+            return compare(database, folder, dataset.folder, listed=_NAMED)
+        except KpcorpusError:  # a list was spoilt on the Hub, and this commit will mend it
+            return None
+
+
+def _rows_by_config(stats: Stats, earlier: Stats | None) -> list[str]:
+    def rows(version: Stats, config: str) -> int:
+        return sum(split.rows for split in version.configs.get(config, {}).values())
+
+    return [
+        f"- {config}: {rows(stats, config):,} rows"
+        + (f" ({rows(stats, config) - rows(earlier, config):+,})" if earlier else "")
+        for config in stats.configs | (earlier.configs if earlier else {})
+    ]
+
+
+def _named_documents(changes: Changes) -> list[str]:
+    """As indented code, where a key from a crawled page is neither markup nor a mention."""
+    paragraphs = []
+    for kind, documents in changes.documents.items():
+        if documents:
+            more = getattr(changes, kind) - len(documents)
+            lines = [json.dumps(document[:200], ensure_ascii=False) for document in documents]
+            lines += [f"and {more:,} more"] if more else []
+            paragraphs.append(f"{kind.capitalize()}:\n\n    " + "\n    ".join(lines))
+    return paragraphs

@@ -1,0 +1,114 @@
+"""How each format writes a row."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import msgspec
+import regex
+
+from kpcorpus.builders.sharing.occurrences import prmu_classes, tagged_words
+from kpcorpus.dataset.examples import Example
+from kpcorpus.dataset.schema import SCHEMA
+
+# The first column is pandas' row number. `id` is ours, and lets scores be matched to rows.
+_PAPYRUS_COLUMNS = ("", "title", "sentences", "label", "language", "index", "id")
+_PAPYRUS_SEPARATOR = re.compile(r" +,(?= |$)")
+_KPEVAL_SEPARATOR = re.compile(";")
+_KPEVAL_WORD = regex.compile(r"\w+(?:[-‐'’./&]\w+)*|\S")
+_HANDLE = re.compile(r"[^:]+:[\d.]+/(\d+)")
+
+
+@dataclass(frozen=True)
+class Format:
+    line: Callable[[Example, int], str]  # of an example and its number
+    suffix: str = ".jsonl"
+    header: str = ""
+    separator: re.Pattern[str] | None = None  # which no keyphrase can hold
+
+    def alters(self, keyphrase: str) -> bool:
+        return bool(self.separator and self.separator.search(keyphrase))
+
+
+def _our_line(example: Example, _: int) -> str:
+    row = {column: getattr(example, column) for column in SCHEMA.names}
+    if example.language_assumed:
+        row |= {"language": None, "keyphrase_languages": None}
+    return _json(row | {"prmu": prmu_classes(example)})
+
+
+def _kptimes_line(example: Example, _: int) -> str:
+    return _json(
+        {
+            "id": example.id,
+            "title": example.title,
+            "headline": example.headline or "",
+            "abstract": example.abstract,
+            "keyword": example.variants,
+            "date": (example.date or "").replace("-", "/"),
+            "categories": example.categories,
+            "author": "; ".join(example.authors),
+            "url": example.url or "",
+            # KPTimes has no such field, and a reader would take every row for English.
+            "language": None if example.language_assumed else example.language,
+        }
+    )
+
+
+def _papyrus_line(example: Example, number: int) -> str:
+    label = " , ".join(_PAPYRUS_SEPARATOR.sub(",", phrase) for phrase in example.keyphrases)
+    language = "" if example.language_assumed else example.language
+    handle = _HANDLE.fullmatch(example.document or "")
+    index = handle[1] if handle else example.document or example.id
+    return _tsv((number, example.title, example.abstract, label, language, index, example.id))
+
+
+def _kpeval_line(example: Example, _: int) -> str:
+    """KPEval cuts text at spaces alone, so the punctuation around words is set apart for it.
+
+    Keyphrases stay as written, since that is how a model's predictions will come.
+    """
+    title, abstract = (
+        " ".join(_KPEVAL_WORD.findall(text)) for text in (example.title, example.abstract)
+    )
+    target = " ; ".join(_KPEVAL_SEPARATOR.sub(",", phrase) for phrase in example.keyphrases)
+    source = f"{title} [sep] {abstract}"
+    return _json({"id": example.id, "source": source, "target": target, "predictions": ""})
+
+
+def _bio_line(example: Example, _: int) -> str:
+    tagged = [
+        pair for text in (example.title, example.abstract) for pair in tagged_words(text, example)
+    ]
+    classes = list(zip(example.keyphrases, prmu_classes(example), strict=True))
+    return _json(
+        {
+            "id": example.id,
+            "document": [word for word, _ in tagged],
+            "doc_bio_tags": [tag for _, tag in tagged],
+            "extractive_keyphrases": [phrase for phrase, prmu in classes if prmu == "P"],
+            "abstractive_keyphrases": [phrase for phrase, prmu in classes if prmu != "P"],
+        }
+    )
+
+
+def _json(row: object) -> str:
+    return msgspec.json.encode(row).decode() + "\n"
+
+
+def _tsv(cells: Iterable[object]) -> str:
+    # Written with its own line ending, so that the writer quotes both kinds in a cell.
+    line = io.StringIO()
+    csv.writer(line, dialect="excel-tab").writerow(cells)
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+FORMATS = {
+    "jsonl": Format(_our_line),
+    "kptimes": Format(_kptimes_line),
+    "papyrus-tsv": Format(_papyrus_line, ".tsv", _tsv(_PAPYRUS_COLUMNS), _PAPYRUS_SEPARATOR),
+    "kpeval": Format(_kpeval_line, separator=_KPEVAL_SEPARATOR),
+    "bio": Format(_bio_line),
+}

@@ -1,0 +1,163 @@
+"""`report`: one page that shows a dataset to a person."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import regex
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from kpcorpus import __version__
+from kpcorpus.builders.sharing import charts
+from kpcorpus.builders.sharing.card import glossary
+from kpcorpus.builders.sharing.occurrences import occurrences, prmu_classes
+from kpcorpus.builders.sharing.profile import Item, Profile, Sample, Subject
+from kpcorpus.dataset.examples import Example
+from kpcorpus.dataset.schema import read_drops
+from kpcorpus.errors import UsageError
+from kpcorpus.folders import replacing_file
+from kpcorpus.progress import SILENT, Progress
+
+_ROW_BYTES, _DROP_BYTES = 3_500_000, 400_000
+
+SAMPLED_DROPS, DROPS_PER_REASON = 500, 50
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
+
+REPORT_FILE = "report.html"
+
+
+class Page(NamedTuple):
+    html: str
+    rows: int
+    drops: int
+
+
+@dataclass(frozen=True)
+class ReportResult:
+    path: Path
+    rows: int  # that the charts describe
+    sampled_rows: int  # that the page shows
+    sampled_drops: int
+
+
+def report(
+    data: str | Path,
+    *,
+    out: str | Path | None = None,
+    config: str | None = None,
+    split: str | None = None,
+    language: str | None = None,
+    progress: Progress = SILENT,
+) -> ReportResult:
+    """Describe DATA in one HTML page that needs no network: figures, charts and a sample.
+
+    The page is `out`, by default report.html in DATA's folder or, for a file or a Hub id, in the
+    current one. It covers every split of one config, or `split` alone. `language` is for rows
+    that state none.
+    """
+    from kpcorpus.builders.sharing.profile import Subject, profile_of
+
+    subject = Subject.of(data, config, split)
+    path = Path(out or subject.folder)
+    if path.is_dir() or not path.suffix:
+        path /= REPORT_FILE
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"The report is a web page: end --out in .html, not in {path.suffix}.")
+    profile = profile_of(subject, language, progress)
+    page = lay_out(subject, profile)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing_file(path) as draft:
+        draft.write_bytes(page.html.encode(errors="replace"))
+    return ReportResult(path, profile.rows, page.rows, page.drops)
+
+
+def lay_out(subject: Subject, profile: Profile) -> Page:
+    environment = _environment()
+    row, drop = (environment.get_template(f"{name}.html.j2").render for name in ("row", "drop"))
+    rows = _fitting(profile.sample, row, _ROW_BYTES)
+    drops = _fitting(sample_drops(subject.dropped), drop, _DROP_BYTES)
+    script = _asset("report.js")
+    html = environment.get_template("report.html.j2").render(
+        subject=subject,
+        stats=subject.stats,
+        profile=profile,
+        rows=rows,
+        drops=drops,
+        style=_asset("report.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=__version__,
+    )
+    return Page(html, len(rows), len(drops))
+
+
+def _fitting(sample: Sample[Item], render: Callable[..., str], budget: int) -> list[Markup]:
+    fitting = []
+    for rank, item in sample.by_priority():
+        html = render(item=item)
+        budget -= len(html.encode())
+        if budget < 0:
+            break
+        fitting.append((rank, Markup(html)))
+    return [html for _, html in sorted(fitting, key=itemgetter(0))]
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"charts": charts, "glossary": glossary(), "zip": zip}
+    environment.tests["web_address"] = is_web_address
+    environment.filters |= {
+        "n": "{:,}".format,
+        "tenths": "{:,.1f}".format,
+        "percent_of": lambda part, whole: 100 * part / whole if whole else 0,
+        "pieces": pieces,
+        "direction": direction,
+        "prmu": prmu_classes,
+    }
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files(__package__).joinpath("templates", name).read_text("utf-8"))
+
+
+def sample_drops(dropped: Path | None) -> Sample[dict[str, Any]]:
+    sample: Sample[dict[str, Any]] = Sample(SAMPLED_DROPS, DROPS_PER_REASON)
+    for number, drop in enumerate(read_drops(dropped) if dropped else ()):
+        # `document` alone repeats among duplicates.
+        sample.offer(drop, f"{number} {drop['document']}", drop["reason"])
+    return sample
+
+
+def pieces(text: str, example: Example) -> Iterator[tuple[str, bool]]:
+    """The text in order, with whether each piece is one of the example's keyphrases."""
+    place = 0
+    for start, end in occurrences(text, example):
+        yield text[place:start], False
+        yield text[start:end], True
+        place = end
+    yield text[place:], False
+
+
+def direction(text: str) -> str:
+    """That of most letters. A browser would go by the first, which may be a Latin name's."""
+    right_to_left = len(_RIGHT_TO_LEFT.findall(text))
+    return "rtl" if right_to_left and right_to_left > len(_LEFT_TO_RIGHT.findall(text)) else "ltr"
+
+
+def is_web_address(url: str | None) -> bool:
+    """Any other link, such as `javascript:`, could do more than open a page."""
+    return bool(url and url.lower().startswith(("http://", "https://")))

@@ -1,0 +1,176 @@
+"""The commands that start and look after a corpus: `init`, `status`, `compact` and `demo`."""
+
+import shlex
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from kpcorpus.cli import terminal
+from kpcorpus.cli.options import Contact, CorpusFolder, Json
+from kpcorpus.cli.stages import print_build, print_crawl
+
+if TYPE_CHECKING:
+    from kpcorpus.workflows import SourceStatus
+if TYPE_CHECKING:
+    from kpcorpus.workflows import DemoResult
+
+
+DemoFolder = Annotated[Path, typer.Argument(metavar="DIR", help="Where to make the corpus.")]
+
+
+def init(
+    folder: CorpusFolder,
+    preset: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="papyrus, papyrus-2022, kptimes or jptimes."),
+    ] = None,
+    oai: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="An OAI-PMH endpoint, or a repository's home page."),
+    ] = None,
+    urls: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[SPLIT=]FILE", help="A list of URLs. Repeat it for several."),
+    ] = None,
+    files: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="A file, folder or tar of saved pages, replies or WARCs."
+        ),
+    ] = None,
+    recipe: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="theses, news, papyrus-2022 or kptimes-2019."),
+    ] = None,
+    contact: Contact = None,
+    oai_set: Annotated[
+        str | None, typer.Option("--set", metavar="SET", help="Harvest only this OAI-PMH set.")
+    ] = None,
+    license: Annotated[
+        str | None, typer.Option(metavar="ID", help="The dataset's licence, such as cc-by-4.0.")
+    ] = None,
+    repo: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="The Hub repository to publish to.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Start a corpus: write DIR/corpus.toml."""
+    from kpcorpus import workflows
+
+    with terminal.progress() as progress:
+        result = workflows.init(
+            folder,
+            preset=preset,
+            oai=oai,
+            urls=urls or (),
+            files=files,
+            recipe=recipe,
+            contact=contact,
+            oai_set=oai_set,
+            license=license,
+            repo=repo,
+            progress=progress,
+        )
+    if json:
+        terminal.print_json(result)
+        return
+    terminal.say(f"Wrote {result.path}, with the recipe {result.recipe}.")
+    for note in result.notes:
+        terminal.say(note)
+    terminal.say(f"Next: kpcorpus run {shlex.quote(str(folder))}")
+
+
+def status(folder: CorpusFolder, json: Json = False) -> None:
+    """Show the sources, their last crawls and failures, and the dataset's rows."""
+    from kpcorpus import workflows
+
+    result = workflows.status(folder)
+    if json:
+        terminal.print_json(result)
+        return
+    header = ("source", "kind", "last crawl (UTC)", "state", "captured", "to retry", "given up")
+    terminal.print_table(header, map(_row, result.sources))
+    for source in result.sources:
+        _print_failures(source)
+    terminal.say()
+    if result.dropped is None:
+        step = "build" if any(source.captured for source in result.sources) else "run"
+        terminal.say(f"No dataset yet. Run: kpcorpus {step} {shlex.quote(str(folder))}")
+        return
+    terminal.say(f"Dataset: {result.rows:,} rows from {result.documents:,} documents.")
+    if result.dropped:
+        counts = (f"{count:,} {reason}" for reason, count in result.dropped.items())
+        terminal.say(f"Dropped: {', '.join(counts)}.")
+
+
+def _row(source: "SourceStatus") -> tuple[object, ...]:
+    when = source.last_crawl and f"{source.last_crawl:%Y-%m-%d %H:%M}"
+    counts = source.captured, source.to_retry, source.given_up
+    return source.name, source.kind, when, source.state, *counts
+
+
+def _print_failures(source: "SourceStatus") -> None:
+    if source.problem or source.failures:
+        terminal.say(f"\n{source.name}: {source.problem or 'these failed:'}")
+    for failure in source.failures:
+        wait = " (given up until the next sweep)" if failure.given_up else ""
+        terminal.say(f"  {failure.locator}: {failure.error}{wait}")
+    if more := source.to_retry + source.given_up - len(source.failures):
+        terminal.say(f"  and {more:,} more")
+
+
+def compact(folder: CorpusFolder, json: Json = False) -> None:
+    """Drop superseded captures from the raw store, and merge its small segments."""
+    from kpcorpus import workflows
+
+    with terminal.progress() as progress:
+        result = workflows.compact(folder, progress=progress)
+    if json:
+        terminal.print_json(result)
+        return
+    terminal.say(f"Superseded captures dropped: {result.captures_dropped:,}")
+    terminal.print_table(
+        ("", "segments", "MB"),
+        [
+            ("before", result.segments_before, result.bytes_before / 1e6),
+            ("after", result.segments_after, result.bytes_after / 1e6),
+        ],
+    )
+
+
+def demo(folder: DemoFolder = Path("kpcorpus-demo"), json: Json = False) -> None:
+    """Crawl a made-up repository on this machine, and build its dataset."""
+    from kpcorpus import workflows
+
+    with terminal.progress() as progress:
+        result = workflows.demo(folder, progress=progress)
+    if json:
+        terminal.print_json(result)
+        return
+    terminal.say("Crawled a made-up repository, served on this machine.\n")
+    print_crawl(result.crawl)
+    terminal.say()
+    print_build(result.build)
+    _print_sample(result.sample)
+    _print_next_steps(result)
+
+
+def _print_sample(row: dict[str, Any]) -> None:
+    keyphrases = zip(row["keyphrases"], row["prmu"], strict=True)
+    shown = {name: row[name] for name in ("document", "language", "title", "abstract")}
+    shown["keyphrases"] = "; ".join(f"{keyphrase} ({prmu})" for keyphrase, prmu in keyphrases)
+    terminal.say("\nA sample row:")
+    for name, value in shown.items():
+        label = f"  {name:<12}"
+        terminal.say(textwrap.fill(value, 96, initial_indent=label, subsequent_indent=" " * 14))
+    terminal.say(" " * 14 + "P, R, M, U: present in the text, reordered, mixed or unseen")
+
+
+def _print_next_steps(result: "DemoResult") -> None:
+    folder = shlex.quote(str(result.folder))
+    terminal.say(f"\nOpen {result.report} in a browser. Then try:")
+    terminal.say(f"  kpcorpus status {folder}")
+    terminal.say(f"  kpcorpus inspect {folder} demo:12345/47  # why this record was dropped")
+    terminal.say("  kpcorpus inspect URL --contact YOUR_EMAIL  # what a real repository would give")

@@ -1,0 +1,210 @@
+"""The commands that score models: `evaluate` and `benchmark`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer.core import TyperCommand
+
+from kpcorpus.cli import terminal
+from kpcorpus.cli.models import MODEL_HELP
+from kpcorpus.cli.options import DATA_HELP, Config, Json, Language, Limit, ProtocolName, Split
+
+if TYPE_CHECKING:
+    from kpcorpus.train import Evaluation
+
+
+Headline = tuple[tuple[str, str], ...]  # kinds of keyphrase, each with a metric
+
+_LISTS = ("--models", "--data", "--config", "--split", "--metrics")
+
+
+class WithLists(TyperCommand):
+    """Lets `--data a b` stand for `--data a --data b`, so that a shell's `*` works."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelt_out: list[str] = []
+        option = ""
+        for argument in args:
+            if argument.startswith("-"):
+                option = argument.partition("=")[0]
+            elif option in _LISTS and spelt_out[-1] != option:
+                spelt_out.append(option)
+            spelt_out.append(argument)
+        return super().parse_args(ctx, spelt_out)
+
+
+def evaluate(
+    data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
+    predictions: Annotated[
+        Path, typer.Argument(metavar="PREDICTIONS", help="JSON lines of `id` and `keyphrases`.")
+    ],
+    protocol: ProtocolName = "standard",
+    config: Config = None,
+    split: Split = "test",
+    limit: Limit = None,
+    language: Language = None,
+    allow_missing: Annotated[
+        bool, typer.Option("--allow-missing", help="Score only the rows that have a prediction.")
+    ] = False,
+    against: Annotated[
+        Path | None, typer.Option(metavar="OTHER", help="Other predictions, for a paired test.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The bootstrap's seed.")] = 0,
+    json: Json = False,
+) -> None:
+    """Score predicted keyphrases, with a signature that names every choice."""
+    from kpcorpus import train
+    from kpcorpus.train.evaluation.protocols import protocol_named
+
+    with terminal.progress() as progress:
+        result = train.evaluate(
+            data,
+            predictions,
+            protocol=protocol,
+            config=config,
+            split=split,
+            limit=limit,
+            language=language,
+            allow_missing=allow_missing,
+            against=against,
+            seed=seed,
+            progress=progress,
+        )
+    if json:
+        terminal.print_json(result)
+        return
+    headline = protocol_named(protocol).headline
+    _print_headline(result, headline)
+    _print_all_scores(result)
+    if len(result.languages) > 1:
+        _print_languages(result, headline)
+    _print_summary(result)
+
+
+def _print_headline(result: "Evaluation", headline: Headline) -> None:
+    header = ["Headline (%)", "Score", "95% interval"]
+    if result.against:
+        header += ["Other", "Difference", "95% interval", "p"]
+    rows = []
+    for kind, metric in headline:
+        row = [_label(kind, metric), _percent(result.scores[kind][metric])]
+        row.append(_range(result.intervals[kind][metric]))
+        if other := result.against:
+            row.append(_percent(other.scores[kind][metric]))
+            row.append(f"{100 * other.differences[kind][metric]:+.2f}")
+            row += [_range(other.intervals[kind][metric]), f"{other.p_values[kind][metric]:.3f}"]
+        rows.append(row)
+    terminal.print_table(header, rows)
+
+
+def _print_all_scores(result: "Evaluation") -> None:
+    kinds = ("all", "present", "absent")
+    terminal.say()
+    terminal.print_table(
+        ["Metric (%)", *kinds],
+        (
+            [_label(metric), *(_percent(result.scores[kind][metric]) for kind in kinds)]
+            for metric in result.scores.all
+        ),
+    )
+
+
+def _print_languages(result: "Evaluation", headline: Headline) -> None:
+    terminal.say()
+    terminal.print_table(
+        ["Language", "Rows", *(_label(*figure) for figure in headline)],
+        (
+            [code, part.documents, *(_percent(part.scores[kind][name]) for kind, name in headline)]
+            for code, part in result.languages.items()
+        ),
+    )
+
+
+def _print_summary(result: "Evaluation") -> None:
+    recalls = (
+        f"{name} {part.recall:.1%} of {part.keyphrases:,}"
+        for name, part in result.prmu.items()
+        if part.recall is not None
+    )
+    terminal.say(f"\nRecall by class: {'; '.join(recalls) or 'there are no gold keyphrases'}.")
+    terminal.say(
+        f"{result.documents:,} rows, with {result.predictions_per_document:.1f} distinct "
+        f"predictions each, of which {result.absent_share:.1%} are absent."
+    )
+    terminal.say(f"Signature: {result.signature}")
+
+
+def _label(*parts: str) -> str:
+    """`present F1@10` from `present` and `f1@10`."""
+    from kpcorpus.train.evaluation.metrics import metric_label
+
+    return " ".join((*parts[:-1], metric_label(parts[-1])))
+
+
+def _percent(value: float) -> str:
+    return f"{100 * value:.2f}"
+
+
+def _range(ends: tuple[float, float]) -> str:
+    return " to ".join(map(_percent, ends))
+
+
+def benchmark(
+    models: Annotated[
+        list[str],
+        typer.Option(
+            metavar="MODEL...",
+            help=f"{MODEL_HELP} A folder of seeds, or several with one NAME=, give a mean.",
+        ),
+    ],
+    data: Annotated[list[str], typer.Option(metavar="DATA...", help=DATA_HELP)],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="For the tables, and predictions to resume from.")
+    ] = Path("benchmark-results"),
+    table_format: Annotated[
+        Literal["text", "markdown", "latex", "csv"], typer.Option("--format", help="To print.")
+    ] = "text",
+    protocol: ProtocolName = "standard",
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME...", help="As in present:f1@10. [default: the protocol's]"),
+    ] = None,
+    config: Annotated[
+        list[str] | None, typer.Option(metavar="NAME...", help="Configs. [default: multilingual]")
+    ] = None,
+    split: Annotated[
+        list[str] | None, typer.Option(metavar="NAME...", help="Splits. [default: test]")
+    ] = None,
+    limit: Limit = None,
+    language: Language = None,
+    json: Json = False,
+) -> None:
+    """Score several models on several test sets, and print the table. It resumes."""
+    from kpcorpus import train
+    from kpcorpus.train.benchmarking.tables import FORMATS
+
+    with terminal.progress() as progress:
+        result = train.benchmark(
+            _items(models),
+            _items(data),
+            out=out,
+            protocol=protocol,
+            metrics=_items(metrics),
+            configs=_items(config),
+            splits=_items(split) or ["test"],
+            limit=limit,
+            language=language,
+            progress=progress,
+        )
+    if json:
+        terminal.print_json(result)
+    else:
+        _, render = FORMATS[table_format]
+        terminal.say(render(result).rstrip("\n"))
+
+
+def _items(values: list[str] | None) -> list[str]:
+    """Commas separate too, except in the name of a file that exists."""
+    groups = ([value] if Path(value).exists() else value.split(",") for value in values or ())
+    return [item.strip() for group in groups for item in group if item.strip()]

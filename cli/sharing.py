@@ -1,0 +1,248 @@
+"""The commands that share a dataset: `publish`, `rebuild`, `diff`, `report` and `export`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kpcorpus.cli import terminal
+from kpcorpus.cli.options import (
+    INCOMPLETE,
+    AllowLocal,
+    Config,
+    Contact,
+    Data,
+    Json,
+    Language,
+    OneSplit,
+    Workers,
+)
+from kpcorpus.errors import UsageError
+
+if TYPE_CHECKING:
+    from kpcorpus.builders import Changes, PublishResult
+if TYPE_CHECKING:
+    from kpcorpus.workflows import RebuildResult
+
+
+_CONTENTS = {"text": "the dataset", "urls": "the URL lists, without text,", "model": "the model"}
+
+_SIGNS = {"added": "+", "changed": "~", "removed": "-"}
+
+
+def publish(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A corpus folder, or the folder of a trained run.")
+    ],
+    repo: Annotated[
+        str | None,
+        typer.Option(metavar="OWNER/NAME", help="The repository. [default: that of [publish]]"),
+    ] = None,
+    tag: Annotated[
+        str | None, typer.Option("--tag", metavar="TAG", help="A name to cite this version by.")
+    ] = None,
+    private: Annotated[
+        bool, typer.Option("--private", help="Publish only to a private repository.")
+    ] = False,
+    urls_only: Annotated[
+        bool, typer.Option("--urls-only", help="Publish the URL lists and no text, as for news.")
+    ] = False,
+    with_text: Annotated[
+        bool, typer.Option("--with-text", help="Publish the text, even of news.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Put a dataset or a trained model on the Hugging Face Hub, in one commit."""
+    from kpcorpus import builders
+
+    if urls_only and with_text:
+        raise UsageError("Choose --urls-only or --with-text, not both.")
+    with terminal.progress() as progress:
+        result = builders.publish(
+            folder,
+            repo=repo,
+            tag=tag,
+            private=private,
+            with_text=with_text if with_text or urls_only else None,
+            dry_run=dry_run,
+            progress=progress,
+        )
+    if json:
+        terminal.print_json(result)
+    else:
+        print_publish(result)
+
+
+def print_publish(result: "PublishResult") -> None:
+    files = {"added": result.added, "changed": result.changed, "deleted": result.deleted}
+    counts = ", ".join(f"{len(paths)} {verb}" for verb, paths in files.items() if paths)
+    content = _CONTENTS[result.content]
+    if not counts:
+        terminal.say(f"{result.url} is up to date.")
+    elif result.dry_run:
+        terminal.say(f"A dry run. This would publish {content} to {result.url}:")
+        for verb, paths in files.items():
+            for path in paths:
+                terminal.say(f"  {verb:8}{path}")
+    else:
+        terminal.say(f"Published {content} to {result.url}")
+        terminal.say(f"Commit {(result.commit or '')[:10]}, files: {counts}.")
+    if result.tag:
+        terminal.say(
+            f"This version {'would have' if result.dry_run else 'has'} the tag {result.tag}."
+        )
+
+
+def rebuild(
+    release: Annotated[
+        str,
+        typer.Argument(metavar="RELEASE", help="A urls/ folder, a dataset folder or a Hub id."),
+    ],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to rebuild in.")],
+    archive: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="The web archive to ask, if not the release's."),
+    ] = None,
+    delay: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="SECONDS", help="Between requests to a host. [default: 1]"),
+    ] = None,
+    contact: Contact = None,
+    allow_local: AllowLocal = False,
+    workers: Workers = None,
+    json: Json = False,
+) -> None:
+    """Fetch, build and verify a dataset that was released as URLs."""
+    from kpcorpus import workflows
+
+    with terminal.progress() as progress:
+        result = workflows.rebuild(
+            release,
+            folder,
+            archive=archive,
+            delay=delay,
+            contact=contact,
+            allow_local=allow_local,
+            workers=workers,
+            progress=progress,
+        )
+    for note in result.notes:
+        terminal.warn(note)
+    if json:
+        terminal.print_json(result)
+    else:
+        _print_rebuild(result)
+    if result.changed or result.missing:
+        raise typer.Exit(INCOMPLETE)
+
+
+def _print_rebuild(result: "RebuildResult") -> None:
+    terminal.say(
+        f"{result.verified:,} verified, {result.changed:,} changed, {result.missing:,} missing."
+    )
+    for example in result.examples:
+        terminal.say(f"  {example.status}  {example.document}: {example.detail}")
+    if result.examples:
+        terminal.say(f"They are all listed in {result.report}.")
+    if result.missing:
+        terminal.say("The same command again asks only for the missing ones.")
+    terminal.say(f"The dataset is in {result.dataset}." if result.dataset else "Nothing was built.")
+
+
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="A dataset or corpus folder.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="A later one.")],
+    json: Json = False,
+) -> None:
+    """List the documents added (+), changed (~) and removed (-) between two datasets."""
+    from kpcorpus import builders
+
+    changes = builders.diff(old, new)
+    if json:
+        terminal.print_json(changes)
+        return
+    for kind, documents in changes.documents.items():
+        for document in documents:
+            terminal.say(f"{_SIGNS[kind]} {document}")
+    terminal.say(describe_changes(changes))
+
+
+def describe_changes(changes: "Changes") -> str:
+    return (
+        f"{changes.added:,} documents added, {changes.changed:,} changed, "
+        f"{changes.removed:,} removed, {changes.unchanged:,} unchanged."
+    )
+
+
+def report(
+    data: Data,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The page. [default: DIR/report.html]")
+    ] = None,
+    config: Config = None,
+    split: OneSplit = None,
+    language: Language = None,
+    json: Json = False,
+) -> None:
+    """Describe a dataset in one web page, with charts and a searchable sample."""
+    from kpcorpus import builders
+
+    with terminal.progress() as progress:
+        result = builders.report(
+            data, out=out, config=config, split=split, language=language, progress=progress
+        )
+    if json:
+        terminal.print_json(result)
+    else:
+        terminal.say(f"Wrote {result.path}, on {result.rows:,} rows. Open it in a browser.")
+
+
+def export(
+    data: Data,
+    format: Annotated[
+        str,
+        typer.Option(
+            "--format", metavar="NAME", help="jsonl, kptimes, papyrus-tsv, kpeval or bio."
+        ),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="PATH", help="A folder for a file per split or, with an extension, one file."
+        ),
+    ],
+    config: Config = None,
+    split: OneSplit = None,
+    language: Language = None,
+    json: Json = False,
+) -> None:
+    """Write a dataset in the format of another tool."""
+    from kpcorpus import builders
+
+    with terminal.progress() as progress:
+        result = builders.export(
+            data,
+            format=format,
+            out=out,
+            config=config,
+            split=split,
+            language=language,
+            progress=progress,
+        )
+    for file in result.files:
+        if len(file.splits) > 1:
+            terminal.warn(f"{file.path} mixes {', '.join(file.splits)}. For one, give --split.")
+        if file.altered_keyphrases:
+            terminal.warn(
+                f"{file.path}: {file.altered_keyphrases:,} keyphrases held this format's "
+                "separator, and have a plain comma in its place."
+            )
+    if json:
+        terminal.print_json(result)
+        return
+    for file in result.files:
+        of_config = f" of {result.config}" if result.config else ""
+        terminal.say(f"Wrote {file.rows:,} rows{of_config} to {file.path}")

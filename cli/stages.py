@@ -1,0 +1,155 @@
+"""The commands that bring a corpus up to date: `crawl`, `build` and `run`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from kpcorpus.cli import terminal
+from kpcorpus.cli.options import (
+    INCOMPLETE,
+    AllowLocal,
+    AllowShrink,
+    CorpusFolder,
+    CrawlLimit,
+    Full,
+    Json,
+    Scheduler,
+    Workers,
+)
+from kpcorpus.cli.sharing import describe_changes, print_publish
+
+if TYPE_CHECKING:
+    from kpcorpus.crawlers import CrawlResult
+if TYPE_CHECKING:
+    from kpcorpus.builders import BuildResult
+    from kpcorpus.dataset.stats import Stats
+
+
+_COUNTS = ("new", "changed", "unchanged", "deleted", "failed", "refused")
+
+
+def crawl(
+    folder: CorpusFolder,
+    full: Full = False,
+    limit: CrawlLimit = None,
+    allow_local: AllowLocal = False,
+    json: Json = False,
+) -> None:
+    """Fetch what is new, changed or failed before."""
+    from kpcorpus import crawlers
+
+    with terminal.progress() as progress:
+        result = crawlers.crawl(
+            folder, full=full, limit=limit, allow_local=allow_local, progress=progress
+        )
+    if json:
+        terminal.print_json(result)
+    else:
+        print_crawl(result)
+    if not result.complete:
+        raise typer.Exit(INCOMPLETE)
+
+
+def print_crawl(result: CrawlResult) -> None:
+    terminal.print_table(
+        ("source", *_COUNTS),
+        (
+            [source.name, *(getattr(source, count) for count in _COUNTS)]
+            for source in result.sources
+        ),
+    )
+    for source in result.sources:
+        if source.problem:
+            terminal.warn(f"{source.name} is incomplete: {source.problem}")
+
+
+def build(
+    folder: CorpusFolder,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    allow_shrink: AllowShrink = False,
+    json: Json = False,
+) -> None:
+    """Make the dataset from what has been crawled."""
+    from kpcorpus import builders
+
+    with terminal.progress() as progress:
+        result = builders.build(
+            folder,
+            workers=workers,
+            scheduler=scheduler,
+            allow_shrink=allow_shrink or None,
+            progress=progress,
+        )
+    if json:
+        terminal.print_json(result)
+    else:
+        print_build(result)
+
+
+def print_build(result: BuildResult) -> None:
+    _print_records(result.stats)
+    terminal.say()
+    _print_configs(result.stats)
+    terminal.say()
+    for source, labels in result.stats.site_labels.items():
+        terminal.say(f"Site labels removed from {source}: {'; '.join(labels)}")
+    terminal.say(f"Wrote {result.dataset}: {describe_changes(result.changes)}")
+    for warning in result.warnings:
+        terminal.warn(f"warning: {warning}")
+
+
+def _print_records(stats: Stats) -> None:
+    dropped = [(f"dropped: {reason}", count) for reason, count in stats.dropped.items()]
+    terminal.print_table(
+        ["records", f"{stats.records:,}"], [*dropped, ("documents", stats.documents)]
+    )
+
+
+def _print_configs(stats: Stats) -> None:
+    splits = list(stats.configs["multilingual"])
+    terminal.print_table(
+        ["config", *splits],
+        (
+            [config, *(found[split].rows if split in found else 0 for split in splits)]
+            for config, found in stats.configs.items()
+        ),
+    )
+
+
+def run(
+    folder: CorpusFolder,
+    full: Full = False,
+    limit: CrawlLimit = None,
+    allow_local: AllowLocal = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    allow_shrink: AllowShrink = False,
+    json: Json = False,
+) -> None:
+    """Crawl, build, and publish if configured: what a scheduler calls."""
+    from kpcorpus import workflows
+
+    with terminal.progress() as progress:
+        result = workflows.run(
+            folder,
+            full=full,
+            limit=limit,
+            allow_local=allow_local,
+            workers=workers,
+            scheduler=scheduler,
+            allow_shrink=allow_shrink,
+            progress=progress,
+        )
+    if json:
+        terminal.print_json(result)
+    else:
+        print_crawl(result.crawl)
+        terminal.say()
+        print_build(result.build)
+        if result.publish:
+            print_publish(result.publish)
+    if not result.crawl.complete:
+        raise typer.Exit(INCOMPLETE)

@@ -1,0 +1,138 @@
+"""What a file holds: itself, or the members of a tar, zip or WARC, under any compression."""
+
+import re
+import tarfile
+import zipfile
+from calendar import timegm
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import IO, Self
+
+from kpcorpus.crawlers.files import streams
+from kpcorpus.crawlers.files.streams import Broken, DamagedArchiveError, Found, Unusable, too_large
+from kpcorpus.crawlers.files.warcs import warc_captures
+from kpcorpus.limits import MAX_ARCHIVE_DEPTH, MAX_REPLY_BYTES
+from kpcorpus.records import Capture, Reason
+
+_READ_ERRORS = (DamagedArchiveError, tarfile.TarError, *streams.DECOMPRESSION_ERRORS)
+_ARCHIVE_NAME = re.compile(r"\.(t[gx]z|(tar|warc)(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
+_LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a name is one that systems leave among people's files, like .DS_Store or .git."""
+    return (name.startswith(".") and name != "..") or name == "__MACOSX"
+
+
+@dataclass(frozen=True)
+class File:
+    locator: str
+    modified: float
+    prefix: str  # of the locators of its members
+    depth: int = 0
+
+    @classmethod
+    def at(cls, path: str, modified: float, depth: int = 0) -> Self:
+        locator = path.encode("utf-8", "backslashreplace").decode()  # a name may be any bytes
+        return cls(locator, modified, f"{locator}/", depth)
+
+    def read(self, stream: IO[bytes]) -> Iterator[Found]:
+        try:
+            yield from self._contents(stream)
+        except _READ_ERRORS as error:
+            if _ARCHIVE_NAME.search(self.locator) or getattr(error, "errno", None):
+                yield self._broken(error)
+            else:
+                yield Unusable(self.locator, Reason.UNREADABLE, f"damaged or cut short: {error}")
+
+    def _contents(self, stream: IO[bytes]) -> Iterator[Found]:
+        head = stream.read(tarfile.BLOCKSIZE)
+        if self.depth > MAX_ARCHIVE_DEPTH:
+            yield Unusable(self.locator, Reason.TOO_LARGE, "packed too many times over")
+        elif _is_tar(head):
+            yield from self._archive(self._tar_members(streams.rejoined(head, stream)))
+        elif decompress := streams.decompressor(head):
+            unpacked = decompress(streams.buffered(head, stream))
+            yield from replace(self, depth=self.depth + 1)._contents(unpacked)
+        elif head.startswith(b"WARC/"):
+            yield from self._archive(warc_captures(streams.rejoined(head, stream)))
+        elif self.depth == 0 and self.locator.lower().endswith(".zip"):  # a .docx is no archive
+            yield from self._archive(self._zip_members(stream))
+        elif _ARCHIVE_NAME.search(self.locator):
+            yield self._broken("it does not begin as a tar or a WARC does")
+        else:
+            yield self._capture(head + streams.read_up_to(stream, MAX_REPLY_BYTES))
+
+    def _archive(self, members: Iterator[Found]) -> Iterator[Found]:
+        try:
+            yield from members
+        except _READ_ERRORS as error:
+            yield self._broken(error)
+
+    def _broken(self, cause: object) -> Broken:
+        return Broken(self.locator, f"damaged or cut short: {cause}", self.prefix)
+
+    def _capture(self, body: bytes) -> Found:
+        if len(body) > MAX_REPLY_BYTES:
+            return too_large(self.locator)
+        seconds = int(min(max(0, self.modified), _LATEST_TIME))
+        return Capture(self.locator, body, datetime.fromtimestamp(seconds, UTC))
+
+    def _member(self, name: str, modified: float) -> "File | None":
+        path = PurePosixPath(name.lstrip("/"))
+        if any(map(is_hidden, path.parts)):
+            return None
+        return File.at(f"{self.prefix}{path}", modified, self.depth + 1)
+
+    def _tar_members(self, stream: IO[bytes]) -> Iterator[Found]:
+        with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictHeader) as tar:
+            while header := tar.next():
+                tar.members.clear()  # type: ignore[attr-defined]  # or it remembers them all
+                member = self._member(header.name, header.mtime)
+                if member is None or header.isdir():
+                    continue
+                if header.isfile() and (content := tar.extractfile(header)):
+                    yield from member.read(content)
+                else:
+                    yield Unusable(member.locator, Reason.UNREADABLE, "a link or a special file")
+        streams.read_up_to(stream, MAX_REPLY_BYTES)  # a checksum comes last
+
+    def _zip_members(self, stream: IO[bytes]) -> Iterator[Found]:
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                for header in archive.infolist():
+                    year, month, *rest = header.date_time
+                    member = self._member(header.filename, timegm((year, month or 1, *rest)))
+                    if member and not header.is_dir():
+                        with archive.open(header) as content:
+                            yield from member.read(content)
+        except Exception as error:  # zipfile meets damage with errors of every kind
+            raise DamagedArchiveError(error) from error
+
+
+def _is_tar(head: bytes) -> bool:
+    try:
+        tarfile.TarInfo.frombuf(head, "utf-8", "surrogateescape")
+    except tarfile.HeaderError:
+        return False
+    return True
+
+
+class _StrictHeader(tarfile.TarInfo):
+    """tarfile takes a missing or damaged header for the end of the archive, and says nothing."""
+
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(tar)
+        except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
+            raise
+        except (tarfile.HeaderError, ValueError, RecursionError) as error:
+            raise DamagedArchiveError(error) from error
+
+    def _proc_member(self, tar: tarfile.TarFile) -> Self:
+        if not self.isfile() and self.size > MAX_REPLY_BYTES:  # it would be read into memory
+            raise DamagedArchiveError("a header is too large")
+        return super()._proc_member(tar)  # type: ignore[misc, no-any-return]

@@ -1,0 +1,146 @@
+"""One host: its pace, its share of the connections, and trying again when it stumbles."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from itertools import count
+from urllib.parse import urlsplit
+
+from kpcorpus.config.sources import WebSource
+from kpcorpus.crawlers.http.failures import HostDownError, NoConnectionError, UnavailableError
+from kpcorpus.records import Capture
+
+_SHORTEST_STEP = 0.05  # seconds; errors are met with some patience even where pacing is off
+_LONGEST_BACK_OFF = 120.0
+
+ATTEMPTS = 3
+PATIENT_ATTEMPTS = 6  # for a host that has answered before, or that says when to come back
+LONGEST_PAUSE = 900  # seconds; a host that asks for more is left to the next crawl
+_PAUSE_WORTH_A_NOTE = 10
+OVERLOADED = (429, 503)
+
+Send = Callable[[], Awaitable[Capture]]
+ReplyTest = Callable[[Capture], bool]
+
+
+class Pace:
+    """Lets requests start in the order they came, at least `delay` seconds apart."""
+
+    def __init__(self, delay: float) -> None:
+        self.delay = delay
+        self._next_start = 0.0
+        self._queue = asyncio.Lock()
+
+    async def turn(self) -> None:
+        async with self._queue:
+            while (wait := self._next_start - time.monotonic()) > 0:  # a pause may extend it
+                await asyncio.sleep(wait)
+            self._next_start = time.monotonic() + self.delay
+
+    def pause(self, seconds: float) -> None:
+        """Hold back every request that has not started yet."""
+        self._next_start = max(self._next_start, time.monotonic() + seconds)
+
+    def back_off(self, attempt: int) -> float:
+        """The seconds to wait after a failed attempt: twice the delay, and doubling."""
+        return min(max(self.delay, _SHORTEST_STEP) * 2.0**attempt, _LONGEST_BACK_OFF)
+
+
+def host_of(url: str) -> str:
+    try:
+        return urlsplit(url).netloc.rpartition("@")[2].lower()
+    except ValueError:  # a list may hold a broken address, which is refused when its turn comes
+        return ""
+
+
+def is_transient(reply: Capture) -> bool:
+    """Whether the status says that the same request may succeed in a moment."""
+    return reply.status in (408, 429) or reply.status >= 500
+
+
+class Host:
+    def __init__(self, name: str, source: WebSource, note: Callable[[str], None]) -> None:
+        self.name = name
+        self.pace = Pace(source.delay)
+        self.has_answered = False
+        self.rest_seconds: float | None = None  # what its 429 is known to mean, if it does not say
+        self._note = note
+        self._connections = asyncio.Semaphore(source.concurrency)
+        self._why_down: str | None = None
+
+    async def request(self, send: Send, retry_if: ReplyTest) -> Capture:
+        """The first reply that needs no retry, or else the last."""
+        for attempt in count(1):
+            try:
+                reply = await self._in_turn(send)
+            except HostDownError:
+                raise
+            except NoConnectionError as error:
+                if attempt >= (PATIENT_ATTEMPTS if self.has_answered else ATTEMPTS):
+                    raise self.give_up(
+                        f"Cannot reach {self.name}: {error}. Check the address, or try again later."
+                    ) from None
+                self.pace.pause(self.pace.back_off(attempt))
+            except UnavailableError:
+                if attempt >= ATTEMPTS:
+                    raise
+                await asyncio.sleep(self.pace.back_off(attempt))
+            else:
+                if not retry_if(reply) or not await self._wait_to_retry(reply, attempt):
+                    break
+        return reply
+
+    def pause(self, seconds: float) -> None:
+        """Hold back all requests to this host."""
+        if seconds >= _PAUSE_WORTH_A_NOTE:
+            self._note(f"Leaving {self.name} alone for {seconds:.0f} s.")
+        self.pace.pause(seconds)
+
+    def give_up(self, why: str) -> HostDownError:
+        """Send nothing more in this crawl. The result is the error to raise."""
+        self._why_down = why
+        return HostDownError(self.name, why)
+
+    async def _in_turn(self, send: Send) -> Capture:
+        async with self._connections:
+            if not self._why_down:
+                await self.pace.turn()
+            if self._why_down:  # perhaps since the wait began
+                raise HostDownError(self.name, self._why_down)
+            reply = await send()
+        self.has_answered = True
+        return reply
+
+    async def _wait_to_retry(self, reply: Capture, attempt: int) -> bool:
+        """Back off after a bad reply, and tell whether there is an attempt left."""
+        asked = retry_after(reply)
+        if asked is None and reply.status == 429:
+            asked = self.rest_seconds
+        if asked is not None and asked > LONGEST_PAUSE:
+            raise self.give_up(f"{self.name} asks us to come back in {asked / 60:,.0f} minutes.")
+        again = attempt < (ATTEMPTS if asked is None else PATIENT_ATTEMPTS)
+        if asked or reply.status in OVERLOADED:
+            self.pause(asked or self.pace.back_off(attempt))
+        elif again:
+            await asyncio.sleep(self.pace.back_off(attempt))
+        return again
+
+
+def retry_after(reply: Capture) -> float | None:
+    """The seconds that a reply asks us to wait, given as a number or as a date."""
+    value = (reply.header("Retry-After") or "").strip()
+    if value.replace(".", "", 1).isdecimal():
+        return float(value)
+    until = http_date(value)
+    now = http_date(reply.header("Date") or "") or datetime.now(UTC)  # the clocks may differ
+    return max(0.0, (until - now).total_seconds()) if until else None
+
+
+def http_date(value: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(value)
+        return date.replace(tzinfo=date.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None

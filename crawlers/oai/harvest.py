@@ -1,0 +1,214 @@
+"""The source `oai`: a repository's list of records, or only the records that a file names."""
+
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+
+from kpcorpus.config.sources import OaiSource
+from kpcorpus.crawlers.context import Job
+from kpcorpus.crawlers.http.engine import SourceSpider
+from kpcorpus.crawlers.http.failures import UnavailableError
+from kpcorpus.crawlers.http.hosts import OVERLOADED
+from kpcorpus.crawlers.lists.lines import read_identifiers
+from kpcorpus.crawlers.oai.bookmark import Bookmark, Harvest, Place
+from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
+from kpcorpus.crawlers.oai.items import Keeper, LimitReachedError
+from kpcorpus.crawlers.oai.resumption import (
+    NOT_FOUND,
+    BrokenListError,
+    Identifiers,
+    PagedList,
+    RejectedListError,
+)
+from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.store.ledger import MAX_FAILURES, TO_RETRY
+
+_PAGE_BREAKS_THE_SERVER = (500, 502, 504)
+_NOT_ALLOWED = (401, 403)
+_LIST_ERRORS = (BadReplyError, BrokenListError, RejectedListError)
+
+_STALE_AFTER = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class ListHarvest:
+    source: OaiSource
+    job: Job
+    endpoint: Endpoint
+    keeper: Keeper
+    bookmark: Bookmark
+    harvest: Harvest
+
+    async def complete(self) -> None:
+        """Read the list to its end. Only then delete what it lacks, and move the watermark."""
+        try:
+            place = await self._read_list()
+        except RejectedListError as error:
+            if self.harvest.since is None:
+                raise UsageError(f"The server answers {error}. {self._advice}") from None
+            self.job.note(f"The server answers {error} when asked for changes. Asking for all.")
+            self.harvest.since = None
+            await self.complete()
+            return
+        if self.harvest.since is None:
+            self.job.recorder.delete_unlisted(self.harvest.first_crawl)
+        self.bookmark.finish(self.harvest)
+        if self.harvest.since is None and not place.received:
+            # A repository that is being indexed again lists nothing, and later has its old dates.
+            self.bookmark.watermark = None
+            self.job.note(f"The repository lists no records. {self._advice}")
+
+    async def _read_list(self) -> Place:
+        place = self.harvest.place
+        try:
+            await self._list("ListRecords", place).read(self._keep, self._save_place)
+        except (BadReplyError, BrokenListError) as error:
+            self._require_an_endpoint(error)
+            self.harvest.stalls += 1
+            if self._may_be_one_bad_record(error):
+                self.job.note(f"The list of records fails ({error}). Getting the rest one by one.")
+                with suppress(*_LIST_ERRORS):
+                    return await self._get_the_rest()
+            raise UnavailableError(self._explain(error)) from None
+        if place.received < place.size:
+            # The size is an estimate, or a deletion shifted the pages and a record was skipped.
+            self.job.note(f"The list gave {place.received:,} of {place.size:,} records. Checking.")
+            with suppress(*_LIST_ERRORS):
+                await self._get_the_rest()
+        return place
+
+    async def _get_the_rest(self) -> Place:
+        """List the identifiers first, since a token would expire while records are fetched."""
+        place = Place()
+        with closing(Identifiers()) as due:
+
+            async def sort_out(page: Page) -> None:
+                self._note_date(page)
+                for item in page.reply.items:
+                    if item.deleted:
+                        self.job.recorder.delete(item.locator)
+                    elif self._is_due(item.locator):
+                        due.add([item.locator])
+
+            await self._list("ListIdentifiers", place).read(sort_out, lambda: None)
+            if place.received < self.harvest.place.received or not place.received:
+                raise BrokenListError("the list of identifiers is shorter than that of records")
+            await self.keeper.get_each(due, listed=True)
+        return place
+
+    def _list(self, verb: str, place: Place) -> PagedList:
+        arguments = {"metadataPrefix": self.source.format}
+        if self.source.set:
+            arguments["set"] = self.source.set
+        if self.harvest.since:
+            arguments["from"] = self.harvest.since.isoformat()
+        return PagedList(self.endpoint, verb, arguments, place, read_ahead=self.job.limit is None)
+
+    async def _keep(self, page: Page) -> None:
+        self._note_date(page)
+        await self.keeper.keep_page(page)
+
+    def _note_date(self, page: Page) -> None:
+        if self.harvest.server_date is None:
+            try:
+                self.harvest.server_date = date.fromisoformat((page.reply.response_date or "")[:10])
+            except ValueError:
+                self.harvest.server_date = self.harvest.started_at.date()
+
+    def _save_place(self) -> None:
+        # The last page leaves no token, so a crawl that is killed now reads the list again.
+        self.bookmark.save(self.job.recorder)
+        self.job.advance(self.harvest.place.received, self.harvest.place.size or None)
+
+    def _is_due(self, identifier: str) -> bool:
+        known = self.job.recorder.entry(identifier)
+        if known is None or known.deleted:
+            return True
+        if known.given_up and self.harvest.since:
+            return False
+        return known.checked_crawl < self.harvest.first_crawl
+
+    def _may_be_one_bad_record(self, error: BadReplyError | BrokenListError) -> bool:
+        """Other faults usually pass, and are waited out before a request is spent per record."""
+        if isinstance(error, BadReplyError):
+            if error.status in OVERLOADED:
+                return False
+            if error.status in _PAGE_BREAKS_THE_SERVER or error.too_large:
+                return True
+        return self.harvest.stalls >= MAX_FAILURES or bool(self.job.recorder.select("failures", 1))
+
+    def _require_an_endpoint(self, error: BadReplyError | BrokenListError) -> None:
+        status = error.status if isinstance(error, BadReplyError) else None
+        if status in NOT_FOUND:
+            raise KpcorpusError(f"{self.source.url} answers {error}. {self._advice}") from None
+        if status in _NOT_ALLOWED:
+            raise KpcorpusError(
+                f"{self.source.url} answers {error}: it is closed, or behind a bot wall. "
+                "Ask the repository's managers to let your harvester in."
+            ) from None
+
+    def _explain(self, error: BadReplyError | BrokenListError) -> str:
+        if self.harvest.server_date or self.bookmark.swept_at:
+            return f"The list of records is incomplete: {error}. Crawl again to get the rest."
+        return f"The harvest cannot start: {error}. {self._advice}"
+
+    @property
+    def _advice(self) -> str:
+        command = f"kpcorpus inspect {self.source.url} --contact ADDRESS"
+        return f"To check `url`, `format` and `set`, run: {command}"
+
+
+class OaiSpider(SourceSpider[OaiSource]):
+    async def run(self) -> None:
+        self._endpoint = Endpoint(self.source.url, self.web)
+        self._keeper = Keeper(self._endpoint, self.source, self.job)
+        self._bookmark = Bookmark.load(self.recorder, self.source)
+        try:
+            if self.source.identifiers:
+                path = self.job.corpus.resolve(self.source.identifiers)
+                await self._harvest_given(read_identifiers(path))
+            else:
+                await self._harvest_list()
+        except LimitReachedError:
+            self.job.stopped_at_limit()
+        finally:
+            self._bookmark.save(self.recorder)
+
+    async def _harvest_list(self) -> None:
+        harvest = self._resume_or_begin()
+        is_stale = datetime.now(UTC) - harvest.started_at > _STALE_AFTER
+        await self._complete(harvest)
+        # What earlier crawls read may have changed since, or the watermark has proved wrong.
+        if is_stale or (harvest.since and not self._bookmark.watermark):
+            await self._complete(self._resume_or_begin())
+        failed = self.recorder.select(f"{TO_RETRY} AND checked_crawl < {self.recorder.crawl}")
+        await self._keeper.get_each([entry.locator for entry in failed], listed=False)
+
+    async def _complete(self, harvest: Harvest) -> None:
+        await ListHarvest(
+            self.source, self.job, self._endpoint, self._keeper, self._bookmark, harvest
+        ).complete()
+
+    async def _harvest_given(self, identifiers: list[str]) -> None:
+        harvest = self._resume_or_begin()
+        for identifier in identifiers:
+            self.recorder.still_listed(identifier)
+        self.recorder.delete_unlisted(self.recorder.crawl)
+        due = [identifier for identifier in identifiers if self._is_due(identifier, harvest)]
+        await self._keeper.get_each(due, listed=True)
+        self._bookmark.finish(harvest)
+
+    def _is_due(self, identifier: str, harvest: Harvest) -> bool:
+        known = self.recorder.entry(identifier)
+        if known is None or known.deleted or (known.failures and not known.given_up):
+            return True
+        if self.job.rebuilding:
+            return self.job.full or not known.captured
+        return harvest.since is None and known.checked_crawl < harvest.first_crawl
+
+    def _resume_or_begin(self) -> Harvest:
+        bookmark = self._bookmark
+        if bookmark.unfinished and not self.job.full:
+            return bookmark.unfinished
+        sweep = self.job.full or bookmark.sweep_is_due(self.source.sweep_days)
+        return bookmark.begin(self.recorder.crawl, sweep=sweep)

@@ -1,0 +1,159 @@
+"""Following resumption tokens to the true end of a list."""
+
+import sqlite3
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.http.hosts import OVERLOADED
+from kpcorpus.crawlers.http.tasks import started
+from kpcorpus.crawlers.oai.bookmark import Place
+from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
+from kpcorpus.oai.replies import OaiError
+
+MAX_RESTARTS = 3
+MAX_REPEATED_PAGES = 10  # in a row, with records but no new one
+MAX_EMPTY_PAGES = 200  # in a row; servers that filter after paging send dozens
+NOT_FOUND = (400, 404, 410, 422)
+_ESTIMATE_ERROR = 0.1  # `completeListSize` may be off by this share, or by two records
+
+Take = Callable[[Page], Awaitable[None]]
+
+
+class Identifiers:
+    """An ordered set in a temporary database, which SQLite moves to disk as it grows."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.execute("CREATE TABLE identifiers (name TEXT UNIQUE)")
+        self._count = 0
+
+    def add(self, identifiers: Iterable[str]) -> int:
+        """How many of them are new."""
+        query = "INSERT OR IGNORE INTO identifiers VALUES (?)"
+        added = self._database.executemany(query, ((name,) for name in identifiers)).rowcount
+        self._count += added
+        return added
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __iter__(self) -> Iterator[str]:
+        rows = self._database.execute("SELECT name FROM identifiers ORDER BY rowid")
+        return (name for (name,) in rows)
+
+    def __len__(self) -> int:
+        return self._count
+
+
+class BrokenListError(UnavailableError):
+    """The pages are whole, but they do not lead to the end of the list."""
+
+
+class RejectedListError(RefusedError):
+    """The server does not accept the list's first request."""
+
+    def __init__(self, error: OaiError) -> None:
+        super().__init__(str(error))
+        self.code = error.code
+
+
+class _DeadTokenError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class PagedList:
+    endpoint: Endpoint
+    verb: str
+    arguments: dict[str, str]
+    place: Place
+    read_ahead: bool  # ask for the next page while this one is being stored
+
+    async def read(self, take: Take, turned: Callable[[], None]) -> None:
+        """Pass every page from `place` on to `take`, and call `turned` once `place` is past it."""
+        restarts = 0
+        while True:
+            try:
+                with closing(Identifiers()) as seen:
+                    await self._follow(take, turned, seen)
+                break
+            except _DeadTokenError as error:
+                self.place.rewind()
+                if (restarts := restarts + 1) > MAX_RESTARTS:
+                    raise BrokenListError(
+                        f"its resumption token died {restarts} times, with {error}"
+                    ) from None
+        received, size = self.place.received, self.place.size
+        if size - received > max(_ESTIMATE_ERROR * size, 2):
+            self.place.rewind()
+            raise BrokenListError(f"it ended after {received:,} of {size:,} records")
+
+    async def _follow(self, take: Take, turned: Callable[[], None], seen: Identifiers) -> None:
+        place, idle = self.place, _IdlePages()
+        if place.token is None:
+            place.rewind()
+        page = await (self._resumed_page(place.token) if place.token else self._first_page())
+        while True:
+            token = page.reply.token
+            async with started([self._ask(token)] if token and self.read_ahead else []) as ahead:
+                await take(page)
+                new = seen.add(item.locator for item in page.reply.items)
+                place.turn(page.reply, new)
+                turned()
+                if token is None:
+                    return
+                idle.count(page, new, place)
+                page = await self._next_page(ahead[0] if ahead else self._ask(token))
+
+    async def _ask(self, token: str) -> Page:
+        return await self.endpoint.ask(self.verb, {"resumptionToken": token})
+
+    async def _first_page(self) -> Page:
+        page = await self.endpoint.ask(self.verb, self.arguments)
+        if page.reply.error and page.error_code != "noRecordsMatch":
+            raise RejectedListError(page.reply.error)
+        return page
+
+    async def _next_page(self, asked: Awaitable[Page]) -> Page:
+        try:
+            page = await asked
+        except BadReplyError as error:
+            if error.status in NOT_FOUND:
+                raise _DeadTokenError(error) from None
+            raise
+        # Some servers put a token on the last page too, and answer it with noRecordsMatch.
+        at_end = page.error_code == "noRecordsMatch" and 0 < self.place.size <= self.place.received
+        if page.reply.error and not at_end:
+            raise _DeadTokenError(page.reply.error)
+        return page
+
+    async def _resumed_page(self, token: str) -> Page:
+        """Servers answer a token that expired long ago in every way, even with an empty list."""
+        try:
+            page = await self._next_page(self._ask(token))
+        except BadReplyError as error:
+            if error.status in OVERLOADED:
+                raise
+            raise _DeadTokenError(error) from None
+        if not page.reply.items and not page.reply.token:
+            raise _DeadTokenError("an empty page")
+        return page
+
+
+@dataclass
+class _IdlePages:
+    """A loop shows as a run of pages with nothing new. A repeated token alone is legal."""
+
+    repeated: int = 0
+    empty: int = 0
+
+    def count(self, page: Page, new: int, place: Place) -> None:
+        self.repeated = 0 if new else self.repeated + bool(page.reply.items)
+        self.empty = 0 if new else self.empty + (not page.reply.items)
+        if self.repeated >= MAX_REPEATED_PAGES:
+            place.rewind()
+            raise BrokenListError(f"its tokens loop, with nothing new in {self.repeated} pages")
+        if self.empty >= MAX_EMPTY_PAGES:  # the place is kept, in case records do follow
+            raise BrokenListError(f"{self.empty} pages in a row were empty")

@@ -1,0 +1,1 @@
+"""corpus.toml: its settings, its sources and the recipes that it can name."""

@@ -1,0 +1,194 @@
+"""Examples: the rows of DATA, however kpcorpus, taln-ls2n, KP20k and KPTimes name and pack them."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+import msgspec
+
+from kpcorpus.dataset.data_files import Row
+from kpcorpus.errors import UsageError
+from kpcorpus.progress import Progress
+
+# KP20k, KPTimes and most taln-ls2n sets state no language, and are English.
+ASSUMED_LANGUAGE = "en"
+_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})([-_][a-z0-9]+)*")
+
+_Gold = str | list[str | list[str]] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A row of a dataset. `variants` and `keyphrase_languages` run parallel to `keyphrases`."""
+
+    id: str
+    title: str  # empty if there is none
+    abstract: str
+    keyphrases: tuple[str, ...]
+    variants: tuple[tuple[str, ...], ...]  # each keyphrase's surface forms, itself first
+    language: str
+    keyphrase_languages: tuple[str, ...]
+    language_assumed: bool = False  # neither the row nor the caller stated it
+    document: str | None = None
+    url: str | None = None
+    source: str | None = None
+    date: str | None = None
+    authors: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    headline: str | None = None
+    rights: str | None = None
+    captured_at: datetime | None = None
+    prmu: tuple[str, ...] = field(default=(), compare=False)  # where DATA has the column
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """Those of its keyphrases, of which a joined row has several, or else its own."""
+        return tuple(dict.fromkeys(self.keyphrase_languages)) or (self.language,)
+
+
+@dataclass(frozen=True)
+class Data:
+    """The examples of one file, or of one config and split."""
+
+    name: str  # DATA as it was given
+    config: str | None  # None for a file, and where DATA has no configs
+    split: str | None  # None for a file
+    examples: tuple[Example, ...]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.examples)
+
+
+class _Columns(msgspec.Struct):
+    abstract: str
+    id: str | int | None = None
+    title: str | None = None
+    keyphrases: _Gold = None
+    keyword: _Gold = None
+    keywords: _Gold = None
+    variants: list[list[str]] | None = None
+    prmu: str | list[str] | None = None
+    language: str | None = None
+    keyphrase_languages: list[str] | None = None
+    document: str | None = None
+    url: str | None = None
+    source: str | None = None
+    date: str | int | None = None
+    author: str | list[str] | None = None
+    authors: str | list[str] | None = None
+    categories: str | list[str] | None = None
+    headline: str | None = None
+    rights: str | None = None
+    captured_at: datetime | None = None
+
+
+def fingerprint(examples: Iterable[Example]) -> str:
+    """A digest of all that a model or a score depends on, whatever format it was read from."""
+    digest = hashlib.sha256()
+    for example in examples:
+        texts = example.id, example.title, example.abstract, example.variants
+        digest.update(msgspec.json.encode((*texts, example.language, example.keyphrase_languages)))
+    return digest.hexdigest()[:12]
+
+
+def to_example(row: Row, default_id: str | None, language: str | None, labelled: bool) -> Example:
+    """Raises ValueError, with the cause, for a row that is not an example."""
+    if "abstract" not in row:
+        raise ValueError("the column `abstract` is missing")
+    columns = msgspec.convert(row, _Columns)
+    identifier = default_id if columns.id is None else str(columns.id)
+    if not identifier:
+        raise ValueError("the column `id` is missing")
+    variants = _variants(columns, labelled)
+    stated = language_code(columns.language) if columns.language else language
+    row_language = stated or ASSUMED_LANGUAGE
+    return Example(
+        id=identifier,
+        title=columns.title or "",
+        abstract=columns.abstract,
+        keyphrases=tuple(forms[0] for forms in variants),
+        variants=variants,
+        language=row_language,
+        keyphrase_languages=_keyphrase_languages(columns, row_language, len(variants)),
+        language_assumed=stated is None,
+        document=columns.document,
+        url=columns.url,
+        source=columns.source,
+        date=None if columns.date is None else str(columns.date),
+        authors=_strings(columns.authors or columns.author),
+        categories=_strings(columns.categories),
+        headline=columns.headline,
+        rights=columns.rights,
+        captured_at=columns.captured_at,
+        prmu=tuple(columns.prmu or ()),
+    )
+
+
+def _variants(columns: _Columns, labelled: bool) -> tuple[tuple[str, ...], ...]:
+    given = columns.keyphrases, columns.keyword, columns.keywords
+    gold = next((value for value in given if value is not None), None)
+    if gold is None:
+        if labelled:
+            raise ValueError("the column `keyphrases` (or `keyword`, or `keywords`) is missing")
+        return ()
+    variants = _unpack(gold, columns) if isinstance(gold, str) else list(map(_strings, gold))
+    if columns.variants:
+        if len(columns.variants) != len(variants):
+            raise ValueError("`variants` must have one entry for each keyphrase")
+        pairs = zip(variants, columns.variants, strict=True)
+        variants = [tuple(dict.fromkeys((*own, *others))) for own, others in pairs]
+    return tuple(forms or ("",) for forms in variants)
+
+
+def _unpack(gold: str, columns: _Columns) -> list[tuple[str, ...]]:
+    """`;` separates keyphrases. In KPTimes `,` joins variants; KP20k, with no ids, has none."""
+    if columns.keyphrases is not None and ";" not in gold and "," in gold:
+        raise ValueError("`keyphrases` must be a list, or one string in which `;` separates them")
+    kptimes = columns.keyword is not None and (columns.id is not None or bool(columns.categories))
+    groups = (phrase.split(",") if kptimes else [phrase] for phrase in gold.split(";"))
+    stripped = (tuple(filter(None, map(str.strip, forms))) for forms in groups)
+    return [forms for forms in stripped if forms]
+
+
+def _keyphrase_languages(columns: _Columns, language: str, count: int) -> tuple[str, ...]:
+    if not columns.keyphrase_languages:
+        return (language,) * count
+    if len(columns.keyphrase_languages) != count:
+        raise ValueError("`keyphrase_languages` must have one entry for each keyphrase")
+    return tuple(map(language_code, columns.keyphrase_languages))
+
+
+def _strings(value: str | list[str] | None) -> tuple[str, ...]:
+    if not value:
+        return ()
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def language_code(tag: str) -> str:
+    """`fr` from `fr`, `FR`, `fr-CA` or `fre`."""
+    match = _LANGUAGE_TAG.fullmatch(tag.strip().lower())
+    if not match:
+        raise ValueError(f"the language {tag!r} is not an ISO 639 code such as 'en'")
+    if len(match[1]) == 2:
+        return match[1]
+    from langcodes import Language
+
+    return Language.get(match[1]).language or match[1]
+
+
+def language_option(tag: str | None) -> str | None:
+    try:
+        return None if tag is None else language_code(tag)
+    except ValueError as error:
+        raise UsageError(f"--language: {error}.") from None
+
+
+def note_language(data: Data, language: str | None, progress: Progress) -> None:
+    if any(example.language_assumed for example in data.examples):
+        progress.note(f"{data.name} states no language, so it is taken for English (--language).")
+    elif language and language_option(language) not in {row.language for row in data.examples}:
+        progress.note(f"--language is only for rows that state none, and {data.name} has its own.")

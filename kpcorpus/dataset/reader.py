@@ -1,0 +1,173 @@
+"""The one reader for DATA: a corpus or dataset folder, a Hub id, or a file in a common format."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from kpcorpus.corpus import SETTINGS_FILE
+from kpcorpus.dataset.data_files import data_format, read_rows
+from kpcorpus.dataset.examples import Data, Example, language_option, to_example
+from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SPLITS, STATS_FILE, Dataset
+from kpcorpus.errors import UsageError, unknown_choice
+from kpcorpus.hub import HubRepository
+
+_NO_CONFIG = "default"
+_SHARD = re.compile(r"(\w+)-\d{5}-of-(\d{5})\b")
+_SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|val|dev|test)(?:ing|idation|id)?(?![a-z])")
+_SPLIT_NAMES = {"val": "validation", "dev": "validation"}
+
+
+@dataclass(frozen=True)
+class Location:
+    config: str | None
+    splits: tuple[str, ...]  # a single file has none
+    files: Callable[[str], Iterable[Path]]  # of a split
+
+
+def read_data(
+    data: str | Path,
+    *,
+    config: str | None = None,
+    split: str = "test",
+    limit: int | None = None,
+    language: str | None = None,
+    labelled: bool = True,
+) -> Data:
+    """Read the first `limit` rows of a corpus or dataset folder, Hub id (`lab/name@tag`) or file.
+
+    A file is read whole, whatever the config and split. Rows that state no language get
+    `language`, or else English and the mark `language_assumed`. Where rows have no `id` they
+    are numbered from 0. Unless `labelled`, rows need no keyphrases.
+    """
+    if limit is not None and limit < 1:
+        raise UsageError("--limit must be at least 1.")
+    location = locate(data, config)
+    examples = tuple(islice(_examples(location, split, language, labelled), limit))
+    if not examples:
+        raise UsageError(f"{data} has no rows" + (f" in {split!r}." if location.splits else "."))
+    return Data(str(data), location.config, split if location.splits else None, examples)
+
+
+def stream_data(
+    data: str | Path, *, config: str | None = None, split: str = "test", language: str | None = None
+) -> Iterator[Example]:
+    """The examples of `read_data`, one at a time, for data too large to hold."""
+    return _examples(locate(data, config), split, language, labelled=True)
+
+
+def list_splits(data: str | Path, *, config: str | None = None) -> tuple[str, ...]:
+    """The splits that DATA has. A single file has none."""
+    return locate(data, config).splits
+
+
+def _examples(
+    location: Location, split: str, language: str | None, labelled: bool
+) -> Iterator[Example]:
+    if location.splits and split not in location.splits:
+        raise unknown_choice("split", split, location.splits)
+    language = language_option(language)
+    rows = (placed for path in location.files(split) for placed in read_rows(path))
+    seen: set[str] = set()
+    for number, (place, row) in enumerate(rows):
+        if number == 0:
+            numbered = row.get("id") is None
+        try:
+            example = to_example(row, str(number) if numbered else None, language, labelled)
+        except (ValueError, msgspec.ValidationError) as error:
+            raise UsageError(f"{place}: {error}.") from None
+        if example.id in seen:
+            raise UsageError(f"{place}: the id {example.id!r} is repeated.")
+        seen.add(example.id)
+        yield example
+
+
+def locate(data: str | Path, config: str | None) -> Location:
+    path = Path(data)
+    if path.is_dir():
+        built = any((path / name).exists() for name in (STATS_FILE, SETTINGS_FILE, "dataset"))
+        return _in_dataset(Dataset.open(path), config) if built else _in_folder(path, config)
+    if path.exists():
+        return Location(None, (), lambda _: [path])
+    repository = None if data_format(path) else HubRepository.named(str(data), "dataset")
+    if repository is None:
+        raise UsageError(f"{data} does not exist. DATA is a folder, a file or a Hub id.")
+    return _among(repository.files(), repository.download, str(data), config)
+
+
+def _in_dataset(dataset: Dataset, config: str | None) -> Location:
+    name = config or MULTILINGUAL
+    if name not in dataset.stats.configs:
+        raise unknown_choice("config", name, dataset.stats.configs)
+    splits = tuple(dataset.stats.configs[name])
+    return Location(name, splits, lambda split: dataset.shards(name, split))
+
+
+def _in_folder(folder: Path, config: str | None) -> Location:
+    paths = (*folder.glob("*"), *folder.glob("*/*"))
+    names = [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
+    return _among(names, folder.joinpath, str(folder), config)
+
+
+def _among(
+    names: Iterable[str], fetch: Callable[[str], Path], data: str, config: str | None
+) -> Location:
+    """Files that say their split in their name and their config in their folder's."""
+    configs: dict[str, dict[str, list[str]]] = {}
+    for file_config, split, name in _data_files(set(names)):
+        configs.setdefault(file_config, {}).setdefault(split, []).append(name)
+    if not configs:
+        raise UsageError(
+            f"{data} holds no data file named after a split, such as test.jsonl. "
+            "If it is a URL-only release, get its text with: kpcorpus rebuild"
+        )
+    defaults = [name for name in (MULTILINGUAL, _NO_CONFIG) if name in configs] or list(configs)
+    if config is None and len(defaults) > 1:
+        raise UsageError(f"{data} has several configs. Choose --config: {', '.join(configs)}.")
+    chosen = defaults[0] if config is None or list(configs) == [_NO_CONFIG] else config
+    if chosen not in configs:
+        raise unknown_choice("config", chosen, configs)
+    files = configs[chosen]
+    splits = sorted(files, key=lambda split: (*SPLITS, split).index(split))
+    return Location(
+        None if chosen == _NO_CONFIG else chosen,
+        tuple(splits),
+        lambda split: map(fetch, _one_set(files[split], data)),
+    )
+
+
+def _data_files(names: set[str]) -> Iterator[tuple[str, str, str]]:
+    """The config, split and name of each."""
+    for name in sorted(names):
+        path = PurePosixPath(name)
+        folder = path.parent.as_posix()
+        hidden = any(part.startswith(".") for part in path.parts)
+        if data_format(path) and folder != RELEASE_FOLDER and not hidden:
+            config = _NO_CONFIG if folder in (".", "data") else folder
+            if split := _split_of(path, names):
+                yield config, split, name
+
+
+def _split_of(path: PurePosixPath, names: set[str]) -> str | None:
+    stem, _, ending = path.name.partition(".")
+    if stem.startswith("test_") and path.with_name(f"test.{ending}").as_posix() in names:
+        return stem  # a second test set, as `export` writes it: test_jptimes.jsonl
+    named = _SHARD.match(path.name) or _SPLIT_IN_NAME.search(path.name.lower())
+    return _SPLIT_NAMES.get(named[1], named[1]) if named else None
+
+
+def _one_set(names: list[str], data: str) -> list[str]:
+    """Only shards belong together: two other files may be two test sets, or one in two formats."""
+    shards = [shard for name in names if (shard := _SHARD.match(PurePosixPath(name).name))]
+    if len(names) > max(len(shards), 1):
+        raise UsageError(f"{data} has several files for the split: {', '.join(names)}. Give one.")
+    for shard in shards:
+        if int(shard[2]) != len(shards):
+            raise UsageError(
+                f"{data} has {len(shards)} shards of the split, and {shard.string} is one of "
+                f"{int(shard[2])}. Get the whole set and no others, or give one file."
+            )
+    return names

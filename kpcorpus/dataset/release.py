@@ -1,0 +1,90 @@
+"""The URL-only release in `dataset/urls/`: a list for each split, and how to build from them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from kpcorpus.config.settings import RecipeOverrides
+from kpcorpus.config.sources import SourceName, SplitName, Table, WebAddress
+from kpcorpus.config.validation import read_toml
+from kpcorpus.errors import UsageError
+
+RELEASE_FILE = "release.toml"
+
+
+class ReleasedSource(Table):
+    """What is public of a source. It has no room for a local path."""
+
+    name: SourceName
+    kind: Literal["pages", "oai", "wayback", "files"]
+    url: WebAddress | None = None  # an OAI-PMH endpoint
+    format: str | None = None
+    archive: WebAddress | None = None
+    separator: str | None = None
+    # Fingerprints, so that a release holds no keyphrase.
+    site_labels: tuple[Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")], ...] = ()
+
+
+class Release(Table):
+    kpcorpus: str  # the version that built it
+    recipe: str
+    splits: tuple[SplitName, ...]
+    license: str | None = None
+    build: RecipeOverrides = RecipeOverrides()
+    sources: tuple[ReleasedSource, ...] = Field(alias="source")
+    leaked_rows: dict[str, tuple[str, ...]] = Field(default={})  # languages, by document
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """One line of `<split>.tsv`."""
+
+    document: str
+    url: str  # empty if the document has no public address
+    locator: str
+    captured_at: str  # 2019-07-01T00:00:00Z
+    sha256: str  # of the document's built text and keyphrases
+
+
+LIST_COLUMNS = tuple(field.name for field in fields(Listed))
+
+
+def list_line(*cells: str) -> str:
+    escaped = (
+        cell.replace("\t", "%09").replace("\n", "%0A").replace("\r", "%0D") for cell in cells
+    )
+    return "\t".join(escaped) + "\n"
+
+
+def read_release(folder: Path) -> Release:
+    if not (folder / RELEASE_FILE).is_file():
+        raise UsageError(f"{folder} is not a release: it has no {RELEASE_FILE}.")
+    return read_toml(folder / RELEASE_FILE, Release)
+
+
+def read_list(folder: Path, split: str) -> Iterator[Listed]:
+    path = folder / f"{split}.tsv"
+    if not path.is_file():
+        raise UsageError(f"The release is incomplete: {path} is missing.")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from _listed(file, path)
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8, as it was released. Get a new copy.") from None
+
+
+def _listed(lines: Iterator[str], path: Path) -> Iterator[Listed]:
+    if tuple(next(lines, "").rstrip("\n").split("\t")) != LIST_COLUMNS:
+        raise UsageError(
+            f"{path} must start with the tab-separated columns {', '.join(LIST_COLUMNS)}."
+        )
+    for number, line in enumerate(lines, start=2):
+        if line.isspace():
+            continue
+        cells = line.rstrip("\n").split("\t")
+        if len(cells) != len(LIST_COLUMNS):
+            raise UsageError(f"{path}, line {number}: expected {len(LIST_COLUMNS)} columns.")
+        yield Listed(*cells)

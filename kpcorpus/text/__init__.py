@@ -1,0 +1,1 @@
+"""Text: decoding it, cutting it into words, and finding keyphrases and copies in it."""

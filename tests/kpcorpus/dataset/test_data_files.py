@@ -1,0 +1,177 @@
+"""Single files of DATA. Every row here is made up."""
+
+import gzip
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.data_files import write_lines
+from kpcorpus import UsageError
+from kpcorpus.dataset import data_files
+from kpcorpus.dataset.reader import list_splits, read_data
+
+ROW = {"id": "a", "title": "Été", "abstract": "Les castors.", "keyphrases": ["castor", "a, b"]}
+LINE = json.dumps(ROW, ensure_ascii=False)
+TSV = (
+    "\ttitle\tsentences\tlabel\tlanguage\tindex\n"
+    '0\tDams\t"Two\nlines, ""quoted"""\tdam , Smith, John\ten\t17.0\n'
+    "1\tDams\tDeux lignes\tbarrage\tfr\t17.0\n"
+    "2\tSilt\tSilt settles\tsilt\ten\t18.0\n"
+)
+
+
+def only(path, **options):
+    (example,) = read_data(path, **options).examples
+    return example
+
+
+@pytest.mark.parametrize(
+    ("columns", "identifier", "variants"),
+    [
+        ({"keyword": "dams; Smith, John;"}, "0", (("dams",), ("Smith, John",))),  # KP20k
+        ({"id": 7, "keywords": "dams;Smith, John"}, "7", (("dams",), ("Smith, John",))),
+        (
+            {"id": "ny1", "keyword": "UN,United Nations;Oil"},
+            "ny1",
+            (("UN", "United Nations"), ("Oil",)),
+        ),
+        ({"id": "ny1", "keyword": [["UN", "U.N."], ["Oil"]]}, "ny1", (("UN", "U.N."), ("Oil",))),
+        ({"id": "x", "keyphrases": ["UN"], "variants": [["UN", "U.N."]]}, "x", (("UN", "U.N."),)),
+    ],
+)
+def test_the_fields_ways_of_writing_keyphrases(tmp_path, columns, identifier, variants):
+    example = only(write_lines(tmp_path / "data.jsonl", [{"abstract": "Text"} | columns]))
+    assert (example.id, example.variants) == (identifier, variants)
+    assert example.keyphrases == tuple(forms[0] for forms in variants)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        TSV,
+        TSV.replace(".0", ",0").replace(" , ", "\xa0,\xa0"),
+        TSV.replace("\tfr\t17.0", "\t fr \t17"),
+    ],
+    ids=["as published", "from a French spreadsheet", "with a typed row"],
+)
+def test_papyrus_tsv(tmp_path, table):
+    (tmp_path / "dev.tsv").write_text(table, "utf-8")
+    examples = read_data(tmp_path / "dev.tsv").examples
+    assert [example.id for example in examples] == ["17:en", "17:fr", "18"]
+    assert examples[0].abstract == 'Two\nlines, "quoted"'
+    assert examples[0].keyphrases == ("dam", "Smith, John")
+    assert examples[1].keyphrase_languages == ("fr",)
+
+
+def test_the_published_papyrus_file(real_data):
+    examples = read_data(real_data / "papyrus" / "papyrus_f-dev.tsv.xz").examples
+    assert (len(examples), {example.language for example in examples}) == (1488, {"fr"})
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("bom.jsonl", LINE.encode("utf-8-sig")),
+        ("powershell.jsonl", f"{LINE}\r\n".encode("utf-16")),
+        ("blank-lines.json", f"\n{LINE}\r\n \n".encode()),
+        ("packed.JSONL.gz", gzip.compress(LINE.encode(), mtime=0)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_how_a_file_was_saved_changes_nothing(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    assert only(tmp_path / name) == only(write_lines(tmp_path / "clean.jsonl", [ROW]))
+
+
+def test_the_fingerprint_follows_the_content_and_not_the_format(tmp_path):
+    pq.write_table(pa.Table.from_pylist([ROW]), tmp_path / "data.parquet")
+    parquet = read_data(tmp_path / "data.parquet").fingerprint
+
+    def of(**changes):
+        return read_data(write_lines(tmp_path / "data.jsonl", [ROW | changes])).fingerprint
+
+    assert parquet == of() == of(url="https://repo.example")
+    assert parquet not in {of(title=""), of(keyphrases=["castor"]), of(language="fr"), of(id="b")}
+
+
+@pytest.mark.parametrize(
+    ("stated", "option", "language", "assumed"),
+    [
+        (None, None, "en", True),
+        (None, "FR", "fr", False),
+        ("pt-BR", "fr", "pt", False),
+        ("eng", None, "en", False),
+        ("und", None, "und", False),
+        ("mul", None, "mul", False),
+    ],
+)
+def test_language(tmp_path, stated, option, language, assumed):
+    path = write_lines(tmp_path / "data.jsonl", [ROW | {"language": stated}])
+    example = only(path, language=option)
+    assert (example.language, example.language_assumed) == (language, assumed)
+
+
+def test_a_file_has_no_splits_and_stops_at_the_limit(tmp_path):
+    path = write_lines(tmp_path / "data.jsonl", [ROW, "broken, but past the limit"])
+    assert list_splits(path) == ()
+    assert only(path, config="fr", split="train", limit=1).id == "a"
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        (b'{"id": "b", ', "line 2 is broken"),
+        (b"[]", "line 2 is broken"),
+        (LINE.encode(), "line 2: the id 'a' is repeated"),
+        (LINE.encode("cp1252"), "line 2 is not UTF-8"),
+        (b'{"id": "b", "keyphrases": []}', "line 2: the column `abstract` is missing"),
+        (b'{"id": "b", "abstract": ""}', "line 2: the column `keyphrases`"),
+        (b'{"abstract": "", "keyphrases": []}', "line 2: the column `id` is missing"),
+        (b'{"id": 2, "abstract": "", "keyphrases": "a, b"}', "line 2: `keyphrases` must be a list"),
+        (b'{"id": 2, "abstract": "", "keyphrases": [3]}', r"line 2: .*keyphrases\[0\]"),
+        (b'{"id": 2, "abstract": "", "keyphrases": [], "variants": [["a"]]}', "one entry for each"),
+        (b'{"id": 2, "abstract": "", "keyphrases": [], "language": "French"}', "not an ISO 639"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, second, message):
+    (tmp_path / "data.jsonl").write_bytes(LINE.encode() + b"\n" + second)
+    with pytest.raises(UsageError, match=message):
+        read_data(tmp_path / "data.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("data.tsv", "title\tsentences\n", "lacks the column `label`"),
+        ("data.tsv", TSV + "3\tshort\n", "line 6 has 2 columns"),
+        ("data.tsv", TSV + "a note\t\t\t\t\t\n", "line 6: the column `id` is missing"),
+        ("data.parquet", "text", "cannot be read as Parquet"),
+        ("data.jsonl.gz", "text", "is damaged"),
+        ("data.jsonl", "\n", "has no rows"),
+        ("data.jsonl", "x" * 1001, "longer than 1,000 characters"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_is_named(tmp_path, monkeypatch, name, content, message):
+    monkeypatch.setattr(data_files, "MAX_LINE_CHARACTERS", 1000)
+    (tmp_path / name).write_text(content, "utf-8")
+    with pytest.raises(UsageError, match=message):
+        read_data(tmp_path / name)
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from([("a.jsonl", LINE), ("a.tsv", TSV)]), st.integers(0, 150), st.binary(max_size=4)
+)
+def test_a_mutated_file_gives_rows_or_a_message(tmp_path_factory, sample, at, noise):
+    path, content = tmp_path_factory.getbasetemp() / sample[0], sample[1].encode()
+    path.write_bytes(content[:at] + noise + content[at + 2 :])
+    try:
+        outcome = read_data(path).name
+    except UsageError as error:
+        outcome = str(error)
+    assert outcome.startswith(str(path))

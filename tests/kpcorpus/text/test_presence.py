@@ -1,0 +1,43 @@
+import pytest
+
+from kpcorpus.text.matching import tokens
+from kpcorpus.text.presence import SearchedText, has_every_word, is_substring, prmu_class
+
+
+def searched(language, abstract, title=""):
+    return SearchedText(language, title, abstract, tokens(abstract))
+
+
+def described(absences):
+    return prmu_class(absences), is_substring(absences), has_every_word(absences)
+
+
+@pytest.mark.parametrize(
+    ("forms", "expected"),
+    [
+        (["Northern rivers"], ("P", True, True)),
+        (["building dams"], ("P", False, False)),
+        (["river dams"], ("R", False, True)),
+        (["dam failure"], ("M", False, False)),
+        (["eaver"], ("U", True, True)),
+        (["Castor", "beavers"], ("P", False, False)),
+        (["wetlands"], ("P", False, False)),  # the paper's measures leave out the title
+    ],
+)
+def test_presence(forms, expected):
+    text = searched("en", "Beavers build dams in northern rivers.", title="Wetlands")
+    assert described(text.absence(forms)) == expected
+
+
+def test_two_texts_together_lack_only_what_both_lack():
+    english, french = searched("en", "Beavers build dams."), searched("fr", "Les rivières du nord.")
+    together = {
+        phrase: described(english.absence([phrase]) & french.absence([phrase]))
+        for phrase in ("dams", "nord", "dams nord", "dams sud")
+    }
+    assert together == {
+        "dams": ("P", True, True),
+        "nord": ("P", True, True),
+        "dams nord": ("M", False, True),
+        "dams sud": ("M", False, False),
+    }

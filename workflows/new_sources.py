@@ -1,0 +1,141 @@
+"""The sources that a preset, an address, lists or files stand for, and their recipe."""
+
+import os
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from kpcorpus.config.recipes import recipe_named
+from kpcorpus.crawlers.lists.url_lists import read_url_list
+from kpcorpus.errors import UsageError, unknown_choice
+from kpcorpus.progress import Progress
+
+KPTIMES_TIME = "20190701"  # when its authors fetched it
+_KPTIMES_ID = re.compile(r"(ny|jp)\d{7}")
+# By the start of a file's name, in lower case. The first match counts.
+_SPLITS = {"train": "train", "valid": "validation", "test_jptimes": "test_jptimes", "test": "test"}
+_TERMS = (
+    "The articles belong to their publishers. Check each one's terms before you fetch, use or "
+    "share them: the New York Times forbids scraping and machine learning without permission."
+)
+
+
+@dataclass(frozen=True)
+class Start:
+    sources: list[dict[str, Any]]  # `[[source]]` tables
+    recipe: str = "theses"
+    license: str | None = None
+    notice: str = ""  # what the user must know; it also heads the file
+
+
+@dataclass(frozen=True)
+class _UrlList:
+    path: Path
+    split: str | None
+    keys: dict[str, str | None]  # by URL
+
+
+def from_preset(name: str) -> Start:
+    folder = files(__package__) / "presets"
+    presets = {path.name.removesuffix(".toml"): path for path in folder.iterdir()}
+    if name not in presets:
+        raise unknown_choice("preset", name, sorted(presets))
+    preset = tomllib.loads(presets[name].read_text("utf-8"))
+    return Start(sources=preset.pop("source"), **preset)
+
+
+def from_files(path: Path, corpus: Path) -> Start:
+    if not path.exists():
+        raise UsageError(f"{path} does not exist.")
+    # The name opens every `document` and so decides the splits: it must not depend on the path.
+    return Start([{"name": "saved", "kind": "files", "path": path_for_settings(path, corpus)}])
+
+
+def path_for_settings(path: Path, corpus: Path) -> str:
+    """Relative if it lies in or beside the corpus, so that both can move together."""
+    path, corpus = path.resolve(), corpus.resolve()
+    if path.is_relative_to(corpus.parent):
+        return Path(os.path.relpath(path, corpus)).as_posix()
+    return path.as_posix()
+
+
+def source_name(text: str) -> str:
+    """A valid source name made from a host or file name."""
+    return re.sub(r"[^\w.-]+", "-", text).strip(".-") or "source"
+
+
+def from_oai(url: str, oai_set: str | None, contact: str | None, progress: Progress) -> Start:
+    from kpcorpus.crawlers.oai.discovery import ForbiddenEndpointError
+    from kpcorpus.crawlers.oai.probe import probe
+
+    try:
+        found = probe(url, oai_set=oai_set, contact=contact, list_sets=False, progress=progress)
+    except ForbiddenEndpointError as error:
+        # The setting that would let an owner in belongs in the very file that is being written.
+        return _start(error.endpoint, "oai_dc", f"{error} Nothing could be checked.")
+    notice = f"Harvesting {found.name or 'the repository'} at {found.endpoint}, as {found.format}."
+    if found.records == 0:
+        notice += " It lists no records: check with `kpcorpus inspect URL --contact ADDRESS`."
+    return _start(found.endpoint, found.format, notice)
+
+
+def _start(endpoint: str, metadata_format: str, notice: str) -> Start:
+    name = source_name((urlsplit(endpoint).hostname or "").removeprefix("www."))
+    source = {"name": name, "kind": "oai", "url": endpoint, "format": metadata_format}
+    # The repository's own words become a comment, where TOML allows no control character.
+    return Start([source], notice="".join(filter(str.isprintable, notice)))
+
+
+def from_urls(arguments: Sequence[str | Path], corpus: Path, recipe: str | None) -> Start:
+    """A source for each list: from the archive for news, and from the live site otherwise."""
+    lists, notes = _without_repeats([_read(str(argument)) for argument in arguments])
+    notes += (f"All of {each.path} goes into `{each.split}`." for each in lists if each.split)
+    if recipe is None:
+        keys = (key for each in lists for key in each.keys.values())
+        recipe = "kptimes-2019" if any(_KPTIMES_ID.fullmatch(key or "") for key in keys) else "news"
+    is_news = recipe_named(recipe).genre == "news"
+    sources: list[dict[str, Any]] = []
+    for each in lists:
+        table = {
+            "name": _unused_name(each.path, {source["name"] for source in sources}),
+            "kind": "wayback" if is_news else "pages",
+            "urls": path_for_settings(each.path, corpus),
+            "at": KPTIMES_TIME if is_news else None,
+            "split": each.split,
+        }
+        sources.append({key: value for key, value in table.items() if value})
+    return Start(sources, recipe, notice=" ".join([*notes, _TERMS] if is_news else notes))
+
+
+def _read(argument: str) -> _UrlList:
+    split, _, file = argument.partition("=")
+    if file and re.fullmatch(r"[\w-]+", split) and not Path(argument).exists():
+        path = Path(file).expanduser()  # no shell expands a "~" after "="
+        return _UrlList(path, "validation" if split == "valid" else split, read_url_list(path))
+    path = Path(argument)
+    named = (split for start, split in _SPLITS.items() if path.name.lower().startswith(start))
+    return _UrlList(path, next(named, None), read_url_list(path))
+
+
+def _without_repeats(lists: list[_UrlList]) -> tuple[list[_UrlList], list[str]]:
+    """Leave out a list whose lines are all in another, unless it gives them a split of its own."""
+    kept, notes = list(lists), []
+    for each in reversed(lists):
+        for other in kept:
+            adds_no_split = each.split in (None, other.split)
+            if other is not each and adds_no_split and each.keys.items() <= other.keys.items():
+                notes.append(f"{each.path} is left out, since {other.path} has all its lines.")
+                kept = [remaining for remaining in kept if remaining is not each]
+                break
+    return kept, notes
+
+
+def _unused_name(path: Path, taken: set[str]) -> str:
+    name = source_name(path.name.partition(".")[0])
+    numbered = (f"{name}-{number}" for number in range(2, len(taken) + 3))
+    return next(choice for choice in (name, *numbered) if choice not in taken)

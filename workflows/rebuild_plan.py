@@ -1,0 +1,183 @@
+"""What to fetch for each released document, and the settings of a corpus that fetches just that."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import tomlkit
+from w3lib.url import safe_url_string
+
+from kpcorpus.archived_pages import WAYBACK_MACHINE, Playback
+from kpcorpus.config.settings import Settings
+from kpcorpus.config.sources import OaiSource, WaybackSource
+from kpcorpus.config.validation import validated
+from kpcorpus.corpus import SETTINGS_FILE, Corpus
+from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, is_this_machine
+from kpcorpus.crawlers.lists.url_lists import Columns, LineError
+from kpcorpus.dataset.release import Listed, Release, ReleasedSource
+from kpcorpus.errors import UsageError
+from kpcorpus.workflows.releases import COPY_FOLDER
+
+LISTS_FOLDER = "lists"
+_ONE_URL = Columns("\t", count=1, url=0)
+
+_HEADING = "# `kpcorpus rebuild` writes this file anew on every call, and keeps only `contact`.\n"
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The user's own choices, which are trusted as a release's are not."""
+
+    archive: str | None
+    delay: float | None
+
+
+@dataclass
+class Plan:
+    """Both mappings are by `document`."""
+
+    archived: set[str]  # the sources that are fetched from an archive
+    locators: dict[str, str] = field(default_factory=dict)
+    obstacles: dict[str, str] = field(default_factory=dict)  # why it cannot be asked for
+
+    def documents_by_locator(self, source: str) -> dict[str, list[str]]:
+        documents = defaultdict(list)
+        for document, locator in self.locators.items():
+            if document.startswith(f"{source}:"):
+                documents[locator].append(document)
+        return documents
+
+
+class _NoLocatorError(Exception):
+    pass
+
+
+def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overrides) -> Plan:
+    sources = {source.name: source for source in release.sources}
+    plan = Plan({name for name in sources if _is_archived(sources[name], listed, overrides)})
+    for line in listed:
+        source = sources[line.document.partition(":")[0]]
+        try:
+            plan.locators[line.document] = _locator(line, source, source.name in plan.archived)
+        except _NoLocatorError as error:
+            plan.obstacles[line.document] = str(error)
+    return plan
+
+
+def source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> dict[str, Any]:
+    """A `[[source]]` whose only path is of our own making."""
+    path = f"{LISTS_FOLDER}/{source.name}.tsv"
+    table: dict[str, Any] = {"kind": "pages", "urls": path}
+    if source.name in plan.archived:
+        table = {
+            "kind": "wayback",
+            "urls": path,
+            "archive": overrides.archive or source.archive or WAYBACK_MACHINE,
+            "own_archive": True if overrides.archive else None,
+        }
+    elif source.kind == "oai":
+        if source.url is None:
+            raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
+        table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
+    table = {"name": source.name, **table, "delay": overrides.delay, "separator": source.separator}
+    return {key: value for key, value in table.items() if value is not None}
+
+
+def write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
+    path = corpus / LISTS_FOLDER / f"{source.name}.tsv"
+    path.parent.mkdir(exist_ok=True)
+    documents = plan.documents_by_locator(source.name)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if source.kind == "oai":
+            file.writelines(f"{identifier}\n" for identifier in documents)
+            return
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(("url", "id"))
+        for url, (document, *others) in documents.items():
+            # The records of a reply that holds several have keys of their own.
+            writer.writerow((url, "" if others else document.partition(":")[2]))
+
+
+def _is_archived(source: ReleasedSource, listed: Iterable[Listed], overrides: Overrides) -> bool:
+    """Saved pages are too if the user names an archive, unless they came from this machine."""
+    if source.kind != "files" or not overrides.archive:
+        return source.kind == "wayback"
+    urls = (line.url for line in listed if line.document.startswith(f"{source.name}:"))
+    try:
+        return not any(map(is_this_machine, urls))
+    except ValueError:  # a malformed address, which `_locator` reports
+        return True
+
+
+def _locator(line: Listed, source: ReleasedSource, archived: bool) -> str:
+    if source.kind == "oai":
+        if not re.fullmatch(r"[^\s#]\S*", line.locator):
+            raise _NoLocatorError(f"{line.locator!r} is not an OAI identifier")
+        return line.locator
+    if source.kind == "files" and not line.url:
+        raise _NoLocatorError("it came from a saved file, and has no public URL")
+    url = _web_address(line.locator if source.kind == "pages" else line.url)
+    if not archived:
+        return url
+    time = re.sub(r"[-:TZ]", "", line.captured_at)
+    if not re.fullmatch(r"[0-9]{14}", time):
+        raise _NoLocatorError(f"{line.captured_at!r} is not the time of a capture")
+    # A saved file's time names no capture, so it asks for the nearest to that day.
+    playback = Playback(url, time[:8] if source.kind == "files" else time)
+    # The same locator whichever archive is asked, so that a second call can try another.
+    return playback.address(WAYBACK_MACHINE)
+
+
+def _web_address(url: str) -> str:
+    try:
+        if urlsplit(url).scheme in ("http", "https"):
+            return _ONE_URL.read(safe_url_string(url) if re.search(r'[\s"]', url) else url)[0]
+    except (LineError, ValueError):
+        pass
+    raise _NoLocatorError(f"{url!r} is not an http or https address")
+
+
+def write_corpus(
+    folder: Path, release: Release, plan: Plan, overrides: Overrides, contact: str | None
+) -> Corpus:
+    """A corpus whose sources list exactly what the plan fetches."""
+    names = {document.partition(":")[0] for document in plan.locators}
+    sources = [source for source in release.sources if source.name in names]
+    if contact is None and (folder / SETTINGS_FILE).exists():
+        contact = Corpus.open(folder).settings.contact
+    contact = contact or LOCAL_CONTACT
+    tables = {
+        "recipe": release.recipe,
+        "contact": contact,
+        "source": [source_table(source, plan, overrides) for source in sources],
+        "build": release.build.model_dump(exclude_none=True) | {"release": COPY_FOLDER},
+        "dataset": {"license": release.license} if release.license else {},
+    }
+    corpus = Corpus(folder, validated(tables, Settings))
+    if contact == LOCAL_CONTACT and not all(
+        map(is_this_machine, _addresses(corpus.settings, plan))
+    ):
+        raise UsageError(
+            "The owners of the servers to fetch from must be able to reach you. "
+            "Add: --contact you@example.org"
+        )
+    with corpus.lock("rebuild"):
+        for source in sources:
+            write_list(source, plan, folder)
+        (folder / SETTINGS_FILE).write_text(_HEADING + tomlkit.dumps(tables), "utf-8")
+    return corpus
+
+
+def _addresses(settings: Settings, plan: Plan) -> Iterator[str]:
+    for source in settings.sources:
+        if isinstance(source, WaybackSource):
+            yield source.archive
+        elif isinstance(source, OaiSource):
+            yield source.url
+        else:
+            yield from plan.documents_by_locator(source.name)

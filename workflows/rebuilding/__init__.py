@@ -1,1 +1,0 @@
-"""`rebuild`: making a dataset again from a URL-only release, and verifying it."""

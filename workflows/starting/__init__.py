@@ -1,1 +1,0 @@
-"""`init`: writing a new corpus.toml."""
