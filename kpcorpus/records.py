@@ -78,6 +78,7 @@ class Reason(StrEnum):
     NEAR_DUPLICATE = "near_duplicate"
     IN_OUTSIDE_TEST_SET = "in_outside_test_set"
     EXCLUDED = "excluded"
+    INTERNAL_ERROR = "internal_error"
 
 
 @dataclass(frozen=True, slots=True)

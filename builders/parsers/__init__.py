@@ -8,17 +8,20 @@ from kpcorpus.builders.parsers.item_pages import parse_item_page
 from kpcorpus.builders.parsers.news import parse_article
 from kpcorpus.builders.parsers.oai import is_xml_records, parse_reply
 from kpcorpus.config.recipes import Genre
+from kpcorpus.config.sources import BaseSource
 from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Reason, Record
 
 _SNIFFED_BYTES = 1024
 
 
-def parse(capture: Capture, genre: Genre) -> Iterator[tuple[str, Record | Drop]]:
-    """Each record in a capture, or the reason why there is none, with its locator."""
+def parse(
+    capture: Capture, genre: Genre, source: BaseSource | None = None
+) -> Iterator[tuple[str, Record | Drop | Exception]]:
+    """Each record's locator, with the record, why there is none, or what its parser raised."""
     if capture.harvested or (capture.status < 300 and is_xml_records(capture.body)):
         for locator, record in parse_reply(capture):
-            yield locator, _within_limits(record)
+            yield locator, record if isinstance(record, Exception) else _within_limits(record)
     else:
         yield capture.locator, _within_limits(_parse_page(capture, genre))
 

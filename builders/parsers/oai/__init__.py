@@ -29,14 +29,17 @@ FORMATS: dict[str, Callable[[Element, str | None], Record]] = {
 _WRAPPERS = ("oai_datacite", "payload", "collection", "modsCollection")
 
 
-def parse_reply(capture: Capture) -> Iterator[tuple[str, Record | Drop]]:
+def parse_reply(capture: Capture) -> Iterator[tuple[str, Record | Drop | Exception]]:
     """Each record with its locator. A reply with none, or one cut short, is a drop itself."""
     reply = read_reply(capture.body)
     items = () if reply.verb == "ListIdentifiers" else reply.items
     if capture.harvested:  # the ledger has one entry for a record that a page repeats
         items = tuple({item.locator: item for item in items}.values())
     for item in items:
-        yield item.locator, _read_item(item)
+        try:
+            yield item.locator, _read_item(item)
+        except Exception as error:
+            yield item.locator, error
     if not capture.harvested and (reply.damage or not items):
         yield capture.locator, reply.damage or _no_records(reply)
 
