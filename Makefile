@@ -3,28 +3,33 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDERS := builders cli crawlers train workflows
 
-.PHONY: demo install test lint types
+.PHONY: demo install test lint types layers links
 
 demo: .venv/core-installed
 	$(BIN)/kpcorpus demo
 
 install: .venv/all-installed
 
-test: lint types
+test: lint types layers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/all-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# mypy cannot follow setuptools' package-dir, so it gets the installed layout, made of links.
-types: .venv/all-installed
+types: links
+	cd .typecheck && ../$(BIN)/mypy --config-file ../pyproject.toml -p kpcorpus
+
+layers: links
+	cd .typecheck && ../$(BIN)/lint-imports ../pyproject.toml --no-cache --no-logo
+
+# Those two cannot follow setuptools' package-dir, so they get the installed layout, made of links.
+links: .venv/all-installed
 	mkdir -p .typecheck/kpcorpus
 	find .typecheck/kpcorpus -maxdepth 1 -type l ! -exec test -e {} \; -delete
 	for path in kpcorpus/* $(FOLDERS); do \
 		link=.typecheck/kpcorpus/$${path##*/}; test -L $$link || ln -s ../../$$path $$link; \
 	done
-	cd .typecheck && ../$(BIN)/mypy --config-file ../pyproject.toml -p kpcorpus
 
 .venv/core-installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

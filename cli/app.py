@@ -1,4 +1,4 @@
-"""The list of commands, and how their errors end the process.
+"""The list of commands, their common flags, and how their errors end the process.
 
 A command imports the library inside its body, which keeps `kpcorpus --help` quick.
 """
@@ -7,8 +7,12 @@ import atexit
 import errno
 import gc
 import io
+import shlex
 import sys
+import traceback
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -21,6 +25,9 @@ from kpcorpus.cli.scores import WithLists, benchmark, evaluate
 from kpcorpus.cli.sharing import diff, export, publish, rebuild, report
 from kpcorpus.cli.stages import build, crawl, run
 from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.logs import get_logger
+
+_log = get_logger(__name__)
 
 app = typer.Typer(
     add_completion=False,
@@ -54,20 +61,51 @@ for command in COMMANDS:
 
 
 @app.callback(invoke_without_command=True)
-def _options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+def _options(
+    verbose: Annotated[
+        int,
+        typer.Option(
+            "--verbose",
+            "-v",
+            count=True,
+            show_default=False,
+            help="Tell decisions. With -vv, also requests and tracebacks.",
+        ),
+    ] = 0,
+    log: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Add decisions, warnings and failures to this file."),
+    ] = None,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
     """Turn a repository or a news archive into a keyphrase dataset. Start with `kpcorpus demo`."""
     if version:
         terminal.say(f"kpcorpus {__version__}")
         raise typer.Exit
+    terminal.start_logging(verbose, log)
+    _log.info("kpcorpus %s: %s", __version__, shlex.join(sys.argv[1:]))
 
 
 def main() -> None:
     atexit.register(gc.freeze)  # spares the last collection, which walks every loaded model
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a text's letters
+    status = _run_command()
+    _log.info("Exit status %s", status)
+    sys.exit(status)
+
+
+def _run_command() -> str | int | None:
     try:
         app(prog_name="kpcorpus")
+    except SystemExit as end:
+        return end.code
     except (KpcorpusError, OSError) as error:
         is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        _log.debug("It failed here:", exc_info=True)
         terminal.fail(f"{error}\nMake room, and run this again." if is_full else str(error))
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        return 2 if isinstance(error, UsageError) else 1
+    except Exception:
+        terminal.fail(f"{traceback.format_exc()}This is a fault in kpcorpus. Please report it.")
+        return 1
+    return 0

@@ -16,8 +16,8 @@ class _Rate(progress.ProgressColumn):
 class Bars:
     """One bar for each task, cleared at the end."""
 
-    def __init__(self, printable: Callable[[str], str]) -> None:
-        self._printable = printable
+    def __init__(self, note: Callable[[str], None]) -> None:
+        self._note = note
         self._tasks: dict[str, progress.TaskID] = {}
         self._display = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
@@ -43,4 +43,4 @@ class Bars:
         self._display.update(self._tasks[task], completed=done, total=total)
 
     def note(self, message: str) -> None:
-        self._display.console.print(Text(self._printable(message)))
+        self._note(message)

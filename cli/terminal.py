@@ -1,18 +1,26 @@
-"""Output: results on stdout, progress and errors on stderr. Crawled text stays plain text."""
+"""Output: results on stdout, the rest on stderr and in the log. Crawled text stays plain text."""
 
+import logging
 import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 
+from kpcorpus.credentials import redacted
+from kpcorpus.errors import UsageError
+from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+]?[\d.,]*%?( ± [\d.]+)?")
 _SECONDS_BETWEEN_LINES = 15
+_LOG_TIME = "%Y-%m-%dT%H:%M:%S%z"
+
+_log = get_logger(__name__)
 
 
 def say(text: str = "") -> None:
@@ -20,11 +28,30 @@ def say(text: str = "") -> None:
 
 
 def warn(message: str) -> None:
-    typer.echo(_printable(message), err=True)
+    _log.warning(message)
+    _show(message)
 
 
 def fail(message: str) -> None:
-    warn(f"error: {message}")
+    _log.error(message)
+    _show(f"error: {message}")
+
+
+def start_logging(verbosity: int, file: Path | None) -> None:
+    """The file gets decisions and the tracebacks of faults, whatever the screen shows."""
+    handlers: list[logging.Handler] = [_Screen()] if verbosity else []
+    if file:
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            handlers.append(logging.FileHandler(file, encoding="utf-8"))
+        except OSError as error:
+            raise UsageError(f"--log {file} cannot be written: {error.strerror}.") from None
+    logger = logging.getLogger("kpcorpus")
+    logger.propagate = False  # some libraries give the root logger a handler
+    logger.setLevel(logging.DEBUG if verbosity > 1 else logging.INFO)
+    for handler in handlers:
+        handler.setFormatter(_LogLine("%(asctime)s %(levelname)s %(message)s", _LOG_TIME))
+        logger.addHandler(handler)
 
 
 def print_json(result: object) -> None:
@@ -59,7 +86,7 @@ def progress() -> Iterator[Progress]:
         return
     from kpcorpus.cli.bars import Bars
 
-    with Bars(_printable) as bars:
+    with Bars(warn) as bars:
         yield bars
 
 
@@ -70,10 +97,27 @@ class _Lines:
     def update(self, task: str, done: int, total: int | None) -> None:
         if time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            warn(f"{task}: {done:,}" + (f" of {total:,}" if total else ""))
+            _show(f"{task}: {done:,}" + (f" of {total:,}" if total else ""))
 
     def note(self, message: str) -> None:
         warn(message)
+
+
+class _Screen(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name != _log.name:  # those are on the screen already
+            _show(self.format(record))
+
+
+class _LogLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        """Further lines are indented, so that crawled text cannot pass for an entry."""
+        return "\n    ".join(_printable(super().format(record)).splitlines())
+
+
+def _show(message: str) -> None:
+    # Progress bars put a stream of their own in its place, which prints above them.
+    typer.echo(_printable(redacted(message)), file=sys.stderr)
 
 
 def _cell(value: object) -> str:

@@ -8,8 +8,20 @@ from pathlib import Path
 
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import Progress
+from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
 
-__all__ = ["KpcorpusError", "Progress", "UsageError", "__version__"]
+__all__ = [
+    "Capture",
+    "Drop",
+    "KpcorpusError",
+    "Progress",
+    "Reason",
+    "Record",
+    "Subject",
+    "Text",
+    "UsageError",
+    "__version__",
+]
 __version__ = "0.2.0"
 
 # In a clone's root this folder hides an installed copy, and the subpackages lie beside it.

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import msgspec
 import regex
 
 from kpcorpus.builders.sharing.occurrences import prmu_classes, tagged_words
+from kpcorpus.dataset.data_files import json_line
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import SCHEMA
 
@@ -36,11 +36,11 @@ def _our_line(example: Example, _: int) -> str:
     row = {column: getattr(example, column) for column in SCHEMA.names}
     if example.language_assumed:
         row |= {"language": None, "keyphrase_languages": None}
-    return _json(row | {"prmu": prmu_classes(example)})
+    return json_line(row | {"prmu": prmu_classes(example)})
 
 
 def _kptimes_line(example: Example, _: int) -> str:
-    return _json(
+    return json_line(
         {
             "id": example.id,
             "title": example.title,
@@ -75,7 +75,7 @@ def _kpeval_line(example: Example, _: int) -> str:
     )
     target = " ; ".join(_KPEVAL_SEPARATOR.sub(",", phrase) for phrase in example.keyphrases)
     source = f"{title} [sep] {abstract}"
-    return _json({"id": example.id, "source": source, "target": target, "predictions": ""})
+    return json_line({"id": example.id, "source": source, "target": target, "predictions": ""})
 
 
 def _bio_line(example: Example, _: int) -> str:
@@ -83,7 +83,7 @@ def _bio_line(example: Example, _: int) -> str:
         pair for text in (example.title, example.abstract) for pair in tagged_words(text, example)
     ]
     classes = list(zip(example.keyphrases, prmu_classes(example), strict=True))
-    return _json(
+    return json_line(
         {
             "id": example.id,
             "document": [word for word, _ in tagged],
@@ -92,10 +92,6 @@ def _bio_line(example: Example, _: int) -> str:
             "abstractive_keyphrases": [phrase for phrase, prmu in classes if prmu != "P"],
         }
     )
-
-
-def _json(row: object) -> str:
-    return msgspec.json.encode(row).decode() + "\n"
 
 
 def _tsv(cells: Iterable[object]) -> str:

@@ -3,7 +3,6 @@
 import bz2
 import csv
 import gzip
-import io
 import lzma
 import re
 import zlib
@@ -15,10 +14,10 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
-from w3lib.encoding import read_bom
 
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_LINE_CHARACTERS
+from kpcorpus.text.decoding import text_stream
 
 Row = dict[str, Any]
 PlacedRows = Iterator[tuple[str, Row]]
@@ -30,6 +29,7 @@ _COMPRESSIONS: dict[str, Callable[..., Any]] = {
 }
 _FORMATS = (".parquet", ".jsonl", ".ndjson", ".json", ".tsv")
 _COMMA = re.compile(" , |\u00a0,\u00a0")  # between Papyrus keyphrases, unlike that of `Smith, John`
+_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 _FLOAT_ENDING = re.compile(r"[.,]0$")  # pandas wrote the Papyrus handles as floats
 
 
@@ -65,6 +65,12 @@ def json_rows(path: Path) -> PlacedRows:
                 raise UsageError(
                     f"{place} is broken: {error}. Each line must be one JSON object."
                 ) from None
+
+
+def json_line(row: object) -> str:
+    """JSON allows three more line breaks within a string, at which `splitlines` would cut it."""
+    line = msgspec.json.encode(row).decode()
+    return _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
 
 
 def _parquet_rows(path: Path) -> PlacedRows:
@@ -117,9 +123,8 @@ def _table_rows(path: Path, required: tuple[str, ...]) -> Iterator[tuple[str, di
 def _lines(path: Path) -> Iterator[str]:
     with opener(path)(path, "rb") as file:
         try:
-            encoding = read_bom(file.peek(4))[0] or "utf-8"
             # Bad bytes are let through here, so that the message can name their line.
-            with io.TextIOWrapper(file, encoding, "surrogateescape") as text:
+            with text_stream(file, "surrogateescape") as text:
                 lines = iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), "")
                 for number, line in enumerate(lines, start=1):
                     _check_line(line, f"{path}, line {number}")

@@ -16,6 +16,8 @@ from kpcorpus.progress import Progress
 # KP20k, KPTimes and most taln-ls2n sets state no language, and are English.
 ASSUMED_LANGUAGE = "en"
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})([-_][a-z0-9]+)*")
+# What else people list keyphrases with, but not within "(Jan, 2021)" or "1,2-diol".
+_OTHER_SEPARATOR = re.compile(r"(?:[|，、；\n]|,(?!\d)|(?<!\d),)(?![^()]{0,200}\))")
 
 _Gold = str | list[str | list[str]] | None
 
@@ -95,15 +97,25 @@ def fingerprint(examples: Iterable[Example]) -> str:
     return digest.hexdigest()[:12]
 
 
-def to_example(row: Row, default_id: str | None, language: str | None, labelled: bool) -> Example:
-    """Raises ValueError, with the cause, for a row that is not an example."""
+def lists_with_semicolons(row: Row) -> bool:
+    golds = map(row.get, ("keyphrases", "keyword", "keywords"))
+    return any(isinstance(gold, str) and ";" in gold for gold in golds)
+
+
+def to_example(
+    row: Row, default_id: str | None, language: str | None, labelled: bool, semicolons: bool = False
+) -> Example:
+    """Raises ValueError, with the cause, for a row that is not an example.
+
+    `semicolons` says that earlier rows of its file separate their keyphrases so.
+    """
     if "abstract" not in row:
         raise ValueError("the column `abstract` is missing")
     columns = msgspec.convert(row, _Columns)
     identifier = default_id if columns.id is None else str(columns.id)
     if not identifier:
         raise ValueError("the column `id` is missing")
-    variants = _variants(columns, labelled)
+    variants = _variants(columns, labelled, semicolons)
     stated = language_code(columns.language) if columns.language else language
     row_language = stated or ASSUMED_LANGUAGE
     return Example(
@@ -128,14 +140,16 @@ def to_example(row: Row, default_id: str | None, language: str | None, labelled:
     )
 
 
-def _variants(columns: _Columns, labelled: bool) -> tuple[tuple[str, ...], ...]:
+def _variants(columns: _Columns, labelled: bool, semicolons: bool) -> tuple[tuple[str, ...], ...]:
     given = columns.keyphrases, columns.keyword, columns.keywords
     gold = next((value for value in given if value is not None), None)
     if gold is None:
         if labelled:
             raise ValueError("the column `keyphrases` (or `keyword`, or `keywords`) is missing")
         return ()
-    variants = _unpack(gold, columns) if isinstance(gold, str) else list(map(_strings, gold))
+    variants = (
+        _unpack(gold, columns, semicolons) if isinstance(gold, str) else list(map(_strings, gold))
+    )
     if columns.variants:
         if len(columns.variants) != len(variants):
             raise ValueError("`variants` must have one entry for each keyphrase")
@@ -144,14 +158,24 @@ def _variants(columns: _Columns, labelled: bool) -> tuple[tuple[str, ...], ...]:
     return tuple(forms or ("",) for forms in variants)
 
 
-def _unpack(gold: str, columns: _Columns) -> list[tuple[str, ...]]:
+def _unpack(gold: str, columns: _Columns, semicolons: bool) -> list[tuple[str, ...]]:
     """`;` separates keyphrases. In KPTimes `,` joins variants; KP20k, with no ids, has none."""
-    if columns.keyphrases is not None and ";" not in gold and "," in gold:
-        raise ValueError("`keyphrases` must be a list, or one string in which `;` separates them")
     kptimes = columns.keyword is not None and (columns.id is not None or bool(columns.categories))
+    if ";" not in gold and len(items := _stripped(_OTHER_SEPARATOR.split(gold))) > 1:
+        may_be_variants = kptimes and "," in gold and ", " not in gold
+        if len(items) > 2 and not may_be_variants:
+            return [(item,) for item in items]
+        if not semicolons:
+            raise ValueError(
+                f"{gold[:100]!r} may be one keyphrase or several. Keyphrases must be a list, "
+                "or one string in which `;` separates them"
+            )
     groups = (phrase.split(",") if kptimes else [phrase] for phrase in gold.split(";"))
-    stripped = (tuple(filter(None, map(str.strip, forms))) for forms in groups)
-    return [forms for forms in stripped if forms]
+    return [forms for forms in map(_stripped, groups) if forms]
+
+
+def _stripped(texts: list[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, texts)))
 
 
 def _keyphrase_languages(columns: _Columns, language: str, count: int) -> tuple[str, ...]:

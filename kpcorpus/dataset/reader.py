@@ -10,7 +10,13 @@ import msgspec
 
 from kpcorpus.corpus import SETTINGS_FILE
 from kpcorpus.dataset.data_files import data_format, read_rows
-from kpcorpus.dataset.examples import Data, Example, language_option, to_example
+from kpcorpus.dataset.examples import (
+    Data,
+    Example,
+    language_option,
+    lists_with_semicolons,
+    to_example,
+)
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SPLITS, STATS_FILE, Dataset
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.hub import HubRepository
@@ -71,12 +77,15 @@ def _examples(
         raise unknown_choice("split", split, location.splits)
     language = language_option(language)
     rows = (placed for path in location.files(split) for placed in read_rows(path))
+    semicolons = False
     seen: set[str] = set()
     for number, (place, row) in enumerate(rows):
         if number == 0:
             numbered = row.get("id") is None
+        semicolons = semicolons or lists_with_semicolons(row)
+        default_id = str(number) if numbered else None
         try:
-            example = to_example(row, str(number) if numbered else None, language, labelled)
+            example = to_example(row, default_id, language, labelled, semicolons)
         except (ValueError, msgspec.ValidationError) as error:
             raise UsageError(f"{place}: {error}.") from None
         if example.id in seen:

@@ -131,7 +131,7 @@ def test_a_file_has_no_splits_and_stops_at_the_limit(tmp_path):
         (b'{"id": "b", "keyphrases": []}', "line 2: the column `abstract` is missing"),
         (b'{"id": "b", "abstract": ""}', "line 2: the column `keyphrases`"),
         (b'{"abstract": "", "keyphrases": []}', "line 2: the column `id` is missing"),
-        (b'{"id": 2, "abstract": "", "keyphrases": "a, b"}', "line 2: `keyphrases` must be a list"),
+        (b'{"id": 2, "abstract": "", "keyphrases": "a, b"}', "line 2: .* must be a list"),
         (b'{"id": 2, "abstract": "", "keyphrases": [3]}', r"line 2: .*keyphrases\[0\]"),
         (b'{"id": 2, "abstract": "", "keyphrases": [], "variants": [["a"]]}', "one entry for each"),
         (b'{"id": 2, "abstract": "", "keyphrases": [], "language": "French"}', "not an ISO 639"),
@@ -175,3 +175,43 @@ def test_a_mutated_file_gives_rows_or_a_message(tmp_path_factory, sample, at, no
     except UsageError as error:
         outcome = str(error)
     assert outcome.startswith(str(path))
+
+
+@pytest.mark.parametrize("column", ["keyword", "keywords", "keyphrases"])
+@pytest.mark.parametrize("listed", ["a, b, c", "a|b|c", "a，b，c", "a\nb\nc\n"])
+@pytest.mark.parametrize("identity", [{}, {"id": "ny1"}])
+def test_a_string_with_another_separator_is_a_list(tmp_path, column, listed, identity):
+    path = write_lines(tmp_path / "data.jsonl", [identity | {"abstract": "", column: listed}])
+    assert read_data(path).examples[0].keyphrases == ("a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    ("gold", "after_semicolons"),
+    [
+        ({"keywords": "Smith, John"}, (("Smith, John",),)),
+        ({"keyword": "UN,U.N.,United Nations"}, (("UN", "U.N.", "United Nations"),)),
+    ],
+)
+def test_a_doubtful_string_is_one_keyphrase_only_in_a_file_of_semicolons(
+    tmp_path, gold, after_semicolons
+):
+    doubtful = {"id": "b", "abstract": ""} | gold
+    with pytest.raises(UsageError, match="may be one keyphrase or several"):
+        read_data(write_lines(tmp_path / "alone.jsonl", [doubtful]))
+    rows = [{"id": "a", "abstract": "", "keyword": "x;y"}, doubtful]
+    assert (
+        read_data(write_lines(tmp_path / "data.jsonl", rows)).examples[1].variants
+        == after_semicolons
+    )
+
+
+def test_commas_in_numbers_and_brackets_separate_nothing(tmp_path):
+    rows = [{"abstract": "", "keyword": gold} for gold in ("1,2,3-triazole", "Riot (Jan, 6, 2021)")]
+    examples = read_data(write_lines(tmp_path / "data.jsonl", rows)).examples
+    assert [example.keyphrases for example in examples] == [(row["keyword"],) for row in rows]
+
+
+@given(st.text(st.sampled_from('a\\"\n\r\v\f\x1c\x85\u2028\u2029é')))
+def test_a_json_line_is_one_line_to_any_reader(text):
+    [line] = data_files.json_line({"abstract": text}).splitlines()
+    assert json.loads(line) == {"abstract": text}
