@@ -3,12 +3,16 @@
 from dataclasses import dataclass, field
 
 from kpcorpus.corpus import Corpus
+from kpcorpus.credentials import redacted
+from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
 from kpcorpus.store.recorder import Recorder
 
+log = get_logger(__name__)
+
 
 @dataclass(frozen=True)
-class Job:
+class CrawlContext:
     """To stop and fail, raise a `KpcorpusError`. What was recorded until then is kept."""
 
     corpus: Corpus
@@ -26,7 +30,9 @@ class Job:
 
     def incomplete(self, problem: str) -> None:
         """Say in a sentence what is missing, beyond the locators given to `recorder.fail`."""
+        problem = redacted(problem)
         if problem not in self.problems:
+            log.warning("%s: incomplete: %s", self.recorder.source, problem)
             self.problems.append(problem)
 
     def stopped_at_limit(self) -> None:
@@ -36,4 +42,4 @@ class Job:
         self.progress.update(f"Crawling {self.recorder.source}", done, total)
 
     def note(self, message: str) -> None:
-        self.progress.note(f"{self.recorder.source}: {message}")
+        self.progress.note(f"{self.recorder.source}: {redacted(message)}")

@@ -3,22 +3,20 @@
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import get_args
 
-from kpcorpus.config.sources import FilesSource, Source
+from kpcorpus.config.sources import Source
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
-from kpcorpus.crawlers.context import Job
+from kpcorpus.crawlers.context import CrawlContext
+from kpcorpus.credentials import redacted
 from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.logs import get_logger
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.store.ledger import open_ledger
-from kpcorpus.store.recorder import Appender, Recorder, next_crawl
+from kpcorpus.store.ledger import Ledger, open_ledger
+from kpcorpus.store.recorder import Appender, Outcome, Recorder, next_crawl
 from kpcorpus.store.upkeep import repair
 
-# By kind of source. They are named, not imported, because Scrapy takes a second to load.
-SPIDERS = {
-    "pages": "kpcorpus.crawlers.pages:PagesSpider",
-    "wayback": "kpcorpus.crawlers.wayback.spider:WaybackSpider",
-    "oai": "kpcorpus.crawlers.oai.harvest:OaiSpider",
-}
+log = get_logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -65,60 +63,58 @@ def crawl(
     corpus = Corpus.open(folder)
     _require_contact(corpus)
     with corpus.lock("crawl"), open_ledger(corpus.raw, create=True) as ledger:
-        damaged = tuple(map(str, repair(ledger, read_all=full)))
-        for path in damaged:
-            progress.note(f"The segment {path} is damaged. Its documents will be fetched again.")
-        crawls, errors = [], []
-        number = next_crawl(ledger)
+        damaged = _repair(ledger, full, progress)
+        number, crawls, errors = next_crawl(ledger), [], {}
         with Appender(ledger) as appender:
             for source in corpus.settings.sources:
                 recorder = Recorder(appender, source.name, number)
+                context = CrawlContext(corpus, recorder, progress, full, limit, allow_local)
                 try:
-                    job = Job(corpus, recorder, progress, full, limit, allow_local)
-                    crawls.append(_crawl_source(source, job))
+                    crawls.append(_crawl_source(source, context))
                 except KpcorpusError as error:
-                    recorder.finish(str(error))
-                    errors.append((source.name, error))
-    if errors:
-        wrong_call = any(isinstance(error, UsageError) for _, error in errors)
-        message = "\n".join(f"{name}: {error}" for name, error in errors)
-        raise UsageError(message) if wrong_call else KpcorpusError(message)
+                    errors[source.name] = error
+    _raise_together(errors)
     return CrawlResult(not any(done.problem for done in crawls), tuple(crawls), damaged)
 
 
 def _require_contact(corpus: Corpus) -> None:
-    settings = corpus.settings
-    if not settings.contact and not all(isinstance(each, FilesSource) for each in settings.sources):
+    if corpus.settings.lacks_contact:
         raise UsageError(
             "A site's owners must be able to reach whoever crawls it. Add a first line to "
             f'{corpus.folder / SETTINGS_FILE}, such as: contact = "you@example.org"'
         )
 
 
-def _crawl_source(source: Source, job: Job) -> SourceCrawl:
-    recorder = job.recorder
+def _repair(ledger: Ledger, full: bool, progress: Progress) -> tuple[str, ...]:
+    damaged = tuple(map(str, repair(ledger, read_all=full)))
+    for path in damaged:
+        progress.note(f"The segment {path} is damaged. Its documents will be fetched again.")
+    return damaged
+
+
+def _crawl_source(source: Source, context: CrawlContext) -> SourceCrawl:
+    recorder = context.recorder
     recorder.start()
-    if isinstance(source, FilesSource):
-        from kpcorpus.crawlers.files.disk import read_files
-
-        read_files(source, job)
-    else:
-        from kpcorpus.crawlers.http.engine import run_spider
-
-        run_spider(resolve_name(SPIDERS[source.kind]), source, job)
+    log.info("%s: crawl %d begins", source.name, recorder.crawl)
+    try:
+        resolve_name(source.crawler)(source, context)
+    except KpcorpusError as error:
+        log.warning("%s: cannot be crawled: %s", source.name, error)
+        log.debug("%s: where it failed", source.name, exc_info=True)
+        recorder.finish(str(error))
+        raise
     count, example = recorder.still_missing()
     if example:
-        job.incomplete(f"{count:,} still missing, such as {example.locator} ({example.error}).")
-    problem = " ".join(job.problems) or None
+        context.incomplete(f"{count:,} still missing, such as {example.locator} ({example.error}).")
+    problem = " ".join(context.problems) or None
     recorder.finish(problem)
-    counts = recorder.outcomes
-    return SourceCrawl(
-        name=source.name,
-        new=counts["new"],
-        changed=counts["changed"],
-        unchanged=counts["unchanged"],
-        deleted=counts["deleted"],
-        failed=counts["failed"],
-        refused=counts["refused"],
-        problem=problem,
-    )
+    counts = {outcome: recorder.outcomes[outcome] for outcome in get_args(Outcome)}
+    log.info("%s: %s", source.name, ", ".join(f"{n:,} {outcome}" for outcome, n in counts.items()))
+    return SourceCrawl(source.name, **counts, problem=problem)
+
+
+def _raise_together(errors: dict[str, KpcorpusError]) -> None:
+    if errors:
+        message = redacted("\n".join(f"{name}: {error}" for name, error in errors.items()))
+        wrong_call = any(isinstance(error, UsageError) for error in errors.values())
+        raise UsageError(message) if wrong_call else KpcorpusError(message)

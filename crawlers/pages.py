@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 from kpcorpus.config.sources import PagesSource
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
-from kpcorpus.crawlers.http.hosts import host_of
+from kpcorpus.crawlers.http.hosts import FOUND, GONE, host_of
 from kpcorpus.crawlers.lists.listings import Listing, ListSpider
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
 from kpcorpus.crawlers.lists.url_lists import read_url_list
 from kpcorpus.records import Capture, Reason
 from kpcorpus.store.ledger import Entry
 
-_FOUND = (200, 203, 204)  # not 202, with which some walls against bots answer
-_GONE = (404, 410)
 _NOT_MODIFIED = 304
 
 
@@ -23,9 +21,9 @@ class PagesSpider(ListSpider[PagesSource]):
         if source.url and source.ids:
             return Listing(NumberedPages(source.url, range(source.ids[0], source.ids[1] + 1)))
         if source.sitemap:
-            return await walk_sitemaps(source.sitemap, self._fetch_sitemap, self.job)
+            return await walk_sitemaps(source.sitemap, self._fetch_sitemap, self.context)
         assert source.urls is not None
-        keys = read_url_list(self.job.corpus.resolve(source.urls))
+        keys = read_url_list(self.context.corpus.resolve(source.urls))
         return Listing(keys.keys(), keys)
 
     def hosts(self) -> set[str]:
@@ -38,10 +36,10 @@ class PagesSpider(ListSpider[PagesSource]):
         )
         if reply.status == _NOT_MODIFIED and conditions:
             return None
-        if reply.status in _GONE and self.job.rebuilding:  # so that the next call asks again
+        if reply.status in GONE and self.context.rebuilding:  # so that the next call asks again
             raise RefusedError(f"HTTP {reply.status}", Reason.ERROR_PAGE)
         # Any other reply may pass, or be a wall against bots, so it never replaces a capture.
-        if reply.status not in _FOUND + _GONE:
+        if reply.status not in FOUND + GONE:
             raise UnavailableError(f"HTTP {reply.status}")
         return reply
 

@@ -11,7 +11,6 @@ import tomlkit
 
 from kpcorpus.config.recipes import all_recipes
 from kpcorpus.config.settings import Settings
-from kpcorpus.config.sources import FilesSource
 from kpcorpus.config.validation import validated
 from kpcorpus.corpus import SETTINGS_FILE
 from kpcorpus.errors import UsageError
@@ -82,7 +81,7 @@ def _notes(start: Start, settings: Settings, path: Path) -> Iterator[str]:
         yield start.notice
     if settings.publish and not settings.dataset.license and settings.steps.genre != "news":
         yield f"Before publishing the text, put its licence in {path} as `license`."
-    if not settings.contact and not all(isinstance(one, FilesSource) for one in settings.sources):
+    if settings.lacks_contact:
         yield f"Before crawling, put your e-mail address in {path} as `contact`."
 
 

@@ -14,7 +14,6 @@ from w3lib.url import safe_url_string
 
 from kpcorpus.archived_pages import WAYBACK_MACHINE, Playback
 from kpcorpus.config.settings import Settings
-from kpcorpus.config.sources import OaiSource, WaybackSource
 from kpcorpus.config.validation import validated
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, is_this_machine
@@ -24,6 +23,8 @@ from kpcorpus.errors import UsageError
 from kpcorpus.workflows.releases import COPY_FOLDER
 
 LISTS_FOLDER = "lists"
+# A rebuild fetches with these. Any other kind's documents are fetched from their public URLs.
+_REFETCHED_KINDS = ("pages", "oai", "wayback")
 _ONE_URL = Columns("\t", count=1, url=0)
 
 _HEADING = "# `kpcorpus rebuild` writes this file anew on every call, and keeps only `contact`.\n"
@@ -104,8 +105,8 @@ def write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
 
 
 def _is_archived(source: ReleasedSource, listed: Iterable[Listed], overrides: Overrides) -> bool:
-    """Saved pages are too if the user names an archive, unless they came from this machine."""
-    if source.kind != "files" or not overrides.archive:
+    """Public URLs are too if the user names an archive, unless they are on this machine."""
+    if source.kind in _REFETCHED_KINDS or not overrides.archive:
         return source.kind == "wayback"
     urls = (line.url for line in listed if line.document.startswith(f"{source.name}:"))
     try:
@@ -119,16 +120,16 @@ def _locator(line: Listed, source: ReleasedSource, archived: bool) -> str:
         if not re.fullmatch(r"[^\s#]\S*", line.locator):
             raise _NoLocatorError(f"{line.locator!r} is not an OAI identifier")
         return line.locator
-    if source.kind == "files" and not line.url:
-        raise _NoLocatorError("it came from a saved file, and has no public URL")
+    if source.kind not in _REFETCHED_KINDS and not line.url:
+        raise _NoLocatorError(f"it came from a `{source.kind}` source, and has no public URL")
     url = _web_address(line.locator if source.kind == "pages" else line.url)
     if not archived:
         return url
     time = re.sub(r"[-:TZ]", "", line.captured_at)
     if not re.fullmatch(r"[0-9]{14}", time):
         raise _NoLocatorError(f"{line.captured_at!r} is not the time of a capture")
-    # A saved file's time names no capture, so it asks for the nearest to that day.
-    playback = Playback(url, time[:8] if source.kind == "files" else time)
+    # Only an archive's own time names a capture. Any other asks for the nearest to that day.
+    playback = Playback(url, time if source.kind == "wayback" else time[:8])
     # The same locator whichever archive is asked, so that a second call can try another.
     return playback.address(WAYBACK_MACHINE)
 
@@ -151,7 +152,7 @@ def write_corpus(
     if contact is None and (folder / SETTINGS_FILE).exists():
         contact = Corpus.open(folder).settings.contact
     contact = contact or LOCAL_CONTACT
-    tables = {
+    tables: dict[str, Any] = {
         "recipe": release.recipe,
         "contact": contact,
         "source": [source_table(source, plan, overrides) for source in sources],
@@ -160,7 +161,7 @@ def write_corpus(
     }
     corpus = Corpus(folder, validated(tables, Settings))
     if contact == LOCAL_CONTACT and not all(
-        map(is_this_machine, _addresses(corpus.settings, plan))
+        map(is_this_machine, _addresses(tables["source"], plan))
     ):
         raise UsageError(
             "The owners of the servers to fetch from must be able to reach you. "
@@ -173,11 +174,7 @@ def write_corpus(
     return corpus
 
 
-def _addresses(settings: Settings, plan: Plan) -> Iterator[str]:
-    for source in settings.sources:
-        if isinstance(source, WaybackSource):
-            yield source.archive
-        elif isinstance(source, OaiSource):
-            yield source.url
-        else:
-            yield from plan.documents_by_locator(source.name)
+def _addresses(tables: list[dict[str, Any]], plan: Plan) -> Iterator[str]:
+    for table in tables:
+        server = table.get("archive") or table.get("url")
+        yield from [server] if server else plan.documents_by_locator(table["name"])

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
-from kpcorpus.crawlers.context import Job
+from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.files.containers import File, is_hidden
 from kpcorpus.crawlers.files.streams import Broken, Found, Unusable
 from kpcorpus.errors import KpcorpusError, UsageError
@@ -48,23 +48,23 @@ class Saved:
                 yield Broken(file.locator, str(error.strerror), file.prefix)
 
 
-def read_files(source: FilesSource, job: Job) -> None:
-    root = job.corpus.resolve(source.path)
+def read_files(source: FilesSource, context: CrawlContext) -> None:
+    root = context.corpus.resolve(source.path)
     if not root.exists():
         raise UsageError(f"{root} does not exist. `path` is relative to corpus.toml.")
-    saved = list(saved_files(root, job.corpus))
+    saved = list(saved_files(root, context.corpus))
     if not saved:
         raise KpcorpusError(f"{root} holds no files.")
     fingerprint = _fingerprint(root, saved)
-    if fingerprint == job.recorder.bookmark(_READ_IN_FULL) and not job.full:
+    if fingerprint == context.recorder.bookmark(_READ_IN_FULL) and not context.full:
         return
-    job.recorder.set_bookmark(_READ_IN_FULL, None)
-    if not _record(saved, job):
-        job.stopped_at_limit()
+    context.recorder.set_bookmark(_READ_IN_FULL, None)
+    if not _record(saved, context):
+        context.stopped_at_limit()
         return
-    job.recorder.delete_unlisted(job.recorder.crawl)
-    if not job.recorder.outcomes["failed"]:
-        job.recorder.set_bookmark(_READ_IN_FULL, fingerprint)
+    context.recorder.delete_unlisted(context.recorder.crawl)
+    if not context.recorder.outcomes["failed"]:
+        context.recorder.set_bookmark(_READ_IN_FULL, fingerprint)
 
 
 def _fingerprint(root: Path, saved: list[Saved]) -> str:
@@ -74,11 +74,11 @@ def _fingerprint(root: Path, saved: list[Saved]) -> str:
     return digest.hexdigest()
 
 
-def _record(saved: list[Saved], job: Job) -> bool:
+def _record(saved: list[Saved], context: CrawlContext) -> bool:
     """Record what the files hold, and tell whether that was done within the limit."""
-    recorder = job.recorder
-    for origin, found in _current_contents(saved, job):
-        if recorder.outcomes["new"] + recorder.outcomes["changed"] == job.limit:
+    recorder = context.recorder
+    for origin, found in _current_contents(saved, context):
+        if recorder.outcomes["new"] + recorder.outcomes["changed"] == context.limit:
             return False
         match found:
             case Capture():
@@ -93,7 +93,7 @@ def _record(saved: list[Saved], job: Job) -> bool:
     return True
 
 
-def _current_contents(saved: list[Saved], job: Job) -> Iterator[tuple[str, Found]]:
+def _current_contents(saved: list[Saved], context: CrawlContext) -> Iterator[tuple[str, Found]]:
     """Of a URL's captures in WARCs, the latest one counts, and a page goes before an error.
 
     One that would replace a stored capture waits for a second reading, since the stored one may
@@ -101,24 +101,24 @@ def _current_contents(saved: list[Saved], job: Job) -> Iterator[tuple[str, Found
     """
     best: dict[str, tuple[bool, datetime]] = {}
     waiting: dict[str, int] = {}  # by locator, its place among the contents
-    for place, (origin, found) in enumerate(_contents(saved, job)):
+    for place, (origin, found) in enumerate(_contents(saved, context)):
         if isinstance(found, Capture) and found.url:
             rank = found.status == 200, found.captured_at
             if rank < best.get(found.locator, rank):
                 continue
             best[found.locator] = rank
-            if job.recorder.would_replace(found):
+            if context.recorder.would_replace(found):
                 waiting[found.locator] = place
                 continue
             waiting.pop(found.locator, None)
         if not (isinstance(found, Unusable) and found.locator in best):
             yield origin, found
-    for place, (origin, found) in enumerate(_contents(saved, job) if waiting else ()):
+    for place, (origin, found) in enumerate(_contents(saved, context) if waiting else ()):
         if waiting.get(found.locator) == place:
             yield origin, found
 
 
-def _contents(saved: list[Saved], job: Job) -> Iterator[tuple[str, Found]]:
+def _contents(saved: list[Saved], context: CrawlContext) -> Iterator[tuple[str, Found]]:
     """Everything found, with the file on disk that holds it."""
     done = 0
     for files_read, file in enumerate(saved):
@@ -126,7 +126,9 @@ def _contents(saved: list[Saved], job: Job) -> Iterator[tuple[str, Found]]:
         for found in file.read():
             yield origin, found
             done += 1
-            job.advance(done, len(saved) if done <= files_read + 1 else None)  # archives hold more
+            context.advance(
+                done, len(saved) if done <= files_read + 1 else None
+            )  # archives hold more
 
 
 def saved_files(root: Path, corpus: Corpus) -> Iterator[Saved]:

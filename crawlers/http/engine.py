@@ -1,4 +1,4 @@
-"""Running a spider on Scrapy, without a reactor and on an event loop in a thread of its own.
+"""Running Scrapy without a reactor, on an event loop in a thread of its own.
 
 So a crawl can be repeated in one process, works where a loop is running already, as in a
 notebook, and leaves no process behind when it is killed.
@@ -6,30 +6,25 @@ notebook, and leaves no process behind when it is killed.
 
 import asyncio
 import logging
-from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from functools import cached_property, partial
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import scrapy
-from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
 from scrapy.crawler import Crawler
 
 from kpcorpus import __version__
-from kpcorpus.config.sources import WaybackSource, WebSource
-from kpcorpus.crawlers.context import Job
+from kpcorpus.config.sources import WebSource
 from kpcorpus.crawlers.http.addresses import AddressGuard, GuardedLoop
-from kpcorpus.crawlers.http.failures import UnavailableError
+from kpcorpus.crawlers.http.downloads import DownloadHandler, download
 from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.http.robots import AGENT
-from kpcorpus.crawlers.http.tasks import first_to_end
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.limits import MAX_HEADER_BYTES, MAX_HEADERS, MAX_REPLY_BYTES
-from kpcorpus.store.recorder import COMMIT_SECONDS
+from kpcorpus.limits import MAX_REPLY_BYTES
 
-SourceT = TypeVar("SourceT", bound=WebSource)
+Result = TypeVar("Result")
 
 DOWNLOAD_SECONDS = 180
 _MIDDLEWARES = (
@@ -42,106 +37,66 @@ _MIDDLEWARES = (
 logging.getLogger("scrapy").addHandler(logging.NullHandler())  # or its warnings reach stderr
 
 
-class SourceSpider(scrapy.Spider, ABC, Generic[SourceT]):
-    """A spider is one coroutine, `run`, which awaits `self.web.fetch` and tells `self.recorder`.
+def with_fetcher(
+    work: Callable[[Fetcher], Awaitable[Result]],
+    source: WebSource,
+    *,
+    contact: str | None,
+    guard: AddressGuard,
+    note: Callable[[str], None],
+) -> Result:
+    """Do some work with a fetcher that keeps to the source's settings."""
 
-    It has no callbacks, because Scrapy logs their errors and goes on to report success. Here an
-    `UnavailableError` ends the crawl as incomplete, and any other error fails it.
-    """
+    async def run() -> Result:
+        await guard.approve_proxies()
+        async with _running(Crawler(_IdleSpider, _settings(source, contact))) as crawler:
+            return await work(Fetcher(partial(download, crawler.engine), source, guard, note))
 
-    def __init__(
-        self, source: SourceT, job: Job, guard: AddressGuard, opened: asyncio.Future[Any]
-    ) -> None:
-        super().__init__(source.name)
-        self.source = source
-        self.job = job
-        self.recorder = job.recorder
-        self._guard = guard
-        self._opened = opened
-
-    @cached_property
-    def web(self) -> Fetcher:
-        return Fetcher(self.crawler.engine, self.source, self.job, self._guard)
-
-    @abstractmethod
-    async def run(self) -> None:
-        """Crawl the source."""
-
-    async def start(self) -> AsyncIterator[scrapy.Request]:
-        """Keep Scrapy's engine open for `run`, until it is stopped."""
-        self._opened.set_result(self)
-        yield await asyncio.Future()
+    return _run_in_thread(run(), GuardedLoop(guard))
 
 
-class DownloadHandler(AiohttpDownloadHandler):
-    """A Content-Security-Policy can pass aiohttp's 8,190 bytes, and Scrapy has no setting."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._session.request = partial(  # type: ignore[method-assign]
-            self._session.request, max_field_size=MAX_HEADER_BYTES, max_headers=MAX_HEADERS
-        )
-
-
-def run_spider(spider_class: type[SourceSpider[Any]], source: WebSource, job: Job) -> None:
-    own_settings = not job.rebuilding or (isinstance(source, WaybackSource) and source.own_archive)
-    guard = AddressGuard(own_settings=own_settings, allow_local=job.allow_local)
-    _run_in_thread(_crawl(spider_class, source, job, guard), GuardedLoop(guard))
-
-
-def _run_in_thread(work: Coroutine[Any, Any, None], loop: asyncio.AbstractEventLoop) -> None:
+def _run_in_thread(work: Coroutine[Any, Any, Result], loop: asyncio.AbstractEventLoop) -> Result:
     task = loop.create_task(work)
 
-    def run() -> None:
+    def run() -> Result:
         with asyncio.Runner(loop_factory=lambda: loop):  # which tidies up after the task
-            loop.run_until_complete(task)
+            return loop.run_until_complete(task)
 
     with ThreadPoolExecutor(1, "kpcorpus-crawl") as thread:
         try:
-            thread.submit(run).result()
+            return thread.submit(run).result()
         except KeyboardInterrupt:
             with suppress(RuntimeError):  # the loop has just closed
                 loop.call_soon_threadsafe(task.cancel)
             raise
 
 
-async def _crawl(
-    spider_class: type[SourceSpider[Any]], source: WebSource, job: Job, guard: AddressGuard
-) -> None:
-    await guard.approve_proxies()
-    async with _opened(Crawler(spider_class, _settings(source, job)), source, job, guard) as spider:
-        try:
-            await first_to_end(spider.run(), _keep_committing(job))
-        except UnavailableError as error:
-            if not spider.web.was_answered:
-                raise
-            job.incomplete(f"{str(error).rstrip('.')}.")
+class _IdleSpider(scrapy.Spider):
+    """Keeps Scrapy's engine open for downloads, until it is stopped."""
+
+    name = AGENT
+    opened: asyncio.Future[None]
+
+    async def start(self) -> AsyncIterator[scrapy.Request]:
+        self.opened.set_result(None)
+        yield await asyncio.Future()
 
 
 @asynccontextmanager
-async def _opened(crawler: Crawler, *arguments: object) -> AsyncIterator[SourceSpider[Any]]:
-    """The spider, with Scrapy's engine running behind it."""
-    opened: asyncio.Future[SourceSpider[Any]] = asyncio.Future()
-    engine = asyncio.create_task(crawler.crawl_async(*arguments, opened))
+async def _running(crawler: Crawler) -> AsyncIterator[Crawler]:
+    opened: asyncio.Future[None] = asyncio.Future()
+    engine = asyncio.create_task(crawler.crawl_async(opened=opened))
     await asyncio.wait((opened, engine), return_when=asyncio.FIRST_COMPLETED)
     if engine.done():
         raise KpcorpusError(f"Scrapy cannot start: {engine.exception()}")
     try:
-        yield opened.result()
+        yield crawler
     finally:
         await crawler.stop_async()
         await engine
 
 
-async def _keep_committing(job: Job) -> None:
-    """Save what has arrived even while the spider waits, since a kill may come at any time."""
-    while True:
-        await asyncio.sleep(COMMIT_SECONDS)
-        job.recorder.appender.commit_if_due()
-
-
-def _settings(source: WebSource, job: Job) -> dict[str, Any]:
-    contact = job.corpus.settings.contact
+def _settings(source: WebSource, contact: str | None) -> dict[str, Any]:
     return {
         "TWISTED_REACTOR_ENABLED": False,
         "EXTENSIONS_BASE": {},  # two of them open a port that runs Python
@@ -160,5 +115,4 @@ def _settings(source: WebSource, job: Job) -> dict[str, Any]:
         },
         "DOWNLOAD_MAXSIZE": MAX_REPLY_BYTES,
         "DOWNLOAD_TIMEOUT": DOWNLOAD_SECONDS,
-        "DOWNLOAD_VERIFY_CERTIFICATES": True,
     }

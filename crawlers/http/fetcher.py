@@ -1,42 +1,38 @@
 """Fetching a URL under all the rules: addresses, robots.txt, pace, retries and redirects."""
 
-import errno
-import os
-import ssl
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from urllib.parse import urldefrag, urljoin, urlsplit
 
-from scrapy import Request, exceptions
-from scrapy.core.engine import ExecutionEngine
 from w3lib.url import safe_url_string
 
 from kpcorpus.config.sources import WebSource
-from kpcorpus.crawlers.context import Job
 from kpcorpus.crawlers.http.addresses import AddressGuard
-from kpcorpus.crawlers.http.failures import NoConnectionError, RefusedError, UnavailableError
+from kpcorpus.crawlers.http.failures import RefusedError
 from kpcorpus.crawlers.http.hosts import Host, ReplyTest, host_of, is_transient
 from kpcorpus.crawlers.http.robots import Robots
-from kpcorpus.limits import MAX_REDIRECTS, MAX_REPLY_BYTES
-from kpcorpus.records import Capture, Reason
-
-_ROBOTS_SECONDS = 20
+from kpcorpus.limits import MAX_REDIRECTS
+from kpcorpus.records import Capture
 
 _REDIRECTS = (301, 302, 303, 307, 308)
+_CONDITIONS = ("If-None-Match", "If-Modified-Since")  # any other header may be a credential
 
 
 class Fetcher:
     def __init__(
-        self, engine: ExecutionEngine, source: WebSource, job: Job, guard: AddressGuard
+        self,
+        download: Callable[[str, Mapping[str, str]], Awaitable[Capture]],
+        source: WebSource,
+        guard: AddressGuard,
+        note: Callable[[str], None],
     ) -> None:
-        self._engine = engine
+        self._download = download
         self._source = source
-        self._job = job
         self._guard = guard
+        self._note = note
         self._hosts: dict[str, Host] = {}
-        self._robots = Robots(partial(self.fetch, obey_robots=False), job.note)
+        self._robots = Robots(partial(self.fetch, obey_robots=False), note)
 
     @property
     def was_answered(self) -> bool:
@@ -46,7 +42,7 @@ class Fetcher:
         """The host of `url`, which can be told to `pause` or to `give_up`."""
         name = host_of(url)
         if name not in self._hosts:
-            self._hosts[name] = Host(name, self._source, self._job.note)
+            self._hosts[name] = Host(name, self._source, self._note)
         return self._hosts[name]
 
     async def fetch(
@@ -65,18 +61,19 @@ class Fetcher:
         `retry_if` holds is asked for again, and returned all the same once the attempts are spent.
         Where there is no reply, the errors of failures.py are raised.
         """
-        target = _web_address(url)
+        target, headers = _web_address(url), headers or {}
         for _ in range(MAX_REDIRECTS + 1):
             await self._guard.check(target, found_at)
             host = self.host(target)
             if obey_robots and self._source.obey_robots:
                 await self._robots.check(target, host)
-            send = partial(download, self._engine, target, headers or {})
-            reply = await host.request(send, retry_if)
+            reply = await host.request(partial(self._download, target, headers), retry_if)
             location = reply.header("Location")
             if not (follow_redirects and location and reply.status in _REDIRECTS):
                 return replace(reply, locator=url)
             found_at, target = target, _web_address(location, base=target)
+            if _origin(target) != _origin(found_at):
+                headers = {name: headers[name] for name in _CONDITIONS if name in headers}
         raise RefusedError(f"{url} redirects more than {MAX_REDIRECTS} times.")
 
 
@@ -92,45 +89,5 @@ def _web_address(url: str, base: str = "") -> str:
     raise RefusedError(f"{url} is not an http or https address.")
 
 
-async def download(engine: ExecutionEngine, url: str, headers: Mapping[str, str]) -> Capture:
-    # Otherwise the URL is quoted anew, which changes resumption tokens and archive addresses.
-    request = Request(url, headers=dict(headers), meta={"verbatim_url": True})
-    if url.endswith("/robots.txt"):  # the first request, at which a silent host should fail soon
-        request.meta["download_timeout"] = _ROBOTS_SECONDS
-    try:
-        response = await engine.download_async(request)
-    except (exceptions.DownloadCancelledError, exceptions.IgnoreRequest):
-        message = f"The reply from {url} is over the limit of {MAX_REPLY_BYTES >> 20} MiB."
-        raise RefusedError(message, Reason.TOO_LARGE) from None
-    except exceptions.CannotResolveHostError:
-        raise NoConnectionError("its name is unknown") from None
-    except exceptions.DownloadConnectionRefusedError as error:
-        raise NoConnectionError(_why_no_connection(error)) from None
-    except exceptions.DownloadTimeoutError:
-        raise UnavailableError("the reply took too long") from None
-    except exceptions.ResponseDataLossError:
-        raise UnavailableError("the reply was cut short") from None
-    except Exception as error:  # each decompressor and protocol layer has errors of its own
-        raise UnavailableError(f"the reply was broken: {' '.join(str(error).split())}") from error
-    return Capture(
-        locator=url,
-        body=response.body,
-        captured_at=datetime.now(UTC).replace(microsecond=0),
-        url=url,
-        status=response.status,
-        headers=tuple(
-            (name.decode("latin-1"), value.decode("utf-8", "replace"))
-            for name, values in response.headers.items()
-            for value in values
-        ),
-    )
-
-
-def _why_no_connection(error: BaseException) -> str:
-    while error.__cause__:
-        error = error.__cause__
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return f"its TLS certificate is not trusted ({error.verify_message})"
-    if isinstance(error, ConnectionRefusedError):
-        return os.strerror(errno.ECONNREFUSED).lower()
-    return getattr(error, "strerror", None) or str(error)
+def _origin(url: str) -> tuple[str, str]:
+    return urlsplit(url).scheme, host_of(url)

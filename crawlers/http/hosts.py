@@ -20,6 +20,8 @@ PATIENT_ATTEMPTS = 6  # for a host that has answered before, or that says when t
 LONGEST_PAUSE = 900  # seconds; a host that asks for more is left to the next crawl
 _PAUSE_WORTH_A_NOTE = 10
 OVERLOADED = (429, 503)
+FOUND = (200, 203, 204)  # not 202, with which some walls against bots answer
+GONE = (404, 410)
 
 Send = Callable[[], Awaitable[Capture]]
 ReplyTest = Callable[[Capture], bool]

@@ -10,8 +10,7 @@ from itertools import takewhile
 from typing import Protocol, Self
 
 from kpcorpus.config.sources import WebSource
-from kpcorpus.crawlers.context import Job
-from kpcorpus.crawlers.http.engine import SourceSpider, SourceT
+from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import (
     HostDownError,
     PrivateAddressError,
@@ -21,6 +20,7 @@ from kpcorpus.crawlers.http.failures import (
 )
 from kpcorpus.crawlers.http.hosts import host_of
 from kpcorpus.crawlers.http.tasks import for_each
+from kpcorpus.crawlers.spider import SourceT, Spider
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.records import Capture
 from kpcorpus.store.ledger import CAPTURED, Entry
@@ -58,12 +58,12 @@ class Schedule:
     retry_given_up: int
 
     @classmethod
-    def of(cls, source: WebSource, job: Job, *, pages_change: bool) -> Self:
-        sweep = _latest_sweep(source, job)
-        retry = max(sweep, _latest_rules(source, job))
+    def of(cls, source: WebSource, context: CrawlContext, *, pages_change: bool) -> Self:
+        sweep = _latest_sweep(source, context)
+        retry = max(sweep, _latest_rules(source, context))
         # Giving up spares a schedule. It helps neither a rebuild nor a source with nothing yet.
-        if job.rebuilding or not job.recorder.count_captured():
-            retry = job.recorder.crawl
+        if context.rebuilding or not context.recorder.count_captured():
+            retry = context.recorder.crawl
         return cls(sweep if pages_change else 0, retry)
 
     def is_due(self, known: Entry | None, version: str | None) -> bool:
@@ -76,7 +76,7 @@ class Schedule:
         return known.checked_crawl < self.check_captured
 
 
-class ListSpider(SourceSpider[SourceT]):
+class ListSpider(Spider[SourceT]):
     """Decides which pages are due, and records what became of each."""
 
     pages_change = True  # if not, a sweep only asks for those that were given up
@@ -106,7 +106,7 @@ class ListSpider(SourceSpider[SourceT]):
     async def run(self) -> None:
         self.listing = await self.list_pages()
         self._hosts = self.hosts()
-        self._schedule = Schedule.of(self.source, self.job, pages_change=self.pages_change)
+        self._schedule = Schedule.of(self.source, self.context, pages_change=self.pages_change)
         self.before_fetching()
         self._done = self._asked = self._failures_in_a_row = 0
         self._over_limit = False
@@ -115,7 +115,7 @@ class ListSpider(SourceSpider[SourceT]):
         urls = takewhile(lambda _: not self._over_limit, self.listing.urls)
         await for_each(urls, self._visit, at_once=max(at_once, 1))
         if self._over_limit:
-            self.job.stopped_at_limit()
+            self.context.stopped_at_limit()
         elif self.listing.complete:
             self.recorder.delete_unlisted(self.recorder.crawl)
         if self._first_error and not self.recorder.count_captured():
@@ -125,13 +125,13 @@ class ListSpider(SourceSpider[SourceT]):
         known, key = self.recorder.entry(url), self.listing.keys.get(url)
         if not self.is_due(url, known):
             self.recorder.still_listed(url, key)
-        elif self._asked == self.job.limit:
+        elif self._asked == self.context.limit:
             self._over_limit = True
         else:
             self._asked += 1
             await self._fetch_and_record(url, key, known)
         self._done += 1
-        self.job.advance(self._done, len(self.listing.urls))
+        self.context.advance(self._done, len(self.listing.urls))
         if self._done % _SKIPS_AT_ONCE == 0:
             await asyncio.sleep(0)  # a long run of known pages must not starve the downloads
 
@@ -180,25 +180,25 @@ class ListSpider(SourceSpider[SourceT]):
         if isinstance(first_error, HostDownError | PrivateAddressError | RobotsError):
             raise KpcorpusError(str(first_error))
         if not isinstance(first_error, RefusedError):
-            self.job.incomplete("No page has been fetched yet.")
+            self.context.incomplete("No page has been fetched yet.")
 
 
-def _latest_sweep(source: WebSource, job: Job) -> int:
+def _latest_sweep(source: WebSource, context: CrawlContext) -> int:
     now = datetime.now(UTC)
-    sweep = job.recorder.bookmark("sweep") or {"crawl": 0, "started_at": now.isoformat()}
+    sweep = context.recorder.bookmark("sweep") or {"crawl": 0, "started_at": now.isoformat()}
     age = (now - datetime.fromisoformat(sweep["started_at"])) / timedelta(days=1)
-    if job.full or (age >= source.sweep_days and not job.rebuilding):
-        sweep = {"crawl": job.recorder.crawl, "started_at": now.isoformat()}
-    job.recorder.set_bookmark("sweep", sweep)
+    if context.full or (age >= source.sweep_days and not context.rebuilding):
+        sweep = {"crawl": context.recorder.crawl, "started_at": now.isoformat()}
+    context.recorder.set_bookmark("sweep", sweep)
     return int(sweep["crawl"])
 
 
-def _latest_rules(source: WebSource, job: Job) -> int:
+def _latest_rules(source: WebSource, context: CrawlContext) -> int:
     """The crawl since which the settings that can cost a page have been as they are now."""
     rules = source.model_dump(include={"obey_robots", "archive", "at"})
-    rules["allow_local"] = job.allow_local
-    latest = job.recorder.bookmark("permissions") or {"crawl": 0, "rules": {}}
+    rules["allow_local"] = context.allow_local
+    latest = context.recorder.bookmark("permissions") or {"crawl": 0, "rules": {}}
     # A rule that an older kpcorpus did not write down has not changed.
-    crawl = int(latest["crawl"]) if rules | latest["rules"] == rules else job.recorder.crawl
-    job.recorder.set_bookmark("permissions", {"crawl": crawl, "rules": rules})
+    crawl = int(latest["crawl"]) if rules | latest["rules"] == rules else context.recorder.crawl
+    context.recorder.set_bookmark("permissions", {"crawl": crawl, "rules": rules})
     return crawl

@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 
 from lxml import etree
 
-from kpcorpus.crawlers.context import Job
+from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.lists.listings import Listing
 from kpcorpus.errors import KpcorpusError
@@ -56,7 +56,7 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
 async def walk_sitemaps(
     start: str,
     fetch: Callable[[str, str | None], Awaitable[Capture]],
-    job: Job,
+    context: CrawlContext,
     read: Callable[[bytes, str], Sitemap] = read_sitemap,
 ) -> Listing:
     """List the pages under a sitemap. `fetch` takes a URL and the sitemap that named it."""
@@ -76,18 +76,18 @@ async def walk_sitemaps(
                 passing = isinstance(error, UnavailableError)
                 raise (UnavailableError if passing else KpcorpusError)(problem) from None
             # Like a page, so that it is counted, and given up before it stalls a schedule.
-            job.recorder.fail(url, f"an unread sitemap: {cause}")
+            context.recorder.fail(url, f"an unread sitemap: {cause}")
             first_problem = first_problem or problem
             continue
-        if (known := job.recorder.entry(url)) and known.failures and not known.captured:
-            job.recorder.delete(url)
+        if (known := context.recorder.entry(url)) and known.failures and not known.captured:
+            context.recorder.delete(url)
         found_at |= dict.fromkeys(sitemap.pages, reply.url or url)
         versions |= {page: lastmod for page, lastmod in sitemap.pages.items() if lastmod}
         waiting += [(child, reply.url or url) for child in sitemap.sitemaps if child not in seen]
         seen.update(sitemap.sitemaps)
         if len(seen) > MAX_SITEMAPS:
             raise KpcorpusError(f"{start} leads to more than {MAX_SITEMAPS:,} sitemaps.")
-        job.progress.update("Reading sitemaps", len(seen) - len(waiting), len(seen))
+        context.progress.update("Reading sitemaps", len(seen) - len(waiting), len(seen))
     if first_problem and not found_at:
         raise UnavailableError(first_problem)
     if not found_at:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 from kpcorpus.config.sources import OaiSource
-from kpcorpus.crawlers.context import Job
-from kpcorpus.crawlers.http.engine import SourceSpider
+from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.http.hosts import OVERLOADED
 from kpcorpus.crawlers.lists.lines import read_identifiers
@@ -20,6 +19,7 @@ from kpcorpus.crawlers.oai.resumption import (
     PagedList,
     RejectedListError,
 )
+from kpcorpus.crawlers.spider import Spider
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.store.ledger import MAX_FAILURES, TO_RETRY
 
@@ -33,7 +33,7 @@ _STALE_AFTER = timedelta(hours=1)
 @dataclass(frozen=True)
 class ListHarvest:
     source: OaiSource
-    job: Job
+    context: CrawlContext
     endpoint: Endpoint
     keeper: Keeper
     bookmark: Bookmark
@@ -46,17 +46,17 @@ class ListHarvest:
         except RejectedListError as error:
             if self.harvest.since is None:
                 raise UsageError(f"The server answers {error}. {self._advice}") from None
-            self.job.note(f"The server answers {error} when asked for changes. Asking for all.")
+            self.context.note(f"The server answers {error} when asked for changes. Asking for all.")
             self.harvest.since = None
             await self.complete()
             return
         if self.harvest.since is None:
-            self.job.recorder.delete_unlisted(self.harvest.first_crawl)
+            self.context.recorder.delete_unlisted(self.harvest.first_crawl)
         self.bookmark.finish(self.harvest)
         if self.harvest.since is None and not place.received:
             # A repository that is being indexed again lists nothing, and later has its old dates.
             self.bookmark.watermark = None
-            self.job.note(f"The repository lists no records. {self._advice}")
+            self.context.note(f"The repository lists no records. {self._advice}")
 
     async def _read_list(self) -> Place:
         place = self.harvest.place
@@ -66,13 +66,17 @@ class ListHarvest:
             self._require_an_endpoint(error)
             self.harvest.stalls += 1
             if self._may_be_one_bad_record(error):
-                self.job.note(f"The list of records fails ({error}). Getting the rest one by one.")
+                self.context.note(
+                    f"The list of records fails ({error}). Getting the rest one by one."
+                )
                 with suppress(*_LIST_ERRORS):
                     return await self._get_the_rest()
             raise UnavailableError(self._explain(error)) from None
         if place.received < place.size:
             # The size is an estimate, or a deletion shifted the pages and a record was skipped.
-            self.job.note(f"The list gave {place.received:,} of {place.size:,} records. Checking.")
+            self.context.note(
+                f"The list gave {place.received:,} of {place.size:,} records. Checking."
+            )
             with suppress(*_LIST_ERRORS):
                 await self._get_the_rest()
         return place
@@ -86,7 +90,7 @@ class ListHarvest:
                 self._note_date(page)
                 for item in page.reply.items:
                     if item.deleted:
-                        self.job.recorder.delete(item.locator)
+                        self.context.recorder.delete(item.locator)
                     elif self._is_due(item.locator):
                         due.add([item.locator])
 
@@ -102,7 +106,9 @@ class ListHarvest:
             arguments["set"] = self.source.set
         if self.harvest.since:
             arguments["from"] = self.harvest.since.isoformat()
-        return PagedList(self.endpoint, verb, arguments, place, read_ahead=self.job.limit is None)
+        return PagedList(
+            self.endpoint, verb, arguments, place, read_ahead=self.context.limit is None
+        )
 
     async def _keep(self, page: Page) -> None:
         self._note_date(page)
@@ -117,11 +123,11 @@ class ListHarvest:
 
     def _save_place(self) -> None:
         # The last page leaves no token, so a crawl that is killed now reads the list again.
-        self.bookmark.save(self.job.recorder)
-        self.job.advance(self.harvest.place.received, self.harvest.place.size or None)
+        self.bookmark.save(self.context.recorder)
+        self.context.advance(self.harvest.place.received, self.harvest.place.size or None)
 
     def _is_due(self, identifier: str) -> bool:
-        known = self.job.recorder.entry(identifier)
+        known = self.context.recorder.entry(identifier)
         if known is None or known.deleted:
             return True
         if known.given_up and self.harvest.since:
@@ -135,7 +141,9 @@ class ListHarvest:
                 return False
             if error.status in _PAGE_BREAKS_THE_SERVER or error.too_large:
                 return True
-        return self.harvest.stalls >= MAX_FAILURES or bool(self.job.recorder.select("failures", 1))
+        return self.harvest.stalls >= MAX_FAILURES or bool(
+            self.context.recorder.select("failures", 1)
+        )
 
     def _require_an_endpoint(self, error: BadReplyError | BrokenListError) -> None:
         status = error.status if isinstance(error, BadReplyError) else None
@@ -158,19 +166,19 @@ class ListHarvest:
         return f"To check `url`, `format` and `set`, run: {command}"
 
 
-class OaiSpider(SourceSpider[OaiSource]):
+class OaiSpider(Spider[OaiSource]):
     async def run(self) -> None:
         self._endpoint = Endpoint(self.source.url, self.web)
-        self._keeper = Keeper(self._endpoint, self.source, self.job)
+        self._keeper = Keeper(self._endpoint, self.source, self.context)
         self._bookmark = Bookmark.load(self.recorder, self.source)
         try:
             if self.source.identifiers:
-                path = self.job.corpus.resolve(self.source.identifiers)
+                path = self.context.corpus.resolve(self.source.identifiers)
                 await self._harvest_given(read_identifiers(path))
             else:
                 await self._harvest_list()
         except LimitReachedError:
-            self.job.stopped_at_limit()
+            self.context.stopped_at_limit()
         finally:
             self._bookmark.save(self.recorder)
 
@@ -186,7 +194,7 @@ class OaiSpider(SourceSpider[OaiSource]):
 
     async def _complete(self, harvest: Harvest) -> None:
         await ListHarvest(
-            self.source, self.job, self._endpoint, self._keeper, self._bookmark, harvest
+            self.source, self.context, self._endpoint, self._keeper, self._bookmark, harvest
         ).complete()
 
     async def _harvest_given(self, identifiers: list[str]) -> None:
@@ -202,13 +210,13 @@ class OaiSpider(SourceSpider[OaiSource]):
         known = self.recorder.entry(identifier)
         if known is None or known.deleted or (known.failures and not known.given_up):
             return True
-        if self.job.rebuilding:
-            return self.job.full or not known.captured
+        if self.context.rebuilding:
+            return self.context.full or not known.captured
         return harvest.since is None and known.checked_crawl < harvest.first_crawl
 
     def _resume_or_begin(self) -> Harvest:
         bookmark = self._bookmark
-        if bookmark.unfinished and not self.job.full:
+        if bookmark.unfinished and not self.context.full:
             return bookmark.unfinished
-        sweep = self.job.full or bookmark.sweep_is_due(self.source.sweep_days)
+        sweep = self.context.full or bookmark.sweep_is_due(self.source.sweep_days)
         return bookmark.begin(self.recorder.crawl, sweep=sweep)

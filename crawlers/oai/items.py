@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from lxml import etree
 
 from kpcorpus.config.sources import OaiSource
-from kpcorpus.crawlers.context import Job
+from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.http.tasks import for_each
 from kpcorpus.crawlers.lists.listings import MAX_FAILURES_IN_A_ROW
@@ -38,11 +38,11 @@ class LimitReachedError(Exception):
 
 
 class Keeper:
-    def __init__(self, endpoint: Endpoint, source: OaiSource, job: Job) -> None:
+    def __init__(self, endpoint: Endpoint, source: OaiSource, context: CrawlContext) -> None:
         self._endpoint = endpoint
         self._source = source
-        self._job = job
-        self._recorder = job.recorder
+        self._context = context
+        self._recorder = context.recorder
         self._failures_in_a_row = 0
 
     async def keep_page(self, page: Page) -> None:
@@ -61,7 +61,7 @@ class Keeper:
             nonlocal done
             await self._get(identifier, listed=listed)
             done += 1
-            self._job.advance(done, len(identifiers))
+            self._context.advance(done, len(identifiers))
 
         await for_each(identifiers, get_and_count, at_once=self._source.concurrency)
 
@@ -117,7 +117,7 @@ class Keeper:
         return due[room:]
 
     def _room(self) -> int | None:
-        outcomes, limit = self._recorder.outcomes, self._job.limit
+        outcomes, limit = self._recorder.outcomes, self._context.limit
         return None if limit is None else limit - outcomes["new"] - outcomes["changed"]
 
 

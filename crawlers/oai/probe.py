@@ -4,10 +4,8 @@ import asyncio
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.resources import files
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 from sickle import Sickle
@@ -16,17 +14,17 @@ from sickle.oaiexceptions import NoSetHierarchy
 from kpcorpus.config.settings import Settings
 from kpcorpus.config.sources import OaiSource
 from kpcorpus.config.validation import validated
-from kpcorpus.corpus import Corpus
-from kpcorpus.crawlers.context import Job
-from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, is_this_machine
-from kpcorpus.crawlers.http.engine import SourceSpider, run_spider
+from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, AddressGuard, is_this_machine
+from kpcorpus.crawlers.http.engine import with_fetcher
+from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.oai.discovery import find_endpoint
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint
-from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.errors import UsageError
+from kpcorpus.logs import get_logger
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.progress import Progress
-from kpcorpus.store.ledger import open_ledger
-from kpcorpus.store.recorder import Appender, Recorder
+
+log = get_logger(__name__)
 
 MAX_PAGES_OF_SETS = 20
 
@@ -35,57 +33,15 @@ _SIGNS_OF_OJS = {"oai_marc", "rfc1807"}
 
 
 @dataclass(frozen=True)
-class Offer:
-    name: str
-    deleted_records: str | None  # how long deletions are reported: no, transient or persistent
-    namespaces: dict[str, str]  # by metadata prefix
-    sets: dict[str, str]  # names, by setSpec
-    has_more_sets: bool
-
-
-@dataclass(frozen=True)
-class _Response:
-    xml: Element
-
-
-class _Client(Sickle):  # type: ignore[misc]
-    """Sickle over the harvester's connection, for its robots.txt, limits and strict parsing."""
-
-    def __init__(self, endpoint: Endpoint, loop: asyncio.AbstractEventLoop) -> None:
-        super().__init__(endpoint.url)
-        self._endpoint = endpoint
-        self._loop = loop
-        self.pages_left = MAX_PAGES_OF_SETS + 2
-
-    def harvest(self, verb: str, **arguments: str) -> _Response:
-        if not self.pages_left:
-            raise BadReplyError("too many pages")
-        self.pages_left -= 1
-        asking = asyncio.run_coroutine_threadsafe(self._endpoint.ask(verb, arguments), self._loop)
-        reply = asking.result().reply
-        if reply.envelope is None or (reply.error and reply.error.code != "noSetHierarchy"):
-            raise BadReplyError(str(reply.error))
-        if not str(reply.envelope.tag).startswith(self.oai_namespace):
-            raise BadReplyError("it is not in the namespace of OAI-PMH 2.0")
-        return _Response(reply.envelope)
-
-
-@dataclass(frozen=True)
 class Repository:
     endpoint: str
     name: str
-    deleted_records: str | None
+    deleted_records: str | None  # how long deletions are reported: no, transient or persistent
     formats: tuple[str, ...]
-    sets: dict[str, str]
+    sets: dict[str, str]  # names, by setSpec
     has_more_sets: bool
     format: str  # the richest in which it lists records
     records: int | None  # by its own count, if it gives one
-
-
-@dataclass(frozen=True)
-class _Probe(Job):
-    list_sets: bool = True
-    found: list[Repository] = field(default_factory=list)
 
 
 def probe(
@@ -99,17 +55,22 @@ def probe(
 ) -> Repository:
     """Look at an endpoint or home page, under the same rules of politeness as a crawl."""
     settings = trial_settings(url, contact, set=oai_set, obey_robots=obey_robots)
+
+    async def look(web: Fetcher) -> Repository:
+        endpoint = Endpoint(await find_endpoint(url, web), web)
+        client = _Client(endpoint, asyncio.get_running_loop())
+        name, deleted_records = await asyncio.to_thread(client.identity)
+        namespaces = await asyncio.to_thread(client.namespaces)
+        sets, has_more = await asyncio.to_thread(client.sets) if list_sets else ({}, False)
+        # Every repository must offer oai_dc, whatever it says.
+        chosen = await _choose_format(endpoint, richest_first(namespaces) or ["oai_dc"], oai_set)
+        return Repository(
+            endpoint.url, name, deleted_records, tuple(namespaces), sets, has_more, *chosen
+        )
+
     source = cast(OaiSource, settings.sources[0])
-    with (
-        TemporaryDirectory(prefix="kpcorpus-") as folder,
-        open_ledger(Path(folder), create=True) as ledger,
-    ):
-        recorder = Recorder(Appender(ledger), source.name, crawl=1)
-        job = _Probe(Corpus(Path(folder), settings), recorder, progress, list_sets=list_sets)
-        run_spider(_ProbeSpider, source, job)
-    if not job.found:
-        raise KpcorpusError(" ".join(job.problems))
-    return job.found[0]
+    guard = AddressGuard(own_settings=True, allow_local=False)
+    return with_fetcher(look, source, contact=settings.contact, guard=guard, note=progress.note)
 
 
 def trial_settings(url: str, contact: str | None, **source: object) -> Settings:
@@ -132,65 +93,77 @@ def trial_settings(url: str, contact: str | None, **source: object) -> Settings:
     return validated({"contact": contact, "source": [source]}, Settings)
 
 
-class _ProbeSpider(SourceSpider[OaiSource]):
-    async def run(self) -> None:
-        job = cast(_Probe, self.job)
-        endpoint = Endpoint(await find_endpoint(self.source.url, self.web), self.web)
-        offer = await ask_for_offer(endpoint, list_sets=job.list_sets)
-        # Every repository must offer oai_dc, whatever it says.
-        chosen, records = await self._choose(
-            endpoint, richest_first(offer.namespaces) or ["oai_dc"]
-        )
-        job.found.append(
-            Repository(
-                endpoint=endpoint.url,
-                name=offer.name,
-                deleted_records=offer.deleted_records,
-                formats=tuple(offer.namespaces),
-                sets=offer.sets,
-                has_more_sets=offer.has_more_sets,
-                format=chosen,
-                records=records,
-            )
-        )
-
-    async def _choose(self, endpoint: Endpoint, prefixes: list[str]) -> tuple[str, int | None]:
-        """Servers also advertise formats that fail or hold nothing, so each is tried."""
-        records = None
-        in_set = {"set": self.source.set} if self.source.set else {}
-        for prefix in prefixes:
-            try:
-                page = await endpoint.ask("ListRecords", {"metadataPrefix": prefix, **in_set})
-            except BadReplyError:
-                continue
-            if page.reply.token or page.reply.items:
-                return prefix, page.reply.list_size if page.reply.token else len(page.reply.items)
-            if page.error_code in (None, "noRecordsMatch", "noSetHierarchy"):
-                records = 0
-        return prefixes[0], records
+async def _choose_format(
+    endpoint: Endpoint, prefixes: list[str], oai_set: str | None
+) -> tuple[str, int | None]:
+    """A prefix and its number of records. Servers also advertise formats that fail or are empty."""
+    records = None
+    in_set = {"set": oai_set} if oai_set else {}
+    for prefix in prefixes:
+        try:
+            page = await endpoint.ask("ListRecords", {"metadataPrefix": prefix, **in_set})
+        except BadReplyError as error:
+            log.info("The format %s is passed over: %s", prefix, error)
+            continue
+        if page.reply.token or page.reply.items:
+            return prefix, page.reply.list_size if page.reply.token else len(page.reply.items)
+        log.info("The format %s is passed over: it lists no records", prefix)
+        if page.error_code in (None, "noRecordsMatch", "noSetHierarchy"):
+            records = 0
+    return prefixes[0], records
 
 
-async def ask_for_offer(endpoint: Endpoint, *, list_sets: bool) -> Offer:
-    client = _Client(endpoint, asyncio.get_running_loop())
-    return await asyncio.to_thread(_offer, client, list_sets)
+@dataclass(frozen=True)
+class _Response:
+    xml: Element
 
 
-def _offer(client: _Client, list_sets: bool) -> Offer:
-    """A harvest needs none of this, so whatever the repository fails to tell is left out."""
-    namespaces: dict[str, str] = {}
-    sets: dict[str, str] = {}
-    about, has_all_sets = {}, not list_sets
-    with suppress(BadReplyError):
-        about = dict(client.Identify())
-    with suppress(BadReplyError, NoSetHierarchy):
-        namespaces |= _pairs(client.ListMetadataFormats(), "metadataPrefix", "metadataNamespace")
-    if list_sets:
+class _Client(Sickle):  # type: ignore[misc]
+    """Sickle over the harvester's connection, for its robots.txt, limits and strict parsing.
+
+    A harvest needs none of its answers, so whatever the repository fails to tell is left out.
+    """
+
+    def __init__(self, endpoint: Endpoint, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(endpoint.url)
+        self._endpoint = endpoint
+        self._loop = loop
+        self._pages_left = MAX_PAGES_OF_SETS + 2
+
+    def identity(self) -> tuple[str, str | None]:
+        """The repository's name, and how long it reports deletions."""
+        about = {}
         with suppress(BadReplyError):
+            about = dict(self.Identify())
+        return _first(about, "repositoryName"), _first(about, "deletedRecord") or None
+
+    def namespaces(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        with suppress(BadReplyError, NoSetHierarchy):
+            found |= _pairs(self.ListMetadataFormats(), "metadataPrefix", "metadataNamespace")
+        return found
+
+    def sets(self) -> tuple[dict[str, str], bool]:
+        """Their names by setSpec, and whether there may be more."""
+        found: dict[str, str] = {}
+        try:
             with suppress(NoSetHierarchy):
-                sets |= _pairs(client.ListSets(), "setSpec", "setName")
-            has_all_sets = True
-    name, deleted = _first(about, "repositoryName"), _first(about, "deletedRecord")
-    return Offer(name, deleted or None, namespaces, sets, not has_all_sets)
+                found |= _pairs(self.ListSets(), "setSpec", "setName")
+        except BadReplyError:
+            return found, True
+        return found, False
+
+    def harvest(self, verb: str, **arguments: str) -> _Response:
+        if not self._pages_left:
+            raise BadReplyError("too many pages")
+        self._pages_left -= 1
+        asking = asyncio.run_coroutine_threadsafe(self._endpoint.ask(verb, arguments), self._loop)
+        reply = asking.result().reply
+        if reply.envelope is None or (reply.error and reply.error.code != "noSetHierarchy"):
+            raise BadReplyError(str(reply.error))
+        if not str(reply.envelope.tag).startswith(self.oai_namespace):
+            raise BadReplyError("it is not in the namespace of OAI-PMH 2.0")
+        return _Response(reply.envelope)
 
 
 def _pairs(entries: Iterator[Any], key: str, value: str) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from lxml import etree
 
 from kpcorpus.archived_pages import Playback, original_url, without_default_port
 from kpcorpus.config.sources import WaybackSource
-from kpcorpus.crawlers.context import Job
+from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.lists.sitemaps import NotASitemapError, Sitemap, read_sitemap
 from kpcorpus.crawlers.wayback.archive import Archive, IndexRow, NoIndexError, distance, index_rows
@@ -48,7 +48,7 @@ class Period:
 
 
 async def captures_under_prefix(
-    archive: Archive, source: WaybackSource, job: Job
+    archive: Archive, source: WaybackSource, context: CrawlContext
 ) -> tuple[dict[str, Playback], bool]:
     """The capture nearest `at`, or else the first, by URL; and whether the index was read whole."""
     bounds = {"url": (source.prefix or "").rstrip("*"), "from": source.from_, "to": source.to}
@@ -61,7 +61,7 @@ async def captures_under_prefix(
             if row.may_be_a_page:
                 url = urls.setdefault(identity(row.playback.url), without_noise(row.playback.url))
                 best[url] = min(best.get(url, row), row, key=lambda row: _rank(row, source.at))
-                job.progress.update("Reading the archive's index", len(best), None)
+                context.progress.update("Reading the archive's index", len(best), None)
     except NoIndexError as error:
         raise KpcorpusError(
             f"The pages under {source.prefix} cannot be listed: {error}. "
@@ -71,7 +71,7 @@ async def captures_under_prefix(
         problem = f"The pages under {source.prefix} cannot all be listed: {str(error).rstrip('.')}."
         if not best:
             raise UnavailableError(problem) from None
-        job.incomplete(problem)
+        context.incomplete(problem)
         complete = False
     if not best:
         raise KpcorpusError(

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 from kpcorpus.archived_pages import Playback, playback_in, start_of
 from kpcorpus.config.sources import WaybackSource
+from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.hosts import host_of
 from kpcorpus.crawlers.lists.listings import Listing, ListSpider
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
@@ -21,6 +22,10 @@ _UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60), ("seconds", 1))
 
 
 class WaybackSpider(ListSpider[WaybackSource]):
+    @staticmethod
+    def has_own_settings(source: WaybackSource, context: CrawlContext, /) -> bool:
+        return source.own_archive or not context.rebuilding
+
     @cached_property
     def archive(self) -> Archive:
         return Archive(self.source.archive, self.web)
@@ -33,7 +38,7 @@ class WaybackSpider(ListSpider[WaybackSource]):
         return {host_of(self.source.archive)}
 
     async def list_pages(self) -> Listing:
-        self.pages_change = self.job.full
+        self.pages_change = self.context.full
         self._indexed: dict[str, Playback] = {}
         listing = await self._listing()
         # With another `at`, each page is due again.
@@ -42,19 +47,19 @@ class WaybackSpider(ListSpider[WaybackSource]):
 
     async def fetch_page(self, url: str, known: Entry | None) -> Capture:
         listed = playback_in(url)
-        is_released = self.job.rebuilding and listed and listed.time == start_of(listed.time)
+        is_released = self.context.rebuilding and listed and listed.time == start_of(listed.time)
         find = self.search.exactly if is_released else self.search.nearest
         return replace(await find(self._wanted(url)), locator=url)
 
     async def _listing(self) -> Listing:
         source = self.source
         if source.urls is not None:
-            keys = read_url_list(self.job.corpus.resolve(source.urls))
+            keys = read_url_list(self.context.corpus.resolve(source.urls))
             return Listing(keys.keys(), keys)
         if source.sitemap is not None:
             read = partial(read_site_map, period=Period(source.from_, source.to))
-            return await walk_sitemaps(source.sitemap, self._fetch_site_map, self.job, read)
-        self._indexed, complete = await captures_under_prefix(self.archive, source, self.job)
+            return await walk_sitemaps(source.sitemap, self._fetch_site_map, self.context, read)
+        self._indexed, complete = await captures_under_prefix(self.archive, source, self.context)
         return Listing(self._indexed.keys(), complete=complete)
 
     async def _fetch_site_map(self, url: str, _found_at: str | None) -> Capture:
@@ -73,10 +78,10 @@ class WaybackSpider(ListSpider[WaybackSource]):
             entry.locator in self.listing.urls and not self.is_due(entry.locator, entry)
             for entry in known
         )
-        pages = min(pages, self.job.limit or pages)
+        pages = min(pages, self.context.limit or pages)
         if pages > 0:
             step = max(self.archive.delay, _ASSUMED_REPLY_SECONDS / self.source.concurrency)
-            self.job.note(
+            self.context.note(
                 f"Fetching {pages:,} of {listed:,} pages will take about {_span(pages * step)}. "
                 "You can stop, and go on later."
             )

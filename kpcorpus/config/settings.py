@@ -3,10 +3,19 @@
 from collections import Counter
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    SerializeAsAny,
+    model_validator,
+)
 
 from kpcorpus.config.recipes import Duplicates, Recipe, recipe_named
-from kpcorpus.config.sources import Source, Table
+from kpcorpus.config.sources import Source, of_its_kind
+from kpcorpus.config.validation import Table
 
 
 def _contact(value: str) -> str:
@@ -47,7 +56,7 @@ class PublishSettings(Table):
 class Settings(Table):
     recipe: str = "theses"
     contact: Annotated[str, AfterValidator(_contact)] | None = None
-    sources: tuple[Annotated[Source, Field(discriminator="kind")], ...] = Field(
+    sources: tuple[Annotated[SerializeAsAny[Source], BeforeValidator(of_its_kind)], ...] = Field(
         alias="source", min_length=1
     )
     build: BuildSettings = BuildSettings()
@@ -61,6 +70,10 @@ class Settings(Table):
             include=set(RecipeOverrides.model_fields), exclude_none=True
         )
         return recipe_named(self.recipe).model_copy(update=overrides)
+
+    @property
+    def lacks_contact(self) -> bool:
+        return not self.contact and any(source.needs_contact for source in self.sources)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -1,26 +1,34 @@
-"""The `[[source]]` tables of corpus.toml, one class for each kind."""
+"""The `[[source]]` tables of corpus.toml: a class for each kind, and the registry of kinds."""
 
+import inspect
 import re
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kpcorpus.archived_pages import WAYBACK_MACHINE, start_of
+from kpcorpus.config.validation import Table
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.plugins import Registry
+
+SOURCE_KINDS: Registry[type["Source"]] = Registry(
+    "kpcorpus.sources",
+    "kind of source",
+    {
+        "pages": "kpcorpus.config.sources:PagesSource",
+        "oai": "kpcorpus.config.sources:OaiSource",
+        "wayback": "kpcorpus.config.sources:WaybackSource",
+        "files": "kpcorpus.config.sources:FilesSource",
+    },
+)
 
 
 def _web_address(value: str) -> str:
     parts = urlsplit(value)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError(f"{value!r} must be an address that starts with http:// or https://")
+        raise ValueError("must be an address that starts with http:// or https://")
     return value
 
 
@@ -55,25 +63,35 @@ SplitName = Annotated[str, AfterValidator(_split_name)]
 ArchiveTime = Annotated[str, BeforeValidator(_archive_time)]
 
 
-class Table(BaseModel):
-    """A table of settings, in which an unknown key is an error."""
+class Source(Table):
+    """The keys that every kind of source has, and what the rest of kpcorpus asks of a kind."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # A function of the source and a `CrawlContext`. It is named, so that settings load quickly.
+    crawler: ClassVar[str]
+    needs_contact: ClassVar[bool] = False
 
-    def _require_one_of(self, *keys: str) -> None:
-        given = [key for key in keys if getattr(self, key) is not None]
-        if len(given) != 1:
-            raise ValueError(f"give exactly one of {', '.join(f'`{key}`' for key in keys)}")
-
-
-class BaseSource(Table):
     name: SourceName
+    kind: str
     split: SplitName | None = None
     separator: str | None = None  # "" means that a subject is never a list
     ignore_keyphrases: tuple[str, ...] | None = None  # replaces the search for site labels
 
+    @property
+    def origin(self) -> str:
+        """Where the records are from, for the card. No more of an address than its host."""
+        return ""
 
-class WebSource(BaseSource):
+    def for_release(self) -> dict[str, str]:
+        """What a rebuild needs to know, beyond the addresses of the documents."""
+        return {}
+
+
+BaseSource = Source
+
+
+class WebSource(Source):
+    needs_contact = True
+
     delay: float = Field(default=1.0, ge=0, strict=True)
     concurrency: int = Field(default=2, ge=1, le=64, strict=True)
     obey_robots: bool = True
@@ -81,11 +99,16 @@ class WebSource(BaseSource):
 
 
 class PagesSource(WebSource):
-    kind: Literal["pages"] = "pages"
+    crawler = "kpcorpus.crawlers.pages:PagesSpider.crawl"
+
     url: WebAddress | None = None
     ids: tuple[int, int] | None = None
     urls: str | None = None
     sitemap: WebAddress | None = None
+
+    @property
+    def origin(self) -> str:
+        return urlsplit(self.url or self.sitemap or "").hostname or "a list of URLs"
 
     @model_validator(mode="after")
     def _has_one_list(self) -> Self:
@@ -98,15 +121,24 @@ class PagesSource(WebSource):
 
 
 class OaiSource(WebSource):
-    kind: Literal["oai"] = "oai"
+    crawler = "kpcorpus.crawlers.oai.harvest:OaiSpider.crawl"
+
     url: WebAddress
     format: str = "oai_dc"
     set: str | None = None
     identifiers: str | None = None  # a file of the only records to get, one identifier a line
 
+    @property
+    def origin(self) -> str:
+        return str(urlsplit(self.url).hostname)
+
+    def for_release(self) -> dict[str, str]:
+        return {"url": self.url, "format": self.format}
+
 
 class WaybackSource(WebSource):
-    kind: Literal["wayback"] = "wayback"
+    crawler = "kpcorpus.crawlers.wayback.spider:WaybackSpider.crawl"
+
     urls: str | None = None
     prefix: str | None = None
     sitemap: WebAddress | None = None
@@ -115,6 +147,13 @@ class WaybackSource(WebSource):
     at: ArchiveTime | None = None
     archive: WebAddress = WAYBACK_MACHINE
     own_archive: bool = False  # in a rebuild: the user chose `archive`, so it may be private
+
+    @property
+    def origin(self) -> str:
+        return f"the archive at {urlsplit(self.archive).hostname}"
+
+    def for_release(self) -> dict[str, str]:
+        return {"archive": self.archive}
 
     @model_validator(mode="after")
     def _has_one_list(self) -> Self:
@@ -126,9 +165,31 @@ class WaybackSource(WebSource):
         return self
 
 
-class FilesSource(BaseSource):
-    kind: Literal["files"] = "files"
+class FilesSource(Source):
+    crawler = "kpcorpus.crawlers.files.disk:read_files"
+
     path: str
 
+    @property
+    def origin(self) -> str:
+        return "saved files"
 
-Source = PagesSource | OaiSource | WaybackSource | FilesSource
+
+def of_its_kind(table: object) -> object:
+    """A `[[source]]` table as an instance of its kind. Anything else is left to pydantic."""
+    if not isinstance(table, dict):
+        return table
+    if "kind" not in table:
+        raise ValueError("`kind` is missing")
+    if (name := str(table["kind"])) not in SOURCE_KINDS:
+        raise ValueError(
+            f"unknown `kind` {name!r}. Install the package that has it, "
+            f"or choose from: {', '.join(SOURCE_KINDS)}"
+        )
+    kind = SOURCE_KINDS[name]
+    if not hasattr(kind, "crawler") or inspect.isabstract(kind):
+        raise KpcorpusError(
+            f"The kind of source {name!r} must be a subclass of kpcorpus.crawlers.ListSource "
+            f"with a method `locators`, and {kind!r} is not."
+        )
+    return kind.model_validate(table)

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
 from kpcorpus.config.settings import RecipeOverrides
-from kpcorpus.config.sources import SourceName, SplitName, Table, WebAddress
-from kpcorpus.config.validation import read_toml
+from kpcorpus.config.sources import SourceName, SplitName, WebAddress
+from kpcorpus.config.validation import Table, read_toml
 from kpcorpus.errors import UsageError
+from kpcorpus.text.decoding import text_stream
 
 RELEASE_FILE = "release.toml"
 
@@ -19,7 +20,7 @@ class ReleasedSource(Table):
     """What is public of a source. It has no room for a local path."""
 
     name: SourceName
-    kind: Literal["pages", "oai", "wayback", "files"]
+    kind: str  # perhaps of a package that is not installed here
     url: WebAddress | None = None  # an OAI-PMH endpoint
     format: str | None = None
     archive: WebAddress | None = None
@@ -70,8 +71,8 @@ def read_list(folder: Path, split: str) -> Iterator[Listed]:
     if not path.is_file():
         raise UsageError(f"The release is incomplete: {path} is missing.")
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield from _listed(file, path)
+        with path.open("rb") as file, text_stream(file) as lines:
+            yield from _listed(lines, path)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8, as it was released. Get a new copy.") from None
 

@@ -8,7 +8,7 @@ import pytest
 from harness.stores import entries, make_corpus
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.crawlers import crawl
-from kpcorpus.crawlers.http import addresses, fetcher
+from kpcorpus.crawlers.http import addresses, engine
 from kpcorpus.crawlers.http.addresses import AddressGuard, GuardedLoop, is_private
 from kpcorpus.records import Capture
 
@@ -42,7 +42,7 @@ def web(monkeypatch):
 
     web = Web()
     monkeypatch.setattr(addresses, "resolve", resolve)
-    monkeypatch.setattr(fetcher, "download", web.download)
+    monkeypatch.setattr(engine, "download", web.download)
     return web
 
 

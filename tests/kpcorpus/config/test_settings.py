@@ -27,7 +27,7 @@ def settings(folder, text, encoding="utf-8"):
         ),
         (SOURCE + "[publish]\nrepos = 'a/b'", "in [publish]. The nearest valid key is `repo`"),
         (SOURCE.replace("[[source]]", "[[sources]]"), "The nearest valid key is `source`"),
-        (SOURCE.replace("kind", "knid"), "`kind` is missing in [[source]] number 1"),
+        (SOURCE.replace("kind", "knid"), "in [[source]] number 1: `kind` is missing"),
         (SOURCE.replace("[[source]]", "[source]"), "double brackets"),
         ('recipe = "thesis"\n' + SOURCE, "Did you mean 'theses'?"),
         ("", "`source` is missing"),
