@@ -1,19 +1,17 @@
-"""The steps of a build, in order."""
+"""`build`: map each segment, reduce without the texts, write the dataset."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from kpcorpus.builders.pipeline import safeguards
-from kpcorpus.builders.pipeline.map import map_segments, prune_cache
-from kpcorpus.builders.pipeline.reduce import select
-from kpcorpus.builders.pipeline.shards import write_shards
+from kpcorpus.builders.pipeline.map import map_segments
+from kpcorpus.builders.pipeline.reduce import reduce_records
+from kpcorpus.builders.pipeline.shrinkage import limit_shrinking, remember_settings
 from kpcorpus.builders.pipeline.workers import start_workers
-from kpcorpus.builders.pipeline.workspace import open_workspace
-from kpcorpus.builders.pipeline.write import write_dropped, write_release, write_stats
-from kpcorpus.builders.sharing.card import dataset_card
+from kpcorpus.builders.pipeline.workspace import open_workspace, prune_cache
+from kpcorpus.builders.pipeline.write import write_dataset, write_dropped
 from kpcorpus.builders.sharing.diff import Changes, compare
 from kpcorpus.corpus import Corpus
-from kpcorpus.dataset.schema import CARD_FILE
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.folders import replacing_folder
 from kpcorpus.progress import SILENT, Progress
@@ -44,7 +42,7 @@ def build(
 
     If there would be no rows, or the rows would fall by more than `max_shrink`, the old dataset
     stays and `KpcorpusError` says why. `allow_shrink` says whether such a fall is accepted. Left
-    as None, it is accepted only if the settings have changed since the last build.
+    as None, it is accepted only as far as edits of the settings since the last build explain it.
     """
     corpus = Corpus.open(folder)
     with (
@@ -53,16 +51,14 @@ def build(
         open_workspace(corpus, threads=workers) as work,
     ):
         mapped = map_segments(work, pool)
-        prune_cache(work, mapped)
-        select(work, mapped)
+        prune_cache(work, used={segment.digest for segment in mapped.values()})
+        credentials = reduce_records(work, mapped)
+        safeguards.log_internal_errors(work)
         safeguards.require_rows(work)
-        safeguards.limit_shrinking(work, allow_shrink)
+        limit_shrinking(work, allow_shrink)
         with replacing_folder(corpus.dataset) as draft:
-            shards = write_shards(work, mapped, pool, draft)
-            write_release(work, shards, draft)
-            stats = write_stats(work, mapped, shards, draft)
-            (draft / CARD_FILE).write_bytes(dataset_card(stats, corpus.settings).encode())
+            stats = write_dataset(work, mapped, credentials, pool, draft)
             changes = compare(work.database, corpus.dataset, draft, listed=_CHANGES_LISTED)
         write_dropped(work)
-        safeguards.remember_settings(corpus)
+        remember_settings(corpus)
         return BuildResult(corpus.dataset, stats, changes, safeguards.warnings(work))

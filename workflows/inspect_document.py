@@ -1,14 +1,27 @@
 """`inspect DIR DOCUMENT`: a record's raw fields, each change to them, and the rows they gave."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from kpcorpus.builders.cleaning.documents import Change, Cleaned, Row
-from kpcorpus.builders.pipeline.trace import Trace, trace
+import duckdb
+
+from kpcorpus.builders.cleaning.documents import Change, Cleaned
+from kpcorpus.builders.pipeline.cache import Mapped
+from kpcorpus.builders.pipeline.candidates import Outcome, clean_record, parse_capture
+from kpcorpus.builders.pipeline.map import map_segments
+from kpcorpus.builders.pipeline.reduce import reduce_records
+from kpcorpus.builders.pipeline.site_labels import labels_by_source
+from kpcorpus.builders.pipeline.workers import start_workers
+from kpcorpus.builders.pipeline.workspace import Workspace, open_workspace
 from kpcorpus.corpus import Corpus
+from kpcorpus.credentials import Credentials
+from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.records import Drop, Record
+from kpcorpus.records import Drop, Reason, Record
 from kpcorpus.text.fingerprints import label_fingerprint
+
+_MATCHES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -44,29 +57,94 @@ def inspect_document(
     `document` is its name, a row's id, its key alone, its URL or its locator. It may be one that
     was dropped. The dataset is neither needed nor changed.
     """
-    traced = trace(Corpus.open(folder), document, progress)
-    cleaned = traced.cleaned or Cleaned((), ())
-    labels = tuple(Change("keyphrase", "site_label", label) for label in traced.site_labels)
+    corpus = Corpus.open(folder)
+    try:  # without the lock, so that it neither waits for a crawl nor stops a scheduled run
+        return _inspect(corpus, document, progress)
+    except UsageError:
+        raise
+    except (KpcorpusError, OSError, duckdb.Error):  # `compact` or `build` may have removed a file
+        with corpus.lock("inspect"):
+            return _inspect(corpus, document, progress)
+
+
+def _inspect(corpus: Corpus, name: str, progress: Progress) -> Inspection:
+    with open_workspace(corpus) as work:
+        with start_workers(None, None, progress) as workers:
+            mapped = map_segments(work, workers)
+        record = _find(work, name, reduce_records(work, mapped))
+        [(document, source, locator, url, split, reason, detail, *place)] = work.query(
+            """SELECT document, source, locator, url, split, reason, detail,
+                   segment, position, ordinal
+               FROM records WHERE id = $id""",
+            id=record,
+        )
+        outcome = Outcome(locator) if None in place else _map_again(corpus, mapped, source, *place)
+        labels = labels_by_source(work)[source]
+        query = "SELECT language, reason FROM candidate_rows WHERE id = $id AND reason NOT NULL"
+        removed = dict(work.query(query, id=record))
+
+    def without_labels(keyphrases: Iterable[str]) -> tuple[str, ...]:
+        return tuple(text for text in keyphrases if label_fingerprint(text) not in labels)
+
+    cleaned = outcome.cleaned or Cleaned((), ())
+    kept = without_labels(cleaned.keyphrases)
+    site_labels = (text for text in cleaned.keyphrases if text not in kept)
     return Inspection(
-        document=traced.document,
-        locator=traced.locator,
-        url=traced.url,
-        split=traced.split,
-        dropped=traced.drop,
-        record=traced.record,
-        changes=cleaned.changes + labels,
+        document=document,
+        locator=locator,
+        url=url,
+        split=None if reason else split,
+        dropped=Drop(Reason(reason), detail) if reason else None,
+        record=outcome.record,
+        changes=(*cleaned.changes, *(Change("keyphrase", "site_label", s) for s in site_labels)),
         abstracts=tuple(row.abstract for row in cleaned.rows),
-        keyphrases=tuple(text for text in cleaned.keyphrases if text not in traced.site_labels),
-        rows=tuple(_inspected(row, traced) for row in cleaned.rows),
+        keyphrases=kept,
+        rows=tuple(
+            InspectedRow(
+                row.language,
+                row.title,
+                row.abstract,
+                without_labels(keyphrase.text for keyphrase in row.keyphrases),
+                removed.get(row.language, reason),
+            )
+            for row in cleaned.rows
+        ),
     )
 
 
-def _inspected(row: Row, traced: Trace) -> InspectedRow:
-    labels = set(map(label_fingerprint, traced.site_labels))
-    kept = (
-        phrase.text for phrase in row.keyphrases if label_fingerprint(phrase.text) not in labels
+def _find(work: Workspace, typed: str, credentials: Credentials) -> int:
+    """The id of the record that the name means: of several for one document, the one that stays."""
+    name = credentials.removed_from(typed)
+    tests = (
+        "document = $name",
+        "$name IN (document[len(source) + 2:], locator, source || ':' || locator, url)",
+        "document = regexp_replace($name, '#[a-z]+$', '')",
+        "document[len(source) + 2:] = regexp_extract($name, '^oai:[^:]+:(.+)', 1)",  # its handle
     )
-    removed = traced.removed_rows.get(
-        row.language, traced.drop.reason.value if traced.drop else None
+    for test, value in [("stored_name = $name", typed), *((test, name) for test in tests)]:
+        matches = list(
+            work.query(
+                f"""SELECT document, first(id ORDER BY reason NOT NULL, start IS NULL, id)
+                    FROM records WHERE {test} GROUP BY document
+                    ORDER BY document LIMIT {_MATCHES_SHOWN}""",
+                name=value,
+            )
+        )
+        if len(matches) == 1:
+            return int(matches[0][1])
+        if matches:
+            documents = ", ".join(document for document, _ in matches)
+            raise UsageError(f"{name!r} fits several documents. Name one, such as: {documents}")
+    nearest = work.query(
+        "SELECT document FROM records ORDER BY levenshtein(document, $name), id LIMIT 1", name=name
     )
-    return InspectedRow(row.language, row.title, row.abstract, tuple(kept), removed)
+    hint = "".join(f" The nearest is {document!r}." for (document,) in nearest)
+    raise UsageError(f"No record in {work.corpus.folder} is named {name!r}.{hint}")
+
+
+def _map_again(
+    corpus: Corpus, mapped: Mapped, name: str, segment: int, position: int, ordinal: int
+) -> Outcome:
+    [source] = (source for source in corpus.settings.sources if source.name == name)
+    capture, recipe = mapped[segment].raw.capture_at(position), corpus.settings.steps
+    return clean_record(list(parse_capture(capture, recipe, source))[ordinal], recipe, source)

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import entry_points, version
 from pathlib import Path
 
 import msgspec
@@ -13,6 +13,7 @@ from isal.isal_zlib import crc32
 
 import kpcorpus
 from kpcorpus.builders.pipeline.candidates import Candidate
+from kpcorpus.store.segments import Segment
 
 _FINGERPRINTS = pa.list_(pa.uint64())
 INDEX_SCHEMA = pa.schema(
@@ -20,10 +21,12 @@ INDEX_SCHEMA = pa.schema(
         "position": pa.int64(),  # of the capture in its segment
         "ordinal": pa.int32(),  # of the record in its capture
         "locator": pa.string(),  # null unless the ledger tracks the records one by one
+        "is_part": pa.bool_(),  # of a capture that holds several records
         "key": pa.string(),
         "url": pa.string(),
-        "reason": pa.string(),  # null for a candidate, which alone has the columns below `detail`
+        "reason": pa.string(),  # null for a candidate, which alone has the columns from `start` on
         "detail": pa.string(),
+        "traceback": pa.string(),
         "start": pa.int64(),
         "size": pa.int32(),
         "subjects": _FINGERPRINTS,
@@ -39,6 +42,11 @@ INDEX_SCHEMA = pa.schema(
         ),
     }
 )
+# The code and data that mapping runs, by their names in the package.
+MAPPING_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline/cache.py",
+                "builders/pipeline/candidates.py", "builders/pipeline/map.py", "archived_pages.py",
+                "config", "dataset/schema.py", "limits.py", "oai", "records.py",
+                "store/segments.py", "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
 _LIBRARIES = ("langdetect", "lxml", "py3langid", "pystemmer", "regex", "rensa",
               "trafilatura", "w3lib", "wordfreq")  # fmt: skip
@@ -47,6 +55,7 @@ _DECODER = msgspec.msgpack.Decoder(Candidate)
 
 @dataclass(frozen=True, slots=True)
 class MappedSegment:
+    raw: Segment
     folder: Path
     digest: str  # of the segment, the settings and the code
 
@@ -92,11 +101,19 @@ Mapped = Mapping[int, MappedSegment]  # by segment id
 
 
 @cache
-def code_version() -> str:
-    """A digest of the code and data that mapping runs, so that no stale result is reused."""
-    core, builders = Path(kpcorpus.__file__).parent, Path(__file__).parents[1]
-    paths = {*core.rglob("*"), *builders.rglob("*")}
-    digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
-    for content in sorted(path.read_bytes() for path in paths if path.suffix in (".py", ".toml")):
-        digest.update(content)
+def code_digest() -> str:
+    """Changes with whatever could change a mapped segment, and not with how it is installed."""
+    plugins = sorted(
+        (point.name, point.value, point.dist and (point.dist.name, point.dist.version))
+        for point in entry_points(group="kpcorpus.parsers")
+    )
+    digest = hashlib.sha256(repr((list(map(version, _LIBRARIES)), plugins)).encode())
+    for name in MAPPING_CODE:
+        # In a checkout `builders` lies beside the package's folder, and in a wheel inside it.
+        is_builder = name.startswith("builders/")
+        root = Path(__file__).parents[2] if is_builder else Path(kpcorpus.__file__).parent
+        for path in sorted([root / name, *(root / name).rglob("*")]):
+            if path.suffix in (".py", ".toml"):
+                digest.update(path.relative_to(root).as_posix().encode())
+                digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()

@@ -1,7 +1,10 @@
 """From a capture to candidates: parsed and cleaned records, which the reduce may still drop."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, is_dataclass, replace
 from datetime import datetime
+from traceback import format_exception
+from typing import Any
 
 import msgspec
 
@@ -9,23 +12,34 @@ from kpcorpus.builders.cleaning import CLEANERS
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Cleaned, Row
 from kpcorpus.builders.parsers import parse
 from kpcorpus.config.recipes import Recipe
+from kpcorpus.config.sources import BaseSource
+from kpcorpus.dataset.schema import RECORD_COLUMNS
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.records import Capture, Drop, Reason, Record
 from kpcorpus.text.presence import Absence, SearchedText
 
-FAULT_PREFIX = "internal fault: "
-# These say something about the machine, not about a record, so they stop the build.
-_NOT_THE_RECORDS_FAULT = (KpcorpusError, ImportError, MemoryError, OSError)
+_RECORD_ENCODER = msgspec.msgpack.Encoder(enc_hook=str.__str__)  # lxml gives subclasses of str
+_RECORD_DECODER = msgspec.msgpack.Decoder(Record)
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Outcome:
     """One record of a capture, as far as it got."""
 
     locator: str
     record: Record | None = None
     cleaned: Cleaned | None = None
     drop: Drop | None = None
+    traceback: str | None = None  # of an `internal_error`
+
+    def failed(self, step: str, error: Exception) -> "Outcome":
+        """An error costs this record alone, unless it says something about the machine."""
+        is_system_error = isinstance(error, OSError) and error.errno is not None
+        if is_system_error or isinstance(error, KpcorpusError | ImportError | MemoryError):
+            raise error
+        # The error's own message may hold a local path, so only the log gets it.
+        drop = Drop(Reason.INTERNAL_ERROR, f"{type(error).__name__} in {step}")
+        return replace(self, drop=drop, traceback=_encodable("".join(format_exception(error))))
 
 
 class CandidateRow(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -43,35 +57,70 @@ class Candidate(msgspec.Struct, array_like=True, frozen=True, gc=False):
     removed_keyphrases: dict[str, int]  # by rule
     removed_abstracts: dict[str, int]
     keyword_lists: int
-    date: str | None
-    authors: tuple[str, ...]
-    categories: tuple[str, ...]
-    headline: str | None
-    rights: str | None
+    metadata: dict[str, Any]  # the record's fields that are columns
     captured_at: datetime
 
 
-def parse_capture(capture: Capture, recipe: Recipe) -> list[Reading]:
+def parse_capture(capture: Capture, recipe: Recipe, source: BaseSource) -> Iterator[Outcome]:
     try:
-        return [
-            Reading(locator, drop=found) if isinstance(found, Drop) else Reading(locator, found)
-            for locator, found in parse(capture, recipe.genre)
-        ]
+        for locator, found in parse(capture, recipe.genre, source):
+            yield _parsed(Outcome(_encodable(locator)), found)
     except Exception as error:
-        return [Reading(capture.locator, drop=_fault(error))]
+        yield Outcome(capture.locator).failed("parsing", error)
 
 
-def clean_reading(reading: Reading, recipe: Recipe, separator: str | None) -> Reading:
-    if (record := reading.record) is None:
-        return reading
+def _parsed(outcome: Outcome, found: Record | Drop | Exception) -> Outcome:
+    if isinstance(found, Exception):
+        return outcome.failed("parsing", found)
+    if isinstance(found, Drop):
+        return Outcome(outcome.locator, drop=Drop(found.reason, _encodable(found.detail)))
     try:
-        cleaned = CLEANERS[recipe.name](record, separator)
+        return Outcome(outcome.locator, _storable(found))
+    except (TypeError, ValueError) as error:
+        return outcome.failed("parsing", error)
+
+
+def _storable(record: Record) -> Record:
+    """The record with its types checked, since any package can bring a parser."""
+    try:
+        encoded = _RECORD_ENCODER.encode(record)
+    except UnicodeEncodeError:
+        encoded = _RECORD_ENCODER.encode(with_strings(_encodable, record))
+    return _RECORD_DECODER.decode(encoded)
+
+
+def _encodable(text: str) -> str:
+    """With U+FFFD for each lone surrogate, which JSON can escape but UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def with_strings(change: Callable[[str], str], value: Any) -> Any:
+    """A copy of a record or a candidate in which every string is changed."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, tuple | list):
+        return type(value)(with_strings(change, part) for part in value)
+    if isinstance(value, dict):
+        return {key: with_strings(change, part) for key, part in value.items()}
+    if isinstance(value, msgspec.Struct):
+        return type(value)(*with_strings(change, msgspec.structs.astuple(value)))
+    if is_dataclass(value) and not isinstance(value, type):
+        parts = {field.name: getattr(value, field.name) for field in fields(value)}
+        return replace(value, **with_strings(change, parts))
+    return value
+
+
+def clean_record(parsed: Outcome, recipe: Recipe, source: BaseSource) -> Outcome:
+    if (record := parsed.record) is None:
+        return parsed
+    try:
+        cleaned = CLEANERS[recipe.name](record, source.separator)
+        return Outcome(parsed.locator, record, cleaned, cleaned.drop or _unusable(record, cleaned))
     except Exception as error:
-        return Reading(reading.locator, record, drop=_fault(error))
-    return Reading(reading.locator, record, cleaned, cleaned.drop or _why_unusable(record, cleaned))
+        return parsed.failed("cleaning", error)
 
 
-def _why_unusable(record: Record, cleaned: Cleaned) -> Drop | None:
+def _unusable(record: Record, cleaned: Cleaned) -> Drop | None:
     if record.partial:
         return Drop(Reason.PARTIAL_TEXT, record.partial)
     if not cleaned.rows:
@@ -83,12 +132,6 @@ def _why_unusable(record: Record, cleaned: Cleaned) -> Drop | None:
         rules = ", ".join(cleaned.removals("keyphrase"))
         return Drop(Reason.NO_KEYPHRASES, f"none is left ({rules})" if rules else "none is given")
     return None
-
-
-def _fault(error: Exception) -> Drop:
-    if isinstance(error, _NOT_THE_RECORDS_FAULT):
-        raise error
-    return Drop(Reason.UNREADABLE, f"{FAULT_PREFIX}{error!r:.200}")
 
 
 def make_candidate(
@@ -105,11 +148,7 @@ def make_candidate(
         removed_keyphrases=cleaned.removals("keyphrase"),
         removed_abstracts=cleaned.removals("abstract"),
         keyword_lists=sum(change.rule == KEYWORD_LIST_RULE for change in cleaned.changes),
-        date=record.date,
-        authors=record.authors,
-        categories=record.categories,
-        headline=record.headline,
-        rights=record.rights,
+        metadata={name: getattr(record, name) for name in RECORD_COLUMNS},
         captured_at=captured_at,
     )
 

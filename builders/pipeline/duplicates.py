@@ -5,9 +5,9 @@ MinHash bands only propose pairs. Each pair is then compared exactly, on the tex
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePath
+from typing import NamedTuple
 
 from kpcorpus.builders.pipeline.cache import Mapped, MappedSegment
 from kpcorpus.builders.pipeline.workspace import Workspace
@@ -18,7 +18,7 @@ from kpcorpus.text.matching import tokens
 
 LEAKED_ROW = "in_later_split"
 
-# Texts written from one template share bands without being twins. These two bounds keep the work
+# Texts written from one template share bands without being duplicates. Two bounds keep the work
 # linear: a band remembers only so many documents, and those that share most bands come first.
 _DOCUMENTS_PER_BAND = 100
 _COMPARISONS = 30
@@ -29,13 +29,13 @@ _BANDS = """
 """
 
 
-@dataclass(frozen=True, slots=True)
-class Suspect:
-    """A document that shares a band with another."""
+_Location = tuple[MappedSegment, int, int]  # of a candidate: its start and size
 
+
+class _Document(NamedTuple):
     id: int
-    document: str
-    place: tuple[MappedSegment, int, int]
+    name: str
+    location: _Location
 
 
 def drop_repeated_keys(work: Workspace) -> None:
@@ -60,7 +60,7 @@ def remove_rows_across_splits(work: Workspace) -> None:
                     CASE split WHEN 'train' THEN 0 WHEN 'validation' THEN 1 ELSE 2 END AS rank
                 FROM candidate_rows JOIN records USING (id)
                 WHERE records.reason IS NULL AND candidate_rows.reason IS NULL
-                QUALIFY rank < max(rank) OVER (PARTITION BY text)
+                QUALIFY rank < max(rank) OVER (PARTITION BY candidate_rows.text)
             ) leaked
             WHERE candidate_rows.id = leaked.id AND candidate_rows.place = leaked.place"""
     )
@@ -76,19 +76,19 @@ def drop_emptied_documents(work: Workspace) -> None:
     )
 
 
-def drop_twins(work: Workspace, mapped: Mapped) -> None:
-    """Of twins, an outside test document stays, then a listed test document, then the first."""
-    outside = load_outside_texts(work)
+def drop_repeated_texts(work: Workspace, mapped: Mapped) -> None:
+    """An outside test document stays, else a listed test document, else the first seen."""
+    outside = _load_outside_texts(work)
     if outside:
-        work.insert("twins", _outside_twins(work, mapped, outside))
-        _drop_recorded_twins(work)
+        work.insert("duplicates", _of_outside_texts(work, mapped, outside))
+        _drop_found(work)
     if work.recipe.duplicates != "across-splits":
-        work.insert("twins", _inside_twins(work, mapped))
-        _drop_recorded_twins(work)
+        work.insert("duplicates", _within_corpus(work, mapped))
+        _drop_found(work)
     _shingle_sets.cache_clear()
 
 
-def _outside_twins(
+def _of_outside_texts(
     work: Workspace, mapped: Mapped, outside: list[tuple[str, str]]
 ) -> Iterator[tuple[int, None, Reason, str]]:
     for record, segment, start, size, numbers in work.query(
@@ -105,12 +105,12 @@ def _outside_twins(
                 break
 
 
-def _inside_twins(work: Workspace, mapped: Mapped) -> Iterator[tuple[int, int, Reason, str]]:
+def _within_corpus(work: Workspace, mapped: Mapped) -> Iterator[tuple[int, int, Reason, str]]:
     near = work.recipe.duplicates == "near"
     # The text's own fingerprint is one more band, which equal texts share however crowded the rest.
     bands = _BANDS.format("list_append(row.bands, row.text)" if near else "[row.text]")
     work.execute(f"CREATE TABLE bands AS {bands}")
-    staying: defaultdict[int, list[Suspect]] = defaultdict(list)
+    staying: defaultdict[int, list[_Document]] = defaultdict(list)
     for record, document, segment, start, size, shared in work.query(
         """SELECT id, document, segment, start, size, shared FROM records JOIN (
                SELECT id, list(DISTINCT band) AS shared FROM bands
@@ -118,31 +118,31 @@ def _inside_twins(work: Workspace, mapped: Mapped) -> Iterator[tuple[int, int, R
                GROUP BY id
            ) USING (id) ORDER BY is_listed_test DESC, id"""
     ):
-        suspect = Suspect(record, document, (mapped[segment], start, size))
+        own = _Document(record, document, (mapped[segment], start, size))
         votes = Counter(other for band in shared for other in staying[band])
         for other in sorted(votes, key=lambda other: (-votes[other], other.id))[:_COMPARISONS]:
-            similarity = _similarity(_shingle_sets(suspect.place), _shingle_sets(other.place))
+            similarity = _similarity(_shingle_sets(own.location), _shingle_sets(other.location))
             if similarity >= NEAR_DUPLICATE_JACCARD:
                 reason = Reason.DUPLICATE if similarity == 1 else Reason.NEAR_DUPLICATE
-                yield record, other.id, reason, _described(similarity, other.document)
+                yield record, other.id, reason, _described(similarity, other.name)
                 break
         else:
             for band in shared:
                 if len(staying[band]) < _DOCUMENTS_PER_BAND:
-                    staying[band].append(suspect)
+                    staying[band].append(own)
     work.execute("DROP TABLE bands")
 
 
-def _drop_recorded_twins(work: Workspace) -> None:
+def _drop_found(work: Workspace) -> None:
     work.execute(
-        """UPDATE records SET reason = twins.reason, detail = twins.detail
-           FROM twins WHERE records.id = twins.id"""
+        """UPDATE records SET reason = duplicates.reason, detail = duplicates.detail
+           FROM duplicates WHERE records.id = duplicates.id"""
     )
 
 
 @lru_cache(maxsize=256)
-def _shingle_sets(place: tuple[MappedSegment, int, int]) -> tuple[frozenset[str], ...]:
-    segment, start, size = place
+def _shingle_sets(location: _Location) -> tuple[frozenset[str], ...]:
+    segment, start, size = location
     return tuple(
         frozenset(shingles(tokens(row.abstract))) for row in segment.read(start, size).rows
     )
@@ -152,11 +152,15 @@ def _similarity(first: tuple[frozenset[str], ...], second: tuple[frozenset[str],
     return max(jaccard(one, other) for one in first for other in second)
 
 
-def _described(similarity: float, twin: str) -> str:
-    return f"same text as {twin}" if similarity == 1 else f"Jaccard {similarity:.2f} with {twin}"
+def _described(similarity: float, original: str) -> str:
+    return (
+        f"same text as {original}"
+        if similarity == 1
+        else f"Jaccard {similarity:.2f} with {original}"
+    )
 
 
-def load_outside_texts(work: Workspace) -> list[tuple[str, str]]:
+def _load_outside_texts(work: Workspace) -> list[tuple[str, str]]:
     """Give each text with its name, and put its number and bands in the table `outside_bands`."""
     texts = [text for data in work.corpus.settings.build.exclude for text in _texts(work, data)]
     work.execute("CREATE TABLE outside_bands (number INTEGER, band UBIGINT)")

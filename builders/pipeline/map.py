@@ -1,6 +1,7 @@
 """Map: each segment that is not cached becomes candidate documents and an index of them."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, BinaryIO
@@ -9,18 +10,20 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped, MappedSegment, code_version
+from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped, MappedSegment, code_digest
 from kpcorpus.builders.pipeline.candidates import (
-    Reading,
-    clean_reading,
+    Outcome,
+    clean_record,
     make_candidate,
     parse_capture,
 )
 from kpcorpus.builders.pipeline.workers import Workers
-from kpcorpus.builders.pipeline.workspace import Workspace, remove_other_workspaces
+from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.recipes import Recipe
+from kpcorpus.config.sources import BaseSource, WebSource
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.folders import replacing_file
+from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Record
 from kpcorpus.store.ledger import Ledger, open_ledger
 from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture
@@ -28,58 +31,46 @@ from kpcorpus.store.upkeep import distrust
 from kpcorpus.text.fingerprints import fingerprint, label_fingerprint, minhash_bands
 from kpcorpus.text.matching import tokens
 
+log = get_logger(__name__)
+
 _BATCH_CAPTURES = 100
+_PACING = WebSource.model_fields.keys() - BaseSource.model_fields.keys()
+# These say when and which records are fetched, or what the reduce does, and not how one is read.
+_NOT_MAPPED = {*_PACING, "ids", "from_", "to", "split", "ignore_keyphrases"}
 _Line = dict[str, Any]  # of the index
 
 
 @dataclass(frozen=True)
 class SegmentTask:
-    segment: Segment
     recipe: Recipe
-    separators: dict[str, str | None]  # for each source to read
-    code_version: str
+    sources: dict[str, BaseSource]  # those to read, by name
+    code_digest: str
     output: MappedSegment
 
 
 def map_segments(work: Workspace, workers: Workers) -> Mapped:
     """Load the ledger into the table `entries`, and see that its segments are mapped."""
     with open_ledger(work.corpus.raw) as ledger:
+        ledger.database.execute("BEGIN")  # one view of it, since `inspect` holds no lock
         _load_entries(work, ledger)
-        tasks = _plan(work, ledger)
+        tasks = list(_plan(work, ledger))
+        ledger.database.rollback()
+        segments = [task.output.raw for task in tasks]
         try:
-            for task in tasks:
-                if not task.segment.looks_untouched():
-                    task.segment.require_intact()
-            pending = _not_cached(tasks, workers)
-            pending.sort(key=lambda task: -task.segment.length)
-            workers.run("Reading segments", map_segment, pending)
+            for segment in segments:
+                if not segment.looks_untouched():
+                    segment.require_intact()
+            workers.run("Reading segments", map_segment, _not_cached(tasks, workers))
         except DamagedSegmentError:
-            for task in tasks:
-                distrust(ledger, task.segment)
+            current = {segment.id for segment in ledger.segments() if segment.length}
+            if all(segment.id in current for segment in segments):  # else `compact` moved them
+                for segment in segments:
+                    distrust(ledger, segment)
             raise
-    return {task.segment.id: task.output for task in tasks}
-
-
-def prune_cache(work: Workspace, mapped: Mapped) -> None:
-    """Remove the results that this build did not use. Call it under the corpus's lock."""
-    remove_other_workspaces(work)
-    used = {segment.digest for segment in mapped.values()}
-    for path in (work.corpus.cache / "mapped").iterdir():
-        if path.stem not in used:
-            path.unlink(missing_ok=True)
-
-
-def _not_cached(tasks: list[SegmentTask], workers: Workers) -> list[SegmentTask]:
-    outputs = [task.output for task in tasks]
-    whole = workers.run("Checking the cache", MappedSegment.is_whole, outputs, is_light=True)
-    return [task for task, is_whole in zip(tasks, whole, strict=True) if not is_whole]
+    return {task.output.raw.id: task.output for task in tasks}
 
 
 def _load_entries(work: Workspace, ledger: Ledger) -> None:
-    work.execute(
-        """CREATE TABLE entries (source TEXT, locator TEXT, key TEXT, first_crawl INTEGER,
-               segment INTEGER, position BIGINT, reason TEXT, error TEXT)"""
-    )
     work.insert(
         "entries",
         (
@@ -90,38 +81,45 @@ def _load_entries(work: Workspace, ledger: Ledger) -> None:
     )
 
 
-def _plan(work: Workspace, ledger: Ledger) -> list[SegmentTask]:
-    (work.corpus.cache / "mapped").mkdir(exist_ok=True)
-    query = "SELECT segment, list(DISTINCT source) FROM entries GROUP BY segment"
-    sources = dict(work.query(query))
-    return [
-        _task(work, segment, sources[segment.id])
-        for segment in ledger.segments()
-        if segment.id in sources
-    ]
+def _plan(work: Workspace, ledger: Ledger) -> Iterator[SegmentTask]:
+    folder = work.corpus.cache.resolve() / "mapped"
+    folder.mkdir(exist_ok=True)
+    configured = {source.name: source for source in work.corpus.settings.sources}
+    used = dict(work.query("SELECT segment, list(DISTINCT source) FROM entries GROUP BY segment"))
+    for segment in ledger.segments():
+        if segment.id in used:
+            sources: dict[str, BaseSource] = {n: configured[n] for n in sorted(used[segment.id])}
+            raw = replace(segment, folder=segment.folder.resolve())
+            output = MappedSegment(raw, folder, _cache_key(segment, work.recipe, sources))
+            yield SegmentTask(work.recipe, sources, code_digest(), output)
 
 
-def _task(work: Workspace, segment: Segment, names: list[str]) -> SegmentTask:
-    sources = work.corpus.settings.sources
-    separators = {source.name: source.separator for source in sources if source.name in names}
-    inputs = segment.sha256, work.recipe.name, sorted(separators.items()), code_version()
-    digest = hashlib.sha256(repr(inputs).encode()).hexdigest()
-    return SegmentTask(
-        replace(segment, folder=segment.folder.resolve()),
-        work.recipe,
-        separators,
-        code_version(),
-        MappedSegment(work.corpus.cache.resolve() / "mapped", digest),
+def _cache_key(segment: Segment, recipe: Recipe, sources: dict[str, BaseSource]) -> str:
+    settings = [source.model_dump_json(exclude=_NOT_MAPPED) for source in sources.values()]
+    inputs = segment.sha256, recipe.name, settings, code_digest()
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()
+
+
+def _not_cached(tasks: list[SegmentTask], workers: Workers) -> list[SegmentTask]:
+    """The largest first, so that the workers finish together."""
+    outputs = [task.output for task in tasks]
+    whole = workers.run("Checking the cache", MappedSegment.is_whole, outputs, is_light=True)
+    pending = [task for task, is_whole in zip(tasks, whole, strict=True) if not is_whole]
+    log.info(
+        "Reusing %d unchanged segments from the cache, and mapping %d that it lacks for these "
+        "captures, settings and code (%.12s).",
+        *(len(tasks) - len(pending), len(pending), code_digest()),
     )
+    return sorted(pending, key=lambda task: -task.output.raw.length)
 
 
 def map_segment(task: SegmentTask) -> None:
-    if task.code_version != code_version() or not task.output.folder.is_dir():
+    if task.code_digest != code_digest() or not task.output.folder.is_dir():
         raise KpcorpusError(
-            "A worker has other versions of kpcorpus or its libraries, or does not see "
-            f"{task.output.folder}. Give every worker the same environment and folder."
+            "A worker has other versions of kpcorpus, its libraries or its parsers, or does not "
+            f"see {task.output.folder}. Give every worker the same environment and folder."
         )
-    wanted = (stored for stored in task.segment.captures() if stored.source in task.separators)
+    wanted = (stored for stored in task.output.raw.captures() if stored.source in task.sources)
     index = []
     with replacing_file(task.output.candidates) as draft, draft.open("wb") as candidates:
         while batch := list(islice(wanted, _BATCH_CAPTURES)):
@@ -134,48 +132,50 @@ def map_segment(task: SegmentTask) -> None:
 def _map_batch(batch: list[StoredCapture], task: SegmentTask, candidates: BinaryIO) -> list[_Line]:
     """A stage at a time, which keeps its code and tables in the processor's caches."""
     parsed = [
-        (stored, ordinal, reading)
+        (stored, ordinal, outcome)
         for stored in batch
-        for ordinal, reading in enumerate(parse_capture(stored.capture, task.recipe))
+        for ordinal, outcome in enumerate(
+            parse_capture(stored.capture, task.recipe, task.sources[stored.source])
+        )
     ]
     cleaned = [
-        (stored, ordinal, clean_reading(reading, task.recipe, task.separators[stored.source]))
-        for stored, ordinal, reading in parsed
+        (stored, ordinal, clean_record(outcome, task.recipe, task.sources[stored.source]))
+        for stored, ordinal, outcome in parsed
     ]
     return [
         {"position": stored.position, "ordinal": ordinal}
-        | _identity(reading, stored.capture)
-        | _outcome(reading, stored.capture, candidates)
-        for stored, ordinal, reading in cleaned
+        | _identity(outcome, stored.capture)
+        | _store(outcome, stored.capture, candidates)
+        for stored, ordinal, outcome in cleaned
     ]
 
 
-def _identity(reading: Reading, capture: Capture) -> _Line:
-    record = reading.record or Record()
+def _identity(outcome: Outcome, capture: Capture) -> _Line:
+    record = outcome.record or Record()
     # The address of a reply that holds records is not the address of any of them.
-    is_part = reading.locator != capture.locator
-    own_locator = reading.locator if is_part else None
+    is_part = outcome.locator != capture.locator
+    own_locator = outcome.locator if is_part else None
     return {
-        "locator": reading.locator if capture.harvested else None,
+        "locator": outcome.locator if capture.harvested else None,
+        "is_part": is_part,
         "key": record.handle or record.identifier or record.url or own_locator,
         "url": record.url if is_part or capture.harvested else capture.url or record.url,
     }
 
 
-def _outcome(reading: Reading, capture: Capture, file: BinaryIO) -> _Line:
+def _store(outcome: Outcome, capture: Capture, file: BinaryIO) -> _Line:
     """Why the record is dropped, or else its fingerprints and its candidate's place in the file."""
-    if reading.drop:
-        return {"reason": reading.drop.reason, "detail": reading.drop.detail}
-    record, cleaned = reading.record, reading.cleaned
+    if drop := outcome.drop:
+        return {"reason": drop.reason, "detail": drop.detail, "traceback": outcome.traceback}
+    record, cleaned = outcome.record, outcome.cleaned
     assert record is not None
     assert cleaned is not None
-    words = [tokens(row.abstract) for row in cleaned.rows]
-    candidate = make_candidate(record, cleaned, words, capture.captured_at)
-    return {
-        "start": file.tell(),
-        "size": file.write(msgspec.msgpack.encode(candidate)),
-        "subjects": sorted(set(map(label_fingerprint, candidate.subjects))),
-        "rows": [
+    try:
+        words = [tokens(row.abstract) for row in cleaned.rows]
+        candidate = make_candidate(record, cleaned, words, capture.captured_at)
+        encoded = msgspec.msgpack.encode(candidate)
+        subjects = sorted(set(map(label_fingerprint, candidate.subjects)))
+        rows = [
             {
                 "language": row.language,
                 "text": fingerprint(" ".join(own_words)),
@@ -183,5 +183,7 @@ def _outcome(reading: Reading, capture: Capture, file: BinaryIO) -> _Line:
                 "bands": minhash_bands(own_words),
             }
             for row, own_words in zip(cleaned.rows, words, strict=True)
-        ],
-    }
+        ]
+    except Exception as error:
+        return _store(outcome.failed("indexing", error), capture, file)
+    return {"start": file.tell(), "size": file.write(encoded), "subjects": subjects, "rows": rows}

@@ -1,7 +1,6 @@
 """Reduce: deciding from fingerprints which records stay. tables.sql describes its tables."""
 
 import glob
-from importlib.resources import files
 
 import pyarrow.parquet as pq
 
@@ -11,6 +10,7 @@ from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW, drop_emptied_docum
 from kpcorpus.builders.pipeline.site_labels import find_site_labels
 from kpcorpus.builders.pipeline.splits import assign_splits
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.credentials import MAY_HOLD_CREDENTIAL, Credentials, find_credentials
 from kpcorpus.dataset.release import Release, read_list
 from kpcorpus.limits import MAX_ADDRESS_CHARACTERS
 from kpcorpus.records import Reason
@@ -34,10 +34,17 @@ _CURRENT_VERSIONS = f"""
             ON entry.segment = mapped.segment AND entry.position = mapped.position
             AND entry.locator = coalesce(mapped.locator, entry.locator)
     )
-    SELECT * EXCLUDE (first_crawl, text, url),
+    SELECT * EXCLUDE (first_crawl, url), document AS stored_name,
         coalesce(url, CASE WHEN regexp_matches(locator, '^https?://') THEN locator END) AS url,
         row_number() OVER (ORDER BY first_crawl, document, text, locator, ordinal) AS id
     FROM current
+"""
+# A failure on a harvested reply as a whole is that of each record which it kept from being read.
+_SHARE_FAILURES = f"""
+    UPDATE records SET ordinal = mapped.ordinal, reason = mapped.reason, detail = mapped.detail
+    FROM mapped
+    WHERE records.segment = mapped.segment AND records.position = mapped.position
+        AND records.ordinal IS NULL AND NOT is_part AND mapped.reason = '{Reason.INTERNAL_ERROR}'
 """
 _DROP_LONG_ADDRESSES = f"""
     UPDATE records SET reason = '{Reason.TOO_LARGE}',
@@ -47,10 +54,10 @@ _DROP_LONG_ADDRESSES = f"""
 """
 
 
-def select(work: Workspace, mapped: Mapped) -> None:
-    """Give every record a split, or a reason why it is dropped."""
-    work.execute(files(__package__).joinpath("tables.sql").read_text("utf-8"))
-    load_current_versions(work, mapped)
+def reduce_records(work: Workspace, mapped: Mapped) -> Credentials:
+    """Give every record a split or a reason for its drop, and return what must not be published."""
+    load_records(work, mapped)
+    credentials = remove_credentials(work)
     find_site_labels(work)
     filter_by_count(work)
     duplicates.drop_repeated_keys(work)
@@ -58,17 +65,19 @@ def select(work: Workspace, mapped: Mapped) -> None:
         follow_release(work, work.release)
     else:
         assign_splits(work)
-        duplicates.drop_twins(work, mapped)
+        duplicates.drop_repeated_texts(work, mapped)
         if work.recipe.duplicates == "across-splits":
             duplicates.remove_rows_across_splits(work)
     # Last, so that a copy of a withdrawn text does not come back in its place.
     withdraw_excluded(work)
+    return credentials
 
 
-def load_current_versions(work: Workspace, mapped: Mapped) -> None:
+def load_records(work: Workspace, mapped: Mapped) -> None:
     """Fill `records`, and make the view `fingerprints` of the candidates among them."""
     _open_indexes(work, mapped)
     work.execute(_CURRENT_VERSIONS)
+    work.execute(_SHARE_FAILURES)
     work.execute(_DROP_LONG_ADDRESSES)
     work.execute(
         """CREATE VIEW fingerprints AS
@@ -83,6 +92,10 @@ def load_current_versions(work: Workspace, mapped: Mapped) -> None:
             for source in work.corpus.settings.sources
         ),
     )
+    if work.release:
+        folder = work.corpus.resolve(work.corpus.settings.build.release or "")
+        for split in work.release.splits:
+            work.insert("listed", ((line.document, split) for line in read_list(folder, split)))
 
 
 def _open_indexes(work: Workspace, mapped: Mapped) -> None:
@@ -95,6 +108,45 @@ def _open_indexes(work: Workspace, mapped: Mapped) -> None:
         [glob.escape(path) for path in paths], hive_partitioning=False
     ).select("*, file_index").create_view("index_files")
     work.execute("CREATE VIEW mapped AS FROM index_files JOIN indexes USING (file_index)")
+
+
+def remove_credentials(work: Workspace) -> Credentials:
+    """Take them out of every name, address and detail. Names that differed still do."""
+    pages = work.query(
+        """FROM (SELECT stored_name, unnest([locator, url, document[len(source) + 2:]]) AS address,
+                     text FROM records ORDER BY id)
+           WHERE regexp_matches(address, $pattern)""",
+        pattern=MAY_HOLD_CREDENTIAL,
+    )
+    settings = (str(value) for source in work.corpus.settings.sources for _, value in source)
+    credentials = find_credentials(settings, pages)
+    if not credentials:
+        return credentials
+    work.execute("CREATE TABLE public AS SELECT id, document, locator, url, detail FROM records")
+    work.execute("TRUNCATE public")
+    work.insert(
+        "public",
+        (
+            (record, *(text and credentials.removed_from(text) for text in texts))
+            for record, *texts in work.query(
+                "SELECT id, document, locator, url, detail FROM records"
+            )
+        ),
+    )
+    work.execute(
+        """UPDATE records SET locator = public.locator, url = public.url, detail = public.detail,
+               document = if(stored_name IN (SELECT document FROM listed), stored_name,
+                             public.document)
+           FROM public WHERE records.id = public.id;
+           UPDATE records SET document = records.document || ' (' || number || ')'
+           FROM (
+               SELECT stored_name, row_number() OVER (
+                   PARTITION BY document ORDER BY stored_name != document, min(id)
+               ) AS number FROM records GROUP BY document, stored_name
+           ) namesakes
+           WHERE records.stored_name = namesakes.stored_name AND number > 1"""
+    )
+    return credentials
 
 
 def filter_by_count(work: Workspace) -> None:
@@ -110,6 +162,7 @@ def filter_by_count(work: Workspace) -> None:
                 len(list_filter(
                     row.keyphrases, lambda phrase: labels IS NULL OR phrase NOT IN labels
                 )) AS count,
+                len(row.keyphrases),
                 CASE WHEN count = 0 THEN '{Reason.NO_KEYPHRASES}'
                      WHEN count < {least} THEN '{Reason.TOO_FEW_KEYPHRASES}'
                      WHEN count > {most or "NULL"} THEN '{Reason.TOO_MANY_KEYPHRASES}' END
@@ -130,12 +183,6 @@ def filter_by_count(work: Workspace) -> None:
 
 def follow_release(work: Workspace, release: Release) -> None:
     """Take the release's word for which documents and rows stay, and for their splits."""
-    folder = work.corpus.resolve(work.corpus.settings.build.release or "")
-    work.execute("CREATE TABLE listed (document TEXT, split TEXT)")
-    work.insert(
-        "listed",
-        ((line.document, split) for split in release.splits for line in read_list(folder, split)),
-    )
     work.execute("CREATE TABLE leaked (document TEXT, language TEXT)")
     work.insert(
         "leaked",
@@ -158,5 +205,5 @@ def withdraw_excluded(work: Workspace) -> None:
     work.insert("withdrawn", {(name,) for name in work.corpus.settings.build.exclude_documents})
     work.execute(
         f"""UPDATE records SET reason = '{Reason.EXCLUDED}', detail = 'in `exclude_documents`'
-            WHERE document IN (FROM withdrawn)"""
+            WHERE document IN (FROM withdrawn) OR stored_name IN (FROM withdrawn)"""
     )

@@ -1,4 +1,4 @@
-"""A chosen candidate's final rows, and the counts of them that add up to stats.json."""
+"""A document's final rows, and the counts of them that add up to stats.json."""
 
 import hashlib
 from collections import Counter
@@ -46,8 +46,8 @@ class DocumentTally:
             self.removed_keyphrases[rule] += len(row.variants) - kept.get(row.language, 0)
         self.removed_abstracts.update(candidate.removed_abstracts)
         self.keyword_lists += candidate.keyword_lists
-        if candidate.rights:
-            self.rights[candidate.rights] += 1
+        if rights := candidate.metadata["rights"]:
+            self.rights[rights] += 1
         self._add_captures(source, candidate.captured_at)
 
     def merge(self, other: "DocumentTally") -> None:

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
 from kpcorpus.builders.pipeline.cache import Mapped
-from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow
+from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow, with_strings
 from kpcorpus.builders.pipeline.rows import (
     DocumentTally,
     FinalRow,
@@ -27,8 +27,9 @@ from kpcorpus.builders.pipeline.rows import (
 from kpcorpus.builders.pipeline.site_labels import labels_by_source
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import list_line
-from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, SCHEMA, SPLITS, shard_name
+from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, RECORD_COLUMNS, SCHEMA, SPLITS, shard_name
 from kpcorpus.folders import replacing_file
 from kpcorpus.text.presence import prmu_class
 
@@ -41,9 +42,7 @@ SHARD_BYTES = 256 * 2**20  # of candidates, before compression
 CONFIG_ROWS, CONFIG_SHARE = 10, 0.1
 
 
-class Chosen(NamedTuple):
-    """A line of a shard's plan."""
-
+class _PlanLine(NamedTuple):
     document: str
     source: str
     url: str | None
@@ -62,6 +61,7 @@ class ShardTask:
     site_labels: dict[str, frozenset[int]]
     configs: tuple[str, ...]
     keeps_repeats: bool
+    credentials: Credentials
 
     @property
     def plan(self) -> Path:
@@ -83,16 +83,19 @@ class Shard:
 
 
 class _Document(NamedTuple):
-    chosen: Chosen
+    line: _PlanLine
     candidate: Candidate
     rows: list[CandidateRow]  # those that stay, without the site labels
 
 
-def write_shards(work: Workspace, mapped: Mapped, workers: Workers, dataset: Path) -> list[Shard]:
+def write_shards(
+    work: Workspace, mapped: Mapped, credentials: Credentials, workers: Workers, dataset: Path
+) -> list[Shard]:
     """Write every config, and give the shards in the order of their splits."""
     # Below one full shard, most of the work is the one task that writes `train`.
     is_light = work.count("SELECT sum(size) FROM documents") < SHARD_BYTES
-    shards = workers.run("Writing shards", write_shard, _plan(work, mapped), is_light=is_light)
+    tasks = _plan(work, mapped, credentials)
+    shards = workers.run("Writing shards", write_shard, tasks, is_light=is_light)
     files = defaultdict(list)
     for shard in shards:
         for config in shard.configs:
@@ -118,7 +121,7 @@ def _configs(work: Workspace) -> tuple[str, ...]:
     return MULTILINGUAL, *languages, *[JOINED] * has_several
 
 
-def _plan(work: Workspace, mapped: Mapped) -> list[ShardTask]:
+def _plan(work: Workspace, mapped: Mapped, credentials: Credentials) -> list[ShardTask]:
     work.execute(
         f"""CREATE TABLE shards AS
             SELECT split, part, min(id) AS first, max(id) AS last, list(DISTINCT segment) AS used
@@ -135,9 +138,11 @@ def _plan(work: Workspace, mapped: Mapped) -> list[ShardTask]:
         folder = work.scratch / f"{split}-{part}"
         folder.mkdir()
         segments = {segment: mapped[segment] for segment in used}
-        task = ShardTask(split, folder, segments, labels, configs, work.recipe.keeps_repeats)
+        task = ShardTask(
+            split, folder, segments, labels, configs, work.recipe.keeps_repeats, credentials
+        )
         work.database.sql(
-            f"""SELECT {", ".join(Chosen._fields)} FROM documents
+            f"""SELECT {", ".join(_PlanLine._fields)} FROM documents
                 WHERE split = '{split}' AND id BETWEEN {first} AND {last} ORDER BY id"""
         ).write_parquet(str(task.plan))
         tasks.append(task)
@@ -155,7 +160,7 @@ def write_shard(task: ShardTask) -> Shard:
         writers = {}
         for documents in _row_groups(task):
             for document in documents:
-                shard.documents.add(document.chosen.source, document.candidate, document.rows)
+                shard.documents.add(document.line.source, document.candidate, document.rows)
             url_list.write("".join(map(_list_line, documents)).encode())
             for config, table, tally in _tables(documents, task):
                 if config not in writers:
@@ -173,29 +178,31 @@ def write_shard(task: ShardTask) -> Shard:
 def _row_groups(task: ShardTask) -> Iterator[list[_Document]]:
     with pq.ParquetFile(task.plan) as plan:
         for batch in plan.iter_batches(ROW_GROUP_DOCUMENTS):
-            yield _load([Chosen(**line) for line in batch.to_pylist()], task)
+            yield _load([_PlanLine(**cells) for cells in batch.to_pylist()], task)
 
 
-def _load(plan: list[Chosen], task: ShardTask) -> list[_Document]:
+def _load(plan: list[_PlanLine], task: ShardTask) -> list[_Document]:
     places = defaultdict(list)
-    for chosen in plan:
-        places[chosen.segment].append((chosen.start, chosen.size))
+    for line in plan:
+        places[line.segment].append((line.start, line.size))
     candidates = {segment: task.mapped[segment].read_all(own) for segment, own in places.items()}
     documents = []
-    for chosen in plan:
-        candidate = candidates[chosen.segment][chosen.start]
-        labels = task.site_labels[chosen.source]
-        rows = [without_labels(r, labels) for r in candidate.rows if r.language in chosen.languages]
-        documents.append(_Document(chosen, candidate, rows))
+    for line in plan:
+        candidate = candidates[line.segment][line.start]
+        labels = task.site_labels[line.source]
+        rows = [without_labels(r, labels) for r in candidate.rows if r.language in line.languages]
+        if task.credentials:  # a page can quote its own address
+            candidate, rows = with_strings(task.credentials.removed_from, (candidate, rows))
+        documents.append(_Document(line, candidate, rows))
     return documents
 
 
 def _list_line(document: _Document) -> str:
-    chosen, captured_at = document.chosen, document.candidate.captured_at
+    line, captured_at = document.line, document.candidate.captured_at
     return list_line(
-        chosen.document,
-        chosen.url or "",
-        chosen.locator,
+        line.document,
+        line.url or "",
+        line.locator,
         f"{captured_at:%Y-%m-%dT%H:%M:%SZ}",
         document_hash(document.rows),
     )
@@ -207,7 +214,7 @@ def _tables(
     """The rows of these documents in each config that has some, with their tally."""
     rows = [final_row(row) for document in documents for row in document.rows]
     owners = [document for document in documents for _ in document.rows]
-    ids = [f"{d.chosen.document}#{row.language}" for d in documents for row in d.rows]
+    ids = [f"{d.line.document}#{row.language}" for d in documents for row in d.rows]
     table = _table(ids, owners, rows)
     by_language = defaultdict(list)
     for row in rows:
@@ -219,7 +226,7 @@ def _tables(
             yield language, table.filter(pc.equal(table["language"], language)), tally
     if JOINED in task.configs:
         joined = [joined_row(document.rows, task.keeps_repeats) for document in documents]
-        ids = [document.chosen.document for document in documents]
+        ids = [document.line.document for document in documents]
         yield JOINED, _table(ids, documents, joined), tally_rows(joined)
 
 
@@ -228,9 +235,10 @@ def _table(ids: list[str], owners: list[_Document], rows: list[FinalRow]) -> pa.
     for name in ("title", "abstract", "keyphrases", "variants", "language", "keyphrase_languages"):
         columns[name] = [getattr(row, name) for row in rows]
     for name in ("document", "url", "source"):
-        columns[name] = [getattr(owner.chosen, name) for owner in owners]
-    for name in ("date", "authors", "categories", "headline", "rights", "captured_at"):
-        columns[name] = [getattr(owner.candidate, name) for owner in owners]
+        columns[name] = [getattr(owner.line, name) for owner in owners]
+    for name in RECORD_COLUMNS:
+        columns[name] = [owner.candidate.metadata[name] for owner in owners]
+    columns["captured_at"] = [owner.candidate.captured_at for owner in owners]
     return pa.table(columns, schema=SCHEMA)
 
 

@@ -9,6 +9,7 @@ from kpcorpus.dataset.schema import SPLITS
 
 PAPYRUS_PAGES = 26_508
 _PAPYRUS_SEED = 47
+_HASH = "('0x' || sha256(stored_name)[:8])::UINTEGER"
 
 
 def assign_splits(work: Workspace) -> None:
@@ -31,9 +32,6 @@ def assign_splits(work: Workspace) -> None:
                WHERE records.source = sources.source AND sources.split IS NULL
                    AND document[len(records.source) + 2:] = handle"""
         )
-
-
-_HASH = "('0x' || sha256(document)[:8])::UINTEGER"
 
 
 def _papyrus_splits() -> Iterator[tuple[str, str]]:

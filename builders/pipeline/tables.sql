@@ -1,10 +1,18 @@
+-- The ledger's entries.
+CREATE TABLE entries (
+    source TEXT, locator TEXT, key TEXT, first_crawl INTEGER,
+    segment INTEGER, position BIGINT, reason TEXT, error TEXT
+);
+
 -- One line for each current record. `reason` stays null as long as the record is in the running.
 CREATE TABLE records (
     id BIGINT,  -- in the order first seen
     document TEXT,
+    stored_name TEXT,  -- `document` before it lost its credentials; the split depends on this
     source TEXT,
     locator TEXT,
     url TEXT,
+    text UBIGINT,  -- the fingerprint of its first abstract
     segment INTEGER,
     position BIGINT,
     ordinal INTEGER,
@@ -23,13 +31,15 @@ CREATE TABLE candidate_rows (
     language TEXT,
     text UBIGINT,
     keyphrases INTEGER,  -- how many, without site labels
+    with_labels INTEGER,
     reason TEXT
 );
 
 CREATE TABLE sources (source TEXT, split TEXT, seeks_labels BOOLEAN);
 CREATE TABLE site_labels (source TEXT, label UBIGINT);
 CREATE TABLE withdrawn (document TEXT);
-CREATE TABLE twins (id BIGINT, twin BIGINT, reason TEXT, detail TEXT);  -- `twin` stays
+CREATE TABLE listed (document TEXT, split TEXT);  -- by the release that is being rebuilt
+CREATE TABLE duplicates (id BIGINT, original BIGINT, reason TEXT, detail TEXT);
 
 CREATE VIEW documents AS
     SELECT records.*, languages

@@ -1,9 +1,10 @@
-"""What the steps of a build share: the corpus, a scratch folder and a DuckDB database."""
+"""What the steps of a build share: the corpus, a scratch folder and a database of tables.sql."""
 
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -68,13 +69,17 @@ def open_workspace(corpus: Corpus, threads: int | None = None) -> Iterator[Works
                 database.execute("SET enable_progress_bar = false")
                 if threads:
                     database.execute(f"SET threads = {threads}")
+                database.execute(files(__package__).joinpath("tables.sql").read_text("utf-8"))
                 yield Workspace(corpus, Path(scratch), database, release)
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             raise KpcorpusError(f"The build ran out of room: {error}") from error
 
 
-def remove_other_workspaces(work: Workspace) -> None:
-    """Remove what killed builds left. Call it under the corpus's lock."""
+def prune_cache(work: Workspace, used: set[str]) -> None:
+    """Remove what killed builds left, and the mapped segments whose digest is not `used`."""
     for folder in work.scratch.parent.glob("work-*"):
         if folder != work.scratch:
             shutil.rmtree(folder, ignore_errors=True)
+    for path in (work.corpus.cache / "mapped").iterdir():
+        if path.stem not in used:
+            path.unlink(missing_ok=True)

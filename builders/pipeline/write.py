@@ -5,22 +5,26 @@ import shutil
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pyarrow.parquet as pq
 import tomlkit
 
 from kpcorpus import __version__
 from kpcorpus.builders.pipeline.cache import Mapped
+from kpcorpus.builders.pipeline.candidates import with_strings
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW
 from kpcorpus.builders.pipeline.rows import DocumentTally, split_stats
-from kpcorpus.builders.pipeline.shards import Shard, rows_by_language
+from kpcorpus.builders.pipeline.shards import Shard, rows_by_language, write_shards
 from kpcorpus.builders.pipeline.site_labels import labels_by_source, spell_site_labels
+from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.builders.sharing.card import dataset_card
 from kpcorpus.config.settings import RecipeOverrides
 from kpcorpus.config.sources import OaiSource, Source, WaybackSource
+from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import LIST_COLUMNS, RELEASE_FILE, Release, ReleasedSource, list_line
 from kpcorpus.dataset.schema import (
+    CARD_FILE,
     DROPPED_SCHEMA,
     FORMAT_VERSION,
     MULTILINGUAL,
@@ -32,13 +36,24 @@ from kpcorpus.folders import replacing_file
 from kpcorpus.records import Reason
 
 _HEADING = "# What `kpcorpus rebuild` needs to make the dataset again from the lists beside it.\n"
-
 _RIGHTS_LISTED = 20
-
 _ROW_GROUP_RECORDS = 100_000
 
 
-def write_release(work: Workspace, shards: list[Shard], dataset: Path) -> None:
+def write_dataset(
+    work: Workspace, mapped: Mapped, credentials: Credentials, workers: Workers, dataset: Path
+) -> Stats:
+    shards = write_shards(work, mapped, credentials, workers, dataset)
+    _write_release(work, shards, credentials, dataset)
+    stats = _stats(work, mapped, shards, credentials, dataset)
+    (dataset / STATS_FILE).write_bytes(stats.model_dump_json(indent=2).encode() + b"\n")
+    (dataset / CARD_FILE).write_bytes(dataset_card(stats, work.corpus.settings).encode())
+    return stats
+
+
+def _write_release(
+    work: Workspace, shards: list[Shard], credentials: Credentials, dataset: Path
+) -> None:
     folder = dataset / RELEASE_FOLDER
     folder.mkdir()
     splits = tuple(dict.fromkeys(shard.task.split for shard in shards))
@@ -49,6 +64,7 @@ def write_release(work: Workspace, shards: list[Shard], dataset: Path) -> None:
         with shard.task.url_list.open("rb") as lines, whole.open("ab") as file:
             shutil.copyfileobj(lines, file)
     tables = _release(work, splits).model_dump(by_alias=True, exclude_defaults=True, mode="json")
+    tables = with_strings(credentials.removed_from, tables)
     (folder / RELEASE_FILE).write_bytes((_HEADING + tomlkit.dumps(tables)).encode())
 
 
@@ -76,20 +92,17 @@ def _released(source: Source, labels: frozenset[int]) -> ReleasedSource:
     return ReleasedSource(
         name=source.name,
         kind=source.kind,
-        url=_without_password(source.url) if isinstance(source, OaiSource) else None,
+        url=source.url if isinstance(source, OaiSource) else None,
         format=source.format if isinstance(source, OaiSource) else None,
-        archive=_without_password(source.archive) if isinstance(source, WaybackSource) else None,
+        archive=source.archive if isinstance(source, WaybackSource) else None,
         separator=source.separator,
         site_labels=tuple(f"{label:016x}" for label in sorted(labels)),
     )
 
 
-def _without_password(url: str) -> str:
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-
-
-def write_stats(work: Workspace, mapped: Mapped, shards: list[Shard], dataset: Path) -> Stats:
+def _stats(
+    work: Workspace, mapped: Mapped, shards: list[Shard], credentials: Credentials, dataset: Path
+) -> Stats:
     tally = DocumentTally()
     for shard in shards:
         tally.merge(shard.documents)
@@ -107,7 +120,7 @@ def write_stats(work: Workspace, mapped: Mapped, shards: list[Shard], dataset: P
         ),
         removed_keyphrases=_largest_first(tally.removed_keyphrases),
         removed_descriptions=_largest_first(tally.removed_abstracts),
-        site_labels=spell_site_labels(work, mapped),
+        site_labels=with_strings(credentials.removed_from, spell_site_labels(work, mapped)),
         leakage=_leakage(work, dropped, tally),
         sources=_sources(work, tally),
         languages=rows_by_language(work),
@@ -118,15 +131,14 @@ def write_stats(work: Workspace, mapped: Mapped, shards: list[Shard], dataset: P
     written = sum(split.rows for split in stats.configs[MULTILINGUAL].values())
     if written != stats.rows or stats.records != stats.documents + sum(dropped.values()):
         raise AssertionError("the rows written are not the rows chosen")
-    (dataset / STATS_FILE).write_bytes(stats.model_dump_json(indent=2).encode() + b"\n")
     return stats
 
 
 def _leakage(work: Workspace, dropped: dict[str, int], tally: DocumentTally) -> Leakage:
     return Leakage(
         duplicates_across_splits=work.count(
-            """SELECT count(*) FROM twins JOIN records USING (id)
-               JOIN records twin ON twin.id = twins.twin WHERE twin.split != records.split"""
+            """SELECT count(*) FROM duplicates JOIN records USING (id)
+               JOIN records kept ON kept.id = original WHERE kept.split != records.split"""
         ),
         rows_across_splits=work.count(
             f"SELECT count(*) FROM candidate_rows WHERE reason = '{LEAKED_ROW}'"

@@ -2,7 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -15,16 +18,16 @@ from kpcorpus.builders.sharing.remote import Snapshot
 from kpcorpus.builders.sharing.uploads import Content, Upload
 from kpcorpus.config.settings import BuildSettings, PublishSettings, Settings
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
-from kpcorpus.dataset.release import RELEASE_FILE, read_list, read_release
+from kpcorpus.credentials import MAY_HOLD_CREDENTIAL, find_credentials
+from kpcorpus.dataset.release import RELEASE_FILE, Listed, read_list, read_release
 from kpcorpus.dataset.schema import CARD_FILE, MULTILINGUAL, RELEASE_FOLDER, STATS_FILE, Dataset
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.hub import repository_name
 
 _NAMED = 10  # documents of each kind
-
 _SHARD = re.compile(r"(?P<config>[^/]+)/\w+-\d{5}-of-\d{5}\.parquet")
-_PASSWORD = re.compile(r"://[^/?#@\s]+@")  # a token can stand there alone, as the user's name
+_KEPT_CREDENTIALS = "0.1.0"  # the version whose builds left them in
 
 
 def dataset_upload(
@@ -35,7 +38,8 @@ def dataset_upload(
     dataset = Dataset.open(corpus.folder)
     settings = _as_built(corpus.settings, dataset, repo)
     with_text = _text_is_published(corpus, settings, with_text)
-    _check_lists(dataset, corpus.settings)
+    _refuse_withdrawn(dataset, corpus.settings)
+    _refuse_private_addresses(dataset, corpus.settings)
     return Upload(
         repo=repo,
         private=private or bool(asked and asked.private),
@@ -67,29 +71,57 @@ def _text_is_published(corpus: Corpus, built: Settings, with_text: bool | None) 
     return with_text
 
 
-def _check_lists(dataset: Dataset, settings: Settings) -> None:
-    """Refuse withdrawn documents, and addresses that carry something of the user's own."""
-    folder, withdrawn = dataset.folder / RELEASE_FOLDER, set(settings.build.exclude_documents)
-    for source in read_release(folder).sources:
-        _check_addresses(f"{source.url} {source.archive}", source.name, settings.contact)
+def _listed(dataset: Dataset) -> Iterator[Listed]:
     for split in dataset.stats.configs[MULTILINGUAL]:
-        for listed in read_list(folder, split):
-            if listed.document in withdrawn:
-                raise UsageError(
-                    f"{listed.document} is in `exclude_documents` and still in the dataset. "
-                    "Build it again, then publish."
-                )
-            source_name = listed.document.partition(":")[0]
-            _check_addresses(f"{listed.url} {listed.locator}", source_name, settings.contact)
+        yield from read_list(dataset.folder / RELEASE_FOLDER, split)
 
 
-def _check_addresses(addresses: str, source: str, contact: str | None) -> None:
-    email = contact if contact and "://" not in contact else None
-    if _PASSWORD.search(addresses) or (email and email in unquote(addresses)):
-        raise UsageError(
-            f"The addresses of the source {source!r} hold a password or your contact address, "
-            "and would be published. Crawl it from addresses without them."
-        )
+def _refuse_withdrawn(dataset: Dataset, settings: Settings) -> None:
+    names = settings.build.exclude_documents
+    withdrawn = {*names, *(find_credentials([name]).removed_from(name) for name in names)}
+    for line in _listed(dataset):
+        if line.document in withdrawn:
+            raise UsageError(
+                f"{line.document} is in `exclude_documents` and still in the dataset. "
+                "Build it again, then publish."
+            )
+
+
+def _refuse_private_addresses(dataset: Dataset, settings: Settings) -> None:
+    release = read_release(dataset.folder / RELEASE_FOLDER)
+    contact = settings.contact if "://" not in (settings.contact or "") else None
+    endpoints = [
+        (source.name, address, None)
+        for source in release.sources
+        for address in (source.url, source.archive)
+        if address
+    ]
+    documents = (
+        (line.document, address, line.sha256)
+        for line in _listed(dataset)
+        for address in (line.url, line.locator, line.document.partition(":")[2])
+    )
+    pages = []
+    for name, address, text in chain(endpoints, documents):
+        if contact and contact in unquote(address):
+            raise _private_address(name, "Crawl it from addresses without them.")
+        if re.search(MAY_HOLD_CREDENTIAL, address):
+            pages.append((name, address, text))
+    typed = [str(value) for source in settings.sources for _, value in source]
+    found = find_credentials([*typed, *(address for _, address, _ in endpoints)], pages)
+    # A later build has judged each page's parameters already, and on more than the lists hold.
+    if release.kpcorpus != _KEPT_CREDENTIALS:
+        found = replace(found, parameters=find_credentials(typed).parameters)
+    for name, address, _ in pages:
+        if found.removed_from(address) != address:
+            raise _private_address(name, "Build the dataset again, which leaves credentials out.")
+
+
+def _private_address(name: str, remedy: str) -> UsageError:
+    return UsageError(
+        f"The addresses of the source {name.partition(':')[0]!r} hold a password or your contact "
+        f"address, or a key, and would be published. {remedy}"
+    )
 
 
 def _files(dataset: Dataset, settings: Settings, with_text: bool) -> dict[str, Content]:

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError, refuse_newer_format, unknown_choice
 from kpcorpus.folders import readable_version
+from kpcorpus.records import Record
 
 FORMAT_VERSION = 1
 STATS_FILE = "stats.json"
@@ -21,29 +22,54 @@ MULTILINGUAL, JOINED = "multilingual", "joined"
 SEVERAL_LANGUAGES = "mul"  # the language of a joined row that has several
 SPLITS = ("train", "validation", "test")
 
-_STRINGS = pa.list_(pa.string())
-SCHEMA = pa.schema(
-    {
-        "id": pa.string(),
-        "document": pa.string(),
-        "title": pa.string(),
-        "abstract": pa.string(),
-        "keyphrases": _STRINGS,
-        "variants": pa.list_(_STRINGS),
-        "prmu": _STRINGS,
-        "language": pa.string(),
-        "keyphrase_languages": _STRINGS,
-        "url": pa.string(),
-        "source": pa.string(),
-        "date": pa.string(),
-        "authors": _STRINGS,
-        "categories": _STRINGS,
-        "headline": pa.string(),
-        "rights": pa.string(),
-        "captured_at": pa.timestamp("ms", tz="UTC"),
-    }
+
+class Column(NamedTuple):
+    name: str
+    type: pa.DataType
+    meaning: str  # in Markdown, for the card and docs/dataset.md
+
+
+_TEXT = pa.string()
+_TEXTS = pa.list_(_TEXT)
+COLUMNS = (
+    Column("id", _TEXT, "Unique in the config."),
+    Column(
+        "document",
+        _TEXT,
+        "The source's name and the document's key, the same in every config and release.",
+    ),
+    Column("title", _TEXT, "The title."),
+    Column("abstract", _TEXT, "The abstract, or an article's body."),
+    Column("keyphrases", _TEXTS, "In the source's order."),
+    Column("variants", pa.list_(_TEXTS), "For each keyphrase, its surface forms, itself first."),
+    Column(
+        "prmu",
+        _TEXTS,
+        "For each keyphrase: Present, Reordered, Mixed or Unseen, on stems of title and abstract.",
+    ),
+    Column("language", _TEXT, "An ISO 639 code; `und` if unknown, `mul` for several."),
+    Column("keyphrase_languages", _TEXTS, "For each keyphrase, its language."),
+    Column("url", _TEXT, "The document's public address."),
+    Column("source", _TEXT, "The source's name."),
+    Column("date", _TEXT, "The date of publication, as precise as the source gives it."),
+    Column("authors", _TEXTS, "As the source names them."),
+    Column("categories", _TEXTS, "The source's sections or classifications."),
+    Column("headline", _TEXT, "An article's short summary."),
+    Column("rights", _TEXT, "The record's own statement of rights."),
+    Column("captured_at", pa.timestamp("ms", tz="UTC"), "When this version was fetched, in UTC."),
+)
+SCHEMA = pa.schema({column.name: column.type for column in COLUMNS})
+# The build copies these from the record's field of the same name. `url` is the capture's.
+RECORD_COLUMNS = tuple(
+    field.name for field in fields(Record) if field.name in SCHEMA.names and field.name != "url"
 )
 DROPPED_SCHEMA = pa.schema(dict.fromkeys(("document", "url", "reason", "detail"), pa.string()))
+
+
+def columns_table() -> str:
+    """The columns in Markdown."""
+    lines = (f"| `{column.name}` | {column.meaning} |\n" for column in COLUMNS)
+    return "| Column | |\n|---|---|\n" + "".join(lines)
 
 
 def shard_name(split: str, index: int, count: int) -> str:

@@ -28,7 +28,7 @@ class SourceStats(BaseModel):
 class Leakage(BaseModel):
     """What would have given answers away, and was removed."""
 
-    duplicates_across_splits: int  # documents whose twin is in another split
+    duplicates_across_splits: int  # documents whose original is in another split
     rows_across_splits: int  # rows whose abstract is in a later split
     in_outside_test_sets: int  # documents that duplicate the DATA in `exclude`
     keyword_lists_in_abstracts: int  # lists cut out of the documents that stay

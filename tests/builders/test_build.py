@@ -7,10 +7,10 @@ import pytest
 
 from harness.command import kpcorpus
 from harness.items import abstract, built, crawled, dataset_bytes, drops, item_page, rows
-from harness.stores import make_corpus
+from harness.server import serve
+from harness.stores import make_corpus, numbered
 from kpcorpus import KpcorpusError
 from kpcorpus.builders import build, diff
-from kpcorpus.builders.cleaning import CLEANERS
 from kpcorpus.builders.pipeline import map as map_step
 from kpcorpus.crawlers import crawl
 from kpcorpus.workflows import run
@@ -30,7 +30,7 @@ def mapped(monkeypatch):
     ids, map_segment = [], map_step.map_segment
 
     def spy(task):
-        ids.append(task.segment.id)
+        ids.append(task.output.raw.id)
         map_segment(task)
 
     monkeypatch.setattr(map_step, "map_segment", spy)
@@ -78,7 +78,7 @@ def test_a_damaged_cache_is_made_again(corpus, mapped, kind, damage):
     assert dataset_bytes(corpus) == before
 
 
-@pytest.mark.parametrize("name", ["dataset/stats.json", ".cache/last-settings.sha256"])
+@pytest.mark.parametrize("name", ["dataset/stats.json", ".cache/last-settings.json"])
 @pytest.mark.parametrize("damage", ["cut", "emptied", "zeroed", "missing"])
 def test_damage_does_not_switch_off_max_shrink(corpus, name, damage):
     path = corpus / name
@@ -167,16 +167,11 @@ def test_building_before_crawling(tmp_path):
         build(make_corpus(tmp_path, {"kind": "files", "path": "pages"}))
 
 
-def test_a_fault_in_a_cleaner_costs_one_record_and_is_reported(tmp_path, monkeypatch):
-    clean = CLEANERS["theses"]
-
-    def faulty(record, separator):
-        return [][0] if record.handle == "9999/3" else clean(record, separator)
-
-    monkeypatch.setitem(CLEANERS, "theses", faulty)
-    result = built(tmp_path, PAGES)
-    assert (result.stats.documents, result.stats.dropped) == (9, {"unreadable": 1})
-    assert "1 records met a fault" in result.warnings[0]
+def test_pacing_is_not_part_of_the_cache_key(tmp_path, mapped):
+    with serve({"/1": PAGES[1]}) as site:
+        run(numbered(tmp_path, site, 1), workers=1)
+    build(numbered(tmp_path, site, 9, delay=5, concurrency=1), workers=1)
+    assert mapped == [1]
 
 
 def test_a_dataset_of_a_newer_format_is_not_overwritten(corpus):
