@@ -12,13 +12,15 @@ from pydantic import BaseModel
 from kpcorpus.cli.app import app
 from kpcorpus.config.recipes import all_recipes
 from kpcorpus.config.settings import Settings
+from kpcorpus.config.sources import SOURCE_KINDS
 
 RELEASED = Path(__file__).parents[1] / "tests" / "released" / "interface.txt"
 PACKAGES = [
     importlib.import_module(f"kpcorpus{suffix}")
     for suffix in ("", ".crawlers", ".builders", ".workflows", ".train")
 ]
-EXPORTED = {name for package in PACKAGES for name in package.__all__}
+# The attributes of any other class are listed wherever a result holds it.
+RESULTS = {name for package in PACKAGES[1:] for name in package.__all__}
 
 
 def our_classes(annotation):
@@ -34,11 +36,11 @@ def attributes(kind, path):
         fields = {name: field.annotation for name, field in kind.model_fields.items()}
     else:
         fields = get_type_hints(kind) if dataclasses.is_dataclass(kind) else {}
-    for name in {*fields, *vars(kind)} - {"model_config"}:
+    for name in {*fields, *vars(kind)} - {"model_config", "crawler"}:
         if not name.startswith("_"):
             yield f"{path}.{name}"
             for inner in our_classes(fields.get(name)):
-                if inner.__name__ in EXPORTED:
+                if inner.__name__ in RESULTS:
                     yield f"{path}.{name}: {inner.__name__}"
                 else:
                     yield from attributes(inner, f"{path}.{name}")
@@ -66,19 +68,24 @@ def python_names():
 
 
 def flags():
-    for name, command in typer.main.get_command(app).commands.items():
+    program = typer.main.get_command(app)
+    yield from (f"kpcorpus {flag}" for parameter in program.params for flag in parameter.opts)
+    for name, command in program.commands.items():
         for parameter in command.params:
             yield from (f"kpcorpus {name} {flag}" for flag in parameter.opts)
             yield from (f"kpcorpus {name} {flag}" for flag in parameter.secondary_opts)
 
 
 def settings(table, path):
-    kind = table.model_fields.get("kind")
     for name, field in table.model_fields.items():
-        key = f"{path}{f'[{kind.default}]' if kind else ''} {field.alias or name}"
+        key = f"{path} {field.alias or name}"
         yield key
-        for inner in our_classes(field.annotation):
-            yield from settings(inner, key)
+        if name == "sources":
+            for kind, source in SOURCE_KINDS.items():
+                yield from settings(source, f"{key}[{kind}]")
+        else:
+            for inner in our_classes(field.annotation):
+                yield from settings(inner, key)
 
 
 def interface():

@@ -5,9 +5,14 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
+from kpcorpus.credentials import redacted
+
 
 class KpcorpusError(Exception):
     """The job failed for a reason that the user can act on. The command exits with 1."""
+
+    def __str__(self) -> str:
+        return redacted(super().__str__())
 
 
 class UsageError(KpcorpusError):

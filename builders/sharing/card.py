@@ -6,7 +6,6 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 from typing import Any
-from urllib.parse import urlsplit
 
 import pyarrow as pa
 import regex
@@ -14,8 +13,7 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kpcorpus.config.settings import Settings
-from kpcorpus.config.sources import FilesSource, Source, WaybackSource
-from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SCHEMA
+from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SCHEMA, columns_table
 from kpcorpus.dataset.stats import Stats
 
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
@@ -40,8 +38,9 @@ def dataset_card(stats: Stats, settings: Settings, *, with_text: bool = True) ->
         stats=stats,
         recipe=settings.steps,
         about=settings.dataset,
-        origins={source.name: _origin(source) for source in settings.sources},
+        origins={source.name: source.origin for source in settings.sources},
         last_capture=max(captures, default=None),
+        columns=columns_table(),
         glossary=glossary(),
         with_text=with_text,
     )
@@ -64,16 +63,6 @@ def _environment() -> Environment:
         "bibtex": lambda text: re.sub(r"[&%#_$]", r"\\\g<0>", re.sub(r"[\s{}\\`]+", " ", text)),
     }
     return environment
-
-
-def _origin(source: Source) -> str:
-    """The host alone: the rest of an address may hold a password or a key."""
-    if isinstance(source, FilesSource):
-        return "saved files"
-    if isinstance(source, WaybackSource):
-        return f"the archive at {urlsplit(source.archive).hostname}"
-    address = source.url or getattr(source, "sitemap", None)
-    return str(urlsplit(address).hostname) if address else "a list of URLs"
 
 
 def yaml_header(stats: Stats, settings: Settings, *, name: str, with_text: bool) -> str:

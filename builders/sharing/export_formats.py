@@ -33,7 +33,8 @@ class Format:
 
 
 def _our_line(example: Example, _: int) -> str:
-    row = {column: getattr(example, column) for column in SCHEMA.names}
+    row = {column: getattr(example, column, None) for column in SCHEMA.names}
+    row |= example.other_columns
     if example.language_assumed:
         row |= {"language": None, "keyphrase_languages": None}
     return json_line(row | {"prmu": prmu_classes(example)})

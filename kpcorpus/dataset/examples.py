@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -10,6 +11,7 @@ from functools import cached_property
 import msgspec
 
 from kpcorpus.dataset.data_files import Row
+from kpcorpus.dataset.schema import SCHEMA
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
 
@@ -44,6 +46,7 @@ class Example:
     rights: str | None = None
     captured_at: datetime | None = None
     prmu: tuple[str, ...] = field(default=(), compare=False)  # where DATA has the column
+    other_columns: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of ours
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -61,7 +64,10 @@ class Data:
     examples: tuple[Example, ...]
 
     @cached_property
-    def fingerprint(self) -> str:
+    _OTHER_COLUMNS = [name for name in SCHEMA.names if name not in _Columns.__struct_fields__]
+
+
+def fingerprint(self) -> str:
         return fingerprint(self.examples)
 
 
@@ -86,6 +92,9 @@ class _Columns(msgspec.Struct):
     headline: str | None = None
     rights: str | None = None
     captured_at: datetime | None = None
+
+
+_OTHER_COLUMNS = [name for name in SCHEMA.names if name not in _Columns.__struct_fields__]
 
 
 def fingerprint(examples: Iterable[Example]) -> str:
@@ -137,6 +146,7 @@ def to_example(
         rights=columns.rights,
         captured_at=columns.captured_at,
         prmu=tuple(columns.prmu or ()),
+        other_columns={name: row.get(name) for name in _OTHER_COLUMNS},
     )
 
 

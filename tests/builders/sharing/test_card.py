@@ -106,6 +106,5 @@ def test_every_recipe_has_its_steps(stats, recipe):
     assert glossary()["cleaning"][recipe][0] in dataset_card(stats, settings(recipe=recipe))
 
 
-def test_glossary_explains_every_reason_and_column():
+def test_glossary_explains_every_reason():
     assert set(glossary()["reasons"]) == set(Reason)
-    assert list(glossary()["columns"]) == SCHEMA.names
