@@ -1,60 +1,86 @@
 """From a capture's bytes to records, with their fields as the source gave them."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 
-from w3lib.encoding import read_bom
+import msgspec
 
-from kpcorpus.builders.parsers.item_pages import parse_item_page
-from kpcorpus.builders.parsers.news import parse_article
-from kpcorpus.builders.parsers.oai import is_xml_records, parse_reply
+from kpcorpus.builders.parsers.news.metadata import article
+from kpcorpus.builders.parsers.news.page import Page
+from kpcorpus.builders.parsers.oai import REPLY
+from kpcorpus.builders.parsers.oai.elements import Metadata
+from kpcorpus.builders.parsers.registry import PARSERS, Parsed, Parser, parser_for
 from kpcorpus.config.recipes import Genre
 from kpcorpus.config.sources import BaseSource
 from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Reason, Record
 
-_SNIFFED_BYTES = 1024
+__all__ = ["PARSERS", "Metadata", "Page", "Parser", "article", "parse"]
 
 
 def parse(
     capture: Capture, genre: Genre, source: BaseSource | None = None
-) -> Iterator[tuple[str, Record | Drop | Exception]]:
+) -> Iterator[tuple[str, Parsed]]:
     """Each record's locator, with the record, why there is none, or what its parser raised."""
-    if capture.harvested or (capture.status < 300 and is_xml_records(capture.body)):
-        for locator, record in parse_reply(capture):
-            yield locator, record if isinstance(record, Exception) else _within_limits(record)
+    is_accounted_for = capture.harvested
+    try:
+        found = _read(capture, genre, source)
+        records = [(capture.locator, found)] if isinstance(found, Record | Drop) else found
+        for locator, record in records:
+            is_accounted_for = True
+            yield str(locator).encode(errors="backslashreplace").decode(), _checked(record)
+    except Exception as error:
+        yield capture.locator, error
     else:
-        yield capture.locator, _within_limits(_parse_page(capture, genre))
+        if not is_accounted_for:
+            yield capture.locator, Drop(Reason.NO_TEXT, "it holds no records")
 
 
-def _parse_page(capture: Capture, genre: Genre) -> Record | Drop:
+def _read(
+    capture: Capture, genre: Genre, source: BaseSource | None
+) -> Record | Drop | Iterable[tuple[str, Parsed]]:
+    if capture.harvested:  # no other parser would give the locators that the ledger has
+        return REPLY.parse(capture, source)
     if capture.status >= 300:
         return Drop(Reason.ERROR_PAGE, f"HTTP {capture.status}")
     if not capture.body or capture.body.isspace():
         return Drop(Reason.UNREADABLE, "the page is empty")
-    start = capture.body[:_SNIFFED_BYTES]
-    is_binary = start.startswith(b"%PDF") or (start.count(0) > 1 and read_bom(start)[0] is None)
-    if is_binary or start.lstrip().startswith((b"{", b"[")) or b"<" not in capture.body:
-        return Drop(Reason.UNREADABLE, "it is neither HTML nor OAI-PMH")
-    if genre == "scholarly":
-        return parse_item_page(capture)
-    return parse_article(capture)
+    if parser := parser_for(capture, source, genre):
+        return parser.parse(capture, source)
+    return Drop(Reason.UNREADABLE, "it is neither HTML nor OAI-PMH")
 
 
-def _within_limits(record: Record | Drop) -> Record | Drop:
-    if isinstance(record, Drop):
-        return record
+def _checked(found: Parsed) -> Parsed:
+    """Whichever parser made it, later steps get the declared types and text that can be stored."""
+    if isinstance(found, Exception):
+        return found
+    if not isinstance(found, Record | Drop):
+        return TypeError(f"a parser gave a {type(found).__name__} in place of a Record or a Drop")
+    try:
+        encoded = _as_json(found)
+        checked: Record | Drop = msgspec.json.decode(encoded, type=type(found))
+    except (TypeError, msgspec.ValidationError) as error:
+        return error
+    return checked if isinstance(checked, Drop) else _within_limits(checked)
+
+
+def _as_json(found: Record | Drop) -> bytes:
+    try:
+        return msgspec.json.encode(found)
+    except (TypeError, UnicodeEncodeError):  # lxml's own class of strings, or a lone surrogate
+        fields = msgspec.to_builtins(found, enc_hook=str.__str__)
+        return json.dumps(fields, ensure_ascii=False).encode(errors="ignore")
+
+
+def _within_limits(record: Record) -> Record | Drop:
     if len(record.subjects) > MAX_SUBJECTS:
         return Drop(Reason.TOO_LARGE, f"more than {MAX_SUBJECTS:,} subjects")
+    others = filter(None, (record.headline, record.rights))
     fields = {
         "title": [title.value for title in record.titles],
         "text": [description.value for description in record.descriptions],
         "subjects": [subject.value for subject in record.subjects],
-        "metadata": [
-            *record.authors,
-            *record.categories,
-            record.headline or "",
-            record.rights or "",
-        ],
+        "metadata": [*record.authors, *record.categories, *others],
     }
     for name, values in fields.items():
         if sum(map(len, values)) > MAX_FIELD_CHARACTERS:

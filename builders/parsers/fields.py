@@ -17,6 +17,9 @@ _HANDLE_FORMS = re.compile(
 )
 # What DSpace uses until a repository registers its own prefix, so it names no item.
 _PLACEHOLDER_PREFIX = "123456789"
+_WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
+_DOI = re.compile(r"(?:urn:|info:)?(?:doi[:/]\s*)?(10\.\d{4,9}/\S+)", re.IGNORECASE)
+_FILE = re.compile(r"/bitstreams?/|viewcontent\.cgi|\.(?:pdf|docx?|png|jpe?g|zip)(?:$|\?)", re.I)
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR = r"(?<!\d)(?P<year>1\d{3}|20\d\d)"
@@ -31,11 +34,6 @@ _DATE_FORMS = [
         rf"{_YEAR}(?!\d)",
     )
 ]
-
-
-_WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
-_DOI = re.compile(r"(?:urn:|info:)?(?:doi[:/]\s*)?(10\.\d{4,9}/\S+)", re.IGNORECASE)
-_FILE = re.compile(r"/bitstreams?/|viewcontent\.cgi|\.(?:pdf|docx?|png|jpe?g|zip)(?:$|\?)", re.I)
 
 
 def handle_in(values: Iterable[str]) -> str | None:
@@ -53,6 +51,29 @@ def handle_in(values: Iterable[str]) -> str | None:
             if suffix:
                 return f"{found['prefix']}/{suffix}"
     return None
+
+
+def own_handle(identifier: str | None, addresses: Sequence[str]) -> str | None:
+    """The handle that the item states, as its page does.
+
+    It may also state that of an earlier version. DSpace's OAI identifier then tells which is its
+    own, and stands in where the item states none.
+    """
+    stated = [handle for address in addresses if (handle := handle_in([address]))]
+    implied = handle_in([identifier or ""])
+    return implied if implied in stated or not stated else stated[0]
+
+
+def landing_page(identifier: str | None, addresses: Sequence[str]) -> str | None:
+    """The address of the item's handle, else its page, else its DOI, else one of its files."""
+    handle = own_handle(identifier, addresses)
+    urls = [address for address in addresses if _WEB_ADDRESS.fullmatch(address)]
+    urls += [f"https://doi.org/{doi[1]}" for value in addresses if (doi := _DOI.fullmatch(value))]
+    return min(
+        urls,
+        key=lambda url: (handle_in([url]) != handle, bool(_FILE.search(url)), "doi.org/" in url),
+        default=None,
+    )
 
 
 def iso_date(text: str) -> str | None:
@@ -81,29 +102,6 @@ def _longest_valid(year: int, month: int, day: int) -> str:
         return datetime.date(year, month, day).isoformat()
     except ValueError:
         return f"{year}-{month:02}"
-
-
-def own_handle(identifier: str | None, addresses: Sequence[str]) -> str | None:
-    """The handle that the item states, as its page does.
-
-    It may also state that of an earlier version. DSpace's OAI identifier then tells which is its
-    own, and stands in where the item states none.
-    """
-    stated = [handle for address in addresses if (handle := handle_in([address]))]
-    implied = handle_in([identifier or ""])
-    return implied if implied in stated or not stated else stated[0]
-
-
-def landing_page(identifier: str | None, addresses: Sequence[str]) -> str | None:
-    """The address of the item's handle, else its page, else its DOI, else one of its files."""
-    handle = own_handle(identifier, addresses)
-    urls = [address for address in addresses if _WEB_ADDRESS.fullmatch(address)]
-    urls += [f"https://doi.org/{doi[1]}" for value in addresses if (doi := _DOI.fullmatch(value))]
-    return min(
-        urls,
-        key=lambda url: (handle_in([url]) != handle, bool(_FILE.search(url)), "doi.org/" in url),
-        default=None,
-    )
 
 
 def first_date(values: Iterable[str]) -> str | None:

@@ -5,14 +5,22 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from lxml import etree
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_to_unicode, read_bom
 
+from kpcorpus.config.sources import BaseSource
 from kpcorpus.limits import MAX_ATTRIBUTES
 from kpcorpus.records import Capture, Drop, Reason
 
 TOO_MANY_ATTRIBUTES = Drop(Reason.TOO_LARGE, f"a tag has more than {MAX_ATTRIBUTES:,} attributes")
+_SNIFFED_BYTES = 1024
 _LONG_TAG_BYTES = 4 * MAX_ATTRIBUTES
 _LONG_TAG = re.compile(rb"<[a-zA-Z][^<>]{%d}" % _LONG_TAG_BYTES)
+
+
+def is_html(capture: Capture, source: BaseSource | None) -> bool:
+    start = capture.body[:_SNIFFED_BYTES]
+    is_binary = start.startswith(b"%PDF") or (start.count(0) > 1 and read_bom(start)[0] is None)
+    return not is_binary and not start.lstrip().startswith((b"{", b"[")) and b"<" in capture.body
 
 
 def page_text(capture: Capture) -> str:

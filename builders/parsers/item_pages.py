@@ -6,8 +6,10 @@ from dataclasses import replace
 import msgspec
 from lxml import etree
 
-from kpcorpus.builders.parsers.fields import handle_in, iso_date
-from kpcorpus.builders.parsers.html import TOO_MANY_ATTRIBUTES, has_too_many_attributes, page_text
+from kpcorpus.builders.parsers import html
+from kpcorpus.builders.parsers.fields import first_date, handle_in, rights_statement
+from kpcorpus.builders.parsers.registry import Parser
+from kpcorpus.config.sources import BaseSource
 from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
 
 # A page repeats a field in several vocabularies. The first of these tags that it has is used.
@@ -50,7 +52,7 @@ IDENTIFIERS = ("dc.identifier", "dc.identifier.uri", "dcterms.identifier")
 _READ = {*TITLE, *ABSTRACT, *DESCRIPTION, *SUBJECT, *AUTHOR, *DATE, *LANGUAGE, *RIGHTS, *URL}
 _READ |= {*OTHER_TITLES, *IDENTIFIERS, "citation_abstract", "dc.type"}
 _VOCABULARIES = {"lcsh", "lcc", "mesh", "ddc", "udc"}
-_PARSER = etree.HTMLParser(encoding="utf-8", collect_ids=False, huge_tree=True)
+_HTML_PARSER = etree.HTMLParser(encoding="utf-8", collect_ids=False, huge_tree=True)
 
 
 class Tag(msgspec.Struct, frozen=True, gc=False):
@@ -73,11 +75,12 @@ class Tags(defaultdict[str, list[Tag]]):
         return tuple(tag.content.strip() for tag in self.first_of(names))
 
 
-def parse_item_page(capture: Capture) -> Record | Drop:
-    html = page_text(replace(capture, body=_up_to_last_tag(capture.body))).encode()
-    if has_too_many_attributes(html):
-        return TOO_MANY_ATTRIBUTES
-    root = etree.fromstring(html, _PARSER)
+def parse_item_page(capture: Capture, source: BaseSource | None = None) -> Record | Drop:
+    head = html.page_text(replace(capture, body=_up_to_last_tag(capture.body)))
+    encoded = head.encode(errors="ignore")  # UTF-7 can spell a lone surrogate
+    if html.has_too_many_attributes(encoded):
+        return html.TOO_MANY_ATTRIBUTES
+    root = etree.fromstring(encoded, _HTML_PARSER)
     if root is None:
         return Drop(Reason.UNREADABLE, "the page is empty")
     tags = _read_tags(root)
@@ -92,10 +95,13 @@ def parse_item_page(capture: Capture) -> Record | Drop:
         languages=tags.contents(LANGUAGE),
         handle=handle_in([*(tag.content for tag in tags.all_of(IDENTIFIERS)), *urls]),
         url=next((url for url in urls if url.startswith(("http://", "https://"))), None),
-        date=next(filter(None, map(iso_date, tags.contents(DATE))), None),
+        date=first_date(tags.contents(DATE)),
         authors=tags.contents(AUTHOR),
-        rights="; ".join(dict.fromkeys(tags.contents(RIGHTS))) or None,
+        rights=rights_statement(tags.contents(RIGHTS)),
     )
+
+
+ITEM_PAGE = Parser(Capture, html.is_html, parse_item_page, genre="scholarly")
 
 
 def _up_to_last_tag(page: bytes) -> bytes:

@@ -7,6 +7,8 @@ from kpcorpus.builders.parsers.news.body import guess_paragraphs
 from kpcorpus.builders.parsers.news.keywords import editors_keywords
 from kpcorpus.builders.parsers.news.metadata import SiteNames, article, strings_in
 from kpcorpus.builders.parsers.news.page import Page, plain_text
+from kpcorpus.builders.parsers.registry import Parser
+from kpcorpus.config.sources import BaseSource
 from kpcorpus.records import Record, Subject
 
 _BEFORE_SITE_NAME = re.compile(r" [-–—|·»] |--|[|｜：]")
@@ -14,7 +16,7 @@ _PAGE_NUMBER = re.compile(r"([?&]page=\d+|/(page/)?\d{1,2}/?)$")
 _PREVIEW_CHARACTERS = 600
 
 
-def read_any_article(page: Page) -> Record:
+def read(page: Page, source: BaseSource | None) -> Record:
     site = SiteNames.of(page)
     title = _title(page, site)
     paragraphs = guess_paragraphs(page)
@@ -24,6 +26,9 @@ def read_any_article(page: Page) -> Record:
     keywords = editors_keywords(page, site, title, body)
     subjects = (Subject(keyword, role="keyword") for keyword in keywords)
     return replace(article(page, title, paragraphs, subjects), partial=_why_partial(page, body))
+
+
+ANY_SITE = Parser(Page, lambda _page, _source: True, read)
 
 
 def _title(page: Page, site: SiteNames) -> str:

@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 from kpcorpus.builders.parsers.news.body import Layout, paragraphs_in
 from kpcorpus.builders.parsers.news.keywords import split_keywords
 from kpcorpus.builders.parsers.news.metadata import article
-from kpcorpus.builders.parsers.news.page import Page, Site
+from kpcorpus.builders.parsers.news.page import Page
+from kpcorpus.builders.parsers.registry import Parser
+from kpcorpus.config.sources import BaseSource
 from kpcorpus.records import Record, Subject
 
 # Advertisements, related stories and share links all lie within the body.
@@ -18,7 +20,11 @@ LAYOUTS = (
 _SITE_NAME = re.compile(r" [-|] The Japan Times( Online)?$")
 
 
-def read(page: Page) -> Record:
+def accepts(page: Page, source: BaseSource | None) -> bool:
+    return page.is_on("japantimes.co.jp") or bool(page.select("div#jtarticle"))
+
+
+def read(page: Page, source: BaseSource | None) -> Record:
     title = _SITE_NAME.sub("", page.meta("og:title") or page.title)
     keywords = page.metas("news_keywords") or page.metas("keywords") or page.metas("article:tag")
     subjects = (Subject(keyword, role="keyword") for keyword in split_keywords(keywords))
@@ -37,4 +43,4 @@ def _categories(url: str) -> tuple[str, ...]:
     return tuple(folder for folder in folders if folder != "news" and not folder.isdecimal())
 
 
-JAPAN_TIMES = Site("japantimes.co.jp", read, signature="div#jtarticle")
+JAPAN_TIMES = Parser(Page, accepts, read)

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlsplit
 
-from kpcorpus.builders.parsers.fields import iso_date
+from kpcorpus.builders.parsers.fields import first_date, iso_date
 from kpcorpus.builders.parsers.news.page import Page, plain_text
 from kpcorpus.records import Record, Subject, Text
 
 _DATED_PATH = re.compile(r"/((?:19|20)\d\d/\d\d/\d\d)/")
 _DATE_TAGS = ("article:published_time", "datepublished", "dc.date.issued", "pubdate", "date")
 _BETWEEN_AUTHORS = re.compile(r",(?! (?:Jr|Sr|M\.D|Ph\.D)\b) (?:and )?| and | & ", re.IGNORECASE)
-
 _SECOND_LEVELS = ("co", "com", "net", "or", "org")  # as in example.co.uk
 
 
@@ -97,7 +96,7 @@ def strings_in(value: object) -> Iterator[str]:
 
 def _declared_date(page: Page) -> str | None:
     dates = [*page.metas(*_DATE_TAGS), *strings_in(page.linked_data.get("datePublished"))]
-    return next(filter(None, map(iso_date, dates)), None)
+    return first_date(dates)
 
 
 def _sections(page: Page) -> tuple[str, ...]:

@@ -15,7 +15,9 @@ from kpcorpus.builders.parsers.news.metadata import (
     date_in_url,
     names_in,
 )
-from kpcorpus.builders.parsers.news.page import Page, Site, plain_text, unescaped
+from kpcorpus.builders.parsers.news.page import Page, plain_text, unescaped
+from kpcorpus.builders.parsers.registry import Parser
+from kpcorpus.config.sources import BaseSource
 from kpcorpus.records import Record, Subject
 
 _INDEX_TAGS = ("des", "per", "org", "geo")  # these keep their commas, and separate with ";"
@@ -24,6 +26,8 @@ _BARE_COMMA = re.compile(_COMMA.pattern + "(?! )")
 _LOST_COMMA = re.compile(r"(?<=\S)  (?=\S)")  # "Obama  Barack"
 _INTERNAL_LABEL = re.compile(r"(?>\S*([a-z][A-Z]|_))\S*+")  # "GoogleMaps"
 
+# Their pages have no canonical URL.
+_EARLY_TEMPLATES = 'nyt_text, nyt_headline, div#blog_wrapper p.post-author a[href*=".nytimes.com/"]'
 _EARLY_BLOG = Layout("div.blog_post div.post-content", "div.post-content > div")
 _NOTES = "nyt_author_id, nyt_correction_top, nyt_correction_bottom, nyt_update_bottom"
 LAYOUTS = (
@@ -57,13 +61,17 @@ _PREVIEW_MARKS = (b'"isOptimisticallyTruncated":true', b'data-testid="optimistic
 _SHARED_URL = re.compile(rb"function getShareURL\(\) \{\s*return encodeURIComponent\('([^']+)'")
 
 
-def read(page: Page) -> Record:
+def accepts(page: Page, source: BaseSource | None) -> bool:
+    return page.is_on("nytimes.com") or bool(page.select(_EARLY_TEMPLATES))
+
+
+def read(page: Page, source: BaseSource | None) -> Record:
     url = _url(page)
     address = url or page.address
     paragraphs = _without_notes(paragraphs_in(page, LAYOUTS))
     # The tags of an early blog's post describe the blog.
     is_early_blog = not page.metas("pdate") and bool(page.select(_EARLY_BLOG.body))
-    record = article(page, _title(page), paragraphs, () if is_early_blog else subjects_of(page))
+    record = article(page, _title(page), paragraphs, () if is_early_blog else _subjects(page))
     dates = page.texts("small.post-date") if is_early_blog else page.metas("pdate")
     return replace(
         record,
@@ -74,6 +82,9 @@ def read(page: Page) -> Record:
         headline=None if is_early_blog else record.headline,
         partial=_why_partial(page),
     )
+
+
+NEW_YORK_TIMES = Parser(Page, accepts, read)
 
 
 def _url(page: Page) -> str | None:
@@ -112,14 +123,7 @@ def _why_partial(page: Page) -> str | None:
     return None
 
 
-NEW_YORK_TIMES = Site(
-    "nytimes.com",
-    read,
-    signature='nyt_text, nyt_headline, div#blog_wrapper p.post-author a[href*=".nytimes.com/"]',
-)
-
-
-def subjects_of(page: Page) -> list[Subject]:
+def _subjects(page: Page) -> list[Subject]:
     """From `news_keywords`, else `keywords`, else the index tags."""
     terms = map(str.strip, plain_text(";".join(page.metas(*_INDEX_TAGS))).split(";"))
     index = {plain_text(term.replace(",", " ")): term for term in terms if term}

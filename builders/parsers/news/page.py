@@ -5,7 +5,7 @@ import json
 import re
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -18,7 +18,7 @@ from lxml.html import HtmlElement
 
 from kpcorpus.archived_pages import original_url, without_default_port
 from kpcorpus.builders.parsers.html import TOO_MANY_ATTRIBUTES, has_too_many_attributes, page_text
-from kpcorpus.records import Capture, Drop, Reason, Record
+from kpcorpus.records import Capture, Drop, Reason
 
 # What the Wayback Machine adds to a page that is saved from a browser.
 _TOOLBAR_START = b"<!-- BEGIN WAYBACK TOOLBAR INSERT -->"
@@ -28,11 +28,14 @@ _END_OF_PAGE = re.compile(rb"</(?:body|html|BODY|HTML)>")
 _ONE_ELEMENT_CLASS = etree.ElementDefaultClassLookup(HtmlElement)  # quicker than one for each tag
 _PLAYED_URL = re.compile(rb'__wm\.wombat\("([^"]+)"')
 _ARTICLE_TYPE = re.compile("Article|Posting")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TRAILING_COMMA = re.compile(r",\s*(?=[\]}])")
 
 
 @dataclass(frozen=True)
 class Page:
+    """The tree is shared by all parsers, so none may change it in `accepts`."""
+
     source: bytes  # as UTF-8
     root: HtmlElement
     fetched_url: str | None
@@ -97,6 +100,10 @@ class Page:
     def host(self) -> str:
         return urlsplit(self.address).hostname or ""
 
+    def is_on(self, domain: str) -> bool:
+        """Whether its address is in this domain or a subdomain."""
+        return f".{self.host}".endswith(f".{domain}")
+
     def links(self, relation: str) -> list[str]:
         links = self.root.iter("link")
         return [link.get("href", "") for link in links if link.get("rel", "").lower() == relation]
@@ -133,18 +140,6 @@ class Page:
                     if name:
                         contents[name.lower()].append(content)
         return contents
-
-
-@dataclass(frozen=True)
-class Site:
-    domain: str
-    read: Callable[[Page], Record]
-    signature: str | None = None  # a CSS selector, for its pages that have no canonical URL
-
-    def serves(self, page: Page) -> bool:
-        if f".{page.host}".endswith(f".{self.domain}"):
-            return True
-        return self.signature is not None and bool(page.select(self.signature))
 
 
 def select(element: HtmlElement, selector: str) -> list[HtmlElement]:
@@ -191,6 +186,8 @@ def _has_path(url: str) -> bool:
 def _json_items(script: str) -> Iterator[dict[str, Any]]:
     try:
         data = json.loads(_TRAILING_COMMA.sub("", script), strict=False)
+        if _SURROGATE.search(script):  # a text that is cut within an emoji keeps half of it
+            data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="ignore"))
     except (ValueError, RecursionError):
         return
     for item in data if isinstance(data, list) else [data]:

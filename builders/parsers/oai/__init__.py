@@ -1,35 +1,20 @@
 """Records from OAI-PMH replies, and from metadata saved with no envelope."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
 
-from kpcorpus.builders.parsers.oai.datacite import read_datacite
-from kpcorpus.builders.parsers.oai.dspace import read_dim, read_xoai
-from kpcorpus.builders.parsers.oai.dublin_core import read_dublin_core, read_etdms
-from kpcorpus.builders.parsers.oai.marcxml import read_marcxml
-from kpcorpus.builders.parsers.oai.mods import read_mods
+from kpcorpus.builders.parsers.oai.elements import Metadata
+from kpcorpus.builders.parsers.registry import Parsed, Parser, parser_for
+from kpcorpus.config.sources import BaseSource
 from kpcorpus.oai.framing import is_xml_records
 from kpcorpus.oai.replies import Item, Reply, read_reply
-from kpcorpus.oai.strict_xml import Element, local_name
 from kpcorpus.records import Capture, Drop, Reason, Record
 
-__all__ = ["is_xml_records", "parse_reply"]
-
-# A format is known by its root element, since every server has its own names for them.
-# Its reader takes that element and the record's OAI identifier.
-FORMATS: dict[str, Callable[[Element, str | None], Record]] = {
-    "dc": read_dublin_core,  # servers send qualified terms here too, against the schema
-    "qualifieddc": read_dublin_core,
-    "dim": read_dim,
-    "metadata": read_xoai,
-    "mods": read_mods,
-    "thesis": read_etdms,
-    "resource": read_datacite,
-    "record": read_marcxml,
-}
 _WRAPPERS = ("oai_datacite", "payload", "collection", "modsCollection")
 
 
-def parse_reply(capture: Capture) -> Iterator[tuple[str, Record | Drop | Exception]]:
+def parse_reply(capture: Capture, source: BaseSource | None = None) -> Iterator[tuple[str, Parsed]]:
     """Each record with its locator. A reply with none, or one cut short, is a drop itself."""
     reply = read_reply(capture.body)
     items = () if reply.verb == "ListIdentifiers" else reply.items
@@ -37,22 +22,30 @@ def parse_reply(capture: Capture) -> Iterator[tuple[str, Record | Drop | Excepti
         items = tuple({item.locator: item for item in items}.values())
     for item in items:
         try:
-            yield item.locator, _read_item(item)
+            yield item.locator, _read_item(item, source)
         except Exception as error:
             yield item.locator, error
     if not capture.harvested and (reply.damage or not items):
         yield capture.locator, reply.damage or _no_records(reply)
 
 
-def _read_item(item: Item) -> Record | Drop:
+REPLY = Parser(Capture, lambda capture, _: is_xml_records(capture.body), parse_reply)
+
+
+def _read_item(item: Item, source: BaseSource | None) -> Parsed:
     if isinstance(item.metadata, Drop):
         return item.metadata
-    root = item.metadata
-    while local_name(root) in _WRAPPERS and len(root):
-        root = next((part for part in root if local_name(part) in (*FORMATS, *_WRAPPERS)), root[0])
-    if read := FORMATS.get(local_name(root)):
-        return read(root, item.identifier)
-    return Drop(Reason.UNREADABLE, f"the format <{local_name(root)}> is not one that is read")
+    metadata = Metadata(item.metadata, item.identifier)
+    while (parser := parser_for(metadata, source)) is None:
+        if metadata.name not in _WRAPPERS or not len(metadata.root):
+            return Drop(Reason.UNREADABLE, f"the format <{metadata.name}> is not one that is read")
+        parts = [Metadata(part, item.identifier) for part in metadata.root]
+        known = (part for part in parts if part.name in _WRAPPERS or parser_for(part, source))
+        metadata = next(known, parts[0])
+    found = parser.parse(metadata, source)
+    if isinstance(found, Record) and found.identifier is None:
+        return replace(found, identifier=item.identifier)
+    return cast("Parsed", found)
 
 
 def _no_records(reply: Reply) -> Drop:

@@ -7,6 +7,7 @@ from kpcorpus.builders.parsers.oai.elements import (
     description_role,
     find_all,
     language_of,
+    metadata_format,
     subject_role,
     text_of,
     texts,
@@ -84,3 +85,6 @@ def _rights(root: Element) -> Iterator[str]:
         for element in root.iterfind(path):
             yield text_of(element)
             yield element.get("rightsURI") or element.get("uri", "")
+
+
+DATACITE = metadata_format(read_datacite, "resource")

@@ -6,7 +6,12 @@ Aggregators use the same tags for DataCite's tree, with the language as a field 
 from collections.abc import Iterator
 
 from kpcorpus.builders.parsers.oai.dublin_core import Field, record_from
-from kpcorpus.builders.parsers.oai.elements import language_of, language_tag, text_of
+from kpcorpus.builders.parsers.oai.elements import (
+    language_of,
+    language_tag,
+    metadata_format,
+    text_of,
+)
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.records import Record
 
@@ -57,3 +62,7 @@ def _fields(node: Element, path: list[str]) -> Iterator[Field]:
 
 def _named(node: Element) -> dict[str, str]:
     return {field.get("name", ""): text_of(field) for field in node.iterchildren("{*}field")}
+
+
+DIM = metadata_format(read_dim, "dim")
+XOAI = metadata_format(read_xoai, "metadata")

@@ -9,6 +9,7 @@ from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handl
 from kpcorpus.builders.parsers.oai.elements import (
     description_role,
     language_of,
+    metadata_format,
     names_language,
     subject_role,
     text_of,
@@ -39,7 +40,6 @@ _DATE_QUALIFIERS = (
 )
 _OWN_ADDRESSES = ("uri", "handle", "hdl", "", "url", "doi")
 _TIME_OF_DAY = re.compile(r"\d[T ]\d\d:\d\d")
-
 _XSI_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 
 
@@ -53,19 +53,20 @@ class Field(NamedTuple):
 
 
 def read_dublin_core(root: Element, identifier: str | None) -> Record:
-    return record_from(map(field_of, terms(root)), identifier)
+    return record_from(map(_field, _terms(root)), identifier)
 
 
-def terms(root: Element) -> Iterator[Element]:
+def read_etdms(root: Element, identifier: str | None) -> Record:
+    return record_from(map(_etdms_field, _terms(root)), identifier)
+
+
+def _terms(root: Element) -> Iterator[Element]:
     """The fields, which some servers wrap in a second `dc` element."""
     for child in root:
-        if local_name(child) == "dc":
-            yield from terms(child)
-        else:
-            yield child
+        yield from _terms(child) if local_name(child) == "dc" else (child,)
 
 
-def field_of(term: Element) -> Field:
+def _field(term: Element) -> Field:
     # Digital Commons writes a qualifier into the tag: <dc:description.abstract>.
     element, _, qualifier = local_name(term).partition(".")
     if element == "subject" and not qualifier:
@@ -73,12 +74,8 @@ def field_of(term: Element) -> Field:
     return Field(element, qualifier, text_of(term), language_of(term))
 
 
-def read_etdms(root: Element, identifier: str | None) -> Record:
-    return record_from(map(_field_of, terms(root)), identifier)
-
-
-def _field_of(term: Element) -> Field:
-    field = field_of(term)
+def _etdms_field(term: Element) -> Field:
+    field = _field(term)
     if field.element in ("description", "contributor") and (role := term.get("role")):
         return field._replace(qualifier=role)
     return field
@@ -150,3 +147,8 @@ def _issue_date(fields: list[Field]) -> str | None:
     dates = [date for date in _values(fields, _DATE_QUALIFIERS) if "embargo" not in date.lower()]
     days = [date for date in dates if not _TIME_OF_DAY.search(date)]
     return issued or first_date(days) or first_date(sorted(dates))
+
+
+# Servers send qualified terms under `dc` too, against the schema.
+DUBLIN_CORE = metadata_format(read_dublin_core, "dc", "qualifieddc")
+ETDMS = metadata_format(read_etdms, "thesis")

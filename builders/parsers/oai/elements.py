@@ -1,23 +1,44 @@
-"""A metadata element: its text, its language, and the role that its qualifier gives it."""
+"""What the metadata formats share: an element's text and language, and its qualifier's role."""
 
 import re
 import tomllib
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from importlib.resources import files
 from typing import Literal
 
+from kpcorpus.builders.parsers.registry import Parser
 from kpcorpus.oai.strict_xml import Element, local_name
+from kpcorpus.records import Record
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _BLOCKS = frozenset({"br", "p", "div", "li"})
 
-_NAMES = {
-    role: tuple(names)
-    for role, names in tomllib.loads(
-        files(__package__).joinpath("roles.toml").read_text("utf-8")
-    ).items()
-}
+_ROLES = tomllib.loads(files(__package__).joinpath("roles.toml").read_text("utf-8"))
+_NAMES = {role: tuple(names) for role, names in _ROLES.items()}
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """One record of an OAI-PMH reply."""
+
+    root: Element  # the format's own root, as an lxml element
+    identifier: str | None  # from the record's header
+
+    @cached_property
+    def name(self) -> str:
+        """The root's name, without its namespace."""
+        return local_name(self.root)
+
+
+def metadata_format(read: Callable[[Element, str | None], Record], *roots: str) -> Parser[Metadata]:
+    """A format is known by its root element, since every server has its own prefixes for them."""
+    return Parser(
+        Metadata,
+        lambda metadata, _: metadata.name in roots,
+        lambda metadata, _: read(metadata.root, metadata.identifier),
+    )
 
 
 def text_of(element: Element) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handle, rights_statement
-from kpcorpus.builders.parsers.oai.elements import text_of
+from kpcorpus.builders.parsers.oai.elements import metadata_format, text_of
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.records import Record, Subject, Text
 
@@ -96,3 +96,6 @@ def _authors(field: _Field) -> list[str]:
     if roles and not any(role.startswith(_AUTHOR_ROLES) for role in roles):
         return []
     return [name.rstrip(",") for name in field.values("a")]
+
+
+MARCXML = metadata_format(read_marcxml, "record")

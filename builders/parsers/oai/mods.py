@@ -7,6 +7,7 @@ from kpcorpus.builders.parsers.oai.elements import (
     description_role,
     find_all,
     language_of,
+    metadata_format,
     subject_role,
     text_of,
     texts,
@@ -96,3 +97,6 @@ def _author(name: Element) -> str | None:
         for kind in ("family", "given", None)
     )
     return ", ".join(filter(None, (family, given))) or whole or "".join(texts(name, "displayForm"))
+
+
+MODS = metadata_format(read_mods, "mods")

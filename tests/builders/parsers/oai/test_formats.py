@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from harness.oai_records import DC, dc, envelope, error, header, list_records, record
 from kpcorpus.builders.parsers import parse
-from kpcorpus.builders.parsers.oai import FORMATS, is_xml_records, parse_reply
+from kpcorpus.builders.parsers.oai import parse_reply
+from kpcorpus.oai.framing import is_xml_records
 from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
 
 URL = "http://hdl.handle.net/1234/5"
@@ -154,12 +155,12 @@ def read(metadata, identifier="oai:x:a"):
     return found
 
 
-@pytest.mark.parametrize("root", FORMATS)
+@pytest.mark.parametrize("root", SAMPLES)
 def test_every_format_gives_the_same_record(root):
     assert read(SAMPLES[root]) == THESIS
 
 
-@pytest.mark.parametrize("root", FORMATS)
+@pytest.mark.parametrize("root", SAMPLES)
 def test_a_record_saved_with_no_envelope(root):
     body = SAMPLES[root].replace(' xsi:type="t:', ' scheme="').encode()
     assert is_xml_records(body)

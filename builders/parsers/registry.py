@@ -1,0 +1,66 @@
+"""What a parser is, and the list of them all: kpcorpus's own, and those of other packages."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from kpcorpus.config.recipes import Genre
+from kpcorpus.config.sources import BaseSource
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.plugins import Registry
+from kpcorpus.records import Drop, Record
+
+Input = TypeVar("Input")
+Parsed = Record | Drop | Exception
+
+
+@dataclass(frozen=True)
+class Parser(Generic[Input]):
+    """Reads a file format (`Capture`), a news site (`Page`) or an OAI-PMH format (`Metadata`).
+
+    Both functions get the input and its source's settings, and the first parser that `accepts`
+    an input gets to `parse` it. For a capture of many records, `parse` yields each with its
+    locator, and yields the exception in place of one that it failed on.
+    """
+
+    reads: type[Input]
+    accepts: Callable[[Input, BaseSource | None], bool]
+    parse: Callable[[Input, BaseSource | None], Record | Drop | Iterable[tuple[str, Parsed]]]
+    genre: Genre | None = None  # keeps a parser of captures to the recipes of one genre
+
+
+_HERE = "kpcorpus.builders.parsers"
+PARSERS: Registry[Parser[Any]] = Registry(
+    "kpcorpus.parsers",
+    "parser",
+    {
+        "oai": f"{_HERE}.oai:REPLY",
+        "item_page": f"{_HERE}.item_pages:ITEM_PAGE",
+        "news_page": f"{_HERE}.news:NEWS_PAGE",
+        "nytimes": f"{_HERE}.news.nytimes:NEW_YORK_TIMES",
+        "japantimes": f"{_HERE}.news.japantimes:JAPAN_TIMES",
+        "any_news_site": f"{_HERE}.news.general:ANY_SITE",  # after every other site
+        "dublin_core": f"{_HERE}.oai.dublin_core:DUBLIN_CORE",
+        "etdms": f"{_HERE}.oai.dublin_core:ETDMS",
+        "dim": f"{_HERE}.oai.dspace:DIM",
+        "xoai": f"{_HERE}.oai.dspace:XOAI",
+        "mods": f"{_HERE}.oai.mods:MODS",
+        "datacite": f"{_HERE}.oai.datacite:DATACITE",
+        "marcxml": f"{_HERE}.oai.marcxml:MARCXML",
+    },
+)
+
+
+def parser_for(
+    content: Input, source: BaseSource | None, genre: Genre | None = None
+) -> Parser[Input] | None:
+    for name in PARSERS:
+        if not isinstance(parser := PARSERS[name], Parser):
+            raise KpcorpusError(
+                f"The parser {name!r} is not a kpcorpus.builders.Parser. "
+                "Upgrade or uninstall the package that declares it."
+            )
+        is_suited = isinstance(content, parser.reads) and parser.genre in (None, genre)
+        if is_suited and parser.accepts(content, source):
+            return parser
+    return None
