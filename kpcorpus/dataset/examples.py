@@ -64,10 +64,7 @@ class Data:
     examples: tuple[Example, ...]
 
     @cached_property
-    _OTHER_COLUMNS = [name for name in SCHEMA.names if name not in _Columns.__struct_fields__]
-
-
-def fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         return fingerprint(self.examples)
 
 
