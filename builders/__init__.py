@@ -3,6 +3,7 @@
 import sys
 
 from kpcorpus.builders.build import BuildResult, build
+from kpcorpus.builders.parsers import Metadata, Page, Parser, article
 from kpcorpus.builders.sharing.diff import Changes, diff
 from kpcorpus.builders.sharing.export import ExportedFile, ExportResult, export
 from kpcorpus.builders.sharing.publish import PublishResult, publish
@@ -13,8 +14,12 @@ __all__ = [
     "Changes",
     "ExportResult",
     "ExportedFile",
+    "Metadata",
+    "Page",
+    "Parser",
     "PublishResult",
     "ReportResult",
+    "article",
     "build",
     "diff",
     "export",

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 from urllib.parse import quote, unquote
 
 _NAME = (
@@ -40,6 +41,18 @@ class Credentials:
         for pattern, replacement in self._removals:
             text = pattern.sub(replacement, text)
         return text
+
+    def removed_within(self, value: Any) -> Any:
+        """A copy of nested containers and structs, without them in any string."""
+        if isinstance(value, str):
+            return self.removed_from(value)
+        if isinstance(value, tuple | list):
+            return type(value)(map(self.removed_within, value))
+        if isinstance(value, dict):
+            return {key: self.removed_within(part) for key, part in value.items()}
+        if names := getattr(value, "__struct_fields__", None):  # spares importing msgspec to log
+            return type(value)(*(self.removed_within(getattr(value, name)) for name in names))
+        return value
 
     @cached_property
     def _removals(self) -> list[tuple[re.Pattern[str], str]]:
@@ -73,7 +86,7 @@ def _encodings(char: str) -> str:
 def find_credentials(
     settings: Iterable[str], pages: Iterable[tuple[str, str, object]] = ()
 ) -> Credentials:
-    """Those in the settings' values, and in pages given as (name, address, text's fingerprint).
+    """Those in the settings, and in pages given as (name, address, text's fingerprint).
 
     A page's parameter counts if other pages repeat its value or its host knows no other value,
     unless it is all that tells two texts apart.

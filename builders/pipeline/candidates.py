@@ -1,7 +1,7 @@
 """From a capture to candidates: parsed and cleaned records, which the reduce may still drop."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, is_dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 from traceback import format_exception
 from typing import Any
@@ -12,14 +12,11 @@ from kpcorpus.builders.cleaning import CLEANERS
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Cleaned, Row
 from kpcorpus.builders.parsers import parse
 from kpcorpus.config.recipes import Recipe
-from kpcorpus.config.sources import BaseSource
+from kpcorpus.config.sources import Source
 from kpcorpus.dataset.schema import RECORD_COLUMNS
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.records import Capture, Drop, Reason, Record
 from kpcorpus.text.presence import Absence, SearchedText
-
-_RECORD_ENCODER = msgspec.msgpack.Encoder(enc_hook=str.__str__)  # lxml gives subclasses of str
-_RECORD_DECODER = msgspec.msgpack.Decoder(Record)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +36,8 @@ class Outcome:
             raise error
         # The error's own message may hold a local path, so only the log gets it.
         drop = Drop(Reason.INTERNAL_ERROR, f"{type(error).__name__} in {step}")
-        return replace(self, drop=drop, traceback=_encodable("".join(format_exception(error))))
+        traceback = "".join(format_exception(error)).encode(errors="backslashreplace").decode()
+        return replace(self, drop=drop, traceback=traceback)
 
 
 class CandidateRow(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -61,56 +59,17 @@ class Candidate(msgspec.Struct, array_like=True, frozen=True, gc=False):
     captured_at: datetime
 
 
-def parse_capture(capture: Capture, recipe: Recipe, source: BaseSource) -> Iterator[Outcome]:
-    try:
-        for locator, found in parse(capture, recipe.genre, source):
-            yield _parsed(Outcome(_encodable(locator)), found)
-    except Exception as error:
-        yield Outcome(capture.locator).failed("parsing", error)
+def parse_capture(capture: Capture, recipe: Recipe, source: Source) -> Iterator[Outcome]:
+    for locator, found in parse(capture, recipe.genre, source):
+        if isinstance(found, Exception):
+            yield Outcome(locator).failed("parsing", found)
+        else:
+            yield (
+                Outcome(locator, drop=found) if isinstance(found, Drop) else Outcome(locator, found)
+            )
 
 
-def _parsed(outcome: Outcome, found: Record | Drop | Exception) -> Outcome:
-    if isinstance(found, Exception):
-        return outcome.failed("parsing", found)
-    if isinstance(found, Drop):
-        return Outcome(outcome.locator, drop=Drop(found.reason, _encodable(found.detail)))
-    try:
-        return Outcome(outcome.locator, _storable(found))
-    except (TypeError, ValueError) as error:
-        return outcome.failed("parsing", error)
-
-
-def _storable(record: Record) -> Record:
-    """The record with its types checked, since any package can bring a parser."""
-    try:
-        encoded = _RECORD_ENCODER.encode(record)
-    except UnicodeEncodeError:
-        encoded = _RECORD_ENCODER.encode(with_strings(_encodable, record))
-    return _RECORD_DECODER.decode(encoded)
-
-
-def _encodable(text: str) -> str:
-    """With U+FFFD for each lone surrogate, which JSON can escape but UTF-8 cannot hold."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def with_strings(change: Callable[[str], str], value: Any) -> Any:
-    """A copy of a record or a candidate in which every string is changed."""
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, tuple | list):
-        return type(value)(with_strings(change, part) for part in value)
-    if isinstance(value, dict):
-        return {key: with_strings(change, part) for key, part in value.items()}
-    if isinstance(value, msgspec.Struct):
-        return type(value)(*with_strings(change, msgspec.structs.astuple(value)))
-    if is_dataclass(value) and not isinstance(value, type):
-        parts = {field.name: getattr(value, field.name) for field in fields(value)}
-        return replace(value, **with_strings(change, parts))
-    return value
-
-
-def clean_record(parsed: Outcome, recipe: Recipe, source: BaseSource) -> Outcome:
+def clean_record(parsed: Outcome, recipe: Recipe, source: Source) -> Outcome:
     if (record := parsed.record) is None:
         return parsed
     try:

@@ -20,7 +20,7 @@ from kpcorpus.builders.pipeline.candidates import (
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.recipes import Recipe
-from kpcorpus.config.sources import BaseSource, WebSource
+from kpcorpus.config.sources import Source, WebSource
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
@@ -34,7 +34,7 @@ from kpcorpus.text.matching import tokens
 log = get_logger(__name__)
 
 _BATCH_CAPTURES = 100
-_PACING = WebSource.model_fields.keys() - BaseSource.model_fields.keys()
+_PACING = WebSource.model_fields.keys() - Source.model_fields.keys()
 # These say when and which records are fetched, or what the reduce does, and not how one is read.
 _NOT_MAPPED = {*_PACING, "ids", "from_", "to", "split", "ignore_keyphrases"}
 _Line = dict[str, Any]  # of the index
@@ -43,7 +43,7 @@ _Line = dict[str, Any]  # of the index
 @dataclass(frozen=True)
 class SegmentTask:
     recipe: Recipe
-    sources: dict[str, BaseSource]  # those to read, by name
+    sources: dict[str, Source]  # those to read, by name
     code_digest: str
     output: MappedSegment
 
@@ -88,13 +88,13 @@ def _plan(work: Workspace, ledger: Ledger) -> Iterator[SegmentTask]:
     used = dict(work.query("SELECT segment, list(DISTINCT source) FROM entries GROUP BY segment"))
     for segment in ledger.segments():
         if segment.id in used:
-            sources: dict[str, BaseSource] = {n: configured[n] for n in sorted(used[segment.id])}
+            sources = {name: configured[name] for name in sorted(used[segment.id])}
             raw = replace(segment, folder=segment.folder.resolve())
             output = MappedSegment(raw, folder, _cache_key(segment, work.recipe, sources))
             yield SegmentTask(work.recipe, sources, code_digest(), output)
 
 
-def _cache_key(segment: Segment, recipe: Recipe, sources: dict[str, BaseSource]) -> str:
+def _cache_key(segment: Segment, recipe: Recipe, sources: dict[str, Source]) -> str:
     settings = [source.model_dump_json(exclude=_NOT_MAPPED) for source in sources.values()]
     inputs = segment.sha256, recipe.name, settings, code_digest()
     return hashlib.sha256(repr(inputs).encode()).hexdigest()

@@ -118,19 +118,17 @@ def remove_credentials(work: Workspace) -> Credentials:
            WHERE regexp_matches(address, $pattern)""",
         pattern=MAY_HOLD_CREDENTIAL,
     )
-    settings = (str(value) for source in work.corpus.settings.sources for _, value in source)
+    settings = (source.model_dump_json() for source in work.corpus.settings.sources)
     credentials = find_credentials(settings, pages)
     if not credentials:
         return credentials
-    work.execute("CREATE TABLE public AS SELECT id, document, locator, url, detail FROM records")
-    work.execute("TRUNCATE public")
+    texts_of_records = "SELECT id, document, locator, url, detail FROM records"
+    work.execute(f"CREATE TABLE public AS {texts_of_records} LIMIT 0")
     work.insert(
         "public",
         (
             (record, *(text and credentials.removed_from(text) for text in texts))
-            for record, *texts in work.query(
-                "SELECT id, document, locator, url, detail FROM records"
-            )
+            for record, *texts in work.query(texts_of_records)
         ),
     )
     work.execute(

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
 from kpcorpus.builders.pipeline.cache import Mapped
-from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow, with_strings
+from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow
 from kpcorpus.builders.pipeline.rows import (
     DocumentTally,
     FinalRow,
@@ -192,7 +192,7 @@ def _load(plan: list[_PlanLine], task: ShardTask) -> list[_Document]:
         labels = task.site_labels[line.source]
         rows = [without_labels(r, labels) for r in candidate.rows if r.language in line.languages]
         if task.credentials:  # a page can quote its own address
-            candidate, rows = with_strings(task.credentials.removed_from, (candidate, rows))
+            candidate, rows = task.credentials.removed_within((candidate, rows))
         documents.append(_Document(line, candidate, rows))
     return documents
 

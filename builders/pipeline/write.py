@@ -11,7 +11,6 @@ import tomlkit
 
 from kpcorpus import __version__
 from kpcorpus.builders.pipeline.cache import Mapped
-from kpcorpus.builders.pipeline.candidates import with_strings
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW
 from kpcorpus.builders.pipeline.rows import DocumentTally, split_stats
 from kpcorpus.builders.pipeline.shards import Shard, rows_by_language, write_shards
@@ -20,7 +19,7 @@ from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.builders.sharing.card import dataset_card
 from kpcorpus.config.settings import RecipeOverrides
-from kpcorpus.config.sources import OaiSource, Source, WaybackSource
+from kpcorpus.config.sources import Source
 from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import LIST_COLUMNS, RELEASE_FILE, Release, ReleasedSource, list_line
 from kpcorpus.dataset.schema import (
@@ -64,7 +63,7 @@ def _write_release(
         with shard.task.url_list.open("rb") as lines, whole.open("ab") as file:
             shutil.copyfileobj(lines, file)
     tables = _release(work, splits).model_dump(by_alias=True, exclude_defaults=True, mode="json")
-    tables = with_strings(credentials.removed_from, tables)
+    tables = credentials.removed_within(tables)
     (folder / RELEASE_FILE).write_bytes((_HEADING + tomlkit.dumps(tables)).encode())
 
 
@@ -92,9 +91,7 @@ def _released(source: Source, labels: frozenset[int]) -> ReleasedSource:
     return ReleasedSource(
         name=source.name,
         kind=source.kind,
-        url=source.url if isinstance(source, OaiSource) else None,
-        format=source.format if isinstance(source, OaiSource) else None,
-        archive=source.archive if isinstance(source, WaybackSource) else None,
+        **source.for_release(),
         separator=source.separator,
         site_labels=tuple(f"{label:016x}" for label in sorted(labels)),
     )
@@ -120,7 +117,7 @@ def _stats(
         ),
         removed_keyphrases=_largest_first(tally.removed_keyphrases),
         removed_descriptions=_largest_first(tally.removed_abstracts),
-        site_labels=with_strings(credentials.removed_from, spell_site_labels(work, mapped)),
+        site_labels=credentials.removed_within(spell_site_labels(work, mapped)),
         leakage=_leakage(work, dropped, tally),
         sources=_sources(work, tally),
         languages=rows_by_language(work),

@@ -107,7 +107,7 @@ def _refuse_private_addresses(dataset: Dataset, settings: Settings) -> None:
             raise _private_address(name, "Crawl it from addresses without them.")
         if re.search(MAY_HOLD_CREDENTIAL, address):
             pages.append((name, address, text))
-    typed = [str(value) for source in settings.sources for _, value in source]
+    typed = [source.model_dump_json() for source in settings.sources]
     found = find_credentials([*typed, *(address for _, address, _ in endpoints)], pages)
     # A later build has judged each page's parameters already, and on more than the lists hold.
     if release.kpcorpus != _KEPT_CREDENTIALS:

@@ -8,10 +8,15 @@ from pathlib import Path
 import pytest
 
 from harness.items import abstract, built, drops, item_page, rows
-from kpcorpus.builders import build
+from harness.oai_records import thesis
+from harness.oai_server import Repository, Stored
+from harness.server import serve
+from harness.stores import make_corpus
+from kpcorpus.builders import build, parsers
 from kpcorpus.builders.cleaning import CLEANERS
-from kpcorpus.builders.pipeline import cache, candidates
+from kpcorpus.builders.pipeline import cache
 from kpcorpus.builders.pipeline import map as map_step
+from kpcorpus.crawlers import crawl
 from kpcorpus.records import Subject, Text
 
 ROOT = Path(__file__).parents[3]
@@ -19,13 +24,13 @@ PAGES = {number: item_page(number) for number in range(3)}
 
 
 def alter_a_record(monkeypatch, change):
-    parse = candidates.parse
+    read = parsers._read
 
-    def altered(*arguments):
-        for locator, record in parse(*arguments):
-            yield locator, change(record) if locator == "1.html" else record
+    def altered(capture, *others):
+        record = read(capture, *others)
+        return [(capture.locator, change(record))] if capture.locator == "1.html" else record
 
-    monkeypatch.setattr(candidates, "parse", altered)
+    monkeypatch.setattr(parsers, "_read", altered)
 
 
 def failing(function, is_victim):
@@ -61,6 +66,20 @@ def test_a_fault_costs_one_record_and_every_build_reports_it(tmp_path, monkeypat
     assert "IndexError: in /home/someone" in caplog.text
 
 
+def test_a_failure_on_a_harvested_reply_is_that_of_the_records_left_unread(tmp_path, monkeypatch):
+    repository = Repository({f"oai:x:{number}": Stored(thesis(number)) for number in range(3)})
+    with serve(repository) as site:
+        crawl(make_corpus(tmp_path, {"kind": "oai", "url": f"{site.url}/oai"}))
+    read = parsers._read
+
+    def cut_short(*arguments):
+        yield next(iter(read(*arguments)))
+        raise IndexError
+
+    monkeypatch.setattr(parsers, "_read", cut_short)
+    assert build(tmp_path, workers=1).stats.dropped == {"internal_error": 2}
+
+
 def test_a_field_of_the_wrong_type_costs_one_record(tmp_path, monkeypatch):
     alter_a_record(monkeypatch, lambda record: replace(record, date=2020))
     assert built(tmp_path, PAGES).stats.dropped == {"internal_error": 1}
@@ -77,7 +96,7 @@ def test_a_lone_surrogate_in_any_field_gives_a_row(tmp_path, monkeypatch):
     }
     alter_a_record(monkeypatch, lambda record: replace(record, **fields))
     assert built(tmp_path, PAGES).stats.documents == 3
-    assert ["half \ufffd"] in [row["authors"] for row in rows(tmp_path)]
+    assert ["half "] in [row["authors"] for row in rows(tmp_path)]
 
 
 def test_the_code_digest_is_the_same_in_a_wheel_and_follows_only_mapping(tmp_path, monkeypatch):

@@ -6,6 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness.items import abstract, drops, keyphrases, page_with, rows
+from harness.oai_records import dc
+from harness.oai_server import Repository
 from harness.server import serve
 from harness.stores import listed, make_corpus
 from kpcorpus import UsageError
@@ -78,6 +80,18 @@ def test_a_key_that_names_pages_stays(site, tmp_path, hub):
         path.write_text(text.replace('kpcorpus = "', 'kpcorpus = "0.1.0" # '))
     with pytest.raises(UsageError, match="Build the dataset again"):
         publish(tmp_path, repo="lab/theses", with_text=False)
+
+
+def test_the_key_of_an_endpoint_stays_out_though_its_records_quote_it(tmp_path):
+    repository = Repository({})
+    with serve(repository) as site:
+        url = f"{site.url}/oai?apikey={KEY}"
+        for number in range(2):
+            fields = {"description": abstract(number), "subject": keyphrases(number), "rights": url}
+            repository.put(f"oai:x:{number}", dc(identifier=f"{url}&item={number}", **fields))
+        crawl(make_corpus(tmp_path, {"kind": "oai", "url": url}))
+    assert build(tmp_path, workers=1).stats.rights == {f"{site.url}/oai": 2}
+    assert KEY not in written(tmp_path)
 
 
 def test_names_that_differ_only_in_a_credential_are_not_merged(site, tmp_path):
