@@ -72,7 +72,7 @@ def _without_notes(texts: list[Text], changes: list[Change]) -> Iterator[Text]:
     sizes = [len(text.value.encode()) * (text.role != "note") for text in texts]
     longest, second, *_ = sorted([*sizes, 0, 0], reverse=True)
     for text, size in zip(texts, sizes, strict=True):
-        if text.value and (rule := why_not_abstract(text, second if size == longest else longest)):
+        if text.value and (rule := _why_not_abstract(text, second if size == longest else longest)):
             changes.append(Change("abstract", rule, text.value))
         elif text.value:
             yield text
@@ -94,7 +94,7 @@ def _one_of(texts: list[Text], changes: list[Change]) -> str:
         return texts[0].value
     groups = [[texts[0]]]
     for text in texts[1:]:
-        if continues(groups[-1], text):
+        if _continues(groups[-1], text):
             groups[-1].append(text)
         else:
             groups.append([text])
@@ -110,7 +110,7 @@ def _one_of(texts: list[Text], changes: list[Change]) -> str:
     return abstract
 
 
-def why_not_abstract(description: Text, longest_other: int) -> str | None:
+def _why_not_abstract(description: Text, longest_other: int) -> str | None:
     """The rule that leaves a description out, given the size of the record's longest other one."""
     if description.role == "note":
         return "note"
@@ -122,16 +122,16 @@ def why_not_abstract(description: Text, longest_other: int) -> str | None:
         return "too_short" if size < _MIN_MARKED_BYTES or not any(map(str.isalpha, text)) else None
     if size > _MAX_NOTE_BYTES:
         # A long one may be an abstract with a note in it, unless the record has another.
-        is_note = longest_other > _MAX_ASIDE_BYTES and reads_as_note(text[:_OPENING_CHARACTERS])
+        is_note = longest_other > _MAX_ASIDE_BYTES and _reads_as_note(text[:_OPENING_CHARACTERS])
     else:
         is_aside = size < min(_MAX_ASIDE_BYTES, longest_other * _ASIDE_SHARE)
         is_note = (
-            size < _MIN_UNMARKED_BYTES or is_aside or reads_as_note(text) or _is_citation(text)
+            size < _MIN_UNMARKED_BYTES or is_aside or _reads_as_note(text) or _is_citation(text)
         )
     return "note" if is_note else None
 
 
-def reads_as_note(text: str) -> bool:
+def _reads_as_note(text: str) -> bool:
     return _NOTE.search(text.lower().replace("\n", " ")) is not None
 
 
@@ -141,7 +141,7 @@ def _is_citation(text: str) -> bool:
     return len(words) > 5 and names > len(words) * _CITATION_SHARE and not text.isupper()
 
 
-def continues(paragraphs: Sequence[Text], following: Text) -> bool:
+def _continues(paragraphs: Sequence[Text], following: Text) -> bool:
     """Whether `following` is more of an abstract, and neither a note nor another version of it."""
     if paragraphs[0].role or following.role:  # a field that is marked as an abstract is a whole one
         return False
@@ -149,4 +149,4 @@ def continues(paragraphs: Sequence[Text], following: Text) -> bool:
     texts = opening, following.value[:_COMPARED_CHARACTERS]
     fewer, more = sorted((set(_TOPIC_WORD.findall(text.lower())) for text in texts), key=len)
     shared = len(fewer & more) / max(len(fewer), 1)
-    return _SAME_TOPIC <= shared < _SAME_TEXT and not any(map(reads_as_note, texts))
+    return _SAME_TOPIC <= shared < _SAME_TEXT and not any(map(_reads_as_note, texts))

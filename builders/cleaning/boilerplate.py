@@ -41,10 +41,6 @@ def cut_closing(text: str) -> str:
     return text[: closing.start() + 1] if closing else text
 
 
-def is_heading(line: str) -> bool:
-    return _HEADING.fullmatch(line) is not None
-
-
 def _after_divider(text: str, start: int) -> int:
     divider = _DIVIDER.match(text, start)
     return divider.end() if divider else start
@@ -112,7 +108,7 @@ def _opens_list(stretch: str, marked: bool) -> bool:
 
 def _goes_on(previous: str, stretch: str) -> bool:
     is_closed = previous.endswith(".")
-    if is_heading(stretch) or (is_closed and _SEPARATOR.search(previous)):
+    if _HEADING.fullmatch(stretch) or (is_closed and _SEPARATOR.search(previous)):
         return False
     is_wrapped = not is_closed and stretch[:1].islower()
     return _words_per_item(stretch) <= (_LONG_ITEM_WORDS if is_wrapped else _USUAL_ITEM_WORDS)

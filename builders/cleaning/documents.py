@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kpcorpus.records import Drop
 
@@ -10,6 +10,13 @@ UNKNOWN_LANGUAGE = "und"
 KEYWORD_LIST_RULE = "keyword_list"  # the rule that cuts a list of keywords out of an abstract
 
 Field = Literal["title", "abstract", "keyphrase"]
+
+
+class Phrase(NamedTuple):
+    """A keyphrase or title whose language is not yet known."""
+
+    text: str
+    tag: str | None  # the language that the source gives it
 
 
 @dataclass(frozen=True, slots=True)

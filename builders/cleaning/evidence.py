@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
+from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE, Phrase
 from kpcorpus.builders.cleaning.languages import (
     WORD_LISTS,
     Scores,
@@ -21,7 +21,6 @@ from kpcorpus.builders.cleaning.languages import (
     scores_in,
     tagged_language,
 )
-from kpcorpus.builders.cleaning.plain_text import Phrase
 
 _MAX_OCCURRENCES = 20
 
@@ -53,13 +52,13 @@ class Evidence:
 def weigh(phrases: Sequence[Phrase], abstracts: Mapping[str, str]) -> Evidence:
     texts = {code: _searchable(text[:SEARCHED_CHARACTERS]) for code, text in abstracts.items()}
     wanted = [_searchable(phrase.text) for phrase in phrases]
-    present = [[has_words(text, phrase) for text in texts.values()] for phrase in wanted]
+    present = [[_has_words(text, phrase) for text in texts.values()] for phrase in wanted]
     spellings = language_model().scores(wanted) * _SPELLING
     tags = _varying_tags(phrases)
     others = _other_languages(spellings[[not any(found) for found in present]], list(texts))
     languages = list(dict.fromkeys([*texts, *others, *filter(None, tags)]))
 
-    scores = scores_in(spellings, languages) + np.transpose(familiarity(wanted, languages, texts))
+    scores = scores_in(spellings, languages) + np.transpose(_familiarity(wanted, languages, texts))
     scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -_MAX_DOUBT)
     scores[:, : len(texts)] += np.multiply(present, _IN_ABSTRACT)
     scores[:, len(texts) :] += _NO_ABSTRACT
@@ -95,7 +94,7 @@ def _other_languages(spellings: Scores, own: list[str]) -> list[str]:
     return found
 
 
-def familiarity(
+def _familiarity(
     phrases: Sequence[str], languages: Sequence[str], abstracts: Mapping[str, str]
 ) -> list[list[float]]:
     """For each language and phrase, its log-likelihood above that of unknown words.
@@ -114,7 +113,7 @@ def familiarity(
         everyday = {word for table in tables.values() for word in table if table[word] > _EVERYDAY}
         for word in distinct - everyday:
             for language, text in abstracts.items():
-                if word in text and len(word) > 2 and has_words(text, word):
+                if word in text and len(word) > 2 and _has_words(text, word):
                     tables[language][word] = _EVERYDAY
     return [[sum(map(table.__getitem__, found)) for found in words] for table in tables.values()]
 
@@ -153,7 +152,7 @@ def _word_list(language: str) -> dict[str, float]:
     return listed
 
 
-def has_words(text: str, phrase: str) -> bool:
+def _has_words(text: str, phrase: str) -> bool:
     """Both are lower-cased. The word "bengal" is not in "le bengale"."""
     start = text.find(phrase)
     for _ in range(_MAX_OCCURRENCES):

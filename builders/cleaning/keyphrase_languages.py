@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from kpcorpus.builders.cleaning.documents import Phrase
 from kpcorpus.builders.cleaning.evidence import (
     SEARCHED_CHARACTERS,
     Evidence,
@@ -11,25 +12,25 @@ from kpcorpus.builders.cleaning.evidence import (
 )
 from kpcorpus.builders.cleaning.keyphrases import spelling
 from kpcorpus.builders.cleaning.languages import best_path
-from kpcorpus.builders.cleaning.plain_text import Phrase
-
-# Leads over the best of the abstracts' languages, in nats.
-_ENGLISH_TOTAL, _OTHER_TOTAL = 5.0, 10.0  # over all the phrases that a language takes
-_MIN_LEAD = -3.0  # over any one of them
-_MORE_THAN_A_NAME = 12.0
-
-# How much worse, in nats, another language may fit. "Monetary Policy" stays English, though a
-# French abstract quotes it as a chapter's title.
-_MAX_DOUBT = 9.0
-_MAX_OCCURRENCES = 10
 
 # Most depositors list one language and then the next, and leave out what needs no translation.
 _SWITCH_EARLY, _SWITCH_HALFWAY, _SWITCH_LATE = 5.5, 2.5, 4.3
 _NOT_FIRST_ABSTRACTS = 1.0  # for a list to open in another language
 # The others put each phrase beside its translation.
 _ALTERNATING, _ALTERNATING_STAY, _ALTERNATING_SWITCH = 2.0, 3.0, 0.1
+
 _MAX_DOUBT_OF_REPEAT = 5.0  # beyond it, a phrase listed twice is a slip and not a translation
 _MAX_SLIPS = 1  # with more, a whole list was entered twice
+
+# The lead over the abstracts' languages that another language needs to take phrases from them.
+_ENGLISH_TOTAL, _OTHER_TOTAL = 5.0, 10.0  # over all the phrases that it takes
+_MIN_LEAD = -3.0  # over any one of them
+_MORE_THAN_A_NAME = 12.0
+
+# How much worse a language may fit a name that it shares. "Monetary Policy" stays English, though
+# a French abstract quotes it as a chapter's title.
+_MAX_DOUBT = 9.0
+_MAX_OCCURRENCES = 10
 
 
 def keyphrase_languages(
@@ -39,7 +40,7 @@ def keyphrase_languages(
     if not phrases:
         return []
     evidence = weigh(phrases, abstracts)
-    path = keep_unless_clearly_foreign(phrases, evidence, _likeliest_path(evidence.scores))
+    path = _keep_unless_clearly_foreign(phrases, evidence, _likeliest_path(evidence.scores))
     spellings = [spelling(phrase.text) for phrase in phrases]
     path = _spread_repeats(spellings, evidence, path)
 
@@ -48,7 +49,7 @@ def keyphrase_languages(
     # An abstract for which no keyphrase was written gets no row of names alone.
     indexed = {code: text for code, text in abstracts.items() if code in chosen}
     return [
-        languages_sharing(phrase.text, place, chosen, evidence, indexed)
+        _languages_sharing(phrase.text, place, chosen, evidence, indexed)
         if listed[spellings[place]] == 1 and sum(evidence.present[place]) > 1
         else (chosen[place],)
         for place, phrase in enumerate(phrases)
@@ -93,7 +94,7 @@ def _spread_repeats(spellings: list[str], evidence: Evidence, path: list[int]) -
     return spread if slips <= _MAX_SLIPS else path
 
 
-def keep_unless_clearly_foreign(
+def _keep_unless_clearly_foreign(
     phrases: Sequence[Phrase], evidence: Evidence, path: list[int]
 ) -> list[int]:
     """The path, with each doubtful phrase given back to the abstract that suits it best."""
@@ -126,7 +127,7 @@ def _may_be_name(phrase: str) -> bool:
     return len(words) > 1 and words[0][0].isupper() and words[-1][0].isupper()
 
 
-def languages_sharing(
+def _languages_sharing(
     phrase: str, place: int, chosen: Sequence[str], evidence: Evidence, abstracts: Mapping[str, str]
 ) -> tuple[str, ...]:
     """The language chosen for a phrase, and the others whose abstracts write it as a name too."""

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from kpcorpus.builders.cleaning.classifications import bare_jel_codes, find_codes
-from kpcorpus.builders.cleaning.documents import Change
+from kpcorpus.builders.cleaning.documents import Change, Phrase
 from kpcorpus.builders.cleaning.packed_lists import split_list, trim
 from kpcorpus.builders.cleaning.patterns import SUBJECTS
-from kpcorpus.builders.cleaning.plain_text import Phrase, cut_language_prefix, plain_text
+from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Subject
 

@@ -1,23 +1,24 @@
-"""Cleaning news articles: one row in the body's language, with the editors' keyphrases."""
+"""The recipes for news: one row in the body's language, with the editors' keyphrases."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Literal
 
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
 from kpcorpus.builders.cleaning.languages import language_of
-from kpcorpus.builders.cleaning.plain_text import WHITE_SPACE_RULE, normalising_steps
+from kpcorpus.builders.cleaning.plain_text import plain_text
 from kpcorpus.records import Record, Subject, Text
 
 
 def clean_news(record: Record, separator: str | None) -> Cleaned:
     """Plain text, names with their commas, and each keyphrase once."""
     changes: list[Change] = []
-    title = _plain("title", _first(record.titles), changes)
-    body = _plain("abstract", _first(record.descriptions), changes)
+    title = plain_text("title", _first(record.titles), changes)
+    body = plain_text("abstract", _first(record.descriptions), changes)
     keyphrases: dict[str, Keyphrase] = {}
     for subject in _unpacked(record.subjects, separator):
-        forms = (_plain("keyphrase", form, changes) for form in (subject.value, *subject.variants))
+        forms = (
+            plain_text("keyphrase", form, changes) for form in (subject.value, *subject.variants)
+        )
         text, *variants = _distinct(forms) or [""]
         if not text:
             changes.append(Change("keyphrase", "empty", subject.value))
@@ -58,16 +59,6 @@ def _unpacked(subjects: Iterable[Subject], separator: str | None) -> Iterator[Su
             yield from (replace(subject, value=piece, without_commas=None) for piece in pieces)
         else:
             yield subject
-
-
-def _plain(
-    field: Literal["title", "abstract", "keyphrase"], text: str, changes: list[Change]
-) -> str:
-    for rule, changed in normalising_steps(text):
-        if rule != WHITE_SPACE_RULE and changed:
-            changes.append(Change(field, rule, text, (changed,)))
-        text = changed
-    return text
 
 
 def _distinct(forms: Iterable[str]) -> list[str]:

@@ -4,14 +4,22 @@ from collections.abc import Iterator
 from functools import cache
 
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
-from kpcorpus.errors import KpcorpusError
+from kpcorpus.errors import KpcorpusError, needs_extra
 from kpcorpus.records import Drop, Reason, Record
 
 CODE_MARKERS = ("(UMI", "[JEL")
 FASTTEXT_GUESSES = 15
 
 
+@cache
+def require_fasttext() -> None:
+    """Fail at once, and not at the first keyphrase that needs it."""
+    with needs_extra("papyrus"):
+        import ftlangdetect  # noqa: F401
+
+
 def clean_as_papyrus(record: Record, separator: str | None) -> Cleaned:
+    require_fasttext()
     changes: list[Change] = []
     subjects = []
     for subject in _subjects(record, separator):
@@ -70,17 +78,10 @@ def _one_line(text: str) -> str:
     return " ".join(text.splitlines()).replace("\t", " ").strip()
 
 
-@cache
-def _seed_langdetect() -> None:
-    from langdetect import DetectorFactory
+def _langdetect(text: str) -> str | None:
+    from langdetect import DetectorFactory, LangDetectException, detect
 
     DetectorFactory.seed = 0
-
-
-def _langdetect(text: str) -> str | None:
-    from langdetect import LangDetectException, detect
-
-    _seed_langdetect()
     try:
         language: str = detect(text)
     except LangDetectException:

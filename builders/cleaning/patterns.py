@@ -1,4 +1,4 @@
-"""The recipe's patterns, read from patterns.toml."""
+"""The patterns of the `theses` recipe, read from patterns.toml."""
 
 import tomllib
 from importlib.resources import files

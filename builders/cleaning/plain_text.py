@@ -1,4 +1,4 @@
-"""Making text plain: no markup, no escapes, one encoding for each accent and ligature."""
+"""Plain text: no markup, no escapes, one encoding for each accent and ligature."""
 
 import html
 import re
@@ -6,14 +6,14 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from html.entities import html5
-from typing import NamedTuple
 
 import regex
 
 from kpcorpus.builders.cleaning.documents import Change, Field
 from kpcorpus.builders.cleaning.languages import COMMON_LANGUAGES
+from kpcorpus.builders.cleaning.markup import remove_markup
 
-WHITE_SPACE_RULE = "white_space"
+_WHITE_SPACE = "white_space"
 _MAX_ROUNDS = 6  # real text is escaped two or three times at most
 
 # Most text in the Latin script has none of these, and needs at most its spaces tidied.
@@ -21,21 +21,6 @@ _UNUSUAL = re.compile("[^\t\n\r -%'-;=-~\xa0-\xac\xae-\u0130\u0134-\u017f\u2010-
 
 # Only with the semicolon: `html.unescape` alone would turn "?a=1&section=2" into "?a=1§ion=2".
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>[A-Za-z][A-Za-z0-9]{1,31}));")
-
-# Only known tags with well-formed attributes, so that "a<b and c>d" and "<T>" stay.
-_BLOCKS = "p|br|div|h[1-6]|li|[uod]l|d[dt]|t[rdh]|table|tbody|thead|blockquote|pre|hr|title|sec"
-_INLINES = (
-    "a|b|i|u|em|strong|span|font|su[bp]|inf|small|big|tt|code|cite|img|italic|bold|underline|sc"
-    "|scp|center|html|body|abstract|math|inline-formula|tex-math|ext-link|[a-z][a-z0-9]{0,7}:[a-z-]+"
-)
-_ATTRIBUTES = r"""(?:\s++[\w:-]++\s*+=\s*+(?:"[^"<>]*+"|'[^'<>]*+'|[^\s<>]++))*+"""
-_TAG = re.compile(
-    rf"</?(?:(?P<block>(?:jats:|o:)?(?:{_BLOCKS}))|{_INLINES}){_ATTRIBUTES}\s*+/?>"
-    r"|<(?:style|script)\b[^<>]*+>[^<]*+</(?:style|script)>|<![-\[][^<>]*+>",
-    re.IGNORECASE,
-)
-_EXPONENT = re.compile(r"<(?:jats:)?sup>([-−+0-9]+)</(?:jats:)?sup>", re.IGNORECASE)
-_SUPERSCRIPTS = str.maketrans("-−+0123456789", "⁻⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 # Joiners stay, since Persian and Indic spelling needs them.
 _UNPRINTABLE = re.compile(
@@ -52,17 +37,28 @@ _ACCENTED_DOTLESS_I = re.compile("\u0131(?=[\u0300-\u0308])")  # how TeX writes 
 _LANGUAGE_PREFIX = re.compile(rf"(?:\[({'|'.join(sorted(COMMON_LANGUAGES))})\]\s)+")
 
 
-class Phrase(NamedTuple):
-    """A keyphrase whose language is not yet known."""
-
-    text: str
-    tag: str | None  # the language that the source gives it
-
-
 def normalise(text: str) -> str:
     """The plain text, with single spaces and single line breaks. `m²` and `p < 0.05` stay."""
-    steps = list(normalising_steps(text))
-    return steps[-1][1] if steps else text
+    return plain_text("abstract", text, changes=[])
+
+
+def plain_text(field: Field, text: str, changes: list[Change]) -> str:
+    """Normalise a field, and add each edit to `changes`."""
+    if field != "abstract" and is_plain(text):
+        return text
+    for rule, changed in _edits(text):
+        if rule != _WHITE_SPACE:
+            changes.append(Change(field, rule, text, (changed,)))
+        text = changed
+    return text
+
+
+def cut_language_prefix(field: Field, text: str, changes: list[Change]) -> tuple[str, str | None]:
+    """From "[pt] Risco", the text "Risco" and its language."""
+    if prefix := _LANGUAGE_PREFIX.match(text):
+        changes.append(Change(field, "language_prefix", text, (text[prefix.end() :],)))
+        return text[prefix.end() :], prefix[1]
+    return text, None
 
 
 def is_plain(text: str) -> bool:
@@ -70,7 +66,7 @@ def is_plain(text: str) -> bool:
     return not _UNUSUAL.search(text) and " ".join(text.split()) == text
 
 
-def normalising_steps(text: str) -> Iterator[tuple[str, str]]:
+def _edits(text: str) -> Iterator[tuple[str, str]]:
     """Each rule that changes the text, with the text as it leaves it."""
     steps = _STEPS if _UNUSUAL.search(text) else _STEPS[-1:]
     for _ in range(_MAX_ROUNDS):
@@ -78,7 +74,7 @@ def normalising_steps(text: str) -> Iterator[tuple[str, str]]:
         for rule, step in steps:
             if (changed := step(text)) != text:
                 yield rule, changed
-                text, settled = changed, settled and rule == WHITE_SPACE_RULE
+                text, settled = changed, settled and rule == _WHITE_SPACE
         if settled:
             return
     # Nested on purpose: breaking it up ends the work, and leaves nothing for another pass.
@@ -93,13 +89,6 @@ def _character(entity: re.Match[str]) -> str:
     if entity["name"]:
         return html5.get(f"{entity['name']};", entity[0])
     return html.unescape(entity[0])
-
-
-def _remove_markup(text: str) -> str:
-    if "<" not in text:
-        return text
-    text = _EXPONENT.sub(lambda exponent: exponent[1].translate(_SUPERSCRIPTS), text)
-    return _TAG.sub(lambda tag: "\n" if tag["block"] else "", text)
 
 
 def _remove_unprintable(text: str) -> str:
@@ -148,28 +137,10 @@ def _tidy_spaces(text: str) -> str:
 
 _STEPS: tuple[tuple[str, Callable[[str], str]], ...] = (
     ("escapes", _unescape),
-    ("markup", _remove_markup),
+    ("markup", remove_markup),
     ("control_characters", _remove_unprintable),
     ("symbol_font", _restore_greek),
     ("ligatures", _expand_ligatures),
     ("accents", _compose_accents),
-    (WHITE_SPACE_RULE, _tidy_spaces),
+    (_WHITE_SPACE, _tidy_spaces),
 )
-
-
-def plain_text(field: Field, text: str, changes: list[Change]) -> str:
-    if field != "abstract" and is_plain(text):
-        return text
-    for rule, changed in normalising_steps(text):
-        if rule != WHITE_SPACE_RULE:
-            changes.append(Change(field, rule, text, (changed,)))
-        text = changed
-    return text
-
-
-def cut_language_prefix(field: Field, text: str, changes: list[Change]) -> tuple[str, str | None]:
-    """From "[pt] Risco", the text "Risco" and its language."""
-    if prefix := _LANGUAGE_PREFIX.match(text):
-        changes.append(Change(field, "language_prefix", text, (text[prefix.end() :],)))
-        return text[prefix.end() :], prefix[1]
-    return text, None

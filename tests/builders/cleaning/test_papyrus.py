@@ -1,12 +1,16 @@
 """The recipe `papyrus-2022`, on made-up pages and on the first of the paper's own."""
 
 import shutil
+import sys
 from importlib.metadata import distribution
 
 import pytest
 
 from benchmarks.papyrus_reproduction import reproduce
 from harness.items import abstract, built, drops, item_page, rows
+from kpcorpus.builders.cleaning.papyrus import clean_as_papyrus, require_fasttext
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.records import Record
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -31,6 +35,13 @@ def test_the_papers_rules_and_its_faults(tmp_path):
         (english, ["Canada", "Canada", "weather"]),
     ]
     assert len(rows(tmp_path, "joined")[0]["keyphrases"]) == 7
+
+
+def test_without_fasttext_the_first_record_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ftlangdetect", None)
+    require_fasttext.cache_clear()
+    with pytest.raises(KpcorpusError, match=r"\[papyrus\]"):
+        clean_as_papyrus(Record(), None)
 
 
 def test_a_text_stays_only_in_its_latest_split(tmp_path):

@@ -1,7 +1,10 @@
+import html
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.theses import ABSTRACTS, cleaned
 from kpcorpus.builders.cleaning.plain_text import is_plain, normalise
 
 PIECES = [*"&<>;#/ \n\t\xa0\xad\x92\u0301\u0338\u0131\ufb01\u2029pe", "amp;", "lt;", "#38;", "<b>"]
@@ -32,6 +35,57 @@ def test_text_is_made_plain(text, plain):
 )
 def test_what_only_looks_like_markup_stays(text):
     assert normalise(text) == text
+
+
+@pytest.mark.parametrize("written", [str, html.escape, lambda text: f"<p>{html.escape(text)}</p>"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We read the tags <title> and <table> of each page.",
+        "Pages often lack a <title>, and misuse <table>.",
+        "the <b> element",
+        "The <p> element",
+        "<table>",
+        "<table> and <div> layouts",
+        "In HTML, <br> ends a line, and so does <br/> in XHTML.",
+        "Authors prefer <br> to <p> tags.",
+        "Why <br> is no substitute for <blockquote>",
+        "La balise <li> et l'élément <dc:title>",
+        "Text between the <title> and </title> tags",
+        "The <title> tag is closed by </title> in each case.",
+        'The <img src="a.png"> element',
+        "使用<table>标签",
+        "the mean velocity <u> is low",
+    ],
+)
+def test_tags_that_a_text_speaks_of_stay(text, written):
+    assert normalise(written(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("<p>One.<p>Two.", "One.\nTwo."),
+        ("<p> We parse HTML. <br> Tags are counted. <br>", "We parse HTML.\nTags are counted."),
+        ("a line that is <br> wrapped", "a line that is\nwrapped"),
+        ("in <i> E. coli </i> cells", "in E. coli cells"),
+        ("uses <b> HTML </b> pages", "uses HTML pages"),
+        ("<i>E. coli <i> cells", "E. coli cells"),
+        ("<b> Results: none </div>", "Results: none"),
+        ("<title>Aim</title>Use <b> for <b>bold</b>", "Aim\nUse <b> for bold"),
+        ("the <code>&lt;table&gt;</code> element", "the <table> element"),
+    ],
+)
+def test_markup_goes_even_where_it_is_untidy(text, plain):
+    assert normalise(text) == plain
+
+
+def test_a_row_keeps_the_tags_that_its_fields_speak_of():
+    abstract = ABSTRACTS["en"] + " We count the tags <title> and <table>."
+    keyphrases = ["the <b> element", "<table>", "<br> tag"]
+    [row] = cleaned([abstract], keyphrases, titles=["On <title>"]).rows
+    assert (row.title, row.abstract) == ("On <title>", abstract)
+    assert [keyphrase.text for keyphrase in row.keyphrases] == keyphrases
 
 
 @given(untidy)
