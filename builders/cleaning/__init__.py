@@ -8,11 +8,9 @@ from kpcorpus.builders.cleaning.papyrus import clean_as_papyrus
 from kpcorpus.builders.cleaning.theses import clean_thesis
 from kpcorpus.records import Record
 
-# A cleaner takes the record and its source's `separator`. It never drops the record: the caller
-# does, when there is no row or no keyphrase.
-Cleaner = Callable[[Record, str | None], Cleaned]
-
-CLEANERS: dict[str, Cleaner] = {
+# A cleaner takes the record and its source's `separator`. The caller drops a record that is left
+# with no row or no keyphrase.
+CLEANERS: dict[str, Callable[[Record, str | None], Cleaned]] = {
     "theses": clean_thesis,
     "papyrus-2022": clean_as_papyrus,
     "news": clean_news,

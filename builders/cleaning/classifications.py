@@ -16,7 +16,7 @@ _TEX_DASH = re.compile(r"(\w{1,30})--(\w{1,30})")
 
 
 def find_codes(subject: str, context: str) -> tuple[str, int] | None:
-    """The rule that makes codes of a subject, and the place from which it does."""
+    """The rule that makes codes of a subject, and the offset from which it does."""
     for rule, pattern in _CLASSIFICATIONS.items():
         if pattern.search(subject):
             return None if _is_used_in(context, subject) else (rule, 0)

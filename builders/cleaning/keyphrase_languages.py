@@ -49,10 +49,10 @@ def keyphrase_languages(
     # An abstract for which no keyphrase was written gets no row of names alone.
     indexed = {code: text for code, text in abstracts.items() if code in chosen}
     return [
-        _languages_sharing(phrase.text, place, chosen, evidence, indexed)
-        if listed[spellings[place]] == 1 and sum(evidence.present[place]) > 1
-        else (chosen[place],)
-        for place, phrase in enumerate(phrases)
+        _languages_sharing(phrase.text, index, chosen, evidence, indexed)
+        if listed[spellings[index]] == 1 and sum(evidence.present[index]) > 1
+        else (chosen[index],)
+        for index, phrase in enumerate(phrases)
     ]
 
 
@@ -60,7 +60,7 @@ def _likeliest_path(scores: list[list[float]]) -> list[int]:
     """The better of two ways to read the list: in runs, and with languages alternating."""
     count = len(scores)
     scores = [[scores[0][0] + _NOT_FIRST_ABSTRACTS, *scores[0][1:]], *scores[1:]]
-    switches = [_SWITCH_EARLY if 2 * place < count else _SWITCH_LATE for place in range(count)]
+    switches = [_SWITCH_EARLY if 2 * index < count else _SWITCH_LATE for index in range(count)]
     if count % 2 == 0:
         switches[count // 2] = _SWITCH_HALFWAY
     total, path = best_path(scores, 0, switches)
@@ -81,16 +81,16 @@ def _spread_repeats(spellings: list[str], evidence: Evidence, path: list[int]) -
     """A phrase that is listed again, as "Canada" is, stands for the list's other language."""
     spread, used, slips = list(path), sorted(set(path)), 0
     taken: defaultdict[str, set[int]] = defaultdict(set)
-    for place, phrase in enumerate(spellings):
-        if path[place] in taken[phrase] and (free := [s for s in used if s not in taken[phrase]]):
-            scores = evidence.scores[place]
+    for index, phrase in enumerate(spellings):
+        if path[index] in taken[phrase] and (free := [s for s in used if s not in taken[phrase]]):
+            scores = evidence.scores[index]
             other = max(free, key=scores.__getitem__)
-            is_present = any(evidence.present[place][other : other + 1])
-            if is_present or scores[path[place]] - scores[other] < _MAX_DOUBT_OF_REPEAT:
-                spread[place] = other
+            is_present = any(evidence.present[index][other : other + 1])
+            if is_present or scores[path[index]] - scores[other] < _MAX_DOUBT_OF_REPEAT:
+                spread[index] = other
             else:
                 slips += 1
-        taken[phrase].add(spread[place])
+        taken[phrase].add(spread[index])
     return spread if slips <= _MAX_SLIPS else path
 
 
@@ -100,22 +100,22 @@ def _keep_unless_clearly_foreign(
     """The path, with each doubtful phrase given back to the abstract that suits it best."""
     abstracts = len(evidence.present[0])
     leads = {
-        place: evidence.scores[place][state] - max(evidence.scores[place][:abstracts])
-        for place, state in enumerate(path)
+        index: evidence.scores[index][state] - max(evidence.scores[index][:abstracts])
+        for index, state in enumerate(path)
         if state >= abstracts
     }
     totals: defaultdict[str, float] = defaultdict(float)
-    for place, lead in leads.items():
-        language = evidence.languages[path[place]]
-        if language == "en" or lead >= _MORE_THAN_A_NAME or not _may_be_name(phrases[place].text):
+    for index, lead in leads.items():
+        language = evidence.languages[path[index]]
+        if language == "en" or lead >= _MORE_THAN_A_NAME or not _may_be_name(phrases[index].text):
             totals[language] += lead
     kept = list(path)
-    for place, lead in leads.items():
-        language = evidence.languages[path[place]]
+    for index, lead in leads.items():
+        language = evidence.languages[path[index]]
         is_sure = totals[language] >= (_ENGLISH_TOTAL if language == "en" else _OTHER_TOTAL)
-        is_loanword = any(evidence.present[place])
+        is_loanword = any(evidence.present[index])
         if not is_sure or is_loanword or lead < _MIN_LEAD:
-            kept[place] = max(range(abstracts), key=evidence.scores[place].__getitem__)
+            kept[index] = max(range(abstracts), key=evidence.scores[index].__getitem__)
     return kept
 
 
@@ -128,15 +128,15 @@ def _may_be_name(phrase: str) -> bool:
 
 
 def _languages_sharing(
-    phrase: str, place: int, chosen: Sequence[str], evidence: Evidence, abstracts: Mapping[str, str]
+    phrase: str, index: int, chosen: Sequence[str], evidence: Evidence, abstracts: Mapping[str, str]
 ) -> tuple[str, ...]:
     """The language chosen for a phrase, and the others whose abstracts write it as a name too."""
-    own = chosen[place]
-    is_inside_run = 0 < place < len(chosen) - 1 and chosen[place - 1] == own == chosen[place + 1]
+    own = chosen[index]
+    is_inside_run = 0 < index < len(chosen) - 1 and chosen[index - 1] == own == chosen[index + 1]
     # Depositors who list "Canada" or "Internet" amid French words tag it as French alone.
     if phrase.islower() or (is_inside_run and is_everyday_word(phrase, abstracts)):
         return (own,)
-    scores = dict(zip(evidence.languages, evidence.scores[place], strict=True))
+    scores = dict(zip(evidence.languages, evidence.scores[index], strict=True))
     sharing = [
         language
         for language, text in abstracts.items()

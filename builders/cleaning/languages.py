@@ -1,7 +1,7 @@
 """The language of a text or of a source's tag, as an ISO 639-1 code wherever one exists.
 
-The library walks its automaton byte by byte in Python and scores one text a call, which would
-take most of a build's time. Here NumPy does both, in whole numbers, so that every machine agrees.
+The model is py3langid's, but its API is too slow and gives other scores: docs/cleaning.md has the
+figures. Here NumPy scores many texts at once, in whole numbers, so that every machine agrees.
 """
 
 import tomllib
@@ -58,6 +58,25 @@ class LanguageModel:
             offsets += letters[back : back + len(text)]
             states = self._transitions.take(offsets)
         return self._features.take(states)
+
+
+@cache
+def language_model() -> LanguageModel:
+    from py3langid.langid import MODEL_DIR, MODEL_FILE
+    from py3langid.modelio import load_model
+
+    likelihoods, _, labels, transitions, rows, features = load_model(MODEL_DIR / MODEL_FILE)
+    # A last row of zeros is what the automaton's -1, "no feature here", picks.
+    costs = np.zeros((len(likelihoods) + 1, len(labels) + -len(labels) % 4), np.uint8)
+    costs[:-1, : len(labels)] = _cost_of_each_half_float()[likelihoods.view(np.uint16)]
+    offsets = np.asarray(rows, np.intp) * 256
+    return LanguageModel(labels, np.array(transitions), offsets, np.asarray(features), costs)
+
+
+def _cost_of_each_half_float() -> NDArray[np.uint8]:
+    """Looking the 65,536 values up is much quicker than arithmetic on 14 million of them."""
+    values = np.nan_to_num(np.arange(2**16, dtype=np.uint16).view(np.float16)).astype(np.float32)
+    return np.rint(values * -_STEPS_PER_NAT).clip(0, 255).astype(np.uint8)
 
 
 def language_of(text: str) -> str:
@@ -149,22 +168,3 @@ def best_path(
     for origin in reversed(origins):
         path.append(origin[path[-1]])
     return max(totals), path[::-1]
-
-
-@cache
-def language_model() -> LanguageModel:
-    from py3langid.langid import MODEL_DIR, MODEL_FILE
-    from py3langid.modelio import load_model
-
-    likelihoods, _, labels, transitions, rows, features = load_model(MODEL_DIR / MODEL_FILE)
-    # A last row of zeros is what the automaton's -1, "no feature here", picks.
-    costs = np.zeros((len(likelihoods) + 1, len(labels) + -len(labels) % 4), np.uint8)
-    costs[:-1, : len(labels)] = _cost_of_each_half_float()[likelihoods.view(np.uint16)]
-    offsets = np.asarray(rows, np.intp) * 256
-    return LanguageModel(labels, np.array(transitions), offsets, np.asarray(features), costs)
-
-
-def _cost_of_each_half_float() -> NDArray[np.uint8]:
-    """Looking the 65,536 values up is much quicker than arithmetic on 14 million of them."""
-    values = np.nan_to_num(np.arange(2**16, dtype=np.uint16).view(np.float16)).astype(np.float32)
-    return np.rint(values * -_STEPS_PER_NAT).clip(0, 255).astype(np.uint8)

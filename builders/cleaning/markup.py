@@ -37,11 +37,13 @@ _NEARBY = 60  # characters
 
 def remove_markup(text: str) -> str:
     """Pairs go first, so that a lone tag is judged among the words around it."""
-    if "<" not in text:
+    if "<" not in text or _is_one_tag(text):
         return text
     text = _EXPONENT.sub(lambda exponent: exponent[1].translate(_SUPERSCRIPTS), text)
     text = _without(text, _paired(text))
     tags = list(_TAG.finditer(text))
+    if _is_one_tag(text.strip()) and _name(tags[0]) not in _NEEDS_NO_END_TAG:
+        return text
     in_use = {_name(tag) for tag in tags if not _stands_as_word(tag)} | _NEEDS_NO_END_TAG
     names_tags = any(_is_bare(tag) and _name(tag) not in in_use for tag in tags)
     return _without(text, {tag.start() for tag in tags if not _is_mention(tag, names_tags)})
@@ -69,11 +71,15 @@ def _paired(text: str) -> set[int]:
 
 def _is_mention(tag: re.Match[str], text_names_tags: bool) -> bool:
     """A tag that could well be markup without its pair needs a sign that tags are the subject."""
-    if _is_bare(tag) and tag[0] == tag.string:
-        return True
     return _stands_as_word(tag) and (
         (text_names_tags and _is_bare(tag)) or _are_discussed(tag, tag)
     )
+
+
+def _is_one_tag(text: str) -> bool:
+    """As a keyphrase can be."""
+    tag = _TAG.fullmatch(text)
+    return tag is not None and _is_bare(tag)
 
 
 def _is_bare(tag: re.Match[str]) -> bool:

@@ -22,30 +22,32 @@ def without_platform_headings(
     record: Record, changes: list[Change]
 ) -> tuple[Sequence[Subject], tuple[str, ...]]:
     """The authors' subjects, and the platform's headings as cleaned keyphrases."""
-    places = _places_of_headings(record)
-    if not places:
+    positions = _heading_positions(record)
+    if not positions:
         return record.subjects, ()
-    headings = [record.subjects[place] for place in sorted(places)]
+    headings = [record.subjects[position] for position in sorted(positions)]
     changes.extend(Change("keyphrase", "platform_heading", heading.value) for heading in headings)
-    subjects = [subject for place, subject in enumerate(record.subjects) if place not in places]
+    subjects = [
+        subject for position, subject in enumerate(record.subjects) if position not in positions
+    ]
     return subjects, distinct(clean_keyphrases(headings, "", None, changes=[]))
 
 
-def _places_of_headings(record: Record) -> set[int]:
+def _heading_positions(record: Record) -> set[int]:
     identifier = record.identifier or ""
     values = [subject.value for subject in record.subjects]
     if _ARXIV.fullmatch(identifier):
-        places = set(range(len(values)))
+        positions = set(range(len(values)))
     elif _is_from(_EPRINTS, record):
         # Its subjects are nodes of a tree. A few sites add the keywords, as one list.
-        places = {place for place, value in enumerate(values) if not _is_list(value)}
+        positions = {position for position, value in enumerate(values) if not _is_list(value)}
     elif _is_from(_DIGITAL_COMMONS, record):
-        places = _closing_disciplines(values)
+        positions = _closing_disciplines(values)
     elif _OJS.fullmatch(identifier):
-        places = _around_keywords(record)
+        positions = _around_keywords(record)
     else:
         return set()
-    return {place for place in places if record.subjects[place].role is None}
+    return {position for position in positions if record.subjects[position].role is None}
 
 
 def _is_from(platform: re.Pattern[str], record: Record) -> bool:
@@ -66,13 +68,13 @@ def _closing_disciplines(values: list[str]) -> set[int]:
 def _around_keywords(record: Record) -> set[int]:
     """For each locale, OJS 2 gives a discipline, the keywords as one list, and a class."""
     by_locale: defaultdict[str | None, list[int]] = defaultdict(list)
-    for place, subject in enumerate(record.subjects):
-        by_locale[subject.language].append(place)
+    for position, subject in enumerate(record.subjects):
+        by_locale[subject.language].append(position)
     return {
-        place
-        for places in by_locale.values()
-        if len(places) == 3 and _is_list(record.subjects[places[1]].value)
-        for place in places[::2]
+        position
+        for positions in by_locale.values()
+        if len(positions) == 3 and _is_list(record.subjects[positions[1]].value)
+        for position in positions[::2]
     }
 
 

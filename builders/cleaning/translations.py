@@ -52,9 +52,9 @@ def _runs(text: str, languages: list[str]) -> list[tuple[str, str]]:
     _, path = best_path(scores.tolist(), 0, [switch] * len(scores))
     runs = []
     for state, run in groupby(range(len(path)), key=path.__getitem__):
-        places = list(run)
-        part = "".join(sentences[place] for place in places).strip()
-        totals = np.sort(scores[places].sum(axis=0))
+        indices = list(run)
+        part = "".join(sentences[index] for index in indices).strip()
+        totals = np.sort(scores[indices].sum(axis=0))
         if len(totals) > 1 and totals[-1] - totals[-2] < _PURE_NATS_PER_CHARACTER * len(part):
             return []
         runs.append((languages[state], part))

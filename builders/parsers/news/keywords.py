@@ -127,8 +127,8 @@ def _is_cut_from_the_summary(keywords: Sequence[str], article: _Article) -> bool
     """Whether a program made the list from the words of the title or the description."""
     if len(keywords) < _ENOUGH_TO_JUDGE or any(" " in keyword for keyword in keywords):
         return False
-    places = [article.summary.find(keyword.casefold()) for keyword in keywords]
-    in_order = sum(0 <= first < second for first, second in pairwise(places))
+    offsets = [article.summary.find(keyword.casefold()) for keyword in keywords]
+    in_order = sum(0 <= first < second for first, second in pairwise(offsets))
     return in_order >= len(keywords) / 2
 
 

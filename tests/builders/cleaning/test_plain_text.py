@@ -65,6 +65,7 @@ def test_tags_that_a_text_speaks_of_stay(text, written):
 @pytest.mark.parametrize(
     ("text", "plain"),
     [
+        ("<p><br></p>", ""),
         ("<p>One.<p>Two.", "One.\nTwo."),
         ("<p> We parse HTML. <br> Tags are counted. <br>", "We parse HTML.\nTags are counted."),
         ("a line that is <br> wrapped", "a line that is\nwrapped"),
