@@ -1,4 +1,4 @@
-"""Writing a commented corpus.toml."""
+"""`init`: start a corpus by writing a commented corpus.toml."""
 
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from kpcorpus.corpus import SETTINGS_FILE
 from kpcorpus.errors import UsageError
 from kpcorpus.hub import repository_name
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.workflows.new_sources import Start, from_files, from_oai, from_preset, from_urls
+from kpcorpus.workflows.new_sources import Draft, from_files, from_oai, from_preset, from_urls
 
 
 @dataclass(frozen=True)
@@ -54,39 +54,41 @@ def init(
     if repo:
         repository_name(repo)
     if preset:
-        start = from_preset(preset)
+        draft = from_preset(preset)
     elif urls:
-        start = from_urls(urls, Path(folder), recipe)
+        draft = from_urls(urls, Path(folder), recipe)
     elif oai:
-        start = from_oai(oai, oai_set, contact, progress)
+        draft = from_oai(oai, oai_set, contact, progress)
     elif files:
-        start = from_files(Path(files), Path(folder))
+        draft = from_files(Path(files), Path(folder))
     if oai_set:
-        _choose_set(start, oai_set)
-    text = _render(start, recipe or start.recipe, contact, license or start.license, repo)
+        _choose_set(draft, oai_set)
+    text = _render(draft, recipe or draft.recipe, contact, license or draft.license, repo)
     settings = validated(tomllib.loads(text), Settings)
+    _write(path, text)
+    return InitResult(path, settings.recipe, tuple(_notes(draft, settings, path)))
+
+
+def _write(path: Path, text: str) -> None:
     try:
         content = text.encode()
     except UnicodeEncodeError:
-        raise UsageError(
-            f"A name or path is not UTF-8, so {SETTINGS_FILE} cannot hold it."
-        ) from None
+        raise UsageError(f"A name or path is not UTF-8, so {path.name} cannot hold it.") from None
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
-    return InitResult(path, settings.recipe, tuple(_notes(start, settings, path)))
 
 
-def _notes(start: Start, settings: Settings, path: Path) -> Iterator[str]:
-    if start.notice:
-        yield start.notice
+def _notes(draft: Draft, settings: Settings, path: Path) -> Iterator[str]:
+    if draft.notice:
+        yield draft.notice
     if settings.publish and not settings.dataset.license and settings.steps.genre != "news":
         yield f"Before publishing the text, put its licence in {path} as `license`."
     if settings.lacks_contact:
         yield f"Before crawling, put your e-mail address in {path} as `contact`."
 
 
-def _choose_set(start: Start, oai_set: str) -> None:
-    for source in start.sources:
+def _choose_set(draft: Draft, oai_set: str) -> None:
+    for source in draft.sources:
         if source["kind"] != "oai":
             raise UsageError(
                 "--set names an OAI-PMH set, so it needs --oai or a preset that uses it."
@@ -95,7 +97,7 @@ def _choose_set(start: Start, oai_set: str) -> None:
 
 
 def _render(
-    start: Start, recipe: str, contact: str | None, license: str | None, repo: str | None
+    draft: Draft, recipe: str, contact: str | None, license: str | None, repo: str | None
 ) -> str:
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     environment.filters |= {
@@ -104,7 +106,7 @@ def _render(
     }
     template = package_files(__package__).joinpath("templates", "corpus.toml.j2").read_text("utf-8")
     return environment.from_string(template).render(
-        start=start,
+        draft=draft,
         recipe=recipe,
         recipes=all_recipes(),
         contact=contact,

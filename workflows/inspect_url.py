@@ -1,7 +1,7 @@
 """`inspect URL`: what a repository would give, from a sample that is crawled and built for real."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +11,7 @@ from kpcorpus.builders import build
 from kpcorpus.builders.parsers.oai import parse_reply
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers import crawl
+from kpcorpus.credentials import redacted
 from kpcorpus.dataset.schema import read_drops
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError
@@ -63,7 +64,7 @@ def inspect_url(
     Its first `sample` records, of `oai_set` if that is given, go through the recipe `theses`.
     `contact` goes into the User-Agent, and is required unless the repository is on this machine.
     """
-    from kpcorpus.crawlers.oai.probe import probe, trial_settings
+    from kpcorpus.crawlers.oai.probe import probe, trial_settings  # Scrapy is slow to load
 
     if sample < 1:
         raise UsageError(f"The sample must be at least 1 record, not {sample}.")
@@ -81,7 +82,8 @@ def inspect_url(
     with TemporaryDirectory(prefix="kpcorpus-") as folder:
         tables = settings.model_dump(by_alias=True, exclude_unset=True, exclude_none=True)
         Path(folder, SETTINGS_FILE).write_text(tomlkit.dumps(tables), "utf-8")
-        return Preview(**asdict(found), sample=_take_sample(Corpus.open(folder), sample, progress))
+        taken = _take_sample(Corpus.open(folder), sample, progress)
+    return Preview(**asdict(replace(found, endpoint=redacted(found.endpoint))), sample=taken)
 
 
 def _take_sample(corpus: Corpus, size: int, progress: Progress) -> PreviewSample:

@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 
 from kpcorpus.config.recipes import recipe_named
 from kpcorpus.crawlers.lists.url_lists import read_url_list
+from kpcorpus.crawlers.oai.discovery import ForbiddenEndpointError
+from kpcorpus.credentials import redacted
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.progress import Progress
 
@@ -26,7 +28,9 @@ _TERMS = (
 
 
 @dataclass(frozen=True)
-class Start:
+class Draft:
+    """What `init` is about to write."""
+
     sources: list[dict[str, Any]]  # `[[source]]` tables
     recipe: str = "theses"
     license: str | None = None
@@ -40,58 +44,44 @@ class _UrlList:
     keys: dict[str, str | None]  # by URL
 
 
-def from_preset(name: str) -> Start:
+def from_preset(name: str) -> Draft:
     folder = files(__package__) / "presets"
     presets = {path.name.removesuffix(".toml"): path for path in folder.iterdir()}
     if name not in presets:
         raise unknown_choice("preset", name, sorted(presets))
     preset = tomllib.loads(presets[name].read_text("utf-8"))
-    return Start(sources=preset.pop("source"), **preset)
+    return Draft(sources=preset.pop("source"), **preset)
 
 
-def from_files(path: Path, corpus: Path) -> Start:
+def from_files(path: Path, corpus: Path) -> Draft:
     if not path.exists():
         raise UsageError(f"{path} does not exist.")
     # The name opens every `document` and so decides the splits: it must not depend on the path.
-    return Start([{"name": "saved", "kind": "files", "path": path_for_settings(path, corpus)}])
+    return Draft([{"name": "saved", "kind": "files", "path": _path_for_settings(path, corpus)}])
 
 
-def path_for_settings(path: Path, corpus: Path) -> str:
-    """Relative if it lies in or beside the corpus, so that both can move together."""
-    path, corpus = path.resolve(), corpus.resolve()
-    if path.is_relative_to(corpus.parent):
-        return Path(os.path.relpath(path, corpus)).as_posix()
-    return path.as_posix()
-
-
-def source_name(text: str) -> str:
-    """A valid source name made from a host or file name."""
-    return re.sub(r"[^\w.-]+", "-", text).strip(".-") or "source"
-
-
-def from_oai(url: str, oai_set: str | None, contact: str | None, progress: Progress) -> Start:
-    from kpcorpus.crawlers.oai.discovery import ForbiddenEndpointError
-    from kpcorpus.crawlers.oai.probe import probe
+def from_oai(url: str, oai_set: str | None, contact: str | None, progress: Progress) -> Draft:
+    from kpcorpus.crawlers.oai.probe import probe  # Scrapy takes a second to load
 
     try:
         found = probe(url, oai_set=oai_set, contact=contact, list_sets=False, progress=progress)
     except ForbiddenEndpointError as error:
         # The setting that would let an owner in belongs in the very file that is being written.
-        return _start(error.endpoint, "oai_dc", f"{error} Nothing could be checked.")
+        return _oai_draft(error.endpoint, "oai_dc", f"{error} Nothing could be checked.")
     notice = f"Harvesting {found.name or 'the repository'} at {found.endpoint}, as {found.format}."
     if found.records == 0:
         notice += " It lists no records: check with `kpcorpus inspect URL --contact ADDRESS`."
-    return _start(found.endpoint, found.format, notice)
+    return _oai_draft(found.endpoint, found.format, notice)
 
 
-def _start(endpoint: str, metadata_format: str, notice: str) -> Start:
-    name = source_name((urlsplit(endpoint).hostname or "").removeprefix("www."))
+def _oai_draft(endpoint: str, metadata_format: str, notice: str) -> Draft:
+    name = _source_name((urlsplit(endpoint).hostname or "").removeprefix("www."))
     source = {"name": name, "kind": "oai", "url": endpoint, "format": metadata_format}
     # The repository's own words become a comment, where TOML allows no control character.
-    return Start([source], notice="".join(filter(str.isprintable, notice)))
+    return Draft([source], notice="".join(filter(str.isprintable, redacted(notice))))
 
 
-def from_urls(arguments: Sequence[str | Path], corpus: Path, recipe: str | None) -> Start:
+def from_urls(arguments: Sequence[str | Path], corpus: Path, recipe: str | None) -> Draft:
     """A source for each list: from the archive for news, and from the live site otherwise."""
     lists, notes = _without_repeats([_read(str(argument)) for argument in arguments])
     notes += (f"All of {each.path} goes into `{each.split}`." for each in lists if each.split)
@@ -104,12 +94,12 @@ def from_urls(arguments: Sequence[str | Path], corpus: Path, recipe: str | None)
         table = {
             "name": _unused_name(each.path, {source["name"] for source in sources}),
             "kind": "wayback" if is_news else "pages",
-            "urls": path_for_settings(each.path, corpus),
+            "urls": _path_for_settings(each.path, corpus),
             "at": KPTIMES_TIME if is_news else None,
             "split": each.split,
         }
         sources.append({key: value for key, value in table.items() if value})
-    return Start(sources, recipe, notice=" ".join([*notes, _TERMS] if is_news else notes))
+    return Draft(sources, recipe, notice=" ".join([*notes, _TERMS] if is_news else notes))
 
 
 def _read(argument: str) -> _UrlList:
@@ -136,6 +126,19 @@ def _without_repeats(lists: list[_UrlList]) -> tuple[list[_UrlList], list[str]]:
 
 
 def _unused_name(path: Path, taken: set[str]) -> str:
-    name = source_name(path.name.partition(".")[0])
+    name = _source_name(path.name.partition(".")[0])
     numbered = (f"{name}-{number}" for number in range(2, len(taken) + 3))
     return next(choice for choice in (name, *numbered) if choice not in taken)
+
+
+def _path_for_settings(path: Path, corpus: Path) -> str:
+    """Relative if it lies in or beside the corpus, so that both can move together."""
+    path, corpus = path.resolve(), corpus.resolve()
+    if path.is_relative_to(corpus.parent):
+        return Path(os.path.relpath(path, corpus)).as_posix()
+    return path.as_posix()
+
+
+def _source_name(text: str) -> str:
+    """A valid source name made from a host or file name."""
+    return re.sub(r"[^\w.-]+", "-", text).strip(".-") or "source"

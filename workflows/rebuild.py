@@ -1,4 +1,4 @@
-"""`rebuild`: making a dataset again from a URL-only release, and verifying it."""
+"""`rebuild`: make a dataset again from a URL-only release, and verify it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -71,14 +71,15 @@ def rebuild(
     notes = _version_notes(released.kpcorpus)
     overrides = Overrides(archive, delay)
     plan = plan_fetching(released, listed.values(), overrides)
-    found, dataset = list(unfetchable(plan)), None
+    found = [Discrepancy(name, "missing", "", why) for name, why in plan.obstacles.items()]
+    dataset = None
     if plan.locators:
         corpus = write_corpus(folder, released, plan, overrides, contact)
         notes += _crawl(folder, allow_local, progress)
         dataset = _build(folder, workers, progress)
-        found += discrepancies(corpus, listed, plan, has_dataset=dataset is not None)
+        found += _discrepancies(corpus, listed, plan, has_dataset=dataset is not None)
     found.sort(key=lambda each: (each.status, each.document))
-    write_report(folder / REPORT_FILE, found)
+    _write_report(folder / REPORT_FILE, found)
     changed = [each for each in found if each.status == "changed"]
     missing = found[len(changed) :]
     return RebuildResult(
@@ -120,12 +121,7 @@ def _build(folder: Path, workers: int | None, progress: Progress) -> Path | None
         return None
 
 
-def unfetchable(plan: Plan) -> Iterator[Discrepancy]:
-    for document, why in plan.obstacles.items():
-        yield Discrepancy(document, "missing", "", why)
-
-
-def discrepancies(
+def _discrepancies(
     corpus: Corpus, listed: Mapping[str, Listed], plan: Plan, *, has_dataset: bool
 ) -> Iterator[Discrepancy]:
     """A document that was fetched has changed, even if it is no longer fit for the dataset."""
@@ -150,7 +146,7 @@ def discrepancies(
                 yield Discrepancy(document, "missing", url, _why_missing(entry))
 
 
-def write_report(path: Path, found: list[Discrepancy]) -> None:
+def _write_report(path: Path, found: list[Discrepancy]) -> None:
     lines = [list_line("document", "status", "url", "detail")]
     lines += (list_line(each.document, each.status, each.url, each.detail) for each in found)
     with replacing_file(path) as draft:

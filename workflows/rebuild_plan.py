@@ -20,13 +20,15 @@ from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, is_this_machine
 from kpcorpus.crawlers.lists.url_lists import Columns, LineError
 from kpcorpus.dataset.release import Listed, Release, ReleasedSource
 from kpcorpus.errors import UsageError
+from kpcorpus.logs import get_logger
 from kpcorpus.workflows.releases import COPY_FOLDER
+
+log = get_logger(__name__)
 
 LISTS_FOLDER = "lists"
 # A rebuild fetches with these. Any other kind's documents are fetched from their public URLs.
 _REFETCHED_KINDS = ("pages", "oai", "wayback")
 _ONE_URL = Columns("\t", count=1, url=0)
-
 _HEADING = "# `kpcorpus rebuild` writes this file anew on every call, and keeps only `contact`.\n"
 
 
@@ -61,6 +63,9 @@ class _NoLocatorError(Exception):
 def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overrides) -> Plan:
     sources = {source.name: source for source in release.sources}
     plan = Plan({name for name in sources if _is_archived(sources[name], listed, overrides)})
+    for source in release.sources:
+        if source.kind not in _REFETCHED_KINDS:
+            log.info("%s: a `%s` source is rebuilt from its public URLs", source.name, source.kind)
     for line in listed:
         source = sources[line.document.partition(":")[0]]
         try:
@@ -68,40 +73,6 @@ def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overr
         except _NoLocatorError as error:
             plan.obstacles[line.document] = str(error)
     return plan
-
-
-def source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> dict[str, Any]:
-    """A `[[source]]` whose only path is of our own making."""
-    path = f"{LISTS_FOLDER}/{source.name}.tsv"
-    table: dict[str, Any] = {"kind": "pages", "urls": path}
-    if source.name in plan.archived:
-        table = {
-            "kind": "wayback",
-            "urls": path,
-            "archive": overrides.archive or source.archive or WAYBACK_MACHINE,
-            "own_archive": True if overrides.archive else None,
-        }
-    elif source.kind == "oai":
-        if source.url is None:
-            raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
-        table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
-    table = {"name": source.name, **table, "delay": overrides.delay, "separator": source.separator}
-    return {key: value for key, value in table.items() if value is not None}
-
-
-def write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
-    path = corpus / LISTS_FOLDER / f"{source.name}.tsv"
-    path.parent.mkdir(exist_ok=True)
-    documents = plan.documents_by_locator(source.name)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        if source.kind == "oai":
-            file.writelines(f"{identifier}\n" for identifier in documents)
-            return
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(("url", "id"))
-        for url, (document, *others) in documents.items():
-            # The records of a reply that holds several have keys of their own.
-            writer.writerow((url, "" if others else document.partition(":")[2]))
 
 
 def _is_archived(source: ReleasedSource, listed: Iterable[Listed], overrides: Overrides) -> bool:
@@ -155,7 +126,7 @@ def write_corpus(
     tables: dict[str, Any] = {
         "recipe": release.recipe,
         "contact": contact,
-        "source": [source_table(source, plan, overrides) for source in sources],
+        "source": [_source_table(source, plan, overrides) for source in sources],
         "build": release.build.model_dump(exclude_none=True) | {"release": COPY_FOLDER},
         "dataset": {"license": release.license} if release.license else {},
     }
@@ -169,9 +140,43 @@ def write_corpus(
         )
     with corpus.lock("rebuild"):
         for source in sources:
-            write_list(source, plan, folder)
+            _write_list(source, plan, folder)
         (folder / SETTINGS_FILE).write_text(_HEADING + tomlkit.dumps(tables), "utf-8")
     return corpus
+
+
+def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> dict[str, Any]:
+    """A `[[source]]` whose only path is of our own making."""
+    path = f"{LISTS_FOLDER}/{source.name}.tsv"
+    table: dict[str, Any] = {"kind": "pages", "urls": path}
+    if source.name in plan.archived:
+        table = {
+            "kind": "wayback",
+            "urls": path,
+            "archive": overrides.archive or source.archive or WAYBACK_MACHINE,
+            "own_archive": True if overrides.archive else None,
+        }
+    elif source.kind == "oai":
+        if source.url is None:
+            raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
+        table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
+    table = {"name": source.name, **table, "delay": overrides.delay, "separator": source.separator}
+    return {key: value for key, value in table.items() if value is not None}
+
+
+def _write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
+    path = corpus / LISTS_FOLDER / f"{source.name}.tsv"
+    path.parent.mkdir(exist_ok=True)
+    documents = plan.documents_by_locator(source.name)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if source.kind == "oai":
+            file.writelines(f"{identifier}\n" for identifier in documents)
+            return
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(("url", "id"))
+        for url, (document, *others) in documents.items():
+            # The records of a reply that holds several have keys of their own.
+            writer.writerow((url, "" if others else document.partition(":")[2]))
 
 
 def _addresses(tables: list[dict[str, Any]], plan: Plan) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from kpcorpus.config.sources import Source
 from kpcorpus.corpus import Corpus
+from kpcorpus.credentials import redacted
 from kpcorpus.dataset.schema import STATS_FILE, Dataset
 from kpcorpus.folders import readable_version
 from kpcorpus.store.ledger import (
@@ -87,12 +88,12 @@ def _source_status(source: Source, ledger: Ledger) -> SourceStatus:
         kind=source.kind,
         state=_state(crawl),
         last_crawl=crawl.started_at,
-        problem=crawl.problem,
+        problem=crawl.problem and redacted(crawl.problem),
         captured=ledger.count(source.name, CAPTURED),
         to_retry=ledger.count(source.name, TO_RETRY),
         given_up=ledger.count(source.name, GIVEN_UP),
         failures=tuple(
-            Failure(entry.locator, entry.error or "", entry.given_up)
+            Failure(redacted(entry.locator), redacted(entry.error or ""), entry.given_up)
             for entry in failed[:_FAILURES_SHOWN]
         ),
     )

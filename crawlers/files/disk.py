@@ -14,13 +14,16 @@ from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.files.containers import File, is_hidden
 from kpcorpus.crawlers.files.streams import Broken, Found, Unusable
 from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
+
+log = get_logger(__name__)
 
 _READ_IN_FULL = "files"  # a bookmark: the fingerprint of the files when they were last all read
 
 
 @dataclass(frozen=True, slots=True)
-class Saved:
+class SavedFile:
     path: str
     name: str  # within the source
     is_source: bool  # the source's `path` is this very file
@@ -52,11 +55,12 @@ def read_files(source: FilesSource, context: CrawlContext) -> None:
     root = context.corpus.resolve(source.path)
     if not root.exists():
         raise UsageError(f"{root} does not exist. `path` is relative to corpus.toml.")
-    saved = list(saved_files(root, context.corpus))
+    saved = list(_saved_files(root, context.corpus))
     if not saved:
         raise KpcorpusError(f"{root} holds no files.")
     fingerprint = _fingerprint(root, saved)
     if fingerprint == context.recorder.bookmark(_READ_IN_FULL) and not context.full:
+        log.info("%s: skipped, since no file's size or time has changed", source.name)
         return
     context.recorder.set_bookmark(_READ_IN_FULL, None)
     if not _record(saved, context):
@@ -67,14 +71,14 @@ def read_files(source: FilesSource, context: CrawlContext) -> None:
         context.recorder.set_bookmark(_READ_IN_FULL, fingerprint)
 
 
-def _fingerprint(root: Path, saved: list[Saved]) -> str:
+def _fingerprint(root: Path, saved: list[SavedFile]) -> str:
     digest = hashlib.sha256(bytes(root))
     for file in saved:
         digest.update(ascii((file.name, file.stamp)).encode())
     return digest.hexdigest()
 
 
-def _record(saved: list[Saved], context: CrawlContext) -> bool:
+def _record(saved: list[SavedFile], context: CrawlContext) -> bool:
     """Record what the files hold, and tell whether that was done within the limit."""
     recorder = context.recorder
     for origin, found in _current_contents(saved, context):
@@ -93,32 +97,32 @@ def _record(saved: list[Saved], context: CrawlContext) -> bool:
     return True
 
 
-def _current_contents(saved: list[Saved], context: CrawlContext) -> Iterator[tuple[str, Found]]:
+def _current_contents(saved: list[SavedFile], context: CrawlContext) -> Iterator[tuple[str, Found]]:
     """Of a URL's captures in WARCs, the latest one counts, and a page goes before an error.
 
     One that would replace a stored capture waits for a second reading, since the stored one may
     yet turn up and be the better.
     """
     best: dict[str, tuple[bool, datetime]] = {}
-    waiting: dict[str, int] = {}  # by locator, its place among the contents
-    for place, (origin, found) in enumerate(_contents(saved, context)):
+    waiting: dict[str, int] = {}  # by locator, its index among the contents
+    for index, (origin, found) in enumerate(_contents(saved, context)):
         if isinstance(found, Capture) and found.url:
             rank = found.status == 200, found.captured_at
             if rank < best.get(found.locator, rank):
                 continue
             best[found.locator] = rank
             if context.recorder.would_replace(found):
-                waiting[found.locator] = place
+                waiting[found.locator] = index
                 continue
             waiting.pop(found.locator, None)
         if not (isinstance(found, Unusable) and found.locator in best):
             yield origin, found
-    for place, (origin, found) in enumerate(_contents(saved, context) if waiting else ()):
-        if waiting.get(found.locator) == place:
+    for index, (origin, found) in enumerate(_contents(saved, context) if waiting else ()):
+        if waiting.get(found.locator) == index:
             yield origin, found
 
 
-def _contents(saved: list[Saved], context: CrawlContext) -> Iterator[tuple[str, Found]]:
+def _contents(saved: list[SavedFile], context: CrawlContext) -> Iterator[tuple[str, Found]]:
     """Everything found, with the file on disk that holds it."""
     done = 0
     for files_read, file in enumerate(saved):
@@ -131,24 +135,24 @@ def _contents(saved: list[Saved], context: CrawlContext) -> Iterator[tuple[str, 
             )  # archives hold more
 
 
-def saved_files(root: Path, corpus: Corpus) -> Iterator[Saved]:
+def _saved_files(root: Path, corpus: Corpus) -> Iterator[SavedFile]:
     """Links are followed, each folder is read once, and the corpus's own files are left out."""
     own = (corpus.raw, corpus.dataset, corpus.dropped, corpus.folder / SETTINGS_FILE)
     visited = {_identity(path.stat()) for path in own if path.exists()}
 
-    def under(path: str, name: str) -> Iterator[Saved]:
+    def under(path: str, name: str) -> Iterator[SavedFile]:
         try:
             status = Path(path).stat()
             if _identity(status) in visited:
                 return
             if not stat.S_ISDIR(status.st_mode):
                 stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-                yield Saved(path, name or root.name, not name, status.st_mtime, stamp)
+                yield SavedFile(path, name or root.name, not name, status.st_mtime, stamp)
                 return
             visited.add(_identity(status))
             children = sorted(entry.name for entry in os.scandir(path) if not is_hidden(entry.name))
         except OSError as error:
-            yield Saved(path, name or root.name, not name, error=error.strerror)
+            yield SavedFile(path, name or root.name, not name, error=error.strerror)
             return
         for child in children:
             yield from under(f"{path}{os.sep}{child}", f"{name}/{child}" if name else child)

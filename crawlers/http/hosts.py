@@ -10,15 +10,18 @@ from urllib.parse import urlsplit
 
 from kpcorpus.config.sources import WebSource
 from kpcorpus.crawlers.http.failures import HostDownError, NoConnectionError, UnavailableError
+from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
 
-_SHORTEST_STEP = 0.05  # seconds; errors are met with some patience even where pacing is off
-_LONGEST_BACK_OFF = 120.0
+log = get_logger(__name__)
 
 ATTEMPTS = 3
 PATIENT_ATTEMPTS = 6  # for a host that has answered before, or that says when to come back
 LONGEST_PAUSE = 900  # seconds; a host that asks for more is left to the next crawl
 _PAUSE_WORTH_A_NOTE = 10
+_SHORTEST_STEP = 0.05  # seconds; errors are met with some patience even where pacing is off
+_LONGEST_BACK_OFF = 120.0
+
 OVERLOADED = (429, 503)
 FOUND = (200, 203, 204)  # not 202, with which some walls against bots answer
 GONE = (404, 410)
@@ -50,18 +53,6 @@ class Pace:
         return min(max(self.delay, _SHORTEST_STEP) * 2.0**attempt, _LONGEST_BACK_OFF)
 
 
-def host_of(url: str) -> str:
-    try:
-        return urlsplit(url).netloc.rpartition("@")[2].lower()
-    except ValueError:  # a list may hold a broken address, which is refused when its turn comes
-        return ""
-
-
-def is_transient(reply: Capture) -> bool:
-    """Whether the status says that the same request may succeed in a moment."""
-    return reply.status in (408, 429) or reply.status >= 500
-
-
 class Host:
     def __init__(self, name: str, source: WebSource, note: Callable[[str], None]) -> None:
         self.name = name
@@ -84,10 +75,12 @@ class Host:
                     raise self.give_up(
                         f"Cannot reach {self.name}: {error}. Check the address, or try again later."
                     ) from None
+                log.info("%s: trying again, after attempt %d: %s", self.name, attempt, error)
                 self.pace.pause(self.pace.back_off(attempt))
-            except UnavailableError:
+            except UnavailableError as error:
                 if attempt >= ATTEMPTS:
                     raise
+                log.info("%s: trying again, after attempt %d: %s", self.name, attempt, error)
                 await asyncio.sleep(self.pace.back_off(attempt))
             else:
                 if not retry_if(reply) or not await self._wait_to_retry(reply, attempt):
@@ -102,6 +95,7 @@ class Host:
 
     def give_up(self, why: str) -> HostDownError:
         """Send nothing more in this crawl. The result is the error to raise."""
+        log.info("%s: given up for this crawl: %s", self.name, why)
         self._why_down = why
         return HostDownError(self.name, why)
 
@@ -123,11 +117,27 @@ class Host:
         if asked is not None and asked > LONGEST_PAUSE:
             raise self.give_up(f"{self.name} asks us to come back in {asked / 60:,.0f} minutes.")
         again = attempt < (ATTEMPTS if asked is None else PATIENT_ATTEMPTS)
+        if again:
+            log.info(
+                "%s: trying again, after attempt %d: HTTP %d", reply.url, attempt, reply.status
+            )
         if asked or reply.status in OVERLOADED:
             self.pause(asked or self.pace.back_off(attempt))
         elif again:
             await asyncio.sleep(self.pace.back_off(attempt))
         return again
+
+
+def host_of(url: str) -> str:
+    try:
+        return urlsplit(url).netloc.rpartition("@")[2].lower()
+    except ValueError:  # a list may hold a broken address, which is refused when its turn comes
+        return ""
+
+
+def is_transient(reply: Capture) -> bool:
+    """Whether the status says that the same request may succeed in a moment."""
+    return reply.status in (408, 429) or reply.status >= 500
 
 
 def retry_after(reply: Capture) -> float | None:

@@ -16,7 +16,11 @@ from kpcorpus.crawlers.http.failures import (
     UnavailableError,
 )
 from kpcorpus.crawlers.http.hosts import LONGEST_PAUSE, Host, is_transient
+from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
+from kpcorpus.text.decoding import decode
+
+log = get_logger(__name__)
 
 AGENT = "kpcorpus"
 _VALID_SECONDS = 24 * 3600
@@ -52,7 +56,8 @@ class Robots:
             reply = await self._fetch(address)
             if is_transient(reply):
                 raise UnavailableError(f"HTTP {reply.status}")
-        except RefusedError:  # too large, or redirected without end or out of bounds
+        except RefusedError as error:  # too large, or redirected without end or out of bounds
+            log.info("%s is taken to allow everything: %s", address, error)
             return Protego.parse("")
         except UnavailableError as error:
             if isinstance(error, HostDownError) and error.host == host.name:
@@ -62,7 +67,7 @@ class Robots:
                 "Try again later."
             ) from None
         rules = reply.body[:_READ_BYTES] if reply.status == 200 else b""
-        return Protego.parse(rules.decode("utf-8-sig", "replace"))
+        return Protego.parse(decode(rules, "replace"))
 
     def _apply_delay(self, rules: Protego, host: Host) -> None:
         delay = rules.crawl_delay(AGENT) or 0

@@ -4,28 +4,24 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from w3lib.encoding import read_bom
-
 from kpcorpus.errors import UsageError
+from kpcorpus.text.decoding import text_stream
 
 NOT_UTF8 = "it is not UTF-8 text. Save the list again in that encoding."
 _PADDING = " \t\r\n\xa0\ufeff\u200b\x1a,;"  # empty columns too
 _EMPTY_CELLS = _PADDING + '"'
-
-Line = tuple[int, str]  # with its number
-
 _HEADERS = ("identifier", "identifiers", "id")
 # The protocol forbids spaces, but a few servers have them after "oai:host:".
 _WORDS_OR_COLUMNS = re.compile(r'[^:]*[ ,;|]|.*"')
+
+Line = tuple[int, str]  # with its number
 
 
 def lines_of(path: Path) -> Iterator[Line]:
     """The lines that are not empty. A byte that is no text becomes U+FFFD."""
     try:
-        with path.open("rb") as file:
-            encoding = read_bom(file.read(4))[0] or "utf-8"
-        with path.open(encoding=encoding, errors="replace") as file:
-            for number, line in enumerate(file, start=1):
+        with path.open("rb") as file, text_stream(file, "replace") as lines:
+            for number, line in enumerate(lines, start=1):
                 if line.lstrip(_EMPTY_CELLS):
                     yield number, line.lstrip("\ufeff").rstrip(_PADDING)
     except OSError as error:

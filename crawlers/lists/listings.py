@@ -22,8 +22,11 @@ from kpcorpus.crawlers.http.hosts import host_of
 from kpcorpus.crawlers.http.tasks import for_each
 from kpcorpus.crawlers.spider import SourceT, Spider
 from kpcorpus.errors import KpcorpusError
+from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
 from kpcorpus.store.ledger import CAPTURED, Entry
+
+log = get_logger(__name__)
 
 MAX_FAILURES_IN_A_ROW = 50  # then the trouble may be the site's, and not the pages'
 _MAX_AT_ONCE = 64
@@ -114,10 +117,13 @@ class ListSpider(Spider[SourceT]):
         at_once = min(self.source.concurrency * len(self._hosts), _MAX_AT_ONCE)
         urls = takewhile(lambda _: not self._over_limit, self.listing.urls)
         await for_each(urls, self._visit, at_once=max(at_once, 1))
+        log.info("%s: %d of %d pages were due", self.source.name, self._asked, self._done)
         if self._over_limit:
             self.context.stopped_at_limit()
         elif self.listing.complete:
             self.recorder.delete_unlisted(self.recorder.crawl)
+        else:
+            log.info("%s: nothing is deleted, since the list is incomplete", self.source.name)
         if self._first_error and not self.recorder.count_captured():
             self._explain_having_nothing(self._first_error)
 
@@ -188,6 +194,8 @@ def _latest_sweep(source: WebSource, context: CrawlContext) -> int:
     sweep = context.recorder.bookmark("sweep") or {"crawl": 0, "started_at": now.isoformat()}
     age = (now - datetime.fromisoformat(sweep["started_at"])) / timedelta(days=1)
     if context.full or (age >= source.sweep_days and not context.rebuilding):
+        why = "asked for" if context.full else f"the last: {sweep['started_at']}"
+        log.info("%s: a sweep begins (%s)", source.name, why)
         sweep = {"crawl": context.recorder.crawl, "started_at": now.isoformat()}
     context.recorder.set_bookmark("sweep", sweep)
     return int(sweep["crawl"])
@@ -200,5 +208,7 @@ def _latest_rules(source: WebSource, context: CrawlContext) -> int:
     latest = context.recorder.bookmark("permissions") or {"crawl": 0, "rules": {}}
     # A rule that an older kpcorpus did not write down has not changed.
     crawl = int(latest["crawl"]) if rules | latest["rules"] == rules else context.recorder.crawl
+    if crawl == context.recorder.crawl:
+        log.info("%s: the settings have changed, so pages given up are due", source.name)
     context.recorder.set_bookmark("permissions", {"crawl": crawl, "rules": rules})
     return crawl

@@ -3,6 +3,7 @@
 import gzip
 import re
 import zlib
+from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from lxml import etree
 
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.http.hosts import GONE
 from kpcorpus.crawlers.lists.listings import Listing
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES, MAX_SITEMAPS
@@ -34,7 +36,7 @@ class Sitemap:
 
 def read_sitemap(body: bytes, url: str) -> Sitemap:
     """Read a sitemap found at `url`. Unlike Scrapy's reader, this never returns half of one."""
-    content = _unzipped(body).removeprefix(b"\xef\xbb\xbf").lstrip()
+    content = _unzipped(body).removeprefix(BOM_UTF8).lstrip()  # lxml does the decoding
     if _TEXT_SITEMAP.match(content):
         return Sitemap(dict.fromkeys(content.decode("utf-8", "replace").split()), [])
     content = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", content)
@@ -107,7 +109,7 @@ def _body(reply: Capture) -> bytes:
     if reply.status == 200:
         return reply.body
     problem = f"HTTP {reply.status}"
-    raise NotASitemapError(problem) if reply.status in (404, 410) else UnavailableError(problem)
+    raise NotASitemapError(problem) if reply.status in GONE else UnavailableError(problem)
 
 
 def _unzipped(body: bytes) -> bytes:

@@ -28,7 +28,6 @@ _ID_TAB_URL = re.compile(
 )
 _SECOND_URL = re.compile(r"[,;|](https?://|www\.)")
 _LAST_CELL = re.compile(r"/[^/]*[,;|][\w:-]+$")  # as in https://example.org/a,2019
-
 _FIRST_LINES = 20  # in which to look for a header, or else for the columns
 
 

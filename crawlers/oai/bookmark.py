@@ -1,6 +1,6 @@
 """What one harvest of a source leaves for the next."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import Self
 
@@ -8,15 +8,18 @@ import msgspec
 
 from kpcorpus.config.sources import OaiSource
 from kpcorpus.crawlers.oai.endpoint import base_url
+from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import Reply
 from kpcorpus.store.recorder import Recorder
+
+log = get_logger(__name__)
 
 OVERLAP = timedelta(days=2)  # DSpace indexes a change a day after its datestamp
 _NAME = "harvest"
 
 
 @dataclass
-class Place:
+class Cursor:
     """How far a list has been read."""
 
     token: str | None = None  # of the next page
@@ -32,8 +35,7 @@ class Place:
         self.token, self.received, self.size = None, 0, 0
 
 
-@dataclass
-class Harvest:
+class Harvest(msgspec.Struct):
     """One pass over the list, which may take several crawls."""
 
     first_crawl: int
@@ -41,7 +43,7 @@ class Harvest:
     since: date | None  # None for a sweep
     server_date: date | None = None  # the first reply's `responseDate`
     stalls: int = 0  # crawls that could not get through the list
-    place: Place = field(default_factory=Place)
+    cursor: Cursor = msgspec.field(default_factory=Cursor, name="place")  # as it is stored
 
 
 @dataclass
@@ -56,7 +58,10 @@ class Bookmark:
         """The source's bookmark, or a blank one if it was made for another list."""
         scope = (base_url(source.url), source.format, source.set, source.identifiers is not None)
         saved = msgspec.convert(recorder.bookmark(_NAME) or {"scope": scope}, cls)
-        return saved if saved.scope == scope else cls(scope)
+        if saved.scope != scope:
+            log.info("%s: the settings name another list, which is read whole", source.name)
+            return cls(scope)
+        return saved
 
     def save(self, recorder: Recorder) -> None:
         recorder.set_bookmark(_NAME, msgspec.to_builtins(self))
@@ -70,6 +75,8 @@ class Bookmark:
         today = harvest.server_date or harvest.started_at.date()
         # Had the server's clock run ahead, this list would have begun too late to be of use.
         self.watermark = None if harvest.since and today < harvest.since else today
+        if self.watermark is None:
+            log.info("The server's date has gone back to %s, so the whole list is due", today)
         self.swept_at = self.swept_at if harvest.since else harvest.started_at
         self.unfinished = None
 

@@ -9,8 +9,11 @@ from kpcorpus.crawlers.http.failures import RobotsError
 from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.oai.endpoint import BotWallError, base_url, is_bot_wall, request_url
 from kpcorpus.errors import KpcorpusError
+from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import read_reply
 from kpcorpus.records import Capture
+
+log = get_logger(__name__)
 
 _PLATFORMS = tomllib.loads(files(__package__).joinpath("platforms.toml").read_text("utf-8"))
 _MAX_DEPTH = 4  # of the folder that a platform is installed in
@@ -42,9 +45,11 @@ async def find_endpoint(url: str, web: Fetcher) -> str:
         try:
             reply = await _identify(candidate, web, found_at=url)
         except ForbiddenEndpointError as error:
+            log.info("%s is passed over: robots.txt forbids it", candidate)
             obstacle = obstacle or (error if platform in recognised else None)
             continue
         if _is_endpoint(reply):
+            log.info("The endpoint is %s, a usual path of %s", candidate, platform)
             return candidate
         if is_bot_wall(reply.body) and not is_bot_wall(page.body):
             raise BotWallError(candidate)

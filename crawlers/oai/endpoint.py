@@ -14,7 +14,6 @@ from kpcorpus.records import Capture, Reason
 
 _ARGUMENTS = {"verb", "metadataPrefix", "set", "from", "until", "identifier", "resumptionToken"}
 _WALL_MARKERS = tomllib.loads(files(__package__).joinpath("walls.toml").read_text("utf-8"))
-
 _PROTOCOL_ERRORS = {
     "badArgument",
     "badResumptionToken",

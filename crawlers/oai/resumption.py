@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import OVERLOADED
 from kpcorpus.crawlers.http.tasks import started
-from kpcorpus.crawlers.oai.bookmark import Place
+from kpcorpus.crawlers.oai.bookmark import Cursor
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
+from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import OaiError
+
+log = get_logger(__name__)
 
 MAX_RESTARTS = 3
 MAX_REPEATED_PAGES = 10  # in a row, with records but no new one
@@ -68,11 +71,11 @@ class PagedList:
     endpoint: Endpoint
     verb: str
     arguments: dict[str, str]
-    place: Place
+    cursor: Cursor
     read_ahead: bool  # ask for the next page while this one is being stored
 
     async def read(self, take: Take, turned: Callable[[], None]) -> None:
-        """Pass every page from `place` on to `take`, and call `turned` once `place` is past it."""
+        """Pass every page from `cursor` on to `take`, and call `turned` once `cursor` is past it."""
         restarts = 0
         while True:
             try:
@@ -80,31 +83,32 @@ class PagedList:
                     await self._follow(take, turned, seen)
                 break
             except _DeadTokenError as error:
-                self.place.rewind()
+                self.cursor.rewind()
                 if (restarts := restarts + 1) > MAX_RESTARTS:
                     raise BrokenListError(
                         f"its resumption token died {restarts} times, with {error}"
                     ) from None
-        received, size = self.place.received, self.place.size
+                log.info("%s: the list restarts, as its token got %s", self.endpoint.url, error)
+        received, size = self.cursor.received, self.cursor.size
         if size - received > max(_ESTIMATE_ERROR * size, 2):
-            self.place.rewind()
+            self.cursor.rewind()
             raise BrokenListError(f"it ended after {received:,} of {size:,} records")
 
     async def _follow(self, take: Take, turned: Callable[[], None], seen: Identifiers) -> None:
-        place, idle = self.place, _IdlePages()
-        if place.token is None:
-            place.rewind()
-        page = await (self._resumed_page(place.token) if place.token else self._first_page())
+        cursor, idle = self.cursor, _IdlePages()
+        if cursor.token is None:
+            cursor.rewind()
+        page = await (self._resumed_page(cursor.token) if cursor.token else self._first_page())
         while True:
             token = page.reply.token
             async with started([self._ask(token)] if token and self.read_ahead else []) as ahead:
                 await take(page)
                 new = seen.add(item.locator for item in page.reply.items)
-                place.turn(page.reply, new)
+                cursor.turn(page.reply, new)
                 turned()
                 if token is None:
                     return
-                idle.count(page, new, place)
+                idle.count(page, new, cursor)
                 page = await self._next_page(ahead[0] if ahead else self._ask(token))
 
     async def _ask(self, token: str) -> Page:
@@ -124,7 +128,9 @@ class PagedList:
                 raise _DeadTokenError(error) from None
             raise
         # Some servers put a token on the last page too, and answer it with noRecordsMatch.
-        at_end = page.error_code == "noRecordsMatch" and 0 < self.place.size <= self.place.received
+        at_end = (
+            page.error_code == "noRecordsMatch" and 0 < self.cursor.size <= self.cursor.received
+        )
         if page.reply.error and not at_end:
             raise _DeadTokenError(page.reply.error)
         return page
@@ -149,11 +155,11 @@ class _IdlePages:
     repeated: int = 0
     empty: int = 0
 
-    def count(self, page: Page, new: int, place: Place) -> None:
+    def count(self, page: Page, new: int, cursor: Cursor) -> None:
         self.repeated = 0 if new else self.repeated + bool(page.reply.items)
         self.empty = 0 if new else self.empty + (not page.reply.items)
         if self.repeated >= MAX_REPEATED_PAGES:
-            place.rewind()
+            cursor.rewind()
             raise BrokenListError(f"its tokens loop, with nothing new in {self.repeated} pages")
-        if self.empty >= MAX_EMPTY_PAGES:  # the place is kept, in case records do follow
+        if self.empty >= MAX_EMPTY_PAGES:  # the cursor is kept, in case records do follow
             raise BrokenListError(f"{self.empty} pages in a row were empty")

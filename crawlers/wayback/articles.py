@@ -20,7 +20,6 @@ _ARTICLE_PATH = re.compile(r"[^?]*/(?:18|19|20)\d\d/\d\d/\d\d/[^?]*[^\W\d]")
 _DATE = re.compile(r"[/_=-]((?:18|19|20)\d\d)(?:[/_-](0[1-9]|1[0-2])(?:[/_-](\d\d))?)?(?=[/_.]|$)")
 _SCRIPT = (".php", ".asp", ".aspx", ".jsp", ".cfm", ".cgi")  # whose query may name the article
 _TRACKING = re.compile(r"(utm_\w+|fbclid|gclid|hp|ref|smid|_r)(=|$)")
-
 _HTML = re.compile(rb"<!doctype html|<html[\s>]|<body[\s>]", re.IGNORECASE)
 
 

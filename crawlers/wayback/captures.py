@@ -23,11 +23,13 @@ from kpcorpus.crawlers.wayback.archive import (
     timestamp,
 )
 from kpcorpus.limits import MAX_REDIRECTS
+from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
 
-_HEADERS_KEPT = ("content-type", "memento-datetime")  # the others are mostly the archive's
+log = get_logger(__name__)
 
 MAX_OTHER_CAPTURES = 6
+_HEADERS_KEPT = ("content-type", "memento-datetime")  # the others are mostly the archive's
 _MAX_INDEX_REFUSALS = 3  # in a row, after which it is not asked again
 _FIRST_YEAR = "1996"
 # Until 2014 the New York Times cut long articles into pages, and also served them as one.
@@ -63,6 +65,7 @@ class CaptureSearch:
         try:
             capture = await self._on_one_page(wanted)
         except BadCaptureError as error:
+            log.info("%s: trying other captures, since %s", wanted.url, error)
             if other := await self._another(wanted):
                 return other
             raise BadCaptureError(f"{error}, and no other capture is better") from None
@@ -100,7 +103,8 @@ class CaptureSearch:
             return None
         try:
             rows = [row async for row in index_rows(self._archive, {"url": url})]
-        except NoIndexError:
+        except NoIndexError as error:
+            log.info("%s: trying its first and last captures, since %s", url, error)
             self._refusals_in_a_row += 1
             return None
         self._refusals_in_a_row = 0

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from w3lib.encoding import html_to_unicode, read_bom
+from w3lib.encoding import html_to_unicode
 
 from kpcorpus.oai.strict_xml import CDATA, COMMENT, PREFIX
+from kpcorpus.text.decoding import decode
 
 ENVELOPE = "OAI-PMH"
 # The root elements of records saved with no envelope: several together, or one.
@@ -46,8 +47,7 @@ def is_xml_records(body: bytes) -> bool:
     """Whether this is an OAI-PMH reply, or records saved with no envelope, and not a web page."""
     if _WEB_PAGE.match(body):
         return False
-    encoding = read_bom(body)[0] or "utf-8"
-    return _root(body[:_SNIFFED_BYTES].decode(encoding, "replace")) is not None
+    return _root(decode(body[:_SNIFFED_BYTES], "replace")) is not None
 
 
 def find_document(body: bytes) -> Document | None:

@@ -11,9 +11,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+from kpcorpus.credentials import redacted
+from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
 from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY, Entry, Ledger
 from kpcorpus.store.segments import Segment, SegmentWriter
+
+log = get_logger(__name__)
 
 COMMIT_SECONDS = 1.0
 
@@ -21,7 +25,7 @@ Outcome = Literal["new", "changed", "unchanged", "deleted", "failed", "refused"]
 
 
 class Appender:
-    """Use as a context manager, under the corpus's lock and after `repair`."""
+    """Appends to segments, and commits them with the ledger. Use it locked, and after `repair`."""
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
@@ -104,7 +108,7 @@ class Recorder:
             """UPDATE crawls SET finished_at = :now, problem = :problem
                WHERE id = :crawl AND source = :source""",
             now=_now(),
-            problem=problem,
+            problem=problem and redacted(problem),
         )
         self.appender.commit()
 
@@ -146,10 +150,11 @@ class Recorder:
         for locator, digest in digests.items():
             known = self.entry(locator)
             if known and known.digest == digest:
-                place = known.segment, known.position
+                segment, position = known.segment, known.position
                 self.outcomes["unchanged"] += 1
             else:
-                place = stored = stored or self.appender.append(self.source, capture, len(digests))
+                stored = stored or self.appender.append(self.source, capture, len(digests))
+                segment, position = stored
                 self.outcomes["changed" if known and known.captured else "new"] += 1
             self._write(
                 """REPLACE INTO entries (source, locator, key, first_crawl, last_crawl,
@@ -159,8 +164,8 @@ class Recorder:
                 locator=locator,
                 key=key,
                 first_crawl=(known and known.first_crawl) or self.crawl,
-                segment=place[0],
-                position=place[1],
+                segment=segment,
+                position=position,
                 digest=digest,
                 etag=etag,
                 last_modified=last_modified,
@@ -207,11 +212,15 @@ class Recorder:
 
     def fail(self, locator: str, error: str, key: str | None = None) -> None:
         """Note a failure that another crawl may not meet. An earlier capture stays current."""
+        log.warning("%s: %s failed: %s", self.source, locator, error)
         self.outcomes["failed"] += 1
         self._note_failure(locator, key, Reason.UNAVAILABLE, error, at_least=1)
+        if (known := self.entry(locator)) and known.given_up:
+            log.info("%s: %s is given up until the next sweep", self.source, locator)
 
     def refuse(self, locator: str, reason: Reason, error: str, key: str | None = None) -> None:
         """Note a final answer that is no capture, such as a ban in robots.txt."""
+        log.info("%s: %s is skipped: %s", self.source, locator, error)
         self.outcomes["refused"] += 1
         self._note_failure(locator, key, reason, error, at_least=MAX_FAILURES)
 
@@ -244,7 +253,7 @@ class Recorder:
             locator=locator,
             key=key,
             reason=reason,
-            error=error,
+            error=redacted(error),
             at_least=at_least,
         )
 

@@ -23,8 +23,8 @@ from kpcorpus.records import Capture
 # A segment is one task of a build, so it closes early enough for workers to share a corpus.
 SEGMENT_BYTES = 32 * 2**20  # before compression
 SEGMENT_RECORDS = 2_000
-_READ_BYTES = 16 * 2**10
 
+_READ_BYTES = 16 * 2**10
 GZIP = 31  # zlib's window setting for the gzip container
 # The stored body is decoded, so the first three would be false. Cookies are nobody's business.
 _HEADERS_LEFT_OUT = {"content-encoding", "content-length", "transfer-encoding", "set-cookie"}

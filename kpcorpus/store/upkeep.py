@@ -5,17 +5,20 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
 from kpcorpus.records import Reason
 from kpcorpus.store.ledger import Ledger
 from kpcorpus.store.recorder import Appender
 from kpcorpus.store.segments import DamagedSegmentError, Segment, is_full
 
+log = get_logger(__name__)
+
 
 @dataclass(frozen=True)
-class _Survey:
+class _SegmentUse:
     segment: Segment
-    superseded: int
+    superseded: int  # captures that are no longer current
     is_small: bool
 
 
@@ -30,9 +33,11 @@ def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
             continue
         elif segment.is_intact():
             if segment.path.stat().st_size > segment.length:
+                log.info("%s: cutting off a torn write", segment.path)
                 os.truncate(segment.path, segment.length)
             _set_verified_mtime(ledger, segment, segment.path.stat().st_mtime_ns)
         else:
+            log.warning("%s is damaged or missing, and is set aside", segment.path)
             _set_aside(ledger, segment)
             damaged.append(segment.path)
     ledger.database.commit()
@@ -70,26 +75,27 @@ def _set_aside(ledger: Ledger, segment: Segment) -> None:
 def compact_segments(ledger: Ledger, progress: Progress) -> int:
     """Give the number of captures dropped. Call it under the corpus's lock, after `repair`."""
     ledger.database.executescript(
-        """CREATE TEMP TABLE places AS
+        """CREATE TEMP TABLE positions AS
                SELECT segment, position, source, locator FROM entries WHERE segment IS NOT NULL;
-           CREATE INDEX temp.places_by_segment ON places (segment);"""
+           CREATE INDEX temp.positions_by_segment ON positions (segment);"""
     )
-    segments, surveys = ledger.segments(), []
+    segments, uses = ledger.segments(), []
     for segment in segments:
-        surveys.append(_survey(ledger, segment))
-        progress.update("Checking segments", len(surveys), len(segments))
-    chosen = [survey for survey in surveys if survey.superseded or survey.is_small]
-    if len(chosen) > 1 or any(survey.superseded for survey in chosen):
+        uses.append(_use_of(ledger, segment))
+        progress.update("Checking segments", len(uses), len(segments))
+    chosen = [use for use in uses if use.superseded or use.is_small]
+    log.info("%d of %d segments are small or hold old captures", len(chosen), len(segments))
+    if len(chosen) > 1 or any(use.superseded for use in chosen):
         with Appender(ledger) as appender:
-            for done, survey in enumerate(chosen, start=1):
-                _move_current_captures(survey.segment, appender)
+            for done, use in enumerate(chosen, start=1):
+                _move_current_captures(use.segment, appender)
                 progress.update("Rewriting segments", done, len(chosen))
         repair(ledger)  # which removes the retired segments' rows
         ledger.database.execute("VACUUM")
-    return sum(survey.superseded for survey in chosen)
+    return sum(use.superseded for use in chosen)
 
 
-def _survey(ledger: Ledger, segment: Segment) -> _Survey:
+def _use_of(ledger: Ledger, segment: Segment) -> _SegmentUse:
     locators = _locators_by_position(ledger, segment)
     try:
         sizes = [len(stored.capture.body) for stored in segment.captures()]
@@ -97,7 +103,7 @@ def _survey(ledger: Ledger, segment: Segment) -> _Survey:
         distrust(ledger, segment)
         raise
     records = sum(map(len, locators.values()))
-    return _Survey(segment, len(sizes) - len(locators), not is_full(sum(sizes), records))
+    return _SegmentUse(segment, len(sizes) - len(locators), not is_full(sum(sizes), records))
 
 
 def _move_current_captures(segment: Segment, appender: Appender) -> None:
@@ -105,10 +111,10 @@ def _move_current_captures(segment: Segment, appender: Appender) -> None:
     locators = _locators_by_position(appender.ledger, segment)
     for stored in segment.captures():
         if current := locators.get(stored.position):
-            place = appender.append(stored.source, stored.capture, len(current))
+            moved_to = appender.append(stored.source, stored.capture, len(current))
             database.executemany(
                 "UPDATE entries SET segment = ?, position = ? WHERE source = ? AND locator = ?",
-                [(*place, stored.source, locator) for locator in current],
+                [(*moved_to, stored.source, locator) for locator in current],
             )
     # One commit secures the copies and retires the original, which `repair` deletes after a kill.
     database.execute("UPDATE segments SET length = 0 WHERE id = ?", (segment.id,))
@@ -118,7 +124,7 @@ def _move_current_captures(segment: Segment, appender: Appender) -> None:
 
 def _locators_by_position(ledger: Ledger, segment: Segment) -> dict[int, list[str]]:
     locators = defaultdict(list)
-    query = "SELECT position, locator FROM places WHERE segment = ?"
+    query = "SELECT position, locator FROM positions WHERE segment = ?"
     for position, locator in ledger.database.execute(query, (segment.id,)):
         locators[position].append(locator)
     return locators

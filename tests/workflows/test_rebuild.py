@@ -167,8 +167,9 @@ def test_a_saved_page_is_fetched_by_its_public_url_or_is_missing(tmp_path):
     assert "no public URL" in report(tmp_path / "copy")["site:b.html"]["detail"]
 
 
-def test_a_saved_page_is_fetched_from_the_archive_that_the_user_names(release, archive, tmp_path):
-    edit(release / "release.toml", '"wayback"', '"files"')
+@pytest.mark.parametrize("kind", ["files", "not-installed"])
+def test_a_public_url_is_fetched_from_the_users_archive(release, archive, tmp_path, kind):
+    edit(release / "release.toml", '"wayback"', f'"{kind}"')
     edit(release / "test.tsv", "2019-06-", "2024-06-")
     assert counts(rebuilt(release, tmp_path / "copy", archive=archive.url)) == (6, 0, 0)
 

@@ -156,11 +156,13 @@ DEATHS = {
 
 
 @pytest.mark.parametrize("death", DEATHS)
-def test_a_token_that_dies_restarts_the_list(harvester, everything, death):
+def test_a_token_that_dies_restarts_the_list(harvester, everything, death, caplog):
+    caplog.set_level("INFO", "kpcorpus")
     harvester.repository.fault = at_page(20, DEATHS[death], times=1)
     crawled = harvester.crawl()
     assert (crawled.problem, crawled.new) == (None, 35)
     assert harvester.titles() == everything
+    assert "the list restarts, as its token got" in caplog.text
 
 
 def test_restarts_are_bounded(harvester, everything):

@@ -37,7 +37,9 @@ class LimitReachedError(Exception):
     """As many records are new or changed as the crawl was allowed, and there are more."""
 
 
-class Keeper:
+class RecordStore:
+    """Keeps a source's records within the crawl's limit, and counts those that fail."""
+
     def __init__(self, endpoint: Endpoint, source: OaiSource, context: CrawlContext) -> None:
         self._endpoint = endpoint
         self._source = source
