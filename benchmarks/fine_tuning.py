@@ -5,6 +5,7 @@ at 24 GB. `--small` runs the same code on toy models, for a machine without a GP
 """
 
 import argparse
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,11 +19,11 @@ import transformers
 from accelerate.utils.memory import clear_device_cache
 from transformers import DataCollatorForSeq2Seq, Trainer, TrainerCallback, TrainingArguments
 
-from kpcorpus.train.neural.encoded import Encoded
-from kpcorpus.train.neural.hardware import Hardware
-from kpcorpus.train.neural.loading import quiet_transformers
-from kpcorpus.train.neural.seq2seq.model import Seq2Seq
-from kpcorpus.train.neural.trainer import KeyphraseTrainer
+from kpcorpus.train.models.neural.generator import Encoded
+from kpcorpus.train.models.neural.hardware import Hardware
+from kpcorpus.train.models.neural.loader import quiet_transformers
+from kpcorpus.train.models.neural.seq2seq import Seq2Seq
+from kpcorpus.train.models.neural.trainer import KeyphraseTrainer
 from kpcorpus.train.presets import Settings, preset_named
 
 GPU_BYTES = 24 * 2**30
@@ -38,6 +39,7 @@ class Model:
     network: Any  # a class of transformers, as is the tokenizer
     tokenizer: Any
     vocabulary: int
+    million_weights: int  # of the real checkpoint
     paper_micro_batch: int
     sources: tuple[int, ...]  # token counts at PERCENTILES
     targets: tuple[int, ...]
@@ -51,6 +53,7 @@ MODELS = {
         network=transformers.BartForConditionalGeneration,
         tokenizer=transformers.BartTokenizer,
         vocabulary=50_265,
+        million_weights=406,
         paper_micro_batch=2,
         sources=(28, 133, 248, 339, 479, 781, 1024, 1024),
         targets=(3, 14, 21, 27, 37, 55, 73, 128),
@@ -60,6 +63,7 @@ MODELS = {
         network=transformers.MBartForConditionalGeneration,
         tokenizer=transformers.MBart50Tokenizer,
         vocabulary=250_054,
+        million_weights=611,
         paper_micro_batch=1,
         sources=(23, 159, 310, 424, 613, 1017, 1024, 1024),
         targets=(3, 15, 25, 33, 43, 62, 80, 128),
@@ -80,7 +84,10 @@ def random_network(model: Model, small: bool) -> Any:
         decoder_start_token_id=2,
         **{f"{side}_{name}": size[name] for side in ("encoder", "decoder") for name in size},
     )
-    return model.network(config)
+    network = model.network(config)
+    if not small and round(network.num_parameters() / 1e6) != model.million_weights:
+        sys.exit(f"{model.network.__name__} has not the size of the real checkpoint.")
+    return network
 
 
 def random_examples(model: Model, count: int, longest: bool) -> list[Encoded]:
@@ -152,11 +159,11 @@ def run(set_up: SetUp, name: str, steps: int, longest: bool, small: bool) -> tup
     return steps * settings.batch_size / (clock.times[-1] - clock.times[0]), peak
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="toy models and batches of 4")
     parser.add_argument("--steps", type=int, default=8, help="optimiser steps to time")
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     if torch.cuda.device_count() > 1:
         parser.error("choose one GPU with CUDA_VISIBLE_DEVICES")
     if torch.cuda.is_available():

@@ -21,10 +21,7 @@ _PRESETS = (
     "bart-m, bart-a, bart-k, bart-ke or t5. [default: bart-base]"
 )
 
-MODEL_HELP = (
-    "firstphrases, tfidf, singlerank, multipartiterank, yake, keybert, "
-    "or the folder or Hub id of a run."
-)
+MODEL_HELP = "A name such as yake, tfidf or a plugin's, or the folder or Hub id of a run."
 
 
 def _option(metavar: str, help: str, **bounds: Any) -> Any:
@@ -36,7 +33,7 @@ def train(
     out: Annotated[Path, _option("DIR", "The run's folder. The same command resumes in it.")],
     preset: Annotated[str | None, _option("NAME", _PRESETS)] = None,
     model: Annotated[
-        str | None, _option("NAME", "A seq2seq checkpoint's Hub id or folder, or ranker.")
+        str | None, _option("NAME", "A seq2seq checkpoint's Hub id or folder, ranker or a plugin.")
     ] = None,
     config: Config = None,
     split: Annotated[str, _option("NAME", "The split to train on.")] = "train",
@@ -113,8 +110,8 @@ def _seeds(given: list[str]) -> list[int]:
 
 
 def _print_test(test: "MeanScores") -> None:
-    from kpcorpus.train.evaluation.metrics import metric_label
-    from kpcorpus.train.evaluation.protocols import protocol_named
+    from kpcorpus.train.scoring.metrics import metric_label
+    from kpcorpus.train.scoring.protocols import protocol_named
 
     def cell(kind: str, metric: str) -> str:
         mean = f"{100 * test.scores[kind][metric]:.2f}"
@@ -161,7 +158,7 @@ def predict(
 ) -> None:
     """Predict keyphrases with a baseline or a trained model."""
     from kpcorpus import train
-    from kpcorpus.train.evaluation.predictions import prediction_line
+    from kpcorpus.train.scoring.predictions import prediction_lines
 
     text = _standard_input() if data == "-" else None
     with terminal.progress() as progress:
@@ -191,17 +188,16 @@ def predict(
     elif text:
         terminal.say("\n".join(rankings["text"]))
     else:
-        for identifier, keyphrases in rankings.items():
-            typer.echo(prediction_line(identifier, keyphrases), nl=False)
+        for line in prediction_lines(rankings):
+            typer.echo(line, nl=False)
 
 
 def _standard_input() -> str:
-    from w3lib.encoding import read_bom
+    from kpcorpus.text.decoding import decode
 
     if sys.stdin.isatty():
         raise UsageError("Give DATA, or pipe a text in: kpcorpus predict MODEL < abstract.txt")
-    content = sys.stdin.buffer.read(MAX_LINE_CHARACTERS)
     try:
-        return content.decode(read_bom(content)[0] or "utf-8").removeprefix("\ufeff")
+        return decode(sys.stdin.buffer.read(MAX_LINE_CHARACTERS))
     except UnicodeDecodeError:
         raise UsageError("The text on standard input is not UTF-8. Save it as UTF-8.") from None

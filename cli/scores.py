@@ -55,7 +55,7 @@ def evaluate(
 ) -> None:
     """Score predicted keyphrases, with a signature that names every choice."""
     from kpcorpus import train
-    from kpcorpus.train.evaluation.protocols import protocol_named
+    from kpcorpus.train.scoring.protocols import protocol_named
 
     with terminal.progress() as progress:
         result = train.evaluate(
@@ -137,7 +137,7 @@ def _print_summary(result: "Evaluation") -> None:
 
 def _label(*parts: str) -> str:
     """`present F1@10` from `present` and `f1@10`."""
-    from kpcorpus.train.evaluation.metrics import metric_label
+    from kpcorpus.train.scoring.metrics import metric_label
 
     return " ".join((*parts[:-1], metric_label(parts[-1])))
 
@@ -182,7 +182,7 @@ def benchmark(
 ) -> None:
     """Score several models on several test sets, and print the table. It resumes."""
     from kpcorpus import train
-    from kpcorpus.train.benchmarking.tables import FORMATS
+    from kpcorpus.train.tables import FORMATS
 
     with terminal.progress() as progress:
         result = train.benchmark(

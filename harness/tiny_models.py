@@ -60,8 +60,8 @@ def weights_of(run):
 
 
 def generator_of(checkpoint, **choices):
-    from kpcorpus.train.neural.hardware import Hardware
-    from kpcorpus.train.neural.loading import load_generator
+    from kpcorpus.train.models.neural.hardware import Hardware
+    from kpcorpus.train.models.neural.loader import load_generator
     from kpcorpus.train.presets import preset_named
 
     settings = preset_named("bart-e").overridden(**choices)

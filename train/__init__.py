@@ -1,20 +1,24 @@
 """Training, running and scoring keyphrase models."""
 
-from kpcorpus.train.benchmarking.results import BenchmarkResult
-from kpcorpus.train.benchmarking.running import benchmark
-from kpcorpus.train.evaluation.evaluating import evaluate
-from kpcorpus.train.evaluation.results import Evaluation, Scores
-from kpcorpus.train.prediction.predicting import PredictResult, predict
-from kpcorpus.train.seeds import MeanScores
-from kpcorpus.train.training import TrainResult, train
+from kpcorpus.dataset.examples import Example
+from kpcorpus.train.benchmark import benchmark
+from kpcorpus.train.evaluate import evaluate
+from kpcorpus.train.models.interface import Model, TrainableModel
+from kpcorpus.train.predict import PredictResult, predict
+from kpcorpus.train.scoring.evaluation import Evaluation, Scores
+from kpcorpus.train.tables import BenchmarkResult
+from kpcorpus.train.train import MeanScores, TrainResult, train
 
 __all__ = [
     "BenchmarkResult",
     "Evaluation",
+    "Example",
     "MeanScores",
+    "Model",
     "PredictResult",
     "Scores",
     "TrainResult",
+    "TrainableModel",
     "benchmark",
     "evaluate",
     "predict",

@@ -14,6 +14,7 @@ from kpcorpus.errors import unknown_choice
 Precision = Literal["fp16", "bf16", "fp32"]
 
 DEFAULT_PRESET = "bart-base"
+SEQ2SEQ = "seq2seq"  # the model that takes any checkpoint
 COPYRNN = "copyrnn"  # a preset, and the one model that starts from no checkpoint
 
 
@@ -21,7 +22,7 @@ class Settings(Table):
     """The defaults are the Papyrus paper's."""
 
     preset: str
-    model: str  # a Hub id, a folder or `copyrnn`
+    model: str  # a checkpoint's Hub id or folder, or a model's name
     config: str | None = None  # of the DATA that have configs
     title: bool = False
     present_first: bool = False

@@ -10,7 +10,7 @@ from kpcorpus.dataset.reader import list_splits, read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
 from kpcorpus.text.matching import tokens
-from kpcorpus.train.evaluation.subsets import Subset
+from kpcorpus.train.scoring.predictions import Subset
 
 MAX_VALIDATION_ROWS = 500
 

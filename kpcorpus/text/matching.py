@@ -44,6 +44,15 @@ def stems(words: Iterable[str], language: str | None) -> list[str]:
     return list(map(_stem_cache(language).__getitem__, words))
 
 
+def quick_stemmer(language: str) -> str:
+    """What the column `prmu` gives `stems` as the language: for English, PyStemmer's Porter.
+
+    Both Porters stay, since they differ on 1.6% of words. The papers' scores need NLTK's, which
+    would take a quarter of a build, and would change the column in published datasets.
+    """
+    return "porter" if language == "en" else language
+
+
 def stemmer_name(language: str | None) -> str:
     if language == "en":
         return "porter"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kpcorpus.text.matching import StemmedText, tokens
+from kpcorpus.text.matching import quick_stemmer as quick_stemmer
 
 # What a text lacks of a keyphrase, as bits, so that `&` gives what several texts lack together.
 Absence = int
@@ -11,11 +12,6 @@ PRMU = "PRMU"
 _PRMU_BITS = {"P": 0b000, "R": 0b001, "M": 0b011, "U": 0b111}
 _NO_SUBSTRING = 0b1000
 _WORD_BITS = [1 << place for place in range(4, 64)]  # for each word that is no substring
-
-
-def quick_stemmer(language: str) -> str:
-    """English gets PyStemmer's Porter, since NLTK's would take a quarter of a build."""
-    return "porter" if language == "en" else language
 
 
 class SearchedText:

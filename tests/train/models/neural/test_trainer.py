@@ -1,0 +1,163 @@
+"""A step's gradient is that of its whole batch, however the batch is cut up or shared out."""
+
+import gc
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+from torch.nn.utils import parameters_to_vector
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from harness.tiny_models import ROWS, Watcher, generator_of, weights_of
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.train import train
+from kpcorpus.train.models.neural.batches import TokenBudget, decode, longest_first
+from kpcorpus.train.models.neural.hardware import Hardware
+from kpcorpus.train.models.neural.seq2seq import join_keyphrases
+from kpcorpus.train.models.neural.trainer import Batches, KeyphraseTrainer
+from kpcorpus.train.presets import preset_named
+
+SETTINGS = preset_named("bart-e")
+CPU = Hardware(torch.device("cpu"), "fp32")
+
+
+def gradient_of(network):
+    return parameters_to_vector(weight.grad for weight in network.parameters())
+
+
+@pytest.fixture(scope="module")
+def large_batch(bart):
+    """The loss and gradient that plain transformers gives for all the rows at once."""
+    network = AutoModelForSeq2SeqLM.from_pretrained(bart)
+    tokenizer = AutoTokenizer.from_pretrained(bart)
+    targets = [join_keyphrases(row.keyphrases) for row in ROWS]
+    texts = [row.abstract for row in ROWS]
+    batch = tokenizer(texts, text_target=targets, padding=True, return_tensors="pt")
+    batch["labels"][batch["labels"] == tokenizer.pad_token_id] = -100
+    loss = network(**batch).loss
+    loss.backward()
+    return loss.detach(), gradient_of(network)
+
+
+def with_room_for(rows, generator):
+    """Stand in for a small GPU, where memory runs out late in the backward pass."""
+
+    def run_out(_):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    def watch(module, inputs, output):
+        sizes.append(len(output))
+        if len(output) > rows:
+            output.register_hook(run_out) if output.requires_grad else run_out(None)
+
+    sizes = []
+    generator.network.model.encoder.layernorm_embedding.register_forward_hook(watch)
+    return sizes
+
+
+@pytest.mark.parametrize("tokens", [1, 50, 10_000])
+def test_accumulation_gives_the_gradient_of_the_large_batch(bart, large_batch, tokens, tmp_path):
+    generator = generator_of(bart)
+    examples = generator.encode(ROWS)
+    trainer = KeyphraseTrainer(generator, examples, SETTINGS, CPU, tmp_path)
+    trainer.budget.tokens = tokens
+    sizes = with_room_for(len(ROWS), generator)
+    loss = trainer.training_step(None, {"examples": examples})
+    assert max(sizes) == {1: 1, 50: 2, 10_000: 6}[tokens]
+    torch.testing.assert_close((loss, gradient_of(generator.network)), large_batch)
+
+
+def test_running_out_of_memory_in_a_step_leaves_its_gradient_right(bart, large_batch, tmp_path):
+    generator = generator_of(bart)
+    examples = generator.encode(ROWS)
+    trainer = KeyphraseTrainer(generator, examples, SETTINGS, CPU, tmp_path)
+    sizes = with_room_for(2, generator)
+    loss = trainer.training_step(None, {"examples": examples})
+    assert sizes[0] == 6
+    torch.testing.assert_close((loss, gradient_of(generator.network)), large_batch)
+
+
+def test_the_budget_is_fitted_or_refused_before_training(bart, tmp_path):
+    generator = generator_of(bart)
+    examples = generator.encode(ROWS)
+    trainer = KeyphraseTrainer(generator, examples, SETTINGS, CPU, tmp_path)
+    with_room_for(3, generator)
+    trainer.fit_budget()
+    assert len(next(trainer.budget.split(longest_first(examples)))) in (2, 3)
+    with_room_for(0, generator)
+    with pytest.raises(KpcorpusError, match="too little memory for even one row"):
+        trainer.fit_budget()
+
+
+def test_decoding_backs_off_and_keeps_the_order(bart):
+    generator = generator_of(bart, max_target_tokens=8)
+    prompts = generator.prompts(ROWS)
+    alone = [decode(generator, [prompt], CPU, beams=2)[0] for prompt in prompts]
+    sizes = with_room_for(2, generator)
+    assert decode(generator, prompts, CPU, beams=2) == alone
+    assert sizes[0] == 6
+
+
+def test_another_error_is_not_taken_for_lack_of_memory():
+    with pytest.raises(RuntimeError, match="size"):
+        TokenBudget(10).fit(lambda: torch.ones(2) + torch.ones(3))
+
+
+def test_each_epoch_has_every_row_once_in_a_new_order():
+    batches, orders = Batches(range(50), size=8, seed=1), []
+    for epoch in range(2):
+        batches.set_epoch(epoch)
+        orders.append([row for batch in batches for row in batch["examples"]])
+    assert orders[0] != orders[1]
+    assert sorted(orders[0]) == sorted(orders[1]) == list(range(50))
+
+
+def test_mixed_precision_trains_and_saves_fp32_weights(bart, rows_file, tmp_path):
+    for precision in ("bf16", "fp32"):
+        train(rows_file, model=bart, epochs=3, precision=precision, out=tmp_path / precision)
+    assert {weight.dtype for weight in weights_of(tmp_path / "bf16").values()} == {torch.float32}
+    half, full = (losses_of(tmp_path / precision) for precision in ("bf16", "fp32"))
+    assert half != full
+    assert half == pytest.approx(full, rel=0.01)
+
+
+def test_training_lets_go_of_its_memory_before_the_test(bart, splits, tmp_path):
+    class Counter(Watcher):
+        def note(self, message):
+            optimizers = sum(type(held) is torch.optim.AdamW for held in gc.get_objects())
+            super().note((message.split()[0], optimizers))
+
+    counter = Counter()
+    train(splits, model=bart, epochs=1, beams=1, out=tmp_path, progress=counter)
+    assert dict(counter.notes)["Epoch"] > dict(counter.notes)["Testing"]
+
+
+def test_two_processes_give_the_run_of_one(bart, splits, tmp_path):
+    # Batches of 5 and 1 rows: the shares are unequal, and then one process has none.
+    options = {"model": bart, "epochs": 12, "batch_size": 5, "learning_rate": 0.005, "beams": 2}
+    train(splits, out=tmp_path / "one", **options)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = f"accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}"
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    done = subprocess.run(
+        [
+            *(sys.executable, "-m", *launch.split(), "--main_process_ip", "127.0.0.1"),
+            *("-m", "kpcorpus", "train", splits, "--out", tmp_path / "two", *flags),
+        ],
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "2 × CPU" in done.stderr
+    assert done.stdout.count("Signature") == 1
+    assert losses_of(tmp_path / "two") == pytest.approx(losses_of(tmp_path / "one"), rel=1e-3)
+    one, two = ((tmp_path / run / "predictions-1.jsonl").read_text() for run in ("one", "two"))
+    assert one == two
+
+
+def losses_of(run):
+    return [float(line.split(",")[1]) for line in (run / "loss.csv").read_text().split()[1:]]

@@ -1,0 +1,136 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from harness.data_files import Notes, example, write_lines
+from kpcorpus import KpcorpusError, UsageError
+from kpcorpus.dataset.reader import read_data
+from kpcorpus.progress import SILENT
+from kpcorpus.train import evaluate, predict, train
+from kpcorpus.train.models.ranker.features import featurize
+from kpcorpus.train.models.ranker.frequencies import Frequencies
+from kpcorpus.train.models.ranker.index import Index, Text
+from kpcorpus.train.models.ranker.trees import worth_giving
+from kpcorpus.train.predict import run_model
+from kpcorpus.train.runs import read_run
+
+
+@pytest.fixture
+def run(rankers, tmp_path):
+    return shutil.copytree(rankers / "seed-1", tmp_path / "run")
+
+
+def test_it_finds_known_new_and_absent_keyphrases(run, theses):
+    result = evaluate(theses, predict(run, theses).keyphrases)
+    assert result.scores.present["f1@O"] > 0.9
+    assert result.scores.absent["f1@O"] > 0.9
+    assert evaluate(theses, run / "predictions-1.jsonl") == result
+    (recorded,) = read_run(run).tests
+    assert (recorded.signature, recorded.scores) == (result.signature, result.scores)
+
+
+def test_the_same_seed_gives_the_same_trees(run, theses, tmp_path):
+    train(theses, model="ranker", out=tmp_path / "again", seed=1)
+    assert (tmp_path / "again" / "trees.txt").read_text() == (run / "trees.txt").read_text()
+
+
+def test_a_held_out_document_looks_as_if_it_had_never_been_read(theses):
+    *others, last = read_data(theses, split="train").examples
+    text = Text.of(last, title=True)
+    held_out = Frequencies(Index.of([*others, last], True, SILENT), np.arange(len(others)))
+    never_read = Frequencies(Index.of(others, True, SILENT), slice(None))
+    (candidates, columns), expected = featurize(text, held_out), featurize(text, never_read)
+    assert candidates == expected[0]
+    for name, values in columns.items():
+        assert values.astype(float) == pytest.approx(expected[1][name].astype(float)), name
+
+
+def test_without_the_title_it_never_reads_one(theses, tmp_path):
+    train(theses, model="ranker", out=tmp_path, title=False, limit=20)
+    rows = [example("Silt near Ossa.", title=title) for title in ("", "Heron colonies")]
+    untitled, titled = run_model(tmp_path, rows, {"top": 50}, SILENT)
+    assert untitled == titled
+
+
+def test_any_text_gets_a_ranking(run):
+    rows = [example(text) for text in ("", "?!", "水質", "İstanbul " * 3000)]
+    found = run_model(run, rows, {}, SILENT)
+    assert (found[:2], "水質" in found[2], "İstanbul" in found[3]) == ([[], []], True, True)
+
+
+def test_it_gives_as_many_phrases_as_it_believes_in():
+    chances = np.array([0.9] * 7 + [0.01] * 33, dtype=np.float32)
+    assert worth_giving(chances, np.ones(40, bool)).tolist() == [*range(7)]
+    assert worth_giving(chances[6:], np.ones(34, bool)).tolist() == [*range(5)]
+    assert worth_giving(chances, np.arange(40) < 20).tolist() == [*range(7), *range(20, 30)]
+
+
+def test_a_run_stored_by_the_first_release_predicts_as_it_did():
+    """Never edit tests/released/run-1. Its rows are made up."""
+    released = Path(__file__).parents[2] / "released" / "run-1"
+    run, rows = released / "ranker", released / "test.jsonl"
+    stored = map(json.loads, (run / "predictions-1.jsonl").read_text("utf-8").splitlines())
+    predicted = predict(run, rows).keyphrases
+    assert predicted == {line["id"]: line["keyphrases"] for line in stored}
+    assert evaluate(rows, predicted).scores == read_run(run).tests[0].scores
+
+
+def test_loading_refuses_a_pickle(run):
+    np.savez(run / "counts.npz", format=np.array({"any": "object"}, dtype=object))
+    with pytest.raises(UsageError, match=r"damaged.*pickle"):
+        predict(run, text="Silt.")
+
+
+@pytest.mark.parametrize("name", ["trees.txt", "lexicon.json", "assigned.npz", "run.json"])
+def test_a_file_that_was_cut_short_is_refused(run, name):
+    content = (run / name).read_bytes()
+    (run / name).write_bytes(content[: len(content) // 2])
+    with pytest.raises(UsageError, match="damaged"):
+        predict(run, text="Silt.")
+
+
+def test_a_newer_format_is_refused(run):
+    (run / "run.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(KpcorpusError, match="Upgrade"):
+        predict(run, text="Silt.")
+
+
+def test_the_card_has_the_scores_and_no_local_path(run, theses):
+    card, (test,) = (run / "README.md").read_text("utf-8"), read_run(run).tests
+    assert yaml.safe_load(card.split("---\n")[1])["language"] == ["en"]
+    assert f"| present | f1@5 | {100 * test.scores.present['f1@5']:.1f} |" in card
+    assert test.signature in card
+    assert str(theses.parent) not in card + (run / "run.json").read_text("utf-8")
+
+
+def test_a_finished_run_is_kept(run, theses):
+    notes = Notes()
+    train(theses, model="ranker", out=run, seed=1, progress=notes)
+    assert "already holds this run" in notes[0]
+    with pytest.raises(UsageError, match="whose seed is 1, not 2"):
+        train(theses, model="ranker", out=run, seed=2)
+
+
+@pytest.mark.parametrize("eval_limit", [0, 3])
+def test_scores_on_other_test_rows_are_not_given_for_these(run, theses, eval_limit):
+    with pytest.raises(UsageError, match="not its scores on these test rows"):
+        train(theses, model="ranker", out=run, seed=1, eval_limit=eval_limit)
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "message"),
+    [
+        (["Silt."], {}, "at least two documents"),
+        (["Silt.", "Dams."], {}, "nothing to learn from"),
+        (["Silt.", "Dams."], {"epochs": 3}, "--epochs does not apply to ranker"),
+    ],
+)
+def test_refusals(tmp_path, texts, options, message):
+    rows = [{"abstract": text, "keyphrases": [f"k{n}"]} for n, text in enumerate(texts)]
+    data = write_lines(tmp_path / "data.jsonl", rows)
+    with pytest.raises(UsageError, match=message):
+        train(data, model="ranker", out=tmp_path / "run", **options)

@@ -1,0 +1,82 @@
+import json
+import sys
+
+import pytest
+
+from harness.command import kpcorpus
+from harness.data_files import write_lines
+from kpcorpus import KpcorpusError, UsageError
+from kpcorpus.limits import MAX_FIELD_CHARACTERS
+from kpcorpus.train import evaluate, predict
+from kpcorpus.train.scoring.predictions import write_predictions
+
+
+def test_the_command_reads_a_text_on_standard_input():
+    done = kpcorpus("predict", "yake", "--top", 1, stdin="\ufeffGlacial silt, and glacial silt.")
+    assert done.stdout.lower() == "glacial silt\n"
+
+
+def test_the_command_writes_rows_that_have_no_gold(tmp_path):
+    data = write_lines(tmp_path / "new.jsonl", [{"abstract": "Été"}, {"abstract": ""}])
+    kpcorpus("predict", "yake", data, "--out", tmp_path / "new" / "yake.jsonl")
+    lines = (tmp_path / "new" / "yake.jsonl").read_text("utf-8").splitlines()
+    assert list(map(json.loads, lines)) == [
+        {"id": "0", "keyphrases": ["Été"]},
+        {"id": "1", "keyphrases": []},
+    ]
+
+
+@pytest.mark.parametrize("name", ["yake.jsonl.gz", "yake.jsonl.xz"])
+def test_predictions_are_compressed_as_their_name_says(theses, tmp_path, name):
+    result = predict("yake", theses, out=tmp_path / name)
+    assert evaluate(theses, tmp_path / name) == evaluate(theses, result.keyphrases)
+
+
+def test_no_keyphrase_or_id_breaks_its_line(tmp_path):
+    predictions = {"a\u2028b": ["c\u2029d", "e\x85f"]}
+    write_predictions(tmp_path / "out.jsonl", predictions)
+    (line,) = (tmp_path / "out.jsonl").read_text("utf-8").splitlines()
+    assert json.loads(line) == {"id": "a\u2028b", "keyphrases": predictions["a\u2028b"]}
+
+
+def test_a_run_on_the_hub(hub, rankers, theses):
+    hub.put("lab/ranker", rankers / "seed-1", kind="model")
+    hub.put("lab/other", {"config.json": b"{}"}, kind="model")
+    assert predict("lab/ranker", theses) == predict(rankers / "seed-1", theses)
+    with pytest.raises(UsageError, match="not trained with"):
+        predict("lab/other", theses)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        ("yak", {"text": "Silt."}, "Did you mean 'yake'"),
+        ("yake", {"text": " "}, "empty"),
+        ("yake", {}, "either DATA or a text"),
+        ("yake", {"text": "Silt.", "beams": 4}, "--beams does not apply to yake"),
+        ("yake", {"text": "Silt.", "top": 0}, "at least 1"),
+        ("yake", {"text": "x" * (MAX_FIELD_CHARACTERS + 1)}, "more than 500,000 characters"),
+    ],
+)
+def test_refusals(model, options, message):
+    with pytest.raises(UsageError, match=message):
+        predict(model, **options)
+
+
+def test_a_folder_of_seeds_names_a_run_to_give(rankers):
+    with pytest.raises(UsageError, match="seed-1"):
+        predict(rankers, text="Silt.")
+
+
+@pytest.mark.parametrize("whole_folder", [False, True])
+def test_the_data_is_never_overwritten(theses, whole_folder):
+    with pytest.raises(UsageError, match="would replace"):
+        predict(
+            "yake", theses if whole_folder else theses / "test.jsonl", out=theses / "test.jsonl"
+        )
+
+
+def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "yake", None)
+    with pytest.raises(KpcorpusError, match=r"pip install .*\[baselines\]"):
+        predict("yake", text="Silt.")

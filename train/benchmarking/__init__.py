@@ -1,1 +1,0 @@
-"""The papers' table of models by test sets."""

@@ -1,0 +1,89 @@
+"""Scoring a file of predictions against DATA, with no row silently left out."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from kpcorpus.dataset.examples import Example, note_language
+from kpcorpus.dataset.reader import read_data
+from kpcorpus.errors import UsageError
+from kpcorpus.progress import SILENT, Progress
+from kpcorpus.train.scoring.evaluation import Evaluation, score
+from kpcorpus.train.scoring.predictions import Predictions, Subset, read_predictions
+from kpcorpus.train.scoring.protocols import protocol_named
+
+_MAX_SEED = 2**32 - 1
+_composed = partial(unicodedata.is_normalized, "NFC")
+
+
+def evaluate(
+    data: str | Path,
+    predictions: str | Path | Predictions,
+    *,
+    protocol: str = "standard",
+    config: str | None = None,
+    split: str = "test",
+    limit: int | None = None,
+    language: str | None = None,
+    allow_missing: bool = False,
+    against: str | Path | Predictions | None = None,
+    seed: int = 0,
+    progress: Progress = SILENT,
+) -> Evaluation:
+    """Score ranked keyphrases, given as a JSON lines file or by id, against DATA's.
+
+    Every row needs a prediction, unless `limit` keeps only the first rows or `allow_missing`
+    keeps only those that have one. `language` is that of rows which state none. `against` adds
+    a paired test with other predictions, and `seed` seeds the bootstrap.
+    """
+    protocol_named(protocol)
+    if not 0 <= seed <= _MAX_SEED:
+        raise UsageError(f"--seed must be from 0 to {_MAX_SEED}.")
+    whole = read_data(data, config=config, split=split, language=language)
+    note_language(whole, language, progress)
+    ids = {example.id for example in whole.examples}
+    asked = Subset.first_rows(whole, limit)
+    sources = [predictions] if against is None else [predictions, against]
+    systems = [read_predictions(source, ids) for source in sources]
+    examples: Sequence[Example] = asked.data.examples
+    subset, count = asked.name, len(examples)
+    for source, system in zip(sources, systems, strict=True):
+        name = str(source) if isinstance(source, str | Path) else "The mapping"
+        examples = _predicted(examples, system, name, allow_missing)
+        _note_accents(examples, system, name, progress)
+    if missing := count - len(examples):
+        progress.note(f"{missing:,} of {count:,} rows have no prediction, and are left out.")
+        subset = f"{subset}+allow-missing({missing})".removeprefix("all+")
+    ours, *theirs = ([system[example.id] for example in examples] for system in systems)
+    other = theirs[0] if theirs else None
+    return score(
+        examples, ours, protocol, against=other, subset=subset, seed=seed, progress=progress
+    )
+
+
+def _note_accents(
+    examples: Sequence[Example], predictions: Predictions, name: str, progress: Progress
+) -> None:
+    """No protocol normalises Unicode, so `é` does not match `e` with a combining accent."""
+    gold = (keyphrase for example in examples for keyphrase in example.keyphrases)
+    predicted = (keyphrase for ranking in predictions.values() for keyphrase in ranking)
+    if all(map(_composed, gold)) and not all(map(_composed, predicted)):
+        progress.note(
+            f"{name} has decomposed accents, which cannot match the composed ones of the data. "
+            "Normalise it to NFC."
+        )
+
+
+def _predicted(
+    examples: Sequence[Example], predictions: Predictions, name: str, allow_missing: bool
+) -> list[Example]:
+    missing = [example.id for example in examples if example.id not in predictions]
+    if len(missing) == len(examples) or (missing and not allow_missing):
+        remedy = "" if allow_missing else " To score a subset, give --limit or --allow-missing."
+        raise UsageError(
+            f"{name} is missing the id {missing[0]!r} "
+            f"({len(missing):,} of {len(examples):,} rows have no prediction).\n"
+            f"Check --config and --split.{remedy}"
+        )
+    return [example for example in examples if example.id in predictions]

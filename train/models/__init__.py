@@ -1,0 +1,1 @@
+"""The models: one folder for each family, behind interface.py and named in registry.py."""

@@ -1,0 +1,119 @@
+"""What the baselines share, and the two that are libraries: YAKE and KeyBERT."""
+
+import io
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any, ClassVar
+
+from kpcorpus.dataset.examples import Example
+from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
+from kpcorpus.errors import KpcorpusError, needs_extra
+from kpcorpus.progress import Progress
+from kpcorpus.text.matching import tokens
+from kpcorpus.train.models.interface import Model
+
+Languages = tuple[str, ...]  # several for a joined row
+
+_PAPER_EMBEDDER = "sentence-transformers/distiluse-base-multilingual-cased-v2"
+_MAX_WORDS = 3
+_YAKE_CODES = {"cs": "cz", "nb": "no"}
+
+
+class Baseline(Model):
+    """It reads the rows' texts, one language at a time."""
+
+    options: ClassVar[tuple[str, ...]] = ("top", "title")
+    reads_title = False  # by default, as in the figures that it is compared with
+
+    def __init__(self, top: int = 20, title: bool | None = None) -> None:
+        self.top = top
+        self.title = self.reads_title if title is None else title
+
+    @abstractmethod
+    def extract(
+        self, texts: list[str], languages: Languages, progress: Progress
+    ) -> Iterator[list[str]]:
+        """A ranking for each text."""
+
+    def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
+        groups: defaultdict[Languages, list[int]] = defaultdict(list)
+        for row, example in enumerate(examples):
+            groups[_text_languages(example)].append(row)
+        rankings: dict[int, list[str]] = {}
+        for languages, rows in groups.items():
+            texts = [self._text(examples[row]) for row in rows]
+            for row, ranking in zip(rows, self.extract(texts, languages, progress), strict=True):
+                rankings[row] = ranking
+                progress.update("Predicting", len(rankings), len(examples))
+        return [rankings[row] for row in range(len(examples))]
+
+    def _text(self, example: Example) -> str:
+        if self.title and example.title:
+            return f"{example.title.rstrip('. ')}. {example.abstract}"
+        return example.abstract
+
+
+class Yake(Baseline):
+    """Campos et al. 2020, with the Papyrus paper's settings."""
+
+    def extract(
+        self, texts: list[str], languages: Languages, progress: Progress
+    ) -> Iterator[list[str]]:
+        with needs_extra("baselines"):
+            from yake import KeywordExtractor
+
+        stop_words = {word for code in languages for word in _yake_stop_words(code)}
+        if not stop_words:
+            name = "+".join(languages)
+            progress.note(f"YAKE has no stop words for {name}: the fallback uses none.")
+        extractor = KeywordExtractor(n=_MAX_WORDS, top=self.top, stopwords=stop_words)
+        for text in texts:
+            yield [phrase for phrase, _ in extractor.extract_keywords(text)]
+
+
+class KeyBert(Baseline):
+    """Grootendorst 2020: the phrases whose embeddings are nearest to the text's."""
+
+    options = (*Baseline.options, "embedder")
+
+    def __init__(self, embedder: str | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        with needs_extra("baselines"):
+            from keybert import KeyBERT
+            from sentence_transformers import SentenceTransformer
+
+        embedder = embedder or _PAPER_EMBEDDER
+        try:
+            with redirect_stderr(io.StringIO()):  # transformers draws a bar of its own
+                self._model = KeyBERT(SentenceTransformer(embedder))
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise KpcorpusError(
+                f"The embedder {embedder} cannot be loaded: {cause} Give another with --embedder."
+            ) from None
+
+    def extract(
+        self, texts: list[str], languages: Languages, progress: Progress
+    ) -> Iterator[list[str]]:
+        options = {"keyphrase_ngram_range": (1, _MAX_WORDS), "stop_words": None, "top_n": self.top}
+        for text in texts:
+            found = self._model.extract_keywords(text, **options) if tokens(text) else []
+            yield [phrase for phrase, _ in found]
+
+
+def _text_languages(example: Example) -> Languages:
+    """A joined row names its languages only through its keyphrases."""
+    joined = example.language == SEVERAL_LANGUAGES
+    return tuple(sorted(example.languages)) if joined else (example.language,)
+
+
+def _yake_stop_words(language: str) -> set[str]:
+    from yake import KeywordExtractor
+
+    if len(language) != 2:  # YAKE would take it for the language of its first two letters
+        return set()
+    with redirect_stdout(io.StringIO()):  # it prints a warning for two of its lists
+        listed = KeywordExtractor(lan=_YAKE_CODES.get(language, language)).stopword_set
+    return set(filter(None, listed))

@@ -1,0 +1,157 @@
+"""A text's candidate keyphrases: runs of adjectives and nouns, by spaCy or by stop words."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Literal
+
+from kpcorpus.errors import needs_extra
+from kpcorpus.limits import MAX_LINE_CHARACTERS
+from kpcorpus.logs import get_logger
+from kpcorpus.progress import Progress
+from kpcorpus.text.matching import stems, token_matches
+from kpcorpus.train.models.baselines.extractors import Languages
+
+with needs_extra("baselines"):
+    import spacy
+    from spacy.language import Language
+    from spacy.util import compile_infix_regex, is_package
+
+
+Tag = Literal["N", "A", "-"]  # noun, adjective, anything else
+
+_TAGS: dict[str, Tag] = {"NOUN": "N", "PROPN": "N", "ADJ": "A"}
+_UNUSED_COMPONENTS = ("parser", "senter", "ner", "lemmatizer")
+_SIZES = ("sm", "md", "lg", "trf")
+_ELISION = re.compile(r"['’]")
+
+
+MAX_WORDS = 5
+ADJECTIVES_FIRST = re.compile(r"A*N+")  # English
+ADJECTIVES_ANYWHERE = re.compile(r"A*N[AN]*")
+UNTAGGED = re.compile(r"N{1,3}")  # with no tagger, verbs pass for nouns and runs grow long
+
+
+_log = get_logger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    stem: str
+    tag: Tag
+    start: int  # in the text
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    text: str  # as first written
+    stems: tuple[str, ...]
+    positions: list[int]  # of its first word, each time that it occurs
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    words: list[Word]
+    candidates: list[Candidate]  # in order of appearance
+
+
+def read_documents(texts: list[str], languages: Languages, progress: Progress) -> list[Document]:
+    documents = []
+    tagged, pattern = _tag(texts, languages, progress)
+    for text, words in zip(texts, tagged, strict=True):
+        documents.append(find_candidates(text, words, pattern))
+        progress.update(f"Tagging {'+'.join(languages)}", len(documents), len(texts))
+    return documents
+
+
+def _tag(
+    texts: list[str], languages: Languages, progress: Progress
+) -> tuple[Iterator[list[Word]], re.Pattern[str]]:
+    """Each text's words, and the pattern of tags that makes a candidate."""
+    name = "+".join(languages)
+    if len(languages) == 1 and (model := installed_tagger(name)):
+        _log.info("Tagging %s with %s", name, model)
+        pattern = ADJECTIVES_FIRST if name == "en" else ADJECTIVES_ANYWHERE
+        return tag_with_spacy(texts, model, name), pattern
+    between = "stop words" if any(map(stop_words, languages)) else "punctuation marks"
+    model = f"{name}_core_{'web' if name in ('en', 'zh') else 'news'}_sm"
+    remedy = f" If spaCy has one: python -m spacy download {model}" if len(languages) == 1 else ""
+    progress.note(
+        f"No tagger for {name}: the fallback takes the words between {between} as candidates."
+        + remedy
+    )
+    return (tag_with_stop_words(text, languages) for text in texts), UNTAGGED
+
+
+def find_candidates(text: str, words: list[Word], pattern: re.Pattern[str]) -> Document:
+    tags = "".join(word.tag if any(map(str.isalnum, word.text)) else "-" for word in words)
+    candidates: dict[tuple[str, ...], Candidate] = {}
+    for run in pattern.finditer(tags):
+        phrase = words[run.start() : run.end()]
+        written = " ".join(text[phrase[0].start : phrase[-1].end].split())
+        if len(phrase) <= MAX_WORDS and len(written) > 1:
+            key = tuple(word.stem for word in phrase)
+            candidates.setdefault(key, Candidate(written, key, [])).positions.append(run.start())
+    return Document(words, list(candidates.values()))
+
+
+def installed_tagger(language: str) -> str | None:
+    """The name of the smallest spaCy model that is installed for a language."""
+    names = (f"{language}_core_{genre}_{size}" for size in _SIZES for genre in ("web", "news"))
+    return next(filter(is_package, names), None)
+
+
+def tag_with_spacy(texts: Iterable[str], model: str, language: str) -> Iterator[list[Word]]:
+    for document in _pipeline(model).pipe(texts, batch_size=32):
+        kept = [token for token in document if token.text.strip() or "\n" in token.text]
+        stemmed = stems((token.lower_ for token in kept), language)
+        yield [
+            Word(token.text, stem, _TAGS.get(token.pos_, "-"), token.idx)
+            for token, stem in zip(kept, stemmed, strict=True)
+        ]
+
+
+def tag_with_stop_words(text: str, languages: tuple[str, ...]) -> list[Word]:
+    """The fallback: a word counts as a noun unless it is a stop word or has no letter."""
+    stop = set().union(*map(stop_words, languages))
+    matches = token_matches(text)
+    stemmed = stems((match[0].lower() for match in matches), languages[0])
+    words: list[Word] = []
+    for match, stem in zip(matches, stemmed, strict=True):
+        if words and (gap := text[words[-1].end : match.start()]).strip(" \u00a0") and gap != "-":
+            words.append(Word(gap, gap, "-", words[-1].end))
+        tag: Tag = "N" if _has_content(match[0], stop) else "-"
+        words.append(Word(match[0], stem, tag, match.start()))
+    return words
+
+
+@cache
+def stop_words(language: str) -> set[str]:
+    """spaCy's list, which needs no model. It is empty for a language that spaCy lacks."""
+    try:
+        listed = import_module(f"spacy.lang.{language}.stop_words").STOP_WORDS
+    except ImportError:
+        return set()
+    return {_ELISION.sub("", word) for word in listed}  # `l'` is read as `l`
+
+
+def _has_content(word: str, stop: set[str]) -> bool:
+    return word.lower() not in stop and any(map(str.isalpha, word))
+
+
+def _pipeline(model: str) -> Language:
+    pipeline = spacy.load(model, exclude=_UNUSED_COMPONENTS)
+    pipeline.max_length = MAX_LINE_CHARACTERS  # the default guards the parser's memory
+    if hasattr(pipeline.tokenizer, "infix_finditer"):
+        # A hyphen inside `real-time` would otherwise end the noun phrase.
+        rules = pipeline.Defaults.infixes or ()
+        kept = [rule for rule in rules if not re.search(rule, "real-time")]
+        pipeline.tokenizer.infix_finditer = compile_infix_regex(kept).finditer
+    return pipeline

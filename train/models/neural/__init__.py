@@ -1,0 +1,8 @@
+"""Models that generate keyphrases, and their training."""
+
+from kpcorpus.errors import needs_extra
+
+with needs_extra("train"):
+    import accelerate  # noqa: F401
+    import torch  # noqa: F401
+    import transformers  # noqa: F401

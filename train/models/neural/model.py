@@ -1,0 +1,234 @@
+"""A neural model: training it to its best epoch, testing it, and predicting from its run."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from accelerate.utils.memory import clear_device_cache
+from pydantic import JsonValue
+from transformers import TrainerState, set_seed
+
+from kpcorpus.config.validation import validated
+from kpcorpus.dataset.examples import Example, fingerprint
+from kpcorpus.errors import UsageError
+from kpcorpus.folders import flush_to_disk
+from kpcorpus.progress import SILENT, Progress
+from kpcorpus.train.models.interface import Model
+from kpcorpus.train.models.neural.batches import decode
+from kpcorpus.train.models.neural.checkpoints import (
+    CheckpointCallback,
+    Checkpoints,
+    best_step,
+    check_resumable,
+    checkpoints_in,
+    claimed,
+)
+from kpcorpus.train.models.neural.collapse import Validator
+from kpcorpus.train.models.neural.copyrnn import VOCABULARY_FILE, CopyRnn
+from kpcorpus.train.models.neural.generator import (
+    Encoded,
+    Generator,
+    check_chosen_language,
+    note_unknown_languages,
+)
+from kpcorpus.train.models.neural.hardware import Hardware, explaining_lack_of_memory
+from kpcorpus.train.models.neural.loader import load_generator, quiet_transformers
+from kpcorpus.train.models.neural.trainer import KeyphraseTrainer
+from kpcorpus.train.presets import COPYRNN, SEQ2SEQ, Settings
+from kpcorpus.train.runs import DataUsed, Run, finished_run, read_run, save_run
+from kpcorpus.train.scoring.predictions import Predictions
+from kpcorpus.train.training_data import TrainingData
+
+_ROWS_TRIED_WITHOUT_VALIDATION = 8
+_CARDS = {  # a description, and the library that loads the files
+    SEQ2SEQ: (
+        "A sequence-to-sequence model that writes a text's keyphrases.\n"
+        "Commas separate them, and a comma inside one is doubled.",
+        "transformers",
+    ),
+    COPYRNN: (
+        "CopyRNN (Meng et al. 2017): an encoder and decoder with attention, "
+        "which can copy from the text.",
+        "kpcorpus",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class NeuralModel(Model):
+    options = ("beams", "merge_beams")
+
+    generator: Generator
+    hardware: Hardware
+    beams: int
+    merge_beams: bool = False
+
+    @classmethod
+    def train(cls, data: TrainingData, settings: Settings, folder: Path, progress: Progress) -> Run:
+        """Under `accelerate launch` every process calls this, and the main one writes."""
+        started = time.monotonic()
+        hardware = Hardware.find(settings)
+        progress = progress if hardware.is_main else SILENT
+        if min(settings.batch_size, len(data.rows)) < hardware.processes:
+            raise UsageError(f"A batch needs a row for each of the {hardware.processes} processes.")
+        run = _plan(data, settings)
+        if finished := finished_run(folder, run, data.tests, progress):
+            return finished
+        check_resumable(folder, run)
+
+        with quiet_transformers(), explaining_lack_of_memory("train"):
+            generator = _untrained(data, settings, hardware)
+            check_chosen_language(generator, data.language)
+            hardware.wait_for_others()
+            with claimed(folder, run) if hardware.is_main else nullcontext():
+                checkpoints = checkpoints_in(folder)
+                state, run.measurements = _fit(
+                    generator, data, settings, hardware, checkpoints, progress
+                )
+                del generator
+                clear_device_cache(garbage_collection=True)
+                best = load_generator(checkpoints.at(best_step(state)), settings, hardware)
+                predictions = cls(best, hardware, settings.beams)._test(run, data, progress)
+                run.measurements["seconds_since_last_start"] = round(time.monotonic() - started)
+                hardware.wait_for_others()
+                if hardware.is_main:
+                    _save_model(folder, best, _logged(state, "loss"))
+                    save_run(folder, run, predictions, *_CARDS[run.kind])
+        return run
+
+    @classmethod
+    def load(cls, folder: Path, beams: int | None = None, merge_beams: bool = False) -> Self:
+        stored = read_run(folder).settings
+        known = {name: value for name, value in stored.items() if name in Settings.model_fields}
+        # A precision chosen for training holds on a GPU, but this machine may have none.
+        precision = known.pop("precision", None)
+        settings = validated(known, Settings).overridden(beams=beams, gpu_precision=precision)
+        hardware = Hardware.find(settings)
+        with quiet_transformers():
+            generator = load_generator(folder, settings, hardware)
+        return cls(generator, hardware, settings.beams, merge_beams)
+
+    def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
+        note_unknown_languages(self.generator, examples, progress)
+        prompts = self.generator.prompts(examples)
+        if truncated := sum(prompt.source_truncated for prompt in prompts):
+            progress.note(f"Truncated: {truncated / len(prompts):.1%} of inputs.")
+        with quiet_transformers():
+            return self._decode(prompts, "Predicting", progress)
+
+    def _test(self, run: Run, data: TrainingData, progress: Progress) -> list[Predictions]:
+        predictions = []
+        for test in data.tests:
+            progress.note(f"Testing on {len(test.data.examples):,} rows of {test.data.name}.")
+            prompts = self.generator.prompts(test.data.examples)
+            predictions.append(run.record_test(test, self._decode(prompts, "Test rows", progress)))
+        return predictions
+
+    def _decode(self, prompts: Sequence[Encoded], task: str, progress: Progress) -> list[list[str]]:
+        report = partial(progress.update, task)
+        return decode(
+            self.generator,
+            prompts,
+            self.hardware,
+            beams=self.beams,
+            merge=self.merge_beams,
+            report=report,
+        )
+
+
+def _plan(data: TrainingData, settings: Settings) -> Run:
+    """The run's record, as far as it is known at the start."""
+    model = Path(settings.model)
+    is_folder = settings.model != COPYRNN and model.is_dir()
+    is_copyrnn = settings.model == COPYRNN or (model / VOCABULARY_FILE).is_file()
+    # A run gets published, so it keeps a local path's last part only.
+    recorded = settings.model_dump() | {
+        "model": model.resolve().name if is_folder else settings.model,
+        "validation_rows": len(data.validation),
+        "validation_fingerprint": fingerprint(data.validation) if data.validation else None,
+    }
+    return Run(
+        kind=COPYRNN if is_copyrnn else SEQ2SEQ,
+        base_model=None if is_folder or is_copyrnn else settings.model,
+        languages=data.languages,
+        settings=recorded,
+        trained_on=[DataUsed.of(source) for source in data.sources],
+    )
+
+
+def _untrained(data: TrainingData, settings: Settings, hardware: Hardware) -> Generator:
+    set_seed(settings.seed)
+    if settings.model == COPYRNN:
+        return CopyRnn.untrained(data.rows, settings)
+    return load_generator(settings.model, settings, hardware)
+
+
+def _fit(
+    generator: Generator,
+    data: TrainingData,
+    settings: Settings,
+    hardware: Hardware,
+    checkpoints: Checkpoints,
+    progress: Progress,
+) -> tuple[TrainerState, dict[str, JsonValue]]:
+    """Train from the start or the last checkpoint. Give the final state, and measurements."""
+    rows, validation = data.rows, data.validation
+    hardware.check_room_to_train(generator.network)
+    note_unknown_languages(generator, rows, progress)
+    examples = generator.encode(rows)
+    cut_inputs = sum(example.source_truncated for example in examples) / len(examples)
+    cut_targets = sum(example.target_truncated for example in examples) / len(examples)
+    progress.note(
+        f"Training on {len(rows):,} rows ({hardware.name}, {hardware.precision}). "
+        f"Truncated: {cut_inputs:.1%} of inputs, {cut_targets:.1%} of targets."
+    )
+
+    validator = Validator(generator, validation, settings.protocol, hardware, progress)
+    trainer = KeyphraseTrainer(
+        generator, examples, settings, hardware, checkpoints.folder, validator.measure
+    )
+    trainer.fit_budget()
+    set_seed(settings.seed)  # the rehearsal's dropout drew random numbers
+    state = CheckpointCallback(checkpoints, hardware, bool(validation), progress).train(trainer)
+    if not validation:
+        validator.try_on(rows[:_ROWS_TRIED_WITHOUT_VALIDATION], state)
+
+    return state, {
+        "device": hardware.name,
+        "precision_used": hardware.precision,
+        "micro_batch_tokens": trainer.budget.tokens,
+        "truncated_inputs": round(cut_inputs, 4),
+        "truncated_targets": round(cut_targets, 4),
+        "steps": len(_logged(state, "loss")),
+        "validation_f1@10": [round(f1, 4) for f1 in _logged(state, "f1")],
+        "best_epoch": best_step(state) * settings.epochs // state.max_steps,
+    }
+
+
+def _logged(state: TrainerState, name: str) -> list[float]:
+    return [entry[name] for entry in state.log_history if name in entry]
+
+
+def _save_model(folder: Path, generator: Generator, losses: Sequence[float]) -> None:
+    generator.save(folder)
+    _save_loss_curve(folder, losses)
+    for weights in folder.glob("*.safetensors"):  # which the library lets only their owner read
+        shutil.copymode(folder / "loss.csv", weights)
+    for path in folder.iterdir():
+        flush_to_disk(path)
+
+
+def _save_loss_curve(folder: Path, losses: Sequence[float]) -> None:
+    from matplotlib.figure import Figure
+
+    lines = (f"{step},{loss:.6g}\n" for step, loss in enumerate(losses, start=1))
+    (folder / "loss.csv").write_text("step,loss\n" + "".join(lines), "utf-8")
+    figure = Figure(figsize=(6, 3), layout="constrained")
+    axes = figure.add_subplot(xlabel="Step", ylabel="Loss per target token")
+    axes.plot(range(1, len(losses) + 1), losses, linewidth=1)
+    figure.savefig(folder / "loss.png")

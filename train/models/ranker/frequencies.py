@@ -1,0 +1,113 @@
+"""Frequencies of words and keyphrases in some of the indexed documents, and their votes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from kpcorpus.train.models.ranker.index import Index, Text, count_matrix, root
+
+Floats = NDArray[np.float32]
+Numbers = NDArray[np.intp]
+
+_NEIGHBOURS = 40
+_CLOSE_NEIGHBOURS = 5
+_SUFFIX_LETTERS = 3
+_COMMON_WORD_SHARE = 0.2  # a word in more documents says nothing of the subject, and is slow
+_FEW_DOCUMENTS = 20
+
+
+@dataclass(frozen=True)
+class Votes:
+    """How strongly the documents most like one text favour each known keyphrase and word."""
+
+    keyphrases: Floats
+    close_keyphrases: Floats  # by the closest few
+    occurrences: Floats  # the same votes for the keyphrases in their texts, assigned or not
+    words: Floats
+    similarity: float  # of the closest
+
+
+class Frequencies:
+    def __init__(self, index: Index, rows: Numbers | slice) -> None:
+        self.lexicon = lexicon = index.lexicon
+        counts, self._assigned = index.counts[rows], index.assigned[rows]
+        self._occurs = index.occurs[rows]
+        present = self._assigned.multiply(self._occurs)
+        self.documents: int = counts.shape[0]
+
+        # For each keyphrase, a number of documents.
+        self.assigned = _documents_with(self._assigned)
+        self.occurs = _documents_with(self._occurs)
+        self.assigned_and_occurs = _documents_with(present)
+        rooted = [lexicon.phrase_root_numbers[tuple(map(root, p))] for p in lexicon.phrases]
+        self.assigned_by_root = np.bincount(rooted, self.assigned)
+
+        # For each word, a number of documents.
+        inside, first, last = map(lexicon.phrase_words, (slice(None), slice(1), slice(-1, None)))
+        self._keyphrase_words = (self._assigned @ inside).sign()
+        self.frequency = _documents_with(counts)
+        self.in_keyphrase = _documents_with(self._keyphrase_words)
+        self.in_present_keyphrase = _documents_with(present @ inside)
+        self.starts = _documents_with(present @ first)
+        self.ends = _documents_with(present @ last)
+        self.idf = np.log((self.documents + 1) / (self.frequency + 1)).astype(np.float32)
+        self._suffix_rates = self._rates_by_suffix()
+
+        word_roots = ([lexicon.root_numbers[root(word)]] for word in lexicon.words)
+        self._roots = count_matrix(word_roots, len(lexicon.root_numbers))
+        phrase_roots = (inside @ self._roots).sign()
+        self._root_counts = np.asarray(phrase_roots.sum(axis=1)).clip(min=1)
+        self._phrases_by_root = phrase_roots.T.tocsr()
+
+        common = self.frequency > max(_COMMON_WORD_SHARE * self.documents, _FEW_DOCUMENTS)
+        self._word_weights = self.idf * ~common * (self.frequency > 0)
+        self._documents_by_word = self._vectors(counts).T.tocsr()
+
+    def suffix_rates(self, word: str) -> tuple[float, float]:
+        """How often words that end like this one start and end a keyphrase: a poor man's tagger."""
+        return self._suffix_rates.get(word[-_SUFFIX_LETTERS:], (0.0, 0.0))
+
+    def votes(self, text: Text) -> Votes:
+        title = text.words[text.abstract_words :]
+        counts = count_matrix([self.lexicon.number_words(text.words + title)], len(self.idf))
+        similar = self._vectors(counts) @ self._documents_by_word
+        nearest = np.argsort(-similar.data, kind="stable")[:_NEIGHBOURS]
+        rows, weights = similar.indices[nearest], similar.data[nearest] ** 2
+        weights /= weights.sum() or 1
+        assigned = self._assigned[rows].T
+        return Votes(
+            keyphrases=assigned @ weights,
+            close_keyphrases=assigned @ (weights * (np.arange(len(rows)) < _CLOSE_NEIGHBOURS)),
+            occurrences=self._occurs[rows].T @ weights,
+            words=self._keyphrase_words[rows].T @ weights,
+            similarity=float(similar.data.max(initial=0)),
+        )
+
+    def scattered_keyphrases(self, text: Text) -> Numbers:
+        """The known keyphrases whose every word has its root somewhere in the text."""
+        numbers = self.lexicon.root_numbers
+        roots = sorted({numbers[r] for r in map(root, set(text.words)) if r in numbers})
+        found = np.bincount(self._phrases_by_root[roots].indices, minlength=len(self.assigned))
+        return np.flatnonzero((found == self._root_counts) & (self.assigned > 0))
+
+    def _vectors(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """TF-IDF rows of length 1."""
+        vectors = counts.copy()
+        vectors.data = (1 + np.log(vectors.data)) * self._word_weights[vectors.indices]
+        vectors.eliminate_zeros()
+        lengths = np.sqrt(vectors.power(2).sum(axis=1))
+        vectors.data /= np.repeat(lengths, np.diff(vectors.indptr))
+        return vectors
+
+    def _rates_by_suffix(self) -> dict[str, tuple[float, float]]:
+        endings = [word[-_SUFFIX_LETTERS:] for word in self.lexicon.words]
+        suffixes, groups = np.unique(endings, return_inverse=True)
+        documents = np.bincount(groups, self.frequency) + 10
+        starts, ends = (np.bincount(groups, n) / documents for n in (self.starts, self.ends))
+        return dict(zip(suffixes.tolist(), zip(starts, ends, strict=True), strict=True))
+
+
+def _documents_with(matrix: sparse.csr_array) -> Floats:
+    return np.asarray((matrix > 0).sum(axis=0), dtype=np.float32)

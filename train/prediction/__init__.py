@@ -1,1 +1,0 @@
-"""Predicting keyphrases with any model: a baseline, or what `train` saved."""

@@ -1,1 +1,0 @@
-"""A supervised baseline for any language and no GPU: boosted trees that rank candidates."""
