@@ -22,16 +22,14 @@ with needs_extra("baselines"):
 
 Tag = Literal["N", "A", "-"]  # noun, adjective, anything else
 
-_TAGS: dict[str, Tag] = {"NOUN": "N", "PROPN": "N", "ADJ": "A"}
-_UNUSED_COMPONENTS = ("parser", "senter", "ner", "lemmatizer")
-_SIZES = ("sm", "md", "lg", "trf")
-_ELISION = re.compile(r"['’]")
-
-
 MAX_WORDS = 5
 ADJECTIVES_FIRST = re.compile(r"A*N+")  # English
 ADJECTIVES_ANYWHERE = re.compile(r"A*N[AN]*")
 UNTAGGED = re.compile(r"N{1,3}")  # with no tagger, verbs pass for nouns and runs grow long
+_TAGS: dict[str, Tag] = {"NOUN": "N", "PROPN": "N", "ADJ": "A"}
+_UNUSED_COMPONENTS = ("parser", "senter", "ner", "lemmatizer")
+_SIZES = ("sm", "md", "lg", "trf")
+_ELISION = re.compile(r"['’]")
 
 
 _log = get_logger(__name__)

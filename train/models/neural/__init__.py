@@ -4,5 +4,6 @@ from kpcorpus.errors import needs_extra
 
 with needs_extra("train"):
     import accelerate  # noqa: F401
+    import matplotlib  # noqa: F401
     import torch  # noqa: F401
     import transformers  # noqa: F401

@@ -15,9 +15,7 @@ from kpcorpus.train.models.neural.hardware import Hardware, is_out_of_memory
 Result = TypeVar("Result")
 
 _BACK_OFF = 0.75
-
 _TOKENS_PER_TRAINING_TOKEN = 12  # decoding keeps no activations for a backward pass
-
 
 _log = get_logger(__name__)
 

@@ -24,21 +24,21 @@ from kpcorpus.train.models.neural.collapse import check_loss, check_weights
 from kpcorpus.train.models.neural.hardware import Hardware
 from kpcorpus.train.runs import RUN_FILE, Run, check_empty, check_same, read_run
 
-_SEAL = "complete"
-
 SECONDS_BETWEEN_CHECKPOINTS = 600
-
-_WORK_FOLDER = "checkpoints"
-
+_SEAL = "complete"
 
 _log = get_logger(__name__)
 
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """Only those written to the end count."""
+    """Those of an unfinished run. Only one that was written to the end counts."""
 
-    folder: Path
+    run_folder: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.run_folder / "checkpoints"
 
     def at(self, step: int) -> Path:
         return self.folder / f"{PREFIX_CHECKPOINT_DIR}-{step}"
@@ -46,6 +46,30 @@ class Checkpoints:
     def latest_step(self) -> int | None:
         seals = self.folder.glob(f"{PREFIX_CHECKPOINT_DIR}-*/{_SEAL}")
         return max((int(seal.parent.name.rpartition("-")[2]) for seal in seals), default=None)
+
+    def check_resumable(self, plan: Run) -> None:
+        """The run's folder must hold `plan`'s checkpoints, or nothing of worth."""
+        if self.latest_step():
+            check_same(read_run(self.folder), plan, f"{self.run_folder} holds an unfinished run")
+            return
+        check_empty(self.run_folder, but=self.folder)
+        if any(self.folder.glob("[!.]*")) and not (self.folder / RUN_FILE).exists():
+            raise UsageError(
+                f"{self.run_folder} holds another program's checkpoints. Choose another --out."
+            )
+
+    @contextmanager
+    def claimed(self, plan: Run) -> Iterator[None]:
+        """Be the only training in the folder. The checkpoints go once the block has succeeded."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self.folder / ".lock", blocking=False):
+                with replacing_file(self.folder / RUN_FILE) as draft:
+                    draft.write_text(plan.model_dump_json(indent=2), "utf-8")
+                yield
+        except Timeout:
+            raise KpcorpusError(f"Another process is training in {self.run_folder}.") from None
+        shutil.rmtree(self.folder)
 
     def seal(self, step: int, best_step: int) -> None:
         """Make a written checkpoint the one to resume from. Of the rest, keep the best weights."""
@@ -145,33 +169,3 @@ def best_step(state: TrainerState) -> int:
     """The step with the best validation F1, the later of two equals, or else the last step."""
     scored = [(entry["f1"], int(entry["step"])) for entry in state.log_history if "f1" in entry]
     return max(scored, default=(0, state.global_step))[1]
-
-
-def checkpoints_in(folder: Path) -> Checkpoints:
-    return Checkpoints(folder / _WORK_FOLDER)
-
-
-def check_resumable(folder: Path, plan: Run) -> None:
-    """`folder` must hold `plan`'s checkpoints, or nothing of worth."""
-    checkpoints = checkpoints_in(folder)
-    if checkpoints.latest_step():
-        check_same(read_run(checkpoints.folder), plan, f"{folder} holds an unfinished run")
-        return
-    check_empty(folder, but=checkpoints.folder)
-    if any(checkpoints.folder.glob("[!.]*")) and not (checkpoints.folder / RUN_FILE).exists():
-        raise UsageError(f"{folder} holds another program's checkpoints. Choose another --out.")
-
-
-@contextmanager
-def claimed(folder: Path, plan: Run) -> Iterator[None]:
-    """Be the only training in `folder`. Its checkpoints go once the block has succeeded."""
-    work = checkpoints_in(folder).folder
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(work / ".lock", blocking=False):
-            with replacing_file(work / RUN_FILE) as draft:
-                draft.write_text(plan.model_dump_json(indent=2), "utf-8")
-            yield
-    except Timeout:
-        raise KpcorpusError(f"Another process is training in {folder}.") from None
-    shutil.rmtree(work)

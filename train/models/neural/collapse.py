@@ -53,7 +53,7 @@ class Validator:
 
 
 def check_loss(state: TrainerState) -> None:
-    recent = _losses(state.log_history[-2 * _BAD_STEPS :])[-_BAD_STEPS:]
+    recent = logged(state.log_history[-2 * _BAD_STEPS :], "loss")[-_BAD_STEPS:]
     if len(recent) == _BAD_STEPS and not any(map(math.isfinite, recent)):
         raise CollapseError("the loss is NaN or infinite", state)
 
@@ -66,10 +66,10 @@ def check_weights(network: torch.nn.Module, state: TrainerState) -> None:
 def check_output(predictions: Sequence[Sequence[str]], state: TrainerState) -> None:
     if any(predictions):
         return
-    losses = _losses(state.log_history)
+    losses = logged(state.log_history, "loss")
     if state.global_step > _SILENT_STEPS or not losses[-1] < 2 * losses[0]:
         raise CollapseError(f"its output is empty for all {len(predictions):,} rows tried", state)
 
 
-def _losses(log: Sequence[dict[str, float]]) -> list[float]:
-    return [entry["loss"] for entry in log if "loss" in entry]
+def logged(log: Sequence[dict[str, float]], name: str) -> list[float]:
+    return [entry[name] for entry in log if name in entry]

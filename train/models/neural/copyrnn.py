@@ -32,16 +32,14 @@ from kpcorpus.train.models.neural.generator import (
 )
 from kpcorpus.train.presets import Settings
 
+VOCABULARY_FILE = "copyrnn-vocabulary.json"
+VOCABULARY_SIZE = 50_000
 _RESERVED = ("<pad>", "<unk>", "<s>", "</s>")  # in the order of the network's ids
-
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _WORD_OR_MARK = regex.compile(rf"[\w--{_UNSPACED}]+|\S", regex.VERSION1)
 _NEEDLESS_SPACE = regex.compile(
     rf" (?=[-/'’,.:;)+#%])|(?<=[-/'’(]) |(?<=\d [.,:]) (?=\d)|(?<={_UNSPACED}) (?={_UNSPACED})"
 )
-
-VOCABULARY_FILE = "copyrnn-vocabulary.json"
-VOCABULARY_SIZE = 50_000
 
 
 class Vocabulary:
@@ -163,10 +161,6 @@ class CopyRnn:
         return padded((example.source for example in examples), PADDING, device)
 
 
-def _phrases(target: Ids) -> list[Ids]:
-    return np.split(target, np.flatnonzero(target == END)[:-1] + 1)
-
-
 def split_words(text: str) -> list[str]:
     """Words and punctuation marks, which show the network where phrases end."""
     return _WORD_OR_MARK.findall(text.lower())
@@ -174,3 +168,7 @@ def split_words(text: str) -> list[str]:
 
 def join_words(words: Iterable[str]) -> str:
     return _NEEDLESS_SPACE.sub("", " ".join(words))
+
+
+def _phrases(target: Ids) -> list[Ids]:
+    return np.split(target, np.flatnonzero(target == END)[:-1] + 1)

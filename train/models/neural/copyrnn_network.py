@@ -13,7 +13,6 @@ from torch.nn.functional import pad
 PADDING, UNKNOWN, START, END = range(4)
 EMBEDDING_SIZE, HIDDEN_SIZE, DROPOUT = 150, 300, 0.5
 IMPOSSIBLE = -1e4  # a score that softmax turns into 0; -inf would give NaN gradients
-
 MAX_PHRASE_WORDS = 6
 
 
@@ -94,12 +93,6 @@ class Network(nn.Module):
         return embedded
 
 
-def _match(queries: Tensor, keys: Tensor, encoding: Encoding) -> Tensor:
-    """A score for each position. Unscaled, the scores swing too far for the network to settle."""
-    scores: Tensor = queries @ keys.mT * HIDDEN_SIZE**-0.5
-    return scores.masked_fill((encoding.words == PADDING)[:, None], IMPOSSIBLE)
-
-
 def phrase_loss(network: Network, source: Tensor, phrases: Tensor) -> Tensor:
     """The summed negative log-likelihood of `phrases`: (documents, phrases, words)."""
     encoding = network.encode(source)
@@ -152,6 +145,12 @@ def likeliest_phrases(network: Network, source: Tensor, beams: int) -> list[list
         [[word for word in phrase if word != END] for phrase in phrases[possible].tolist()]
         for phrases, possible in zip(ended.cpu(), ended_scores.isfinite().cpu(), strict=True)
     ]
+
+
+def _match(queries: Tensor, keys: Tensor, encoding: Encoding) -> Tensor:
+    """A score for each position. Unscaled, the scores swing too far for the network to settle."""
+    scores: Tensor = queries @ keys.mT * HIDDEN_SIZE**-0.5
+    return scores.masked_fill((encoding.words == PADDING)[:, None], IMPOSSIBLE)
 
 
 def _next_words(network: Network, encoding: Encoding, step: Step) -> Tensor:

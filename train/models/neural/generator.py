@@ -11,11 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
-from kpcorpus.dataset.examples import Example, language_option
+from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
-from kpcorpus.errors import unknown_choice
 from kpcorpus.progress import Progress
-from kpcorpus.text.matching import StemmedText, tokens
+from kpcorpus.text.matching import tokens
 from kpcorpus.train.presets import Settings
 
 Ids = NDArray[np.int32]  # as lists of Python integers, KPTimes would take several gigabytes
@@ -73,15 +72,6 @@ def source_text(row: Example, settings: Settings) -> str:
     return " ".join(f"{title} {row.abstract}".split())
 
 
-def target_keyphrases(row: Example, settings: Settings) -> list[str]:
-    """In the source's order, within the present and the absent ones if those are set apart."""
-    keyphrases = [keyphrase for keyphrase in row.keyphrases if keyphrase.strip()]
-    if settings.present_first:
-        text = StemmedText(tokens(source_text(row, settings)), row.language)
-        keyphrases.sort(key=lambda keyphrase: text.prmu(keyphrase) != "P")
-    return keyphrases
-
-
 def without_repeats(keyphrases: Iterable[str]) -> list[str]:
     """The first of each keyphrase, whatever its case. One with no word in it is left out."""
     first: dict[str, str] = {}
@@ -89,13 +79,6 @@ def without_repeats(keyphrases: Iterable[str]) -> list[str]:
         if tokens(keyphrase):
             first.setdefault(keyphrase.casefold(), keyphrase)
     return list(first.values())
-
-
-def check_chosen_language(generator: Generator, language: str | None) -> None:
-    """Rows that a corpus puts in a rare language train on, but a mistyped option must not."""
-    code = language_option(language)
-    if generator.languages and code and code not in generator.languages:
-        raise unknown_choice("language", code, sorted(generator.languages))
 
 
 def note_unknown_languages(

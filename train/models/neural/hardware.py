@@ -21,7 +21,6 @@ _TRAINING_BYTES_PER_WEIGHT = 16
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _SHARDING_SWITCHES = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED")
 
-
 _log = get_logger(__name__)
 
 

@@ -14,26 +14,18 @@ from pydantic import JsonValue
 from transformers import TrainerState, set_seed
 
 from kpcorpus.config.validation import validated
-from kpcorpus.dataset.examples import Example, fingerprint
-from kpcorpus.errors import UsageError
+from kpcorpus.dataset.examples import Example, fingerprint, language_option
+from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.folders import flush_to_disk
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.models.interface import Model
 from kpcorpus.train.models.neural.batches import decode
-from kpcorpus.train.models.neural.checkpoints import (
-    CheckpointCallback,
-    Checkpoints,
-    best_step,
-    check_resumable,
-    checkpoints_in,
-    claimed,
-)
-from kpcorpus.train.models.neural.collapse import Validator
+from kpcorpus.train.models.neural.checkpoints import CheckpointCallback, Checkpoints, best_step
+from kpcorpus.train.models.neural.collapse import Validator, logged
 from kpcorpus.train.models.neural.copyrnn import VOCABULARY_FILE, CopyRnn
 from kpcorpus.train.models.neural.generator import (
     Encoded,
     Generator,
-    check_chosen_language,
     note_unknown_languages,
 )
 from kpcorpus.train.models.neural.hardware import Hardware, explaining_lack_of_memory
@@ -79,14 +71,14 @@ class NeuralModel(Model):
         run = _plan(data, settings)
         if finished := finished_run(folder, run, data.tests, progress):
             return finished
-        check_resumable(folder, run)
+        checkpoints = Checkpoints(folder)
+        checkpoints.check_resumable(run)
 
         with quiet_transformers(), explaining_lack_of_memory("train"):
             generator = _untrained(data, settings, hardware)
-            check_chosen_language(generator, data.language)
+            _check_chosen_language(generator, data.language)
             hardware.wait_for_others()
-            with claimed(folder, run) if hardware.is_main else nullcontext():
-                checkpoints = checkpoints_in(folder)
+            with checkpoints.claimed(run) if hardware.is_main else nullcontext():
                 state, run.measurements = _fit(
                     generator, data, settings, hardware, checkpoints, progress
                 )
@@ -97,7 +89,7 @@ class NeuralModel(Model):
                 run.measurements["seconds_since_last_start"] = round(time.monotonic() - started)
                 hardware.wait_for_others()
                 if hardware.is_main:
-                    _save_model(folder, best, _logged(state, "loss"))
+                    _save_model(folder, best, logged(state.log_history, "loss"))
                     save_run(folder, run, predictions, *_CARDS[run.kind])
         return run
 
@@ -168,6 +160,13 @@ def _untrained(data: TrainingData, settings: Settings, hardware: Hardware) -> Ge
     return load_generator(settings.model, settings, hardware)
 
 
+def _check_chosen_language(generator: Generator, language: str | None) -> None:
+    """Rows that a corpus puts in a rare language train on, but a mistyped option must not."""
+    code = language_option(language)
+    if generator.languages and code and code not in generator.languages:
+        raise unknown_choice("language", code, sorted(generator.languages))
+
+
 def _fit(
     generator: Generator,
     data: TrainingData,
@@ -204,14 +203,10 @@ def _fit(
         "micro_batch_tokens": trainer.budget.tokens,
         "truncated_inputs": round(cut_inputs, 4),
         "truncated_targets": round(cut_targets, 4),
-        "steps": len(_logged(state, "loss")),
-        "validation_f1@10": [round(f1, 4) for f1 in _logged(state, "f1")],
+        "steps": len(logged(state.log_history, "loss")),
+        "validation_f1@10": [round(f1, 4) for f1 in logged(state.log_history, "f1")],
         "best_epoch": best_step(state) * settings.epochs // state.max_steps,
     }
-
-
-def _logged(state: TrainerState, name: str) -> list[float]:
-    return [entry[name] for entry in state.log_history if name in entry]
 
 
 def _save_model(folder: Path, generator: Generator, losses: Sequence[float]) -> None:

@@ -16,23 +16,21 @@ from torch.nn.functional import cross_entropy, pad
 from transformers import EncoderDecoderCache, GenerationConfig
 
 from kpcorpus.dataset.examples import Example
+from kpcorpus.text.matching import StemmedText, tokens
 from kpcorpus.train.models.neural.generator import (
     Encoded,
     Ids,
     as_ids,
     padded,
     source_text,
-    target_keyphrases,
     without_repeats,
 )
 from kpcorpus.train.presets import Settings
 
-_FALLBACK = "en"  # as in the Papyrus paper, also for rows that join several languages
+_FALLBACK_LANGUAGE = "en"  # as in the Papyrus paper, also for rows that join several languages
 _TEXTS_AT_ONCE = 512
-
 _KEYPHRASE = re.compile(r"(?:,,|[^,])+")
-
-_IGNORED = -100
+_IGNORED = -100  # the label of padding
 
 
 class Tokenizer:
@@ -56,7 +54,7 @@ class Tokenizer:
         """For each text, at most `limit` ids and whether it was truncated."""
         by_code = defaultdict(list)
         for index, language in enumerate(languages):
-            by_code[self.codes.get(language) or self.codes.get(_FALLBACK)].append(index)
+            by_code[self.codes.get(language) or self.codes.get(_FALLBACK_LANGUAGE)].append(index)
         encoded = {}
         for code, indices in by_code.items():
             if code:  # the target's code would keep its first value if only the source's changed
@@ -116,7 +114,7 @@ class Seq2Seq:
         return {"cpu": 1024, "mps": 2048}.get(device.type, 8192)
 
     def encode(self, rows: Sequence[Example]) -> list[Encoded]:
-        targets = [join_keyphrases(target_keyphrases(row, self._settings)) for row in rows]
+        targets = [join_keyphrases(_target_keyphrases(row, self._settings)) for row in rows]
         return self._encode(rows, targets)
 
     def prompts(self, rows: Sequence[Example]) -> list[Encoded]:
@@ -179,13 +177,6 @@ class Seq2Seq:
         return keyphrases if self._tokenizer.end in ids else keyphrases[:-1] or keyphrases
 
 
-def _follow_beams(cache: Any, beams: torch.Tensor) -> Any:
-    """A row's beams share the keys and values of its text, so those need no reordering."""
-    moving = cache.self_attention_cache if isinstance(cache, EncoderDecoderCache) else cache
-    moving.reorder_cache(cast(torch.LongTensor, beams))
-    return cache
-
-
 def join_keyphrases(keyphrases: Iterable[str]) -> str:
     return ", ".join(" ".join(keyphrase.split()).replace(",", ",,") for keyphrase in keyphrases)
 
@@ -193,3 +184,19 @@ def join_keyphrases(keyphrases: Iterable[str]) -> str:
 def split_keyphrases(text: str) -> list[str]:
     keyphrases = (found.replace(",,", ",").strip() for found in _KEYPHRASE.findall(text))
     return [keyphrase for keyphrase in keyphrases if keyphrase]
+
+
+def _follow_beams(cache: Any, beams: torch.Tensor) -> Any:
+    """A row's beams share the keys and values of its text, so those need no reordering."""
+    moving = cache.self_attention_cache if isinstance(cache, EncoderDecoderCache) else cache
+    moving.reorder_cache(cast(torch.LongTensor, beams))
+    return cache
+
+
+def _target_keyphrases(row: Example, settings: Settings) -> list[str]:
+    """In the source's order, within the present and the absent ones if those are set apart."""
+    keyphrases = [keyphrase for keyphrase in row.keyphrases if keyphrase.strip()]
+    if settings.present_first:
+        text = StemmedText(tokens(source_text(row, settings)), row.language)
+        keyphrases.sort(key=lambda keyphrase: text.prmu(keyphrase) != "P")
+    return keyphrases

@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 from kpcorpus.train.models.ranker.frequencies import Floats, Frequencies, Numbers, Votes
 from kpcorpus.train.models.ranker.index import Phrase, Text, root
 
-_MAX_WORDS = 5
-_MIN_EDGE_RATE = 0.004  # a word that is rarer than this at a keyphrase's edge acts as a stop word
-_MAX_VOTED = 60
-_MAX_SCATTERED = 40
-
 Candidates = dict[Phrase, list[int]]  # with their positions in the text, if any
 Columns = dict[str, NDArray[Any]]
 
+_MAX_WORDS = 5
+_MIN_EDGE_RATE = 0.004  # a word that is rarer than this at a keyphrase's edge acts as a stop word
+_MAX_VOTED = 60
 _AT_EDGES = ("start_rate", "end_rate", "suffix_start_rate", "suffix_end_rate")
+_MAX_SCATTERED = 40
 
 
 def featurize(text: Text, frequencies: Frequencies) -> tuple[Candidates, Columns]:

@@ -1,4 +1,4 @@
-"""Frequencies of words and keyphrases in some of the indexed documents, and their votes."""
+"""Frequencies of words and keyphrases in the index or part of it, and neighbours' votes."""
 
 from dataclasses import dataclass
 

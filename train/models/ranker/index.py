@@ -17,13 +17,11 @@ from kpcorpus.dataset.examples import Example
 from kpcorpus.progress import Progress
 from kpcorpus.text.matching import token_matches, tokens
 
+_Item = TypeVar("_Item")
 Phrase = tuple[str, ...]  # lower-cased tokens
 
 _INSIDE_A_PHRASE = frozenset(("", " ", "\u00a0", "-", "‐", "‑", "–", "'", "’", "/"))
 _ROOT_LETTERS = 6
-
-_Item = TypeVar("_Item")
-
 _LEXICON_FILE = "lexicon.json"
 _MATRICES = ("counts", "assigned", "occurs")
 _MAX_KEYPHRASE_WORDS = 12

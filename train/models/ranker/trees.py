@@ -24,7 +24,6 @@ from kpcorpus.train.runs import read_run
 _TREES_FILE = "trees.txt"
 _MIN_PRESENT = 5
 _ABSENT = 10
-
 _BOOSTING: dict[str, str | float] = {
     "objective": "binary",
     "learning_rate": 0.08,
