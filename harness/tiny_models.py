@@ -1,5 +1,9 @@
 """Tiny random models with the real tokenizer classes, and made-up rows to train them on."""
 
+import io
+from contextlib import redirect_stderr, redirect_stdout
+from types import SimpleNamespace
+
 from harness import data_files
 
 ENGLISH = [
@@ -51,6 +55,18 @@ class Watcher:
 
     def note(self, message):
         self.notes.append(message)
+
+
+def in_process(name, *arguments):
+    """Run a command in this process, which has imported torch already. It raises its errors."""
+    import typer.main
+
+    from kpcorpus.cli.app import app
+
+    command = typer.main.get_command(app).commands[name]
+    with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
+        command.main(list(map(str, arguments)), name, standalone_mode=False)
+    return SimpleNamespace(stdout=stdout.getvalue(), stderr=stderr.getvalue())
 
 
 def weights_of(run):

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from harness.command import kpcorpus
 from harness.data_files import write_lines
+from harness.tiny_models import in_process
 from kpcorpus import UsageError
 from kpcorpus.train import BenchmarkResult, Scores, benchmark, evaluate, predict, tables, train
 from kpcorpus.train.tables import BenchmarkCell
@@ -97,7 +97,7 @@ def test_every_format_keeps_names_as_text():
 
 
 def test_the_command_takes_lists_with_spaces_or_commas(theses, tmp_path):
-    done = kpcorpus(
+    done = in_process(
         *("benchmark", "--models", "a=yake,b=yake", "--data", *sorted(theses.iterdir())),
         *("--metrics", "all:MAP", "--limit", 3, "--format", "csv", "--out", tmp_path),
     )

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from harness import tiny_models
@@ -12,6 +14,14 @@ def _one_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _quick_collections():
+    """Every training collects garbage, which would walk all of torch and transformers each time."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")

@@ -15,8 +15,8 @@ from transformers import (
     set_seed,
 )
 
-from harness.command import kpcorpus, kpcorpus_json
 from harness.tiny_models import ROWS, Watcher, example, write_rows
+from harness.tiny_models import in_process
 from kpcorpus.train import evaluate, predict, train
 from kpcorpus.train.presets import all_presets
 from kpcorpus.train.training_data import read_training_data
@@ -28,7 +28,7 @@ TO_LEARN = {"epochs": 60, "learning_rate": 0.01}
 def bart_run(tmp_path_factory, bart, splits):
     out = tmp_path_factory.mktemp("runs") / "bart"
     options = ["--epochs", 40, "--learning-rate", 0.01, "--batch-size", 6]
-    done = kpcorpus("train", splits, "--preset", "bart-e", "--model", bart, "--out", out, *options)
+    done = in_process("train", splits, "--preset", "bart-e", "--model", bart, "--out", out, *options)
     return out, done
 
 
@@ -41,8 +41,9 @@ def test_bart_reproduces_its_training_set_through_the_commands(bart_run, splits,
     assert "Truncated: 0.0% of inputs" in done.stderr
     assert "Signature: " in done.stdout
     predictions = tmp_path / "predictions.jsonl"
-    kpcorpus("predict", run, splits, "--out", predictions)
-    assert kpcorpus_json("evaluate", splits, predictions)["scores"]["all"]["f1@M"] == 1
+    in_process("predict", run, splits, "--out", predictions)
+    result = json.loads(in_process("evaluate", splits, predictions, "--json").stdout)
+    assert result["scores"]["all"]["f1@M"] == 1
 
 
 def test_keyphrases_come_back_in_order_with_their_commas(bart_run, splits):
@@ -171,5 +172,5 @@ def test_the_papers_presets_have_its_settings():
 
 
 def test_the_help_names_every_preset():
-    words = kpcorpus("train", "--help").stdout.replace("-\n", "-").split()
+    words = in_process("train", "--help").stdout.replace("-\n", "-").split()
     assert all(name in "".join(words) for name in all_presets())
