@@ -15,8 +15,7 @@ from transformers import (
     set_seed,
 )
 
-from harness.tiny_models import ROWS, Watcher, example, write_rows
-from harness.tiny_models import in_process
+from harness.tiny_models import ROWS, Watcher, example, in_process, write_rows
 from kpcorpus.train import evaluate, predict, train
 from kpcorpus.train.presets import all_presets
 from kpcorpus.train.training_data import read_training_data
@@ -28,7 +27,9 @@ TO_LEARN = {"epochs": 60, "learning_rate": 0.01}
 def bart_run(tmp_path_factory, bart, splits):
     out = tmp_path_factory.mktemp("runs") / "bart"
     options = ["--epochs", 40, "--learning-rate", 0.01, "--batch-size", 6]
-    done = in_process("train", splits, "--preset", "bart-e", "--model", bart, "--out", out, *options)
+    done = in_process(
+        "train", splits, "--preset", "bart-e", "--model", bart, "--out", out, *options
+    )
     return out, done
 
 
