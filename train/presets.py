@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from kpcorpus.config.sources import Table
-from kpcorpus.config.validation import validated
+from kpcorpus.config.validation import Table, validated
 from kpcorpus.errors import unknown_choice
 
 Precision = Literal["fp16", "bf16", "fp32"]
