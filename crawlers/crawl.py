@@ -8,7 +8,6 @@ from typing import get_args
 from kpcorpus.config.sources import Source
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.context import CrawlContext
-from kpcorpus.credentials import redacted
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import SILENT, Progress
@@ -115,6 +114,6 @@ def _crawl_source(source: Source, context: CrawlContext) -> SourceCrawl:
 
 def _raise_together(errors: dict[str, KpcorpusError]) -> None:
     if errors:
-        message = redacted("\n".join(f"{name}: {error}" for name, error in errors.items()))
+        message = "\n".join(f"{name}: {error}" for name, error in errors.items())
         wrong_call = any(isinstance(error, UsageError) for error in errors.values())
         raise UsageError(message) if wrong_call else KpcorpusError(message)

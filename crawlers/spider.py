@@ -9,7 +9,7 @@ from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.addresses import AddressGuard
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
-from kpcorpus.crawlers.http.tasks import first_to_end
+from kpcorpus.crawlers.http.tasks import started
 from kpcorpus.store.recorder import COMMIT_SECONDS
 
 SourceT = TypeVar("SourceT", bound=WebSource)
@@ -52,7 +52,9 @@ class Spider(ABC, Generic[SourceT]):
 
     async def _run_and_commit(self) -> None:
         try:
-            await first_to_end(self.run(), self._keep_committing())
+            async with started([self.run(), self._keep_committing()]) as tasks:
+                ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.gather(*ended)
         except UnavailableError as error:
             if not self.web.was_answered:
                 raise

@@ -22,17 +22,12 @@ async def for_each(
         await asyncio.gather(*tasks)
 
 
-async def first_to_end(*jobs: Awaitable[None]) -> None:
-    """Run the jobs until one of them ends, and stop the others."""
-    async with started(jobs) as tasks:
-        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        await asyncio.gather(*ended)
-
-
 @asynccontextmanager
-async def started(jobs: Iterable[Awaitable[Item]]) -> AsyncIterator[list[asyncio.Future[Item]]]:
-    """The jobs as running tasks, which are stopped on the way out."""
-    tasks: list[asyncio.Future[Item]] = [asyncio.ensure_future(job) for job in jobs]
+async def started(
+    coroutines: Iterable[Awaitable[Item]],
+) -> AsyncIterator[list[asyncio.Future[Item]]]:
+    """The coroutines as running tasks, which are stopped on the way out."""
+    tasks: list[asyncio.Future[Item]] = [asyncio.ensure_future(each) for each in coroutines]
     try:
         yield tasks
     finally:

@@ -1,11 +1,9 @@
 """The source `oai`: a repository's list of records, or only the records that a file names."""
 
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 from kpcorpus.config.sources import OaiSource
-from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.http.hosts import OVERLOADED
 from kpcorpus.crawlers.lists.lines import read_identifiers
@@ -33,9 +31,9 @@ _STALE_AFTER = timedelta(hours=1)
 
 class OaiSpider(Spider[OaiSource]):
     async def run(self) -> None:
-        self._endpoint = Endpoint(self.source.url, self.web)
-        self._records = RecordStore(self._endpoint, self.source, self.context)
-        self._bookmark = Bookmark.load(self.recorder, self.source)
+        self.endpoint = Endpoint(self.source.url, self.web)
+        self.records = RecordStore(self.endpoint, self.source, self.context)
+        self.bookmark = Bookmark.load(self.recorder, self.source)
         try:
             if self.source.identifiers:
                 path = self.context.corpus.resolve(self.source.identifiers)
@@ -45,24 +43,19 @@ class OaiSpider(Spider[OaiSource]):
         except LimitReachedError:
             self.context.stopped_at_limit()
         finally:
-            self._bookmark.save(self.recorder)
+            self.bookmark.save(self.recorder)
 
     async def _harvest_list(self) -> None:
         harvest = self._resume_or_begin()
         is_stale = datetime.now(UTC) - harvest.started_at > _STALE_AFTER
-        await self._complete(harvest)
+        await ListHarvest(self, harvest).complete()
         # What earlier crawls read may have changed since, or the watermark has proved wrong.
-        if is_stale or (harvest.since and not self._bookmark.watermark):
+        if is_stale or (harvest.since and not self.bookmark.watermark):
             why = "the last pass began long ago" if is_stale else "the watermark was wrong"
             log.info("%s: listing once more, since %s", self.source.name, why)
-            await self._complete(self._resume_or_begin())
+            await ListHarvest(self, self._resume_or_begin()).complete()
         failed = self.recorder.select(f"{TO_RETRY} AND checked_crawl < {self.recorder.crawl}")
-        await self._records.get_each([entry.locator for entry in failed], listed=False)
-
-    async def _complete(self, harvest: Harvest) -> None:
-        await ListHarvest(
-            self.source, self.context, self._endpoint, self._records, self._bookmark, harvest
-        ).complete()
+        await self.records.get_each([entry.locator for entry in failed], listed=False)
 
     async def _harvest_given(self, identifiers: list[str]) -> None:
         harvest = self._resume_or_begin()
@@ -70,8 +63,8 @@ class OaiSpider(Spider[OaiSource]):
             self.recorder.still_listed(identifier)
         self.recorder.delete_unlisted(self.recorder.crawl)
         due = [identifier for identifier in identifiers if self._is_due(identifier, harvest)]
-        await self._records.get_each(due, listed=True)
-        self._bookmark.finish(harvest)
+        await self.records.get_each(due, listed=True)
+        self.bookmark.finish(harvest)
 
     def _is_due(self, identifier: str, harvest: Harvest) -> bool:
         known = self.recorder.entry(identifier)
@@ -82,7 +75,7 @@ class OaiSpider(Spider[OaiSource]):
         return harvest.since is None and known.checked_crawl < harvest.first_crawl
 
     def _resume_or_begin(self) -> Harvest:
-        bookmark, name = self._bookmark, self.source.name
+        bookmark, name = self.bookmark, self.source.name
         if bookmark.unfinished and not self.context.full:
             log.info("%s: resuming the harvest of crawl %d", name, bookmark.unfinished.first_crawl)
             return bookmark.unfinished
@@ -96,16 +89,13 @@ class OaiSpider(Spider[OaiSource]):
         return harvest
 
 
-@dataclass(frozen=True)
 class ListHarvest:
     """Reading the list once, and going round the records that break it."""
 
-    source: OaiSource
-    context: CrawlContext
-    endpoint: Endpoint
-    records: RecordStore
-    bookmark: Bookmark
-    harvest: Harvest
+    def __init__(self, spider: OaiSpider, harvest: Harvest) -> None:
+        self.source, self.context = spider.source, spider.context
+        self.endpoint, self.records = spider.endpoint, spider.records
+        self.bookmark, self.harvest = spider.bookmark, harvest
 
     async def complete(self) -> None:
         """Read the list to its end. Only then delete what it lacks, and move the watermark."""

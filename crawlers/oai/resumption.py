@@ -88,7 +88,7 @@ class PagedList:
                     raise BrokenListError(
                         f"its resumption token died {restarts} times, with {error}"
                     ) from None
-                log.info("%s: the list restarts, as its token got %s", self.endpoint.url, error)
+                log.info("%s: the list restarts: its token got %s", self.endpoint.url, error)
         received, size = self.cursor.received, self.cursor.size
         if size - received > max(_ESTIMATE_ERROR * size, 2):
             self.cursor.rewind()

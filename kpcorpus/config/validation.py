@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from kpcorpus.credentials import redacted
 from kpcorpus.errors import UsageError
 from kpcorpus.text.decoding import decode
 
@@ -56,7 +55,7 @@ def validated(values: Mapping[str, Any], model: type[Model]) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        raise UsageError(redacted(_explain(error.errors()[0]))) from None
+        raise UsageError(_explain(error.errors()[0])) from None
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

@@ -162,7 +162,7 @@ def test_a_token_that_dies_restarts_the_list(harvester, everything, death, caplo
     crawled = harvester.crawl()
     assert (crawled.problem, crawled.new) == (None, 35)
     assert harvester.titles() == everything
-    assert "the list restarts, as its token got" in caplog.text
+    assert "the list restarts: its token got" in caplog.text
 
 
 def test_restarts_are_bounded(harvester, everything):
