@@ -20,6 +20,7 @@ MAY_HOLD_CREDENTIAL = rf"(?i)://[^/?#\s]+@|[?&;]{_NAME}="  # in a syntax that Du
 
 _USER = re.compile(r"(?<=://)([^/?#\s]+)@")  # a token can stand there alone, as the user's name
 _PARAMETER = re.compile(rf"(?<=[?&;])({_NAME})=([^&#\s\"]*[^&#\s\"'])", re.IGNORECASE)
+_BETWEEN_WORDS = re.compile(r"%(?:25)?[0-9a-f]{2}|[^a-z0-9]")
 _NO_WORD = re.compile(r"(?=.*\d)(?=.*[^\W\d]).{12,}")  # so it can be masked wherever it stands
 
 
@@ -38,8 +39,9 @@ class Credentials:
 
     def removed_from(self, text: str) -> str:
         """An address or any other text without them, however a page has quoted them."""
-        for pattern, replacement in self._removals:
-            text = pattern.sub(replacement, text)
+        words = self._removals.keys() & {"", *_BETWEEN_WORDS.split(text.lower())} if self else ()
+        for _, pattern, by in sorted(removal for word in words for removal in self._removals[word]):
+            text = re.sub(pattern, by, text, flags=re.IGNORECASE)
         return text
 
     def removed_within(self, value: Any) -> Any:
@@ -55,27 +57,37 @@ class Credentials:
         return value
 
     @cached_property
-    def _removals(self) -> list[tuple[re.Pattern[str], str]]:
-        removals = [(rf"(?:(?<=//)|(?<=%2F)){_spellings(f'{user}@')}", "") for user in self.users]
-        for name, value in sorted(self.parameters):
+    def _removals(self) -> dict[str, list[tuple[int, str, str]]]:
+        """Turn, pattern and replacement, by a word of the secret, so that few need be tried."""
+        removals = defaultdict(list)
+        for user in self.users:
+            password = user.split(":", 1)[-1]
+            own = removals[_longest_word(password)]
+            own.append((0, rf"(?:(?<=//)|(?<=%2F)){_spellings(f'{user}@')}", ""))
+            own += _masks(password)
+        for name, value in self.parameters:
             pair = rf"{_spellings(f'{name}={value}')}(?![\w-]|[.~+/=][\w-])"
-            removals += [
-                (rf"(?<=[?&;]){pair}&(?:amp;)?", ""),
-                (rf"(?:[?;]|&(?:amp;)?){pair}(?!%)", ""),
-                (rf"(?:\b|(?<=%3F)|(?<=%26)){pair}(?!%(?!2[36]))", "***"),
+            removals[_longest_word(value)] += [
+                (1, rf"(?<=[?&;]){pair}&(?:amp;)?", ""),
+                (2, rf"(?:[?;]|&(?:amp;)?){pair}(?!%)", ""),
+                (3, rf"(?:\b|(?<=%3F)|(?<=%26)){pair}(?!%(?!2[36]))", "***"),
+                *_masks(value),
             ]
-        passwords = [user.split(":", 1)[-1] for user in self.users]
-        secrets = filter(_NO_WORD.match, [*passwords, *(value for _, value in self.parameters)])
-        removals += [(_spellings(secret), "***") for secret in sorted(secrets)]
-        return [(re.compile(pattern, re.IGNORECASE), by) for pattern, by in removals]
+        return removals
+
+
+def _longest_word(secret: str) -> str:
+    return max(_BETWEEN_WORDS.split(secret.lower()), key=len)
+
+
+def _masks(secret: str) -> list[tuple[int, str, str]]:
+    return [(4, _spellings(secret), "***")] if _NO_WORD.match(secret) else []
 
 
 def _spellings(text: str) -> str:
-    """A pattern in which each character may be percent-encoded, once or twice."""
-    forms = (
-        char if char.isascii() and char.isalnum() else _encodings(char) for char in unquote(text)
-    )
-    return "".join(forms)
+    """A pattern for the text as it is, or with any sign percent-encoded once or twice."""
+    forms = (c if c.isascii() and c.isalnum() else _encodings(c) for c in unquote(text))
+    return f"(?:{re.escape(text)}|{''.join(forms)})"
 
 
 def _encodings(char: str) -> str:

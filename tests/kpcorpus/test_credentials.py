@@ -41,6 +41,11 @@ def test_a_parameter_that_tells_pages_apart_is_no_credential(paths, credentials)
     assert {value for _, value in found.parameters} == credentials
 
 
+def test_a_password_in_another_encoding_is_removed_too():
+    address = "https://me:caf%E9@a.example/"
+    assert find_credentials([address]).removed_from(address) == "https://a.example/"
+
+
 def test_the_number_of_a_lone_page_is_no_credential():
     page = "site:1", "https://a.example/v?key=1", 1
     assert not find_credentials(["https://a.example/v?key={id}"], [page])
