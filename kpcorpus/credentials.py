@@ -59,7 +59,7 @@ class Credentials:
     @cached_property
     def _removals(self) -> dict[str, list[tuple[int, str, str]]]:
         """Turn, pattern and replacement, by a word of the secret, so that few need be tried."""
-        removals = defaultdict(list)
+        removals: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
         for user in self.users:
             password = user.split(":", 1)[-1]
             own = removals[_longest_word(password)]

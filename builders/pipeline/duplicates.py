@@ -78,19 +78,21 @@ def drop_emptied_documents(work: Workspace) -> None:
 
 def drop_repeated_texts(work: Workspace, mapped: Mapped) -> None:
     """An outside test document stays, else a listed test document, else the first seen."""
-    outside = _load_outside_texts(work)
-    if outside:
-        work.insert("duplicates", _of_outside_texts(work, mapped, outside))
-        _drop_found(work)
+    excluded = work.corpus.settings.build.exclude
+    if outside := [text for data in excluded for text in _texts(work, data)]:
+        _drop(work, _of_outside_texts(work, mapped, outside))
     if work.recipe.duplicates != "across-splits":
-        work.insert("duplicates", _within_corpus(work, mapped))
-        _drop_found(work)
+        _drop(work, _within_corpus(work, mapped))
     _shingle_sets.cache_clear()
 
 
 def _of_outside_texts(
     work: Workspace, mapped: Mapped, outside: list[tuple[str, str]]
 ) -> Iterator[tuple[int, None, Reason, str]]:
+    bands = (
+        (n, band) for n, (_, text) in enumerate(outside) for band in minhash_bands(tokens(text))
+    )
+    work.insert("outside_bands", bands)
     for record, segment, start, size, numbers in work.query(
         f"""SELECT id, segment, start, size, list(number ORDER BY shared DESC, number)
             FROM (SELECT id, number, count(*) AS shared
@@ -133,7 +135,8 @@ def _within_corpus(work: Workspace, mapped: Mapped) -> Iterator[tuple[int, int, 
     work.execute("DROP TABLE bands")
 
 
-def _drop_found(work: Workspace) -> None:
+def _drop(work: Workspace, duplicates: Iterator[tuple[int, int | None, Reason, str]]) -> None:
+    work.insert("duplicates", duplicates)
     work.execute(
         """UPDATE records SET reason = duplicates.reason, detail = duplicates.detail
            FROM duplicates WHERE records.id = duplicates.id"""
@@ -158,21 +161,6 @@ def _described(similarity: float, original: str) -> str:
         if similarity == 1
         else f"Jaccard {similarity:.2f} with {original}"
     )
-
-
-def _load_outside_texts(work: Workspace) -> list[tuple[str, str]]:
-    """Give each text with its name, and put its number and bands in the table `outside_bands`."""
-    texts = [text for data in work.corpus.settings.build.exclude for text in _texts(work, data)]
-    work.execute("CREATE TABLE outside_bands (number INTEGER, band UBIGINT)")
-    work.insert(
-        "outside_bands",
-        (
-            (number, band)
-            for number, (_, text) in enumerate(texts)
-            for band in minhash_bands(tokens(text))
-        ),
-    )
-    return texts
 
 
 def _texts(work: Workspace, data: str) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
+from operator import attrgetter
 from typing import Any, BinaryIO
 
 import msgspec
@@ -31,12 +32,15 @@ from kpcorpus.store.upkeep import distrust
 from kpcorpus.text.fingerprints import fingerprint, label_fingerprint, minhash_bands
 from kpcorpus.text.matching import tokens
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _BATCH_CAPTURES = 100
 _PACING = WebSource.model_fields.keys() - Source.model_fields.keys()
 # These say when and which records are fetched, or what the reduce does, and not how one is read.
 _NOT_MAPPED = {*_PACING, "ids", "from_", "to", "split", "ignore_keyphrases"}
+_ENTRY_CELLS = attrgetter(
+    "source", "locator", "key", "first_crawl", "segment", "position", "reason", "error"
+)
 _Line = dict[str, Any]  # of the index
 
 
@@ -52,7 +56,8 @@ def map_segments(work: Workspace, workers: Workers) -> Mapped:
     """Load the ledger into the table `entries`, and see that its segments are mapped."""
     with open_ledger(work.corpus.raw) as ledger:
         ledger.database.execute("BEGIN")  # one view of it, since `inspect` holds no lock
-        _load_entries(work, ledger)
+        entries = (ledger.entries(source.name) for source in work.corpus.settings.sources)
+        work.insert("entries", map(_ENTRY_CELLS, chain.from_iterable(entries)))
         tasks = list(_plan(work, ledger))
         ledger.database.rollback()
         segments = [task.output.raw for task in tasks]
@@ -68,17 +73,6 @@ def map_segments(work: Workspace, workers: Workers) -> Mapped:
                     distrust(ledger, segment)
             raise
     return {task.output.raw.id: task.output for task in tasks}
-
-
-def _load_entries(work: Workspace, ledger: Ledger) -> None:
-    work.insert(
-        "entries",
-        (
-            (e.source, e.locator, e.key, e.first_crawl, e.segment, e.position, e.reason, e.error)
-            for source in work.corpus.settings.sources
-            for e in ledger.entries(source.name)
-        ),
-    )
 
 
 def _plan(work: Workspace, ledger: Ledger) -> Iterator[SegmentTask]:
@@ -105,7 +99,7 @@ def _not_cached(tasks: list[SegmentTask], workers: Workers) -> list[SegmentTask]
     outputs = [task.output for task in tasks]
     whole = workers.run("Checking the cache", MappedSegment.is_whole, outputs, is_light=True)
     pending = [task for task, is_whole in zip(tasks, whole, strict=True) if not is_whole]
-    log.info(
+    _log.info(
         "Reusing %d unchanged segments from the cache, and mapping %d that it lacks for these "
         "captures, settings and code (%.12s).",
         *(len(tasks) - len(pending), len(pending), code_digest()),

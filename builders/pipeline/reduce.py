@@ -102,7 +102,6 @@ def _open_indexes(work: Workspace, mapped: Mapped) -> None:
     empty = work.scratch / "empty.parquet"  # gives the columns when nothing was captured
     pq.write_table(INDEX_SCHEMA.empty_table(), empty)
     paths = [str(empty), *(str(segment.index) for segment in mapped.values())]
-    work.execute("CREATE TABLE indexes (segment INTEGER, file_index UBIGINT)")
     work.insert("indexes", ((segment, place) for place, segment in enumerate(mapped, start=1)))
     work.database.read_parquet(
         [glob.escape(path) for path in paths], hive_partitioning=False
@@ -181,7 +180,6 @@ def filter_by_count(work: Workspace) -> None:
 
 def follow_release(work: Workspace, release: Release) -> None:
     """Take the release's word for which documents and rows stay, and for their splits."""
-    work.execute("CREATE TABLE leaked (document TEXT, language TEXT)")
     work.insert(
         "leaked",
         ((document, code) for document, codes in release.leaked_rows.items() for code in codes),

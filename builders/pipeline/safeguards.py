@@ -7,7 +7,7 @@ from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Reason
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 
 class NoRowsError(KpcorpusError):
@@ -21,7 +21,7 @@ def log_internal_errors(work: Workspace) -> None:
            JOIN mapped USING (segment, position, ordinal) WHERE traceback NOT NULL
            GROUP BY traceback ORDER BY min(id)"""
     ):
-        log.error("An internal error cost %d records, first %s:\n%s", count, document, traceback)
+        _log.error("An internal error cost %d records, first %s:\n%s", count, document, traceback)
 
 
 def require_rows(work: Workspace) -> None:

@@ -1,5 +1,6 @@
 """`max_shrink`: refusing a fall in rows, unless edits of the settings account for it."""
 
+import glob
 import re
 from collections import Counter
 from pathlib import Path
@@ -22,7 +23,7 @@ from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Reason
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _SETTINGS_FILE = "last-settings.json"
 _RANGES = {"ids", "from_", "to"}
@@ -53,7 +54,7 @@ def limit_shrinking(work: Workspace, allow_shrink: bool | None) -> None:
     except UsageError:  # there is none, or it is damaged
         before = None
     if allow_shrink:
-        log.info("max_shrink is lifted on request.")
+        _log.info("max_shrink is lifted on request.")
         return
     old_rows = before.rows if before else _count_rows(corpus.dataset)
     rows = work.count("SELECT sum(len(languages)) FROM documents")
@@ -62,11 +63,11 @@ def limit_shrinking(work: Workspace, allow_shrink: bool | None) -> None:
         return
     if allow_shrink is None and (lost := _lost_rows_by_edit(work)):
         unexplained = lost.pop(None, 0)
-        log.info("Rows lost to edits: %s. To other causes: %d.", dict(lost) or 0, unexplained)
+        _log.info("Rows lost to edits: %s. To other causes: %d.", dict(lost) or 0, unexplained)
         if lost and unexplained / old_rows <= limit:
-            log.info("max_shrink is lifted, since edits of the settings explain the fall.")
+            _log.info("max_shrink is lifted, since edits of the settings explain the fall.")
             return
-    log.info("max_shrink applies: %d rows would become %d.", old_rows, rows)
+    _log.info("max_shrink applies: %d rows would become %d.", old_rows, rows)
     causes = _causes(work, before) if before else []
     raise KpcorpusError(
         f"The rows would fall by {fall:.0%}, from {old_rows:,} to {rows:,}"
@@ -107,7 +108,7 @@ def _lost_rows_by_edit(work: Workspace) -> Counter[str | None]:
     lost: Counter[str | None] = Counter()
     try:
         old, new = _last_settings(work.corpus), _snapshot(work.corpus.settings)
-        _load_old_rows(work)
+        _load_old_dataset(work)
     except (KpcorpusError, duckdb.Error):
         return lost
     for values in work.query(
@@ -131,15 +132,12 @@ def _lost_rows_by_edit(work: Workspace) -> Counter[str | None]:
     return lost
 
 
-def _load_old_rows(work: Workspace) -> None:
-    dataset = Dataset.open(work.corpus.folder)
-    work.execute("CREATE TABLE old_rows (document TEXT)")
-    work.execute("CREATE TABLE old_locators (document TEXT, locator TEXT)")
-    for split in dataset.stats.configs[MULTILINGUAL]:
-        rows = dataset.rows(MULTILINGUAL, split, ["document"])
-        work.insert("old_rows", ((row["document"],) for row in rows))
-        lines = read_list(dataset.folder / RELEASE_FOLDER, split)
-        work.insert("old_locators", ((line.document, line.locator) for line in lines))
+def _load_old_dataset(work: Workspace) -> None:
+    shards = glob.escape(str(work.corpus.dataset / MULTILINGUAL)) + "/*.parquet"
+    work.database.read_parquet(shards, hive_partitioning=False).create_view("old_rows")
+    lists = work.corpus.dataset / RELEASE_FOLDER
+    lines = (line for split in read_release(lists).splits for line in read_list(lists, split))
+    work.insert("old_locators", ((line.document, line.locator) for line in lines))
 
 
 def _edit_that_explains(loss: _Loss, old: _Snapshot, new: _Snapshot) -> str | None:

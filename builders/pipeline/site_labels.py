@@ -62,7 +62,7 @@ def labels_by_source(work: Workspace) -> dict[str, frozenset[int]]:
 def spell_site_labels(work: Workspace, mapped: Mapped) -> dict[str, list[str]]:
     """Each source's labels, as spelt in the first document that has them."""
     spelt = defaultdict(list)
-    if not work.count("SELECT count(*) FROM site_labels"):
+    if not work.count("SELECT count(*) FROM site_labels"):  # spares a pass over the indexes
         return {}
     for source, label, segment, start, size in work.query(
         """SELECT records.source, label, segment, start, size FROM records JOIN (

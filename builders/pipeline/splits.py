@@ -25,7 +25,6 @@ def assign_splits(work: Workspace) -> None:
             FROM sources WHERE records.source = sources.source"""
     )
     if work.recipe.split_method == "papyrus-2022":
-        work.execute("CREATE TABLE papyrus_splits (handle TEXT, split TEXT)")
         work.insert("papyrus_splits", _papyrus_splits())
         work.execute(
             """UPDATE records SET split = papyrus_splits.split FROM papyrus_splits, sources

@@ -39,6 +39,11 @@ CREATE TABLE sources (source TEXT, split TEXT, seeks_labels BOOLEAN);
 CREATE TABLE site_labels (source TEXT, label UBIGINT);
 CREATE TABLE withdrawn (document TEXT);
 CREATE TABLE listed (document TEXT, split TEXT);  -- by the release that is being rebuilt
+CREATE TABLE leaked (document TEXT, language TEXT);  -- likewise
+CREATE TABLE papyrus_splits (handle TEXT, split TEXT);
+CREATE TABLE outside_bands (number INTEGER, band UBIGINT);  -- of the texts in `exclude`
+CREATE TABLE indexes (segment INTEGER, file_index UBIGINT);
+CREATE TABLE old_locators (document TEXT, locator TEXT);  -- of the dataset to be replaced
 CREATE TABLE duplicates (id BIGINT, original BIGINT, reason TEXT, detail TEXT);
 
 CREATE VIEW documents AS

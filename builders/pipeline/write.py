@@ -19,7 +19,6 @@ from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.builders.sharing.card import dataset_card
 from kpcorpus.config.settings import RecipeOverrides
-from kpcorpus.config.sources import Source
 from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import LIST_COLUMNS, RELEASE_FILE, Release, ReleasedSource, list_line
 from kpcorpus.dataset.schema import (
@@ -82,18 +81,17 @@ def _release(work: Workspace, splits: tuple[str, ...]) -> Release:
         build=RecipeOverrides(
             **settings.build.model_dump(include=set(RecipeOverrides.model_fields))
         ),
-        source=tuple(_released(source, labels[source.name]) for source in settings.sources),
+        source=tuple(
+            ReleasedSource(
+                name=source.name,
+                kind=source.kind,
+                separator=source.separator,
+                site_labels=tuple(f"{label:016x}" for label in sorted(labels[source.name])),
+                **source.for_release(),
+            )
+            for source in settings.sources
+        ),
         leaked_rows=dict(leaked),
-    )
-
-
-def _released(source: Source, labels: frozenset[int]) -> ReleasedSource:
-    return ReleasedSource(
-        name=source.name,
-        kind=source.kind,
-        **source.for_release(),
-        separator=source.separator,
-        site_labels=tuple(f"{label:016x}" for label in sorted(labels)),
     )
 
 
