@@ -129,14 +129,11 @@ def _listed_scores(words: set[str], languages: Sequence[str]) -> dict[str, dict[
         for language in languages
         if (known := _word_list(language))
     }
-    return {
-        language: listed[language] if language in listed else _mean(words, list(listed.values()))
-        for language in languages
-    }
-
-
-def _mean(words: set[str], tables: list[dict[str, float]]) -> dict[str, float]:
-    return {word: sum(table[word] for table in tables) / max(len(tables), 1) for word in words}
+    mean = {}
+    if any(language not in listed for language in languages):
+        count = max(len(listed), 1)
+        mean = {word: sum(table[word] for table in listed.values()) / count for word in words}
+    return {language: listed.get(language) or dict(mean) for language in languages}
 
 
 @cache

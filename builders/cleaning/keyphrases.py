@@ -80,18 +80,14 @@ def _before_codes(text: str, context: str, changes: list[Change]) -> str:
 def _unpacked(
     phrases: list[Phrase], clean: set[Phrase], separator: str | None, changes: list[Change]
 ) -> Iterator[Phrase]:
-    subjects = _subjects_per_language(phrases)
+    spellings, tags = {spelling(text) for text, _ in phrases}, {tag for _, tag in phrases}
+    per_language = math.ceil(len(spellings) / max(len(tags), 1))
     for phrase in phrases:
         if phrase in clean:
             yield phrase
         else:
-            items = _items(phrase.text, separator, subjects, changes)
+            items = _items(phrase.text, separator, per_language, changes)
             yield from (Phrase(item, phrase.tag) for item in items)
-
-
-def _subjects_per_language(phrases: list[Phrase]) -> int:
-    distinct = {spelling(phrase.text) for phrase in phrases}
-    return math.ceil(len(distinct) / max(len({phrase.tag for phrase in phrases}), 1))
 
 
 def _items(text: str, separator: str | None, subjects: int, changes: list[Change]) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -130,12 +130,8 @@ def column_languages() -> Sequence[str]:
 @lru_cache(maxsize=1024)
 def _columns(languages: tuple[str, ...]) -> tuple[list[int], list[int]]:
     """The columns of all the languages, and where among them each language starts."""
-    columns: list[int] = []
-    starts = []
-    for language in languages:
-        starts.append(len(columns))
-        columns += [column for column, code in enumerate(column_languages()) if code == language]
-    return columns, starts
+    each = [np.flatnonzero(np.array(column_languages()) == code).tolist() for code in languages]
+    return list(chain(*each)), list(accumulate(map(len, each[:-1]), initial=0))
 
 
 @cache

@@ -1,7 +1,6 @@
 """Several keyphrases packed into one subject, and the punctuation that a list leaves on them."""
 
 import re
-from collections.abc import Iterator
 
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS, SUBJECTS
 
@@ -20,9 +19,8 @@ def _separator(pattern: str, outside: str = _BRACKETS) -> re.Pattern[str]:
 
 
 _SEMICOLON = _separator(r"[;；؛|]| [•·] ")
-_COMMA = _separator(
-    r"(?<![\d'′]),(?![A-Z]['′]?-)|,(?=\s|[^\W\d]{3})|[，、،]"
-)  # not "1,2-" or "N,N-"
+# Not the commas of "1,2-" and "N,N-".
+_COMMA = _separator(r"(?<![\d'′]),(?![A-Z]['′]?-)|,(?=\s|[^\W\d]{3})|[，、،]")
 _FULL_STOP = _separator(
     r"(?<=[\w)]{3})\. ", outside=rf"{_BRACKETS}|\b{SUBJECTS['abbreviations']}\."
 )
@@ -39,7 +37,7 @@ def split_list(subject: str, subjects: int) -> list[str]:
     if len(items) > 2 or (len(items) == 2 and (subjects <= _FEW_SUBJECTS or "; " in subject)):
         return items
     if _is_comma_list(items := _split(_COMMA, subject), subject, subjects):
-        return [*items[:-1], _without_opening_conjunction(items[-1])]
+        return [*items[:-1], items[-1].removeprefix("and ").removeprefix("& ")]
     if len(items := _split(_FULL_STOP, subject)) >= 3:
         return items
     if subjects <= 2 and len(items := _split(_DASH, subject)) >= 3:
@@ -68,21 +66,13 @@ def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
     return len(items) > 3 or subjects <= _FEW_SUBJECTS
 
 
-def _without_opening_conjunction(item: str) -> str:
-    return item.removeprefix("and ").removeprefix("& ")
-
-
 def _split(separator: re.Pattern[str], subject: str) -> list[str]:
-    return [item for item in map(str.strip, _between(separator, subject)) if item]
-
-
-def _between(separator: re.Pattern[str], subject: str) -> Iterator[str]:
-    start = 0
+    items, start = [], 0
     for match in separator.finditer(subject):
         if match["separator"]:
-            yield subject[start : match.start()]
+            items.append(subject[start : match.start()])
             start = match.end()
-    yield subject[start:]
+    return list(filter(None, map(str.strip, [*items, subject[start:]])))
 
 
 def trim(phrase: str) -> str:

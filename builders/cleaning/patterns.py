@@ -4,12 +4,11 @@ import tomllib
 from importlib.resources import files
 
 
-def _as_one(patterns: str | list[str]) -> str:
-    return f"(?:{patterns if isinstance(patterns, str) else '|'.join(patterns)})"
-
-
 def _each_as_one(table: dict[str, list[str]]) -> dict[str, str]:
-    return {name: _as_one(patterns) for name, patterns in table.items()}
+    return {
+        name: f"(?:{patterns if isinstance(patterns, str) else '|'.join(patterns)})"
+        for name, patterns in table.items()
+    }
 
 
 _TABLES = tomllib.loads(files(__package__).joinpath("patterns.toml").read_text("utf-8"))

@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from functools import partial
 from html.entities import html5
 
 import regex
@@ -22,15 +22,18 @@ _UNUSUAL = re.compile("[^\t\n\r -%'-;=-~\xa0-\xac\xae-\u0130\u0134-\u017f\u2010-
 # Only with the semicolon: `html.unescape` alone would turn "?a=1&section=2" into "?a=1§ion=2".
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>[A-Za-z][A-Za-z0-9]{1,31}));")
 
-# Joiners stay, since Persian and Indic spelling needs them.
+# Joiners stay, since Persian and Indic spelling needs them. Windows' quotes and dashes, read as
+# Latin-1, end up among the control characters.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ud800-\udfff"
     "\ufeff\ufffe\uffff]"
 )
+_WINDOWS_1252 = {chr(byte): bytes([byte]).decode("cp1252", "ignore") for byte in range(0x80, 0xA0)}
 # Word keeps a Greek letter of the Symbol font as the Latin letter on its key, plus 0xF000.
-_SYMBOL_FONT = re.compile("[\uf041-\uf05a\uf061-\uf07a]")
 _GREEK_BY_KEY = "αβχδεφγηιϕκλμνοπθρστυϖωξψζ"
-_LIGATURE = re.compile("[\ufb00-\ufb06\u0132\u0133]")
+_GREEK = {chr(0xF061 + key): letter for key, letter in enumerate(_GREEK_BY_KEY)}
+_GREEK |= {chr(0xF041 + key): letter.upper() for key, letter in enumerate(_GREEK_BY_KEY)}
+_LIGATURES = {one: unicodedata.normalize("NFKC", one) for one in "ﬀﬁﬂﬃﬄﬅﬆĲĳ"}
 _PILE_OF_MARKS = regex.compile(r"(\p{M}{30})\p{M}+")  # which take quadratic time to put in order
 _ACCENTED_DOTLESS_I = re.compile("\u0131(?=[\u0300-\u0308])")  # how TeX writes î and ï
 
@@ -81,42 +84,14 @@ def _edits(text: str) -> Iterator[tuple[str, str]]:
     yield "markup", _tidy_spaces(text.replace("&", " & ").replace("<", " < "))
 
 
-def _unescape(text: str) -> str:
-    return _ENTITY.sub(_character, text) if "&" in text else text
-
-
 def _character(entity: re.Match[str]) -> str:
     if entity["name"]:
         return html5.get(f"{entity['name']};", entity[0])
     return html.unescape(entity[0])
 
 
-def _remove_unprintable(text: str) -> str:
-    return text if text.isprintable() else _UNPRINTABLE.sub(_meant_character, text)
-
-
-def _meant_character(unprintable: re.Match[str]) -> str:
-    """Windows' quotes and dashes, read as Latin-1, end up among the control characters."""
-    with suppress(UnicodeError):
-        if (meant := unprintable[0].encode("latin-1").decode("cp1252")).isprintable():
-            return meant
-    return ""
-
-
-def _restore_greek(text: str) -> str:
-    return text if text.isprintable() else _SYMBOL_FONT.sub(_greek_letter, text)
-
-
-def _greek_letter(symbol: re.Match[str]) -> str:
-    key = chr(ord(symbol[0]) - 0xF000)
-    letter = _GREEK_BY_KEY[ord(key.lower()) - ord("a")]
-    return letter.upper() if key.isupper() else letter
-
-
-def _expand_ligatures(text: str) -> str:
-    if text.isascii():
-        return text
-    return _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
+def _replacing(characters: dict[str, str]) -> Callable[[str], str]:
+    return partial(re.compile(f"[{''.join(characters)}]").sub, lambda found: characters[found[0]])
 
 
 def _compose_accents(text: str) -> str:
@@ -136,11 +111,11 @@ def _tidy_spaces(text: str) -> str:
 
 
 _STEPS: tuple[tuple[str, Callable[[str], str]], ...] = (
-    ("escapes", _unescape),
+    ("escapes", partial(_ENTITY.sub, _character)),
     ("markup", remove_markup),
-    ("control_characters", _remove_unprintable),
-    ("symbol_font", _restore_greek),
-    ("ligatures", _expand_ligatures),
+    ("control_characters", partial(_UNPRINTABLE.sub, lambda one: _WINDOWS_1252.get(one[0], ""))),
+    ("symbol_font", _replacing(_GREEK)),
+    ("ligatures", _replacing(_LIGATURES)),
     ("accents", _compose_accents),
     (_WHITE_SPACE, _tidy_spaces),
 )

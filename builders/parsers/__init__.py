@@ -11,7 +11,7 @@ from kpcorpus.builders.parsers.oai import REPLY
 from kpcorpus.builders.parsers.oai.elements import Metadata
 from kpcorpus.builders.parsers.registry import PARSERS, Parsed, Parser, parser_for
 from kpcorpus.config.recipes import Genre
-from kpcorpus.config.sources import BaseSource
+from kpcorpus.config.sources import Source
 from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Reason, Record
 
@@ -19,7 +19,7 @@ __all__ = ["PARSERS", "Metadata", "Page", "Parser", "article", "parse"]
 
 
 def parse(
-    capture: Capture, genre: Genre, source: BaseSource | None = None
+    capture: Capture, genre: Genre, source: Source | None = None
 ) -> Iterator[tuple[str, Parsed]]:
     """Each record's locator, with the record, why there is none, or what its parser raised."""
     is_accounted_for = capture.harvested
@@ -37,7 +37,7 @@ def parse(
 
 
 def _read(
-    capture: Capture, genre: Genre, source: BaseSource | None
+    capture: Capture, genre: Genre, source: Source | None
 ) -> Record | Drop | Iterable[tuple[str, Parsed]]:
     if capture.harvested:  # no other parser would give the locators that the ledger has
         return REPLY.parse(capture, source)
@@ -57,8 +57,7 @@ def _checked(found: Parsed) -> Parsed:
     if not isinstance(found, Record | Drop):
         return TypeError(f"a parser gave a {type(found).__name__} in place of a Record or a Drop")
     try:
-        encoded = _as_json(found)
-        checked: Record | Drop = msgspec.json.decode(encoded, type=type(found))
+        checked: Record | Drop = msgspec.json.decode(_as_json(found), type=type(found))
     except (TypeError, msgspec.ValidationError) as error:
         return error
     return checked if isinstance(checked, Drop) else _within_limits(checked)

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import unquote
 
 # A prefix that starts with "10." is a DOI's.
-_HANDLE = r"(?!10\.)(?P<prefix>\d+(?:\.\w+)*)/(?P<suffix>[^\s?#;]+)"
 _HANDLE_FORMS = re.compile(
     r"""(?: (?P<resolver> (?:https?://)? (?:hdl\.)? handle\.net/ | hdl:\s* | info:hdl/ )
           | https?://[^\s?#]*?/handle/
           | oai:[^\s:]+:
-        )"""
-    + _HANDLE.replace("#", r"\#"),
+        )
+        (?!10\.) (?P<prefix>\d+(?:\.\w+)*) / (?P<suffix>[^\s?\#;]+)""",
     re.IGNORECASE | re.VERBOSE,
 )
 # What DSpace uses until a repository registers its own prefix, so it names no item.
@@ -46,9 +45,8 @@ def handle_in(values: Iterable[str]) -> str | None:
         found = _HANDLE_FORMS.match(unquote(value.strip()))
         if found and found["prefix"] != _PLACEHOLDER_PREFIX:
             suffix = found["suffix"].rstrip("/.")
-            if not found["resolver"] and "/" in suffix:  # a file or a page of the item
-                continue
-            if suffix:
+            # Except at a resolver, what follows another slash is a file or a page of the item.
+            if suffix and (found["resolver"] or "/" not in suffix):
                 return f"{found['prefix']}/{suffix}"
     return None
 

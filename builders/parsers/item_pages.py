@@ -6,10 +6,10 @@ from dataclasses import replace
 import msgspec
 from lxml import etree
 
-from kpcorpus.builders.parsers import html
 from kpcorpus.builders.parsers.fields import first_date, handle_in, rights_statement
+from kpcorpus.builders.parsers.html import html_tree, is_html, page_text
 from kpcorpus.builders.parsers.registry import Parser
-from kpcorpus.config.sources import BaseSource
+from kpcorpus.config.sources import Source
 from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
 
 # A page repeats a field in several vocabularies. The first of these tags that it has is used.
@@ -75,14 +75,11 @@ class Tags(defaultdict[str, list[Tag]]):
         return tuple(tag.content.strip() for tag in self.first_of(names))
 
 
-def parse_item_page(capture: Capture, source: BaseSource | None = None) -> Record | Drop:
-    head = html.page_text(replace(capture, body=_up_to_last_tag(capture.body)))
-    encoded = head.encode(errors="ignore")  # UTF-7 can spell a lone surrogate
-    if html.has_too_many_attributes(encoded):
-        return html.TOO_MANY_ATTRIBUTES
-    root = etree.fromstring(encoded, _HTML_PARSER)
-    if root is None:
-        return Drop(Reason.UNREADABLE, "the page is empty")
+def parse_item_page(capture: Capture, source: Source | None = None) -> Record | Drop:
+    head = page_text(replace(capture, body=_up_to_last_tag(capture.body)))
+    root = html_tree(head.encode(errors="ignore"), _HTML_PARSER)  # UTF-7 can spell a surrogate
+    if isinstance(root, Drop):
+        return root
     tags = _read_tags(root)
     if not tags.first_of(TITLE):
         title = " ".join(root.findtext(".//title", "").split())[:100]
@@ -101,7 +98,7 @@ def parse_item_page(capture: Capture, source: BaseSource | None = None) -> Recor
     )
 
 
-ITEM_PAGE = Parser(Capture, html.is_html, parse_item_page, genre="scholarly")
+ITEM_PAGE = Parser(Capture, is_html, parse_item_page, genre="scholarly")
 
 
 def _up_to_last_tag(page: bytes) -> bytes:
@@ -155,7 +152,7 @@ def _subjects(tags: Tags) -> tuple[Subject, ...]:
     is_eprints_subject_tree = found[0].name == "dc.subject" and "eprints.title" in tags
     return tuple(
         Subject(tag.content, tag.language, "classification")
-        if is_eprints_subject_tree or (tag.scheme and _is_vocabulary(tag.scheme))
+        if is_eprints_subject_tree or (tag.scheme.lower().rpartition(".")[2] in _VOCABULARIES)
         else Subject(tag.content, tag.language)
         for tag in found
     )
@@ -167,7 +164,3 @@ def _is_dspace_mixture(subjects: list[Tag], tags: Tags) -> bool:
         return False
     parts = {part.strip() for tag in subjects for part in tag.content.split(";")}
     return not parts.isdisjoint(tags.contents(("dc.type",)))
-
-
-def _is_vocabulary(scheme: str) -> bool:
-    return scheme.lower().rpartition(".")[2] in _VOCABULARIES

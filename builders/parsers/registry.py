@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from kpcorpus.config.recipes import Genre
-from kpcorpus.config.sources import BaseSource
+from kpcorpus.config.sources import Source
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.plugins import Registry
 from kpcorpus.records import Drop, Record
@@ -24,8 +25,8 @@ class Parser(Generic[Input]):
     """
 
     reads: type[Input]
-    accepts: Callable[[Input, BaseSource | None], bool]
-    parse: Callable[[Input, BaseSource | None], Record | Drop | Iterable[tuple[str, Parsed]]]
+    accepts: Callable[[Input, Source | None], bool]
+    parse: Callable[[Input, Source | None], Record | Drop | Iterable[tuple[str, Parsed]]]
     genre: Genre | None = None  # keeps a parser of captures to the recipes of one genre
 
 
@@ -52,15 +53,18 @@ PARSERS: Registry[Parser[Any]] = Registry(
 
 
 def parser_for(
-    content: Input, source: BaseSource | None, genre: Genre | None = None
+    content: Input, source: Source | None, genre: Genre | None = None
 ) -> Parser[Input] | None:
-    for name in PARSERS:
-        if not isinstance(parser := PARSERS[name], Parser):
-            raise KpcorpusError(
-                f"The parser {name!r} is not a kpcorpus.builders.Parser. "
-                "Upgrade or uninstall the package that declares it."
-            )
-        is_suited = isinstance(content, parser.reads) and parser.genre in (None, genre)
-        if is_suited and parser.accepts(content, source):
+    kind: type = type(content)
+    for parser in _parsers_of(kind):
+        if parser.genre in (None, genre) and parser.accepts(content, source):
             return parser
     return None
+
+
+@cache
+def _parsers_of(kind: type) -> list[Parser[Any]]:
+    for name, parser in PARSERS.items():
+        if not isinstance(parser, Parser):
+            raise KpcorpusError(f"The entry point {name!r} must name a kpcorpus.builders.Parser.")
+    return [parser for parser in PARSERS.values() if parser.reads is kind]

@@ -75,7 +75,7 @@ class PagedList:
     read_ahead: bool  # ask for the next page while this one is being stored
 
     async def read(self, take: Take, turned: Callable[[], None]) -> None:
-        """Pass every page from `cursor` on to `take`, and call `turned` once `cursor` is past it."""
+        """Pass every page from `cursor` on to `take`, and call `turned` after each."""
         restarts = 0
         while True:
             try:

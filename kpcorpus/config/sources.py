@@ -86,9 +86,6 @@ class Source(Table):
         return {}
 
 
-BaseSource = Source
-
-
 class WebSource(Source):
     needs_contact = True
 

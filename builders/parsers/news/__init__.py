@@ -7,11 +7,11 @@ from kpcorpus.archived_pages import is_login_page
 from kpcorpus.builders.parsers.html import is_html
 from kpcorpus.builders.parsers.news.page import Page
 from kpcorpus.builders.parsers.registry import Parser, parser_for
-from kpcorpus.config.sources import BaseSource
+from kpcorpus.config.sources import Source
 from kpcorpus.records import Capture, Drop, Reason, Record
 
 
-def parse_article(capture: Capture, source: BaseSource | None = None) -> Record | Drop:
+def parse_article(capture: Capture, source: Source | None = None) -> Record | Drop:
     """The article on a page. Of a preview, or of one page of several, `partial` says so."""
     if is_login_page(capture.body):
         return Drop(Reason.ERROR_PAGE, "it is a login page")

@@ -8,7 +8,7 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from kpcorpus.builders.parsers.news.metadata import date_in_url
-from kpcorpus.builders.parsers.news.page import Page, select
+from kpcorpus.builders.parsers.news.page import Page, css
 
 _NEVER_TEXT = ("aside", "button", "figure", "form", "iframe", "noscript", "script", "style", "svg")
 _BESIDE_THE_TEXT = "//aside | //figure | //figcaption"
@@ -34,7 +34,7 @@ class Layout:
         return paragraphs
 
     def _paragraphs_in(self, part: HtmlElement) -> list[str]:
-        clutter = set(select(part, self.clutter)) if self.clutter and len(part) else set()
+        clutter = set(css(self.clutter)(part)) if self.clutter and len(part) else set()
         paragraphs: list[list[str]] = [[]]
         walk = etree.iterwalk(part, events=("start", "end"))
         for event, element in walk:

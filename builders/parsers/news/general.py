@@ -8,7 +8,7 @@ from kpcorpus.builders.parsers.news.keywords import editors_keywords
 from kpcorpus.builders.parsers.news.metadata import SiteNames, article, strings_in
 from kpcorpus.builders.parsers.news.page import Page, plain_text
 from kpcorpus.builders.parsers.registry import Parser
-from kpcorpus.config.sources import BaseSource
+from kpcorpus.config.sources import Source
 from kpcorpus.records import Record, Subject
 
 _BEFORE_SITE_NAME = re.compile(r" [-–—|·»] |--|[|｜：]")
@@ -16,7 +16,7 @@ _PAGE_NUMBER = re.compile(r"([?&]page=\d+|/(page/)?\d{1,2}/?)$")
 _PREVIEW_CHARACTERS = 600
 
 
-def read(page: Page, source: BaseSource | None) -> Record:
+def read(page: Page, source: Source | None) -> Record:
     site = SiteNames.of(page)
     title = _title(page, site)
     paragraphs = guess_paragraphs(page)

@@ -9,7 +9,7 @@ from kpcorpus.builders.parsers.news.keywords import split_keywords
 from kpcorpus.builders.parsers.news.metadata import article
 from kpcorpus.builders.parsers.news.page import Page
 from kpcorpus.builders.parsers.registry import Parser
-from kpcorpus.config.sources import BaseSource
+from kpcorpus.config.sources import Source
 from kpcorpus.records import Record, Subject
 
 # Advertisements, related stories and share links all lie within the body.
@@ -20,11 +20,11 @@ LAYOUTS = (
 _SITE_NAME = re.compile(r" [-|] The Japan Times( Online)?$")
 
 
-def accepts(page: Page, source: BaseSource | None) -> bool:
+def accepts(page: Page, source: Source | None) -> bool:
     return page.is_on("japantimes.co.jp") or bool(page.select("div#jtarticle"))
 
 
-def read(page: Page, source: BaseSource | None) -> Record:
+def read(page: Page, source: Source | None) -> Record:
     title = _SITE_NAME.sub("", page.meta("og:title") or page.title)
     keywords = page.metas("news_keywords") or page.metas("keywords") or page.metas("article:tag")
     subjects = (Subject(keyword, role="keyword") for keyword in split_keywords(keywords))

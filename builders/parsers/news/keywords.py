@@ -42,7 +42,7 @@ class _Article:
 
 def editors_keywords(page: Page, site: SiteNames, title: str, body: str) -> list[str]:
     """The first list that has several keywords left once cleaned, or else the first with one."""
-    bylines = page.metas(*filter(_BYLINE_TAG.search, page.meta_names))
+    bylines = page.metas(*filter(_BYLINE_TAG.search, page.all_metas))
     article = _Article(
         site,
         title.casefold(),

@@ -51,12 +51,13 @@ def article(
     page: Page, title: str, paragraphs: Sequence[str], subjects: Iterable[Subject]
 ) -> Record:
     """A record with these fields, and the rest from the page's metadata and address."""
+    dates = [*page.metas(*_DATE_TAGS), *strings_in(page.linked_data.get("datePublished"))]
     return Record(
         titles=(Text(title),) if title else (),
         descriptions=(Text("\n".join(paragraphs), role="abstract"),) if paragraphs else (),
         subjects=tuple(subjects),
         url=page.url,
-        date=date_in_url(page.address) or _declared_date(page),
+        date=date_in_url(page.address) or first_date(dates),
         authors=authors_of(page),
         categories=categories_in_url(page.address) or _sections(page),
         headline=page.meta("og:description", "description"),
@@ -92,11 +93,6 @@ def strings_in(value: object) -> Iterator[str]:
         text = item.get("name") if isinstance(item, dict) else item
         if isinstance(text, str) and text.strip():
             yield text
-
-
-def _declared_date(page: Page) -> str | None:
-    dates = [*page.metas(*_DATE_TAGS), *strings_in(page.linked_data.get("datePublished"))]
-    return first_date(dates)
 
 
 def _sections(page: Page) -> tuple[str, ...]:

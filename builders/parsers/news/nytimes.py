@@ -17,7 +17,7 @@ from kpcorpus.builders.parsers.news.metadata import (
 )
 from kpcorpus.builders.parsers.news.page import Page, plain_text, unescaped
 from kpcorpus.builders.parsers.registry import Parser
-from kpcorpus.config.sources import BaseSource
+from kpcorpus.config.sources import Source
 from kpcorpus.records import Record, Subject
 
 _INDEX_TAGS = ("des", "per", "org", "geo")  # these keep their commas, and separate with ";"
@@ -61,11 +61,11 @@ _PREVIEW_MARKS = (b'"isOptimisticallyTruncated":true', b'data-testid="optimistic
 _SHARED_URL = re.compile(rb"function getShareURL\(\) \{\s*return encodeURIComponent\('([^']+)'")
 
 
-def accepts(page: Page, source: BaseSource | None) -> bool:
+def accepts(page: Page, source: Source | None) -> bool:
     return page.is_on("nytimes.com") or bool(page.select(_EARLY_TEMPLATES))
 
 
-def read(page: Page, source: BaseSource | None) -> Record:
+def read(page: Page, source: Source | None) -> Record:
     url = _url(page)
     address = url or page.address
     paragraphs = _without_notes(paragraphs_in(page, LAYOUTS))
@@ -127,32 +127,29 @@ def _subjects(page: Page) -> list[Subject]:
     """From `news_keywords`, else `keywords`, else the index tags."""
     terms = map(str.strip, plain_text(";".join(page.metas(*_INDEX_TAGS))).split(";"))
     index = {plain_text(term.replace(",", " ")): term for term in terms if term}
-    keywords = _entries(_tag(page, "keywords"), _COMMA)
+    keywords = _entries(_first_meta(page, "keywords"), _COMMA)
     if index:
-        keywords = [word for word in keywords if not _is_internal(word.strip(), index)]
+        words = map(str.strip, keywords)
+        keywords = [word for word in words if word in index or not _INTERNAL_LABEL.fullmatch(word)]
     entries = _news_entries(page, len(keywords)) or keywords or list(index.values())
     return [_subject(entry, index) for entry in entries]
 
 
 def _news_entries(page: Page, keyword_count: int) -> list[str]:
     """In 2014 and 2015 ";" separated keyphrases. Before and since, it joins variants."""
-    tag = _tag(page, "news_keywords")
+    tag = _first_meta(page, "news_keywords")
     if ";" in tag and not _BARE_COMMA.search(tag) and keyword_count > 1:
         return _entries(tag, re.compile(";"))
     return _entries(tag, _COMMA)
 
 
-def _tag(page: Page, name: str) -> str:
+def _first_meta(page: Page, name: str) -> str:
     return unescaped(next(iter(page.metas(name)), ""))
 
 
 def _entries(tag: str, separator: re.Pattern[str]) -> list[str]:
     entries = separator.split(tag)
     return [entry for entry in entries if plain_text(entry.replace(";", " ")) not in ("", "null")]
-
-
-def _is_internal(keyword: str, index: Mapping[str, str]) -> bool:
-    return keyword not in index and _INTERNAL_LABEL.fullmatch(keyword) is not None
 
 
 def _subject(entry: str, index: Mapping[str, str]) -> Subject:

@@ -17,7 +17,7 @@ from lxml.cssselect import CSSSelector
 from lxml.html import HtmlElement
 
 from kpcorpus.archived_pages import original_url, without_default_port
-from kpcorpus.builders.parsers.html import TOO_MANY_ATTRIBUTES, has_too_many_attributes, page_text
+from kpcorpus.builders.parsers.html import html_tree, page_text
 from kpcorpus.records import Capture, Drop, Reason
 
 # What the Wayback Machine adds to a page that is saved from a browser.
@@ -43,22 +43,19 @@ class Page:
     @classmethod
     def of(cls, capture: Capture) -> Self | Drop:
         source = _END_OF_PAGE.sub(b"", _without_toolbar(_as_utf8(capture)))
-        if has_too_many_attributes(source):
-            return TOO_MANY_ATTRIBUTES
         parser = etree.HTMLParser(
             encoding="utf-8", remove_comments=True, collect_ids=False, huge_tree=True
         )
         parser.set_element_class_lookup(_ONE_ELEMENT_CLASS)
-        root = cast("HtmlElement | None", etree.fromstring(source, parser))
-        if root is None:
-            return Drop(Reason.UNREADABLE, "the page has no HTML elements")
+        if isinstance(root := html_tree(source, parser), Drop):
+            return root
         if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
             return Drop(Reason.UNREADABLE, "its elements are nested too deeply to be read whole")
-        return cls(source, root, capture.url)
+        return cls(source, cast("HtmlElement", root), capture.url)
 
     def select(self, selector: str) -> list[HtmlElement]:
         """The elements that a CSS selector matches, in the page's order."""
-        return select(self.root, selector)
+        return css(selector)(self.root)
 
     def texts(self, selector: str) -> list[str]:
         found = (" ".join(element.text_content().split()) for element in self.select(selector))
@@ -66,15 +63,11 @@ class Page:
 
     def metas(self, *names: str) -> list[str]:
         """The contents of all `<meta>` tags with these names, with their spaces as they are."""
-        return [content for name in names for content in self._metas.get(name, ())]
+        return [content for name in names for content in self.all_metas.get(name, ())]
 
     def meta(self, *names: str) -> str | None:
         """The text of the first of these `<meta>` tags that has any."""
         return next(map(plain_text, self.metas(*names)), None)
-
-    @property
-    def meta_names(self) -> list[str]:
-        return list(self._metas)
 
     @property
     def title(self) -> str:
@@ -132,7 +125,7 @@ class Page:
         yield from (url.decode() for url in _PLAYED_URL.findall(self.source))
 
     @cached_property
-    def _metas(self) -> dict[str, list[str]]:
+    def all_metas(self) -> dict[str, list[str]]:
         contents = defaultdict(list)
         for tag in self.root.iter("meta"):
             if content := tag.get("content", "").strip():
@@ -142,8 +135,9 @@ class Page:
         return contents
 
 
-def select(element: HtmlElement, selector: str) -> list[HtmlElement]:
-    return _compiled(selector)(element)
+@cache
+def css(selector: str) -> CSSSelector:
+    return CSSSelector(selector, translator="html")
 
 
 def plain_text(value: str) -> str:
@@ -153,11 +147,6 @@ def plain_text(value: str) -> str:
 def unescaped(value: str) -> str:
     """Sites often escape their metadata twice."""
     return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value)
-
-
-@cache
-def _compiled(selector: str) -> CSSSelector:
-    return CSSSelector(selector, translator="html")
 
 
 def _as_utf8(capture: Capture) -> bytes:

@@ -6,15 +6,16 @@ from typing import cast
 
 from kpcorpus.builders.parsers.oai.elements import Metadata
 from kpcorpus.builders.parsers.registry import Parsed, Parser, parser_for
-from kpcorpus.config.sources import BaseSource
+from kpcorpus.config.sources import Source
 from kpcorpus.oai.framing import is_xml_records
 from kpcorpus.oai.replies import Item, Reply, read_reply
+from kpcorpus.oai.strict_xml import local_name
 from kpcorpus.records import Capture, Drop, Reason, Record
 
 _WRAPPERS = ("oai_datacite", "payload", "collection", "modsCollection")
 
 
-def parse_reply(capture: Capture, source: BaseSource | None = None) -> Iterator[tuple[str, Parsed]]:
+def parse_reply(capture: Capture, source: Source | None = None) -> Iterator[tuple[str, Parsed]]:
     """Each record with its locator. A reply with none, or one cut short, is a drop itself."""
     reply = read_reply(capture.body)
     items = () if reply.verb == "ListIdentifiers" else reply.items
@@ -32,14 +33,14 @@ def parse_reply(capture: Capture, source: BaseSource | None = None) -> Iterator[
 REPLY = Parser(Capture, lambda capture, _: is_xml_records(capture.body), parse_reply)
 
 
-def _read_item(item: Item, source: BaseSource | None) -> Parsed:
+def _read_item(item: Item, source: Source | None) -> Parsed:
     if isinstance(item.metadata, Drop):
         return item.metadata
-    metadata = Metadata(item.metadata, item.identifier)
+    metadata = Metadata(local_name(item.metadata), item.metadata, item.identifier)
     while (parser := parser_for(metadata, source)) is None:
         if metadata.name not in _WRAPPERS or not len(metadata.root):
             return Drop(Reason.UNREADABLE, f"the format <{metadata.name}> is not one that is read")
-        parts = [Metadata(part, item.identifier) for part in metadata.root]
+        parts = [Metadata(local_name(part), part, item.identifier) for part in metadata.root]
         known = (part for part in parts if part.name in _WRAPPERS or parser_for(part, source))
         metadata = next(known, parts[0])
     found = parser.parse(metadata, source)

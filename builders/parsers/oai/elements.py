@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from importlib.resources import files
 from typing import Literal
 
@@ -23,13 +23,9 @@ _NAMES = {role: tuple(names) for role, names in _ROLES.items()}
 class Metadata:
     """One record of an OAI-PMH reply."""
 
+    name: str  # of the root, without its namespace
     root: Element  # the format's own root, as an lxml element
     identifier: str | None  # from the record's header
-
-    @cached_property
-    def name(self) -> str:
-        """The root's name, without its namespace."""
-        return local_name(self.root)
 
 
 def metadata_format(read: Callable[[Element, str | None], Record], *roots: str) -> Parser[Metadata]:

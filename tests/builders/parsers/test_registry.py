@@ -13,7 +13,7 @@ from kpcorpus.errors import KpcorpusError
 from kpcorpus.plugins import Registry
 from kpcorpus.records import Capture, Reason, Record, Subject, Text
 
-SOURCE = FilesSource(name="mine", path=".")
+SOURCE = FilesSource(name="mine", kind="files", path=".")
 FERRY = b"""<html lang="en"><link rel="canonical" href="https://www.ferry.example/2020/01/02/a">
     <h1>Tides</h1><p>They rise.</p><a class="topic">moon</a>"""
 
@@ -48,11 +48,13 @@ def install(tmp_path, monkeypatch):
         (folder / "entry_points.txt").write_text(f"[kpcorpus.parsers]\n{points}")
         built_in = {name: point.value for name, point in PARSERS._built_in.items()}
         monkeypatch.setattr(registry, "PARSERS", Registry(PARSERS.group, "parser", built_in))
+        registry._parsers_of.cache_clear()
 
     monkeypatch.setitem(sys.modules, "outside", sys.modules[__name__])
     install("LINES", "SITE", "RATIO")
     monkeypatch.syspath_prepend(tmp_path)
-    return install
+    yield install
+    registry._parsers_of.cache_clear()
 
 
 def parsed(body, genre="scholarly", **capture):
