@@ -8,52 +8,41 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.options import Contact, CorpusFolder, Json
+from kpcorpus.cli.options import Contact, CorpusFolder, Json, argument, option
 from kpcorpus.cli.stages import print_build, print_crawl
 
 if TYPE_CHECKING:
-    from kpcorpus.workflows import SourceStatus
-if TYPE_CHECKING:
-    from kpcorpus.workflows import DemoResult
+    from kpcorpus.workflows import DemoResult, SourceStatus
 
 
-DemoFolder = Annotated[Path, typer.Argument(metavar="DIR", help="Where to make the corpus.")]
+DemoFolder = Annotated[Path, argument("DIR", "Where to make the corpus.")]
 
 
 def init(
     folder: CorpusFolder,
     preset: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="papyrus, papyrus-2022, kptimes or jptimes."),
+        str | None, option("NAME", "papyrus, papyrus-2022, kptimes or jptimes.")
     ] = None,
     oai: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="An OAI-PMH endpoint, or a repository's home page."),
+        str | None, option("URL", "An OAI-PMH endpoint, or a repository's home page.")
     ] = None,
     urls: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[SPLIT=]FILE", help="A list of URLs. Repeat it for several."),
+        list[str] | None, option("[SPLIT=]FILE", "A list of URLs. Repeat it for several.")
     ] = None,
     files: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="PATH", help="A file, folder or tar of saved pages, replies or WARCs."
-        ),
+        Path | None, option("PATH", "A file, folder or tar of saved pages, replies or WARCs.")
     ] = None,
     recipe: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="theses, news, papyrus-2022 or kptimes-2019."),
+        str | None, option("NAME", "theses, news, papyrus-2022 or kptimes-2019.")
     ] = None,
     contact: Contact = None,
     oai_set: Annotated[
         str | None, typer.Option("--set", metavar="SET", help="Harvest only this OAI-PMH set.")
     ] = None,
     license: Annotated[
-        str | None, typer.Option(metavar="ID", help="The dataset's licence, such as cc-by-4.0.")
+        str | None, option("ID", "The dataset's licence, such as cc-by-4.0.")
     ] = None,
-    repo: Annotated[
-        str | None, typer.Option(metavar="OWNER/NAME", help="The Hub repository to publish to.")
-    ] = None,
+    repo: Annotated[str | None, option("OWNER/NAME", "The Hub repository to publish to.")] = None,
     json: Json = False,
 ) -> None:
     """Start a corpus: write DIR/corpus.toml."""

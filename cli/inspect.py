@@ -12,40 +12,31 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.options import INCOMPLETE, Contact, Json
+from kpcorpus.cli.options import INCOMPLETE, Contact, Json, argument, flag, option
 from kpcorpus.errors import UsageError
 
 if TYPE_CHECKING:
     from kpcorpus.builders.cleaning.documents import Change
     from kpcorpus.records import Record, Subject, Text
-    from kpcorpus.workflows import InspectedRow, Inspection
-if TYPE_CHECKING:
-    from kpcorpus.workflows import Preview, PreviewSample
+    from kpcorpus.workflows import InspectedRow, Inspection, Preview, PreviewSample
 
 
 _LABEL_WIDTH = 26
 _SHOWN_WHOLE, _AROUND_EDIT = 240, 30  # characters
 
-Target = Annotated[
-    str, typer.Argument(metavar="URL|DIR", help="A repository's address, or a corpus folder.")
-]
+Target = Annotated[str, argument("URL|DIR", "A repository's address, or a corpus folder.")]
 Document = Annotated[
-    str | None,
-    typer.Argument(metavar="[DOCUMENT]", help="A document's name, key or URL, or a row's id."),
+    str | None, argument("[DOCUMENT]", "A document's name, key or URL, or a row's id.")
 ]
 Sample = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="N", help="Records to try from URL, or lines of DIR's sheet."),
+    int | None, option("N", "Records to try from URL, or lines of DIR's sheet.", min=1)
 ]
-Out = Annotated[
-    Path | None, typer.Option(metavar="FILE.csv", help="DIR: write a sheet of random rows.")
-]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="DIR: draw another sample.")]
-Dropped = Annotated[bool, typer.Option("--dropped", help="DIR: sample the dropped records.")]
+Out = Annotated[Path | None, option("FILE.csv", "DIR: write a sheet of random rows.")]
+Seed = Annotated[int | None, option("N", "DIR: draw another sample.")]
+Dropped = Annotated[bool, flag("--dropped", "DIR: sample the dropped records.")]
 OaiSet = Annotated[str | None, typer.Option("--set", metavar="SPEC", help="URL: one OAI-PMH set.")]
 IgnoreRobots = Annotated[
-    bool,
-    typer.Option("--ignore-robots", help="URL: for a site's owners and those with permission."),
+    bool, flag("--ignore-robots", "URL: for a site's owners and those with permission.")
 ]
 
 
@@ -99,10 +90,7 @@ def _inspect_document(folder: str, document: str, json: bool) -> None:
 
     with terminal.progress() as progress:
         inspection = workflows.inspect_document(folder, document, progress=progress)
-    if json:
-        terminal.print_json(inspection)
-    else:
-        print_inspection(inspection)
+    terminal.print_result(inspection, print_inspection, json)
 
 
 def _write_sheet(

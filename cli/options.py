@@ -1,55 +1,51 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+INCOMPLETE = 3  # exit status: something is still missing that another run may get
 DATA_HELP = "A corpus or dataset folder, a Hub id, or a Parquet, JSON lines or Papyrus TSV file."
 
-Config = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The dataset's config. [default: multilingual]")
-]
-Split = Annotated[str, typer.Option(metavar="NAME", help="The dataset's split.")]
-Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N rows.")]
+
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help)
+
+
+def option(metavar: str, help: str, min: int | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=help, min=min)
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+Config = Annotated[str | None, option("NAME", "The dataset's config. [default: multilingual]")]
+Split = Annotated[str, option("NAME", "The dataset's split.")]
+Limit = Annotated[int | None, option("N", "Only the first N rows.", min=1)]
 Language = Annotated[
-    str | None,
-    typer.Option(metavar="CODE", help="The language of rows that state none. [default: en]"),
+    str | None, option("CODE", "The language of rows that state none. [default: en]")
 ]
 ProtocolName = Annotated[
     str, typer.Option("--protocol", metavar="NAME", help="standard, papyrus or kptimes.")
 ]
+CorpusFolder = Annotated[Path, argument("DIR", "The corpus folder.")]
+Data = Annotated[str, argument("DATA", DATA_HELP)]
+OneSplit = Annotated[str | None, option("NAME", "One split. [default: all]")]
+Json = Annotated[bool, flag("--json", "Print one JSON object.")]
 
-
-INCOMPLETE = 3  # exit status: something is still missing that another run may get
-
-CorpusFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The corpus folder.")]
-Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
-OneSplit = Annotated[str | None, typer.Option(metavar="NAME", help="One split. [default: all]")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-
-Contact = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Your e-mail address, for the User-Agent.")
-]
-Full = Annotated[bool, typer.Option("--full", help="Check everything again.")]
+Contact = Annotated[str | None, option("ADDRESS", "Your e-mail address, for the User-Agent.")]
+Full = Annotated[bool, flag("--full", "Check everything again.")]
 CrawlLimit = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="N", help="Stop each source after N pages, records or files."),
+    int | None, option("N", "Stop each source after N pages, records or files.", min=1)
 ]
 AllowLocal = Annotated[
-    bool,
-    typer.Option(
-        "--allow-local", help="Let a release, a redirect or a sitemap lead to private addresses."
-    ),
+    bool, flag("--allow-local", "Let a release, a redirect or a sitemap lead to private addresses.")
 ]
 
-Workers = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="N", help="Processes to build with. [default: all cores]"),
-]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Build on the Dask cluster at this address.")
-]
+Workers = Annotated[int | None, option("N", "Processes to build with. [default: all cores]", min=1)]
+Scheduler = Annotated[str | None, option("ADDRESS", "Build on the Dask cluster at this address.")]
 AllowShrink = Annotated[
-    bool, typer.Option("--allow-shrink", help="Accept a fall in rows of more than `max_shrink`.")
+    bool, flag("--allow-shrink", "Accept a fall in rows of more than `max_shrink`.")
 ]

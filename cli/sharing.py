@@ -16,42 +16,36 @@ from kpcorpus.cli.options import (
     Language,
     OneSplit,
     Workers,
+    argument,
+    flag,
+    option,
 )
 from kpcorpus.errors import UsageError
 
 if TYPE_CHECKING:
     from kpcorpus.builders import Changes, PublishResult
-if TYPE_CHECKING:
     from kpcorpus.workflows import RebuildResult
 
 
 _CONTENTS = {"text": "the dataset", "urls": "the URL lists, without text,", "model": "the model"}
-
 _SIGNS = {"added": "+", "changed": "~", "removed": "-"}
 
 
 def publish(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A corpus folder, or the folder of a trained run.")
-    ],
+    folder: Annotated[Path, argument("DIR", "A corpus folder, or the folder of a trained run.")],
     repo: Annotated[
-        str | None,
-        typer.Option(metavar="OWNER/NAME", help="The repository. [default: that of [publish]]"),
+        str | None, option("OWNER/NAME", "The repository. [default: that of [publish]]")
     ] = None,
     tag: Annotated[
         str | None, typer.Option("--tag", metavar="TAG", help="A name to cite this version by.")
     ] = None,
-    private: Annotated[
-        bool, typer.Option("--private", help="Publish only to a private repository.")
-    ] = False,
+    private: Annotated[bool, flag("--private", "Publish only to a private repository.")] = False,
     urls_only: Annotated[
-        bool, typer.Option("--urls-only", help="Publish the URL lists and no text, as for news.")
+        bool, flag("--urls-only", "Publish the URL lists and no text, as for news.")
     ] = False,
-    with_text: Annotated[
-        bool, typer.Option("--with-text", help="Publish the text, even of news.")
-    ] = False,
+    with_text: Annotated[bool, flag("--with-text", "Publish the text, even of news.")] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")
+        bool, flag("--dry-run", "Show what would change, and change nothing.")
     ] = False,
     json: Json = False,
 ) -> None:
@@ -70,10 +64,7 @@ def publish(
             dry_run=dry_run,
             progress=progress,
         )
-    if json:
-        terminal.print_json(result)
-    else:
-        print_publish(result)
+    terminal.print_result(result, print_publish, json)
 
 
 def print_publish(result: "PublishResult") -> None:
@@ -97,18 +88,13 @@ def print_publish(result: "PublishResult") -> None:
 
 
 def rebuild(
-    release: Annotated[
-        str,
-        typer.Argument(metavar="RELEASE", help="A urls/ folder, a dataset folder or a Hub id."),
-    ],
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to rebuild in.")],
+    release: Annotated[str, argument("RELEASE", "A urls/ folder, a dataset folder or a Hub id.")],
+    folder: Annotated[Path, argument("DIR", "The folder to rebuild in.")],
     archive: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="The web archive to ask, if not the release's."),
+        str | None, option("URL", "The web archive to ask, if not the release's.")
     ] = None,
     delay: Annotated[
-        float | None,
-        typer.Option(min=0, metavar="SECONDS", help="Between requests to a host. [default: 1]"),
+        float | None, option("SECONDS", "Between requests to a host. [default: 1]", min=0)
     ] = None,
     contact: Contact = None,
     allow_local: AllowLocal = False,
@@ -131,10 +117,7 @@ def rebuild(
         )
     for note in result.notes:
         terminal.warn(note)
-    if json:
-        terminal.print_json(result)
-    else:
-        _print_rebuild(result)
+    terminal.print_result(result, _print_rebuild, json)
     if result.changed or result.missing:
         raise typer.Exit(INCOMPLETE)
 
@@ -153,8 +136,8 @@ def _print_rebuild(result: "RebuildResult") -> None:
 
 
 def diff(
-    old: Annotated[Path, typer.Argument(metavar="OLD", help="A dataset or corpus folder.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW", help="A later one.")],
+    old: Annotated[Path, argument("OLD", "A dataset or corpus folder.")],
+    new: Annotated[Path, argument("NEW", "A later one.")],
     json: Json = False,
 ) -> None:
     """List the documents added (+), changed (~) and removed (-) between two datasets."""
@@ -179,9 +162,7 @@ def describe_changes(changes: "Changes") -> str:
 
 def report(
     data: Data,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The page. [default: DIR/report.html]")
-    ] = None,
+    out: Annotated[Path | None, option("FILE", "The page. [default: DIR/report.html]")] = None,
     config: Config = None,
     split: OneSplit = None,
     language: Language = None,
@@ -209,10 +190,7 @@ def export(
         ),
     ],
     out: Annotated[
-        Path,
-        typer.Option(
-            metavar="PATH", help="A folder for a file per split or, with an extension, one file."
-        ),
+        Path, option("PATH", "A folder for a file per split or, with an extension, one file.")
     ],
     config: Config = None,
     split: OneSplit = None,

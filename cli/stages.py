@@ -21,10 +21,8 @@ from kpcorpus.cli.options import (
 from kpcorpus.cli.sharing import describe_changes, print_publish
 
 if TYPE_CHECKING:
-    from kpcorpus.crawlers import CrawlResult
-if TYPE_CHECKING:
     from kpcorpus.builders import BuildResult
-    from kpcorpus.dataset.stats import Stats
+    from kpcorpus.crawlers import CrawlResult
 
 
 _COUNTS = ("new", "changed", "unchanged", "deleted", "failed", "refused")
@@ -44,22 +42,14 @@ def crawl(
         result = crawlers.crawl(
             folder, full=full, limit=limit, allow_local=allow_local, progress=progress
         )
-    if json:
-        terminal.print_json(result)
-    else:
-        print_crawl(result)
+    terminal.print_result(result, print_crawl, json)
     if not result.complete:
         raise typer.Exit(INCOMPLETE)
 
 
 def print_crawl(result: CrawlResult) -> None:
-    terminal.print_table(
-        ("source", *_COUNTS),
-        (
-            [source.name, *(getattr(source, count) for count in _COUNTS)]
-            for source in result.sources
-        ),
-    )
+    rows = ([each.name, *(getattr(each, count) for count in _COUNTS)] for each in result.sources)
+    terminal.print_table(("source", *_COUNTS), rows)
     for source in result.sources:
         if source.problem:
             terminal.warn(f"{source.name} is incomplete: {source.problem}")
@@ -83,40 +73,28 @@ def build(
             allow_shrink=allow_shrink or None,
             progress=progress,
         )
-    if json:
-        terminal.print_json(result)
-    else:
-        print_build(result)
+    terminal.print_result(result, print_build, json)
 
 
 def print_build(result: BuildResult) -> None:
-    _print_records(result.stats)
+    stats = result.stats
+    counts = [(f"dropped: {reason}", count) for reason, count in stats.dropped.items()]
+    terminal.print_table(
+        ["records", f"{stats.records:,}"], [*counts, ("documents", stats.documents)]
+    )
     terminal.say()
-    _print_configs(result.stats)
+    splits = list(stats.configs["multilingual"])
+    rows = (
+        [config, *(found[split].rows if split in found else 0 for split in splits)]
+        for config, found in stats.configs.items()
+    )
+    terminal.print_table(["config", *splits], rows)
     terminal.say()
-    for source, labels in result.stats.site_labels.items():
+    for source, labels in stats.site_labels.items():
         terminal.say(f"Site labels removed from {source}: {'; '.join(labels)}")
     terminal.say(f"Wrote {result.dataset}: {describe_changes(result.changes)}")
     for warning in result.warnings:
         terminal.warn(f"warning: {warning}")
-
-
-def _print_records(stats: Stats) -> None:
-    dropped = [(f"dropped: {reason}", count) for reason, count in stats.dropped.items()]
-    terminal.print_table(
-        ["records", f"{stats.records:,}"], [*dropped, ("documents", stats.documents)]
-    )
-
-
-def _print_configs(stats: Stats) -> None:
-    splits = list(stats.configs["multilingual"])
-    terminal.print_table(
-        ["config", *splits],
-        (
-            [config, *(found[split].rows if split in found else 0 for split in splits)]
-            for config, found in stats.configs.items()
-        ),
-    )
 
 
 def run(

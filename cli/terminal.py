@@ -4,9 +4,10 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import typer
 
@@ -14,6 +15,8 @@ from kpcorpus.credentials import redacted
 from kpcorpus.errors import UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
+
+Result = TypeVar("Result")
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+]?[\d.,]*%?( ± [\d.]+)?")
@@ -52,6 +55,10 @@ def start_logging(verbosity: int, file: Path | None) -> None:
     for handler in handlers:
         handler.setFormatter(_LogLine("%(asctime)s %(levelname)s %(message)s", _LOG_TIME))
         logger.addHandler(handler)
+
+
+def print_result(result: Result, in_words: Callable[[Result], None], json: bool) -> None:
+    (print_json if json else in_words)(result)
 
 
 def print_json(result: object) -> None:
