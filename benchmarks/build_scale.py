@@ -13,8 +13,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.measuring import measure
-from benchmarks.papyrus_pages import saved_pages
 from harness.items import CAPTURED_AT
+from harness.papyrus_pages import saved_pages
 from harness.stores import make_corpus
 from kpcorpus.builders.parsers.item_pages import parse_item_page
 from kpcorpus.crawlers import crawl

@@ -20,7 +20,7 @@ import langdetect
 from bs4 import BeautifulSoup
 
 from benchmarks.measuring import Cost, measure
-from benchmarks.papyrus_pages import PAGES, unpack
+from harness.papyrus_pages import PAGES, unpack
 from harness.stores import make_corpus
 from kpcorpus.crawlers import crawl
 

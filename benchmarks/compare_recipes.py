@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.keyphrase_languages import f1, tagged_records
-from benchmarks.papyrus_pages import archive
+from harness.keyphrase_languages import f1, tagged_records
+from harness.papyrus_pages import archive
 from harness.stores import make_corpus
 from kpcorpus.dataset.schema import MULTILINGUAL, SPLITS, Dataset
 from kpcorpus.workflows import run

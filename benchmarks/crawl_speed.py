@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 from benchmarks.measuring import measure
-from benchmarks.papyrus_pages import saved_pages
 from benchmarks.quick_site import quick_site
+from harness.papyrus_pages import saved_pages
 
 DISTINCT_PAGES = 2_000
 SETTINGS = """

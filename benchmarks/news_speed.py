@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from bs4 import BeautifulSoup
 
-from benchmarks.news_quality import KNOWN_SITES, saved_pages
-from benchmarks.papyrus_pages import DATA
+from harness.news_pages import KNOWN_SITES, saved_pages
+from harness.papyrus_pages import DATA
 from kpcorpus.builders.parsers.html import page_text
 from kpcorpus.builders.parsers.news import parse_article
 

@@ -17,10 +17,10 @@ from xml.sax.saxutils import escape, quoteattr
 
 import lxml.html
 
-from benchmarks.papyrus_pages import PAGES, saved_pages
 from harness.items import drops
 from harness.oai_records import DC
 from harness.oai_server import Repository, Stored
+from harness.papyrus_pages import PAGES, saved_pages
 from harness.server import serve
 from harness.stores import make_corpus
 from kpcorpus.dataset.schema import SCHEMA, Dataset

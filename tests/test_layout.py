@@ -1,6 +1,6 @@
-"""Which folder may import which, and what the public surface is."""
+"""What import-linter cannot see: the folders beside the package, and what an import costs."""
 
-import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,33 +8,24 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-STAGES = {"crawlers", "builders", "train"}
-MAY_IMPORT = {
-    "cli": {"workflows", *STAGES},
-    "workflows": STAGES,
-    **{stage: set() for stage in sorted(STAGES)},
-    "kpcorpus": set(),
-}
 
 
-def imported_folders(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{path} has a relative import"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        else:
-            continue
-        yield from (name.split(".")[1] for name in names if name.startswith("kpcorpus."))
-
-
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_a_folder_imports_only_those_below_it(folder):
-    forbidden = MAY_IMPORT.keys() - MAY_IMPORT[folder] - {folder}
-    paths = [path for path in (ROOT / folder).rglob("*.py") if path.name != "__main__.py"]
+@pytest.mark.parametrize(
+    ("folder", "forbidden"),
+    [("tests", "benchmarks"), ("benchmarks", "tests"), ("harness", "tests|benchmarks")],
+)
+def test_tests_and_benchmarks_meet_only_in_the_harness(folder, forbidden):
+    paths = list((ROOT / folder).rglob("*.py"))
+    statement = re.compile(rf"^\s*(from|import) ({forbidden})\b", re.MULTILINE)
     assert paths
-    assert [path for path in paths if forbidden & set(imported_folders(path))] == []
+    assert [path for path in paths if statement.search(path.read_text("utf-8"))] == []
+
+
+def test_python_in_a_clones_root_finds_the_subpackages():
+    """Without `site`, there is no editable install to find them."""
+    script = "import importlib.util as util; print(util.find_spec('kpcorpus.train').origin)"
+    found = subprocess.check_output([sys.executable, "-E", "-S", "-c", script], cwd=ROOT, text=True)
+    assert Path(found.strip()) == ROOT / "train" / "__init__.py"
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.news_quality import KNOWN_SITES, saved_pages
 from harness.articles import story, story_url
 from harness.items import rows
+from harness.news_pages import KNOWN_SITES, saved_pages
 from harness.pywb import running_pywb
 from harness.stores import make_corpus
 from harness.wayback import Archived

@@ -6,8 +6,8 @@ from importlib.metadata import distribution
 
 import pytest
 
-from benchmarks.papyrus_reproduction import reproduce
 from harness.items import abstract, built, drops, item_page, rows
+from harness.papyrus_reproduction import reproduce
 from kpcorpus.builders.cleaning.papyrus import clean_as_papyrus, require_fasttext
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.records import Record

@@ -1,4 +1,4 @@
-from benchmarks import keyphrase_languages, oai_cases
+from harness import keyphrase_languages, oai_cases
 
 
 def test_keyphrase_languages_agree_with_depositors_tags(real_data):

@@ -1,6 +1,6 @@
 from statistics import mean
 
-from benchmarks.news_quality import KNOWN_SITES, body_f1, body_of, faults, parsed, saved_pages
+from harness.news_pages import KNOWN_SITES, body_f1, body_of, faults, parsed, saved_pages
 
 
 def test_known_sites_are_read_as_labelled(real_data):
