@@ -59,6 +59,11 @@ class Record:
     headline: str | None = None
     rights: str | None = None
     partial: str | None = None  # why the text is not the whole article; dropped as `partial_text`
+    doi: str | None = None  # "10.1000/xyz", in lower case
+    type: str | None = None  # "thesis", "article", "news" and so on
+    license: str | None = None  # an id of the Hub's, such as "cc-by-4.0"
+    publisher: str | None = None
+    opt_out: tuple[str, ...] = ()  # the signals against mining that came with it
 
 
 class Reason(StrEnum):
@@ -79,6 +84,10 @@ class Reason(StrEnum):
     IN_OUTSIDE_TEST_SET = "in_outside_test_set"
     EXCLUDED = "excluded"
     INTERNAL_ERROR = "internal_error"
+    FILTERED = "filtered"
+    OPTED_OUT = "opted_out"
+    NOT_AN_ARTICLE = "not_an_article"
+    RETRACTED = "retracted"
 
 
 @dataclass(frozen=True, slots=True)
