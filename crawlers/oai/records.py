@@ -20,6 +20,7 @@ from kpcorpus.records import Drop, Reason
 
 # By root element: what a server rewrites whenever it saves, indexes or sends a record.
 _VOLATILE = {
+    "DIDL": etree.XPath(".//*[local-name() = 'modified' or local-name() = 'DIDLInfo']"),
     "dim": etree.XPath("*/@qualifier[. = 'provenance' or . = 'updated']/.."),
     "metadata": etree.XPath("*[@name='others']/*[@name='lastModifyDate'] | *[@name='repository']"),
     "mets": etree.XPath("*[local-name() = 'metsHdr']"),

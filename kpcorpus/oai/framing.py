@@ -9,9 +9,11 @@ from kpcorpus.oai.strict_xml import CDATA, COMMENT, PREFIX
 from kpcorpus.text.decoding import decode
 
 ENVELOPE = "OAI-PMH"
-# The root elements of records saved with no envelope: several together, or one.
+# The root elements of records saved with no envelope: several together, or one. Any other root
+# is that of a harvester's dump, whose records may lie at any depth.
 COLLECTIONS = ("records", "collection", "modsCollection", "ListRecords", "GetRecord")
-_SINGLES = ("record", "metadata", "dc", "qualifieddc", "dim", "thesis", "mods", "mets", "resource")
+FORMATS = ("dc", "qualifieddc", "dim", "mods", "mets", "DIDL", "oai_datacite")
+SINGLES = (*FORMATS, "record", "metadata", "thesis", "resource")  # the last are common words too
 _SNIFFED_BYTES = 64 * 2**10  # room for the warnings that PHP prints before a reply
 
 _FIRST_TAG = re.compile(rf"{COMMENT}|<{PREFIX}(?P<name>[A-Za-z][\w.-]*+)[\s/>]")
@@ -24,6 +26,10 @@ _OAI_START = re.compile(
     rf"|<{PREFIX}header\b[^<>]*+>\s*+<{PREFIX}(?:identifier|datestamp)\b)"
 )
 _BARE_START = re.compile(rf"{CDATA}|{COMMENT}|(?P<start><{PREFIX}(?:record|mods)[\s>])")
+_FORMAT_START = re.compile(rf"{CDATA}|{COMMENT}|(?P<start><{PREFIX}(?:{'|'.join(FORMATS)})[\s>])")
+_DUMPED_RECORD = re.compile(
+    rf"{_RECORD_TAG}<{PREFIX}header\b|<{PREFIX}(?:{'|'.join(FORMATS)})[\s>]"
+)
 _AFTER_RECORDS = re.compile(
     rf"<{PREFIX}resumptionToken\b|</{PREFIX}(?:ListIdentifiers|{'|'.join(COLLECTIONS)})\s*>"
 )
@@ -60,33 +66,46 @@ def find_document(body: bytes) -> Document | None:
     end_tag = f"</{root[0][1:-1]}>"
     if (end := text.rfind(end_tag)) >= 0 and not record_starts(root["name"], text[end:]):
         text = text[: end + len(end_tag)]
-    return Document(root["name"], text, frozenset(re.findall(r"<!ENTITY\s+([\w.-]+)", prolog)))
+    entities = frozenset(re.findall(r"<!ENTITY\s+([\w.-]+)", prolog))
+    if root["name"] == "record" and len(record_starts("record", text)) > 1:  # a dump with no root
+        return Document("records", f"<records>{text}</records>", entities)
+    return Document(root["name"], text, entities)
+
+
+def is_dump(root: str) -> bool:
+    return root not in (ENVELOPE, *COLLECTIONS, *SINGLES)
 
 
 def record_starts(root: str, text: str) -> list[int]:
     pattern = _BARE_START if root in ("collection", "modsCollection") else _OAI_START
-    return [found.start() for found in pattern.finditer(text) if found["start"]]
+    return _starts(pattern, text) or (_starts(_FORMAT_START, text) if is_dump(root) else [])
 
 
 def split_records(root: str, text: str) -> Pieces | None:
     """Cut the records out of a list, so that each can be parsed with no regard to the others."""
     starts = record_starts(root, text)
-    if not starts or root not in (ENVELOPE, *COLLECTIONS):
+    if not starts or root in SINGLES:
         return None
     last_record = _without_trailer(text[starts[-1] :])
     closed = len(last_record) < len(text) - starts[-1]
     after = _AFTER_RECORDS.search(text, starts[-1] + closed * len(last_record))
-    ends = [*starts[1:], after.start() if after else len(text)]
+    end = starts[-1] + len(last_record) if is_dump(root) else after.start() if after else len(text)
+    ends = [*starts[1:], end]
     records = [_without_trailer(text[start:end]) for start, end in zip(starts, ends, strict=True)]
     return Pieces(text[: starts[0]], records, text[ends[-1] :])
 
 
 def _root(text: str) -> re.Match[str] | None:
     first = next((found for found in _FIRST_TAG.finditer(text) if found["name"]), None)
-    if first and first["name"] in (ENVELOPE, *COLLECTIONS, *_SINGLES, "oai_datacite"):
+    if first and not is_dump(first["name"]):
         return first
-    later = _ENVELOPE_OR_PAGE.search(text)
-    return later if later and later["name"] else None
+    if later := _ENVELOPE_OR_PAGE.search(text):
+        return later if later["name"] else None
+    return first if _DUMPED_RECORD.search(text) else None
+
+
+def _starts(pattern: re.Pattern[str], text: str) -> list[int]:
+    return [found.start() for found in pattern.finditer(text) if found["start"]]
 
 
 def _without_trailer(record: str) -> str:

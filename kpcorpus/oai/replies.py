@@ -33,6 +33,7 @@ class Item:
     locator: str  # the identifier, or a digest where there is none
     identifier: str | None
     metadata: Element | Drop  # the format's root element, or why it cannot be had
+    datestamp: str = ""  # as its header has it: a day, or a time in UTC
 
     @property
     def deleted(self) -> bool:
@@ -87,6 +88,8 @@ def _hides_records(root: Element, text: str) -> bool:
 
 
 def _reply(root: Element) -> Reply:
+    if framing.is_dump(local_name(root)):
+        return Reply(items=tuple(_dumped_items(root)))
     if local_name(root) != framing.ENVELOPE:
         several = local_name(root) in framing.COLLECTIONS
         return Reply(items=tuple(_items(root)) if several else (_item(root),))
@@ -136,19 +139,33 @@ def _items(parent: Element, *names: str) -> Iterator[Item]:
     return (_item(child) for child in children if local_name(child) != "resumptionToken")
 
 
+def _dumped_items(parent: Element) -> Iterator[Item]:
+    for child in parent:
+        name = local_name(child)
+        if name in framing.FORMATS or (name == "record" and "header" in _children(child)):
+            yield _item(child)
+        else:
+            yield from _dumped_items(child)
+
+
 def _item(element: Element) -> Item:
     parts = _children(element) | {local_name(element): element}
-    header = parts.get("header")
-    identifier = None if header is None else _text(_children(header).get("identifier")) or None
+    header = _children(parts["header"]) if "header" in parts else {}
+    identifier = _text(header.get("identifier")) or None
     locator = identifier or _stand_in(etree.tostring(element, with_tail=False))
+    return Item(locator, identifier, _metadata(element, parts), _text(header.get("datestamp")))
+
+
+def _metadata(element: Element, parts: dict[str, Element]) -> Element | Drop:
+    header = parts.get("header")
     if header is not None and header.get("status", "").strip().lower() == "deleted":
-        return Item(locator, identifier, Drop(Reason.DELETED, "the repository has deleted it"))
+        return Drop(Reason.DELETED, "the repository has deleted it")
     wrapper = None if "element" in parts else parts.get("metadata")  # xoai's root has that name
     if wrapper is None and header is None and len(element):
-        return Item(locator, identifier, element)
+        return element
     if wrapper is None or not len(wrapper):
-        return Item(locator, identifier, Drop(Reason.NO_TEXT, "the record has no metadata"))
-    return Item(locator, identifier, wrapper[0])
+        return Drop(Reason.NO_TEXT, "the record has no metadata")
+    return wrapper[0]
 
 
 def _children(parent: Element) -> dict[str, Element]:

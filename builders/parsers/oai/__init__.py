@@ -5,14 +5,13 @@ from dataclasses import replace
 from typing import cast
 
 from kpcorpus.builders.parsers.oai.elements import Metadata
+from kpcorpus.builders.parsers.oai.wrappers import WRAPPERS, unwrapped
 from kpcorpus.builders.parsers.registry import Parsed, Parser, parser_for
 from kpcorpus.config.sources import Source
 from kpcorpus.oai.framing import is_xml_records
 from kpcorpus.oai.replies import Item, Reply, read_reply
 from kpcorpus.oai.strict_xml import local_name
 from kpcorpus.records import Capture, Drop, Reason, Record
-
-_WRAPPERS = ("oai_datacite", "payload", "collection", "modsCollection")
 
 
 def parse_reply(capture: Capture, source: Source | None = None) -> Iterator[tuple[str, Parsed]]:
@@ -37,16 +36,20 @@ def _read_item(item: Item, source: Source | None) -> Parsed:
     if isinstance(item.metadata, Drop):
         return item.metadata
     metadata = Metadata(local_name(item.metadata), item.metadata, item.identifier)
-    while (parser := parser_for(metadata, source)) is None:
-        if metadata.name not in _WRAPPERS or not len(metadata.root):
-            return Drop(Reason.UNREADABLE, f"the format <{metadata.name}> is not one that is read")
-        parts = [Metadata(local_name(part), part, item.identifier) for part in metadata.root]
-        known = (part for part in parts if part.name in _WRAPPERS or parser_for(part, source))
-        metadata = next(known, parts[0])
-    found = parser.parse(metadata, source)
+    is_wrapper = metadata.name in WRAPPERS and not parser_for(metadata, source)
+    parts = unwrapped(metadata, source) if is_wrapper else [metadata]
+    read = [parser.parse(part, source) for part in parts if (parser := parser_for(part, source))]
+    if not read:
+        fault = "holds no format" if is_wrapper else "is not one"
+        return Drop(Reason.UNREADABLE, f"the format <{metadata.name}> {fault} that is read")
+    found = max(read, key=_fullness)
     if isinstance(found, Record) and found.identifier is None:
         return replace(found, identifier=item.identifier)
     return cast("Parsed", found)
+
+
+def _fullness(found: object) -> int:
+    return bool(found.descriptions) + bool(found.subjects) if isinstance(found, Record) else -1
 
 
 def _no_records(reply: Reply) -> Drop:

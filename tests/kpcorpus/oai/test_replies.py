@@ -104,6 +104,32 @@ def test_replies_saved_one_after_another_are_all_read():
     ]
 
 
+DUMPS = [
+    "<repository>{}</repository>",
+    '<?xml version="1.0"?><h:run xmlns:h="h"><h:date>2024</h:date><set>{}</set></h:run>',
+    "{}",
+]
+
+
+@pytest.mark.parametrize("dump", DUMPS)
+@pytest.mark.parametrize(("middle", "read"), [("R&D", "R&D"), ("p < 1", Reason.UNREADABLE)])
+def test_a_dump_gives_its_records_whatever_its_root(dump, middle, read):
+    between = record("oai:x:2", dc(title="MIDDLE")).replace("MIDDLE", middle)
+    body = dump.format(BEFORE + between + AFTER).encode()
+    reply = read_reply(body)
+    assert is_xml_records(body)
+    assert contents(reply) == {"oai:x:1": DELICATE, "oai:x:2": read, "oai:x:3": DELICATE}
+    assert (reply.damage, reply.items[0].datestamp) == (None, "2024-01-01")
+
+
+def test_a_dump_of_bare_records_and_one_that_is_cut_short():
+    body = f"<export>{dc(title='a')}{dc(title='b')}{dc(title='c')}</export>".encode()
+    assert list(contents(read_reply(body)).values()) == ["a", "b", "c"]
+    cut = read_reply(body[:-20])
+    assert cut.damage
+    assert list(contents(cut).values()) == ["a", "b", Reason.UNREADABLE]
+
+
 def test_a_reply_cut_anywhere_is_damaged_and_no_text_is_changed():
     for length in range(len(WHOLE)):
         reply = read_reply(WHOLE[:length])
