@@ -71,7 +71,7 @@ def test_page_stays_under_five_megabytes_whatever_the_rows(tmp_path):
 def test_a_long_text_without_spaces_is_cut_at_the_limit(tmp_path):
     row = {"abstract": "DNA " + "河流" * 4000, "keyphrases": ["生态"], "language": "zh"}
     page = report(write_rows(tmp_path / "rows.jsonl", [row]), out=tmp_path).path
-    assert lines_of(page, "//*[@class='text']") == [row["abstract"][:5999] + "…"]
+    assert lines_of(page, "//*[@class='text searched']") == [row["abstract"][:5999] + "…"]
 
 
 @pytest.mark.parametrize("rows", [[], [{"abstract": "A river.", "keyphrases": []}]])
