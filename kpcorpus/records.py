@@ -5,6 +5,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+DOCUMENT_TYPES = ("thesis", "article", "conference", "book", "chapter", "report", "dataset",
+                  "news", "other")  # fmt: skip
+
 
 @dataclass(frozen=True, slots=True)
 class Capture:
@@ -60,10 +63,11 @@ class Record:
     rights: str | None = None
     partial: str | None = None  # why the text is not the whole article; dropped as `partial_text`
     doi: str | None = None  # "10.1000/xyz", in lower case
-    type: str | None = None  # "thesis", "article", "news" and so on
+    type: str | None = None  # one of DOCUMENT_TYPES
     license: str | None = None  # an id of the Hub's, such as "cc-by-4.0"
     publisher: str | None = None
     opt_out: tuple[str, ...] = ()  # the signals against mining that came with it
+    database: str | None = None  # that it was exported from, such as "scopus"
 
 
 class Reason(StrEnum):

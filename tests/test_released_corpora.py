@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from harness.items import drops, rows
-from kpcorpus.builders import build, diff
+from kpcorpus.builders import build, diff, export, publish, report
+from kpcorpus.data import read_data
 from kpcorpus.dataset.release import read_release
-from kpcorpus.dataset.schema import Dataset
-from kpcorpus.workflows import compact, status
+from kpcorpus.dataset.schema import SCHEMA, Dataset
+from kpcorpus.workflows import compact, inspect_sample, status
 
 RELEASED = sorted((Path(__file__).parent / "released").glob("format-*"))
 # What a better parser or cleaner may not change.
@@ -37,10 +38,23 @@ def test_its_dataset_opens(corpus):
     assert [source.name for source in status(corpus).sources] == list(stats.sources)
 
 
+def test_its_dataset_serves_every_command(corpus, tmp_path, hub):
+    stats = Dataset.open(corpus).stats
+    assert list(rows(corpus)[0]) == [*SCHEMA.names, "split"]
+    assert report(corpus).rows == stats.rows
+    assert export(corpus, format="jsonl", out=tmp_path / "all.jsonl").files[0].rows == stats.rows
+    assert len(read_data(corpus).examples) == stats.configs["multilingual"]["test"].rows
+    assert inspect_sample(corpus, out=tmp_path / "sample.csv").rows == stats.rows
+    publish(corpus, repo="lab/old")
+    assert sum(map(len, hub.load_dataset("lab/old").values())) == stats.rows
+
+
 @pytest.mark.parametrize("compacted", [False, True])
 def test_its_raw_store_builds_the_same_documents(corpus, compacted):
     before = outline(corpus), drops(corpus).keys()
     if compacted:
         compact(corpus)
-    build(corpus, workers=1)
+    changes = build(corpus, workers=1, allow_shrink=False).changes
+    assert (changes.added, changes.removed) == (0, 0)
+    assert changes.changed < changes.unchanged
     assert (outline(corpus), drops(corpus).keys()) == before

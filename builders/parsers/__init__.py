@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import msgspec
 
+from kpcorpus.builders.parsers.document_types import document_type
+from kpcorpus.builders.parsers.fields import doi_in
 from kpcorpus.builders.parsers.news.metadata import article
 from kpcorpus.builders.parsers.news.page import Page
 from kpcorpus.builders.parsers.oai import REPLY
@@ -14,6 +17,7 @@ from kpcorpus.config.recipes import Genre
 from kpcorpus.config.sources import Source
 from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Reason, Record
+from kpcorpus.text.licenses import license_id
 
 __all__ = ["PARSERS", "Metadata", "Page", "Parser", "article", "parse"]
 
@@ -60,7 +64,7 @@ def _checked(found: Parsed) -> Parsed:
         checked: Record | Drop = msgspec.json.decode(_as_json(found), type=type(found))
     except (TypeError, msgspec.ValidationError) as error:
         return error
-    return checked if isinstance(checked, Drop) else _within_limits(checked)
+    return checked if isinstance(checked, Drop) else _past_limit(checked) or _normalised(checked)
 
 
 def _as_json(found: Record | Drop) -> bytes:
@@ -71,10 +75,10 @@ def _as_json(found: Record | Drop) -> bytes:
         return json.dumps(fields, ensure_ascii=False).encode(errors="ignore")
 
 
-def _within_limits(record: Record) -> Record | Drop:
+def _past_limit(record: Record) -> Drop | None:
     if len(record.subjects) > MAX_SUBJECTS:
         return Drop(Reason.TOO_LARGE, f"more than {MAX_SUBJECTS:,} subjects")
-    others = filter(None, (record.headline, record.rights))
+    others = filter(None, (record.headline, record.rights, record.license, record.publisher))
     fields = {
         "title": [title.value for title in record.titles],
         "text": [description.value for description in record.descriptions],
@@ -86,4 +90,13 @@ def _within_limits(record: Record) -> Record | Drop:
             return Drop(
                 Reason.TOO_LARGE, f"more than {MAX_FIELD_CHARACTERS:,} characters of {name}"
             )
-    return record
+    return None
+
+
+def _normalised(record: Record) -> Record:
+    """A parser may leave these three as the source wrote them, and the licence in `rights`."""
+    doi, kind = doi_in([record.doi]), document_type([record.type])
+    license = license_id([record.license]) or license_id([record.rights])
+    if (doi, kind, license) == (record.doi, record.type, record.license):
+        return record
+    return replace(record, doi=doi, type=kind, license=license)

@@ -47,6 +47,7 @@ class CandidateRow(msgspec.Struct, array_like=True, frozen=True, gc=False):
     words: int
     variants: list[tuple[str, ...]]  # for each keyphrase, its surface forms, itself first
     absences: dict[str, list[Absence]]  # for each keyphrase, by the language of the row searched
+    title_language: str | None = None
 
 
 class Candidate(msgspec.Struct, array_like=True, frozen=True, gc=False):

@@ -1,7 +1,7 @@
 """A document's final rows, and the counts of them that add up to stats.json."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,7 +14,9 @@ import msgspec
 from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow
 from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
 from kpcorpus.dataset.stats import SplitStats
+from kpcorpus.opt_outs import refusals
 from kpcorpus.text.fingerprints import label_fingerprint
+from kpcorpus.text.licenses import UNKNOWN, counted_as
 from kpcorpus.text.presence import PRMU, Absence, has_every_word, is_substring, prmu_class
 
 
@@ -27,6 +29,33 @@ class FinalRow(msgspec.Struct, frozen=True, gc=False):
     variants: list[tuple[str, ...]]
     keyphrase_languages: list[str]
     absences: list[Absence]
+    title_language: str | None = None
+
+
+@dataclass
+class SourceTally:
+    licenses: Counter[str] = field(default_factory=Counter)
+    opt_outs: Counter[str] = field(default_factory=Counter)
+    opted_out: int = 0
+    captures: tuple[datetime, ...] = ()  # the first and the last
+
+    def add(self, candidate: Candidate) -> None:
+        metadata = candidate.metadata
+        self.licenses[counted_as(metadata["license"], metadata["rights"])] += 1
+        if signals := metadata["opt_out"]:
+            self.opt_outs.update(signals)
+            self.opted_out += bool(refusals(signals))
+        self._add_captures(candidate.captured_at)
+
+    def merge(self, other: "SourceTally") -> None:
+        self.licenses += other.licenses
+        self.opt_outs += other.opt_outs
+        self.opted_out += other.opted_out
+        self._add_captures(*other.captures)
+
+    def _add_captures(self, *times: datetime) -> None:
+        times += self.captures
+        self.captures = min(times), max(times)
 
 
 @dataclass
@@ -35,7 +64,8 @@ class DocumentTally:
     removed_abstracts: Counter[str] = field(default_factory=Counter)
     keyword_lists: int = 0
     rights: Counter[str] = field(default_factory=Counter)
-    captures: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)  # by source
+    types: Counter[str] = field(default_factory=Counter)
+    sources: dict[str, SourceTally] = field(default_factory=lambda: defaultdict(SourceTally))
 
     def add(self, source: str, candidate: Candidate, rows: list[CandidateRow]) -> None:
         """Count a document that stays with these rows."""
@@ -48,19 +78,17 @@ class DocumentTally:
         self.keyword_lists += candidate.keyword_lists
         if rights := candidate.metadata["rights"]:
             self.rights[rights] += 1
-        self._add_captures(source, candidate.captured_at)
+        self.types[candidate.metadata["type"] or UNKNOWN] += 1
+        self.sources[source].add(candidate)
 
     def merge(self, other: "DocumentTally") -> None:
         self.removed_keyphrases += other.removed_keyphrases
         self.removed_abstracts += other.removed_abstracts
         self.keyword_lists += other.keyword_lists
         self.rights += other.rights
-        for source, times in other.captures.items():
-            self._add_captures(source, *times)
-
-    def _add_captures(self, source: str, *times: datetime) -> None:
-        times += self.captures.get(source, ())
-        self.captures[source] = min(times), max(times)
+        self.types += other.types
+        for name, source in other.sources.items():
+            self.sources[name].merge(source)
 
 
 def without_labels(row: CandidateRow, labels: Collection[int]) -> CandidateRow:
@@ -86,21 +114,25 @@ def final_row(row: CandidateRow) -> FinalRow:
         row.variants,
         [row.language] * len(row.variants),
         row.absences[row.language],
+        row.title_language,
     )
 
 
 def joined_row(rows: list[CandidateRow], keep_repeats: bool) -> FinalRow:
     if len(rows) == 1:
         return final_row(rows[0])
+    titles = {row.title: row.title_language for row in rows if row.title}
+    in_titles = set(titles.values())
     joined = FinalRow(
         SEVERAL_LANGUAGES,
-        " / ".join(dict.fromkeys(row.title for row in rows if row.title)),
+        " / ".join(titles),
         " ".join(row.abstract for row in rows),
         sum(row.words for row in rows),
         keyphrases=[],
         variants=[],
         keyphrase_languages=[],
         absences=[],
+        title_language=SEVERAL_LANGUAGES if len(in_titles) > 1 else next(iter(in_titles), None),
     )
     seen = set()
     for row in rows:

@@ -34,8 +34,10 @@ from kpcorpus.folders import replacing_file
 from kpcorpus.text.presence import prmu_class
 
 ROW_GROUP_DOCUMENTS = 1_000
-_REPETITIVE_COLUMNS = ["language", "source", "rights", "prmu.list.element",
+_REPETITIVE_COLUMNS = ["language", "source", "rights", "type", "license", "title_language",
+                       "publisher", "opt_out.list.element", "prmu.list.element",
                        "keyphrase_languages.list.element"]  # fmt: skip
+_ROW_COLUMNS = [name for name in FinalRow.__struct_fields__ if name in SCHEMA.names]
 
 SHARD_BYTES = 256 * 2**20  # of candidates, before compression
 # A language gets a config with this many rows, or in a tiny corpus with this share of them.
@@ -232,7 +234,7 @@ def _tables(
 
 def _table(ids: list[str], owners: list[_Document], rows: list[FinalRow]) -> pa.Table:
     columns = {"id": ids, "prmu": [list(map(prmu_class, row.absences)) for row in rows]}
-    for name in ("title", "abstract", "keyphrases", "variants", "language", "keyphrase_languages"):
+    for name in _ROW_COLUMNS:
         columns[name] = [getattr(row, name) for row in rows]
     for name in ("document", "url", "source"):
         columns[name] = [getattr(owner.line, name) for owner in owners]

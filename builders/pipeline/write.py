@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -101,7 +101,8 @@ def _stats(
     tally = DocumentTally()
     for shard in shards:
         tally.merge(shard.documents)
-    dropped = _counts(work, "SELECT reason, count(*) FROM records WHERE reason NOT NULL GROUP BY 1")
+    sources = _sources(work, tally)
+    dropped = _total(source.dropped for source in sources.values())
     stats = Stats(
         format_version=FORMAT_VERSION,
         recipe=work.recipe.name,
@@ -117,9 +118,12 @@ def _stats(
         removed_descriptions=_largest_first(tally.removed_abstracts),
         site_labels=credentials.removed_within(spell_site_labels(work, mapped)),
         leakage=_leakage(work, dropped, tally),
-        sources=_sources(work, tally),
+        sources=sources,
         languages=rows_by_language(work),
         rights=dict(list(_largest_first(tally.rights).items())[:_RIGHTS_LISTED]),
+        licenses=_total(source.licenses for source in sources.values()),
+        types=_largest_first(tally.types),
+        opt_outs=_total(source.opt_outs for source in sources.values()),
         configs=_configs(shards),
         digest=_digest(dataset),
     )
@@ -146,15 +150,25 @@ def _leakage(work: Workspace, dropped: dict[str, int], tally: DocumentTally) -> 
 def _sources(work: Workspace, tally: DocumentTally) -> dict[str, SourceStats]:
     records = _counts(work, "SELECT source, count(*) FROM records GROUP BY source")
     documents = _counts(work, "SELECT source, count(*) FROM documents GROUP BY source")
+    dropped: dict[str, dict[str, int]] = defaultdict(dict)
+    for name, reason, count in work.query(
+        "SELECT source, reason, count(*) FROM records WHERE reason NOT NULL GROUP BY ALL"
+    ):
+        dropped[name][reason] = count
     sources = {}
     for source in work.corpus.settings.sources:
-        first, last = tally.captures.get(source.name, (None, None))
+        own = tally.sources[source.name]
+        first, last = own.captures or (None, None)
         sources[source.name] = SourceStats(
             kind=source.kind,
             records=records.get(source.name, 0),
             documents=documents.get(source.name, 0),
             first_capture=first,
             last_capture=last,
+            dropped=_largest_first(dropped[source.name]),
+            licenses=_largest_first(own.licenses),
+            opt_outs=_largest_first(own.opt_outs),
+            opted_out=own.opted_out,
         )
     return sources
 
@@ -182,6 +196,10 @@ def _digest(dataset: Path) -> str:
 
 def _counts(work: Workspace, query: str) -> dict[str, int]:
     return _largest_first(dict(work.query(query)))
+
+
+def _total(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    return _largest_first(sum(map(Counter, parts), Counter()))
 
 
 def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:

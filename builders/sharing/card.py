@@ -13,7 +13,7 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kpcorpus.config.settings import Settings
-from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SCHEMA, columns_table
+from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, Column, columns_of, columns_table
 from kpcorpus.dataset.stats import Stats
 
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
@@ -40,7 +40,7 @@ def dataset_card(stats: Stats, settings: Settings, *, with_text: bool = True) ->
         about=settings.dataset,
         origins={source.name: source.origin for source in settings.sources},
         last_capture=max(captures, default=None),
-        columns=columns_table(),
+        columns=columns_table(stats.format_version),
         glossary=glossary(),
         with_text=with_text,
     )
@@ -92,8 +92,9 @@ def _text_configs(stats: Stats) -> dict[str, Any]:
         }
         for config, splits in stats.configs.items()
     ]
+    columns = columns_of(stats.format_version)
     infos = [
-        {"config_name": config, "features": [_feature(field) for field in SCHEMA]}
+        {"config_name": config, "features": [_feature(column) for column in columns]}
         for config in stats.configs
     ]
     return {"configs": configs, "dataset_info": infos}
@@ -109,9 +110,9 @@ def _list_config(stats: Stats) -> dict[str, Any]:
     return {"configs": [{"config_name": RELEASE_FOLDER, "data_files": lists, **options}]}
 
 
-def _feature(field: pa.Field) -> dict[str, Any]:
-    feature = _feature_type(field.type)
-    return {"name": field.name, **({"dtype": feature} if isinstance(feature, str) else feature)}
+def _feature(column: Column) -> dict[str, Any]:
+    feature = _feature_type(column.type)
+    return {"name": column.name, **({"dtype": feature} if isinstance(feature, str) else feature)}
 
 
 def _feature_type(arrow: pa.DataType) -> str | dict[str, Any]:

@@ -136,11 +136,15 @@ def _files(dataset: Dataset, settings: Settings, with_text: bool) -> dict[str, C
         for config, splits in stats.configs.items():
             built += (shard for split in splits for shard in dataset.shards(config, split))
     else:
-        # Site labels are keyphrases, and a statement of rights often quotes the title.
-        unquoted = stats.model_copy(update={"site_labels": {}, "rights": {}})
-        written[STATS_FILE] = unquoted.model_dump_json(indent=2) + "\n"
+        written[STATS_FILE] = _unquoted(stats).model_dump_json(indent=2) + "\n"
     files: dict[str, Content] = {path: text.encode() for path, text in written.items()}
     return files | {path.relative_to(dataset.folder).as_posix(): path for path in built}
+
+
+def _unquoted(stats: Stats) -> Stats:
+    """Site labels are keyphrases, habits quote the texts, and rights often quote the title."""
+    sources = {name: one.model_copy(update={"habits": {}}) for name, one in stats.sources.items()}
+    return stats.model_copy(update={"site_labels": {}, "rights": {}, "sources": sources})
 
 
 def _release(lists: Path, license: str | None) -> str:

@@ -1,6 +1,8 @@
 """corpus.toml as a whole. The `[[source]]` tables are in sources.py."""
 
+import re
 from collections import Counter
+from datetime import date
 from typing import Annotated, Self
 
 from pydantic import (
@@ -24,6 +26,28 @@ def _contact(value: str) -> str:
     return value
 
 
+def _period(value: object) -> str:
+    """A year, month or day, also from a number or a TOML date."""
+    text = str(value).strip()
+    try:
+        if not re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
+            raise ValueError
+        date.fromisoformat(first_day(text))
+    except ValueError:
+        raise ValueError(
+            f'{text!r} must be a date such as "2015", "2015-09" or "2015-09-30"'
+        ) from None
+    return text
+
+
+def first_day(period: str) -> str:
+    return f"{period}-01-01"[:10]
+
+
+Period = Annotated[str, BeforeValidator(_period)]
+FirstDay = Annotated[Period, AfterValidator(first_day)]
+
+
 class RecipeOverrides(Table):
     """The keys of `[build]` that replace the recipe's own."""
 
@@ -35,6 +59,7 @@ class RecipeOverrides(Table):
 
 
 class BuildSettings(RecipeOverrides):
+    split_dates: tuple[FirstDay, FirstDay] | None = None  # where validation and test begin
     max_shrink: float = Field(default=0.1, ge=0, le=1, strict=True)
     exclude_documents: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()  # outside test sets, as DATA
@@ -88,4 +113,6 @@ class Settings(Table):
             )
         if not sum(steps.split_shares):
             raise ValueError("`split_shares` cannot all be 0")
+        if (dates := self.build.split_dates) and dates[0] > dates[1]:
+            raise ValueError("`split_dates` must be in order: validation's first day, then test's")
         return self

@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError, refuse_newer_format, unknown_choice
 from kpcorpus.folders import readable_version
-from kpcorpus.records import Record
+from kpcorpus.records import DOCUMENT_TYPES, Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STATS_FILE = "stats.json"
 CARD_FILE = "README.md"
 RELEASE_FOLDER = "urls"
@@ -27,6 +27,7 @@ class Column(NamedTuple):
     name: str
     type: pa.DataType
     meaning: str  # in Markdown, for the card and docs/dataset.md
+    since: int = 1  # the first format that has it
 
 
 _TEXT = pa.string()
@@ -53,10 +54,16 @@ COLUMNS = (
     Column("source", _TEXT, "The source's name."),
     Column("date", _TEXT, "The date of publication, as precise as the source gives it."),
     Column("authors", _TEXTS, "As the source names them."),
-    Column("categories", _TEXTS, "The source's sections or classifications."),
+    Column("categories", _TEXTS, "The source's sections, disciplines or classifications."),
     Column("headline", _TEXT, "An article's short summary."),
     Column("rights", _TEXT, "The record's own statement of rights."),
     Column("captured_at", pa.timestamp("ms", tz="UTC"), "When this version was fetched, in UTC."),
+    Column("doi", _TEXT, "The document's own DOI, in lower case and without a resolver.", 2),
+    Column("type", _TEXT, f"One of {', '.join(f'`{name}`' for name in DOCUMENT_TYPES)}.", 2),
+    Column("license", _TEXT, "The licence that the record states, as in `cc-by-4.0`.", 2),
+    Column("title_language", _TEXT, "The title's language, which need not be the row's.", 2),
+    Column("publisher", _TEXT, "The publisher, or a thesis's institution.", 2),
+    Column("opt_out", _TEXTS, "The signals against mining or archiving that came with it.", 2),
 )
 SCHEMA = pa.schema({column.name: column.type for column in COLUMNS})
 # The build copies these from the record's field of the same name. `url` is the capture's.
@@ -66,9 +73,13 @@ RECORD_COLUMNS = tuple(
 DROPPED_SCHEMA = pa.schema(dict.fromkeys(("document", "url", "reason", "detail"), pa.string()))
 
 
-def columns_table() -> str:
+def columns_of(format_version: int) -> list[Column]:
+    return [column for column in COLUMNS if column.since <= format_version]
+
+
+def columns_table(format_version: int = FORMAT_VERSION) -> str:
     """The columns in Markdown."""
-    lines = (f"| `{column.name}` | {column.meaning} |\n" for column in COLUMNS)
+    lines = (f"| `{column.name}` | {column.meaning} |\n" for column in columns_of(format_version))
     return "| Column | |\n|---|---|\n" + "".join(lines)
 
 
@@ -112,8 +123,16 @@ class Dataset:
     def rows(
         self, config: str, split: str, columns: Sequence[str] | None = None
     ) -> Iterator[dict[str, Any]]:
+        """The columns that an older format lacks are null or empty."""
+        lacking = {
+            column.name: pa.types.is_list(column.type)
+            for column in COLUMNS
+            if column.since > self.stats.format_version and column.name in (columns or SCHEMA.names)
+        }
+        stored = columns and [name for name in columns if name not in lacking]
         for shard in self.shards(config, split):
-            yield from _rows(shard, columns)
+            for row in _rows(shard, stored):
+                yield row | {name: [] if is_list else None for name, is_list in lacking.items()}
 
 
 def read_drops(path: Path) -> Iterator[dict[str, Any]]:

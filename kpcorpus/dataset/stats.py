@@ -1,6 +1,7 @@
 """stats.json: where every record went, and the papers' statistics for each config and split."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -18,11 +19,18 @@ class SplitStats(BaseModel):
 
 
 class SourceStats(BaseModel):
+    """As for the corpus, `records == documents + sum(dropped.values())`, from format 2 on."""
+
     kind: str
     records: int
     documents: int
     first_capture: datetime | None
     last_capture: datetime | None
+    dropped: dict[str, int] = {}
+    licenses: dict[str, int] = {}  # documents, by id, `all-rights-reserved` or `unknown`
+    opt_outs: dict[str, int] = {}  # documents, by signal
+    opted_out: int = 0  # documents with a signal that refuses mining or training
+    habits: dict[str, Any] = {}  # what was learned from its records
 
 
 class Leakage(BaseModel):
@@ -50,6 +58,9 @@ class Stats(BaseModel):
     sources: dict[str, SourceStats]
     languages: dict[str, int]  # rows
     rights: dict[str, int]  # documents, for the most frequent statements
+    licenses: dict[str, int] = {}  # as for a source
+    types: dict[str, int] = {}  # documents
+    opt_outs: dict[str, int] = {}  # as for a source
     configs: dict[str, dict[str, SplitStats]]
     digest: str  # SHA-256 of the shards: it changes whenever a row does
 
@@ -57,3 +68,7 @@ class Stats(BaseModel):
     def rows(self) -> int:
         """The rows of `multilingual`, one for each document and language."""
         return sum(self.languages.values())
+
+    @property
+    def opted_out(self) -> int:
+        return sum(source.opted_out for source in self.sources.values())

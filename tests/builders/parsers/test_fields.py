@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpcorpus.builders.parsers.fields import handle_in, iso_date
+from kpcorpus.builders.parsers.fields import doi_in, handle_in, iso_date
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,20 @@ def test_dates(text, date):
 def test_a_date_read_twice_is_the_same(text):
     date = iso_date(text)
     assert date is None or iso_date(date) == date
+
+
+@pytest.mark.parametrize(
+    ("value", "doi"),
+    [
+        ("10.1234/ABC.5", "10.1234/abc.5"),
+        (" doi: 10.1234/abc(5)6. ", "10.1234/abc(5)6"),
+        ("DOI: http://dx.doi.org/10.1234%2Fabc", "10.1234/abc"),
+        ("https://doi.org/https://doi.org/10.1234/abc", "10.1234/abc"),
+        ("info:eu-repo/semantics/altIdentifier/doi/10.1234/abc", "10.1234/abc"),
+        ("Author, A. (2020). A cited work. doi:10.1234/abc", None),
+        ("https://doi.org/10.1234/", None),
+        ("1866/24192", None),
+    ],
+)
+def test_a_doi_is_the_whole_value(value, doi):
+    assert doi_in([None, value]) == doi
