@@ -46,6 +46,14 @@ class Subject:
 
 
 @dataclass(frozen=True, slots=True)
+class Revision:
+    """Of a source's records that are revisions `of` one thing, the last by `order` counts."""
+
+    of: str
+    order: str
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     """One item's fields as the source gave them, in the source's order."""
 
@@ -68,6 +76,7 @@ class Record:
     publisher: str | None = None
     opt_out: tuple[str, ...] = ()  # the signals against mining that came with it
     database: str | None = None  # that it was exported from, such as "scopus"
+    revision: Revision | None = None
 
 
 class Reason(StrEnum):
@@ -98,3 +107,5 @@ class Reason(StrEnum):
 class Drop:
     reason: Reason
     detail: str
+    identifier: str | None = None  # as the record would have had it
+    revision: Revision | None = None

@@ -24,6 +24,8 @@ INDEX_SCHEMA = pa.schema(
         "is_part": pa.bool_(),  # of a capture that holds several records
         "key": pa.string(),
         "url": pa.string(),
+        "revision_of": pa.string(),
+        "revision": pa.string(),
         "reason": pa.string(),  # null for a candidate, which alone has the columns from `start` on
         "detail": pa.string(),
         "traceback": pa.string(),

@@ -145,7 +145,10 @@ def _map_batch(batch: list[StoredCapture], task: SegmentTask, candidates: Binary
 
 
 def _identity(outcome: Outcome, capture: Capture) -> _Line:
-    record = outcome.record or Record()
+    drop = outcome.drop
+    record = outcome.record or (
+        Record(identifier=drop.identifier, revision=drop.revision) if drop else Record()
+    )
     # The address of a reply that holds records is not the address of any of them.
     is_part = outcome.locator != capture.locator
     own_locator = outcome.locator if is_part else None
@@ -154,6 +157,8 @@ def _identity(outcome: Outcome, capture: Capture) -> _Line:
         "is_part": is_part,
         "key": record.handle or record.identifier or record.url or own_locator,
         "url": record.url if is_part or capture.harvested else capture.url or record.url,
+        "revision_of": record.revision and record.revision.of,
+        "revision": record.revision and record.revision.order,
     }
 
 

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 from kpcorpus.builders.pipeline import duplicates
 from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW, drop_emptied_documents
+from kpcorpus.builders.pipeline.revisions import replace_earlier_revisions
 from kpcorpus.builders.pipeline.site_labels import find_site_labels
 from kpcorpus.builders.pipeline.splits import assign_splits
 from kpcorpus.builders.pipeline.workspace import Workspace
@@ -79,6 +80,7 @@ def load_records(work: Workspace, mapped: Mapped) -> None:
     work.execute(_CURRENT_VERSIONS)
     work.execute(_SHARE_FAILURES)
     work.execute(_DROP_LONG_ADDRESSES)
+    replace_earlier_revisions(work)
     work.execute(
         """CREATE VIEW fingerprints AS
            SELECT id, source, document, subjects, rows
