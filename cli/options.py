@@ -47,5 +47,5 @@ AllowLocal = Annotated[
 Workers = Annotated[int | None, option("N", "Processes to build with. [default: all cores]", min=1)]
 Scheduler = Annotated[str | None, option("ADDRESS", "Build on the Dask cluster at this address.")]
 AllowShrink = Annotated[
-    bool, flag("--allow-shrink", "Accept a fall in rows of more than `max_shrink`.")
+    bool, flag("--allow-shrink", "Accept a mass loss of records, or a fall past `max_shrink`.")
 ]

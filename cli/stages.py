@@ -33,6 +33,7 @@ def crawl(
     full: Full = False,
     limit: CrawlLimit = None,
     allow_local: AllowLocal = False,
+    allow_shrink: AllowShrink = False,
     json: Json = False,
 ) -> None:
     """Fetch what is new, changed or failed before."""
@@ -40,7 +41,12 @@ def crawl(
 
     with terminal.progress() as progress:
         result = crawlers.crawl(
-            folder, full=full, limit=limit, allow_local=allow_local, progress=progress
+            folder,
+            full=full,
+            limit=limit,
+            allow_local=allow_local,
+            allow_shrink=allow_shrink,
+            progress=progress,
         )
     terminal.print_result(result, print_crawl, json)
     if not result.complete:

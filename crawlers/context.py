@@ -1,8 +1,10 @@
 """One crawl of one source: what was asked for, where it is written down, and what is missing."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 from kpcorpus.corpus import Corpus
+from kpcorpus.crawlers.losses import Losses
 from kpcorpus.credentials import redacted
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
@@ -17,6 +19,7 @@ class CrawlContext:
 
     corpus: Corpus
     recorder: Recorder
+    losses: Losses
     progress: Progress
     full: bool = False
     limit: int | None = None
@@ -27,6 +30,11 @@ class CrawlContext:
     def rebuilding(self) -> bool:
         """Whether the settings come from a release, and so are someone else's data."""
         return self.corpus.settings.build.release is not None
+
+    @staticmethod
+    def is_overdue(last_time: datetime, days: float) -> bool:
+        """Also if it lies ahead, or a clock that was once wrong would put it off for years."""
+        return not 0 <= (datetime.now(UTC) - last_time) / timedelta(days=1) < days
 
     def incomplete(self, problem: str) -> None:
         """Say in a sentence what is missing, beyond the locators given to `recorder.fail`."""

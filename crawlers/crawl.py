@@ -8,6 +8,7 @@ from typing import get_args
 from kpcorpus.config.sources import Source
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.context import CrawlContext
+from kpcorpus.crawlers.losses import Losses
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import SILENT, Progress
@@ -47,12 +48,14 @@ def crawl(
     full: bool = False,
     limit: int | None = None,
     allow_local: bool = False,
+    allow_shrink: bool = False,
     progress: Progress = SILENT,
 ) -> CrawlResult:
     """Fetch what is new, changed or failed before, from every source of the corpus in `folder`.
 
     `full` checks everything again. `limit` stops each source after that many pages, records or
     files. `allow_local` lets a release, a redirect or a sitemap lead to private addresses.
+    `allow_shrink` lets a mass of records disappear at once, which is otherwise held.
 
     A source that cannot be crawled at all raises `KpcorpusError`, once the others have had
     their turn. Whatever was fetched is kept, however the crawl ends.
@@ -67,7 +70,9 @@ def crawl(
         with Appender(ledger) as appender:
             for source in corpus.settings.sources:
                 recorder = Recorder(appender, source.name, number)
-                context = CrawlContext(corpus, recorder, progress, full, limit, allow_local)
+                is_only = len(corpus.settings.sources) == 1
+                losses = Losses(source, recorder, allow_shrink=allow_shrink, is_only_source=is_only)
+                context = CrawlContext(corpus, recorder, losses, progress, full, limit, allow_local)
                 try:
                     crawls.append(_crawl_source(source, context))
                 except KpcorpusError as error:
@@ -102,6 +107,8 @@ def _crawl_source(source: Source, context: CrawlContext) -> SourceCrawl:
         log.debug("%s: where it failed", source.name, exc_info=True)
         recorder.finish(str(error))
         raise
+    if context.losses.problem:
+        context.incomplete(context.losses.problem)
     count, example = recorder.still_missing()
     if example:
         context.incomplete(f"{count:,} still missing, such as {example.locator} ({example.error}).")

@@ -55,6 +55,7 @@ class Spider(ABC, Generic[SourceT]):
             async with started([self.run(), self._keep_committing()]) as tasks:
                 ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
                 await asyncio.gather(*ended)
+            self.context.losses.settle()
         except UnavailableError as error:
             if not self.web.was_answered:
                 raise

@@ -33,7 +33,14 @@ def run(
     The options are those of `crawl` and `build`. An incomplete crawl is built, since nothing that
     it failed to fetch is taken for deleted, but it is not published.
     """
-    crawled = crawl(folder, full=full, limit=limit, allow_local=allow_local, progress=progress)
+    crawled = crawl(
+        folder,
+        full=full,
+        limit=limit,
+        allow_local=allow_local,
+        allow_shrink=allow_shrink,
+        progress=progress,
+    )
     try:
         built = build(
             folder,

@@ -5,7 +5,7 @@ import json
 import sys
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -118,8 +118,20 @@ class Recorder:
     def select(self, condition: str, limit: int = sys.maxsize) -> list[Entry]:
         return self.appender.ledger.select(self.source, condition, limit)
 
+    def count(self, condition: str) -> int:
+        return self.appender.ledger.count(self.source, condition)
+
     def count_captured(self) -> int:
-        return self.appender.ledger.count(self.source, CAPTURED)
+        return self.count(CAPTURED)
+
+    def unlisted(self, since_crawl: int) -> Iterator[Entry]:
+        """What no crawl since that one has listed. It may be written to meanwhile."""
+        query = """SELECT locator FROM entries WHERE source = ? AND locator > ?
+                   AND NOT deleted AND last_crawl < ? ORDER BY locator LIMIT 1000"""
+        database, last = self.appender.ledger.database, ""
+        while batch := database.execute(query, (self.source, last, since_crawl)).fetchall():
+            yield from filter(None, (self.entry(locator) for (locator,) in batch))
+            [last] = batch[-1]
 
     def still_missing(self) -> tuple[int, Entry | None]:
         """How many locators the next crawl will ask for again, and the first of them."""

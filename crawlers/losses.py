@@ -1,0 +1,134 @@
+"""Loss needs evidence: what must happen before a source's record is taken for gone.
+
+Missing from a list is no evidence, so the source is asked for the record. Its "not found" is
+evidence, unless it says so of a mass of records at once, as one does that is being indexed again.
+"""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
+from itertools import takewhile
+
+import msgspec
+
+from kpcorpus.config.sources import Source, WebSource
+from kpcorpus.credentials import redacted
+from kpcorpus.logs import get_logger
+from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, Entry
+from kpcorpus.store.recorder import Recorder
+
+log = get_logger(__name__)
+
+HOLD = timedelta(days=7)
+_HELD, _SETTINGS = "held", "settings"  # bookmarks
+
+
+class _Hold(msgspec.Struct):
+    since: datetime
+    crawls: int = 0
+
+    @property
+    def is_over(self) -> bool:
+        return self.crawls >= MAX_FAILURES - 1 and datetime.now(UTC) - self.since >= HOLD
+
+
+class Losses:
+    """What one crawl of one source is about to lose. A tombstone needs only `Recorder.delete`."""
+
+    def __init__(
+        self, source: Source, recorder: Recorder, *, allow_shrink: bool, is_only_source: bool
+    ) -> None:
+        self.problem: str | None = None  # says what is held
+        self._source = source
+        self._recorder = recorder
+        self._allow_shrink = allow_shrink
+        self._is_only_source = is_only_source
+        self._claims: dict[str, Callable[[], None]] = {}
+        self._settings = _own_settings(source)
+        last_settings = recorder.bookmark(_SETTINGS)
+        self.settings_changed = last_settings not in (None, self._settings)
+        if last_settings is None:
+            recorder.set_bookmark(_SETTINGS, self._settings)
+
+    def unlisted(self, since_crawl: int) -> Iterator[Entry]:
+        """What a list begun in `since_crawl` did not name, for as long as asking is of use."""
+        return takewhile(lambda _: not self.are_held, self._recorder.unlisted(since_crawl))
+
+    def claim(self, locator: str, apply: Callable[[], None] | None = None) -> None:
+        """The source, when asked, says "not found". `apply` records that; by default, deletes."""
+        apply = apply or partial(self._recorder.delete, locator)
+        known = self._recorder.entry(locator)
+        if known and known.captured:
+            self._claims[locator] = apply
+        else:
+            apply()
+
+    @property
+    def are_held(self) -> bool:
+        """Whether the claims so far are a mass that this crawl will not apply."""
+        return self._is_mass(len(self._claims)) and not self._hold.is_over
+
+    def settle(self) -> None:
+        """Apply the claims, or hold them. A crawl that breaks off forgets them instead."""
+        if not self.problem and self._may_lose(len(self._claims), "are not found"):
+            for apply in self._claims.values():
+                apply()
+
+    def drop_unlisted(self, since_crawl: int) -> bool:
+        """Delete what a list of the user's own does not name, and tell whether that was done.
+
+        It may be a folder that is half mounted. Among other sources, `max_shrink` would miss that.
+        """
+        is_meant = self.settings_changed or self._is_only_source
+        lost = 0 if is_meant else self._recorder.count(f"{CAPTURED} AND last_crawl < {since_crawl}")
+        if not self._may_lose(lost, "are no longer there"):
+            return False
+        self._recorder.delete_unlisted(since_crawl)
+        self._recorder.set_bookmark(_SETTINGS, self._settings)
+        return True
+
+    def _may_lose(self, lost: int, what: str) -> bool:
+        """A mass goes once it has been held long enough, unless it is most of the source."""
+        hold = self._hold
+        if not self._is_mass(lost) or (hold.is_over and self._net(lost) <= self._had / 2):
+            if hold.crawls:
+                log.info("%s: the hold ends, with %d records gone", self._source.name, lost)
+                self._recorder.set_bookmark(_HELD, None)
+            return True
+        now = datetime.now(UTC)
+        if hold.is_over or hold.since > now:
+            hold = _Hold(now)
+        hold.crawls += 1
+        self._recorder.set_bookmark(_HELD, msgspec.to_builtins(hold))
+        self.problem = (
+            f"At least {lost:,} of its {self._had:,} records {what}, which may be a passing fault, "
+            "so they are kept. If they are really gone, run once with --allow-shrink."
+        )
+        return False
+
+    def _is_mass(self, lost: int) -> bool:
+        """More than a fifth of 100 records or 2% of 10,000, or all of a few."""
+        if self._allow_shrink or (net := self._net(lost)) <= 1:
+            return False
+        return net > 2 * math.sqrt(self._had) or net >= self._had
+
+    def _net(self, lost: int) -> int:
+        """Records that get new names are lost and new at once."""
+        return lost - self._recorder.outcomes["new"]
+
+    @cached_property
+    def _had(self) -> int:
+        return self._recorder.count(CAPTURED) - self._recorder.outcomes["new"]
+
+    @cached_property
+    def _hold(self) -> _Hold:
+        saved = self._recorder.bookmark(_HELD)
+        return msgspec.convert(saved, _Hold) if saved else _Hold(datetime.now(UTC))
+
+
+def _own_settings(source: Source) -> str:
+    """A digest of the keys of the source's own kind, which say what it lists."""
+    keys = source.model_dump_json(exclude=set(WebSource.model_fields), exclude_defaults=True)
+    return hashlib.sha256(redacted(keys).encode()).hexdigest()
