@@ -19,8 +19,8 @@ _PLACEHOLDER_PREFIX = "123456789"
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 _DOI = re.compile(r"(?:urn:|info:)?(?:doi[:/]\s*)?(10\.\d{4,9}/\S+)", re.IGNORECASE)
 _WRITTEN_DOI = re.compile(
-    r"""(?: (?:doi:?\s*)? (?:https?://)? (?:dx\.|www\.)? doi\.org/ | (?:urn:|info:)? doi[:/\s]\s*
-          | info:eu-repo/semantics/altIdentifier/doi/ )*
+    r"""(?: (?:https?:/{0,2})? (?:dx\.|www\.)? doi\.org/\s* | (?:urn:|info:)? doi[:/\s]+
+          | info:eu-repo/semantics/altIdentifier/doi/ ){0,4}
         (10\.\d{4,9} (?:\.\d+)* /\S*[^\s.,;/]) [.,;/]* (?:\s*\[doi\])?""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -119,6 +119,11 @@ def _longest_valid(year: int, month: int, day: int) -> str:
 
 def first_date(values: Iterable[str]) -> str | None:
     return next(filter(None, map(iso_date, values)), None)
+
+
+def publisher_in(values: Iterable[str]) -> str | None:
+    """The first that is a name. Sites also give their web and e-mail addresses."""
+    return next((" ".join(name.split()) for name in values if not re.search("@|://", name)), None)
 
 
 def rights_statement(values: Iterable[str]) -> str | None:

@@ -6,11 +6,19 @@ from dataclasses import replace
 import msgspec
 from lxml import etree
 
-from kpcorpus.builders.parsers.fields import first_date, handle_in, rights_statement
+from kpcorpus.builders.parsers.document_types import document_type
+from kpcorpus.builders.parsers.fields import (
+    doi_in,
+    first_date,
+    handle_in,
+    publisher_in,
+    rights_statement,
+)
 from kpcorpus.builders.parsers.html import html_tree, is_html, page_text
 from kpcorpus.builders.parsers.registry import Parser
 from kpcorpus.config.sources import Source
 from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
+from kpcorpus.text.licenses import license_id
 
 # A page repeats a field in several vocabularies. The first of these tags that it has is used.
 TITLE = ("citation_title", "bepress_citation_title", "eprints.title", "dc.title", "dcterms.title")
@@ -45,12 +53,47 @@ DATE = (
 LANGUAGE = ("citation_language", "dc.language", "dcterms.language", "eprints.language")
 RIGHTS = ("dcterms.license", "dc.rights", "dcterms.rights")
 URL = ("citation_abstract_html_url", "bepress_citation_abstract_html_url", "canonical")
+PUBLISHER = (
+    "citation_publisher",
+    "bepress_citation_publisher",
+    "eprints.publisher",
+    "dc.publisher",
+    "dcterms.publisher",
+    "citation_dissertation_institution",
+    "bepress_citation_dissertation_institution",
+    "citation_technical_report_institution",
+    "eprints.institution",
+)
+DISCIPLINE = ("thesis.degree.discipline", "etd.degree.discipline", "dc.degree.discipline")
 # All of these are used.
+DOI = (
+    "citation_doi",
+    "bepress_citation_doi",
+    "dc.identifier.doi",
+    "prism.doi",
+    "eprints.id_number",
+)
+TYPE = ("eprints.type", "dc.type", "dcterms.type")
+LICENSE = (*RIGHTS, "dc.rights.uri", "dc.rights.license", "citation_license")
 OTHER_TITLES = ("dc.title", "dc.title.alternative", "dcterms.alternative")
 IDENTIFIERS = ("dc.identifier", "dc.identifier.uri", "dcterms.identifier")
+# Where no type is stated, the first of these tags that a page has implies one.
+IMPLIED_TYPES = {
+    prefix + name: kind
+    for name, kind in {
+        "citation_dissertation_institution": "thesis",
+        "citation_dissertation_name": "thesis",
+        "citation_conference_title": "conference",
+        "citation_inbook_title": "chapter",
+        "citation_technical_report_institution": "report",
+        "citation_journal_title": "article",
+    }.items()
+    for prefix in ("", "bepress_")
+}
 
 _READ = {*TITLE, *ABSTRACT, *DESCRIPTION, *SUBJECT, *AUTHOR, *DATE, *LANGUAGE, *RIGHTS, *URL}
-_READ |= {*OTHER_TITLES, *IDENTIFIERS, "citation_abstract", "dc.type"}
+_READ |= {*OTHER_TITLES, *IDENTIFIERS, *PUBLISHER, *DISCIPLINE, *DOI, *TYPE, *LICENSE}
+_READ |= {*IMPLIED_TYPES, "citation_abstract"}
 _VOCABULARIES = {"lcsh", "lcc", "mesh", "ddc", "udc"}
 _HTML_PARSER = etree.HTMLParser(encoding="utf-8", collect_ids=False, huge_tree=True)
 
@@ -71,6 +114,9 @@ class Tags(defaultdict[str, list[Tag]]):
     def all_of(self, names: tuple[str, ...]) -> list[Tag]:
         return [tag for name in names for tag in self.get(name, ())]
 
+    def all_contents(self, names: tuple[str, ...]) -> list[str]:
+        return [tag.content for tag in self.all_of(names)]
+
     def contents(self, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(tag.content.strip() for tag in self.first_of(names))
 
@@ -90,11 +136,17 @@ def parse_item_page(capture: Capture, source: Source | None = None) -> Record | 
         descriptions=_descriptions(tags),
         subjects=_subjects(tags),
         languages=tags.contents(LANGUAGE),
-        handle=handle_in([*(tag.content for tag in tags.all_of(IDENTIFIERS)), *urls]),
+        handle=handle_in([*tags.all_contents(IDENTIFIERS), *urls]),
         url=next((url for url in urls if url.startswith(("http://", "https://"))), None),
         date=first_date(tags.contents(DATE)),
         authors=tags.contents(AUTHOR),
         rights=rights_statement(tags.contents(RIGHTS)),
+        categories=tags.contents(DISCIPLINE),
+        doi=doi_in(tags.all_contents(DOI + IDENTIFIERS)),
+        type=document_type(tags.all_contents(TYPE))
+        or next((kind for name, kind in IMPLIED_TYPES.items() if tags.get(name)), None),
+        license=license_id(tags.all_contents(LICENSE)),
+        publisher=publisher_in(tags.contents(PUBLISHER)),
     )
 
 

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handle, rights_statement
+from kpcorpus.builders.parsers.document_types import document_type
+from kpcorpus.builders.parsers.fields import (
+    doi_in,
+    first_date,
+    landing_page,
+    own_handle,
+    publisher_in,
+    rights_statement,
+)
 from kpcorpus.builders.parsers.oai.elements import (
     description_role,
     find_all,
@@ -14,6 +22,7 @@ from kpcorpus.builders.parsers.oai.elements import (
 )
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.records import Record, Subject, Text
+from kpcorpus.text.licenses import license_id
 
 _SCHEME_ATTRIBUTES = ("subjectScheme", "schemeURI", "valueURI", "classificationCode")
 
@@ -33,6 +42,10 @@ def read_datacite(root: Element, identifier: str | None) -> Record:
         ),
         authors=tuple(texts(root, "creators/creator/creatorName")),
         rights=rights_statement(_rights(root)),
+        doi=doi_in(addresses),
+        type=document_type(_types(root)),
+        license=license_id([*_rights(root), *_rights_identifiers(root)]),
+        publisher=publisher_in(texts(root, "publisher")),
     )
 
 
@@ -85,6 +98,15 @@ def _rights(root: Element) -> Iterator[str]:
         for element in root.iterfind(path):
             yield text_of(element)
             yield element.get("rightsURI") or element.get("uri", "")
+
+
+def _rights_identifiers(root: Element) -> list[str | None]:
+    return [rights.get("rightsIdentifier") for rights in root.iterfind("{*}rightsList/{*}rights")]
+
+
+def _types(root: Element) -> Iterator[str | None]:
+    for element in root.iterchildren("{*}resourceType"):
+        yield from (element.get("uri"), element.get("resourceTypeGeneral"), text_of(element))
 
 
 DATACITE = metadata_format(read_datacite, "resource")

@@ -15,8 +15,9 @@ from kpcorpus.builders.parsers.oai.elements import (
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.records import Record
 
-# In a repository's other schemas, such as `thesis` or `local`, a name can mean anything.
+# In a repository's other schemas, such as `local`, most names can mean anything.
 SCHEMAS = ("dc", "dcterms", "datacite")
+_IN_ANY_SCHEMA = ("degree", "resourceType", "licenseCondition")
 
 _DATACITE_LISTS = ("titles", "creators", "subjects", "dates", "descriptions", "rightsList")
 _DATACITE_QUALIFIERS = ("titleType", "subjectScheme", "dateType", "descriptionType")
@@ -26,7 +27,7 @@ def read_dim(root: Element, identifier: str | None) -> Record:
     fields = (
         Field(tag.get("element", ""), tag.get("qualifier", ""), text_of(tag), language_of(tag))
         for tag in root.iterchildren("{*}field")
-        if tag.get("mdschema", "dc") in SCHEMAS
+        if tag.get("mdschema", "dc") in SCHEMAS or tag.get("element") in _IN_ANY_SCHEMA
     )
     return record_from(fields, identifier)
 
@@ -34,10 +35,10 @@ def read_dim(root: Element, identifier: str | None) -> Record:
 def read_xoai(root: Element, identifier: str | None) -> Record:
     fields: list[Field] = []
     for schema in root.iterchildren("{*}element"):
-        if schema.get("name") in SCHEMAS:
-            for element in schema.iterchildren("{*}element"):
+        for element in schema.iterchildren("{*}element"):
+            if schema.get("name") in SCHEMAS or element.get("name") in _IN_ANY_SCHEMA:
                 fields += _fields(element, [element.get("name", "")])
-        elif schema.get("name") == "others" and (handle := _named(schema).get("handle")):
+        if schema.get("name") == "others" and (handle := _named(schema).get("handle")):
             fields.append(Field("identifier", "handle", f"hdl:{handle}", None))
     return record_from(fields, identifier)
 

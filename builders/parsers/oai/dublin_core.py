@@ -3,9 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handle, rights_statement
+from kpcorpus.builders.parsers.document_types import document_type
+from kpcorpus.builders.parsers.fields import (
+    doi_in,
+    first_date,
+    landing_page,
+    own_handle,
+    publisher_in,
+    rights_statement,
+)
 from kpcorpus.builders.parsers.oai.elements import (
     description_role,
     language_of,
@@ -32,6 +41,8 @@ _REFINES = {
     "datesubmitted": "date",
     "license": "rights",
     "accessrights": "rights",
+    "licensecondition": "rights",
+    "resourcetype": "type",
 }
 # The surest first. Dates of deposit (accessioned, available, updated) are never taken.
 _DATE_QUALIFIERS = (
@@ -39,6 +50,8 @@ _DATE_QUALIFIERS = (
     *("accepted", "dateaccepted", "submitted", "datesubmitted"),
 )
 _OWN_ADDRESSES = ("uri", "handle", "hdl", "", "url", "doi")
+_ALTERNATE_IDENTIFIER = "info:eu-repo/semantics/altidentifier/"
+_THESES = re.compile(r"\b(?:Theses|Dissertations|ETDs)\b")
 _TIME_OF_DAY = re.compile(r"\d[T ]\d\d:\d\d")
 _XSI_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 
@@ -57,18 +70,21 @@ def read_dublin_core(root: Element, identifier: str | None) -> Record:
 
 
 def read_etdms(root: Element, identifier: str | None) -> Record:
-    return record_from(map(_etdms_field, _terms(root)), identifier)
+    return replace(record_from(map(_etdms_field, _terms(root)), identifier), type="thesis")
 
 
 def _terms(root: Element) -> Iterator[Element]:
-    """The fields, which some servers wrap in a second `dc` element."""
+    """The fields, of which some are in a `degree`, and all may be in a second `dc` element."""
     for child in root:
-        yield from _terms(child) if local_name(child) == "dc" else (child,)
+        is_wrapper = local_name(child) in ("dc", "degree") and len(child)
+        yield from _terms(child) if is_wrapper else (child,)
 
 
 def _field(term: Element) -> Field:
     # Digital Commons writes a qualifier into the tag: <dc:description.abstract>.
-    element, _, qualifier = local_name(term).partition(".")
+    element, _, qualifier = local_name(term).removeprefix("thesis.").partition(".")
+    if element in ("name", "level", "discipline", "grantor"):
+        element, qualifier = "degree", element
     if element == "subject" and not qualifier:
         qualifier = (term.get("scheme") or term.get(_XSI_TYPE, "")).rpartition(":")[2]
     return Field(element, qualifier, text_of(term), language_of(term))
@@ -99,6 +115,14 @@ def record_from(fields: Iterable[Field], identifier: str | None) -> Record:
         rights=rights_statement(
             field.value for field in found["rights"] if field.qualifier != "holder"
         ),
+        categories=tuple(dict.fromkeys(_values(found["degree"], ("discipline",)))),
+        doi=doi_in([*addresses, *_values(found["identifier"], ("other",))])
+        or _alternate_doi(found["relation"]),
+        type=_type(found),
+        publisher=publisher_in(
+            _values(found["publisher"], ("", "institution", "name"))
+            + _values(found["degree"] + found["contributor"], ("grantor",))
+        ),
     )
 
 
@@ -117,6 +141,22 @@ def _by_element(fields: Iterable[Field]) -> defaultdict[str, list[Field]]:
 
 def _values(fields: list[Field], qualifiers: tuple[str, ...]) -> list[str]:
     return [field.value for wanted in qualifiers for field in fields if field.qualifier == wanted]
+
+
+def _type(found: dict[str, list[Field]]) -> str | None:
+    """Where the type is only "text", a degree or the series' name may tell of a thesis."""
+    is_thesis = found["degree"] or any(_THESES.search(field.value) for field in found["source"])
+    return document_type(field.value for field in found["type"]) or (
+        "thesis" if is_thesis else None
+    )
+
+
+def _alternate_doi(relations: list[Field]) -> str | None:
+    """Any other relation may name a cited work, a data set or the whole volume."""
+    values = (field.value for field in relations)
+    dois = {doi_in([value]) for value in values if value.lower().startswith(_ALTERNATE_IDENTIFIER)}
+    dois.discard(None)
+    return dois.pop() if len(dois) == 1 else None
 
 
 def _descriptions(fields: list[Field]) -> tuple[Text, ...]:

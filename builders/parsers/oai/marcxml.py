@@ -4,12 +4,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handle, rights_statement
+from kpcorpus.builders.parsers.document_types import document_type
+from kpcorpus.builders.parsers.fields import (
+    doi_in,
+    first_date,
+    landing_page,
+    own_handle,
+    publisher_in,
+    rights_statement,
+)
 from kpcorpus.builders.parsers.oai.elements import metadata_format, text_of
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.records import Record, Subject, Text
 
-_KEYWORDS, _SUMMARY = "653", "520"
+_KEYWORDS, _SUMMARY, _DISSERTATION_NOTE = "653", "520", "502"
 _HEADINGS = ("600", "610", "611", "630", "648", "650", "651")
 _NOTES = ("500", "502", "504", "505", "536")
 _AUTHOR_ROLES = ("aut", "dis", "cre")  # as codes in $4, and as the start of terms in $e
@@ -43,6 +51,8 @@ def read_marcxml(root: Element, identifier: str | None) -> Record:
     fixed = root.findtext("{*}controlfield[@tag='008']") or ""
     published = [field for field in tagged("264") if field.indicators[1] == "1"]
     dates = [date for field in published for date in field.values("c")]
+    publishers = [name for field in published for name in field.values("b")]
+    publishers += values("b", "260") + values("c", _DISSERTATION_NOTE)
     return Record(
         titles=tuple(_title(field) for field in tagged("245", "242", "246") if field.values("a")),
         descriptions=tuple(text for field in fields for text in _descriptions(field)),
@@ -54,6 +64,9 @@ def read_marcxml(root: Element, identifier: str | None) -> Record:
         date=first_date([*dates, *values("c", "260"), *values("ac", "269"), fixed[7:11]]),
         authors=tuple(name for field in tagged("100", "700", "720") for name in _authors(field)),
         rights=rights_statement(values("afu", "540", "506")),
+        doi=doi_in(addresses),
+        type="thesis" if tagged(_DISSERTATION_NOTE) else document_type(values("ab", "655", "980")),
+        publisher=publisher_in(name.rstrip(" ,;:") for name in publishers),
     )
 
 

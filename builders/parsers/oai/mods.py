@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from kpcorpus.builders.parsers.fields import first_date, landing_page, own_handle, rights_statement
+from kpcorpus.builders.parsers.document_types import document_type
+from kpcorpus.builders.parsers.fields import (
+    doi_in,
+    first_date,
+    landing_page,
+    own_handle,
+    publisher_in,
+    rights_statement,
+)
 from kpcorpus.builders.parsers.oai.elements import (
     description_role,
     find_all,
@@ -43,6 +51,10 @@ def read_mods(root: Element, identifier: str | None) -> Record:
             for condition in root.iterchildren("{*}accessCondition")
             for value in (text_of(condition), condition.get(_XLINK, ""))
         ),
+        categories=tuple(dict.fromkeys(_extensions(root, "discipline"))),
+        doi=doi_in(addresses),
+        type=document_type(_genres(root)) or ("thesis" if _extensions(root, "degree") else None),
+        publisher=publisher_in(texts(root, "originInfo/publisher") + _extensions(root, "grantor")),
     )
 
 
@@ -85,6 +97,17 @@ def _identifiers(root: Element) -> Iterator[str]:
         if element.get("invalid") != "yes":
             is_bare_handle = element.get("type") in ("hdl", "handle") and value[0].isdigit()
             yield f"hdl:{value}" if is_bare_handle else value
+
+
+def _genres(root: Element) -> Iterator[str | None]:
+    for genre in root.iterchildren("{*}genre"):
+        if not genre.get("type", "").startswith("contentType"):  # whether it is refereed
+            yield from (genre.get("valueURI"), text_of(genre))
+
+
+def _extensions(root: Element, name: str) -> list[str]:
+    """ETD-MS's elements, which MODS has no place for."""
+    return list(filter(None, map(text_of, root.iterfind(f"{{*}}extension//{{*}}{name}"))))
 
 
 def _author(name: Element) -> str | None:

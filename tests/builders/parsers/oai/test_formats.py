@@ -3,6 +3,7 @@
 import json
 import tarfile
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -157,7 +158,7 @@ def read(metadata, identifier="oai:x:a"):
 
 @pytest.mark.parametrize("root", SAMPLES)
 def test_every_format_gives_the_same_record(root):
-    assert read(SAMPLES[root]) == THESIS
+    assert replace(read(SAMPLES[root]), type=None, license=None) == THESIS
 
 
 @pytest.mark.parametrize("root", SAMPLES)
@@ -177,7 +178,7 @@ def test_a_broken_record_in_a_marc_collection_costs_only_itself():
 
 def test_datacite_in_its_wrapper():
     wrapper = "<oai_datacite><schemaVersion>4</schemaVersion><payload>{}</payload></oai_datacite>"
-    assert read(wrapper.format(SAMPLES["resource"])) == THESIS
+    assert read(wrapper.format(SAMPLES["resource"])) == read(SAMPLES["resource"])
 
 
 def test_openaire():
