@@ -34,7 +34,7 @@ class Format:
 
 def _our_line(example: Example, _: int) -> str:
     row = {column: getattr(example, column, None) for column in SCHEMA.names}
-    row |= example.other_columns
+    row |= {name: value for name, value in example.other_columns.items() if name in row}
     if example.language_assumed:
         row |= {"language": None, "keyphrase_languages": None}
     return json_line(row | {"prmu": prmu_classes(example)})

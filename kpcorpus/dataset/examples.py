@@ -46,7 +46,7 @@ class Example:
     rights: str | None = None
     captured_at: datetime | None = None
     prmu: tuple[str, ...] = field(default=(), compare=False)  # where DATA has the column
-    other_columns: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of ours
+    other_columns: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -91,7 +91,8 @@ class _Columns(msgspec.Struct):
     captured_at: datetime | None = None
 
 
-_OTHER_COLUMNS = [name for name in SCHEMA.names if name not in _Columns.__struct_fields__]
+_READ_COLUMNS = frozenset(_Columns.__struct_fields__)
+_OTHER_COLUMNS = dict.fromkeys(name for name in SCHEMA.names if name not in _READ_COLUMNS)
 
 
 def fingerprint(examples: Iterable[Example]) -> str:
@@ -143,7 +144,8 @@ def to_example(
         rights=columns.rights,
         captured_at=columns.captured_at,
         prmu=tuple(columns.prmu or ()),
-        other_columns={name: row.get(name) for name in _OTHER_COLUMNS},
+        other_columns=_OTHER_COLUMNS
+        | {name: row[name] for name in row if name not in _READ_COLUMNS},
     )
 
 

@@ -10,12 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.data_files import write_lines
-from kpcorpus import UsageError
+from kpcorpus import UsageError, tables
 from kpcorpus.dataset import data_files
 from kpcorpus.dataset.reader import list_splits, read_data
 
 ROW = {"id": "a", "title": "Été", "abstract": "Les castors.", "keyphrases": ["castor", "a, b"]}
 LINE = json.dumps(ROW, ensure_ascii=False)
+CELLS = 'a;Été;Les castors.;"'
 TSV = (
     "\ttitle\tsentences\tlabel\tlanguage\tindex\n"
     '0\tDams\t"Two\nlines, ""quoted"""\tdam , Smith, John\ten\t17.0\n'
@@ -79,6 +80,13 @@ def test_the_published_papyrus_file(real_data):
         ("powershell.jsonl", f"{LINE}\r\n".encode("utf-16")),
         ("blank-lines.json", f"\n{LINE}\r\n \n".encode()),
         ("packed.JSONL.gz", gzip.compress(LINE.encode(), mtime=0)),
+        ("array.json", json.dumps([ROW], indent=2).encode()),
+        (
+            "excel.csv",
+            f'My set;\n\nID;Title;Abstract;Keywords\n{CELLS}castor; a, b"'.encode("utf-16"),
+        ),
+        ("pandas.txt", f"id;title;abstract;keyphrases\n{CELLS}['castor', 'a, b']\"".encode()),
+        ("numpy.csv", f"id;title;abstract;keyphrases\n{CELLS}['castor'\n 'a, b']\"".encode()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -146,18 +154,19 @@ def test_a_bad_row_is_named(tmp_path, second, message):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("data.tsv", "title\tsentences\n", "lacks the column `label`"),
+        ("data.tsv", "title\tsentences\nA\tB\n", "lacks the column `label`"),
         ("data.tsv", TSV + "3\tshort\n", "line 6 has 2 columns"),
         ("data.tsv", TSV + "a note\t\t\t\t\t\n", "line 6: the column `id` is missing"),
-        ("data.parquet", "text", "cannot be read as Parquet"),
+        ("data.parquet", "PAR1 text", "cannot be read as Parquet"),
         ("data.jsonl.gz", "text", "is damaged"),
+        ("data.csv", "Name;Text\nA;B\n", "`abstract` is missing. Its columns are: Name, Text"),
         ("data.jsonl", "\n", "has no rows"),
         ("data.jsonl", "x" * 1001, "longer than 1,000 characters"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_is_named(tmp_path, monkeypatch, name, content, message):
-    monkeypatch.setattr(data_files, "MAX_LINE_CHARACTERS", 1000)
+    monkeypatch.setattr(tables, "MAX_LINE_CHARACTERS", 1000)
     (tmp_path / name).write_text(content, "utf-8")
     with pytest.raises(UsageError, match=message):
         read_data(tmp_path / name)

@@ -1,0 +1,168 @@
+"""CSV and TSV, with whichever separator, and whatever stands above the header."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+from kpcorpus.limits import MAX_REPLY_BYTES
+from kpcorpus.tables.rows import (
+    ROWS_ABOVE_HEADER,
+    BadRow,
+    Line,
+    Row,
+    Rows,
+    column_names,
+    count_known,
+    fault,
+    header_among,
+)
+
+_SEPARATORS = ",\t;|"
+_SNIFFED_CHARACTERS = 100_000  # of a line
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+
+
+def delimited_rows(lines: Iterator[Line], known: Collection[str], limit: int) -> Rows:
+    head = list(islice((line for line in lines if line[1].strip()), 1))
+    head += islice(lines, ROWS_ABOVE_HEADER)
+    if not head:
+        return
+    index, separator = _find_header([text for _, text in head], known)
+    number, text = head[index]
+    if bad := fault(f"line {number}", text, limit):
+        yield bad
+    header = text.encode(errors="replace").decode()
+    yield from _Body(chain(head[index + 1 :], lines), header, separator, limit).rows()
+
+
+def _find_header(lines: list[str], known: Collection[str]) -> tuple[int, str]:
+    """The header's index and separator: by the `known` names, or else by the table's shape."""
+    places = [(index, mark) for index in range(len(lines)) for mark in _SEPARATORS]
+    names = [count_known(_cells(lines[index], mark), known) for index, mark in places]
+    if max(names) > 1:
+        return places[names.index(max(names))]
+    readings = {mark: _rows_by_line(lines, mark) for mark in _SEPARATORS}
+    mark = max(readings, key=lambda mark: _usual_width(readings[mark]))
+    _, width = _usual_width(readings[mark])
+    # Some programs end each row with a separator, and not the header.
+    return header_among([cells * (0 <= width - len(cells) <= 1) for cells in readings[mark]]), mark
+
+
+def is_table(lines: list[str], known: Collection[str]) -> bool:
+    """Whether these first lines have a header that is known, or short names above like rows."""
+    index, separator = _find_header(lines, known)
+    header, *rows = _rows_by_line(lines[index:], separator)
+    are_names = len(header) > 1 and all(len(cell.split()) <= 4 for cell in header)
+    alike = sum(len(cells) == len(header) for cells in rows)
+    return count_known(header, known) > 1 or (are_names and 2 * alike > sum(map(bool, rows)))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return _rows_by_line([line.rstrip("\n")], separator)[0]
+
+
+def _rows_by_line(lines: list[str], separator: str) -> list[list[str]]:
+    """For each line, the cells of the row that begins on it."""
+    csv.field_size_limit(MAX_REPLY_BYTES)
+    cut = (line[:_SNIFFED_CHARACTERS] for line in lines)
+    reader = csv.reader(cut, delimiter=separator, skipinitialspace=True)
+    rows: list[list[str]] = []
+    for cells in reader:
+        rows += [cells, *[[]] * (reader.line_num - len(rows) - 1)]
+    return rows
+
+
+def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
+    """How many rows have the commonest number of cells above one, and that number."""
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 1))
+
+
+class _Body:
+    """The rows under a header. A quote left open costs its own row, and not those it swallows."""
+
+    def __init__(self, lines: Iterator[Line], header: str, separator: str, limit: int):
+        self._lines, self._separator, self._limit = lines, separator, limit
+        self._is_spaced = f"{separator} " in header
+        self._header = _cells(header, separator)
+        self._names = column_names(self._header)
+        self._least = max((n for n, name in enumerate(self._header, 1) if name.strip()), default=1)
+        self._put_back: deque[Line] = deque()
+        self._taken: list[Line] = []
+
+    def rows(self) -> Rows:
+        broken_until = 0  # the last line that the latest bad row ran over
+        while (found := self._next_cells()) is not None:
+            (number, first), last = self._taken[0], self._taken[-1][0]
+            if isinstance(found, csv.Error) or self._joins_whole_rows():
+                self._put_back.extendleft(reversed(self._taken[1:]))
+                del self._taken[1:]
+                found = self._despite_quotes(first) or found
+            place, text = f"line {number}", "".join(text for _, text in self._taken)
+            if bad := fault(place, text, self._limit):
+                yield bad
+            elif problem := self._problem(found):
+                if number > broken_until:
+                    yield BadRow(place, problem, text)
+                    broken_until = last
+            elif isinstance(found, list) and self._is_record(found):
+                broken_until = 0
+                yield Row(place, dict(zip(self._names, found, strict=False)), is_text=True)
+
+    def _next_cells(self) -> list[str] | csv.Error | None:
+        self._taken.clear()
+        try:
+            return next(self._reader(self._take()), None)
+        except csv.Error as error:
+            return error
+
+    def _problem(self, cells: list[str] | csv.Error) -> str | None:
+        if isinstance(cells, csv.Error):
+            return f"is broken by a stray or missing quote: {cells}"
+        if self._fits(cells) or not any(map(str.strip, cells)):
+            return None
+        return f"has {len(cells)} columns, and the header {self._least}"
+
+    def _is_record(self, cells: list[str]) -> bool:
+        """Files that were joined repeat their header."""
+        return any(map(str.strip, cells)) and cells[: self._least] != self._header[: self._least]
+
+    def _reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
+        return csv.reader(
+            lines, delimiter=self._separator, skipinitialspace=self._is_spaced, strict=True
+        )
+
+    def _take(self) -> Iterator[str]:
+        while line := self._put_back.popleft() if self._put_back else next(self._lines, None):
+            self._taken.append(line)
+            yield line[1]
+
+    def _fits(self, cells: list[str]) -> bool:
+        return len(cells) >= self._least and not any(map(str.strip, cells[len(self._names) :]))
+
+    def _joins_whole_rows(self) -> bool:
+        if self._separator != "\t" or len(self._taken) == 1:
+            return False
+        lines = (text.split("\t") for _, text in self._taken)
+        return all(len(cells) >= len(self._names) and self._fits(cells) for cells in lines)
+
+    def _despite_quotes(self, line: str) -> list[str] | None:
+        """Web of Science never quotes a cell, and IEEE does not double the quotes within one."""
+        line = line.rstrip("\n")
+        if self._separator == "\t":
+            cells = [_unquoted(cell) for cell in line.split("\t")]
+            return cells if self._fits(cells) else None
+        mark = re.escape(self._separator)
+        inner_quote = rf'(?<=[^{mark}"])"(?=[^{mark}"])|(?<=[^{mark}"])"(?="(?:{mark}|$))'
+        with suppress(csv.Error):
+            if self._fits(cells := next(self._reader(iter([re.sub(inner_quote, '""', line)])))):
+                return cells
+        return None
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted else cell

@@ -1,0 +1,91 @@
+"""What a table is read into, and the lines of text that most tables are made of."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from io import BufferedReader
+from typing import Any
+
+from kpcorpus.text.decoding import text_stream
+
+ROWS_ABOVE_HEADER = 30  # at most: a title, a search query, blank rows
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_BETWEEN_WORDS = re.compile(r"[\s_\"\ufeff-]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    place: str  # "line 12", or "row 12"
+    cells: dict[str, Any]  # by header, as written
+    is_text: bool = False  # every cell is a string, as in a spreadsheet
+
+
+@dataclass(frozen=True, slots=True)
+class BadRow:
+    """A row that cannot be read. Those after it still can."""
+
+    place: str
+    problem: str  # continues a sentence that begins with the place
+    text: str
+    too_large: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.place} {self.problem}"
+
+
+Rows = Iterator[Row | BadRow]
+Line = tuple[int, str]  # its number, and its text with the line end
+
+
+class TableError(Exception):
+    """The file, or the rest of it, cannot be read. The message continues its name."""
+
+
+@lru_cache(maxsize=4096)
+def plain_name(header: str) -> str:
+    """What `Author Keywords`, `author_keywords` and `AUTHOR-KEYWORDS` have in common."""
+    return _BETWEEN_WORDS.sub(" ", header).strip().casefold()
+
+
+def count_known(cells: Iterable[str], known: Collection[str]) -> int:
+    return len({name for cell in cells if (name := plain_name(cell[:100])) in known})
+
+
+def header_among(rows: list[list[str]]) -> int:
+    """Where no name is known, the header is the first row that is about as full as the fullest."""
+    filled = [sum(1 for cell in cells if cell.strip()) for cells in rows]
+    return next((index for index, count in enumerate(filled) if 3 * count > 2 * max(filled)), 0)
+
+
+def column_names(header: list[str]) -> list[str]:
+    """A name for each column, also where the header leaves one out or repeats it."""
+    uses: Counter[str] = Counter()
+    names = []
+    for number, cell in enumerate(header, start=1):
+        name = cell.strip().strip('"') or f"column {number}"
+        uses[name] += 1
+        names.append(name if uses[name] == 1 else f"{name} {uses[name]}")
+    return names
+
+
+def numbered_lines(file: BufferedReader, limit: int) -> Iterator[Line]:
+    """Bad bytes are let through, and a line is cut just past `limit`, for `fault` to name."""
+    text = text_stream(file, "surrogateescape")
+    try:
+        for number, line in enumerate(iter(lambda: text.readline(limit + 1), ""), start=1):
+            yield number, line.removeprefix("\ufeff")  # files that were joined keep their marks
+            while len(line) > limit and not line.endswith("\n"):
+                line = text.readline(limit + 1)
+    except UnicodeError as error:
+        raise TableError(f"is damaged: {error}") from None
+
+
+def fault(place: str, text: str, limit: int) -> BadRow | None:
+    """What is wrong with a record's text, whatever its format."""
+    if len(text) > limit:
+        return BadRow(place, f"is longer than {limit:,} characters", text[:1000], too_large=True)
+    if not text.isascii() and _NOT_UTF8.search(text):
+        return BadRow(place, "is not UTF-8 text. Save the file as UTF-8", text)
+    return None
