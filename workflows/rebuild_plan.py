@@ -160,6 +160,7 @@ def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> d
         if source.url is None:
             raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
         table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
+        table["landing_pages"] = source.landing_pages
     table = {"name": source.name, **table, "delay": overrides.delay, "separator": source.separator}
     return {key: value for key, value in table.items() if value is not None}
 

@@ -153,6 +153,11 @@ def parse_item_page(capture: Capture, source: Source | None = None) -> Record | 
 ITEM_PAGE = Parser(Capture, is_html, parse_item_page, genre="scholarly")
 
 
+def subjects_in(head: etree._Element) -> tuple[Subject, ...]:
+    """Those of a page's meta tags, whatever else it has or lacks."""
+    return _subjects(_read_tags(head))
+
+
 def _up_to_last_tag(page: bytes) -> bytes:
     """Leave out the body, which is most of the work, unless there are meta tags in it."""
     lowered = page.lower()

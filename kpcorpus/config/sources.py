@@ -3,7 +3,7 @@
 import inspect
 import re
 from datetime import datetime
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -81,7 +81,7 @@ class Source(Table):
         """Where the records are from, for the card. No more of an address than its host."""
         return ""
 
-    def for_release(self) -> dict[str, str]:
+    def for_release(self) -> dict[str, Any]:
         """What a rebuild needs to know, beyond the addresses of the documents."""
         return {}
 
@@ -124,13 +124,14 @@ class OaiSource(WebSource):
     format: str = "oai_dc"
     set: str | None = None
     identifiers: str | None = None  # a file of the only records to get, one identifier a line
+    landing_pages: bool = False  # take each record's keywords from its own page
 
     @property
     def origin(self) -> str:
         return str(urlsplit(self.url).hostname)
 
-    def for_release(self) -> dict[str, str]:
-        return {"url": self.url, "format": self.format}
+    def for_release(self) -> dict[str, Any]:
+        return {"url": self.url, "format": self.format, "landing_pages": self.landing_pages or None}
 
 
 class WaybackSource(WebSource):

@@ -23,6 +23,7 @@ class ReleasedSource(Table):
     kind: str  # perhaps of a package that is not installed here
     url: WebAddress | None = None  # an OAI-PMH endpoint
     format: str | None = None
+    landing_pages: bool | None = None
     archive: WebAddress | None = None
     separator: str | None = None
     # Fingerprints, so that a release holds no keyphrase.

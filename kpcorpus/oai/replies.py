@@ -5,6 +5,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from xml.sax.saxutils import quoteattr
 
 from lxml import etree
@@ -12,6 +13,8 @@ from lxml import etree
 from kpcorpus.oai import framing
 from kpcorpus.oai.strict_xml import PREFIX, Element, local_name, parse, repaired
 from kpcorpus.records import Drop, Reason
+
+LANDING_PAGE = "landingPage"  # where the harvester puts a page's meta tags, in its record's `about`
 
 _VERBS = (
     "Identify",
@@ -34,6 +37,12 @@ class Item:
     identifier: str | None
     metadata: Element | Drop  # the format's root element, or why it cannot be had
     datestamp: str = ""  # as its header has it: a day, or a time in UTC
+    element: Element | None = None  # the whole record, if it is well-formed
+
+    @property
+    def sets(self) -> list[str]:
+        specs = () if self.element is None else self.element.iterfind("{*}header/{*}setSpec")
+        return [_text(spec) for spec in specs]
 
     @property
     def deleted(self) -> bool:
@@ -77,6 +86,15 @@ def read_reply(body: bytes) -> Reply:
     if pieces := framing.split_records(document.root, text):
         return _reply_in_pieces(pieces)
     return Reply(damage=root) if isinstance(root, Drop) else _reply(root)
+
+
+def time_of(datestamp: str | None) -> datetime | None:
+    """A datestamp or `responseDate`, in UTC. A day stands for its start."""
+    try:
+        time = datetime.fromisoformat(datestamp or "")
+        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
 
 
 def _hides_records(root: Element, text: str) -> bool:
@@ -153,7 +171,8 @@ def _item(element: Element) -> Item:
     header = _children(parts["header"]) if "header" in parts else {}
     identifier = _text(header.get("identifier")) or None
     locator = identifier or _stand_in(etree.tostring(element, with_tail=False))
-    return Item(locator, identifier, _metadata(element, parts), _text(header.get("datestamp")))
+    datestamp = _text(header.get("datestamp"))
+    return Item(locator, identifier, _metadata(element, parts), datestamp, element)
 
 
 def _metadata(element: Element, parts: dict[str, Element]) -> Element | Drop:

@@ -60,7 +60,7 @@ def repaired(text: str, declared_entities: Collection[str] = ()) -> str:
             return _references(known)
         return f"&amp;{fault[0][1:]}"
 
-    return _FAULTS.sub(mend, _allowed(text))
+    return _FAULTS.sub(mend, allowed(text))
 
 
 def local_name(element: Element) -> str:
@@ -68,7 +68,8 @@ def local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def _allowed(text: str) -> str:
+def allowed(text: str) -> str:
+    """The text with a stand-in for each character that XML forbids."""
     # Word processors leave a vertical tab or a form feed where a line broke.
     return _FORBIDDEN.sub(lambda found: " " if found[0] in "\v\f" else "\ufffd", text)
 
@@ -80,7 +81,7 @@ def _characters(references: str) -> str:
         for digits in references[2:-1].split(";&#")
     )
     text = "".join(chr(number) if number <= 0x10FFFF else "\ufffd" for number in numbers)
-    return _allowed(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return allowed(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
 def _references(text: str) -> str:

@@ -5,24 +5,26 @@ from dataclasses import replace
 from typing import cast
 
 from kpcorpus.builders.parsers.oai.elements import Metadata
+from kpcorpus.builders.parsers.oai.landing_pages import with_landing_page
 from kpcorpus.builders.parsers.oai.wrappers import WRAPPERS, unwrapped
 from kpcorpus.builders.parsers.registry import Parsed, Parser, parser_for
 from kpcorpus.config.sources import Source
 from kpcorpus.oai.framing import is_xml_records
-from kpcorpus.oai.replies import Item, Reply, read_reply
+from kpcorpus.oai.replies import Item, Reply, read_reply, time_of
 from kpcorpus.oai.strict_xml import local_name
-from kpcorpus.records import Capture, Drop, Reason, Record
+from kpcorpus.records import Capture, Drop, Reason, Record, Revision
 
 
 def parse_reply(capture: Capture, source: Source | None = None) -> Iterator[tuple[str, Parsed]]:
     """Each record with its locator. A reply with none, or one cut short, is a drop itself."""
     reply = read_reply(capture.body)
-    items = () if reply.verb == "ListIdentifiers" else reply.items
+    items = tuple(item for item in reply.items if item.deleted or reply.verb != "ListIdentifiers")
     if capture.harvested:  # the ledger has one entry for a record that a page repeats
         items = tuple({item.locator: item for item in items}.values())
     for item in items:
         try:
-            yield item.locator, _read_item(item, source)
+            found = _read_item(item, source)
+            yield item.locator, found if capture.harvested else _as_revision(found, item, reply)
         except Exception as error:
             yield item.locator, error
     if not capture.harvested and (reply.damage or not items):
@@ -43,9 +45,20 @@ def _read_item(item: Item, source: Source | None) -> Parsed:
         fault = "holds no format" if is_wrapper else "is not one"
         return Drop(Reason.UNREADABLE, f"the format <{metadata.name}> {fault} that is read")
     found = max(read, key=_fullness)
-    if isinstance(found, Record) and found.identifier is None:
-        return replace(found, identifier=item.identifier)
+    if isinstance(found, Record):
+        found = replace(found, identifier=found.identifier or item.identifier)
+        return with_landing_page(found, item)
     return cast("Parsed", found)
+
+
+def _as_revision(found: Parsed, item: Item, reply: Reply) -> Parsed:
+    """Saved replies may hold a record many times, and the server's latest word on it counts."""
+    if item.identifier is None or not isinstance(found, Record | Drop):
+        return found
+    changed = time_of(item.datestamp)
+    times = (time_of(reply.response_date) or changed, changed)
+    order = " ".join(time.isoformat() for time in times if time)
+    return replace(found, revision=Revision(item.identifier, order))
 
 
 def _fullness(found: object) -> int:

@@ -151,7 +151,7 @@ def capture(body, harvested=False):
 
 
 def read(metadata, identifier="oai:x:a"):
-    [(locator, found)] = parse_reply(capture(list_records(record(identifier, metadata))))
+    [(locator, found)] = parse_reply(capture(list_records(record(identifier, metadata)), True))
     assert locator == identifier
     return found
 
