@@ -21,6 +21,7 @@ from kpcorpus.cli import terminal
 from kpcorpus.cli.corpora import compact, demo, init, status
 from kpcorpus.cli.inspect import inspect
 from kpcorpus.cli.models import predict, train
+from kpcorpus.cli.overlap import overlap
 from kpcorpus.cli.scores import WithLists, benchmark, evaluate
 from kpcorpus.cli.sharing import diff, export, publish, rebuild, report
 from kpcorpus.cli.stages import build, crawl, run
@@ -52,6 +53,7 @@ COMMANDS: list[Callable[..., None]] = [
     predict,
     evaluate,
     benchmark,
+    overlap,
     demo,
     status,
     compact,

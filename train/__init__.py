@@ -4,6 +4,7 @@ from kpcorpus.dataset.examples import Example
 from kpcorpus.train.benchmark import benchmark
 from kpcorpus.train.evaluate import evaluate
 from kpcorpus.train.models.interface import Model, TrainableModel
+from kpcorpus.train.overlap import OverlapResult, overlap
 from kpcorpus.train.predict import PredictResult, predict
 from kpcorpus.train.scoring.evaluation import Evaluation, Scores
 from kpcorpus.train.tables import BenchmarkResult
@@ -15,12 +16,14 @@ __all__ = [
     "Example",
     "MeanScores",
     "Model",
+    "OverlapResult",
     "PredictResult",
     "Scores",
     "TrainResult",
     "TrainableModel",
     "benchmark",
     "evaluate",
+    "overlap",
     "predict",
     "train",
 ]

@@ -1,6 +1,6 @@
 """Duplicates: by name, by text, and of the outside test sets in `exclude`.
 
-MinHash bands only propose pairs. Each pair is then compared exactly, on the texts themselves.
+Within the corpus, MinHash bands only propose pairs, which are then compared exactly.
 """
 
 from collections import Counter, defaultdict
@@ -11,9 +11,12 @@ from typing import NamedTuple
 
 from kpcorpus.builders.pipeline.cache import Mapped, MappedSegment
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.dataset.examples import Example
+from kpcorpus.dataset.reader import stream_data
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.records import Reason
-from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD, jaccard, minhash_bands, shingles
+from kpcorpus.text.copies import Fingerprints
+from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD, jaccard, shingles
 from kpcorpus.text.matching import tokens
 
 LEAKED_ROW = "in_later_split"
@@ -79,7 +82,7 @@ def drop_emptied_documents(work: Workspace) -> None:
 def drop_repeated_texts(work: Workspace, mapped: Mapped) -> None:
     """An outside test document stays, else a listed test document, else the first seen."""
     excluded = work.corpus.settings.build.exclude
-    if outside := [text for data in excluded for text in _texts(work, data)]:
+    if outside := [(data, row) for data in excluded for row in _outside_rows(work, data)]:
         _drop(work, _of_outside_texts(work, mapped, outside))
     if work.recipe.duplicates != "across-splits":
         _drop(work, _within_corpus(work, mapped))
@@ -87,23 +90,17 @@ def drop_repeated_texts(work: Workspace, mapped: Mapped) -> None:
 
 
 def _of_outside_texts(
-    work: Workspace, mapped: Mapped, outside: list[tuple[str, str]]
+    work: Workspace, mapped: Mapped, outside: list[tuple[str, Example]]
 ) -> Iterator[tuple[int, None, Reason, str]]:
-    bands = (
-        (n, band) for n, (_, text) in enumerate(outside) for band in minhash_bands(tokens(text))
-    )
-    work.insert("outside_bands", bands)
-    for record, segment, start, size, numbers in work.query(
-        f"""SELECT id, segment, start, size, list(number ORDER BY shared DESC, number)
-            FROM (SELECT id, number, count(*) AS shared
-                  FROM ({_BANDS.format("row.bands")}) JOIN outside_bands USING (band) GROUP BY ALL)
-            JOIN records USING (id) GROUP BY ALL"""
+    fingerprints = Fingerprints.of((row.title, row.abstract) for _, row in outside)
+    for record, segment, start, size in work.query(
+        "SELECT id, segment, start, size FROM records WHERE reason IS NULL ORDER BY segment, start"
     ):
-        own = _shingle_sets((mapped[segment], start, size))
-        for name, text in (outside[number] for number in numbers[:_COMPARISONS]):
-            similarity = _similarity(own, (frozenset(shingles(tokens(text))),))
-            if similarity >= NEAR_DUPLICATE_JACCARD:
-                yield record, None, Reason.IN_OUTSIDE_TEST_SET, _described(similarity, name)
+        for row in mapped[segment].read(start, size).rows:
+            if found := fingerprints.original_of(row.title, row.abstract):
+                data, original = outside[found.row]
+                detail = f"{found.share:.0%} in common with {original.id} in {PurePath(data).name}"
+                yield record, None, Reason.IN_OUTSIDE_TEST_SET, detail
                 break
 
 
@@ -163,12 +160,10 @@ def _described(similarity: float, original: str) -> str:
     )
 
 
-def _texts(work: Workspace, data: str) -> Iterator[tuple[str, str]]:
-    from kpcorpus.dataset.reader import stream_data
-
+def _outside_rows(work: Workspace, data: str) -> Iterator[Example]:
     path = work.corpus.resolve(data)
     try:
-        for example in stream_data(path if path.exists() or data.count("/") != 1 else data):
-            yield f"{example.id} in {PurePath(data).name}", example.abstract
+        is_path = path.exists() or data.count("/") != 1
+        yield from stream_data(path if is_path else data, labelled=False)
     except KpcorpusError as error:
         raise type(error)(f"`exclude` in [build]: {error}") from error

@@ -1,15 +1,16 @@
-"""The one reader for DATA: a corpus or dataset folder, a Hub id, or a file in a common format."""
+"""The one reader for DATA: a corpus or dataset folder, a Hub id, a file, or rows in memory."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import msgspec
 
 from kpcorpus.corpus import SETTINGS_FILE
-from kpcorpus.dataset.data_files import data_format, read_rows
+from kpcorpus.dataset.data_files import PlacedRows, data_format, read_rows
 from kpcorpus.dataset.examples import (
     Data,
     Example,
@@ -17,6 +18,7 @@ from kpcorpus.dataset.examples import (
     lists_with_semicolons,
     to_example,
 )
+from kpcorpus.dataset.memory import DataSource, held_rows, is_stored, name_of, splits_of
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SPLITS, STATS_FILE, Dataset
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.hub import HubRepository
@@ -32,10 +34,16 @@ class Location:
     config: str | None
     splits: tuple[str, ...]  # a single file has none
     files: Callable[[str], Iterable[Path]]  # of a split
+    held: Any = None  # rows in memory, in place of files
+
+    def rows(self, split: str) -> PlacedRows:
+        if self.held is not None:
+            return held_rows(self.held[split] if self.splits else self.held)
+        return (placed for path in self.files(split) for placed in read_rows(path))
 
 
 def read_data(
-    data: str | Path,
+    data: DataSource,
     *,
     config: str | None = None,
     split: str = "test",
@@ -45,27 +53,34 @@ def read_data(
 ) -> Data:
     """Read the first `limit` rows of a corpus or dataset folder, Hub id (`lab/name@tag`) or file.
 
-    A file is read whole, whatever the config and split. Rows that state no language get
-    `language`, or else English and the mark `language_assumed`. Where rows have no `id` they
-    are numbered from 0. Unless `labelled`, rows need no keyphrases.
+    DATA may also be a list, a DataFrame or a `datasets.Dataset`. Those and a file are read whole,
+    whatever the config and split. Rows that state no language get `language`, or else English and
+    the mark `language_assumed`. Where rows have no `id` they are numbered from 0. Unless
+    `labelled`, rows need no keyphrases.
     """
     if limit is not None and limit < 1:
         raise UsageError("--limit must be at least 1.")
     location = locate(data, config)
     examples = tuple(islice(_examples(location, split, language, labelled), limit))
+    name = name_of(data)
     if not examples:
-        raise UsageError(f"{data} has no rows" + (f" in {split!r}." if location.splits else "."))
-    return Data(str(data), location.config, split if location.splits else None, examples)
+        raise UsageError(f"{name} has no rows" + (f" in {split!r}." if location.splits else "."))
+    return Data(name, location.config, split if location.splits else None, examples)
 
 
 def stream_data(
-    data: str | Path, *, config: str | None = None, split: str = "test", language: str | None = None
+    data: DataSource,
+    *,
+    config: str | None = None,
+    split: str = "test",
+    language: str | None = None,
+    labelled: bool = True,
 ) -> Iterator[Example]:
     """The examples of `read_data`, one at a time, for data too large to hold."""
-    return _examples(locate(data, config), split, language, labelled=True)
+    return _examples(locate(data, config), split, language, labelled)
 
 
-def list_splits(data: str | Path, *, config: str | None = None) -> tuple[str, ...]:
+def list_splits(data: DataSource, *, config: str | None = None) -> tuple[str, ...]:
     """The splits that DATA has. A single file has none."""
     return locate(data, config).splits
 
@@ -76,10 +91,9 @@ def _examples(
     if location.splits and split not in location.splits:
         raise unknown_choice("split", split, location.splits)
     language = language_option(language)
-    rows = (placed for path in location.files(split) for placed in read_rows(path))
     semicolons = False
     seen: set[str] = set()
-    for number, (place, row) in enumerate(rows):
+    for number, (place, row) in enumerate(location.rows(split)):
         if number == 0:
             numbered = row.get("id") is None
         semicolons = semicolons or lists_with_semicolons(row)
@@ -94,7 +108,9 @@ def _examples(
         yield example
 
 
-def locate(data: str | Path, config: str | None) -> Location:
+def locate(data: DataSource, config: str | None) -> Location:
+    if not is_stored(data):
+        return Location(None, splits_of(data), lambda _: [], held=data)
     path = Path(data)
     if path.is_dir():
         built = any((path / name).exists() for name in (STATS_FILE, SETTINGS_FILE, "dataset"))

@@ -4,6 +4,7 @@ import random
 import pytest
 
 from harness.items import abstract, built, drops, item_page, rows, save
+from harness.rewritten_copies import rewritten
 from harness.stores import make_corpus
 from kpcorpus import UsageError
 from kpcorpus.builders import build
@@ -76,13 +77,13 @@ def test_a_listed_test_document_stays_and_the_leak_is_counted(tmp_path):
     )
 
 
-def test_an_outside_test_set(tmp_path):
-    line = {"id": "x1", "title": "T", "abstract": with_new_ending(4), "keyphrases": ["a", "b"]}
+def test_an_outside_test_set_is_found_however_it_was_preprocessed(tmp_path):
+    line = {"id": "x1", "abstract": rewritten("T", TEXT)[1]}
     (tmp_path / "outside.jsonl").write_text(json.dumps(line))
     pages = {1: item_page(1, [TEXT]), 2: item_page(2)}
     stats = built(tmp_path, pages, build={"exclude": ["outside.jsonl"]}).stats
     assert drops(tmp_path) == {
-        "site:9999/1": ("in_outside_test_set", "Jaccard 0.96 with x1 in outside.jsonl")
+        "site:9999/1": ("in_outside_test_set", "99% in common with x1 in outside.jsonl")
     }
     assert stats.leakage.in_outside_test_sets == 1
 

@@ -1,0 +1,168 @@
+"""Finding a text again after preprocessing, from fingerprints that hold none of its words.
+
+Public sets are lower-cased and tokenised, mask their numbers, join the title to the abstract and
+cut the end off. So texts are compared by runs of plain words, with and without their numbers, and
+one is a copy of another if most of the shorter is in the longer.
+
+Runs store these fingerprints: a change to how they are made needs a new format of runs.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kpcorpus.text.matching import tokens
+
+Hashes = NDArray[np.uint32]
+
+_RUN_WORDS = 4
+_SAMPLE = 96  # the smallest hashes of a text, which are a fair sample of its runs
+_MIN_SHARE = 0.7
+_MIN_RUNS = 16  # a shorter text may be a stock sentence, so it is no copy of one that contains it
+_MIN_HITS = 3
+_WEIGHTS = np.array(
+    [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F], np.uint64
+)
+
+_NUMBER_MASK = re.compile(r"[<\[] ?(?:digit|num|number) ?[>\]]")
+_TOKENISERS_MARK = re.compile(r"[<\[] ?(?:sep|eos|unk|/?s) ?[>\]]|-[lr][rsc]b-|_")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_DIGITS = re.compile(r"\d+")
+
+
+class Original(NamedTuple):
+    row: int  # its place among the fingerprinted texts
+    share: float  # of the shorter text that is in the longer; an estimate for long ones
+
+
+class _Form(NamedTuple):
+    """One way to read a text."""
+
+    hashes: Hashes  # sorted and distinct
+    titled: bool
+    stripped: bool  # of numbers that the text has
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """Samples of many texts. Each text has one for each form that it is kept in."""
+
+    samples: Hashes  # end to end
+    rows: NDArray[np.uint32]
+    sizes: NDArray[np.uint32]  # the number of runs that each was drawn from
+    stripped: NDArray[np.bool]
+
+    @classmethod
+    def of(cls, texts: Iterable[tuple[str, str]]) -> Self:
+        """From titles and abstracts."""
+        samples, rows, sizes, stripped = [np.empty(0, np.uint32)], [], [], []
+        for row, (title, abstract) in enumerate(texts):
+            for form in _forms(title, abstract):
+                # Beside a long abstract the title hardly counts, so one form serves for both.
+                if form.titled or len(form.hashes) < _SAMPLE // 2:
+                    samples.append(form.hashes[:_SAMPLE].copy())
+                    rows.append(row)
+                    sizes.append(len(form.hashes))
+                    stripped.append(form.stripped)
+        return cls(
+            np.concatenate(samples),
+            np.array(rows, np.uint32),
+            np.array(sizes, np.uint32),
+            np.array(stripped, bool),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Fingerprints"]) -> Self:
+        """Of the texts of all parts, each of which keeps its place within its own."""
+        names = (field.name for field in fields(cls))
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with path.open("rb") as file, np.load(file) as arrays:
+            return cls(*(arrays[field.name] for field in fields(cls)))
+
+    def original_of(self, title: str, abstract: str) -> Original | None:
+        """The fingerprinted text that this one is most like, if it is a copy of any."""
+        forms = list(_forms(title, abstract))
+        has_numbers = any(form.stripped for form in forms)
+        found = (each for form in forms for each in self._originals(form.hashes, has_numbers))
+        return max(found, key=lambda original: (original.share, -original.row), default=None)
+
+    def _originals(self, hashes: Hashes, has_numbers: bool) -> Iterator[Original]:
+        samples, hits = self._hits(hashes)
+        sizes = self.sizes[samples]
+        # A sample speaks only for the hashes up to its largest.
+        comparable = np.where(
+            sizes > _SAMPLE,
+            hashes.searchsorted(self.samples[self._ends[samples] - 1], "right"),
+            len(hashes),
+        )
+        theirs, ours = hits / np.minimum(sizes, _SAMPLE), hits / comparable
+        may_be_cut = (np.minimum(sizes, len(hashes)) >= _MIN_RUNS) & (hits >= _MIN_HITS)
+        shares = np.where(may_be_cut, np.maximum(theirs, ours), np.minimum(theirs, ours))
+        # Where both texts have their numbers, those may be all that tells them apart.
+        copies = (shares >= _MIN_SHARE) & ~(self.stripped[samples] & has_numbers)
+        return map(Original, self.rows[samples[copies]].tolist(), shares[copies].tolist())
+
+    def _hits(self, hashes: Hashes) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+        """The samples that hold any of the hashes, and how many each holds."""
+        known, owners = self._by_hash
+        starts = known.searchsorted(hashes)
+        counts = known.searchsorted(hashes, "right") - starts
+        places = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
+        return np.unique(owners[places], return_counts=True)
+
+    @cached_property
+    def _ends(self) -> NDArray[np.intp]:
+        return np.minimum(self.sizes, _SAMPLE).cumsum(dtype=np.intp)
+
+    @cached_property
+    def _by_hash(self) -> tuple[Hashes, NDArray[np.uint32]]:
+        owners = np.arange(len(self.sizes), dtype=np.uint32).repeat(np.minimum(self.sizes, _SAMPLE))
+        order = self.samples.argsort()
+        return self.samples[order], owners[order]
+
+
+def _forms(title: str, abstract: str) -> Iterator[_Form]:
+    """With its numbers if it has kept them, and without. Each after the title, and alone."""
+    plain = [_plain(title), _plain(abstract)]
+    without = [_DIGITS.sub(" ", _NUMBER_MASK.sub(" ", part)) for part in plain]
+    has_numbers = without != plain and not any(map(_NUMBER_MASK.search, plain))
+    for parts in (plain, without) if has_numbers else (without,):
+        stripped = has_numbers and parts is without
+        title_words, words = (_word_hashes(part) for part in parts)
+        if len(words):
+            yield _Form(_run_hashes(np.concatenate([title_words, words])), True, stripped)
+            if len(title_words):
+                yield _Form(_run_hashes(words), False, stripped)
+
+
+def _plain(text: str) -> str:
+    unaccented = _ACCENT.sub("", unicodedata.normalize("NFKD", html.unescape(text)))
+    return _TOKENISERS_MARK.sub(" ", unaccented.casefold())
+
+
+def _word_hashes(text: str) -> NDArray[np.uint64]:
+    return np.fromiter(map(crc32, map(str.encode, tokens(text))), np.uint64)
+
+
+def _run_hashes(words: NDArray[np.uint64]) -> Hashes:
+    """A text of less than a run's words is one run."""
+    length = min(len(words), _RUN_WORDS)
+    count = len(words) - length + 1
+    weighted = [words[place : place + count] * _WEIGHTS[place] for place in range(length)]
+    return np.unique((np.sum(weighted, axis=0) >> 32).astype(np.uint32))
