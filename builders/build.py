@@ -1,10 +1,12 @@
-"""`build`: map each segment, reduce without the texts, write the dataset."""
+"""`build`: parse each segment, learn the sources' habits, clean, reduce and write the dataset."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from kpcorpus.builders.pipeline import safeguards
+from kpcorpus.builders.pipeline.learn import learn_habits
 from kpcorpus.builders.pipeline.map import map_segments
+from kpcorpus.builders.pipeline.parse import parse_segments
 from kpcorpus.builders.pipeline.reduce import reduce_records
 from kpcorpus.builders.pipeline.shrinkage import limit_shrinking, remember_settings
 from kpcorpus.builders.pipeline.workers import start_workers
@@ -50,8 +52,10 @@ def build(
         start_workers(workers, scheduler, progress) as pool,
         open_workspace(corpus, threads=workers) as work,
     ):
-        mapped = map_segments(work, pool)
-        prune_cache(work, used={segment.digest for segment in mapped.values()})
+        parsed = parse_segments(work, pool)
+        learn_habits(work, parsed)
+        mapped = map_segments(work, parsed, pool)
+        prune_cache(work, {segment.digest for segment in (*parsed.values(), *mapped.values())})
         credentials = reduce_records(work, mapped)
         safeguards.log_internal_errors(work)
         safeguards.require_rows(work)

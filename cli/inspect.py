@@ -114,6 +114,10 @@ def print_inspection(inspection: Inspection) -> None:
         terminal.say(f"Kept, in the split {inspection.split}")
     if inspection.record:
         _print_record(inspection.record)
+        if inspection.habits:
+            terminal.say("\nHabits of its source")
+        for found in inspection.habits:
+            _print_field(found.habit, f"“{found.value}”, in {found.records:,} records")
         terminal.say("\nChanges" if inspection.changes else "\nNo changes")
     for change in inspection.changes:
         _print_field(change.rule, f"{change.field} {_edit(change)}")

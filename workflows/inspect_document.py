@@ -7,9 +7,11 @@ from pathlib import Path
 import duckdb
 
 from kpcorpus.builders.cleaning.documents import Change, Cleaned
-from kpcorpus.builders.pipeline.cache import Mapped
-from kpcorpus.builders.pipeline.candidates import Outcome, clean_record, parse_capture
-from kpcorpus.builders.pipeline.map import map_segments
+from kpcorpus.builders.pipeline.cache import Parsed
+from kpcorpus.builders.pipeline.candidates import Outcome, clean_record
+from kpcorpus.builders.pipeline.learn import learn_habits
+from kpcorpus.builders.pipeline.map import map_segments, plan_mapping
+from kpcorpus.builders.pipeline.parse import parse_segments
 from kpcorpus.builders.pipeline.reduce import reduce_records
 from kpcorpus.builders.pipeline.site_labels import labels_by_source
 from kpcorpus.builders.pipeline.workers import start_workers
@@ -34,6 +36,13 @@ class InspectedRow:
 
 
 @dataclass(frozen=True)
+class InspectedHabit:
+    habit: str  # its name in stats.json and in the settings
+    value: str
+    records: int  # of the source, that show it
+
+
+@dataclass(frozen=True)
 class Inspection:
     """`abstracts`, `keyphrases` and `rows` are as cleaned, before any row is filtered."""
 
@@ -47,6 +56,7 @@ class Inspection:
     abstracts: tuple[str, ...]
     keyphrases: tuple[str, ...]  # also those in a language that has no abstract
     rows: tuple[InspectedRow, ...]
+    habits: tuple[InspectedHabit, ...] = ()  # those of its source that the record shows
 
 
 def inspect_document(
@@ -70,7 +80,9 @@ def inspect_document(
 def _inspect(corpus: Corpus, name: str, progress: Progress) -> Inspection:
     with open_workspace(corpus) as work:
         with start_workers(None, None, progress) as workers:
-            mapped = map_segments(work, workers)
+            parsed = parse_segments(work, workers)
+            learn_habits(work, parsed)
+            mapped = map_segments(work, parsed, workers)
         record = _find(work, name, reduce_records(work, mapped))
         [(document, source, locator, url, split, reason, detail, *place)] = work.query(
             """SELECT document, source, locator, url, split, reason, detail,
@@ -78,7 +90,9 @@ def _inspect(corpus: Corpus, name: str, progress: Progress) -> Inspection:
                FROM records WHERE id = $id""",
             id=record,
         )
-        outcome = Outcome(locator) if None in place else _map_again(corpus, mapped, source, *place)
+        outcome, habits = (
+            (Outcome(locator), ()) if None in place else _map_again(work, parsed, *place)
+        )
         labels = labels_by_source(work)[source]
         query = "SELECT language, reason FROM candidate_rows WHERE id = $id AND reason NOT NULL"
         removed = dict(work.query(query, id=record))
@@ -109,6 +123,7 @@ def _inspect(corpus: Corpus, name: str, progress: Progress) -> Inspection:
             )
             for row in cleaned.rows
         ),
+        habits=habits,
     )
 
 
@@ -143,8 +158,20 @@ def _find(work: Workspace, typed: str, credentials: Credentials) -> int:
 
 
 def _map_again(
-    corpus: Corpus, mapped: Mapped, name: str, segment: int, position: int, ordinal: int
-) -> Outcome:
-    [source] = (source for source in corpus.settings.sources if source.name == name)
-    capture, recipe = mapped[segment].raw.capture_at(position), corpus.settings.steps
-    return clean_record(list(parse_capture(capture, recipe, source))[ordinal], recipe, source)
+    work: Workspace, parsed: Parsed, segment: int, *place: int
+) -> tuple[Outcome, tuple[InspectedHabit, ...]]:
+    [task] = plan_mapping(work, {segment: parsed[segment]})
+    record = next(
+        each for each in parsed[segment].records() if (each.position, each.ordinal) == place
+    )
+    habits = task.habits_of(record)
+    shown = work.query(
+        """SELECT habit, text, records FROM habits
+           WHERE source = $source AND publisher = $publisher AND habit NOT NULL
+               AND trait IN (SELECT unnest($traits::UBIGINT[])) ORDER BY ALL""",
+        source=record.source,
+        publisher=record.publisher,
+        traits=list(habits.found),
+    )
+    outcome = clean_record(record.outcome, task.recipe, task.sources[record.source], habits)
+    return outcome, tuple(InspectedHabit(*cells) for cells in shown)

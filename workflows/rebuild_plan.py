@@ -162,6 +162,7 @@ def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> d
         table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
         table["landing_pages"] = source.landing_pages
     table = {"name": source.name, **table, "delay": overrides.delay, "separator": source.separator}
+    table["ignore_patterns"] = list(source.ignore_patterns) or None
     return {key: value for key, value in table.items() if value is not None}
 
 

@@ -33,6 +33,7 @@ class Row:
     title: str
     abstract: str
     keyphrases: tuple[Keyphrase, ...]
+    title_language: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,7 @@ class Cleaned:
     keyphrases: tuple[str, ...]  # all of them, also those in a language that has no row
     changes: tuple[Change, ...] = ()
     headings: tuple[str, ...] = ()  # removed here, yet counted in the search for site labels
+    categories: tuple[str, ...] = ()  # the record's own, and the classifications that were removed
     drop: Drop | None = None  # where a recipe counts a record under a reason of its own
 
     def removals(self, field: Field) -> dict[str, int]:

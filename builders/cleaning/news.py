@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
+from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits
 from kpcorpus.builders.cleaning.languages import language_of
 from kpcorpus.builders.cleaning.plain_text import plain_text
+from kpcorpus.builders.cleaning.titles import title_language
+from kpcorpus.config.habits import Habit
 from kpcorpus.records import Record, Subject, Text
 
 
-def clean_news(record: Record, separator: str | None) -> Cleaned:
+def clean_news(record: Record, separator: str | None, habits: Habits = NO_HABITS) -> Cleaned:
     """Plain text, names with their commas, and each keyphrase once."""
     changes: list[Change] = []
     title = plain_text("title", _first(record.titles), changes)
@@ -22,29 +25,39 @@ def clean_news(record: Record, separator: str | None) -> Cleaned:
         text, *variants = _distinct(forms) or [""]
         if not text:
             changes.append(Change("keyphrase", "empty", subject.value))
+        elif habits.has(Habit.SITE_LABELS, text):
+            changes.append(Change("keyphrase", "site_label", text))
         elif text.casefold() in keyphrases:
             changes.append(Change("keyphrase", "repeated", text))
         else:
             keyphrases[text.casefold()] = Keyphrase(text, tuple(variants))
-    return _cleaned(title, body, keyphrases.values(), changes)
+    return _cleaned(record, title, body, keyphrases.values(), changes)
 
 
-def clean_as_kptimes(record: Record, separator: str | None) -> Cleaned:
+def clean_as_kptimes(record: Record, separator: str | None, habits: Habits = NO_HABITS) -> Cleaned:
     """As in the KPTimes paper: a body of one line, and names as listed, as in "Romney Mitt"."""
     keyphrases = (
         Keyphrase(subject.without_commas or subject.value, subject.variants)
         for subject in _unpacked(record.subjects, separator)
     )
     body = " ".join(_first(record.descriptions).split())
-    return _cleaned(_first(record.titles), body, keyphrases, ())
+    return _cleaned(record, _first(record.titles), body, keyphrases, ())
 
 
 def _cleaned(
-    title: str, body: str, keyphrases: Iterable[Keyphrase], changes: Iterable[Change]
+    record: Record,
+    title: str,
+    body: str,
+    keyphrases: Iterable[Keyphrase],
+    changes: Iterable[Change],
 ) -> Cleaned:
     kept = tuple(keyphrases)
-    rows = (Row(language_of(body), title, body, kept),) if any(map(str.isalpha, body)) else ()
-    return Cleaned(rows, tuple(keyphrase.text for keyphrase in kept), tuple(changes))
+    rows = []
+    if any(map(str.isalpha, body)):
+        language = language_of(body)
+        rows.append(Row(language, title, body, kept, title_language(title, language)))
+    texts = tuple(keyphrase.text for keyphrase in kept)
+    return Cleaned(tuple(rows), texts, tuple(changes), categories=record.categories)
 
 
 def _first(texts: tuple[Text, ...]) -> str:

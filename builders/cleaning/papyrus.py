@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
+from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits
+from kpcorpus.builders.cleaning.titles import title_language
 from kpcorpus.errors import KpcorpusError, needs_extra
 from kpcorpus.records import Drop, Reason, Record
 
@@ -18,7 +20,7 @@ def require_fasttext() -> None:
         import ftlangdetect  # noqa: F401
 
 
-def clean_as_papyrus(record: Record, separator: str | None) -> Cleaned:
+def clean_as_papyrus(record: Record, separator: str | None, habits: Habits = NO_HABITS) -> Cleaned:
     require_fasttext()
     changes: list[Change] = []
     subjects = []
@@ -33,7 +35,10 @@ def clean_as_papyrus(record: Record, separator: str | None) -> Cleaned:
         for language in _languages_of(subject, abstracts):
             keyphrases[language].append(Keyphrase(subject))
     title = _one_line(record.titles[0].value) if record.titles else ""
-    rows = (Row(code, title, text, tuple(keyphrases[code])) for code, text in abstracts.items())
+    rows = (
+        Row(code, title, text, tuple(keyphrases[code]), title_language(title, *abstracts))
+        for code, text in abstracts.items()
+    )
     # The paper counts a page as without keyphrases before it removes the codes, not after.
     has_only_codes = abstracts and record.subjects and not subjects
     drop = Drop(Reason.TOO_FEW_KEYPHRASES, "only UMI or JEL codes") if has_only_codes else None

@@ -1,6 +1,6 @@
 """From a capture to candidates: parsed and cleaned records, which the reduce may still drop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from traceback import format_exception
@@ -8,8 +8,9 @@ from typing import Any
 
 import msgspec
 
-from kpcorpus.builders.cleaning import CLEANERS
+from kpcorpus.builders.cleaning import CLEANERS, without_ignored
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Cleaned, Row
+from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.parsers import parse
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.sources import Source
@@ -28,6 +29,20 @@ class Outcome:
     cleaned: Cleaned | None = None
     drop: Drop | None = None
     traceback: str | None = None  # of an `internal_error`
+
+    @property
+    def as_far_as_known(self) -> Record:
+        """The record, or what its drop tells of it."""
+        if self.record or not self.drop:
+            return self.record or Record()
+        return Record(identifier=self.drop.identifier, revision=self.drop.revision)
+
+    def subjects_seen(self) -> list[str]:
+        """Each subject as given, and every form that it took in cleaning."""
+        if not self.cleaned:
+            return []
+        edits = (change for change in self.cleaned.changes if change.field == "keyphrase")
+        return [*self.cleaned.keyphrases, *(change.before for change in edits)]
 
     def failed(self, step: str, error: Exception) -> "Outcome":
         """An error costs this record alone, unless it says something about the machine."""
@@ -70,11 +85,12 @@ def parse_capture(capture: Capture, recipe: Recipe, source: Source) -> Iterator[
             )
 
 
-def clean_record(parsed: Outcome, recipe: Recipe, source: Source) -> Outcome:
+def clean_record(parsed: Outcome, recipe: Recipe, source: Source, habits: Habits) -> Outcome:
     if (record := parsed.record) is None:
         return parsed
     try:
-        cleaned = CLEANERS[recipe.name](record, source.separator)
+        cleaned = CLEANERS[recipe.name](record, source.separator, habits)
+        cleaned = without_ignored(cleaned, habits)
         return Outcome(parsed.locator, record, cleaned, cleaned.drop or _unusable(record, cleaned))
     except Exception as error:
         return parsed.failed("cleaning", error)
@@ -98,19 +114,25 @@ def make_candidate(
     record: Record, cleaned: Cleaned, words: list[list[str]], captured_at: datetime
 ) -> Candidate:
     """`words` holds the tokens of each row's abstract."""
-    texts = {
-        row.language: SearchedText(row.language, row.title, row.abstract, own)
-        for row, own in zip(cleaned.rows, words, strict=True)
-    }
+    metadata = {name: getattr(record, name) for name in RECORD_COLUMNS}
     return Candidate(
-        [_candidate_row(row, texts) for row in cleaned.rows],
+        candidate_rows(cleaned.rows, words),
         subjects=cleaned.keyphrases + cleaned.headings,
         removed_keyphrases=cleaned.removals("keyphrase"),
         removed_abstracts=cleaned.removals("abstract"),
         keyword_lists=sum(change.rule == KEYWORD_LIST_RULE for change in cleaned.changes),
-        metadata={name: getattr(record, name) for name in RECORD_COLUMNS},
+        metadata=metadata | {"categories": cleaned.categories},
         captured_at=captured_at,
     )
+
+
+def candidate_rows(rows: Sequence[Row], words: list[list[str]]) -> list[CandidateRow]:
+    """All the rows of one document, with where each keyphrase is absent."""
+    texts = {
+        row.language: SearchedText(row.language, row.title, row.abstract, own)
+        for row, own in zip(rows, words, strict=True)
+    }
+    return [_candidate_row(row, texts) for row in rows]
 
 
 def _candidate_row(row: Row, texts: dict[str, SearchedText]) -> CandidateRow:
@@ -126,4 +148,6 @@ def _candidate_row(row: Row, texts: dict[str, SearchedText]) -> CandidateRow:
     }
     absences[row.language] = own
     words = len(row.abstract.split())
-    return CandidateRow(row.language, row.title, row.abstract, words, variants, absences)
+    return CandidateRow(
+        row.language, row.title, row.abstract, words, variants, absences, row.title_language
+    )

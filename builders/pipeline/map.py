@@ -1,169 +1,166 @@
-"""Map: each segment that is not cached becomes candidate documents and an index of them."""
+"""Map: each parsed segment is cleaned, with the habits that its records show, into candidates."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, islice
-from operator import attrgetter
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any, BinaryIO
 
 import msgspec
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped, MappedSegment, code_digest
-from kpcorpus.builders.pipeline.candidates import (
-    Outcome,
-    clean_record,
-    make_candidate,
-    parse_capture,
+from kpcorpus.builders.cleaning.habits.traits import Habits, matches
+from kpcorpus.builders.cleaning.plain_text import normalise
+from kpcorpus.builders.pipeline.cache import (
+    FILTERED_FIELDS,
+    INDEX_SCHEMA,
+    Mapped,
+    MappedSegment,
+    Parsed,
+    ParsedRecord,
+    cache_key,
+    code_digest,
+    not_cached,
 )
+from kpcorpus.builders.pipeline.candidates import Outcome, clean_record, make_candidate
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.config.habits import Habit
 from kpcorpus.config.recipes import Recipe
-from kpcorpus.config.sources import Source, WebSource
-from kpcorpus.errors import KpcorpusError
+from kpcorpus.config.sources import Source
 from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
-from kpcorpus.records import Capture, Record
-from kpcorpus.store.ledger import Ledger, open_ledger
-from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture
-from kpcorpus.store.upkeep import distrust
 from kpcorpus.text.fingerprints import fingerprint, label_fingerprint, minhash_bands
 from kpcorpus.text.matching import tokens
 
 _log = get_logger(__name__)
 
-_BATCH_CAPTURES = 100
-_PACING = WebSource.model_fields.keys() - Source.model_fields.keys()
-# These say when and which records are fetched, or what the reduce does, and not how one is read.
-_NOT_MAPPED = {*_PACING, "ids", "from_", "to", "split", "ignore_keyphrases"}
-_ENTRY_CELLS = attrgetter(
-    "source", "locator", "key", "first_crawl", "segment", "position", "reason", "error"
-)
+_BATCH_RECORDS = 100
+_TITLE_CHARACTERS = 200
+_QUICKLY_REVISED = 16  # segments, which one process revises before a pool has started
 _Line = dict[str, Any]  # of the index
+_Found = dict[tuple[str, str], dict[int, Habit | None]]  # by source and publisher
 
 
 @dataclass(frozen=True)
 class SegmentTask:
     recipe: Recipe
-    sources: dict[str, Source]  # those to read, by name
+    sources: dict[str, Source]
+    found: _Found  # the habits that bear on the segment
     code_digest: str
     output: MappedSegment
 
-
-def map_segments(work: Workspace, workers: Workers) -> Mapped:
-    """Load the ledger into the table `entries`, and see that its segments are mapped."""
-    with open_ledger(work.corpus.raw) as ledger:
-        ledger.database.execute("BEGIN")  # one view of it, since `inspect` holds no lock
-        entries = (ledger.entries(source.name) for source in work.corpus.settings.sources)
-        work.insert("entries", map(_ENTRY_CELLS, chain.from_iterable(entries)))
-        tasks = list(_plan(work, ledger))
-        ledger.database.rollback()
-        segments = [task.output.raw for task in tasks]
-        try:
-            for segment in segments:
-                if not segment.looks_untouched():
-                    segment.require_intact()
-            workers.run("Reading segments", map_segment, _not_cached(tasks, workers))
-        except DamagedSegmentError:
-            current = {segment.id for segment in ledger.segments() if segment.length}
-            if all(segment.id in current for segment in segments):  # else `compact` moved them
-                for segment in segments:
-                    distrust(ledger, segment)
-            raise
-    return {task.output.raw.id: task.output for task in tasks}
+    def habits_of(self, record: ParsedRecord) -> Habits:
+        """Only those among its own traits, so that no other finding can change the record."""
+        found = self.found.get((record.source, record.publisher), {})
+        own = {trait: found[trait] for trait in record.traits if trait in found} if found else {}
+        return Habits(own, self.sources[record.source].ignore_patterns)
 
 
-def _plan(work: Workspace, ledger: Ledger) -> Iterator[SegmentTask]:
+def map_segments(work: Workspace, parsed: Parsed, workers: Workers) -> Mapped:
+    tasks = {task.output: task for task in plan_mapping(work, parsed)}
+    pending = not_cached(list(tasks), workers)
+    is_few = len(pending) <= _QUICKLY_REVISED
+    is_light = is_few and sum(output.with_other_habits() is None for output in pending) < 2
+    _log.info("Cleaning %d of %d segments, for new records or habits.", len(pending), len(tasks))
+    workers.run("Cleaning", map_segment, [tasks[output] for output in pending], is_light=is_light)
+    return {output.raw.id: output for output in tasks}
+
+
+def plan_mapping(work: Workspace, parsed: Parsed) -> Iterator[SegmentTask]:
     folder = work.corpus.cache.resolve() / "mapped"
     folder.mkdir(exist_ok=True)
     configured = {source.name: source for source in work.corpus.settings.sources}
-    used = dict(work.query("SELECT segment, list(DISTINCT source) FROM entries GROUP BY segment"))
-    for segment in ledger.segments():
-        if segment.id in used:
-            sources = {name: configured[name] for name in sorted(used[segment.id])}
-            raw = replace(segment, folder=segment.folder.resolve())
-            output = MappedSegment(raw, folder, _cache_key(segment, work.recipe, sources))
-            yield SegmentTask(work.recipe, sources, code_digest(), output)
+    found = _habits_by_segment(work)
+    for number, segment in parsed.items():
+        sources = {name: configured[name] for name in segment.sources}
+        key = cache_key(segment.digest, work.recipe, sources.values())
+        habits = hashlib.sha256(repr(found[number]).encode()).hexdigest()[:32]
+        output = MappedSegment(segment.raw, folder, f"{key}-{habits}", segment)
+        yield SegmentTask(work.recipe, sources, found[number], code_digest(), output)
 
 
-def _cache_key(segment: Segment, recipe: Recipe, sources: dict[str, Source]) -> str:
-    settings = [source.model_dump_json(exclude=_NOT_MAPPED) for source in sources.values()]
-    inputs = segment.sha256, recipe.name, settings, code_digest()
-    return hashlib.sha256(repr(inputs).encode()).hexdigest()
-
-
-def _not_cached(tasks: list[SegmentTask], workers: Workers) -> list[SegmentTask]:
-    """The largest first, so that the workers finish together."""
-    outputs = [task.output for task in tasks]
-    whole = workers.run("Checking the cache", MappedSegment.is_whole, outputs, is_light=True)
-    pending = [task for task, is_whole in zip(tasks, whole, strict=True) if not is_whole]
-    _log.info(
-        "Reusing %d unchanged segments from the cache, and mapping %d that it lacks for these "
-        "captures, settings and code (%.12s).",
-        *(len(tasks) - len(pending), len(pending), code_digest()),
-    )
-    return sorted(pending, key=lambda task: -task.output.raw.length)
+def _habits_by_segment(work: Workspace) -> defaultdict[int, _Found]:
+    found: defaultdict[int, _Found] = defaultdict(dict)
+    if work.count("SELECT count(*) FROM habits"):  # spares a pass over the indexes
+        for segment, source, publisher, trait, habit in work.query(
+            """SELECT DISTINCT segment, source, publisher, trait, habit
+               FROM (SELECT segment, source, publisher, unnest(traits) AS trait FROM parsed)
+               JOIN habits USING (source, publisher, trait) ORDER BY ALL"""
+        ):
+            found[segment].setdefault((source, publisher), {})[trait] = habit and Habit(habit)
+    return found
 
 
 def map_segment(task: SegmentTask) -> None:
-    if task.code_digest != code_digest() or not task.output.folder.is_dir():
-        raise KpcorpusError(
-            "A worker has other versions of kpcorpus, its libraries or its parsers, or does not "
-            f"see {task.output.folder}. Give every worker the same environment and folder."
-        )
-    wanted = (stored for stored in task.output.raw.captures() if stored.source in task.sources)
-    index = []
-    with replacing_file(task.output.candidates) as draft, draft.open("wb") as candidates:
-        while batch := list(islice(wanted, _BATCH_CAPTURES)):
+    task.output.require_same_setup(task.code_digest)
+    records, earlier = task.output.parsed.records(), _earlier_lines(task.output)
+    index: list[_Line] = []
+    with replacing_file(task.output.content) as draft, draft.open("wb") as candidates:
+        while batch := [
+            (record, next(earlier, None)) for record in islice(records, _BATCH_RECORDS)
+        ]:
             index += _map_batch(batch, task, candidates)
-    with replacing_file(task.output.index) as draft, draft.open("wb") as file:
-        pq.write_table(pa.Table.from_pylist(index, INDEX_SCHEMA), file, use_dictionary=False)
-    task.output.seal()
+    task.output.seal(pa.Table.from_pylist(index, INDEX_SCHEMA))
 
 
-def _map_batch(batch: list[StoredCapture], task: SegmentTask, candidates: BinaryIO) -> list[_Line]:
+def _earlier_lines(output: MappedSegment) -> Iterator[_Line]:
+    """The index from before the habits changed, with each line's `candidate`."""
+    if earlier := output.with_other_habits():
+        content = earlier.content.read_bytes()
+        for line in earlier.read_index().to_pylist():
+            start, size = line["start"], line["size"]
+            yield line | {"candidate": size and content[start : start + size]}
+
+
+def _map_batch(
+    batch: list[tuple[ParsedRecord, _Line | None]], task: SegmentTask, file: BinaryIO
+) -> Iterator[_Line]:
     """A stage at a time, which keeps its code and tables in the processor's caches."""
-    parsed = [
-        (stored, ordinal, outcome)
-        for stored in batch
-        for ordinal, outcome in enumerate(
-            parse_capture(stored.capture, task.recipe, task.sources[stored.source])
-        )
-    ]
-    cleaned = [
-        (stored, ordinal, clean_record(outcome, task.recipe, task.sources[stored.source]))
-        for stored, ordinal, outcome in parsed
-    ]
-    return [
-        {"position": stored.position, "ordinal": ordinal}
-        | _identity(outcome, stored.capture)
-        | _store(outcome, stored.capture, candidates)
-        for stored, ordinal, outcome in cleaned
-    ]
+    cleaned: list[tuple[ParsedRecord, _Line, Outcome | None]] = []
+    for record, earlier in batch:
+        habits = task.habits_of(record)
+        own = fingerprint(repr(habits.found))
+        if earlier and earlier["habits"] == own:
+            cleaned.append((record, earlier, None))
+        else:
+            source = task.sources[record.source]
+            outcome = clean_record(record.outcome, task.recipe, source, habits)
+            cleaned.append((record, {"habits": own} | _described(record, outcome, source), outcome))
+    for record, line, new in cleaned:
+        if new:
+            line |= _candidate(new, record)
+        if candidate := line.pop("candidate", None):
+            line |= {"start": file.tell(), "size": file.write(candidate)}
+        yield line
 
 
-def _identity(outcome: Outcome, capture: Capture) -> _Line:
-    drop = outcome.drop
-    record = outcome.record or (
-        Record(identifier=drop.identifier, revision=drop.revision) if drop else Record()
-    )
-    # The address of a reply that holds records is not the address of any of them.
-    is_part = outcome.locator != capture.locator
-    own_locator = outcome.locator if is_part else None
+def _described(parsed: ParsedRecord, outcome: Outcome, source: Source) -> _Line:
+    """What the reduce knows of any record, dropped or not."""
+    record, cleaned = outcome.as_far_as_known, outcome.cleaned
+    title = record.titles[0].value if record.titles else ""
+    subjects = (*cleaned.keyphrases, *cleaned.headings) if cleaned else ()
+    seen = outcome.subjects_seen() if source.ignore_patterns else []
     return {
-        "locator": outcome.locator if capture.harvested else None,
-        "is_part": is_part,
-        "key": record.handle or record.identifier or record.url or own_locator,
-        "url": record.url if is_part or capture.harvested else capture.url or record.url,
+        "position": parsed.position,
+        "ordinal": parsed.ordinal,
+        "locator": parsed.locator,
+        "is_part": parsed.is_part,
+        "key": parsed.key,
+        "url": parsed.url,
         "revision_of": record.revision and record.revision.of,
         "revision": record.revision and record.revision.order,
+        "title": " ".join(normalise(title).split())[:_TITLE_CHARACTERS] or None,
+        **{name: getattr(record, name) for name in (*FILTERED_FIELDS, "opt_out")},
+        "own_site": not parsed.publisher and not record.database,
+        "ignored_by": [pattern for pattern in source.ignore_patterns if matches(pattern, seen)],
+        "subjects": sorted(set(map(label_fingerprint, subjects))),
     }
 
 
-def _store(outcome: Outcome, capture: Capture, file: BinaryIO) -> _Line:
-    """Why the record is dropped, or else its fingerprints and its candidate's place in the file."""
+def _candidate(outcome: Outcome, parsed: ParsedRecord) -> _Line:
+    """Why the record is dropped, or else its candidate and its rows' fingerprints."""
     if drop := outcome.drop:
         return {"reason": drop.reason, "detail": drop.detail, "traceback": outcome.traceback}
     record, cleaned = outcome.record, outcome.cleaned
@@ -171,9 +168,8 @@ def _store(outcome: Outcome, capture: Capture, file: BinaryIO) -> _Line:
     assert cleaned is not None
     try:
         words = [tokens(row.abstract) for row in cleaned.rows]
-        candidate = make_candidate(record, cleaned, words, capture.captured_at)
+        candidate = make_candidate(record, cleaned, words, parsed.captured_at)
         encoded = msgspec.msgpack.encode(candidate)
-        subjects = sorted(set(map(label_fingerprint, candidate.subjects)))
         rows = [
             {
                 "language": row.language,
@@ -184,5 +180,5 @@ def _store(outcome: Outcome, capture: Capture, file: BinaryIO) -> _Line:
             for row, own_words in zip(cleaned.rows, words, strict=True)
         ]
     except Exception as error:
-        return _store(outcome.failed("indexing", error), capture, file)
-    return {"start": file.tell(), "size": file.write(encoded), "subjects": subjects, "rows": rows}
+        return _candidate(outcome.failed("indexing", error), parsed)
+    return {"candidate": encoded, "rows": rows}

@@ -1,16 +1,14 @@
 """Reduce: deciding from fingerprints which records stay. tables.sql describes its tables."""
 
-import glob
-
-import pyarrow.parquet as pq
-
 from kpcorpus.builders.pipeline import duplicates
 from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW, drop_emptied_documents
+from kpcorpus.builders.pipeline.learn import is_learned
 from kpcorpus.builders.pipeline.revisions import replace_earlier_revisions
 from kpcorpus.builders.pipeline.site_labels import find_site_labels
 from kpcorpus.builders.pipeline.splits import assign_splits
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.config.habits import Habit
 from kpcorpus.credentials import MAY_HOLD_CREDENTIAL, Credentials, find_credentials
 from kpcorpus.dataset.release import Release, read_list
 from kpcorpus.limits import MAX_ADDRESS_CHARACTERS
@@ -76,21 +74,22 @@ def reduce_records(work: Workspace, mapped: Mapped) -> Credentials:
 
 def load_records(work: Workspace, mapped: Mapped) -> None:
     """Fill `records`, and make the view `fingerprints` of the candidates among them."""
-    _open_indexes(work, mapped)
+    indexes = {segment: output.index for segment, output in mapped.items()}
+    work.open_indexes("mapped", INDEX_SCHEMA, indexes)
     work.execute(_CURRENT_VERSIONS)
     work.execute(_SHARE_FAILURES)
     work.execute(_DROP_LONG_ADDRESSES)
     replace_earlier_revisions(work)
     work.execute(
         """CREATE VIEW fingerprints AS
-           SELECT id, source, document, subjects, rows
+           SELECT id, source, document, own_site, subjects, rows
            FROM mapped JOIN records USING (segment, position, ordinal)
            WHERE mapped.reason IS NULL"""
     )
     work.insert(
         "sources",
         (
-            (source.name, source.split, source.ignore_keyphrases is None)
+            (source.name, source.split, is_learned(work, source, Habit.SITE_LABELS))
             for source in work.corpus.settings.sources
         ),
     )
@@ -98,17 +97,6 @@ def load_records(work: Workspace, mapped: Mapped) -> None:
         folder = work.corpus.resolve(work.corpus.settings.build.release or "")
         for split in work.release.splits:
             work.insert("listed", ((line.document, split) for line in read_list(folder, split)))
-
-
-def _open_indexes(work: Workspace, mapped: Mapped) -> None:
-    empty = work.scratch / "empty.parquet"  # gives the columns when nothing was captured
-    pq.write_table(INDEX_SCHEMA.empty_table(), empty)
-    paths = [str(empty), *(str(segment.index) for segment in mapped.values())]
-    work.insert("indexes", ((segment, place) for place, segment in enumerate(mapped, start=1)))
-    work.database.read_parquet(
-        [glob.escape(path) for path in paths], hive_partitioning=False
-    ).select("*, file_index").create_view("index_files")
-    work.execute("CREATE VIEW mapped AS FROM index_files JOIN indexes USING (file_index)")
 
 
 def remove_credentials(work: Workspace) -> Credentials:

@@ -1,5 +1,6 @@
 """What keeps a build from failing quietly: an error if there are no rows, and warnings."""
 
+from kpcorpus.builders.pipeline.site_labels import unmatched_entries
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.builders.pipeline.write import write_dropped
 from kpcorpus.credentials import redacted
@@ -35,7 +36,7 @@ def require_rows(work: Workspace) -> None:
 
 
 def warnings(work: Workspace) -> tuple[str, ...]:
-    found = _sources_without_rows(work)
+    found = [*_sources_without_rows(work), *unmatched_entries(work)]
     found += [
         f"`exclude_documents` names {redacted(document)!r}, but no record has that `document`."
         for (document,) in work.query(

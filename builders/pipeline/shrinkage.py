@@ -155,7 +155,7 @@ def _edit_that_explains(loss: _Loss, old: _Snapshot, new: _Snapshot) -> str | No
     if loss.is_gone:
         able |= {key for key in origin & _RANGES if _leaves_out(key, loss, old_source, source)}
     elif loss.reason not in (Reason.UNAVAILABLE, Reason.INTERNAL_ERROR):
-        able.add("name")  # of the recipe
+        able |= {"name", "habits", "ignore_patterns"}  # the name is the recipe's
     if loss.reason == Reason.IN_OUTSIDE_TEST_SET:
         able.add("exclude")
     if loss.reason in (Reason.DUPLICATE, Reason.NEAR_DUPLICATE):

@@ -1,13 +1,14 @@
 """Site labels: subjects that a site adds to most of its records, and that are no keyphrases."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
+from kpcorpus.builders.cleaning.habits.labels import MIN_SOURCE_RECORDS
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.builders.pipeline.cache import Mapped
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.config.habits import Habit
 from kpcorpus.text.fingerprints import label_fingerprint
-
-MIN_DOCUMENTS = 20
 
 
 def find_site_labels(work: Workspace) -> None:
@@ -18,39 +19,50 @@ def find_site_labels(work: Workspace) -> None:
             ((source.name, int(label, 16)) for source in released for label in source.site_labels),
         )
         return
+    _search(work)
     work.insert(
         "site_labels",
         {
-            (source.name, label_fingerprint(spelling))
+            (source.name, label)
             for source in work.corpus.settings.sources
             for keyphrase in source.ignore_keyphrases or ()
-            for spelling in _spellings(keyphrase)
+            for label in _fingerprints(keyphrase)
         },
     )
-    if work.recipe.site_labels:
+
+
+def _search(work: Workspace) -> None:
+    """Among the keyphrases as they are after cleaning, which may differ from what was learned."""
+    work.execute(
+        f"""INSERT INTO site_labels
+            WITH firsts AS (
+                SELECT min(id) AS id FROM records JOIN sources USING (source)
+                WHERE reason IS NULL AND seeks_labels GROUP BY document
+            ), uses AS (
+                SELECT source, label, count(*) AS uses
+                FROM (SELECT source, unnest(subjects) AS label
+                      FROM fingerprints SEMI JOIN firsts USING (id) WHERE own_site)
+                GROUP BY ALL
+            ), sizes AS (
+                SELECT source, count(*) AS size FROM records SEMI JOIN firsts USING (id)
+                GROUP BY source
+            )
+            SELECT source, label FROM uses JOIN sizes USING (source)
+            WHERE size >= {MIN_SOURCE_RECORDS} AND 2 * uses > size"""
+    )
+    for source, text in work.query("SELECT source, text FROM habits WHERE habit IS NULL"):
         work.execute(
-            f"""INSERT INTO site_labels
-                WITH firsts AS (
-                    SELECT min(id) AS id FROM records JOIN sources USING (source)
-                    WHERE reason IS NULL AND seeks_labels GROUP BY document
-                ), uses AS (
-                    SELECT source, label, count(*) AS uses
-                    FROM (SELECT source, unnest(subjects) AS label
-                          FROM fingerprints SEMI JOIN firsts USING (id))
-                    GROUP BY ALL
-                ), sizes AS (
-                    SELECT source, count(*) AS size FROM records SEMI JOIN firsts USING (id)
-                    GROUP BY source
-                )
-                SELECT source, label FROM uses JOIN sizes USING (source)
-                WHERE size >= {MIN_DOCUMENTS} AND 2 * uses > size"""
+            "DELETE FROM site_labels WHERE source = $source AND label = $label",
+            source=source,
+            label=label_fingerprint(text),
         )
 
 
-def _spellings(typed: str) -> set[str]:
+def _fingerprints(typed: str) -> set[int]:
     """What a person types may differ from the source in its accents' encoding or apostrophes."""
     plain = normalise(typed)
-    return {typed, plain, plain.replace("'", "’"), plain.replace("’", "'")}
+    spellings = typed, plain, plain.replace("'", "’"), plain.replace("’", "'")
+    return set(map(label_fingerprint, spellings))
 
 
 def labels_by_source(work: Workspace) -> dict[str, frozenset[int]]:
@@ -61,16 +73,48 @@ def labels_by_source(work: Workspace) -> dict[str, frozenset[int]]:
 
 def spell_site_labels(work: Workspace, mapped: Mapped) -> dict[str, list[str]]:
     """Each source's labels, as spelt in the first document that has them."""
-    spelt = defaultdict(list)
-    if not work.count("SELECT count(*) FROM site_labels"):  # spares a pass over the indexes
-        return {}
-    for source, label, segment, start, size in work.query(
-        """SELECT records.source, label, segment, start, size FROM records JOIN (
-               SELECT label, min(id) AS id
-               FROM (SELECT id, source, unnest(subjects) AS label FROM fingerprints)
-               SEMI JOIN site_labels USING (source, label) GROUP BY source, label
-           ) USING (id)"""
-    ):
-        subjects = mapped[segment].read(start, size).subjects
-        spelt[source].append(next(text for text in subjects if label_fingerprint(text) == label))
-    return {source: sorted(labels) for source, labels in sorted(spelt.items())}
+    spelt: dict[str, dict[int, str]] = defaultdict(dict)
+    query = f"SELECT source, text FROM habits WHERE habit = '{Habit.SITE_LABELS}' ORDER BY ALL"
+    for source, text in work.query(query):
+        spelt[source][label_fingerprint(text)] = text
+    if work.count("SELECT count(*) FROM site_labels"):  # spares a pass over the indexes
+        for source, label, segment, start, size in work.query(
+            """SELECT records.source, label, segment, start, size FROM records JOIN (
+                   SELECT label, min(id) AS id
+                   FROM (SELECT id, source, unnest(subjects) AS label FROM fingerprints)
+                   SEMI JOIN site_labels USING (source, label) GROUP BY source, label
+               ) USING (id)"""
+        ):
+            subjects = mapped[segment].read(start, size).subjects
+            spelt[source][label] = next(s for s in subjects if label_fingerprint(s) == label)
+    return {source: sorted(labels.values()) for source, labels in sorted(spelt.items())}
+
+
+def unmatched_entries(work: Workspace) -> Iterator[str]:
+    """A warning for each value in a source's settings that no record of it has."""
+    current = "mapped JOIN records USING (segment, position, ordinal) WHERE source = $source"
+    for source in () if work.release else work.corpus.settings.sources:
+        unmatched = []
+        if source.ignore_keyphrases:
+            typed = {entry: _fingerprints(entry) for entry in source.ignore_keyphrases}
+            query = f"""SELECT DISTINCT label FROM (SELECT unnest(subjects) AS label FROM {current})
+                        SEMI JOIN (FROM site_labels WHERE source = $source) USING (label)"""
+            found = {label for (label,) in work.query(query, source=source.name)}
+            unmatched += [
+                ("ignore_keyphrases", entry) for entry in typed if not typed[entry] & found
+            ]
+        if source.ignore_patterns:
+            query = f"SELECT DISTINCT unnest(ignored_by) FROM {current}"
+            used = {pattern for (pattern,) in work.query(query, source=source.name)}
+            unmatched += [("ignore_patterns", p) for p in source.ignore_patterns if p not in used]
+        unmatched += work.query(
+            """SELECT 'habits.' || habit, typed FROM rulings ANTI JOIN habits USING (source, trait)
+               WHERE source = $source ORDER BY ALL""",
+            source=source.name,
+        )
+        for setting, entry in unmatched:
+            is_pattern = setting == "ignore_keyphrases" and "*" in entry
+            yield (
+                f"`{setting}` of the source {source.name!r} has {entry!r}, which matches nothing."
+                + " Patterns belong in `ignore_patterns`." * is_pattern
+            )

@@ -4,6 +4,16 @@ CREATE TABLE entries (
     segment INTEGER, position BIGINT, reason TEXT, error TEXT
 );
 
+-- What is known of each source, or of each publisher in it. `habit` is null where one is refused.
+CREATE TABLE habits (
+    source TEXT, publisher TEXT, trait UBIGINT, habit TEXT, text TEXT, records INTEGER
+);
+
+-- The word of the settings, for every publisher, or of the release that is being rebuilt.
+CREATE TABLE rulings (
+    source TEXT, publisher TEXT, trait UBIGINT, habit TEXT, holds BOOLEAN, typed TEXT
+);
+
 -- One line for each current record. `reason` stays null as long as the record is in the running.
 CREATE TABLE records (
     id BIGINT,  -- in the order first seen
@@ -42,7 +52,6 @@ CREATE TABLE listed (document TEXT, split TEXT);  -- by the release that is bein
 CREATE TABLE leaked (document TEXT, language TEXT);  -- likewise
 CREATE TABLE papyrus_splits (handle TEXT, split TEXT);
 CREATE TABLE outside_bands (number INTEGER, band UBIGINT);  -- of the texts in `exclude`
-CREATE TABLE indexes (segment INTEGER, file_index UBIGINT);
 CREATE TABLE old_locators (document TEXT, locator TEXT);  -- of the dataset to be replaced
 CREATE TABLE duplicates (id BIGINT, original BIGINT, reason TEXT, detail TEXT);
 

@@ -1,17 +1,19 @@
 """What the steps of a build share: the corpus, a scratch folder and a database of tables.sql."""
 
+import glob
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.corpus import Corpus
@@ -54,6 +56,19 @@ class Workspace:
             columns = [list(column) for column in zip(*batch, strict=True)]
             self.database.from_arrow(pa.table(columns, schema=schema)).insert_into(table)
 
+    def open_indexes(self, view: str, schema: pa.Schema, paths: Mapping[int, Path]) -> None:
+        """Make a view of Parquet files, given by segment, with that as the column `segment`."""
+        empty = self.scratch / f"{view}.parquet"  # gives the columns when nothing was captured
+        pq.write_table(schema.empty_table(), empty)
+        self.execute(f"CREATE TABLE {view}_segments (segment INTEGER, file_index UBIGINT)")
+        self.insert(f"{view}_segments", zip(paths, count(1)))
+        self.database.read_parquet(
+            [glob.escape(str(path)) for path in (empty, *paths.values())], hive_partitioning=False
+        ).select("*, file_index").create_view(f"{view}_files")
+        self.execute(
+            f"CREATE VIEW {view} AS FROM {view}_files JOIN {view}_segments USING (file_index)"
+        )
+
 
 @contextmanager
 def open_workspace(corpus: Corpus, threads: int | None = None) -> Iterator[Workspace]:
@@ -76,10 +91,10 @@ def open_workspace(corpus: Corpus, threads: int | None = None) -> Iterator[Works
 
 
 def prune_cache(work: Workspace, used: set[str]) -> None:
-    """Remove what killed builds left, and the mapped segments whose digest is not `used`."""
+    """Remove what killed builds left, and the cached segments whose digest is not `used`."""
     for folder in work.scratch.parent.glob("work-*"):
         if folder != work.scratch:
             shutil.rmtree(folder, ignore_errors=True)
-    for path in (work.corpus.cache / "mapped").iterdir():
+    for path in (*work.corpus.cache.glob("parsed/*"), *work.corpus.cache.glob("mapped/*")):
         if path.stem not in used:
             path.unlink(missing_ok=True)

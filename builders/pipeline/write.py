@@ -12,6 +12,7 @@ import tomlkit
 from kpcorpus import __version__
 from kpcorpus.builders.pipeline.cache import Mapped
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW
+from kpcorpus.builders.pipeline.learn import habit_stats, released_habits
 from kpcorpus.builders.pipeline.rows import DocumentTally, split_stats
 from kpcorpus.builders.pipeline.shards import Shard, rows_by_language, write_shards
 from kpcorpus.builders.pipeline.site_labels import labels_by_source, spell_site_labels
@@ -86,6 +87,8 @@ def _release(work: Workspace, splits: tuple[str, ...]) -> Release:
                 name=source.name,
                 kind=source.kind,
                 separator=source.separator,
+                ignore_patterns=source.ignore_patterns,
+                habits=released_habits(work, source.name),
                 site_labels=tuple(f"{label:016x}" for label in sorted(labels[source.name])),
                 **source.for_release(),
             )
@@ -101,7 +104,7 @@ def _stats(
     tally = DocumentTally()
     for shard in shards:
         tally.merge(shard.documents)
-    sources = _sources(work, tally)
+    sources = _sources(work, tally, credentials)
     dropped = _total(source.dropped for source in sources.values())
     stats = Stats(
         format_version=FORMAT_VERSION,
@@ -147,7 +150,9 @@ def _leakage(work: Workspace, dropped: dict[str, int], tally: DocumentTally) -> 
     )
 
 
-def _sources(work: Workspace, tally: DocumentTally) -> dict[str, SourceStats]:
+def _sources(
+    work: Workspace, tally: DocumentTally, credentials: Credentials
+) -> dict[str, SourceStats]:
     records = _counts(work, "SELECT source, count(*) FROM records GROUP BY source")
     documents = _counts(work, "SELECT source, count(*) FROM documents GROUP BY source")
     dropped: dict[str, dict[str, int]] = defaultdict(dict)
@@ -169,6 +174,7 @@ def _sources(work: Workspace, tally: DocumentTally) -> dict[str, SourceStats]:
             licenses=_largest_first(own.licenses),
             opt_outs=_largest_first(own.opt_outs),
             opted_out=own.opted_out,
+            habits=habit_stats(work, source.name, credentials),
         )
     return sources
 

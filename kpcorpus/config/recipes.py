@@ -24,6 +24,7 @@ class Recipe(BaseModel):
     min_keyphrases: int
     max_keyphrases: int | None = None
     site_labels: bool  # remove subjects that most of a source's documents have
+    learns_habits: bool = False
     duplicates: Duplicates
     keeps_repeats: bool = False  # a joined row lists a keyphrase once for each of its languages
     split_method: Literal["hash", "papyrus-2022"]

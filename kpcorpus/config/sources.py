@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kpcorpus.archived_pages import WAYBACK_MACHINE, start_of
+from kpcorpus.config.habits import HabitSettings
 from kpcorpus.config.validation import Table
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.plugins import Registry
@@ -75,6 +76,8 @@ class Source(Table):
     split: SplitName | None = None
     separator: str | None = None  # "" means that a subject is never a list
     ignore_keyphrases: tuple[str, ...] | None = None  # replaces the search for site labels
+    ignore_patterns: tuple[str, ...] = ()  # shell-style, in any letter case
+    habits: HabitSettings = HabitSettings()
 
     @property
     def origin(self) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Final, Literal
 
 from pydantic import Field, StringConstraints
 
+from kpcorpus.config.habits import Habit
 from kpcorpus.config.settings import RecipeOverrides
 from kpcorpus.config.sources import SourceName, SplitName, WebAddress
 from kpcorpus.config.validation import Table, read_toml
@@ -14,6 +15,11 @@ from kpcorpus.errors import UsageError
 from kpcorpus.text.decoding import text_stream
 
 RELEASE_FILE = "release.toml"
+REFUSED: Final = "refused"  # in place of a habit, where the settings say that a trait is none
+
+Fingerprints = tuple[Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")], ...]
+# By publisher, or under "" for a source as a whole.
+ReleasedHabits = dict[str, dict[Habit | Literal["refused"], Fingerprints]]
 
 
 class ReleasedSource(Table):
@@ -26,8 +32,10 @@ class ReleasedSource(Table):
     landing_pages: bool | None = None
     archive: WebAddress | None = None
     separator: str | None = None
+    ignore_patterns: tuple[str, ...] = ()
     # Fingerprints, so that a release holds no keyphrase.
-    site_labels: tuple[Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")], ...] = ()
+    site_labels: Fingerprints = ()
+    habits: ReleasedHabits | None = None  # version 0.1.0 gave none
 
 
 class Release(Table):

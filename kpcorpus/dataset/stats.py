@@ -1,7 +1,6 @@
 """stats.json: where every record went, and the papers' statistics for each config and split."""
 
 from datetime import datetime
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -18,6 +17,12 @@ class SplitStats(BaseModel):
     variants_percent: float  # rows in which a keyphrase has several forms
 
 
+class HabitStats(BaseModel):
+    value: str
+    records: int  # that show it
+    publisher: str | None = None  # whose habit it is, in a source of news
+
+
 class SourceStats(BaseModel):
     """As for the corpus, `records == documents + sum(dropped.values())`, from format 2 on."""
 
@@ -30,7 +35,7 @@ class SourceStats(BaseModel):
     licenses: dict[str, int] = {}  # documents, by id, `all-rights-reserved` or `unknown`
     opt_outs: dict[str, int] = {}  # documents, by signal
     opted_out: int = 0  # documents with a signal that refuses mining or training
-    habits: dict[str, Any] = {}  # what was learned from its records
+    habits: dict[str, list[HabitStats]] = {}  # the most frequent, by the names in `Habit`
 
 
 class Leakage(BaseModel):

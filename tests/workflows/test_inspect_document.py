@@ -1,5 +1,6 @@
 """`inspect` beside a command that rewrites the files which it reads."""
 
+import shutil
 import sys
 
 import pytest
@@ -41,6 +42,6 @@ def test_the_answer_is_right_once_the_other_command_has_ended(corpus, monkeypatc
 def test_a_command_that_is_in_the_way_is_named(corpus, monkeypatch):
     with Corpus.open(corpus).lock("compact"):
         assert inspect_document(corpus, "9999/2").abstracts == (abstract(2),)
-        after_the_first_map(monkeypatch, (corpus / "raw" / "00000001.warc.gz").unlink)
+        after_the_first_map(monkeypatch, lambda: shutil.rmtree(corpus / ".cache" / "parsed"))
         with pytest.raises(KpcorpusError, match="locked by `kpcorpus compact`"):
             inspect_document(corpus, "9999/2")

@@ -1,0 +1,131 @@
+"""The terms of learning: a record's traits, their tallies over a source, and what they show."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from fnmatch import translate
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from kpcorpus.builders.cleaning.plain_text import normalise
+from kpcorpus.config.habits import Habit
+from kpcorpus.text.fingerprints import fingerprint
+
+MIN_RECORDS = 3  # for a trait to recur
+_NUMBER = re.compile(r"\d+")
+
+
+class Kind(IntEnum):
+    SCHEME = 0
+    PLACE = 1
+    SUBJECT = 2
+    SEPARATOR = 3
+    OPENING = 4
+    CLOSING = 5
+    LABEL = 6
+    NOTE = 7
+
+
+KINDS = {
+    Habit.KEYWORD_SCHEMES: Kind.SCHEME,
+    Habit.CLASSIFICATION_SCHEMES: Kind.SCHEME,
+    Habit.CLASSIFICATION_PLACES: Kind.PLACE,
+    Habit.CLASSIFICATIONS: Kind.SUBJECT,
+    Habit.SITE_LABELS: Kind.SUBJECT,
+    Habit.SEPARATORS: Kind.SEPARATOR,
+    Habit.OPENINGS: Kind.OPENING,
+    Habit.CLOSINGS: Kind.CLOSING,
+    Habit.KEYWORD_LABELS: Kind.LABEL,
+    Habit.NOTES: Kind.NOTE,
+}
+
+
+class Trait(NamedTuple):
+    """Something in one record that may prove to be a habit of its source."""
+
+    kind: Kind
+    text: str
+    signs: int = 0  # how it is used there, as bits that the module of its kind defines
+
+
+@lru_cache(maxsize=2**16)
+def trait_fingerprint(kind: Kind, text: str) -> int:
+    """The same whatever the letter case and, in prose, whatever the numbers."""
+    if kind != Kind.SEPARATOR:
+        text = " ".join(text.casefold().replace("’", "'").split())
+    if kind in (Kind.OPENING, Kind.CLOSING, Kind.NOTE):
+        text = _NUMBER.sub("0", text)
+    return fingerprint(f"{kind:d} {text}")
+
+
+@dataclass(slots=True)
+class Tally:
+    """How many records have a trait, for each combination of signs."""
+
+    text: str = ""
+    by_signs: Counter[int] = field(default_factory=Counter)
+
+    @property
+    def records(self) -> int:
+        return self.by_signs.total()
+
+    def count(self, signs: int = 0, without: int = 0) -> int:
+        looked_at = signs | without
+        return sum(count for found, count in self.by_signs.items() if found & looked_at == signs)
+
+    def share(self, signs: int = 0, without: int = 0) -> float:
+        return self.count(signs, without) / max(self.records, 1)
+
+
+@dataclass(slots=True)
+class Tallies:
+    """The traits of one kind, over all the records of a source or publisher."""
+
+    records: int = 0  # that have any
+    recurring: list[Tally] = field(default_factory=list)
+    rare: Tally = field(default_factory=Tally)  # all the others as one
+
+
+class Finding(NamedTuple):
+    habit: Habit
+    tally: Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Habits:
+    """What a cleaner knows of a record's source. Without any, only the general rules apply."""
+
+    # By a trait's fingerprint. None is a setting's word that it is no habit at all.
+    found: Mapping[int, Habit | None] = field(default_factory=dict)
+    ignore_patterns: tuple[str, ...] = ()
+
+    def has(self, habit: Habit, text: str) -> bool:
+        return bool(self.found) and self.found.get(trait_fingerprint(KINDS[habit], text)) == habit
+
+    def refuses(self, kind: Kind, text: str) -> bool:
+        return bool(self.found) and self.found.get(trait_fingerprint(kind, text), True) is None
+
+    def shows(self, habit: Habit) -> bool:
+        return habit in self.found.values()
+
+    def ignores(self, subject: str) -> bool:
+        return any(matches(pattern, [subject]) for pattern in self.ignore_patterns)
+
+
+NO_HABITS = Habits()
+
+
+def matches(pattern: str, subjects: Sequence[str]) -> bool:
+    """Whether an entry of `ignore_patterns` fits one of the subjects as a whole."""
+    return any(_compiled(pattern).match(_folded(subject)) for subject in subjects)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(translate(_folded(normalise(pattern))))
+
+
+def _folded(text: str) -> str:
+    return text.casefold().replace("’", "'")

@@ -1,0 +1,152 @@
+"""Parse: each segment that is not cached becomes its records, and an index of their traits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from kpcorpus.builders.cleaning.habits import group_of, traits_of
+from kpcorpus.builders.cleaning.habits.traits import Trait, trait_fingerprint
+from kpcorpus.builders.pipeline.cache import (
+    TRAITS_SCHEMA,
+    Parsed,
+    ParsedRecord,
+    ParsedSegment,
+    cache_key,
+    code_digest,
+    not_cached,
+)
+from kpcorpus.builders.pipeline.candidates import Outcome, parse_capture
+from kpcorpus.builders.pipeline.workers import Workers
+from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.config.recipes import Recipe
+from kpcorpus.config.sources import Source
+from kpcorpus.folders import replacing_file
+from kpcorpus.logs import get_logger
+from kpcorpus.store.ledger import Ledger, open_ledger
+from kpcorpus.store.segments import DamagedSegmentError, StoredCapture
+from kpcorpus.store.upkeep import distrust
+
+_log = get_logger(__name__)
+
+_ENTRY_CELLS = attrgetter(
+    "source", "locator", "key", "first_crawl", "segment", "position", "reason", "error"
+)
+
+
+@dataclass(frozen=True)
+class ParseTask:
+    recipe: Recipe
+    sources: dict[str, Source]  # those to read, by name
+    code_digest: str
+    output: ParsedSegment
+
+
+def parse_segments(work: Workspace, workers: Workers) -> Parsed:
+    """Load the ledger into the table `entries`, and see that its segments are parsed."""
+    with open_ledger(work.corpus.raw) as ledger:
+        ledger.database.execute("BEGIN")  # one view of it, since `inspect` holds no lock
+        entries = (ledger.entries(source.name) for source in work.corpus.settings.sources)
+        work.insert("entries", map(_ENTRY_CELLS, chain.from_iterable(entries)))
+        tasks = {task.output: task for task in _plan(work, ledger)}
+        ledger.database.rollback()
+        segments = [output.raw for output in tasks]
+        try:
+            for segment in segments:
+                if not segment.looks_untouched():
+                    segment.require_intact()
+            pending = not_cached(list(tasks), workers)
+            _log.info(
+                "Reusing %d unchanged segments from the cache, and reading %d that it lacks for "
+                "these captures, settings and code (%.12s).",
+                *(len(tasks) - len(pending), len(pending), code_digest()),
+            )
+            workers.run("Reading segments", parse_segment, [tasks[output] for output in pending])
+        except DamagedSegmentError:
+            current = {segment.id for segment in ledger.segments() if segment.length}
+            if all(segment.id in current for segment in segments):  # else `compact` moved them
+                for segment in segments:
+                    distrust(ledger, segment)
+            raise
+    return {output.raw.id: output for output in tasks}
+
+
+def _plan(work: Workspace, ledger: Ledger) -> Iterator[ParseTask]:
+    folder = work.corpus.cache.resolve() / "parsed"
+    folder.mkdir(exist_ok=True)
+    configured = {source.name: source for source in work.corpus.settings.sources}
+    used = dict(work.query("SELECT segment, list(DISTINCT source) FROM entries GROUP BY segment"))
+    for segment in ledger.segments():
+        if segment.id in used:
+            sources = {name: configured[name] for name in sorted(used[segment.id])}
+            raw = replace(segment, folder=segment.folder.resolve())
+            key = cache_key(segment.sha256, work.recipe, sources.values(), "ignore_patterns")
+            output = ParsedSegment(raw, folder, key, tuple(sources))
+            yield ParseTask(work.recipe, sources, code_digest(), output)
+
+
+def parse_segment(task: ParseTask) -> None:
+    task.output.require_same_setup(task.code_digest)
+    index = []
+    with replacing_file(task.output.content) as draft, draft.open("wb") as file:
+        for stored in task.output.raw.captures():
+            if source := task.sources.get(stored.source):
+                for parsed, traits in _records(stored, task.recipe, source):
+                    encoded = msgspec.msgpack.encode(parsed)
+                    index.append(_index_line(parsed, traits) | {"size": file.write(encoded)})
+    task.output.seal(pa.Table.from_pylist(index, TRAITS_SCHEMA))
+
+
+def _records(
+    stored: StoredCapture, recipe: Recipe, source: Source
+) -> Iterator[tuple[ParsedRecord, list[Trait]]]:
+    capture = stored.capture
+    for ordinal, found in enumerate(parse_capture(capture, recipe, source)):
+        outcome, traits = _with_traits(found, recipe)
+        record = outcome.as_far_as_known
+        # The address of a reply that holds records is not the address of any of them.
+        is_part = outcome.locator != capture.locator
+        own_locator = outcome.locator if is_part else None
+        parsed = ParsedRecord(
+            position=stored.position,
+            ordinal=ordinal,
+            source=source.name,
+            locator=outcome.locator if capture.harvested else None,
+            is_part=is_part,
+            key=record.handle or record.identifier or record.url or own_locator,
+            url=record.url if is_part or capture.harvested else capture.url or record.url,
+            captured_at=capture.captured_at,
+            publisher=group_of(record, recipe),
+            traits=list(traits),
+            outcome=outcome,
+        )
+        yield parsed, list(traits.values())
+
+
+def _with_traits(outcome: Outcome, recipe: Recipe) -> tuple[Outcome, dict[int, Trait]]:
+    """Each trait once, by its fingerprint."""
+    try:
+        traits = traits_of(outcome.record, recipe) if outcome.record else []
+        return outcome, {trait_fingerprint(trait.kind, trait.text): trait for trait in traits}
+    except Exception as error:
+        return outcome.failed("cleaning", error), {}
+
+
+def _index_line(parsed: ParsedRecord, traits: list[Trait]) -> dict[str, Any]:
+    kinds, texts, signs = zip(*traits, strict=True) if traits else ((), (), ())
+    return {
+        "position": parsed.position,
+        "ordinal": parsed.ordinal,
+        "source": parsed.source,
+        "locator": parsed.locator,
+        "key": parsed.key,
+        "publisher": parsed.publisher,
+        "traits": parsed.traits,
+        "kinds": kinds,
+        "texts": texts,
+        "signs": signs,
+    }
