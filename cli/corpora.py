@@ -1,4 +1,4 @@
-"""The commands that start and look after a corpus: `init`, `status`, `compact` and `demo`."""
+"""The commands that start and look after a corpus: `init`, `compact` and `demo`."""
 
 import shlex
 import textwrap
@@ -10,9 +10,10 @@ import typer
 from kpcorpus.cli import terminal
 from kpcorpus.cli.options import Contact, CorpusFolder, Json, argument, option
 from kpcorpus.cli.stages import print_build, print_crawl
+from kpcorpus.cli.status import status as status
 
 if TYPE_CHECKING:
-    from kpcorpus.workflows import DemoResult, SourceStatus
+    from kpcorpus.workflows import DemoResult
 
 
 DemoFolder = Annotated[Path, argument("DIR", "Where to make the corpus.")]
@@ -69,45 +70,6 @@ def init(
     for note in result.notes:
         terminal.say(note)
     terminal.say(f"Next: kpcorpus run {shlex.quote(str(folder))}")
-
-
-def status(folder: CorpusFolder, json: Json = False) -> None:
-    """Show the sources, their last crawls and failures, and the dataset's rows."""
-    from kpcorpus import workflows
-
-    result = workflows.status(folder)
-    if json:
-        terminal.print_json(result)
-        return
-    header = ("source", "kind", "last crawl (UTC)", "state", "captured", "to retry", "given up")
-    terminal.print_table(header, map(_row, result.sources))
-    for source in result.sources:
-        _print_failures(source)
-    terminal.say()
-    if result.dropped is None:
-        step = "build" if any(source.captured for source in result.sources) else "run"
-        terminal.say(f"No dataset yet. Run: kpcorpus {step} {shlex.quote(str(folder))}")
-        return
-    terminal.say(f"Dataset: {result.rows:,} rows from {result.documents:,} documents.")
-    if result.dropped:
-        counts = (f"{count:,} {reason}" for reason, count in result.dropped.items())
-        terminal.say(f"Dropped: {', '.join(counts)}.")
-
-
-def _row(source: "SourceStatus") -> tuple[object, ...]:
-    when = source.last_crawl and f"{source.last_crawl:%Y-%m-%d %H:%M}"
-    counts = source.captured, source.to_retry, source.given_up
-    return source.name, source.kind, when, source.state, *counts
-
-
-def _print_failures(source: "SourceStatus") -> None:
-    if source.problem or source.failures:
-        terminal.say(f"\n{source.name}: {source.problem or 'these failed:'}")
-    for failure in source.failures:
-        wait = " (given up until the next sweep)" if failure.given_up else ""
-        terminal.say(f"  {failure.locator}: {failure.error}{wait}")
-    if more := source.to_retry + source.given_up - len(source.failures):
-        terminal.say(f"  and {more:,} more")
 
 
 def compact(folder: CorpusFolder, json: Json = False) -> None:

@@ -22,9 +22,10 @@ from kpcorpus.cli.sharing import describe_changes, print_publish
 
 if TYPE_CHECKING:
     from kpcorpus.builders import BuildResult
-    from kpcorpus.crawlers import CrawlResult
+    from kpcorpus.crawlers import CrawlResult, SourceCrawl
 
 
+LONG_LIST = 20  # of sources, past which the quiet ones are left out
 _COUNTS = ("new", "changed", "unchanged", "deleted", "failed", "refused")
 
 
@@ -46,6 +47,7 @@ def crawl(
             limit=limit,
             allow_local=allow_local,
             allow_shrink=allow_shrink,
+            allow_failures=True,
             progress=progress,
         )
     terminal.print_result(result, print_crawl, json)
@@ -54,11 +56,23 @@ def crawl(
 
 
 def print_crawl(result: CrawlResult) -> None:
-    rows = ([each.name, *(getattr(each, count) for count in _COUNTS)] for each in result.sources)
+    """Of many sources, those with the most news and the total. Every problem is named."""
+    sources = result.sources
+    if len(sources) > LONG_LIST:
+        sources = tuple(sorted(filter(_news, sources), key=_news, reverse=True)[:LONG_LIST])
+    rows = [[each.name, *(getattr(each, count) for count in _COUNTS)] for each in sources]
+    if len(result.sources) > LONG_LIST:
+        totals = (sum(getattr(each, count) for each in result.sources) for count in _COUNTS)
+        rows.append([f"all {len(result.sources):,} sources", *totals])
     terminal.print_table(("source", *_COUNTS), rows)
     for source in result.sources:
         if source.problem:
-            terminal.warn(f"{source.name} is incomplete: {source.problem}")
+            how = "could not be crawled" if source.state == "failed" else "is incomplete"
+            terminal.warn(f"{source.name} {how}: {source.problem}")
+
+
+def _news(source: SourceCrawl) -> int:
+    return source.new + source.changed + source.deleted + source.failed
 
 
 def build(

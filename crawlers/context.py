@@ -13,7 +13,7 @@ from kpcorpus.store.recorder import Recorder
 log = get_logger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class CrawlContext:
     """To stop and fail, raise a `KpcorpusError`. What was recorded until then is kept."""
 
@@ -25,6 +25,7 @@ class CrawlContext:
     limit: int | None = None
     allow_local: bool = False
     problems: list[str] = field(default_factory=list)
+    was_limited: bool = False
 
     @property
     def rebuilding(self) -> bool:
@@ -44,10 +45,11 @@ class CrawlContext:
             self.problems.append(problem)
 
     def stopped_at_limit(self) -> None:
+        self.was_limited = True
         self.incomplete(f"Stopped at the limit of {self.limit:,}. Crawl again to go on.")
 
-    def advance(self, done: int, total: int | None) -> None:
-        self.progress.update(f"Crawling {self.recorder.source}", done, total)
+    def advance(self, done: int, total: int | None, task: str = "Crawling") -> None:
+        self.progress.update(f"{task} {self.recorder.source}", done, total)
 
     def note(self, message: str) -> None:
         self.progress.note(f"{self.recorder.source}: {redacted(message)}")

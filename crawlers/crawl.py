@@ -1,36 +1,25 @@
 """`crawl`: bring the raw store up to date with every source."""
 
+import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import get_args
 
-from kpcorpus.config.sources import Source
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.context import CrawlContext
+from kpcorpus.crawlers.http.fetcher import Web
+from kpcorpus.crawlers.http.tasks import for_each, started
 from kpcorpus.crawlers.losses import Losses
+from kpcorpus.crawlers.visits import SourceCrawl, Visit
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.logs import get_logger
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.store.ledger import Ledger, open_ledger
-from kpcorpus.store.recorder import Appender, Outcome, Recorder, next_crawl
+from kpcorpus.store.recorder import COMMIT_SECONDS, Appender, Recorder, next_crawl
 from kpcorpus.store.upkeep import repair
 
-log = get_logger(__name__)
-
-
-@dataclass(frozen=True)
-class SourceCrawl:
-    """What happened to one source's pages, records or files in one crawl."""
-
-    name: str
-    new: int
-    changed: int
-    unchanged: int  # checked again, and found the same
-    deleted: int
-    failed: int  # another crawl may get them
-    refused: int  # for good: forbidden by robots.txt, too large, unreadable
-    problem: str | None  # why the source is incomplete
+MAX_SOURCES_AT_ONCE = 256
+_MAX_SOURCES_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -49,6 +38,7 @@ def crawl(
     limit: int | None = None,
     allow_local: bool = False,
     allow_shrink: bool = False,
+    allow_failures: bool = False,
     progress: Progress = SILENT,
 ) -> CrawlResult:
     """Fetch what is new, changed or failed before, from every source of the corpus in `folder`.
@@ -57,28 +47,34 @@ def crawl(
     files. `allow_local` lets a release, a redirect or a sitemap lead to private addresses.
     `allow_shrink` lets a mass of records disappear at once, which is otherwise held.
 
-    A source that cannot be crawled at all raises `KpcorpusError`, once the others have had
-    their turn. Whatever was fetched is kept, however the crawl ends.
+    A source that cannot be crawled at all raises `KpcorpusError`, once the others have had their
+    turn. With `allow_failures` it is only marked in the result, unless every source has failed.
+    Whatever was fetched is kept, however the crawl ends.
     """
     if limit is not None and limit < 1:
         raise UsageError(f"The limit must be at least 1, not {limit}.")
     corpus = Corpus.open(folder)
     _require_contact(corpus)
+    sources = corpus.settings.sources
     with corpus.lock("crawl"), open_ledger(corpus.raw, create=True) as ledger:
         damaged = _repair(ledger, full, progress)
-        number, crawls, errors = next_crawl(ledger), [], {}
+        shown = progress if len(sources) <= _MAX_SOURCES_SHOWN else _Total(progress)
+        number, visits = next_crawl(ledger), []
         with Appender(ledger) as appender:
-            for source in corpus.settings.sources:
+            for source in sources:
                 recorder = Recorder(appender, source.name, number)
+                recorder.start()
                 is_only = len(corpus.settings.sources) == 1
                 losses = Losses(source, recorder, allow_shrink=allow_shrink, is_only_source=is_only)
-                context = CrawlContext(corpus, recorder, losses, progress, full, limit, allow_local)
-                try:
-                    crawls.append(_crawl_source(source, context))
-                except KpcorpusError as error:
-                    errors[source.name] = error
-    _raise_together(errors)
-    return CrawlResult(not any(done.problem for done in crawls), tuple(crawls), damaged)
+                context = CrawlContext(corpus, recorder, losses, shown, full, limit, allow_local)
+                visits.append(Visit(source, context))
+            appender.commit()
+            _make(visits, appender, corpus.settings.contact)
+    failed = [visit for visit in visits if visit.error]
+    if failed and (not allow_failures or len(failed) == len(visits)):
+        raise _one_error(failed)
+    results = tuple(visit.result for visit in visits)
+    return CrawlResult(not any(result.problem for result in results), results, damaged)
 
 
 def _require_contact(corpus: Corpus) -> None:
@@ -96,31 +92,56 @@ def _repair(ledger: Ledger, full: bool, progress: Progress) -> tuple[str, ...]:
     return damaged
 
 
-def _crawl_source(source: Source, context: CrawlContext) -> SourceCrawl:
-    recorder = context.recorder
-    recorder.start()
-    log.info("%s: crawl %d begins", source.name, recorder.crawl)
-    try:
-        resolve_name(source.crawler)(source, context)
-    except KpcorpusError as error:
-        log.warning("%s: cannot be crawled: %s", source.name, error)
-        log.debug("%s: where it failed", source.name, exc_info=True)
-        recorder.finish(str(error))
-        raise
-    if context.losses.problem:
-        context.incomplete(context.losses.problem)
-    count, example = recorder.still_missing()
-    if example:
-        context.incomplete(f"{count:,} still missing, such as {example.locator} ({example.error}).")
-    problem = " ".join(context.problems) or None
-    recorder.finish(problem)
-    counts = {outcome: recorder.outcomes[outcome] for outcome in get_args(Outcome)}
-    log.info("%s: %s", source.name, ", ".join(f"{n:,} {outcome}" for outcome, n in counts.items()))
-    return SourceCrawl(source.name, **counts, problem=problem)
+def _make(visits: Sequence[Visit], appender: Appender, contact: str | None) -> None:
+    """Those on disk in turn, and then those on the web side by side."""
+    for visit in visits:
+        if not visit.needs_web:
+            visit.make()
+    if on_web := [visit for visit in visits if visit.needs_web]:
+        from kpcorpus.crawlers.http.engine import with_web  # Scrapy takes a second to load
+
+        with_web(partial(_make_together, on_web, appender), contact=contact)
 
 
-def _raise_together(errors: dict[str, KpcorpusError]) -> None:
-    if errors:
-        message = "\n".join(f"{name}: {error}" for name, error in errors.items())
-        wrong_call = any(isinstance(error, UsageError) for error in errors.values())
-        raise UsageError(message) if wrong_call else KpcorpusError(message)
+async def _make_together(visits: Sequence[Visit], appender: Appender, web: Web) -> None:
+    crawling = for_each(visits, lambda visit: visit.make_on(web), at_once=MAX_SOURCES_AT_ONCE)
+    async with started([crawling, _keep_committing(appender)]) as tasks:
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.gather(*ended)
+
+
+async def _keep_committing(appender: Appender) -> None:
+    """Save what has arrived even while the spiders wait, since a kill may come at any time."""
+    while True:
+        await asyncio.sleep(COMMIT_SECONDS)
+        appender.commit_if_due()
+
+
+def _one_error(failed: Sequence[Visit]) -> Exception:
+    for visit in failed:
+        if visit.error and not isinstance(visit.error, KpcorpusError):
+            return visit.error
+    lines = [f"{visit.source.name}: {visit.error}" for visit in failed[:_MAX_SOURCES_SHOWN]]
+    if more := len(failed) - len(lines):
+        lines.append(f"And {more:,} more sources, which `kpcorpus status` lists.")
+    wrong_call = any(isinstance(visit.error, UsageError) for visit in failed)
+    return (UsageError if wrong_call else KpcorpusError)("\n".join(lines))
+
+
+class _Total:
+    """The tasks of many sources as one, since a bar for each would not fit on a screen."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._tasks: dict[str, tuple[int, int]] = {}
+        self._done = self._total = 0
+
+    def update(self, task: str, done: int, total: int | None) -> None:
+        was_done, old_total = self._tasks.get(task, (0, 0))
+        self._tasks[task] = done, total or done
+        self._done += done - was_done
+        self._total += (total or done) - old_total
+        self._progress.update("Crawling", self._done, self._total)
+
+    def note(self, message: str) -> None:
+        self._progress.note(message)

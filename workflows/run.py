@@ -8,13 +8,17 @@ from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers import CrawlResult, crawl
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.store.health import incomplete_crawls_in_a_row
+from kpcorpus.store.ledger import open_ledger
+
+MAX_RUNS_UNPUBLISHED = 2  # in a row, while waiting for a complete crawl
 
 
 @dataclass(frozen=True)
 class RunResult:
     crawl: CrawlResult
     build: BuildResult
-    publish: PublishResult | None  # None without `[publish]`, and after an incomplete crawl
+    publish: PublishResult | None  # None without `[publish]`, and while it is held back
 
 
 def run(
@@ -30,8 +34,8 @@ def run(
 ) -> RunResult:
     """Crawl, build, and publish if `[publish]` is set.
 
-    The options are those of `crawl` and `build`. An incomplete crawl is built, since nothing that
-    it failed to fetch is taken for deleted, but it is not published.
+    The options are those of `crawl` and `build`. A source that fails keeps what it had, and the
+    rest is built. Publishing waits for a complete crawl, but for no more than two runs in a row.
     """
     crawled = crawl(
         folder,
@@ -39,6 +43,7 @@ def run(
         limit=limit,
         allow_local=allow_local,
         allow_shrink=allow_shrink,
+        allow_failures=True,
         progress=progress,
     )
     try:
@@ -60,13 +65,25 @@ def run(
 def _publish_if_due(
     folder: str | Path, crawled: CrawlResult, progress: Progress
 ) -> PublishResult | None:
-    if Corpus.open(folder).settings.publish is None:
+    corpus = Corpus.open(folder)
+    if corpus.settings.publish is None:
         return None
-    if not crawled.complete:
-        progress.note("Not published, because the crawl is incomplete.")
+    if why := _why_wait(corpus, crawled):
+        progress.note(f"Not published, because the crawl is incomplete. {why}")
         return None
     try:
         return publish(folder, progress=progress)
     except KpcorpusError:
         progress.note("The dataset was built, but not published.")
         raise
+
+
+def _why_wait(corpus: Corpus, crawled: CrawlResult) -> str | None:
+    if crawled.complete:
+        return None
+    if any(source.state == "limited" for source in crawled.sources):
+        return "It stopped at --limit."
+    with open_ledger(corpus.raw) as ledger:
+        if incomplete_crawls_in_a_row(ledger) > MAX_RUNS_UNPUBLISHED:
+            return None
+    return f"After {MAX_RUNS_UNPUBLISHED} such runs in a row, the next publishes all the same."

@@ -10,6 +10,7 @@ from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import redacted
 from kpcorpus.dataset.schema import STATS_FILE, Dataset
 from kpcorpus.folders import readable_version
+from kpcorpus.store.health import Health, health_of_sources
 from kpcorpus.store.ledger import (
     CAPTURED,
     GIVEN_UP,
@@ -20,7 +21,7 @@ from kpcorpus.store.ledger import (
     open_ledger,
 )
 
-CrawlState = Literal["never crawled", "unfinished", "incomplete", "complete"]
+CrawlState = Literal["never crawled", "unfinished", "incomplete", "complete", "paused"]
 _FAILURES_SHOWN = 5
 
 
@@ -46,6 +47,10 @@ class SourceStatus:
     to_retry: int = 0
     given_up: int = 0
     failures: tuple[Failure, ...] = ()  # the first few
+    last_success: datetime | None = None  # when its last complete crawl began
+    days_stale: int = 0  # since then, or else since its first crawl
+    failed_crawls: int = 0  # in a row
+    advice: str | None = None  # what to do about `problem`
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,11 @@ def status(folder: str | Path) -> StatusResult:
     settings = corpus.settings
     if has_ledger(corpus.raw):
         with open_ledger(corpus.raw) as ledger:
-            sources = tuple(_source_status(source, ledger) for source in settings.sources)
+            health = health_of_sources(ledger)
+            sources = tuple(
+                _source_status(source, health.get(source.name), ledger)
+                for source in settings.sources
+            )
     else:
         sources = tuple(SourceStatus(source.name, source.kind) for source in settings.sources)
     if not (readable_version(corpus.dataset) / STATS_FILE).exists():
@@ -74,9 +83,9 @@ def status(folder: str | Path) -> StatusResult:
     return StatusResult(settings.recipe, sources, stats.documents, stats.rows, stats.dropped)
 
 
-def _source_status(source: Source, ledger: Ledger) -> SourceStatus:
+def _source_status(source: Source, health: Health | None, ledger: Ledger) -> SourceStatus:
     crawl = ledger.last_crawl(source.name)
-    if crawl is None:
+    if crawl is None or health is None:
         return SourceStatus(source.name, source.kind)
     failed = [
         entry
@@ -96,6 +105,10 @@ def _source_status(source: Source, ledger: Ledger) -> SourceStatus:
             Failure(redacted(entry.locator), redacted(entry.error or ""), entry.given_up)
             for entry in failed[:_FAILURES_SHOWN]
         ),
+        last_success=health.last_success,
+        days_stale=health.days_stale,
+        failed_crawls=health.failed_crawls,
+        advice=health.advice,
     )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import socket
+from contextvars import ContextVar
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
 from urllib.parse import urlsplit
@@ -68,6 +69,10 @@ class AddressGuard:
             )
         self._approved |= private
 
+    def stand_watch(self) -> None:
+        """Judge the connections that the present task makes on a `GuardedLoop`."""
+        _on_watch.set(self)
+
     def permits(self, address: str) -> bool:
         return self._allow_local or address in self._approved or not is_private(address)
 
@@ -86,15 +91,14 @@ class AddressGuard:
         return self._addresses[host]
 
 
+_on_watch: ContextVar[AddressGuard] = ContextVar("guard")  # each source has its own
+
+
 class GuardedLoop(asyncio.SelectorEventLoop):
     """Checks each connection too, since a name can resolve differently the second time."""
 
-    def __init__(self, guard: AddressGuard) -> None:
-        super().__init__()
-        self._guard = guard
-
     async def sock_connect(self, sock: socket.socket, address: Any) -> None:
-        if not self._guard.permits(address[0]):
+        if not _on_watch.get().permits(address[0]):
             raise PermissionError(errno.EACCES, f"it now has the private address {address[0]}")
         try:
             # Scrapy has one timeout for a whole download, which is long to wait for a dead host.

@@ -1,10 +1,13 @@
 """One request and its reply, through Scrapy's middlewares and a download handler of our own."""
 
+import asyncio
 import errno
 import os
 import ssl
+import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import aiohttp
 from scrapy import Request
@@ -15,7 +18,9 @@ from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
 from yarl import URL
 
+from kpcorpus.crawlers.http.addresses import AddressGuard
 from kpcorpus.crawlers.http.failures import NoConnectionError, RefusedError, UnavailableError
+from kpcorpus.crawlers.http.hosts import OnSent
 from kpcorpus.limits import MAX_HEADER_BYTES, MAX_HEADERS, MAX_REPLY_BYTES
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
@@ -24,10 +29,24 @@ log = get_logger(__name__)
 
 _ROBOTS_SECONDS = 20
 
+# However many hosts there are, these bound the open sockets and the memory that replies take.
+MAX_DOWNLOADS = 100
+MAX_HOSTS_KEPT_ALIVE = 32
+_KEEP_ALIVE_SECONDS = 15
+_MAX_LARGE_DOWNLOADS = 8
+_LARGE_BYTES = 2 * 2**20
 
-async def download(engine: ExecutionEngine, url: str, headers: Mapping[str, str]) -> Capture:
+
+async def download(
+    engine: ExecutionEngine,
+    url: str,
+    headers: Mapping[str, str],
+    guard: AddressGuard,
+    on_sent: OnSent,
+) -> Capture:
     # Otherwise the URL is quoted anew, which changes resumption tokens and archive addresses.
-    request = Request(url, headers=dict(headers), meta={"verbatim_url": True})
+    meta = {"verbatim_url": True, "guard": guard, "on_sent": on_sent}
+    request = Request(url, headers=dict(headers), meta=meta)
     if url.endswith("/robots.txt"):  # the first request, at which a silent host should fail soon
         request.meta["download_timeout"] = _ROBOTS_SECONDS
     try:
@@ -85,13 +104,13 @@ class DownloadHandler(BaseDownloadHandler):
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # which verifies certificate and name
         tls.load_default_certs()
         tls.set_ciphers("DEFAULT")  # OpenSSL's list, since Python's shuts out older servers
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=tls, limit=0),  # each `Host` has its own limit
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,  # a middleware does it, within the size limit
-            max_field_size=MAX_HEADER_BYTES,
-            max_headers=MAX_HEADERS,
+        self._keeping = _session(
+            aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS)
         )
+        self._closing = _session(aiohttp.TCPConnector(ssl=tls, limit=0, force_close=True))
+        self._kept_until: dict[str, float] = {}  # by host
+        self._downloads = asyncio.Semaphore(MAX_DOWNLOADS)
+        self._large_downloads = asyncio.Semaphore(_MAX_LARGE_DOWNLOADS)
 
     async def download_request(self, request: Request) -> Response:
         url = URL(request.url, encoded=True)
@@ -99,25 +118,65 @@ class DownloadHandler(BaseDownloadHandler):
         for_tunnel = {}
         if url.scheme == "https" and "Proxy-Authorization" in headers:  # not for the site to see
             for_tunnel["Proxy-Authorization"] = headers.pop("Proxy-Authorization")
-        async with self._session.get(
-            url,
-            headers=headers,
-            allow_redirects=False,
-            proxy=request.meta.get("proxy"),
-            proxy_headers=for_tunnel,
-            timeout=aiohttp.ClientTimeout(total=request.meta["download_timeout"]),
-        ) as reply:
+        request.meta["guard"].stand_watch()
+        async with (
+            self._downloads,
+            self._session_for(url.raw_authority).get(
+                url,
+                headers=headers,
+                allow_redirects=False,
+                proxy=request.meta.get("proxy"),
+                proxy_headers=for_tunnel,
+                timeout=aiohttp.ClientTimeout(total=request.meta["download_timeout"]),
+                trace_request_ctx=request.meta,
+            ) as reply,
+        ):
             return Response(request.url, reply.status, reply.raw_headers, await self._body(reply))
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._keeping.close()
+        await self._closing.close()
+
+    def _session_for(self, host: str) -> aiohttp.ClientSession:
+        """aiohttp's own limit leaves out idle connections, so only a few hosts get to keep any."""
+        now = time.monotonic()
+        self._kept_until = {name: end for name, end in self._kept_until.items() if end > now}
+        if host not in self._kept_until and len(self._kept_until) >= MAX_HOSTS_KEPT_ALIVE:
+            return self._closing
+        self._kept_until[host] = now + _KEEP_ALIVE_SECONDS
+        return self._keeping
 
     async def _body(self, reply: aiohttp.ClientResponse) -> bytes:
         if (reply.content_length or 0) > self._max_bytes:
             raise DownloadCancelledError
         body = bytearray()
-        async for chunk in reply.content.iter_any():
-            body += chunk
-            if len(body) > self._max_bytes:
-                raise DownloadCancelledError
+        if not await _read_to_end(reply, body, min(_LARGE_BYTES, self._max_bytes)):
+            async with self._large_downloads:
+                await _read_to_end(reply, body, self._max_bytes)
+        if len(body) > self._max_bytes:
+            raise DownloadCancelledError
         return bytes(body)
+
+
+async def _read_to_end(reply: aiohttp.ClientResponse, body: bytearray, most_bytes: int) -> bool:
+    """Add to `body`, and tell whether the reply ended before it outgrew `most_bytes`."""
+    while len(body) <= most_bytes and (chunk := await reply.content.readany()):
+        body += chunk
+    return len(body) <= most_bytes
+
+
+def _session(connector: aiohttp.TCPConnector) -> aiohttp.ClientSession:
+    tracing = aiohttp.TraceConfig()
+    tracing.on_request_headers_sent.append(_tell_of_sending)
+    return aiohttp.ClientSession(
+        connector=connector,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=False,  # a middleware does it, within the size limit
+        max_field_size=MAX_HEADER_BYTES,
+        max_headers=MAX_HEADERS,
+        trace_configs=[tracing],
+    )
+
+
+async def _tell_of_sending(_session: object, trace: SimpleNamespace, _headers: object) -> None:
+    trace.trace_request_ctx["on_sent"]()

@@ -18,8 +18,8 @@ from scrapy.crawler import Crawler
 from kpcorpus import __version__
 from kpcorpus.config.sources import WebSource
 from kpcorpus.crawlers.http.addresses import AddressGuard, GuardedLoop
-from kpcorpus.crawlers.http.downloads import DownloadHandler, download
-from kpcorpus.crawlers.http.fetcher import Fetcher
+from kpcorpus.crawlers.http.downloads import MAX_DOWNLOADS, DownloadHandler, download
+from kpcorpus.crawlers.http.fetcher import Fetcher, Web
 from kpcorpus.crawlers.http.robots import AGENT
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES
@@ -27,6 +27,7 @@ from kpcorpus.limits import MAX_REPLY_BYTES
 Result = TypeVar("Result")
 
 DOWNLOAD_SECONDS = 180
+_THREADS = 32  # mostly for looking up names, which takes many seconds where a domain is dead
 _MIDDLEWARES = (
     "downloadtimeout.DownloadTimeoutMiddleware",
     "defaultheaders.DefaultHeadersMiddleware",
@@ -35,6 +36,18 @@ _MIDDLEWARES = (
 )
 
 logging.getLogger("scrapy").addHandler(logging.NullHandler())  # or its warnings reach stderr
+
+
+def with_web(work: Callable[[Web], Awaitable[Result]], *, contact: str | None) -> Result:
+    """Do some work, for any number of sources, with one engine."""
+
+    async def run() -> Result:
+        async with _running(Crawler(_IdleSpider, _settings(contact))) as crawler:
+            return await work(Web(partial(download, crawler.engine)))
+
+    loop = GuardedLoop()
+    loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+    return _run_in_thread(run(), loop)
 
 
 def with_fetcher(
@@ -47,12 +60,10 @@ def with_fetcher(
 ) -> Result:
     """Do some work with a fetcher that keeps to the source's settings."""
 
-    async def run() -> Result:
-        await guard.approve_proxies()
-        async with _running(Crawler(_IdleSpider, _settings(source, contact))) as crawler:
-            return await work(Fetcher(partial(download, crawler.engine), source, guard, note))
+    async def for_the_source(web: Web) -> Result:
+        return await work(await web.fetcher(source, guard, note))
 
-    return _run_in_thread(run(), GuardedLoop(guard))
+    return with_web(for_the_source, contact=contact)
 
 
 def _run_in_thread(work: Coroutine[Any, Any, Result], loop: asyncio.AbstractEventLoop) -> Result:
@@ -96,7 +107,7 @@ async def _running(crawler: Crawler) -> AsyncIterator[Crawler]:
         await engine
 
 
-def _settings(source: WebSource, contact: str | None) -> dict[str, Any]:
+def _settings(contact: str | None) -> dict[str, Any]:
     return {
         "TWISTED_REACTOR_ENABLED": False,
         "EXTENSIONS_BASE": {},  # two of them open a port that runs Python
@@ -108,7 +119,7 @@ def _settings(source: WebSource, contact: str | None) -> dict[str, Any]:
         },
         "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), DownloadHandler),
         "CONCURRENT_REQUESTS": 0,
-        "CONCURRENT_REQUESTS_PER_DOMAIN": source.concurrency,
+        "CONCURRENT_REQUESTS_PER_DOMAIN": MAX_DOWNLOADS,  # each `Host` has its own limit
         "DEFAULT_REQUEST_HEADERS": {
             "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
             "User-Agent": f"{AGENT}/{__version__}" + (f" (+{contact})" if contact else ""),

@@ -1,7 +1,7 @@
 """Fetching a URL under all the rules: addresses, robots.txt, pace, retries and redirects."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from urllib.parse import urldefrag, urljoin, urlsplit
 
@@ -10,7 +10,7 @@ from w3lib.url import safe_url_string
 from kpcorpus.config.sources import WebSource
 from kpcorpus.crawlers.http.addresses import AddressGuard
 from kpcorpus.crawlers.http.failures import RefusedError
-from kpcorpus.crawlers.http.hosts import Host, ReplyTest, host_of, is_transient
+from kpcorpus.crawlers.http.hosts import Host, OnSent, ReplyTest, host_of, is_transient
 from kpcorpus.crawlers.http.robots import Robots
 from kpcorpus.limits import MAX_REDIRECTS
 from kpcorpus.records import Capture
@@ -19,20 +19,32 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _CONDITIONS = ("If-None-Match", "If-Modified-Since")  # any other header may be a credential
 
 
+@dataclass(frozen=True)
+class Web:
+    """What the sources of a crawl share, so that a host sees one crawler however many name it."""
+
+    download: Callable[[str, Mapping[str, str], AddressGuard, OnSent], Awaitable[Capture]]
+    hosts: dict[str, Host] = field(default_factory=dict)
+    robots: Robots = field(default_factory=Robots)
+
+    async def fetcher(
+        self, source: WebSource, guard: AddressGuard, note: Callable[[str], None]
+    ) -> "Fetcher":
+        await guard.approve_proxies()
+        return Fetcher(self, source, guard, note)
+
+
 class Fetcher:
+    """One source's way to the web."""
+
     def __init__(
-        self,
-        download: Callable[[str, Mapping[str, str]], Awaitable[Capture]],
-        source: WebSource,
-        guard: AddressGuard,
-        note: Callable[[str], None],
+        self, web: Web, source: WebSource, guard: AddressGuard, note: Callable[[str], None]
     ) -> None:
-        self._download = download
+        self._web = web
         self._source = source
         self._guard = guard
         self._note = note
         self._hosts: dict[str, Host] = {}
-        self._robots = Robots(partial(self.fetch, obey_robots=False), note)
 
     @property
     def was_answered(self) -> bool:
@@ -42,7 +54,9 @@ class Fetcher:
         """The host of `url`, which can be told to `pause` or to `give_up`."""
         name = host_of(url)
         if name not in self._hosts:
-            self._hosts[name] = Host(name, self._source, self._note)
+            host = self._web.hosts.setdefault(name, Host(name, self._source, self._note))
+            host.share_with(self._source)
+            self._hosts[name] = host
         return self._hosts[name]
 
     async def fetch(
@@ -66,8 +80,9 @@ class Fetcher:
             await self._guard.check(target, found_at)
             host = self.host(target)
             if obey_robots and self._source.obey_robots:
-                await self._robots.check(target, host)
-            reply = await host.request(partial(self._download, target, headers), retry_if)
+                await self._web.robots.check(target, host, partial(self.fetch, obey_robots=False))
+            send = partial(self._web.download, target, headers, self._guard)
+            reply = await host.request(send, retry_if)
             location = reply.header("Location")
             if not (follow_redirects and location and reply.status in _REDIRECTS):
                 return replace(reply, locator=url)

@@ -1,8 +1,10 @@
 """One host: its pace, its share of the connections, and trying again when it stumbles."""
 
 import asyncio
+import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack, asynccontextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from itertools import count
@@ -26,31 +28,46 @@ OVERLOADED = (429, 503)
 FOUND = (200, 203, 204)  # not 202, with which some walls against bots answer
 GONE = (404, 410)
 
-Send = Callable[[], Awaitable[Capture]]
+OnSent = Callable[[], None]
+Send = Callable[[OnSent], Awaitable[Capture]]
 ReplyTest = Callable[[Capture], bool]
 
 
 class Pace:
-    """Lets requests start in the order they came, at least `delay` seconds apart."""
+    """Lets requests leave in the order they came, at least `delay` seconds apart."""
 
     def __init__(self, delay: float) -> None:
         self.delay = delay
-        self._next_start = 0.0
+        self._last_sent = self._paused_until = -math.inf
         self._queue = asyncio.Lock()
 
-    async def turn(self) -> None:
-        async with self._queue:
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[OnSent]:
+        """It lasts until the request is sent, since one that is held up would crowd the next."""
+        await self._queue.acquire()
+        with ExitStack() as turn:
+            turn.callback(self._queue.release)
             while (wait := self._next_start - time.monotonic()) > 0:  # a pause may extend it
                 await asyncio.sleep(wait)
-            self._next_start = time.monotonic() + self.delay
+            turn.callback(self._note_sending)
+            if not self.delay:
+                turn.close()
+            yield turn.close
 
     def pause(self, seconds: float) -> None:
         """Hold back every request that has not started yet."""
-        self._next_start = max(self._next_start, time.monotonic() + seconds)
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     def back_off(self, attempt: int) -> float:
         """The seconds to wait after a failed attempt: twice the delay, and doubling."""
         return min(max(self.delay, _SHORTEST_STEP) * 2.0**attempt, _LONGEST_BACK_OFF)
+
+    @property
+    def _next_start(self) -> float:
+        return max(self._last_sent + self.delay, self._paused_until)
+
+    def _note_sending(self) -> None:
+        self._last_sent = time.monotonic()
 
 
 class Host:
@@ -59,9 +76,15 @@ class Host:
         self.pace = Pace(source.delay)
         self.has_answered = False
         self.rest_seconds: float | None = None  # what its 429 is known to mean, if it does not say
-        self._note = note
+        self.note = note
+        self._concurrency = self._permits = source.concurrency
         self._connections = asyncio.Semaphore(source.concurrency)
         self._why_down: str | None = None
+
+    def share_with(self, source: WebSource) -> None:
+        """Of its sources' settings, the most cautious apply to them all."""
+        self.pace.delay = max(self.pace.delay, source.delay)
+        self._concurrency = min(self._concurrency, source.concurrency)
 
     async def request(self, send: Send, retry_if: ReplyTest) -> Capture:
         """The first reply that needs no retry, or else the last."""
@@ -90,7 +113,7 @@ class Host:
     def pause(self, seconds: float) -> None:
         """Hold back all requests to this host."""
         if seconds >= _PAUSE_WORTH_A_NOTE:
-            self._note(f"Leaving {self.name} alone for {seconds:.0f} s.")
+            self.note(f"Leaving {self.name} alone for {seconds:.0f} s.")
         self.pace.pause(seconds)
 
     def give_up(self, why: str) -> HostDownError:
@@ -100,14 +123,20 @@ class Host:
         return HostDownError(self.name, why)
 
     async def _in_turn(self, send: Send) -> Capture:
+        while self._permits > self._concurrency:  # a semaphore shrinks only by keeping some
+            self._permits -= 1
+            await self._connections.acquire()
         async with self._connections:
-            if not self._why_down:
-                await self.pace.turn()
-            if self._why_down:  # perhaps since the wait began
-                raise HostDownError(self.name, self._why_down)
-            reply = await send()
+            self._require_up()
+            async with self.pace.turn() as on_sent:
+                self._require_up()
+                reply = await send(on_sent)
         self.has_answered = True
         return reply
+
+    def _require_up(self) -> None:
+        if self._why_down:
+            raise HostDownError(self.name, self._why_down)
 
     async def _wait_to_retry(self, reply: Capture, attempt: int) -> bool:
         """Back off after a bad reply, and tell whether there is an attempt left."""

@@ -27,53 +27,65 @@ _VALID_SECONDS = 24 * 3600
 _READ_BYTES = 512 * 2**10  # the RFC's lower bound
 _REMEDY = "If the site is yours, or you have its permission, set `obey_robots = false`."
 
+Fetch = Callable[[str], Awaitable[Capture]]
+
 
 class Robots:
     """Reads each site's rules when it is first visited, and again every day."""
 
-    def __init__(
-        self, fetch: Callable[[str], Awaitable[Capture]], note: Callable[[str], None]
-    ) -> None:
-        self._fetch = fetch
-        self._note = note
+    def __init__(self) -> None:
         self._rules: dict[str, Protego] = {}
         self._expiry: dict[str, float] = {}
+        self._why_closed: dict[str, str] = {}  # but not to the sources that ignore the rules
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def check(self, url: str, host: Host) -> None:
+    async def check(self, url: str, host: Host, fetch: Fetch) -> None:
         address = f"{urlsplit(url).scheme}://{host.name}/robots.txt"
         async with self._locks[address]:
+            if address in self._why_closed:
+                raise HostDownError(host.name, self._why_closed[address])
             if time.monotonic() >= self._expiry.get(address, -math.inf):
-                self._rules[address] = await self._read(address, host)
-                self._expiry[address] = time.monotonic() + _VALID_SECONDS
-                self._apply_delay(self._rules[address], host)
+                await self._renew(address, host, fetch)
         if not self._rules[address].can_fetch(url, AGENT):
             raise RobotsError(f"robots.txt forbids {url}. {_REMEDY}")
 
-    async def _read(self, address: str, host: Host) -> Protego:
-        """No file means no rules. A file that cannot be read now means that nothing is allowed."""
+    async def _renew(self, address: str, host: Host, fetch: Fetch) -> None:
         try:
-            reply = await self._fetch(address)
-            if is_transient(reply):
-                raise UnavailableError(f"HTTP {reply.status}")
-        except RefusedError as error:  # too large, or redirected without end or out of bounds
-            log.info("%s is taken to allow everything: %s", address, error)
-            return Protego.parse("")
-        except UnavailableError as error:
-            if isinstance(error, HostDownError) and error.host == host.name:
-                raise
-            raise host.give_up(
-                f"{address} cannot be read ({error}), so nothing there may be fetched. "
-                "Try again later."
-            ) from None
-        rules = reply.body[:_READ_BYTES] if reply.status == 200 else b""
-        return Protego.parse(decode(rules, "replace"))
+            self._rules[address] = await _read(address, host, fetch)
+            _apply_delay(self._rules[address], host)
+        except HostDownError as error:
+            log.info("%s: closed for this crawl: %s", host.name, error)
+            self._why_closed[address] = str(error)
+            raise
+        self._expiry[address] = time.monotonic() + _VALID_SECONDS
 
-    def _apply_delay(self, rules: Protego, host: Host) -> None:
-        delay = rules.crawl_delay(AGENT) or 0
-        if delay > LONGEST_PAUSE:
-            raise host.give_up(f"{host.name} has a Crawl-delay of {delay:,.0f} s. {_REMEDY}")
-        if delay > host.pace.delay:
-            self._note(f"The robots.txt of {host.name} asks for {delay:g} s between requests.")
-            host.pace.delay = delay
-            host.pace.pause(delay)
+
+async def _read(address: str, host: Host, fetch: Fetch) -> Protego:
+    """No file means no rules. A file that cannot be read now means that nothing is allowed."""
+    try:
+        reply = await fetch(address)
+        if is_transient(reply):
+            raise UnavailableError(f"HTTP {reply.status}")
+    except RefusedError as error:  # too large, or redirected without end or out of bounds
+        log.info("%s is taken to allow everything: %s", address, error)
+        return Protego.parse("")
+    except UnavailableError as error:
+        if isinstance(error, HostDownError) and error.host == host.name:
+            raise
+        raise HostDownError(
+            host.name,
+            f"{address} cannot be read ({error}), so nothing there may be fetched. "
+            "Try again later.",
+        ) from None
+    rules = reply.body[:_READ_BYTES] if reply.status == 200 else b""
+    return Protego.parse(decode(rules, "replace"))
+
+
+def _apply_delay(rules: Protego, host: Host) -> None:
+    delay = rules.crawl_delay(AGENT) or 0
+    if delay > LONGEST_PAUSE:
+        why = f"{host.name} has a Crawl-delay of {delay:,.0f} s. {_REMEDY}"
+        raise HostDownError(host.name, why)
+    if delay > host.pace.delay:
+        host.note(f"The robots.txt of {host.name} asks for {delay:g} s between requests.")
+        host.pace.delay = delay

@@ -89,7 +89,7 @@ async def walk_sitemaps(
         seen.update(sitemap.sitemaps)
         if len(seen) > MAX_SITEMAPS:
             raise KpcorpusError(f"{start} leads to more than {MAX_SITEMAPS:,} sitemaps.")
-        context.progress.update("Reading sitemaps", len(seen) - len(waiting), len(seen))
+        context.advance(len(seen) - len(waiting), len(seen), "Reading the sitemaps of")
     if first_problem and not found_at:
         raise UnavailableError(first_problem)
     if not found_at:

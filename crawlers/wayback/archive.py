@@ -70,12 +70,9 @@ class Archive:
         return await self._ask(playback.address(self.address))
 
     async def search(self, query: Mapping[str, str]) -> Capture:
-        await self._cdx_pace.turn()
-        reply = await self._ask(
-            f"{self.address}/cdx/search/cdx?{urlencode(query, quote_via=quote)}"
-        )
-        self._cdx_pace.pause(CDX_SECONDS)  # the request may have been held back by a rest
-        return reply
+        url = f"{self.address}/cdx/search/cdx?{urlencode(query, quote_via=quote)}"
+        async with self._cdx_pace.turn():
+            return await self._ask(url)
 
     async def _ask(self, url: str) -> Capture:
         reply = await self._web.fetch(url, retry_if=_is_own_trouble, follow_redirects=False)

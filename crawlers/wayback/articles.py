@@ -60,7 +60,7 @@ async def captures_under_prefix(
             if row.may_be_a_page:
                 url = urls.setdefault(identity(row.playback.url), without_noise(row.playback.url))
                 best[url] = min(best.get(url, row), row, key=lambda row: _rank(row, source.at))
-                context.progress.update("Reading the archive's index", len(best), None)
+                context.advance(len(best), None, "Reading the archive's index for")
     except NoIndexError as error:
         raise KpcorpusError(
             f"The pages under {source.prefix} cannot be listed: {error}. "

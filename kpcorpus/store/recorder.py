@@ -45,6 +45,10 @@ class Appender:
                 with suppress(OSError):  # what could not be flushed was never committed
                     self._writer.close()
 
+    @property
+    def has_failed(self) -> bool:
+        return self._write_error is not None
+
     def append(self, source: str, capture: Capture, records: int = 1) -> tuple[int, int]:
         """Store a capture, and give its segment and position."""
         try:
@@ -100,7 +104,6 @@ class Recorder:
         self._write(
             "INSERT INTO crawls (id, source, started_at) VALUES (:crawl, :source, :now)", now=_now()
         )
-        self.appender.commit()
 
     def finish(self, problem: str | None) -> None:
         """End the crawl, with the reason if something is missing that another may get."""
@@ -110,7 +113,6 @@ class Recorder:
             now=_now(),
             problem=problem and redacted(problem),
         )
-        self.appender.commit()
 
     def entry(self, locator: str) -> Entry | None:
         return self.appender.ledger.entry(self.source, locator)

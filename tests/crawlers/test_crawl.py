@@ -47,7 +47,7 @@ def test_a_bug_in_a_spider_never_ends_as_a_complete_crawl(site, tmp_path, monkey
     monkeypatch.setattr(PagesSpider, "fetch_page", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         crawl(numbered(tmp_path, site, 3))
-    assert status(tmp_path).sources[0].state == "unfinished"
+    assert status(tmp_path).sources[0].state == "incomplete"
 
 
 def test_every_connection_passes_the_guard(site, tmp_path, monkeypatch):

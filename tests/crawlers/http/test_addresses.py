@@ -24,7 +24,7 @@ class Web:
     def __init__(self):
         self.redirects, self.bodies, self.asked = {}, {}, []
 
-    async def download(self, engine, url, headers):
+    async def download(self, engine, url, *_):
         self.asked.append(url)
         now = datetime.now(UTC)
         if url in self.redirects:
@@ -120,11 +120,18 @@ def test_a_name_that_turns_private_is_stopped_at_the_connection(monkeypatch):
     monkeypatch.setattr(asyncio.SelectorEventLoop, "sock_connect", connect)
     monkeypatch.setenv("http_proxy", "http://next-door.test:3128")
     guard = AddressGuard(own_settings=True, allow_local=False)
-    with asyncio.Runner(loop_factory=lambda: GuardedLoop(guard)) as runner:
+
+    async def connect_to(address):
+        guard.stand_watch()
+        await asyncio.get_running_loop().sock_connect(None, (address, 80))
+
+    with asyncio.Runner(loop_factory=GuardedLoop) as runner:
         runner.run(guard.approve_proxies())
         runner.run(guard.check("http://public.test/", None))
+        other_sources = AddressGuard(own_settings=True, allow_local=False)
+        runner.run(other_sources.check("http://inside.test/", None))
         for address in ("93.184.216.34", "10.0.0.6"):
-            runner.run(runner.get_loop().sock_connect(None, (address, 80)))
+            runner.run(connect_to(address))
         with pytest.raises(PermissionError):
-            runner.run(runner.get_loop().sock_connect(None, ("10.0.0.5", 80)))
+            runner.run(connect_to("10.0.0.5"))
     assert connected == ["93.184.216.34", "10.0.0.6"]
