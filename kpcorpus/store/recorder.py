@@ -15,7 +15,7 @@ from kpcorpus.credentials import redacted
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
 from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY, Entry, Ledger
-from kpcorpus.store.segments import Segment, SegmentWriter
+from kpcorpus.store.segments import DamagedSegmentError, Segment, SegmentWriter
 
 log = get_logger(__name__)
 
@@ -135,6 +135,27 @@ class Recorder:
             yield from filter(None, (self.entry(locator) for (locator,) in batch))
             [last] = batch[-1]
 
+    def draw(self, condition: str, limit: int, **values: object) -> list[Entry]:
+        """A few entries at random, so that one which misleads cannot do so in every crawl."""
+        query = f"""SELECT locator FROM entries WHERE source = :source AND NOT deleted
+                    AND {condition} ORDER BY random() LIMIT {limit}"""
+        rows = self.appender.ledger.database.execute(query, values | {"source": self.source})
+        return list(filter(None, (self.entry(locator) for (locator,) in rows.fetchall())))
+
+    def capture_of(self, entry: Entry | None) -> Capture | None:
+        """Its current capture, unless it has none that can be read."""
+        if entry is None or entry.position is None:
+            return None
+        query = "SELECT id, length, sha256 FROM segments WHERE id = ?"
+        ledger = self.appender.ledger
+        [row] = ledger.database.execute(query, (entry.segment,)).fetchall()
+        if entry.position >= row[1]:
+            self.appender.commit()
+            [row] = ledger.database.execute(query, (entry.segment,)).fetchall()
+        with suppress(DamagedSegmentError):
+            return Segment(ledger.folder, *row).capture_at(entry.position)
+        return None
+
     def still_missing(self) -> tuple[int, Entry | None]:
         """How many locators the next crawl will ask for again, and the first of them."""
         first = self.select(TO_RETRY, limit=1)
@@ -231,6 +252,40 @@ class Recorder:
         self._note_failure(locator, key, Reason.UNAVAILABLE, error, at_least=1)
         if (known := self.entry(locator)) and known.given_up:
             log.info("%s: %s is given up until the next sweep", self.source, locator)
+
+    def postpone(self, locator: str, error: str, key: str | None = None) -> None:
+        """Note a failure that may be an outage's. Until `blame`, it leads to no giving up."""
+        log.warning("%s: %s failed: %s", self.source, locator, error)
+        self.outcomes["failed"] += 1
+        self._write(
+            f"""INSERT INTO entries (source, locator, key, last_crawl, failures, checked_crawl,
+                    reason, error)
+                VALUES (:source, :locator, :key, :crawl, 1, :crawl, :reason, :error)
+                ON CONFLICT DO UPDATE SET key = :key, last_crawl = :crawl, deleted = 0,
+                    failures = max(failures, 1), reason = :reason, error = :error,
+                    checked_crawl = iif(failures < {MAX_FAILURES}, :crawl, checked_crawl)""",
+            locator=locator,
+            key=key,
+            reason=Reason.UNAVAILABLE,
+            error=redacted(error),
+        )
+
+    def blame(self, locator: str, failures: int) -> None:
+        """The source works, so a postponed failure was the locator's own, and makes so many."""
+        if failures >= MAX_FAILURES:
+            log.info("%s: %s is given up until the next sweep", self.source, locator)
+        self._write(
+            """UPDATE entries SET failures = :failures, checked_crawl = :crawl
+               WHERE source = :source AND locator = :locator AND failures""",
+            locator=locator,
+            failures=failures,
+        )
+
+    def retry(self, condition: str, **values: object) -> int:
+        """Make entries due as if they had failed once, and give their number."""
+        statement = f"""UPDATE entries SET failures = 1
+                        WHERE source = :source AND NOT deleted AND {condition}"""
+        return self._write(statement, **values)
 
     def refuse(self, locator: str, reason: Reason, error: str, key: str | None = None) -> None:
         """Note a final answer that is no capture, such as a ban in robots.txt."""
