@@ -28,18 +28,19 @@ def thesis(number, language="en", also=()):
     return dc(title=f"Thesis {number}", description=abstract(number, language), subject=subjects)
 
 
-def header(identifier, datestamp="2024-01-01", deleted=False):
+def header(identifier, datestamp="2024-01-01", deleted=False, in_set=None):
     status = ' status="deleted"' if deleted else ""
+    spec = f"<setSpec>{in_set}</setSpec>" if in_set else ""
     return (
         f"<header{status}><identifier>{escape(identifier)}</identifier>"
-        f"<datestamp>{datestamp}</datestamp></header>"
+        f"<datestamp>{datestamp}</datestamp>{spec}</header>"
     )
 
 
-def record(identifier, metadata, datestamp="2024-01-01"):
+def record(identifier, metadata, datestamp="2024-01-01", in_set=None):
     """A record. It is a deleted one if `metadata` is None."""
     body = f"<metadata>{metadata}</metadata>" if metadata else ""
-    return f"<record>{header(identifier, datestamp, metadata is None)}{body}</record>"
+    return f"<record>{header(identifier, datestamp, metadata is None, in_set)}{body}</record>"
 
 
 def envelope(content, now="2024-06-01T10:00:00Z"):

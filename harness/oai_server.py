@@ -27,6 +27,9 @@ class Repository:
     formats: tuple[str, ...] = ("oai_dc",)
     path: str = "/oai"
     states_size: bool = True
+    by_seconds: bool = False
+    token_pages: int | None = None  # how many pages a list gives before its token dies
+    order: object = None  # a function that rearranges the list at each request
     fault: object = None
     asked: list[dict] = field(default_factory=list)
     sent: list[str] = field(default_factory=list)  # the identifier of every record sent
@@ -52,7 +55,12 @@ class Repository:
     def _answer(self, query):
         match verb := query.get("verb"):
             case "Identify":
-                content = "<repositoryName>Made-up Theses</repositoryName>"
+                earliest = min((each.datestamp for each in self.records.values()), default="")
+                content = (
+                    "<repositoryName>Made-up Theses</repositoryName>"
+                    f"<earliestDatestamp>{earliest}</earliestDatestamp>"
+                    f"<granularity>YYYY-MM-DD{'Thh:mm:ssZ' * self.by_seconds}</granularity>"
+                )
             case "ListMetadataFormats":
                 content = "".join(
                     f"<metadataFormat><metadataPrefix>{prefix}</metadataPrefix></metadataFormat>"
@@ -83,16 +91,24 @@ class Repository:
             query = json.loads(query["resumptionToken"].removeprefix(TOKEN_START))
         if query["metadataPrefix"] not in self.formats:
             return error("cannotDisseminateFormat")
-        since, wanted = query.get("from", ""), query.get("set")
+        since, until, wanted = query.get("from", ""), query.get("until", "~"), query.get("set")
+        lengths = {len(query[name]) for name in ("from", "until") if name in query}
+        if len(lengths) > 1 or (20 in lengths and not self.by_seconds) or since > until:
+            return error("badArgument")
         names = [
             name
             for name, stored in self.records.items()
-            if stored.datestamp >= since and wanted in (None, stored.set)
+            if since <= stored.datestamp
+            and stored.datestamp[: len(until)] <= until
+            and wanted in (None, stored.set)
         ]
+        names = self.order(names) if self.order else names
         if not names:
             return envelope('<error code="noRecordsMatch"/>', f"{self.today}T10:00:00Z")
         start = query.get("offset", 0)
         end = start + self.page_size
+        if self.token_pages and start >= self.token_pages * self.page_size:
+            return error("badResumptionToken")
         entry = self._record if verb == "ListRecords" else self._header
         token = TOKEN_START + json.dumps(query | {"offset": end}) if end < len(names) else ""
         size = f' completeListSize="{len(names)}"' if self.states_size else ""
@@ -103,7 +119,8 @@ class Repository:
 
     def _record(self, name):
         self.sent.append(name)
-        return record(name, self.records[name].metadata, self.records[name].datestamp)
+        stored = self.records[name]
+        return record(name, stored.metadata, stored.datestamp, stored.set)
 
     def _header(self, name):
         return header(name, self.records[name].datestamp, self.records[name].metadata is None)

@@ -1,45 +1,34 @@
 """The source `oai`: a repository's list of records, or only the records that a file names."""
 
-from contextlib import closing
-from datetime import UTC, date, datetime, timedelta
-
 from kpcorpus.config.sources import OaiSource
-from kpcorpus.crawlers.http.failures import UnavailableError
-from kpcorpus.crawlers.http.hosts import OVERLOADED
 from kpcorpus.crawlers.lists.lines import read_identifiers
-from kpcorpus.crawlers.oai.bookmark import Bookmark, Cursor, Harvest
-from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
+from kpcorpus.crawlers.oai.bookmark import Bookmark, Harvest
+from kpcorpus.crawlers.oai.endpoint import Endpoint
+from kpcorpus.crawlers.oai.record_list import RecordList, advice
 from kpcorpus.crawlers.oai.records import LimitReachedError, RecordStore
-from kpcorpus.crawlers.oai.resumption import (
-    NOT_FOUND,
-    BrokenListError,
-    Identifiers,
-    PagedList,
-    RejectedListError,
-)
 from kpcorpus.crawlers.spider import Spider
-from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import MAX_FAILURES, TO_RETRY
 
 log = get_logger(__name__)
 
-_PAGE_BREAKS_THE_SERVER = (500, 502, 504)
-_NOT_ALLOWED = (401, 403)
-_STALE_AFTER = timedelta(hours=1)
+_STALE_AFTER_DAYS = 1 / 24
+_MAX_ASKED_AGAIN = 1_000
 
 
 class OaiSpider(Spider[OaiSource]):
     async def run(self) -> None:
         self.endpoint = Endpoint(self.source.url, self.web)
-        self.records = RecordStore(self.endpoint, self.source, self.context)
         self.bookmark = Bookmark.load(self.recorder, self.source)
+        self.records = RecordStore(self.endpoint, self.source, self.context, self.bookmark)
         try:
             if self.source.identifiers:
                 path = self.context.corpus.resolve(self.source.identifiers)
                 await self._harvest_given(read_identifiers(path))
             else:
                 await self._harvest_list()
+            if self.context.losses.are_held:  # one list will be cheaper than asking for each
+                self.bookmark.swept_at = None
         except LimitReachedError:
             self.context.stopped_at_limit()
         finally:
@@ -47,23 +36,70 @@ class OaiSpider(Spider[OaiSource]):
 
     async def _harvest_list(self) -> None:
         harvest = self._resume_or_begin()
-        is_stale = datetime.now(UTC) - harvest.started_at > _STALE_AFTER
-        await ListHarvest(self, harvest).complete()
+        is_stale = self.context.is_overdue(harvest.started_at, _STALE_AFTER_DAYS)
+        await self._make_a_pass(harvest)
         # What earlier crawls read may have changed since, or the watermark has proved wrong.
         if is_stale or (harvest.since and not self.bookmark.watermark):
             why = "the last pass began long ago" if is_stale else "the watermark was wrong"
             log.info("%s: listing once more, since %s", self.source.name, why)
-            await ListHarvest(self, self._resume_or_begin()).complete()
+            await self._make_a_pass(self._resume_or_begin())
+        await self._ask_again()
+
+    async def _make_a_pass(self, harvest: Harvest) -> None:
+        """Read the list to its end. Only then ask for what it lacks, and move the watermark."""
+        await RecordList(self.source, self.context, self.records, self.bookmark, harvest).read()
+        if harvest.since is None and not harvest.gaps:
+            self.bookmark.swept_crawl = harvest.first_crawl
+            self._drop_former_list(harvest)
+        unlisted = self.context.losses.unlisted(self.bookmark.swept_crawl)
+        found = await self.records.get_each((entry.locator for entry in unlisted), listed=False)
+        if harvest.skipped > found and self._may_try_again(harvest.skipped - found):
+            return
+        self.bookmark.finish(harvest)
+        if harvest.since is None and not harvest.received and not harvest.gaps:
+            # A repository that is being indexed again lists nothing, and later has its old dates.
+            self.bookmark.watermark = None
+            self.context.note(f"The repository lists no records. {advice(self.source)}")
+
+    def _drop_former_list(self, harvest: Harvest) -> None:
+        """The user's choice of another set or repository needs no word from the server."""
+        former, first = self.bookmark.former_scope, harvest.first_crawl
+        if former and harvest.received:
+            shared = self.recorder.count(f"first_crawl < {first} AND last_crawl >= {first}")
+            if former[2:] != self.bookmark.scope[2:] or not shared:
+                self.context.losses.drop_unlisted(first)
+            self.bookmark.former_scope = None
+
+    def _may_try_again(self, missing: int) -> bool:
+        """A list that is short every time may just count some records twice."""
+        self.bookmark.short_passes += 1
+        problem = f"The list changes as it is read, and about {missing:,} records were not in it."
+        if self.bookmark.short_passes >= MAX_FAILURES:
+            self.context.note(f"{problem} They are left to the next sweep.")
+            return False
+        self.context.incomplete(f"{problem} Crawl again to get them.")
+        self.bookmark.unfinished = None
+        return True
+
+    async def _ask_again(self) -> None:
+        """For those that failed, and for those that the last crawl was told do not exist.
+
+        One that was only being indexed returns with its old datestamp, in no list of changes.
+        """
         failed = self.recorder.select(f"{TO_RETRY} AND checked_crawl < {self.recorder.crawl}")
-        await self.records.get_each([entry.locator for entry in failed], listed=False)
+        entries = filter(None, map(self.recorder.entry, self.bookmark.not_found))
+        deleted = [entry for entry in entries if entry.deleted]
+        self.bookmark.not_found = self.records.not_found[:_MAX_ASKED_AGAIN]
+        due = [entry.locator for entry in (*deleted, *failed)]
+        await self.records.get_each(due, listed=False, total=len(due))
 
     async def _harvest_given(self, identifiers: list[str]) -> None:
         harvest = self._resume_or_begin()
         for identifier in identifiers:
             self.recorder.still_listed(identifier)
-        self.recorder.delete_unlisted(self.recorder.crawl)
+        self.context.losses.drop_unlisted(self.recorder.crawl)
         due = [identifier for identifier in identifiers if self._is_due(identifier, harvest)]
-        await self.records.get_each(due, listed=True)
+        await self.records.get_each(due, listed=True, total=len(due))
         self.bookmark.finish(harvest)
 
     def _is_due(self, identifier: str, harvest: Harvest) -> bool:
@@ -79,152 +115,12 @@ class OaiSpider(Spider[OaiSource]):
         if bookmark.unfinished and not self.context.full:
             log.info("%s: resuming the harvest of crawl %d", name, bookmark.unfinished.first_crawl)
             return bookmark.unfinished
-        sweep = self.context.full or bookmark.sweep_is_due(self.source.sweep_days)
-        harvest = bookmark.begin(self.recorder.crawl, sweep=sweep)
+        last = bookmark.swept_at
+        is_due = last is None or self.context.is_overdue(last, self.source.sweep_days)
+        harvest = bookmark.begin(self.recorder.crawl, sweep=self.context.full or is_due)
         if harvest.since:
             log.info("%s: asking for changes since %s", name, harvest.since)
         else:
-            why = "asked for" if self.context.full else f"the last: {bookmark.swept_at or 'never'}"
+            why = "asked for" if self.context.full else f"the last: {last or 'never'}"
             log.info("%s: a sweep begins (%s)", name, why)
         return harvest
-
-
-class ListHarvest:
-    """Reading the list once, and going round the records that break it."""
-
-    def __init__(self, spider: OaiSpider, harvest: Harvest) -> None:
-        self.source, self.context = spider.source, spider.context
-        self.endpoint, self.records = spider.endpoint, spider.records
-        self.bookmark, self.harvest = spider.bookmark, harvest
-
-    async def complete(self) -> None:
-        """Read the list to its end. Only then delete what it lacks, and move the watermark."""
-        try:
-            cursor = await self._read_list()
-        except RejectedListError as error:
-            if self.harvest.since is None:
-                raise UsageError(f"The server answers {error}. {self._advice}") from None
-            self.context.note(f"The server answers {error} when asked for changes. Asking for all.")
-            self.harvest.since = None
-            await self.complete()
-            return
-        if self.harvest.since is None:
-            self.context.recorder.delete_unlisted(self.harvest.first_crawl)
-        self.bookmark.finish(self.harvest)
-        if self.harvest.since is None and not cursor.received:
-            # A repository that is being indexed again lists nothing, and later has its old dates.
-            self.bookmark.watermark = None
-            self.context.note(f"The repository lists no records. {self._advice}")
-
-    async def _read_list(self) -> Cursor:
-        cursor = self.harvest.cursor
-        try:
-            await self._list("ListRecords", cursor).read(self._keep, self._save_cursor)
-        except (BadReplyError, BrokenListError) as error:
-            self._require_an_endpoint(error)
-            self.harvest.stalls += 1
-            if self._may_be_one_bad_record(error):
-                self.context.note(
-                    f"The list of records fails ({error}). Getting the rest one by one."
-                )
-                if identifiers := await self._try_the_rest():
-                    return identifiers
-            raise UnavailableError(self._explain(error)) from None
-        if cursor.received < cursor.size:
-            # The size is an estimate, or a deletion shifted the pages and a record was skipped.
-            self.context.note(
-                f"The list gave {cursor.received:,} of {cursor.size:,} records. Checking."
-            )
-            await self._try_the_rest()
-        return cursor
-
-    async def _try_the_rest(self) -> Cursor | None:
-        try:
-            return await self._get_the_rest()
-        except (BadReplyError, BrokenListError, RejectedListError) as error:
-            log.warning("%s: the list of identifiers fails: %s", self.source.name, error)
-            return None
-
-    async def _get_the_rest(self) -> Cursor:
-        """List the identifiers first, since a token would expire while records are fetched."""
-        cursor = Cursor()
-        with closing(Identifiers()) as due:
-
-            async def sort_out(page: Page) -> None:
-                self._note_date(page)
-                for item in page.reply.items:
-                    if item.deleted:
-                        self.context.recorder.delete(item.locator)
-                    elif self._is_due(item.locator):
-                        due.add([item.locator])
-
-            await self._list("ListIdentifiers", cursor).read(sort_out, lambda: None)
-            if cursor.received < self.harvest.cursor.received or not cursor.received:
-                raise BrokenListError("the list of identifiers is shorter than that of records")
-            await self.records.get_each(due, listed=True)
-        return cursor
-
-    def _list(self, verb: str, cursor: Cursor) -> PagedList:
-        arguments = {"metadataPrefix": self.source.format}
-        if self.source.set:
-            arguments["set"] = self.source.set
-        if self.harvest.since:
-            arguments["from"] = self.harvest.since.isoformat()
-        return PagedList(
-            self.endpoint, verb, arguments, cursor, read_ahead=self.context.limit is None
-        )
-
-    async def _keep(self, page: Page) -> None:
-        self._note_date(page)
-        await self.records.keep_page(page)
-
-    def _note_date(self, page: Page) -> None:
-        if self.harvest.server_date is None:
-            try:
-                self.harvest.server_date = date.fromisoformat((page.reply.response_date or "")[:10])
-            except ValueError:
-                self.harvest.server_date = self.harvest.started_at.date()
-
-    def _save_cursor(self) -> None:
-        # The last page leaves no token, so a crawl that is killed now reads the list again.
-        self.bookmark.save(self.context.recorder)
-        self.context.advance(self.harvest.cursor.received, self.harvest.cursor.size or None)
-
-    def _is_due(self, identifier: str) -> bool:
-        known = self.context.recorder.entry(identifier)
-        if known is None or known.deleted:
-            return True
-        if known.given_up and self.harvest.since:
-            return False
-        return known.checked_crawl < self.harvest.first_crawl
-
-    def _may_be_one_bad_record(self, error: BadReplyError | BrokenListError) -> bool:
-        """Other faults usually pass, and are waited out before a request is spent per record."""
-        if isinstance(error, BadReplyError):
-            if error.status in OVERLOADED:
-                return False
-            if error.status in _PAGE_BREAKS_THE_SERVER or error.too_large:
-                return True
-        return self.harvest.stalls >= MAX_FAILURES or bool(
-            self.context.recorder.select("failures", 1)
-        )
-
-    def _require_an_endpoint(self, error: BadReplyError | BrokenListError) -> None:
-        status = error.status if isinstance(error, BadReplyError) else None
-        if status in NOT_FOUND:
-            raise KpcorpusError(f"{self.source.url} answers {error}. {self._advice}") from None
-        if status in _NOT_ALLOWED:
-            raise KpcorpusError(
-                f"{self.source.url} answers {error}: it is closed, or behind a bot wall. "
-                "Ask the repository's managers to let your harvester in."
-            ) from None
-
-    def _explain(self, error: BadReplyError | BrokenListError) -> str:
-        if self.harvest.server_date or self.bookmark.swept_at:
-            return f"The list of records is incomplete: {error}. Crawl again to get the rest."
-        return f"The harvest cannot start: {error}. {self._advice}"
-
-    @property
-    def _advice(self) -> str:
-        command = f"kpcorpus inspect {self.source.url} --contact ADDRESS"
-        return f"To check `url`, `format` and `set`, run: {command}"

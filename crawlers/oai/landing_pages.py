@@ -18,8 +18,8 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
-from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.http.hosts import FOUND, GONE
+from kpcorpus.crawlers.oai.endpoint import Endpoint
 from kpcorpus.oai.replies import LANDING_PAGE, Item
 from kpcorpus.oai.strict_xml import Element, allowed
 from kpcorpus.records import Capture, Drop, Reason
@@ -39,8 +39,10 @@ class LandingPage:
     tags: list[dict[str, str]]
 
     @classmethod
-    async def fetch(cls, address: str, endpoint: str, web: Fetcher) -> Self:
-        capture = await web.fetch(address, found_at=endpoint)
+    async def of(cls, item: Item, endpoint: Endpoint) -> Self:
+        if (address := _address(item, endpoint.url)) is None:
+            raise RefusedError("the record gives no address of its own")
+        capture = await endpoint.web.fetch(address, found_at=endpoint.url)
         if capture.status in GONE:
             raise RefusedError(f"{address} answers HTTP {capture.status}", Reason.ERROR_PAGE)
         if capture.status not in FOUND:
@@ -48,10 +50,6 @@ class LandingPage:
         if not (tags := _meta_tags(capture)):  # as a wall or a login page has none
             raise UnavailableError(f"{address} has no bibliographic meta tags")
         return cls(address, capture, tags)
-
-    @property
-    def subjects(self) -> list[dict[str, str]]:
-        return [tag for tag in self.tags if re.search("keyword|subject", tag["name"].lower())]
 
     def stored_with(self, item: Item) -> Capture:
         record = deepcopy(cast("Element", item.element))
@@ -65,7 +63,7 @@ class LandingPage:
         return Capture(item.locator, body, self.capture.captured_at, harvested=True)
 
 
-def address_of(item: Item, endpoint: str) -> str | None:
+def _address(item: Item, endpoint: str) -> str | None:
     """The address that ends as the identifier does, or else a page on the endpoint's host."""
     addresses = [
         text
@@ -83,13 +81,13 @@ def address_of(item: Item, endpoint: str) -> str | None:
     return min(own or pages, key=lambda each: not _is_beside(each, endpoint), default=None)
 
 
-async def have_more_keywords(items: Iterable[Item], endpoint: str, web: Fetcher) -> bool:
+async def have_more_keywords(items: Iterable[Item], endpoint: Endpoint) -> bool:
     """Whether one of the first few pages has keywords that its record lacks."""
-    addresses = ((item, address_of(item, endpoint)) for item in items)
-    local = ((item, each) for item, each in addresses if each and _is_beside(each, endpoint))
-    for item, address in islice(local, PAGES_PROBED):
+    url = endpoint.url
+    local = (item for item in items if _is_beside(_address(item, url) or "", url))
+    for item in islice(local, PAGES_PROBED):
         with suppress(RefusedError, UnavailableError):
-            page = await LandingPage.fetch(address, endpoint, web)
+            page = await LandingPage.of(item, endpoint)
             found = [
                 tag["content"] for tag in page.tags if tag["name"].lower() in _AUTHORS_KEYWORDS
             ]

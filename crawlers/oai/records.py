@@ -1,35 +1,24 @@
 """Putting records in the raw store: a page of them, or each by its own GetRecord request."""
 
 import asyncio
-import hashlib
-import re
-from collections.abc import Collection, Iterable
-
-from lxml import etree
+from collections.abc import Iterable
+from functools import partial
 
 from kpcorpus.config.sources import OaiSource
 from kpcorpus.crawlers.context import CrawlContext
-from kpcorpus.crawlers.http.failures import UnavailableError
+from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError
+from kpcorpus.crawlers.http.hosts import host_of
 from kpcorpus.crawlers.http.tasks import for_each
 from kpcorpus.crawlers.lists.listings import MAX_FAILURES_IN_A_ROW
+from kpcorpus.crawlers.oai.bookmark import Bookmark
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
-from kpcorpus.crawlers.oai.resumption import Identifiers
-from kpcorpus.oai.replies import Item
-from kpcorpus.oai.strict_xml import local_name
-from kpcorpus.records import Drop, Reason
+from kpcorpus.crawlers.oai.landing_pages import LandingPage
+from kpcorpus.logs import get_logger
+from kpcorpus.oai.digests import digest_of
+from kpcorpus.oai.replies import Item, read_reply
+from kpcorpus.records import Capture, Reason
 
-# By root element: what a server rewrites whenever it saves, indexes or sends a record.
-_VOLATILE = {
-    "DIDL": etree.XPath(".//*[local-name() = 'modified' or local-name() = 'DIDLInfo']"),
-    "dim": etree.XPath("*/@qualifier[. = 'provenance' or . = 'updated']/.."),
-    "metadata": etree.XPath("*[@name='others']/*[@name='lastModifyDate'] | *[@name='repository']"),
-    "mets": etree.XPath("*[local-name() = 'metsHdr']"),
-    "mods": etree.XPath("*[local-name() = 'recordInfo']"),
-    "qualifieddc": etree.XPath("*[local-name() = 'modified']"),
-    "record": etree.XPath("*[@tag='005']"),
-    "resource": etree.XPath("*/*[@dateType='Updated']"),
-}
-_INDENTATION = re.compile(rb">\s+<")
+log = get_logger(__name__)
 
 _NO_SUCH_RECORD = ("idDoesNotExist", "cannotDisseminateFormat")
 
@@ -41,64 +30,128 @@ class LimitReachedError(Exception):
 class RecordStore:
     """Keeps a source's records within the crawl's limit, and counts those that fail."""
 
-    def __init__(self, endpoint: Endpoint, source: OaiSource, context: CrawlContext) -> None:
-        self._endpoint = endpoint
+    def __init__(
+        self, endpoint: Endpoint, source: OaiSource, context: CrawlContext, bookmark: Bookmark
+    ) -> None:
+        self.not_found: list[str] = []  # of the records that were asked for and are not listed
+        self.endpoint = endpoint
         self._source = source
         self._context = context
+        self._bookmark = bookmark
         self._recorder = context.recorder
         self._failures_in_a_row = 0
+        self._has_warned = False
 
     async def keep_page(self, page: Page) -> None:
         items = {item.locator: item for item in page.reply.items}.values()
-        # In a thread, so that the request for the next page can leave meanwhile.
-        self._keep(page, await asyncio.to_thread(_digests, items))
+        live = [item for item in items if not item.deleted]
+        if self._source.set and live and self._bookmark.headers_name_set is not False:
+            self._bookmark.headers_name_set = all(map(self._is_in_set, live))
+        await self._keep(page.capture, live)
         for item in items:
             if item.deleted:
                 self._recorder.delete(item.locator)
 
-    async def get_each(self, identifiers: Collection[str] | Identifiers, *, listed: bool) -> None:
-        """Ask for records one by one. One that is gone is deleted, or counted if it is `listed`."""
-        done = 0
+    async def get_each(
+        self, identifiers: Iterable[str], *, listed: bool, total: int | None = None
+    ) -> int:
+        """Ask for records one by one, and tell how many the repository has."""
+        asked = found = 0
 
         async def get_and_count(identifier: str) -> None:
-            nonlocal done
-            await self._get(identifier, listed=listed)
-            done += 1
-            self._context.advance(done, len(identifiers))
+            nonlocal asked, found
+            is_found = await self._get(identifier, listed=listed)
+            asked, found = asked + 1, found + is_found
+            self._context.advance(asked, total)
 
         await for_each(identifiers, get_and_count, at_once=self._source.concurrency)
+        return found
 
-    async def _get(self, identifier: str, *, listed: bool) -> None:
+    async def _get(self, identifier: str, *, listed: bool) -> bool:
         if self._room() == 0:
             raise LimitReachedError
         arguments = {"identifier": identifier, "metadataPrefix": self._source.format}
         try:
-            page = await self._endpoint.ask("GetRecord", arguments)
+            page = await self.endpoint.ask("GetRecord", arguments)
             item = _record_in(page, identifier)
         except BadReplyError as error:
             self._fail(identifier, error)
-            return
+            return False
         self._failures_in_a_row = 0
-        if item and not item.deleted:
-            self._keep(page, _digests([item]))
-            return
+        if item and item.deleted:
+            self._lose(identifier, "the repository has deleted it", listed=listed)
+        elif item and (listed or not self._bookmark.headers_name_set or self._is_in_set(item)):
+            await self._keep(page.capture, [item])
+            return True
+        else:
+            why = str(page.reply.error or "it has left the set")
+            self._context.losses.claim(
+                identifier, partial(self._lose, identifier, why, listed=listed)
+            )
+            self.not_found += [identifier] if item is None and not listed else []
+        return False
+
+    def _lose(self, identifier: str, why: str, *, listed: bool) -> None:
+        """A record that a list still names is counted among the dropped."""
         known = self._recorder.entry(identifier)
         if not listed or (known and known.captured):
             self._recorder.delete(identifier)
         if listed:
-            why = str(page.reply.error or "the repository has deleted it")
             self._recorder.refuse(identifier, Reason.UNAVAILABLE, why)
 
-    def _keep(self, page: Page, digests: dict[str, str]) -> None:
+    def _is_in_set(self, item: Item) -> bool:
+        return any(f"{spec}:".startswith(f"{self._source.set}:") for spec in item.sets)
+
+    async def _keep(self, reply: Capture, items: list[Item]) -> None:
+        if self._source.landing_pages:
+            keep = partial(self._keep_with_landing_page, reply)
+            await for_each(items, keep, at_once=self._source.concurrency)
+        else:
+            # In a thread, so that the request for the next page can leave meanwhile.
+            self._store(reply, await asyncio.to_thread(_digests, items))
+
+    async def _keep_with_landing_page(self, reply: Capture, item: Item) -> None:
+        # An edit to the keywords alone shows in nothing but the datestamp.
+        version = f"{item.datestamp} {digest_of(item)}"
+        known = self._recorder.entry(item.locator)
+        if known and known.captured and known.version == version and not self._context.full:
+            self._recorder.confirm(item.locator, version=version)
+            return
+        if self._room() == 0:
+            raise LimitReachedError
+        try:
+            page = await LandingPage.of(item, self.endpoint)
+        except UnavailableError as error:
+            if isinstance(error, HostDownError) and error.host == host_of(self.endpoint.url):
+                raise
+            self._fail(item.locator, error)
+        except RefusedError as error:
+            if known and known.captured and known.version:  # its keywords stay
+                self._recorder.refuse(item.locator, error.reason, str(error))
+            else:
+                self._warn_of_no_page(item, error)
+                self._store(reply, _digests([item]))
+        else:
+            self._failures_in_a_row = 0
+            capture = page.stored_with(item)
+            self._store(capture, _digests(read_reply(capture.body).items), version)
+
+    def _warn_of_no_page(self, item: Item, error: RefusedError) -> None:
+        log.info("%s: %s has no landing page: %s", self._source.name, item.locator, error)
+        if not self._has_warned:
+            self._context.note(f"Some records, such as {item.locator}, get no keywords: {error}")
+        self._has_warned = True
+
+    def _store(self, capture: Capture, digests: dict[str, str], version: str | None = None) -> None:
         beyond_limit = self._beyond_limit(digests)
         for locator in beyond_limit:
             del digests[locator]
-        self._recorder.keep_records(page.capture, digests)
+        self._recorder.keep_records(capture, digests, version=version)
         if beyond_limit:
             raise LimitReachedError
 
-    def _fail(self, identifier: str, error: BadReplyError) -> None:
-        if error.too_large:
+    def _fail(self, identifier: str, error: UnavailableError) -> None:
+        if isinstance(error, BadReplyError) and error.too_large:
             self._recorder.refuse(identifier, Reason.TOO_LARGE, str(error))
             return
         known = self._recorder.entry(identifier)
@@ -125,7 +178,7 @@ class RecordStore:
 
 
 def _digests(items: Iterable[Item]) -> dict[str, str]:
-    return {item.locator: digest_of(item) for item in items if not item.deleted}
+    return {item.locator: digest_of(item) for item in items}
 
 
 def _record_in(page: Page, identifier: str) -> Item | None:
@@ -134,16 +187,3 @@ def _record_in(page: Page, identifier: str) -> Item | None:
     if item is None and page.error_code not in _NO_SUCH_RECORD:
         raise BadReplyError(str(page.reply.error or "the reply holds no such record"))
     return item
-
-
-def digest_of(item: Item) -> str:
-    """Leaves out the header, `about`, indentation, and the volatile fields, which it removes."""
-    root = item.metadata
-    if isinstance(root, Drop):
-        return f"{root.reason}: {root.detail}"
-    if volatile := _VOLATILE.get(local_name(root)):
-        for element in volatile(root):
-            element.getparent().remove(element)
-    xml = _INDENTATION.sub(b"><", etree.tostring(root, encoding="utf-8", with_tail=False))
-    # The start tag repeats the envelope's namespaces, and the end tag names the format as well.
-    return hashlib.sha256(xml.partition(b">")[2]).hexdigest()

@@ -15,9 +15,11 @@ from kpcorpus.oai.replies import OaiError
 
 log = get_logger(__name__)
 
-MAX_RESTARTS = 3
+MAX_RESTARTS = 1
 MAX_REPEATED_PAGES = 10  # in a row, with records but no new one
 MAX_EMPTY_PAGES = 200  # in a row; servers that filter after paging send dozens
+MAX_SURPLUS_PAGES = 200  # in one crawl, past `completeListSize`
+MAX_PAGES_OF_UNKNOWN_SIZE = 2_000  # in one crawl
 NOT_FOUND = (400, 404, 410, 422)
 _ESTIMATE_ERROR = 0.1  # `completeListSize` may be off by this share, or by two records
 
@@ -54,6 +56,19 @@ class BrokenListError(UnavailableError):
     """The pages are whole, but they do not lead to the end of the list."""
 
 
+class EndlessListError(BrokenListError):
+    """New records keep coming. The cursor is kept, since the list may only be very long."""
+
+
+class OutOfReachError(BrokenListError):
+    """The list's token dies before its end, after `reach` of its `size` records."""
+
+    def __init__(self, cause: str, reach: int, size: int = 0) -> None:
+        super().__init__(cause)
+        self.reach = reach
+        self.size = size
+
+
 class RejectedListError(RefusedError):
     """The server does not accept the list's first request."""
 
@@ -76,26 +91,25 @@ class PagedList:
 
     async def read(self, take: Take, turned: Callable[[], None]) -> None:
         """Pass every page from `cursor` on to `take`, and call `turned` after each."""
-        restarts = 0
-        while True:
+        # A token that an earlier crawl left is expected to be dead.
+        for restarts_left in range(MAX_RESTARTS + bool(self.cursor.token), -1, -1):
             try:
                 with closing(Identifiers()) as seen:
                     await self._follow(take, turned, seen)
                 break
             except _DeadTokenError as error:
+                reach, size = max(self.cursor.received, 1), self.cursor.size
                 self.cursor.rewind()
-                if (restarts := restarts + 1) > MAX_RESTARTS:
-                    raise BrokenListError(
-                        f"its resumption token died {restarts} times, with {error}"
-                    ) from None
+                if not restarts_left:
+                    raise OutOfReachError(f"its token died with {error}", reach, size) from None
                 log.info("%s: the list restarts: its token got %s", self.endpoint.url, error)
-        received, size = self.cursor.received, self.cursor.size
-        if size - received > max(_ESTIMATE_ERROR * size, 2):
+        given, size = self.cursor.received + self.cursor.repeats, self.cursor.size
+        if size - given > max(_ESTIMATE_ERROR * size, 2):
             self.cursor.rewind()
-            raise BrokenListError(f"it ended after {received:,} of {size:,} records")
+            raise BrokenListError(f"it ended after {given:,} of {size:,} records")
 
     async def _follow(self, take: Take, turned: Callable[[], None], seen: Identifiers) -> None:
-        cursor, idle = self.cursor, _IdlePages()
+        cursor, pages = self.cursor, _PageCounts()
         if cursor.token is None:
             cursor.rewind()
         page = await (self._resumed_page(cursor.token) if cursor.token else self._first_page())
@@ -108,7 +122,7 @@ class PagedList:
                 turned()
                 if token is None:
                     return
-                idle.count(page, new, cursor)
+                pages.count(page, new, cursor)
                 page = await self._next_page(ahead[0] if ahead else self._ask(token))
 
     async def _ask(self, token: str) -> Page:
@@ -149,11 +163,13 @@ class PagedList:
 
 
 @dataclass
-class _IdlePages:
-    """A loop shows as a run of pages with nothing new. A repeated token alone is legal."""
+class _PageCounts:
+    """The signs of a list with no end. A repeated token alone is legal."""
 
     repeated: int = 0
     empty: int = 0
+    surplus: int = 0
+    announced: int | None = None  # the size at first, since one with no end keeps growing
 
     def count(self, page: Page, new: int, cursor: Cursor) -> None:
         self.repeated = 0 if new else self.repeated + bool(page.reply.items)
@@ -163,3 +179,11 @@ class _IdlePages:
             raise BrokenListError(f"its tokens loop, with nothing new in {self.repeated} pages")
         if self.empty >= MAX_EMPTY_PAGES:  # the cursor is kept, in case records do follow
             raise BrokenListError(f"{self.empty} pages in a row were empty")
+        if self.announced is None:  # some servers give the size of the page instead
+            self.announced = cursor.size if cursor.size > len(page.reply.items) else 0
+        self.surplus += cursor.received > self.announced
+        if self.surplus >= (MAX_SURPLUS_PAGES if self.announced else MAX_PAGES_OF_UNKNOWN_SIZE):
+            raise EndlessListError(
+                f"its tokens may have no end: {cursor.received:,} records so far, "
+                f"of {self.announced or 'none'} announced"
+            )

@@ -40,6 +40,10 @@ class Item:
     element: Element | None = None  # the whole record, if it is well-formed
 
     @property
+    def landing_page(self) -> Element | None:
+        return None if self.element is None else self.element.find(f"{{*}}about/{LANDING_PAGE}")
+
+    @property
     def sets(self) -> list[str]:
         specs = () if self.element is None else self.element.iterfind("{*}header/{*}setSpec")
         return [_text(spec) for spec in specs]
@@ -68,6 +72,12 @@ class Reply:
     list_size: int | None = None  # `completeListSize`, which may be an estimate
     damage: Drop | None = None  # why records or a token may be missing
     envelope: Element | None = None
+
+    @property
+    def about(self) -> dict[str, str]:
+        """What a reply to Identify says, by the elements' names."""
+        found = () if self.envelope is None else self.envelope.iterfind("{*}Identify/*")
+        return {local_name(element): _text(element) for element in found}
 
 
 def read_reply(body: bytes) -> Reply:

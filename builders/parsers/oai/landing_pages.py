@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 from kpcorpus.builders.parsers.item_pages import subjects_in
-from kpcorpus.oai.replies import LANDING_PAGE, Item
+from kpcorpus.oai.replies import Item
 from kpcorpus.records import Record
 
 
 def with_landing_page(record: Record, item: Item) -> Record:
     """The authors' keywords are on the page, so the record's other subjects are not theirs."""
-    page = None if item.element is None else item.element.find(f"{{*}}about/{LANDING_PAGE}")
-    if page is None:
+    if (page := item.landing_page) is None:
         return record
     on_page = subjects_in(page)
     values = {subject.value.strip() for subject in on_page}

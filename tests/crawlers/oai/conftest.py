@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -18,6 +18,7 @@ class Harvester:
     repository: Repository
     site: Site
     folder: Path
+    notes: list = field(default_factory=list)
 
     def configure(self, **source):
         make_corpus(self.folder, {"kind": "oai", "url": f"{self.site.url}/oai"} | source)
@@ -25,7 +26,14 @@ class Harvester:
     def crawl(self, **options):
         self.repository.asked.clear()
         self.repository.sent.clear()
-        return crawl(self.folder, **options).sources[0]
+        self.notes.clear()
+        return crawl(self.folder, progress=self, **options).sources[0]
+
+    def update(self, task, done, total):
+        pass
+
+    def note(self, message):
+        self.notes.append(message)
 
     def titles(self):
         """Every record of the raw store as a build would read it: its title, or why it has none."""

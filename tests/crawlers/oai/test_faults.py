@@ -5,10 +5,11 @@ from itertools import count
 
 import pytest
 
-from harness.oai_records import DC, error, list_records
+from harness.oai_records import DC, dc, error, list_records, record
 from harness.oai_server import Stored, offset_of
 from harness.server import Reply
-from kpcorpus.crawlers.oai.resumption import MAX_EMPTY_PAGES, MAX_REPEATED_PAGES, MAX_RESTARTS
+from kpcorpus.crawlers.oai import resumption
+from kpcorpus.crawlers.oai.resumption import MAX_EMPTY_PAGES, MAX_REPEATED_PAGES
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.records import Reason
 
@@ -165,11 +166,25 @@ def test_a_token_that_dies_restarts_the_list(harvester, everything, death, caplo
     assert "the list restarts: its token got" in caplog.text
 
 
-def test_restarts_are_bounded(harvester, everything):
-    harvester.repository.fault = at_page(20, DEATHS["badResumptionToken"])
-    assert "token died" in harvester.crawl().problem
-    assert list(map(offset_of, harvester.repository.asked)).count(0) == 1 + MAX_RESTARTS
-    assert_the_next_crawl_completes(harvester, everything)
+@pytest.mark.parametrize("size", [35, None])
+def test_fresh_tokens_without_end_are_stopped(harvester, everything, monkeypatch, size):
+    monkeypatch.setattr(resumption, "MAX_SURPLUS_PAGES", 5)
+    monkeypatch.setattr(resumption, "MAX_PAGES_OF_UNKNOWN_SIZE", 20)
+    turns = count()
+
+    def endless(query, body):
+        turn = next(turns)
+        announced = f' completeListSize="{size + turn}"' if size else ""
+        token = f"<resumptionToken{announced}>{turn}</resumptionToken>"
+        return list_records(record(f"oai:ghost:{turn}", dc(title="Again")), token=token)
+
+    harvester.repository.fault = endless
+    assert "may have no end" in harvester.crawl().problem
+    assert len(harvester.repository.asked) - (40 if size else 20) in (0, 1)
+    harvester.repository.fault = None
+    harvester.crawl()
+    harvester.crawl(full=True, allow_shrink=True)
+    assert harvester.titles() == everything
 
 
 def test_a_token_on_the_last_page(harvester, everything):

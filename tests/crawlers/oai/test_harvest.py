@@ -1,15 +1,15 @@
 """Watermarks, sweeps, resuming, and lists of identifiers."""
 
 import gzip
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
+import time_machine
 
 from harness.oai_records import dc, error, list_records
 from harness.oai_server import Stored, offset_of
 from harness.server import Reply
 from harness.stores import stored
-from kpcorpus.crawlers.oai import harvest
 from kpcorpus.records import Reason
 
 
@@ -91,22 +91,33 @@ def test_a_record_skipped_because_the_pages_shifted_is_not_deleted(harvester, ev
     assert repository.asked[-1]["identifier"] == "oai:x:10"
 
 
-def test_a_repository_that_was_empty_for_a_while_is_listed_whole_again(harvester, everything):
-    harvester.crawl()
-    harvester.repository.fault = lambda query, body: error("noRecordsMatch")
-    assert harvester.crawl(full=True).deleted == 35
-    harvester.repository.fault = None
-    harvester.crawl()
-    assert harvester.titles() == everything
-
-
-def test_a_server_that_rejects_from_is_swept(harvester):
+@pytest.mark.parametrize(
+    "answer",
+    [error("badArgument"), Reply(status=422), Reply(status=500), "<html>Oops</html>"],
+    ids=["badArgument", "422", "500", "html"],
+)
+def test_a_server_that_rejects_from_is_swept(harvester, answer):
     harvester.crawl()
     harvester.repository.put("oai:x:1", dc(title="edited"))
-    harvester.repository.fault = lambda query, body: (
-        error("badArgument") if "from" in query else None
-    )
-    assert harvester.crawl().changed == 1
+    harvester.repository.fault = lambda query, body: answer if "from" in query else None
+    crawled = harvester.crawl()
+    assert (crawled.changed, crawled.problem) == (1, None)
+
+
+def test_an_outage_is_not_taken_for_a_refusal_of_from(harvester):
+    harvester.crawl()
+    harvester.repository.fault = lambda query, body: Reply(status=500)
+    assert "HTTP 500" in harvester.crawl().problem
+    harvester.repository.fault = None
+    assert harvester.crawl().problem is None
+    assert not harvester.repository.sent
+
+
+def test_our_own_clock_that_once_ran_ahead_does_not_stop_sweeps(harvester):
+    with time_machine.travel(datetime.now(UTC) + timedelta(days=3650)):
+        harvester.crawl()
+    del harvester.repository.records["oai:x:5"]
+    assert harvester.crawl().deleted == 1
 
 
 def test_a_clock_that_ran_ahead_loses_nothing(harvester):
@@ -158,11 +169,11 @@ def test_resuming_with_a_token_that_has_expired(harvester, everything, answer):
     assert harvester.titles() == everything
 
 
-def test_a_harvest_resumed_much_later_also_gets_what_changed_meanwhile(harvester, monkeypatch):
+def test_a_harvest_resumed_much_later_also_gets_what_changed_meanwhile(harvester):
     harvester.crawl(limit=10)
     harvester.repository.put("oai:x:1", dc(title="edited"))
-    monkeypatch.setattr(harvest, "_STALE_AFTER", timedelta(milliseconds=1))
-    assert harvester.crawl().changed == 1
+    with time_machine.travel(datetime.now(UTC) + timedelta(hours=2)):
+        assert harvester.crawl().changed == 1
 
 
 def test_compressed_replies(harvester, everything):

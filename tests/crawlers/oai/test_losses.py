@@ -1,0 +1,106 @@
+"""A record goes only on the repository's own word about it."""
+
+import random
+
+import pytest
+
+from harness.oai_records import dc
+from harness.oai_server import Stored
+
+
+def repeating_four(names):
+    """Four records come twice, and take the places of four others."""
+    return [names[place - 10] if 10 <= place < 14 else name for place, name in enumerate(names)]
+
+
+def asked_for(repository):
+    return [query["identifier"] for query in repository.asked if query["verb"] == "GetRecord"]
+
+
+@pytest.mark.parametrize("states_size", [True, False])
+def test_records_that_both_lists_pass_over_are_asked_for(harvester, everything, states_size):
+    repository = harvester.repository
+    harvester.crawl()
+    repository.order, repository.states_size = repeating_four, states_size
+    crawled = harvester.crawl(full=True)
+    assert (crawled.deleted, crawled.problem) == (0, None)
+    assert sorted(asked_for(repository)) == [f"oai:x:{number}" for number in range(10, 14)]
+    assert harvester.titles() == everything
+
+
+def test_a_list_in_a_new_order_at_each_request_gives_everything(harvester, everything):
+    chance = random.Random(1)
+    harvester.repository.order = lambda names: chance.sample(names, len(names))
+    while harvester.crawl().problem:
+        assert harvester.titles() != everything
+    assert harvester.titles() == everything
+
+
+def test_records_that_no_list_ever_names_are_reported(harvester):
+    harvester.repository.order = repeating_four
+    for _ in range(2):
+        assert "about 4 records" in harvester.crawl().problem
+    assert harvester.crawl().problem is None
+    assert "left to the next sweep" in harvester.notes[-1]
+
+
+def test_a_list_that_is_being_indexed_deletes_nothing(harvester, everything):
+    harvester.crawl()
+    harvester.repository.order = lambda names: names[:5]
+    crawled = harvester.crawl(full=True)
+    assert (crawled.deleted, crawled.problem) == (0, None)
+    assert harvester.titles() == everything
+
+
+@pytest.mark.parametrize("indexed", [0, 5])
+def test_a_mass_that_is_not_found_is_held_until_it_returns(harvester, everything, indexed):
+    repository, records = harvester.repository, harvester.repository.records
+    harvester.crawl()
+    repository.records = dict(list(records.items())[:indexed])
+    for full in (True, False):
+        assert "--allow-shrink" in harvester.crawl(full=full).problem
+        assert harvester.titles() == everything
+    repository.records = records | {"oai:x:old": Stored(dc(title="with an old datestamp"))}
+    crawled = harvester.crawl()
+    assert (crawled.new, crawled.problem, asked_for(repository)) == (1, None, [])
+
+
+def test_a_mass_that_is_really_gone_goes_on_request(harvester):
+    harvester.crawl()
+    harvester.repository.records = {"oai:x:0": harvester.repository.records["oai:x:0"]}
+    assert harvester.crawl(full=True).deleted == 0
+    assert harvester.crawl(allow_shrink=True).deleted == 34
+
+
+def test_a_record_that_was_not_found_is_asked_for_once_more(harvester, everything):
+    repository = harvester.repository
+    harvester.crawl()
+    away = repository.records.pop("oai:x:5")
+    del repository.records["oai:x:6"], everything["oai:x:6"]
+    assert harvester.crawl(full=True).deleted == 2
+    repository.records["oai:x:5"] = away
+    harvester.crawl()
+    assert harvester.titles() == everything
+    harvester.crawl()
+    assert asked_for(repository) == []
+
+
+@pytest.mark.parametrize("headers_name_it", [True, False])
+def test_a_record_leaves_a_set_if_its_header_says_so(harvester, headers_name_it):
+    repository = harvester.repository
+    for stored in repository.records.values():
+        stored.set = "theses"
+    if not headers_name_it:
+        repository.fault = lambda query, body: body.replace(b">theses<", b">other<")
+    harvester.configure(set="theses")
+    harvester.crawl()
+    repository.records["oai:x:5"].set = "theses_withdrawn"
+    assert harvester.crawl(full=True).deleted == headers_name_it
+
+
+def test_a_new_address_for_the_same_repository_deletes_nothing_unasked(harvester, everything):
+    harvester.crawl()
+    harvester.repository.path, harvester.repository.order = "/moved", repeating_four
+    harvester.configure(url=f"{harvester.site.url}/moved")
+    harvester.crawl()
+    assert harvester.titles() == everything
