@@ -9,8 +9,9 @@ import typer
 
 from kpcorpus.cli import terminal
 from kpcorpus.cli.options import Contact, CorpusFolder, Json, argument, option
-from kpcorpus.cli.stages import print_build, print_crawl
+from kpcorpus.cli.stages import print_crawl
 from kpcorpus.cli.status import status as status
+from kpcorpus.cli.summary import print_build
 
 if TYPE_CHECKING:
     from kpcorpus.workflows import DemoResult

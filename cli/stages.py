@@ -18,10 +18,10 @@ from kpcorpus.cli.options import (
     Scheduler,
     Workers,
 )
-from kpcorpus.cli.sharing import describe_changes, print_publish
+from kpcorpus.cli.sharing import print_publish
+from kpcorpus.cli.summary import print_build
 
 if TYPE_CHECKING:
-    from kpcorpus.builders import BuildResult
     from kpcorpus.crawlers import CrawlResult, SourceCrawl
 
 
@@ -94,27 +94,6 @@ def build(
             progress=progress,
         )
     terminal.print_result(result, print_build, json)
-
-
-def print_build(result: BuildResult) -> None:
-    stats = result.stats
-    counts = [(f"dropped: {reason}", count) for reason, count in stats.dropped.items()]
-    terminal.print_table(
-        ["records", f"{stats.records:,}"], [*counts, ("documents", stats.documents)]
-    )
-    terminal.say()
-    splits = list(stats.configs["multilingual"])
-    rows = (
-        [config, *(found[split].rows if split in found else 0 for split in splits)]
-        for config, found in stats.configs.items()
-    )
-    terminal.print_table(["config", *splits], rows)
-    terminal.say()
-    for source, labels in stats.site_labels.items():
-        terminal.say(f"Site labels removed from {source}: {'; '.join(labels)}")
-    terminal.say(f"Wrote {result.dataset}: {describe_changes(result.changes)}")
-    for warning in result.warnings:
-        terminal.warn(f"warning: {warning}")
 
 
 def run(

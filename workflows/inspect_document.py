@@ -1,7 +1,8 @@
 """`inspect DIR DOCUMENT`: a record's raw fields, each change to them, and the rows they gave."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -9,6 +10,7 @@ import duckdb
 from kpcorpus.builders.cleaning.documents import Change, Cleaned
 from kpcorpus.builders.pipeline.cache import Parsed
 from kpcorpus.builders.pipeline.candidates import Outcome, clean_record
+from kpcorpus.builders.pipeline.corrections import corrected_text, corrections_by_document
 from kpcorpus.builders.pipeline.learn import learn_habits
 from kpcorpus.builders.pipeline.map import map_segments, plan_mapping
 from kpcorpus.builders.pipeline.parse import parse_segments
@@ -18,6 +20,7 @@ from kpcorpus.builders.pipeline.workers import start_workers
 from kpcorpus.builders.pipeline.workspace import Workspace, open_workspace
 from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import Credentials
+from kpcorpus.dataset.corrections import RowText
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.records import Drop, Reason, Record
@@ -44,7 +47,7 @@ class InspectedHabit:
 
 @dataclass(frozen=True)
 class Inspection:
-    """`abstracts`, `keyphrases` and `rows` are as cleaned, before any row is filtered."""
+    """`abstracts` and `keyphrases` are as cleaned. `rows` are all of them, as corrected."""
 
     document: str
     locator: str
@@ -96,6 +99,7 @@ def _inspect(corpus: Corpus, name: str, progress: Progress) -> Inspection:
         labels = labels_by_source(work)[source]
         query = "SELECT language, reason FROM candidate_rows WHERE id = $id AND reason NOT NULL"
         removed = dict(work.query(query, id=record))
+        corrections = corrections_by_document(work, "records").get(document, ())
 
     def without_labels(keyphrases: Iterable[str]) -> tuple[str, ...]:
         return tuple(text for text in keyphrases if label_fingerprint(text) not in labels)
@@ -103,6 +107,13 @@ def _inspect(corpus: Corpus, name: str, progress: Progress) -> Inspection:
     cleaned = outcome.cleaned or Cleaned((), ())
     kept = without_labels(cleaned.keyphrases)
     site_labels = (text for text in cleaned.keyphrases if text not in kept)
+    built = [
+        RowText(
+            row.language, row.title, row.abstract, without_labels(k.text for k in row.keyphrases)
+        )
+        for row in cleaned.rows
+    ]
+    rows = [corrected_text(row, corrections) for row in built]
     return Inspection(
         document=document,
         locator=locator,
@@ -110,21 +121,25 @@ def _inspect(corpus: Corpus, name: str, progress: Progress) -> Inspection:
         split=None if reason else split,
         dropped=Drop(Reason(reason), detail) if reason else None,
         record=outcome.record,
-        changes=(*cleaned.changes, *(Change("keyphrase", "site_label", s) for s in site_labels)),
+        changes=(
+            *cleaned.changes,
+            *(Change("keyphrase", "site_label", text) for text in site_labels),
+            *chain.from_iterable(map(_corrections, built, rows)),
+        ),
         abstracts=tuple(row.abstract for row in cleaned.rows),
         keyphrases=kept,
-        rows=tuple(
-            InspectedRow(
-                row.language,
-                row.title,
-                row.abstract,
-                without_labels(keyphrase.text for keyphrase in row.keyphrases),
-                removed.get(row.language, reason),
-            )
-            for row in cleaned.rows
-        ),
+        rows=tuple(InspectedRow(*row, removed.get(row.language, reason)) for row in rows),
         habits=habits,
     )
+
+
+def _corrections(built: RowText, row: RowText) -> Iterator[Change]:
+    if row.title != built.title:
+        yield Change("title", "corrections", built.title, (row.title,))
+    if row.abstract != built.abstract:
+        yield Change("abstract", "corrections", built.abstract, (row.abstract,))
+    if row.keyphrases != built.keyphrases:
+        yield Change("keyphrase", "corrections", " | ".join(built.keyphrases), row.keyphrases)
 
 
 def _find(work: Workspace, typed: str, credentials: Credentials) -> int:

@@ -28,6 +28,7 @@ log = get_logger(__name__)
 LISTS_FOLDER = "lists"
 # A rebuild fetches with these. Any other kind's documents are fetched from their public URLs.
 _REFETCHED_KINDS = ("pages", "oai", "wayback")
+_BUILD_KEYS = {"separator", "ignore_patterns", "min_keyphrases", "max_keyphrases"}
 _ONE_URL = Columns("\t", count=1, url=0)
 _HEADING = "# `kpcorpus rebuild` writes this file anew on every call, and keeps only `contact`.\n"
 
@@ -127,7 +128,8 @@ def write_corpus(
         "recipe": release.recipe,
         "contact": contact,
         "source": [_source_table(source, plan, overrides) for source in sources],
-        "build": release.build.model_dump(exclude_none=True) | {"release": COPY_FOLDER},
+        "build": release.build.model_dump(by_alias=True, exclude_defaults=True)
+        | {"release": COPY_FOLDER},
         "dataset": {"license": release.license} if release.license else {},
     }
     corpus = Corpus(folder, validated(tables, Settings))
@@ -161,8 +163,8 @@ def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> d
             raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
         table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
         table["landing_pages"] = source.landing_pages
-    table = {"name": source.name, **table, "delay": overrides.delay, "separator": source.separator}
-    table["ignore_patterns"] = list(source.ignore_patterns) or None
+    table = {"name": source.name, **table, "delay": overrides.delay}
+    table |= source.model_dump(include=_BUILD_KEYS, exclude_defaults=True)
     return {key: value for key, value in table.items() if value is not None}
 
 

@@ -2,7 +2,9 @@
 
 from kpcorpus.builders.pipeline import duplicates
 from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped
+from kpcorpus.builders.pipeline.corrections import correct_rows
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW, drop_emptied_documents
+from kpcorpus.builders.pipeline.filters import filter_by_count, filter_documents, filter_languages
 from kpcorpus.builders.pipeline.learn import is_learned
 from kpcorpus.builders.pipeline.revisions import replace_earlier_revisions
 from kpcorpus.builders.pipeline.site_labels import find_site_labels
@@ -62,8 +64,14 @@ def reduce_records(work: Workspace, mapped: Mapped) -> Credentials:
     duplicates.drop_repeated_keys(work)
     if work.release:
         follow_release(work, work.release)
+        correct_rows(work, mapped, credentials)
+        filter_languages(work)
     else:
         assign_splits(work)
+        # After the splits, which they must not move, and before a record stands for its copies.
+        correct_rows(work, mapped, credentials)
+        filter_documents(work)
+        filter_languages(work)
         duplicates.drop_repeated_texts(work, mapped)
         if work.recipe.duplicates == "across-splits":
             duplicates.remove_rows_across_splits(work)
@@ -93,6 +101,7 @@ def load_records(work: Workspace, mapped: Mapped) -> None:
             for source in work.corpus.settings.sources
         ),
     )
+    work.insert("withdrawn", {(name,) for name in work.corpus.settings.build.exclude_documents})
     if work.release:
         folder = work.corpus.resolve(work.corpus.settings.build.release or "")
         for split in work.release.splits:
@@ -136,38 +145,6 @@ def remove_credentials(work: Workspace) -> Credentials:
     return credentials
 
 
-def filter_by_count(work: Workspace) -> None:
-    least, most = work.recipe.min_keyphrases, work.recipe.max_keyphrases
-    work.execute(
-        f"""INSERT INTO candidate_rows
-            WITH labels AS (SELECT source, list(label) AS labels FROM site_labels GROUP BY source),
-            unnested AS (
-                SELECT id, source, unnest(rows) AS row, generate_subscripts(rows, 1) AS place
-                FROM fingerprints
-            )
-            SELECT id, place, row.language, row.text,
-                len(list_filter(
-                    row.keyphrases, lambda phrase: labels IS NULL OR phrase NOT IN labels
-                )) AS count,
-                len(row.keyphrases),
-                CASE WHEN count = 0 THEN '{Reason.NO_KEYPHRASES}'
-                     WHEN count < {least} THEN '{Reason.TOO_FEW_KEYPHRASES}'
-                     WHEN count > {most or "NULL"} THEN '{Reason.TOO_MANY_KEYPHRASES}' END
-            FROM unnested LEFT JOIN labels USING (source)"""
-    )
-    wanted = f"{least} to {most}" if most else f"at least {least}"
-    work.execute(
-        f"""UPDATE records SET reason = rowless.reason, detail = rowless.detail
-            FROM (
-                SELECT id, arg_max(reason, keyphrases) AS reason,
-                    'keyphrases: ' || string_agg(keyphrases || ' in ' || language, ', '
-                        ORDER BY place) || '; a row needs {wanted}' AS detail
-                FROM candidate_rows GROUP BY id HAVING count(reason) = count(*)
-            ) rowless
-            WHERE records.id = rowless.id"""
-    )
-
-
 def follow_release(work: Workspace, release: Release) -> None:
     """Take the release's word for which documents and rows stay, and for their splits."""
     work.insert(
@@ -188,7 +165,6 @@ def follow_release(work: Workspace, release: Release) -> None:
 
 
 def withdraw_excluded(work: Workspace) -> None:
-    work.insert("withdrawn", {(name,) for name in work.corpus.settings.build.exclude_documents})
     work.execute(
         f"""UPDATE records SET reason = '{Reason.EXCLUDED}', detail = 'in `exclude_documents`'
             WHERE document IN (FROM withdrawn) OR stored_name IN (FROM withdrawn)"""

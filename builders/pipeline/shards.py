@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,11 @@ import pyarrow.parquet as pq
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
 from kpcorpus.builders.pipeline.cache import Mapped
 from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow
+from kpcorpus.builders.pipeline.corrections import (
+    Corrections,
+    corrected_rows,
+    corrections_by_document,
+)
 from kpcorpus.builders.pipeline.rows import (
     DocumentTally,
     FinalRow,
@@ -64,6 +70,7 @@ class ShardTask:
     configs: tuple[str, ...]
     keeps_repeats: bool
     credentials: Credentials
+    corrections: Corrections
 
     @property
     def plan(self) -> Path:
@@ -88,6 +95,7 @@ class _Document(NamedTuple):
     line: _PlanLine
     candidate: Candidate
     rows: list[CandidateRow]  # those that stay, without the site labels
+    uncorrected: list[CandidateRow]  # the same rows, before `corrections`
 
 
 def write_shards(
@@ -133,6 +141,7 @@ def _plan(work: Workspace, mapped: Mapped, credentials: Credentials) -> list[Sha
             GROUP BY split, part"""
     )
     labels, configs = labels_by_source(work), _configs(work)
+    corrections, keeps_repeats = corrections_by_document(work), work.recipe.keeps_repeats
     tasks = []
     for split, part, first, last, used in work.query(
         "FROM shards ORDER BY list_position($usual, split), split, part", usual=list(SPLITS)
@@ -141,7 +150,7 @@ def _plan(work: Workspace, mapped: Mapped, credentials: Credentials) -> list[Sha
         folder.mkdir()
         segments = {segment: mapped[segment] for segment in used}
         task = ShardTask(
-            split, folder, segments, labels, configs, work.recipe.keeps_repeats, credentials
+            split, folder, segments, labels, configs, keeps_repeats, credentials, corrections
         )
         work.database.sql(
             f"""SELECT {", ".join(_PlanLine._fields)} FROM documents
@@ -162,7 +171,7 @@ def write_shard(task: ShardTask) -> Shard:
         writers = {}
         for documents in _row_groups(task):
             for document in documents:
-                shard.documents.add(document.line.source, document.candidate, document.rows)
+                shard.documents.add(document.line.source, document.candidate, document.uncorrected)
             url_list.write("".join(map(_list_line, documents)).encode())
             for config, table, tally in _tables(documents, task):
                 if config not in writers:
@@ -192,10 +201,15 @@ def _load(plan: list[_PlanLine], task: ShardTask) -> list[_Document]:
     for line in plan:
         candidate = candidates[line.segment][line.start]
         labels = task.site_labels[line.source]
-        rows = [without_labels(r, labels) for r in candidate.rows if r.language in line.languages]
+        rows = [without_labels(row, labels) for row in candidate.rows]
         if task.credentials:  # a page can quote its own address
             candidate, rows = task.credentials.removed_within((candidate, rows))
-        documents.append(_Document(line, candidate, rows))
+        corrections = task.corrections.get(line.document)
+        final = corrected_rows(rows, corrections) if corrections else rows
+        stays = [row.language in line.languages for row in final]
+        documents.append(
+            _Document(line, candidate, list(compress(final, stays)), list(compress(rows, stays)))
+        )
     return documents
 
 

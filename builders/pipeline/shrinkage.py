@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.settings import Settings
 from kpcorpus.config.sources import WebSource
+from kpcorpus.config.validation import Table
 from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import redacted
 from kpcorpus.dataset.release import read_list, read_release
@@ -27,6 +28,10 @@ _log = get_logger(__name__)
 
 _SETTINGS_FILE = "last-settings.json"
 _RANGES = {"ids", "from_", "to"}
+_FILTERS = {
+    key: f"the filter {key.rstrip('_')}"
+    for key in ("languages", "types", "licenses", "from_", "to")
+}
 
 
 class _Snapshot(msgspec.Struct):
@@ -44,7 +49,10 @@ class _Loss(NamedTuple):
     rows: int
     is_gone: bool
     reason: str | None
-    removed: list[tuple[int, int]] | None  # each removed row's keyphrases, without and with labels
+    detail: str | None
+    is_corrected: bool
+    # Each removed row's reason, and its keyphrases without and with labels.
+    removed: list[tuple[str, int, int]] | None
 
 
 def limit_shrinking(work: Workspace, allow_shrink: bool | None) -> None:
@@ -95,12 +103,20 @@ def _snapshot(settings: Settings) -> _Snapshot:
 
 def _last_settings(corpus: Corpus) -> _Snapshot:
     try:
-        return msgspec.json.decode((corpus.cache / _SETTINGS_FILE).read_bytes(), type=_Snapshot)
+        last = msgspec.json.decode((corpus.cache / _SETTINGS_FILE).read_bytes(), type=_Snapshot)
     except (OSError, ValueError):  # then only what the release records can count as edited
-        release = read_release(corpus.dataset / RELEASE_FOLDER)
-        build = corpus.settings.build.model_copy(update=dict(release.build))
-        released = {"recipe": release.recipe, "build": build}
-        return _snapshot(corpus.settings.model_copy(update=released))
+        return _snapshot(read_release(corpus.dataset / RELEASE_FOLDER).as_built(corpus.settings))
+    # A key that an earlier version did not have was at its default.
+    sources = {
+        source.name: _defaults(source) | last.sources[source.name]
+        for source in corpus.settings.sources
+        if source.name in last.sources
+    }
+    return _Snapshot(_defaults(corpus.settings.build) | last.build, sources)
+
+
+def _defaults(table: Table) -> dict[str, Any]:
+    return table.model_construct().model_dump(mode="json")
 
 
 def _lost_rows_by_edit(work: Workspace) -> Counter[str | None]:
@@ -117,11 +133,12 @@ def _lost_rows_by_edit(work: Workspace) -> Counter[str | None]:
                FROM (SELECT unnest([document, stored_name]) AS name, id, reason, start FROM records)
                GROUP BY name
            ), removed AS (
-               SELECT id, list((keyphrases, with_labels)) AS removed FROM candidate_rows
+               SELECT id, list((reason, keyphrases, with_labels)) AS removed FROM candidate_rows
                WHERE reason NOT NULL GROUP BY id
            )
            SELECT split_part(old.document, ':', 1), old_locators.locator,
-               old.rows - coalesce(len(languages), 0) AS lost, id IS NULL, records.reason, removed
+               old.rows - coalesce(len(languages), 0) AS lost, id IS NULL, records.reason,
+               records.detail, id IN (SELECT id FROM corrections), removed
            FROM (SELECT document, count(*) AS rows FROM old_rows GROUP BY document) old
            JOIN old_locators USING (document) LEFT JOIN now ON name = old.document
            LEFT JOIN records USING (id) LEFT JOIN documents USING (id) LEFT JOIN removed USING (id)
@@ -145,12 +162,15 @@ def _edit_that_explains(loss: _Loss, old: _Snapshot, new: _Snapshot) -> str | No
         return "a removed source"
     if loss.reason == Reason.EXCLUDED:
         return "exclude_documents"
+    if loss.is_corrected and loss.removed and loss.reason != Reason.FILTERED:
+        return "corrections"
     source = new.sources[loss.source]
     old_source = old.sources.get(loss.source, source)
     edited = {key for key, value in source.items() if value != old_source.get(key)}
     # The keys of the source's own kind say where its records come from. Unsetting one loses none.
     origin = {key for key in edited - WebSource.model_fields.keys() if source[key] is not None}
-    edited |= {key for key, value in new.build.items() if value != old.build.get(key)}
+    # A source's `from` and `to` are not the filters of those names.
+    edited |= {_FILTERS.get(key, key) for key in new.build if new.build[key] != old.build.get(key)}
     able = origin - _RANGES
     if loss.is_gone:
         able |= {key for key in origin & _RANGES if _leaves_out(key, loss, old_source, source)}
@@ -160,8 +180,17 @@ def _edit_that_explains(loss: _Loss, old: _Snapshot, new: _Snapshot) -> str | No
         able.add("exclude")
     if loss.reason in (Reason.DUPLICATE, Reason.NEAR_DUPLICATE):
         able.add("duplicates")
-    least, most = old.build["min_keyphrases"], old.build["max_keyphrases"]
-    for count, with_labels in loss.removed or ():
+    if loss.reason == Reason.FILTERED:
+        able |= {name for name in _FILTERS.values() if f"`{name.split()[-1]}`" in str(loss.detail)}
+    if loss.reason == Reason.OPTED_OUT:
+        able.add("drop_opted_out")
+    least, most = (
+        old_source.get(key) or old.build[key] for key in ("min_keyphrases", "max_keyphrases")
+    )
+    for reason, count, with_labels in loss.removed or ():
+        if reason == Reason.FILTERED:
+            able.add(_FILTERS["languages"])
+            continue
         able.add("separator")
         if least <= count <= (most or count):
             able |= {"min_keyphrases", "max_keyphrases", "duplicates"}

@@ -34,6 +34,15 @@ CREATE TABLE records (
     detail TEXT
 );
 
+-- The lines of the sheets in `corrections`, and the rows that they edit.
+CREATE TABLE sheet_lines (
+    place TEXT, row_id TEXT, document TEXT, is_marked BOOLEAN,
+    is_right BOOLEAN, problem TEXT, detail TEXT
+);
+CREATE TABLE corrections (
+    id BIGINT, place INTEGER, language TEXT, keyphrases INTEGER, correction TEXT  -- as JSON
+);
+
 -- One line for each candidate row, with a `reason` if it is removed.
 CREATE TABLE candidate_rows (
     id BIGINT,
@@ -46,6 +55,7 @@ CREATE TABLE candidate_rows (
 );
 
 CREATE TABLE sources (source TEXT, split TEXT, seeks_labels BOOLEAN);
+CREATE TABLE limits (source TEXT, fewest INTEGER, most INTEGER);  -- of keyphrases in a row
 CREATE TABLE site_labels (source TEXT, label UBIGINT);
 CREATE TABLE withdrawn (document TEXT);
 CREATE TABLE listed (document TEXT, split TEXT);  -- by the release that is being rebuilt

@@ -4,13 +4,20 @@ import hashlib
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import tomlkit
 
 from kpcorpus import __version__
 from kpcorpus.builders.pipeline.cache import Mapped
+from kpcorpus.builders.pipeline.corrections import (
+    checked_rows,
+    corrections_by_document,
+    count_corrected_rows,
+)
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW
 from kpcorpus.builders.pipeline.learn import habit_stats, released_habits
 from kpcorpus.builders.pipeline.rows import DocumentTally, split_stats
@@ -19,11 +26,13 @@ from kpcorpus.builders.pipeline.site_labels import labels_by_source, spell_site_
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.builders.sharing.card import dataset_card
-from kpcorpus.config.settings import RecipeOverrides
+from kpcorpus.builders.sharing.croissant import croissant
+from kpcorpus.config.settings import ReleasedBuild
 from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import LIST_COLUMNS, RELEASE_FILE, Release, ReleasedSource, list_line
 from kpcorpus.dataset.schema import (
     CARD_FILE,
+    CROISSANT_FILE,
     DROPPED_SCHEMA,
     FORMAT_VERSION,
     MULTILINGUAL,
@@ -47,6 +56,7 @@ def write_dataset(
     stats = _stats(work, mapped, shards, credentials, dataset)
     (dataset / STATS_FILE).write_bytes(stats.model_dump_json(indent=2).encode() + b"\n")
     (dataset / CARD_FILE).write_bytes(dataset_card(stats, work.corpus.settings).encode())
+    (dataset / CROISSANT_FILE).write_bytes(croissant(stats, work.corpus.settings).encode())
     return stats
 
 
@@ -79,8 +89,8 @@ def _release(work: Workspace, splits: tuple[str, ...]) -> Release:
         recipe=settings.recipe,
         splits=splits,
         license=settings.dataset.license,
-        build=RecipeOverrides(
-            **settings.build.model_dump(include=set(RecipeOverrides.model_fields))
+        build=ReleasedBuild(
+            **settings.build.model_dump(include=set(ReleasedBuild.model_fields), by_alias=True)
         ),
         source=tuple(
             ReleasedSource(
@@ -88,6 +98,8 @@ def _release(work: Workspace, splits: tuple[str, ...]) -> Release:
                 kind=source.kind,
                 separator=source.separator,
                 ignore_patterns=source.ignore_patterns,
+                min_keyphrases=source.min_keyphrases,
+                max_keyphrases=source.max_keyphrases,
                 habits=released_habits(work, source.name),
                 site_labels=tuple(f"{label:016x}" for label in sorted(labels[source.name])),
                 **source.for_release(),
@@ -95,6 +107,7 @@ def _release(work: Workspace, splits: tuple[str, ...]) -> Release:
             for source in settings.sources
         ),
         leaked_rows=dict(leaked),
+        corrections=tuple(chain.from_iterable(corrections_by_document(work).values())),
     )
 
 
@@ -127,6 +140,8 @@ def _stats(
         licenses=_total(source.licenses for source in sources.values()),
         types=_largest_first(tally.types),
         opt_outs=_total(source.opt_outs for source in sources.values()),
+        checked=checked_rows(work),
+        corrected_rows=count_corrected_rows(work),
         configs=_configs(shards),
         digest=_digest(dataset),
     )
@@ -155,11 +170,10 @@ def _sources(
 ) -> dict[str, SourceStats]:
     records = _counts(work, "SELECT source, count(*) FROM records GROUP BY source")
     documents = _counts(work, "SELECT source, count(*) FROM documents GROUP BY source")
-    dropped: dict[str, dict[str, int]] = defaultdict(dict)
-    for name, reason, count in work.query(
-        "SELECT source, reason, count(*) FROM records WHERE reason NOT NULL GROUP BY ALL"
-    ):
-        dropped[name][reason] = count
+    dropped = _by_source(work, "reason", "records")
+    databases = _by_source(
+        work, "database", "documents JOIN mapped USING (segment, position, ordinal)"
+    )
     sources = {}
     for source in work.corpus.settings.sources:
         own = tally.sources[source.name]
@@ -170,10 +184,11 @@ def _sources(
             documents=documents.get(source.name, 0),
             first_capture=first,
             last_capture=last,
-            dropped=_largest_first(dropped[source.name]),
+            dropped=dropped[source.name],
             licenses=_largest_first(own.licenses),
             opt_outs=_largest_first(own.opt_outs),
             opted_out=own.opted_out,
+            databases=databases[source.name],
             habits=habit_stats(work, source.name, credentials),
         )
     return sources
@@ -204,6 +219,16 @@ def _counts(work: Workspace, query: str) -> dict[str, int]:
     return _largest_first(dict(work.query(query)))
 
 
+def _by_source(work: Workspace, column: str, table: str) -> dict[str, dict[str, int]]:
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    for source, value, count in work.query(
+        f"""SELECT source, {column}, count(*) FROM {table} WHERE {column} NOT NULL
+            GROUP BY ALL ORDER BY 3 DESC, 2"""
+    ):
+        counts[source][value] = count
+    return counts
+
+
 def _total(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
     return _largest_first(sum(map(Counter, parts), Counter()))
 
@@ -212,13 +237,19 @@ def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
 
-def write_dropped(work: Workspace) -> None:
-    query = (
-        f"SELECT {', '.join(DROPPED_SCHEMA.names)} FROM records WHERE reason NOT NULL ORDER BY id"
-    )
+def write_dropped(work: Workspace, credentials: Credentials) -> None:
+    """What has been withdrawn or deleted keeps no title."""
+    query = f"""
+        SELECT document, records.url, records.reason, records.detail,
+            if(records.reason IN ('{Reason.EXCLUDED}', '{Reason.DELETED}'), NULL, title) AS title
+        FROM records LEFT JOIN mapped USING (segment, position, ordinal)
+        WHERE records.reason NOT NULL ORDER BY id"""
     with (
         replacing_file(work.corpus.dropped, work.scratch) as draft,
         pq.ParquetWriter(draft, DROPPED_SCHEMA, compression="zstd") as writer,
     ):
         for batch in work.database.sql(query).to_arrow_reader(_ROW_GROUP_RECORDS):
+            if credentials:  # a page can quote its own address
+                titles = credentials.removed_within(batch["title"].to_pylist())
+                batch = batch.drop_columns("title").append_column("title", pa.array(titles))
             writer.write_batch(batch.cast(DROPPED_SCHEMA))

@@ -2,9 +2,6 @@
 
 import html
 import re
-import tomllib
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import pyarrow as pa
@@ -12,9 +9,12 @@ import regex
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from kpcorpus.builders.sharing.cautions import license_conflicts, license_counts
+from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.config.settings import Settings
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, Column, columns_of, columns_table
 from kpcorpus.dataset.stats import Stats
+from kpcorpus.text.matching import unaccented
 
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
 _TAGS = ("keyphrase-generation", "keyphrase-extraction", "kpcorpus")
@@ -27,23 +27,58 @@ _ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
 
 def dataset_card(stats: Stats, settings: Settings, *, with_text: bool = True) -> str:
     """The text of README.md. Without text it describes the URL lists and quotes no record."""
-    repo = settings.publish.repo if settings.publish else None
-    name = settings.dataset.name or (repo or f"{', '.join(stats.sources)} keyphrases")
-    captures = [source.last_capture for source in stats.sources.values() if source.last_capture]
+    name = dataset_name(stats, settings)
     template = _environment().get_template("card.md.j2")
     return template.render(
         header=yaml_header(stats, settings, name=name, with_text=with_text),
         name=name,
-        repo=repo,
+        repo=settings.publish and settings.publish.repo,
         stats=stats,
         recipe=settings.steps,
         about=settings.dataset,
         origins={source.name: source.origin for source in settings.sources},
-        last_capture=max(captures, default=None),
+        build=settings.build,
+        own_limits={
+            source.name: settings.keyphrase_limits(source)
+            for source in settings.sources
+            if source.min_keyphrases or source.max_keyphrases
+        },
+        licenses=license_counts(stats),
+        conflicts=license_conflicts(stats, settings.dataset.license),
+        citation=citation(stats, settings),
         columns=columns_table(stats.format_version),
         glossary=glossary(),
         with_text=with_text,
     )
+
+
+def dataset_name(stats: Stats, settings: Settings) -> str:
+    first, *others = stats.sources
+    sources = (
+        f"{first} and {len(others)} other sources'" if others[3:] else ", ".join(stats.sources)
+    )
+    repo = settings.publish and settings.publish.repo
+    return settings.dataset.name or repo or f"{sources} keyphrases"
+
+
+def hub_address(settings: Settings) -> str | None:
+    return f"https://huggingface.co/datasets/{settings.publish.repo}" if settings.publish else None
+
+
+def citation(stats: Stats, settings: Settings) -> str:
+    """BibTeX for this very version. Its key differs from that of any other."""
+    name = dataset_name(stats, settings)
+    title = re.sub(r"[&%#_$]", r"\\\g<0>", re.sub(r"[\s{}\\`]+", " ", name))
+    fields = {
+        "title": f"{{{title}}}",  # the braces keep its capitals
+        "year": stats.last_capture and stats.last_capture.year,
+        "version": stats.version,
+        "url": hub_address(settings),
+        "note": f"Version {stats.version}, built with kpcorpus and the recipe {stats.recipe}",
+    }
+    key = "-".join([*re.findall(r"[a-z0-9]+", unaccented(name))[:3], stats.digest[:12]])
+    lines = (f"  {field} = {{{value}}}" for field, value in fields.items() if value)
+    return f"@misc{{{key},\n" + ",\n".join(lines) + "\n}"
 
 
 def _environment() -> Environment:
@@ -60,7 +95,8 @@ def _environment() -> Environment:
         "tenths": "{:,.1f}".format,
         "share": lambda part, whole: f"{100 * part / whole:.1f}%" if whole else "",
         "day": lambda time: f"{time:%Y-%m-%d}" if time else "",
-        "bibtex": lambda text: re.sub(r"[&%#_$]", r"\\\g<0>", re.sub(r"[\s{}\\`]+", " ", text)),
+        "percent": "{:.1%}".format,
+        "codes": lambda names: ", ".join(f"`{re.sub(r'[`|]', '', name)}`" for name in names),
     }
     return environment
 
@@ -135,8 +171,3 @@ def literal(text: str) -> str:
     escaped = _MARKUP.sub(r"\\\g<0>", html.escape(line, quote=False))
     # Unless it is isolated, right-to-left text draws its neighbours into its own order.
     return f"{_ISOLATE}{escaped}{_END_ISOLATE}" if _RIGHT_TO_LEFT.search(line) else escaped
-
-
-@cache
-def glossary() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("glossary.toml").read_text("utf-8"))

@@ -13,14 +13,23 @@ import duckdb
 import tomlkit
 
 from kpcorpus.builders.sharing.card import dataset_card
+from kpcorpus.builders.sharing.cautions import publishing_warnings
+from kpcorpus.builders.sharing.croissant import croissant
 from kpcorpus.builders.sharing.diff import Changes, compare
 from kpcorpus.builders.sharing.remote import Snapshot
 from kpcorpus.builders.sharing.uploads import Content, Upload
-from kpcorpus.config.settings import BuildSettings, PublishSettings, Settings
+from kpcorpus.config.settings import PublishSettings, Settings
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.credentials import MAY_HOLD_CREDENTIAL, find_credentials
 from kpcorpus.dataset.release import RELEASE_FILE, Listed, read_list, read_release
-from kpcorpus.dataset.schema import CARD_FILE, MULTILINGUAL, RELEASE_FOLDER, STATS_FILE, Dataset
+from kpcorpus.dataset.schema import (
+    CARD_FILE,
+    CROISSANT_FILE,
+    MULTILINGUAL,
+    RELEASE_FOLDER,
+    STATS_FILE,
+    Dataset,
+)
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.hub import repository_name
@@ -47,15 +56,14 @@ def dataset_upload(
         files=_files(dataset, settings, with_text),
         earlier_files=partial(_earlier_files, dataset.stats),
         message=partial(commit_message, dataset, with_text),
+        warnings=publishing_warnings(dataset.stats, settings.dataset.license, with_text),
     )
 
 
 def _as_built(settings: Settings, dataset: Dataset, repo: str) -> Settings:
     """The steps that made the dataset, under today's name, licence and description."""
     release = read_release(dataset.folder / RELEASE_FOLDER)
-    build = BuildSettings(**release.build.model_dump())
-    place = PublishSettings(repo=repo)
-    return settings.model_copy(update={"recipe": release.recipe, "build": build, "publish": place})
+    return release.as_built(settings).model_copy(update={"publish": PublishSettings(repo=repo)})
 
 
 def _text_is_published(corpus: Corpus, built: Settings, with_text: bool | None) -> bool:
@@ -132,6 +140,7 @@ def _files(dataset: Dataset, settings: Settings, with_text: bool) -> dict[str, C
         f"{RELEASE_FOLDER}/{RELEASE_FILE}": _release(lists, settings.dataset.license),
     }
     if with_text:
+        written[CROISSANT_FILE] = croissant(stats, settings)
         built.append(dataset.folder / STATS_FILE)
         for config, splits in stats.configs.items():
             built += (shard for split in splits for shard in dataset.shards(config, split))
@@ -160,18 +169,18 @@ def _release(lists: Path, license: str | None) -> str:
 def _earlier_files(stats: Stats, snapshot: Snapshot) -> set[str]:
     """Shards and lists, of the configs and splits that the dataset has now or had then."""
     earlier = earlier_stats(snapshot) or stats
-    configs, lists = stats.configs | earlier.configs, list_paths(earlier)
+    configs, named = stats.configs | earlier.configs, {*list_paths(earlier), CROISSANT_FILE}
     return {
         path
         for path in snapshot.files
-        if path in lists or ((shard := _SHARD.fullmatch(path)) and shard["config"] in configs)
+        if path in named or ((shard := _SHARD.fullmatch(path)) and shard["config"] in configs)
     }
 
 
 def commit_message(dataset: Dataset, with_text: bool, snapshot: Snapshot) -> str:
     stats, earlier = dataset.stats, earlier_stats(snapshot)
     content = f"{'' if with_text else 'the URLs of '}{stats.documents:,} documents"
-    rows = "\n".join(_rows_by_config(stats, earlier))
+    rows = "\n".join([*_rows_by_config(stats, earlier), f"- version {stats.version}"])
     changes = earlier and _changes(dataset, earlier, snapshot)
     if not changes:
         return f"Publish {content}\n\n{rows}"

@@ -30,6 +30,7 @@ class PublishResult:
     added: tuple[str, ...]
     changed: tuple[str, ...]
     deleted: tuple[str, ...]
+    warnings: tuple[str, ...] = ()  # of licences, opt-outs and databases; `progress` has them first
 
 
 def publish(
@@ -61,6 +62,8 @@ def publish(
         _upload_of(Path(folder), repo, private, with_text) as upload,
         nullcontext() if on_terminal else disable_progress_bars(),
     ):
+        for warning in upload.warnings:
+            progress.note(f"warning: {warning}")
         remote = Remote(upload.repo, upload.kind)
         difference, commit = (preview if dry_run else send)(upload, remote, tag, progress)
     return PublishResult(
@@ -74,6 +77,7 @@ def publish(
         added=difference.added,
         changed=difference.changed,
         deleted=difference.deleted,
+        warnings=upload.warnings,
     )
 
 

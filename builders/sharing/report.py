@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from kpcorpus import __version__
 from kpcorpus.builders.sharing import charts
-from kpcorpus.builders.sharing.card import glossary
+from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.builders.sharing.occurrences import occurrences, prmu_classes
 from kpcorpus.builders.sharing.profile import Item, Profile, Sample, Subject
 from kpcorpus.dataset.examples import Example

@@ -49,6 +49,7 @@ class Upload:
     # The files of a snapshot that an earlier upload put there. No others are ever deleted.
     earlier_files: Callable[[Snapshot], set[str]]
     message: Callable[[Snapshot], str]  # for the commit that follows a snapshot
+    warnings: tuple[str, ...] = ()
 
     @property
     def kind(self) -> RepositoryKind:

@@ -1,8 +1,6 @@
 """corpus.toml as a whole. The `[[source]]` tables are in sources.py."""
 
-import re
 from collections import Counter
-from datetime import date
 from typing import Annotated, Self
 
 from pydantic import (
@@ -16,6 +14,7 @@ from pydantic import (
 )
 
 from kpcorpus.config.recipes import Duplicates, Recipe, recipe_named
+from kpcorpus.config.selection import Selection
 from kpcorpus.config.sources import Source, of_its_kind
 from kpcorpus.config.validation import Table
 
@@ -26,26 +25,8 @@ def _contact(value: str) -> str:
     return value
 
 
-def _period(value: object) -> str:
-    """A year, month or day, also from a number or a TOML date."""
-    text = str(value).strip()
-    try:
-        if not re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
-            raise ValueError
-        date.fromisoformat(first_day(text))
-    except ValueError:
-        raise ValueError(
-            f'{text!r} must be a date such as "2015", "2015-09" or "2015-09-30"'
-        ) from None
-    return text
-
-
-def first_day(period: str) -> str:
-    return f"{period}-01-01"[:10]
-
-
-Period = Annotated[str, BeforeValidator(_period)]
-FirstDay = Annotated[Period, AfterValidator(first_day)]
+def _one_or_more(value: object) -> object:
+    return [value] if isinstance(value, str) else value
 
 
 class RecipeOverrides(Table):
@@ -58,8 +39,12 @@ class RecipeOverrides(Table):
     split_shares: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] | None = None
 
 
-class BuildSettings(RecipeOverrides):
-    split_dates: tuple[FirstDay, FirstDay] | None = None  # where validation and test begin
+class ReleasedBuild(Selection, RecipeOverrides):
+    """The keys of `[build]` that a release states."""
+
+
+class BuildSettings(ReleasedBuild):
+    corrections: Annotated[tuple[str, ...], BeforeValidator(_one_or_more)] = ()  # sheets
     max_shrink: float = Field(default=0.1, ge=0, le=1, strict=True)
     exclude_documents: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()  # outside test sets, as DATA
@@ -96,6 +81,12 @@ class Settings(Table):
         )
         return recipe_named(self.recipe).model_copy(update=overrides)
 
+    def keyphrase_limits(self, source: Source) -> tuple[int, int | None]:
+        """The fewest and the most keyphrases in a row of this source."""
+        steps = self.steps
+        least = source.min_keyphrases or steps.min_keyphrases
+        return least, source.max_keyphrases or steps.max_keyphrases
+
     @property
     def lacks_contact(self) -> bool:
         return not self.contact and any(source.needs_contact for source in self.sources)
@@ -106,13 +97,14 @@ class Settings(Table):
         if uses > 1:
             raise ValueError(f"two sources are named {name!r}; give each its own name")
         steps = self.steps
-        if steps.max_keyphrases and steps.min_keyphrases > steps.max_keyphrases:
-            raise ValueError(
-                f"`min_keyphrases` ({steps.min_keyphrases}) is above "
-                f"`max_keyphrases` ({steps.max_keyphrases})"
-            )
+        for source in self.sources:
+            least, most = self.keyphrase_limits(source)
+            if most and least > most:
+                is_own = source.min_keyphrases or source.max_keyphrases
+                raise ValueError(
+                    f"`min_keyphrases` ({least}) is above `max_keyphrases` ({most})"
+                    + (f" for the source {source.name!r}" if is_own else "")
+                )
         if not sum(steps.split_shares):
             raise ValueError("`split_shares` cannot all be 0")
-        if (dates := self.build.split_dates) and dates[0] > dates[1]:
-            raise ValueError("`split_dates` must be in order: validation's first day, then test's")
         return self

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Annotated, Any, ClassVar, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from kpcorpus.archived_pages import WAYBACK_MACHINE, start_of
 from kpcorpus.config.habits import HabitSettings
@@ -77,6 +77,8 @@ class Source(Table):
     separator: str | None = None  # "" means that a subject is never a list
     ignore_keyphrases: tuple[str, ...] | None = None  # replaces the search for site labels
     ignore_patterns: tuple[str, ...] = ()  # shell-style, in any letter case
+    min_keyphrases: PositiveInt | None = None  # these two replace those of [build]
+    max_keyphrases: PositiveInt | None = None
     habits: HabitSettings = HabitSettings()
 
     @property

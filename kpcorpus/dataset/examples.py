@@ -14,10 +14,10 @@ from kpcorpus.dataset.data_files import Row
 from kpcorpus.dataset.schema import SCHEMA
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
+from kpcorpus.text.language_tags import language_code
 
 # KP20k, KPTimes and most taln-ls2n sets state no language, and are English.
 ASSUMED_LANGUAGE = "en"
-_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})([-_][a-z0-9]+)*")
 # What else people list keyphrases with, but not within "(Jan, 2021)" or "1,2-diol".
 _OTHER_SEPARATOR = re.compile(r"(?:[|，、；\n]|,(?!\d)|(?<!\d),)(?![^()]{0,200}\))")
 
@@ -199,18 +199,6 @@ def _strings(value: str | list[str] | None) -> tuple[str, ...]:
     if not value:
         return ()
     return (value,) if isinstance(value, str) else tuple(value)
-
-
-def language_code(tag: str) -> str:
-    """`fr` from `fr`, `FR`, `fr-CA` or `fre`."""
-    match = _LANGUAGE_TAG.fullmatch(tag.strip().lower())
-    if not match:
-        raise ValueError(f"the language {tag!r} is not an ISO 639 code such as 'en'")
-    if len(match[1]) == 2:
-        return match[1]
-    from langcodes import Language
-
-    return Language.get(match[1]).language or match[1]
 
 
 def language_option(tag: str | None) -> str | None:

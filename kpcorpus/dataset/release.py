@@ -5,12 +5,13 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Final, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, PositiveInt, StringConstraints
 
 from kpcorpus.config.habits import Habit
-from kpcorpus.config.settings import RecipeOverrides
+from kpcorpus.config.settings import ReleasedBuild, Settings
 from kpcorpus.config.sources import SourceName, SplitName, WebAddress
 from kpcorpus.config.validation import Table, read_toml
+from kpcorpus.dataset.corrections import Correction
 from kpcorpus.errors import UsageError
 from kpcorpus.text.decoding import text_stream
 
@@ -33,6 +34,8 @@ class ReleasedSource(Table):
     archive: WebAddress | None = None
     separator: str | None = None
     ignore_patterns: tuple[str, ...] = ()
+    min_keyphrases: PositiveInt | None = None
+    max_keyphrases: PositiveInt | None = None
     # Fingerprints, so that a release holds no keyphrase.
     site_labels: Fingerprints = ()
     habits: ReleasedHabits | None = None  # version 0.1.0 gave none
@@ -43,9 +46,23 @@ class Release(Table):
     recipe: str
     splits: tuple[SplitName, ...]
     license: str | None = None
-    build: RecipeOverrides = RecipeOverrides()
+    build: ReleasedBuild = ReleasedBuild()
     sources: tuple[ReleasedSource, ...] = Field(alias="source")
     leaked_rows: dict[str, tuple[str, ...]] = Field(default={})  # languages, by document
+    corrections: tuple[Correction, ...] = ()
+
+    def as_built(self, settings: Settings) -> Settings:
+        """Today's settings, with the steps that made this release."""
+        keys = {"min_keyphrases", "max_keyphrases"}
+        limits = {source.name: source.model_dump(include=keys) for source in self.sources}
+        released = {
+            "recipe": self.recipe,
+            "build": settings.build.model_copy(update=dict(self.build)),
+            "sources": tuple(
+                one.model_copy(update=limits.get(one.name)) for one in settings.sources
+            ),
+        }
+        return settings.model_copy(update=released)
 
 
 @dataclass(frozen=True, slots=True)

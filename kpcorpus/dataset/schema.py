@@ -17,6 +17,7 @@ from kpcorpus.records import DOCUMENT_TYPES, Record
 FORMAT_VERSION = 2
 STATS_FILE = "stats.json"
 CARD_FILE = "README.md"
+CROISSANT_FILE = "croissant.json"
 RELEASE_FOLDER = "urls"
 MULTILINGUAL, JOINED = "multilingual", "joined"
 SEVERAL_LANGUAGES = "mul"  # the language of a joined row that has several
@@ -70,7 +71,7 @@ SCHEMA = pa.schema({column.name: column.type for column in COLUMNS})
 RECORD_COLUMNS = tuple(
     field.name for field in fields(Record) if field.name in SCHEMA.names and field.name != "url"
 )
-DROPPED_SCHEMA = pa.schema(dict.fromkeys(("document", "url", "reason", "detail"), pa.string()))
+DROPPED_SCHEMA = pa.schema(dict.fromkeys(("document", "url", "reason", "detail", "title"), _TEXT))
 
 
 def columns_of(format_version: int) -> list[Column]:
@@ -137,7 +138,8 @@ class Dataset:
 
 def read_drops(path: Path) -> Iterator[dict[str, Any]]:
     """The lines of dropped.parquet. Before the first build there is no file, and so no drop."""
-    return _rows(path) if path.is_file() else iter(())
+    lines = _rows(path) if path.is_file() else ()
+    return (line | {"title": line.get("title")} for line in lines)  # format 1 had none
 
 
 def _rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,8 @@
 """stats.json: where every record went, and the papers' statistics for each config and split."""
 
+from collections import Counter
 from datetime import datetime
+from math import sqrt
 
 from pydantic import BaseModel
 
@@ -35,6 +37,7 @@ class SourceStats(BaseModel):
     licenses: dict[str, int] = {}  # documents, by id, `all-rights-reserved` or `unknown`
     opt_outs: dict[str, int] = {}  # documents, by signal
     opted_out: int = 0  # documents with a signal that refuses mining or training
+    databases: dict[str, int] = {}  # documents, by the database that they were exported from
     habits: dict[str, list[HabitStats]] = {}  # the most frequent, by the names in `Habit`
 
 
@@ -45,6 +48,21 @@ class Leakage(BaseModel):
     rows_across_splits: int  # rows whose abstract is in a later split
     in_outside_test_sets: int  # documents that duplicate the DATA in `exclude`
     keyword_lists_in_abstracts: int  # lists cut out of the documents that stay
+
+
+class Checked(BaseModel):
+    """The rows that a curator has judged in `corrections`, as they were built."""
+
+    rows: int
+    right: int
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the share that is right, which holds near 100% too."""
+        z, wrong = 1.96, self.rows - self.right
+        centre, width = self.right + z * z / 2, z * sqrt(self.right * wrong / self.rows + z * z / 4)
+        total = self.rows + z * z
+        return max((centre - width) / total, 0), min((centre + width) / total, 1)
 
 
 class Stats(BaseModel):
@@ -66,6 +84,8 @@ class Stats(BaseModel):
     licenses: dict[str, int] = {}  # as for a source
     types: dict[str, int] = {}  # documents
     opt_outs: dict[str, int] = {}  # as for a source
+    checked: Checked | None = None
+    corrected_rows: int = 0
     configs: dict[str, dict[str, SplitStats]]
     digest: str  # SHA-256 of the shards: it changes whenever a row does
 
@@ -77,3 +97,18 @@ class Stats(BaseModel):
     @property
     def opted_out(self) -> int:
         return sum(source.opted_out for source in self.sources.values())
+
+    @property
+    def databases(self) -> Counter[str]:
+        return sum((Counter(source.databases) for source in self.sources.values()), Counter())
+
+    @property
+    def last_capture(self) -> datetime | None:
+        times = (source.last_capture for source in self.sources.values())
+        return max(filter(None, times), default=None)
+
+    @property
+    def version(self) -> str:
+        """As in `2026.1.5+3fa9c07e21bd`: the last capture's day, and the start of the digest."""
+        day = self.last_capture.timetuple()[:3] if self.last_capture else (0, 0, 0)
+        return f"{'.'.join(map(str, day))}+{self.digest[:12]}"

@@ -1,4 +1,4 @@
-"""Licences: the id that a statement of rights comes to, and the terms that an id stands for.
+"""Licences: the id that a statement of rights comes to, its terms, and where two conflict.
 
 Ids are the Hub's. A Creative Commons licence that the Hub does not list is named in the same way,
 as `cc-by-nc-nd-2.5`. One of no stated version is `cc-by`, and one of no stated terms is `cc`.
@@ -38,6 +38,8 @@ _NAME = re.compile(
 )
 _OTHERS = {name: re.compile(_any_of(other["names"])) for name, other in _WORDS["others"].items()}
 _RESERVATION = re.compile(_any_of(_WORDS["reserved"]))
+_TERM_NAMES = {"by": "attribution", "nc": "non-commercial", "sa": "share-alike",
+               "nd": "no derivatives"}  # fmt: skip
 _CC_ID = re.compile(r"cc-(by(?:-nc)?(?:-sa|-nd)?)(?:-[1-4]\.[015])?")
 
 
@@ -57,6 +59,27 @@ def terms_of(license: str) -> frozenset[str] | None:
     if found := _CC_ID.fullmatch(license):
         return frozenset(found[1].split("-"))
     return frozenset(_WORDS["others"][license]["terms"]) if license in _OTHERS else None
+
+
+def conflict(license: str, declared: str) -> str | None:
+    """Which term of a document's licence a dataset under the `declared` one would leave out."""
+    own, wanted = terms_of(license), terms_of(declared)
+    if wanted is None:
+        return None
+    if own is None:
+        return "no reuse is granted" if license == RESERVED else None
+    left_out = own - wanted | (own & {"sa"} if own != wanted else set())
+    return ", ".join(name for term, name in _TERM_NAMES.items() if term in left_out) or None
+
+
+def license_address(license: str) -> str | None:
+    """That of a Creative Commons licence of a stated version."""
+    name, _, version = license.rpartition("-")
+    if name == "cc0":
+        return f"https://creativecommons.org/publicdomain/zero/{version}/"
+    if _CC_ID.fullmatch(license) and name == without_version(license):
+        return f"https://creativecommons.org/licenses/{name.removeprefix('cc-')}/{version}/"
+    return None
 
 
 def without_version(license: str) -> str:

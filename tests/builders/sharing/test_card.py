@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from harness.small_corpus import CONTACT, SITE_LABEL, crawl_and_build
-from kpcorpus.builders.sharing.card import dataset_card, glossary, literal
+from kpcorpus.builders.sharing.card import dataset_card, literal
+from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.config.recipes import all_recipes
 from kpcorpus.config.settings import Settings
 from kpcorpus.corpus import Corpus
