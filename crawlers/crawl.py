@@ -15,7 +15,7 @@ from kpcorpus.crawlers.visits import SourceCrawl, Visit
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.store.ledger import Ledger, open_ledger
-from kpcorpus.store.recorder import COMMIT_SECONDS, Appender, Recorder, next_crawl
+from kpcorpus.store.recorder import COMMIT_SECONDS, Appender, Recorder
 from kpcorpus.store.upkeep import repair
 
 MAX_SOURCES_AT_ONCE = 256
@@ -56,14 +56,15 @@ def crawl(
     corpus = Corpus.open(folder)
     _require_contact(corpus)
     sources = corpus.settings.sources
-    with corpus.lock("crawl"), open_ledger(corpus.raw, create=True) as ledger:
+    with corpus.lock("crawl"), open_ledger(corpus.raw, create=True, even_if_lost=full) as ledger:
         damaged = _repair(ledger, full, progress)
         shown = progress if len(sources) <= _MAX_SOURCES_SHOWN else _Total(progress)
-        number, visits = next_crawl(ledger), []
+        number, visits = ledger.next_crawl(), []
         with Appender(ledger) as appender:
             for source in sources:
                 recorder = Recorder(appender, source.name, number)
                 recorder.start()
+                ledger.remember_source(source)
                 is_only = len(corpus.settings.sources) == 1
                 losses = Losses(source, recorder, allow_shrink=allow_shrink, is_only_source=is_only)
                 context = CrawlContext(corpus, recorder, losses, shown, full, limit, allow_local)

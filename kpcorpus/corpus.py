@@ -17,13 +17,15 @@ from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.folders import finish_replacing
 
 SETTINGS_FILE = "corpus.toml"
+DATASET_FOLDER = "dataset"
 
 
 def is_corpus_file(path: Path) -> bool:
     """Whether `path` is a corpus's settings, or lies in its raw store or its dataset."""
     path = path.resolve()
     return any(
-        part.name in (SETTINGS_FILE, "raw", "dataset") and part.with_name(SETTINGS_FILE).is_file()
+        part.name in (SETTINGS_FILE, "raw", DATASET_FOLDER)
+        and part.with_name(SETTINGS_FILE).is_file()
         for part in (path, *path.parents)
     )
 
@@ -46,7 +48,7 @@ class Corpus:
 
     @property
     def dataset(self) -> Path:
-        return self.folder / "dataset"
+        return self.folder / DATASET_FOLDER
 
     @property
     def dropped(self) -> Path:

@@ -6,6 +6,7 @@ from pathlib import Path
 from kpcorpus.corpus import Corpus
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.store.ledger import open_ledger
+from kpcorpus.store.recovery import recall, recover
 from kpcorpus.store.upkeep import compact_segments, repair
 
 
@@ -26,7 +27,9 @@ def compact(folder: str | Path, *, progress: Progress = SILENT) -> CompactResult
     It reads every segment, and changes nothing if one is damaged. It is safe to kill.
     """
     corpus = Corpus.open(folder)
-    with corpus.lock("compact"), open_ledger(corpus.raw) as ledger:
+    with corpus.lock("compact"), open_ledger(corpus.raw, writing=True) as ledger:
+        recall(ledger)
+        recover(ledger)
         before = [segment for segment in ledger.segments() if segment.length]
         for segment in before:
             if not segment.looks_untouched():

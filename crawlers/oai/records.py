@@ -68,6 +68,8 @@ class RecordStore:
         return found
 
     async def _get(self, identifier: str, *, listed: bool) -> bool:
+        if self._recorder.is_withdrawn(identifier):
+            return False
         if self._room() == 0:
             raise LimitReachedError
         arguments = {"identifier": identifier, "metadataPrefix": self._source.format}
@@ -111,6 +113,8 @@ class RecordStore:
             self._store(reply, await asyncio.to_thread(_digests, items))
 
     async def _keep_with_landing_page(self, reply: Capture, item: Item) -> None:
+        if self._recorder.is_withdrawn(item.locator):
+            return
         # An edit to the keywords alone shows in nothing but the datestamp.
         version = f"{item.datestamp} {digest_of(item)}"
         known = self._recorder.entry(item.locator)

@@ -8,6 +8,7 @@ from lxml import etree
 from kpcorpus.oai.replies import Item
 from kpcorpus.oai.strict_xml import local_name
 from kpcorpus.records import Drop
+from kpcorpus.sessions import without_session_links
 
 # By root element: what a server rewrites whenever it saves, indexes or sends a record.
 _VOLATILE = {
@@ -25,7 +26,7 @@ _SUBJECT_TAG = re.compile("keyword|subject", re.IGNORECASE)
 
 
 def digest_of(item: Item) -> str:
-    """Leaves out the header, indentation, and the volatile fields, which it removes."""
+    """Leaves out the header, indentation, sessions, and the volatile fields, which it removes."""
     root = item.metadata
     if isinstance(root, Drop):
         return f"{root.reason}: {root.detail}"
@@ -34,7 +35,7 @@ def digest_of(item: Item) -> str:
             element.getparent().remove(element)
     xml = _INDENTATION.sub(b"><", etree.tostring(root, encoding="utf-8", with_tail=False))
     # The start tag repeats the envelope's namespaces, and the end tag names the format as well.
-    digest = hashlib.sha256(xml.partition(b">")[2])
+    digest = hashlib.sha256(without_session_links(xml.partition(b">")[2]))
     if (page := item.landing_page) is not None:
         subjects = [tag.values() for tag in page if _SUBJECT_TAG.search(tag.get("name", ""))]
         digest.update(ascii(subjects).encode())

@@ -1,17 +1,25 @@
 """The ledger: a SQLite file that tracks every capture by source and locator."""
 
+import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, fields
 from datetime import datetime
-from importlib.resources import files
+from functools import cached_property
 from pathlib import Path
+from typing import cast
 
+from kpcorpus.config.sources import Source, of_its_kind
+from kpcorpus.corpus import DATASET_FOLDER
 from kpcorpus.errors import KpcorpusError, refuse_newer_format
+from kpcorpus.logs import get_logger
 from kpcorpus.store.segments import Segment
+from kpcorpus.store.upgrade import FORMAT_VERSION, create_tables, upgrade
+from kpcorpus.store.withdrawals import Withdrawals
 
-FORMAT_VERSION = 1
+log = get_logger(__name__)
+
 LEDGER_FILE = "ledger.sqlite"
 MAX_FAILURES = 3  # crawls, after which a locator waits for the next sweep
 
@@ -41,6 +49,7 @@ class Entry:
     failures: int
     reason: str | None
     error: str | None
+    since_crawl: int | None
 
     @property
     def captured(self) -> bool:
@@ -101,6 +110,46 @@ class Ledger:
         query = "SELECT id, length, sha256, verified_mtime FROM segments ORDER BY id"
         return [Segment(self.folder, *row) for row in self.database.execute(query)]
 
+    def next_crawl(self) -> int:
+        """Entries that were recovered from segments can be of crawls that the ledger never saw."""
+        query = "SELECT max(id) FROM crawls UNION SELECT max(last_crawl) FROM entries"
+        return max(int(latest or 0) for (latest,) in self.database.execute(query)) + 1
+
+    def delete(self, condition: str, values: Mapping[str, object]) -> int:
+        """Mark the entries that meet an SQL condition as deleted, and give their number."""
+        statement = f"""
+            UPDATE entries SET deleted = 1, first_crawl = NULL, segment = NULL, position = NULL,
+                digest = NULL, etag = NULL, last_modified = NULL, failures = 0
+            WHERE NOT deleted AND {condition}"""
+        return self.database.execute(statement, values).rowcount
+
+    def delete_entry(self, source: str, locator: str) -> None:
+        self.delete(
+            "source = :source AND locator = :locator", {"source": source, "locator": locator}
+        )
+
+    def remember_source(self, source: Source) -> None:
+        settings = source.model_dump_json(by_alias=True, exclude_unset=True)
+        self.database.execute("REPLACE INTO sources VALUES (?, ?)", (source.name, settings))
+
+    def source_as_crawled(self, name: str) -> Source:
+        """With the settings of its last crawl, if they are known and its kind is installed."""
+        query = "SELECT settings FROM sources WHERE source = ?"
+        for (settings,) in self.database.execute(query, (name,)):
+            with suppress(ValueError, KpcorpusError):
+                return cast("Source", of_its_kind(json.loads(settings)))
+        return Source(name=name, kind="")
+
+    @cached_property
+    def withdrawals(self) -> Withdrawals:
+        return Withdrawals.read(self.folder)
+
+    def copy(self) -> "Ledger":
+        """A copy in a temporary file, which goes when its database is closed."""
+        database = sqlite3.connect("", check_same_thread=False)
+        self.database.backup(database)
+        return Ledger(self.folder, database)
+
 
 def has_ledger(folder: Path) -> bool:
     path = folder / LEDGER_FILE
@@ -108,33 +157,50 @@ def has_ledger(folder: Path) -> bool:
 
 
 @contextmanager
-def open_ledger(folder: Path, *, create: bool = False) -> Iterator[Ledger]:
-    """Open the ledger in `folder`. Changes that the caller has not committed are discarded."""
+def open_ledger(
+    folder: Path, *, create: bool = False, writing: bool = False, even_if_lost: bool = False
+) -> Iterator[Ledger]:
+    """Open the ledger in `folder`. Changes that the caller has not committed are discarded.
+
+    One of format 1 is upgraded for `create` or `writing`, which need the corpus's lock. Anyone
+    else gets an upgraded copy. `even_if_lost` creates one beside segments, for `recover` to fill.
+    """
     path = folder / LEDGER_FILE
     if create:
         folder.mkdir(exist_ok=True)
     elif not path.exists():
         raise _no_ledger(folder)
     try:
-        with closing(sqlite3.connect(path, timeout=60, check_same_thread=False)) as database:
-            [version] = database.execute("PRAGMA user_version").fetchone()
+        with ExitStack() as stack:
+            ledger = Ledger(folder, sqlite3.connect(path, timeout=60, check_same_thread=False))
+            stack.callback(ledger.database.close)
+            version = _version(ledger)
             refuse_newer_format(path, version, FORMAT_VERSION)
             if version == 0:
-                if not create or any(folder.glob("*.warc.gz")):
+                if not create or (any(folder.glob("*.warc.gz")) and not even_if_lost):
                     raise _no_ledger(folder)
-                schema = files(__package__).joinpath("ledger.sql").read_text("utf-8")
-                database.executescript(
-                    f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
-                )
-            yield Ledger(folder, database)
+                create_tables(ledger.database)
+            elif version == 1 and (create or writing):
+                log.info("%s is upgraded to format %d", path, FORMAT_VERSION)
+                upgrade(ledger.database, folder.with_name(DATASET_FOLDER))
+            elif version == 1:
+                ledger = ledger.copy()
+                stack.callback(ledger.database.close)
+                if _version(ledger) == 1:  # a crawl may have upgraded it since
+                    upgrade(ledger.database)
+            yield ledger
     except sqlite3.DatabaseError as error:
         raise KpcorpusError(f"The ledger {path} cannot be used: {error}.") from error
+
+
+def _version(ledger: Ledger) -> int:
+    return int(ledger.database.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _no_ledger(folder: Path) -> KpcorpusError:
     if any(folder.glob("*.warc.gz")):
         return KpcorpusError(
             f"{folder} holds segments but no ledger. Restore {LEDGER_FILE} from a backup, "
-            "or move the folder away and crawl again."
+            f"however old, or make one from them with: kpcorpus crawl --full {folder.parent}"
         )
     return KpcorpusError(f"Nothing has been crawled yet. Run: kpcorpus crawl {folder.parent}")

@@ -1,6 +1,5 @@
 """What one crawl of one source writes down: captures, failures, deletions and bookmarks."""
 
-import hashlib
 import json
 import sys
 import time
@@ -14,8 +13,10 @@ from typing import Any, Literal
 from kpcorpus.credentials import redacted
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
+from kpcorpus.sessions import without_tokens
+from kpcorpus.store.contents import capture_digest, without_withdrawn
 from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY, Entry, Ledger
-from kpcorpus.store.segments import DamagedSegmentError, Segment, SegmentWriter
+from kpcorpus.store.segments import UNSTAMPED, DamagedSegmentError, Segment, SegmentWriter, Stamp
 
 log = get_logger(__name__)
 
@@ -49,12 +50,14 @@ class Appender:
     def has_failed(self) -> bool:
         return self._write_error is not None
 
-    def append(self, source: str, capture: Capture, records: int = 1) -> tuple[int, int]:
+    def append(
+        self, source: str, capture: Capture, records: int = 1, stamp: Stamp = UNSTAMPED
+    ) -> tuple[int, int]:
         """Store a capture, and give its segment and position."""
         try:
             if self._writer is None or self._writer.is_full:
                 self._writer = self._next_segment()
-            return self._writer.append(source, capture, records)
+            return self._writer.append(source, capture, records, stamp)
         except OSError as error:
             self._write_error = error
             raise
@@ -86,11 +89,6 @@ class Appender:
         return SegmentWriter(Segment(self.ledger.folder, segment_id))
 
 
-def next_crawl(ledger: Ledger) -> int:
-    [latest] = ledger.database.execute("SELECT coalesce(max(id), 0) FROM crawls").fetchone()
-    return int(latest) + 1
-
-
 @dataclass
 class Recorder:
     """Changes reach the disk in the order of the calls, so a bookmark never runs ahead."""
@@ -116,6 +114,10 @@ class Recorder:
 
     def entry(self, locator: str) -> Entry | None:
         return self.appender.ledger.entry(self.source, locator)
+
+    def is_withdrawn(self, locator: str) -> bool:
+        """Then it is not asked for. If it comes all the same, it is not kept."""
+        return self.appender.ledger.withdrawals.covers(self.source, locator)
 
     def select(self, condition: str, limit: int = sys.maxsize) -> list[Entry]:
         return self.appender.ledger.select(self.source, condition, limit)
@@ -144,16 +146,12 @@ class Recorder:
 
     def capture_of(self, entry: Entry | None) -> Capture | None:
         """Its current capture, unless it has none that can be read."""
-        if entry is None or entry.position is None:
+        if entry is None or entry.segment is None or entry.position is None:
             return None
-        query = "SELECT id, length, sha256 FROM segments WHERE id = ?"
-        ledger = self.appender.ledger
-        [row] = ledger.database.execute(query, (entry.segment,)).fetchall()
-        if entry.position >= row[1]:
+        if entry.since_crawl == self.crawl:  # it may not have reached the file yet
             self.appender.commit()
-            [row] = ledger.database.execute(query, (entry.segment,)).fetchall()
-        with suppress(DamagedSegmentError):
-            return Segment(ledger.folder, *row).capture_at(entry.position)
+        with suppress(DamagedSegmentError, FileNotFoundError):
+            return Segment(self.appender.ledger.folder, entry.segment).glance_at(entry.position)
         return None
 
     def still_missing(self) -> tuple[int, Entry | None]:
@@ -166,11 +164,14 @@ class Recorder:
         known = self.entry(capture.locator)
         if known is None or not known.captured:
             return False
-        return known.first_crawl != self.crawl and known.digest != _digest(capture)
+        return known.first_crawl != self.crawl and known.digest != capture_digest(capture)
 
     def keep(self, capture: Capture, key: str | None = None, version: str | None = None) -> None:
         """Make this the current capture of its locator, unless the content is unchanged."""
-        self.keep_records(capture, {capture.locator: _digest(capture)}, key, version)
+        digest, known = capture_digest(capture), self.entry(capture.locator)
+        if known and known.digest and known.digest != digest and self._only_tokens_differ(capture):
+            digest = known.digest
+        self.keep_records(capture, {capture.locator: digest}, key, version)
 
     def keep_records(
         self,
@@ -180,25 +181,33 @@ class Recorder:
         version: str | None = None,
     ) -> None:
         """Make this the current capture of each locator in it whose digest has changed."""
-        stored = None
+        stored, stamp = None, Stamp(self.crawl, key, version)
+        kept = without_withdrawn(self.source, capture, self.appender.ledger.withdrawals)
         etag, last_modified = capture.header("ETag"), capture.header("Last-Modified")
         for locator, digest in digests.items():
-            known = self.entry(locator)
+            if kept is None or self.appender.ledger.withdrawals.covers(
+                self.source, locator, digest
+            ):
+                self._leave_out(locator, key)
+                continue
+            known, since_crawl = self.entry(locator), None
             if known and known.digest == digest:
+                since_crawl = known.since_crawl if known.key == key else None
                 segment, position = known.segment, known.position
                 self.outcomes["unchanged"] += 1
             else:
-                stored = stored or self.appender.append(self.source, capture, len(digests))
+                stored = stored or self.appender.append(self.source, kept, len(digests), stamp)
                 segment, position = stored
                 self.outcomes["changed" if known and known.captured else "new"] += 1
             self._write(
-                """REPLACE INTO entries (source, locator, key, first_crawl, last_crawl,
+                """REPLACE INTO entries (source, locator, key, first_crawl, since_crawl, last_crawl,
                        checked_crawl, segment, position, digest, etag, last_modified, version)
-                   VALUES (:source, :locator, :key, :first_crawl, :crawl,
+                   VALUES (:source, :locator, :key, :first_crawl, :since_crawl, :crawl,
                        :crawl, :segment, :position, :digest, :etag, :last_modified, :version)""",
                 locator=locator,
                 key=key,
                 first_crawl=(known and known.first_crawl) or self.crawl,
+                since_crawl=since_crawl or self.crawl,
                 segment=segment,
                 position=position,
                 digest=digest,
@@ -309,6 +318,16 @@ class Recorder:
         query = "REPLACE INTO bookmarks VALUES (:source, :name, :value)"
         self._write(query, name=name, value=json.dumps(value))
 
+    def _only_tokens_differ(self, page: Capture) -> bool:
+        old = self.capture_of(self.entry(page.locator)) if page.url else None
+        if old is None or old.status != page.status:
+            return False
+        return without_tokens(old.body) == without_tokens(page.body)
+
+    def _leave_out(self, locator: str, key: str | None) -> None:
+        if not self.is_withdrawn(locator):
+            self.refuse(locator, Reason.EXCLUDED, "it is a copy of a withdrawn document", key)
+
     def _note_failure(
         self, locator: str, key: str | None, reason: Reason, error: str, at_least: int
     ) -> None:
@@ -327,22 +346,17 @@ class Recorder:
         )
 
     def _delete(self, condition: str, **values: object) -> None:
-        self.outcomes["deleted"] += self._write(
-            f"""UPDATE entries SET deleted = 1, first_crawl = NULL, segment = NULL, position = NULL,
-                    digest = NULL, etag = NULL, last_modified = NULL, failures = 0
-                WHERE source = :source AND NOT deleted AND {condition}""",
-            **values,
+        values |= {"source": self.source}
+        self.outcomes["deleted"] += self.appender.ledger.delete(
+            f"source = :source AND {condition}", values
         )
+        self.appender.commit_if_due()
 
     def _write(self, statement: str, **values: object) -> int:
         values |= {"source": self.source, "crawl": self.crawl}
         changed = self.appender.ledger.database.execute(statement, values).rowcount
         self.appender.commit_if_due()
         return changed
-
-
-def _digest(capture: Capture) -> str:
-    return hashlib.sha256(b"%d %b" % (capture.status, capture.body)).hexdigest()
 
 
 def _now() -> str:

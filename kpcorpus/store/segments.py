@@ -3,15 +3,17 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from http.client import responses
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple, cast
 from urllib.parse import quote, unquote
 
 from isal import isal_zlib
+from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
@@ -28,7 +30,10 @@ _READ_BYTES = 16 * 2**10
 GZIP = 31  # zlib's window setting for the gzip container
 # The stored body is decoded, so the first three would be false. Cookies are nobody's business.
 _HEADERS_LEFT_OUT = {"content-encoding", "content-length", "transfer-encoding", "set-cookie"}
+_STAMP_HEADERS = ("KPCorpus-Crawl", "KPCorpus-Key", "KPCorpus-Version")
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
+# A record that another tool wrote gives the last, since it lacks our headers.
+_UNREADABLE = cast("tuple[type[Exception]]", (isal_zlib.error, ArchiveLoadFailed, TypeError))
 _LOADER = ArcWarcRecordLoader(verify_http=False)
 
 
@@ -40,11 +45,23 @@ class DamagedSegmentError(KpcorpusError):
     """A segment is missing, or its bytes are not those that the ledger recorded."""
 
 
+class Stamp(NamedTuple):
+    """What the ledger says of a capture, kept with it so that a ledger can be made again."""
+
+    crawl: int | None = None
+    key: str | None = None
+    version: str | None = None
+
+
+UNSTAMPED = Stamp()
+
+
 @dataclass(frozen=True, slots=True)
 class StoredCapture:
     position: int
     source: str
     capture: Capture
+    stamp: Stamp = UNSTAMPED
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,13 +100,32 @@ class Segment:
         self.require_intact()
         with self.path.open("rb") as file:
             while (position := file.tell()) < self.length:
-                yield StoredCapture(position, *decode(_unzip_next(file)))
+                yield StoredCapture(position, *_decode(_unzip_next(file)))
+
+    def later_captures(self) -> Iterator[tuple[StoredCapture, int]]:
+        """The whole captures past `length`, each with the position of its end."""
+        with self.path.open("rb") as file, suppress(EOFError):
+            file.seek(self.length)
+            while True:
+                yield self._read_unverified(file), file.tell()
 
     def capture_at(self, position: int) -> Capture:
         self.require_intact()
+        return self.glance_at(position)
+
+    def glance_at(self, position: int) -> Capture:
+        """One capture, vouched for only by its own checksum, which spares reading the rest."""
         with self.path.open("rb") as file:
             file.seek(position)
-            return decode(_unzip_next(file))[1]
+            with suppress(EOFError):
+                return self._read_unverified(file).capture
+        raise DamagedSegmentError(f"The segment {self.path} is cut short.")
+
+    def _read_unverified(self, file: BinaryIO) -> StoredCapture:
+        try:
+            return StoredCapture(file.tell(), *_decode(_unzip_next(file)))
+        except _UNREADABLE as error:
+            raise DamagedSegmentError(f"The segment {self.path} is damaged.") from error
 
 
 def _unzip_next(file: BinaryIO) -> bytes:
@@ -98,6 +134,8 @@ def _unzip_next(file: BinaryIO) -> bytes:
     pieces = []
     while not unzipper.eof and (chunk := file.read(_READ_BYTES)):
         pieces.append(unzipper.decompress(chunk))
+    if not unzipper.eof:
+        raise EOFError
     file.seek(-len(unzipper.unused_data), os.SEEK_CUR)
     return b"".join(pieces)
 
@@ -116,10 +154,10 @@ class SegmentWriter:
     def is_full(self) -> bool:
         return is_full(self._plain_bytes, self._records)
 
-    def append(self, source: str, capture: Capture, records: int = 1) -> tuple[int, int]:
+    def append(self, source: str, capture: Capture, records: int, stamp: Stamp) -> tuple[int, int]:
         """Store a capture that holds so many records, and give its segment and position."""
         position = self._file.tell()
-        member = encode(source, capture)
+        member = encode(source, capture, stamp)
         self._file.write(member)
         self._hash.update(member)
         self._plain_bytes += len(capture.body)
@@ -142,7 +180,7 @@ class SegmentWriter:
         self._file.close()
 
 
-def encode(source: str, capture: Capture) -> bytes:
+def encode(source: str, capture: Capture, stamp: Stamp = UNSTAMPED) -> bytes:
     date = capture.captured_at.astimezone(UTC).isoformat(timespec="seconds")
     warc_headers = {
         "WARC-Date": date.replace("+00:00", "Z"),
@@ -151,6 +189,9 @@ def encode(source: str, capture: Capture) -> bytes:
     }
     if capture.harvested:
         warc_headers["KPCorpus-Harvested"] = "true"
+    for name, value in zip(_STAMP_HEADERS, stamp, strict=True):
+        if value:
+            warc_headers[name] = quote(str(value), safe="/:")
     plain = BytesIO()
     writer = WARCWriter(plain, gzip=False)
     writer.write_record(
@@ -169,9 +210,14 @@ def encode(source: str, capture: Capture) -> bytes:
 
 def decode(plain: bytes) -> tuple[str, Capture]:
     """The source's name and the capture in one WARC record, already unzipped."""
+    return _decode(plain)[:2]
+
+
+def _decode(plain: bytes) -> tuple[str, Capture, Stamp]:
     record = _LOADER.parse_record_stream(BytesIO(plain), known_format="warc")
     warc, http = record.rec_headers, record.http_headers
-    return unquote(warc["KPCorpus-Source"]), Capture(
+    crawl, key, version = (warc[name] and unquote(warc[name]) for name in _STAMP_HEADERS)
+    capture = Capture(
         locator=unquote(warc["KPCorpus-Locator"]),
         body=record.raw_stream.read(),
         captured_at=datetime.fromisoformat(warc["WARC-Date"]),
@@ -179,6 +225,11 @@ def decode(plain: bytes) -> tuple[str, Capture]:
         status=int(http.get_statuscode()) if http else 200,
         headers=tuple(http.headers) if http else (),
         harvested=warc["KPCorpus-Harvested"] is not None,
+    )
+    return (
+        unquote(warc["KPCorpus-Source"]),
+        capture,
+        Stamp(int(crawl) if crawl else None, key, version),
     )
 
 

@@ -1,4 +1,4 @@
-"""Upkeep of the raw store: repair after a crash or damage, and compaction."""
+"""Upkeep of the raw store: repair after a crash or damage, compaction, and erasure."""
 
 import os
 from collections import defaultdict
@@ -7,10 +7,12 @@ from pathlib import Path
 
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
-from kpcorpus.records import Reason
+from kpcorpus.records import Capture, Reason
+from kpcorpus.store.contents import without_withdrawn
 from kpcorpus.store.ledger import Ledger
 from kpcorpus.store.recorder import Appender
-from kpcorpus.store.segments import DamagedSegmentError, Segment, is_full
+from kpcorpus.store.recovery import recall, recover
+from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture, is_full
 
 log = get_logger(__name__)
 
@@ -23,7 +25,9 @@ class _SegmentUse:
 
 
 def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
-    """Cut off torn writes, and forget the captures of damaged segments, which are returned."""
+    """Make ledger and segments agree. The damaged ones are returned, and their captures lost."""
+    recall(ledger)
+    recover(ledger)
     damaged = []
     for segment in ledger.segments():
         if segment.length == 0:
@@ -40,8 +44,16 @@ def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
             log.warning("%s is damaged or missing, and is set aside", segment.path)
             _set_aside(ledger, segment)
             damaged.append(segment.path)
+    delete_withdrawn(ledger)
     ledger.database.commit()
     return damaged
+
+
+def delete_withdrawn(ledger: Ledger) -> None:
+    """Their entries, that is. The captures stay for `erase_withdrawn`."""
+    for line in ledger.withdrawals.lines:
+        if not line.part:
+            ledger.delete_entry(line.source, line.locator)
 
 
 def distrust(ledger: Ledger, segment: Segment) -> None:
@@ -69,16 +81,13 @@ def _set_aside(ledger: Ledger, segment: Segment) -> None:
            WHERE segment = ?""",
         (Reason.UNAVAILABLE, f"its segment {segment.path.name} was damaged", segment.id),
     )
+    ledger.database.execute("DELETE FROM superseded WHERE segment = ?", (segment.id,))
     ledger.database.execute("DELETE FROM segments WHERE id = ?", (segment.id,))
 
 
 def compact_segments(ledger: Ledger, progress: Progress) -> int:
-    """Give the number of captures dropped. Call it under the corpus's lock, after `repair`."""
-    ledger.database.executescript(
-        """CREATE TEMP TABLE positions AS
-               SELECT segment, position, source, locator FROM entries WHERE segment IS NOT NULL;
-           CREATE INDEX temp.positions_by_segment ON positions (segment);"""
-    )
+    """Give the number of captures dropped. Call it locked, repaired, and with the history saved."""
+    _index_positions(ledger)
     segments, uses = ledger.segments(), []
     for segment in segments:
         uses.append(_use_of(ledger, segment))
@@ -86,13 +95,48 @@ def compact_segments(ledger: Ledger, progress: Progress) -> int:
     chosen = [use for use in uses if use.superseded or use.is_small]
     log.info("%d of %d segments are small or hold old captures", len(chosen), len(segments))
     if len(chosen) > 1 or any(use.superseded for use in chosen):
-        with Appender(ledger) as appender:
-            for done, use in enumerate(chosen, start=1):
-                _move_current_captures(use.segment, appender)
-                progress.update("Rewriting segments", done, len(chosen))
-        repair(ledger)  # which removes the retired segments' rows
-        ledger.database.execute("VACUUM")
+        _rewrite(ledger, [use.segment for use in chosen], progress, only_current=True)
     return sum(use.superseded for use in chosen)
+
+
+def erase_withdrawn(ledger: Ledger, progress: Progress) -> int:
+    """Give the number of segments that held something withdrawn. Call it as `compact_segments`.
+
+    It reads them all: a reply that was stored for one record holds copies of unchanged others.
+    """
+    _index_positions(ledger)
+    segments, chosen = ledger.segments(), []
+    for done, segment in enumerate(segments, start=1):
+        if any(_erased(ledger, stored) is not stored.capture for stored in segment.captures()):
+            chosen.append(segment)
+        progress.update("Searching segments", done, len(segments))
+    if chosen:
+        _rewrite(ledger, chosen, progress, only_current=False)
+    return len(chosen)
+
+
+def _erased(ledger: Ledger, stored: StoredCapture) -> Capture | None:
+    return without_withdrawn(stored.source, stored.capture, ledger.withdrawals)
+
+
+def _index_positions(ledger: Ledger) -> None:
+    ledger.database.executescript(
+        """DROP TABLE IF EXISTS temp.positions;
+           CREATE TEMP TABLE positions AS
+               SELECT segment, position, source, locator FROM entries WHERE segment IS NOT NULL;
+           CREATE INDEX temp.positions_by_segment ON positions (segment);"""
+    )
+
+
+def _rewrite(
+    ledger: Ledger, segments: list[Segment], progress: Progress, *, only_current: bool
+) -> None:
+    with Appender(ledger) as appender:
+        for done, segment in enumerate(segments, start=1):
+            _move_captures(segment, appender, only_current=only_current)
+            progress.update("Rewriting segments", done, len(segments))
+    repair(ledger)  # which removes the retired segments' rows
+    ledger.database.execute("VACUUM")
 
 
 def _use_of(ledger: Ledger, segment: Segment) -> _SegmentUse:
@@ -106,16 +150,21 @@ def _use_of(ledger: Ledger, segment: Segment) -> _SegmentUse:
     return _SegmentUse(segment, len(sizes) - len(locators), not is_full(sum(sizes), records))
 
 
-def _move_current_captures(segment: Segment, appender: Appender) -> None:
-    database = appender.ledger.database
-    locators = _locators_by_position(appender.ledger, segment)
+def _move_captures(segment: Segment, appender: Appender, *, only_current: bool) -> None:
+    ledger, database = appender.ledger, appender.ledger.database
+    locators = _locators_by_position(ledger, segment)
     for stored in segment.captures():
-        if current := locators.get(stored.position):
-            moved_to = appender.append(stored.source, stored.capture, len(current))
+        current = locators.get(stored.position, [])
+        if (current or not only_current) and (capture := _erased(ledger, stored)):
+            moved_to = appender.append(stored.source, capture, len(current), stored.stamp)
             database.executemany(
                 "UPDATE entries SET segment = ?, position = ? WHERE source = ? AND locator = ?",
                 [(*moved_to, stored.source, locator) for locator in current],
             )
+        else:
+            for locator in current:
+                ledger.delete_entry(stored.source, locator)
+    database.execute("DELETE FROM superseded WHERE segment = ?", (segment.id,))
     # One commit secures the copies and retires the original, which `repair` deletes after a kill.
     database.execute("UPDATE segments SET length = 0 WHERE id = ?", (segment.id,))
     appender.commit()

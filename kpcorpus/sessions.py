@@ -1,0 +1,43 @@
+"""Session tokens: what a site writes anew into every reply, though nothing has changed."""
+
+import re
+
+_NAME = r"(?:\w{0,12}sess(?:ion)?[_-]?(?:id|token)\w{0,12}|cfid|cftoken)"
+_IN_PATH = rf";{_NAME}=[\w.!-]*|/\(S\(\w+\)\)"  # Java's and ASP.NET's
+# Each pattern with its replacement, in a syntax that DuckDB reads too.
+SESSION_IN_ADDRESS = (
+    (rf"(?i){_IN_PATH}|&{_NAME}=[\w.,%-]*", ""),
+    (rf"(?i)\?{_NAME}=[\w.,%-]*&", "?"),
+    (rf"(?i)\?{_NAME}=[\w.,%-]*", ""),
+)
+
+_TOKEN_NAME = rb"[\w-]{0,20}?(?:csrf|xsrf|nonce|token|sess)"
+_SESSION_LINK = re.compile(rb"(?i)[?&;]%b=[\w.,%%!-]*+|/\(S\(\w+\)\)" % _NAME.encode())
+_TOKEN_LINK = re.compile(rb"(?i)[?&;](?:%b\w{0,20}+|sid)=[\w.,%%-]++" % _TOKEN_NAME)
+_TOKEN_FIELD = re.compile(rb"(?i)<(?:input|meta)\s(?=[^<>]*?name=[\"']?%b)[^<>]*+" % _TOKEN_NAME)
+# Comments, programs and attributes. A text, a description and JSON are never among them.
+_UNSEEN = re.compile(
+    rb"(?is)<!--.*?(?:-->|\Z)|<script\b(?![^<>]*json).*?(?:</script|\Z)"
+    rb"|<(?!meta|link)[a-z]\w*+\s[^<>]*+"
+)
+_RANDOM = re.compile(
+    rb"(?i)(?<![\w+])(?=[a-z_+]{0,200}+\d)[\w+]{16,}+|\b[\da-f]{8}-[\da-f-]{27}|nonce=\"[^\"]*+"
+)
+
+
+def without_session(address: str) -> str:
+    """An address without the parameters that web servers are known to keep a session in."""
+    for pattern, replacement in SESSION_IN_ADDRESS:
+        address = re.sub(pattern, replacement, address)
+    return address
+
+
+def without_session_links(content: bytes) -> bytes:
+    """What is left to compare of a record or a page. It is no longer fit to be read."""
+    return _TOKEN_LINK.sub(b"", _SESSION_LINK.sub(b"", content))
+
+
+def without_tokens(page: bytes) -> bytes:
+    """The same, and without what looks like a token where no reader would see it."""
+    page = _TOKEN_FIELD.sub(b"", without_session_links(page))
+    return _UNSEEN.sub(lambda unseen: _RANDOM.sub(b"", unseen[0]), page)

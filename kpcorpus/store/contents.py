@@ -1,0 +1,44 @@
+"""What a capture holds: one page or file, or records that can be told apart and erased."""
+
+import hashlib
+from dataclasses import replace
+
+from kpcorpus.oai.digests import digest_of
+from kpcorpus.oai.erasure import without_records
+from kpcorpus.oai.framing import is_xml_records
+from kpcorpus.oai.replies import read_reply
+from kpcorpus.records import Capture
+from kpcorpus.store.withdrawals import Withdrawals
+
+
+def capture_digest(capture: Capture) -> str:
+    return hashlib.sha256(b"%d %b" % (capture.status, capture.body)).hexdigest()
+
+
+def digests_in(capture: Capture) -> dict[str, str | None]:
+    """By locator, what the ledger has for it. A record that is marked as deleted has None."""
+    return parts_of(capture) if capture.harvested else {capture.locator: capture_digest(capture)}
+
+
+def parts_of(capture: Capture) -> dict[str, str | None]:
+    """The same for the records of a reply, also one that was saved as a file."""
+    items = read_reply(capture.body).items if is_xml_records(capture.body) else ()
+    return {item.locator: None if item.deleted else digest_of(item) for item in items}
+
+
+def without_withdrawn(source: str, capture: Capture, withdrawals: Withdrawals) -> Capture | None:
+    """The capture itself if it holds nothing withdrawn, and None if it holds nothing else."""
+    if not withdrawals:
+        return capture
+    if not capture.harvested and (
+        withdrawals.covers(source, capture.locator, capture_digest(capture))
+        or (capture.url and withdrawals.covers(source, capture.url))
+    ):
+        return None
+    parts = parts_of(capture)
+    gone = {part for part, digest in parts.items() if withdrawals.covers(source, part, digest)}
+    if not gone:
+        return capture
+    if gone == parts.keys():
+        return None
+    return replace(capture, body=without_records(capture.body, gone))

@@ -1,0 +1,66 @@
+"""The list of what has been withdrawn. It lies beside the ledger, so that no restore undoes it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.folders import replacing_file
+
+WITHDRAWALS_FILE = "withdrawn.jsonl"
+
+
+class Withdrawal(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One record of a withdrawn document, without any of its text."""
+
+    document: str
+    source: str
+    locator: str
+    part: str | None = None  # the record's identifier, if its locator is a file of several
+    url: str | None = None
+    doi: str | None = None
+    digest: str | None = None  # the ledger's, by which it is known under another locator
+    text: int | None = None  # its fingerprint, by which a build knows a copy
+
+
+@dataclass(frozen=True)
+class Withdrawals:
+    lines: tuple[Withdrawal, ...]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / WITHDRAWALS_FILE
+        try:
+            content = path.read_bytes() if path.exists() else b""
+            return cls(tuple(msgspec.json.Decoder(Withdrawal).decode_lines(content)))
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise KpcorpusError(f"{path} cannot be read: {error}. Restore it.") from error
+
+    def add(self, folder: Path, lines: Iterable[Withdrawal]) -> Self:
+        together = tuple(dict.fromkeys([*self.lines, *lines]))
+        with replacing_file(folder / WITHDRAWALS_FILE) as draft:
+            draft.write_bytes(msgspec.json.Encoder().encode_lines(together))
+        return type(self)(together)
+
+    def __bool__(self) -> bool:
+        return bool(self.lines)
+
+    def covers(self, source: str, locator: str, digest: str | None = None) -> bool:
+        """A web address is withdrawn from every source, and any other locator from its own."""
+        return _scoped(source, locator) in self._locators or digest in self._digests
+
+    @cached_property
+    def _locators(self) -> set[tuple[str, str]]:
+        return {_scoped(line.source, line.part or line.locator) for line in self.lines}
+
+    @cached_property
+    def _digests(self) -> set[str]:
+        return {line.digest for line in self.lines if line.digest}
+
+
+def _scoped(source: str, locator: str) -> tuple[str, str]:
+    return "" if locator.startswith(("http://", "https://")) else source, locator
