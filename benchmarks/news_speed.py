@@ -1,21 +1,26 @@
-"""Known news sites against BeautifulSoup, on one core: python -m benchmarks.news_speed
+"""News pages against other readers, on one core: python -m benchmarks.news_speed
 
-Ours goes from bytes to a record. BeautifulSoup's html.parser only builds its tree, from text.
+Ours goes from bytes to a record. On known sites, BeautifulSoup's html.parser only builds its tree,
+from text. On unknown ones, trafilatura only finds the body, with no metadata.
 """
 
 import time
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from functools import partial
 from statistics import mean
 from timeit import Timer
 from typing import TypeVar
 
+import trafilatura
 from bs4 import BeautifulSoup
 
 from harness.news_pages import KNOWN_SITES, saved_pages
 from harness.papyrus_pages import DATA
+from harness.publishers import pages_of_publishers
 from kpcorpus.builders.parsers.html import page_text
 from kpcorpus.builders.parsers.news import parse_article
+from kpcorpus.records import Capture
 
 Input = TypeVar("Input")
 ROUNDS = 3
@@ -32,8 +37,18 @@ def main() -> None:
     ours = milliseconds_each(parse_article, captures)
     texts = [page_text(capture) for capture in captures]
     theirs = milliseconds_each(lambda text: BeautifulSoup(text, "html.parser"), texts)
-    print(f"{len(captures)} pages: kpcorpus {ours:.1f} ms each, BeautifulSoup {theirs:.1f} ms")
-    print(f"{theirs / ours:.1f} times as fast")
+    _report(f"{len(captures)} pages of known sites", ours, "BeautifulSoup", theirs)
+
+    pages = pages_of_publishers(DATA)
+    captures = [Capture(file, body, datetime.now(UTC)) for file, body in pages.items()]
+    ours = milliseconds_each(parse_article, captures)
+    theirs = milliseconds_each(trafilatura.extract, list(pages.values()))
+    _report(f"{len(captures)} pages of unknown sites", ours, "trafilatura", theirs)
+
+
+def _report(pages: str, ours: float, other: str, theirs: float) -> None:
+    ratio = theirs / ours
+    print(f"{pages}: kpcorpus {ours:.1f} ms, {other} {theirs:.1f} ms, {ratio:.2f} times as fast")
 
 
 if __name__ == "__main__":

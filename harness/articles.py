@@ -1,5 +1,6 @@
 """Made-up news articles, in the markup of real templates."""
 
+import json
 import random
 from datetime import UTC, datetime
 
@@ -18,6 +19,23 @@ def story_url(number):
 
 def prose(number, words=80):
     return " ".join(random.Random(number).choices(_WORDS.split(), k=words)).capitalize() + "."
+
+
+URL = "https://www.dailyferry.example/local/bridge-vote"
+TITLE = "Council votes against the harbor bridge"
+ARTICLE = f"""<nav><a href="/">Home</a></nav><article><h1>{TITLE}</h1><p>{prose(1)} HIV/AIDS.</p>
+    <figure><figcaption>A caption</figcaption></figure><p>{prose(2)}</p></article>"""
+
+
+def linked_data(kind="NewsArticle", **fields):
+    graph = {"@graph": [{"@type": "WebSite"}, {"@type": kind} | fields]}
+    return f'<script type="application/ld+json">{json.dumps(graph)}</script>'
+
+
+def read_article(head="", body=ARTICLE, **tags):
+    """An article of a site that has no parser of its own."""
+    title = f"{TITLE} | Daily Ferry"
+    return read(page(body, URL, title, head, og__site_name="The Daily Ferry", **tags))
 
 
 def story(number, keywords=None, text=None):

@@ -6,6 +6,7 @@ import tarfile
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +18,15 @@ KNOWN_SITES = ("nytimes", "japantimes")
 SHINGLE_WORDS = 4
 
 
+@cache
+def files_in(path: Path) -> dict[str, bytes]:
+    with tarfile.open(path) as archive:
+        return {item.name: file.read() for item in archive if (file := archive.extractfile(item))}
+
+
 def saved_pages(data: Path, *groups: str) -> Iterator[tuple[Labels, Capture]]:
     """The pages as a `files` source gives them: with neither address nor headers."""
-    with tarfile.open(data / "news" / "pages.tar.xz") as archive:
-        bodies = {
-            member.name.removeprefix("pages/"): file.read()
-            for member in archive
-            if (file := archive.extractfile(member))
-        }
+    bodies = files_in(data / "news" / "pages.tar.xz")
     for line in (data / "news" / "pages.jsonl").read_text("utf-8").split("\n"):
         if line and (labels := json.loads(line))["group"] in groups:
             now = datetime.now(UTC)

@@ -77,6 +77,7 @@ class Record:
     opt_out: tuple[str, ...] = ()  # the signals against mining that came with it
     database: str | None = None  # that it was exported from, such as "scopus"
     revision: Revision | None = None
+    waives_tdm: bool = False  # it says `tdm-reservation: 0`, which overrides its site's file
 
 
 class Reason(StrEnum):

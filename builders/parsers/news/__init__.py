@@ -5,7 +5,9 @@ from typing import cast
 
 from kpcorpus.archived_pages import is_login_page
 from kpcorpus.builders.parsers.html import is_html
+from kpcorpus.builders.parsers.news.metadata import publisher_of
 from kpcorpus.builders.parsers.news.page import Page
+from kpcorpus.builders.parsers.opt_outs import with_opt_outs
 from kpcorpus.builders.parsers.registry import Parser, parser_for
 from kpcorpus.config.sources import Source
 from kpcorpus.records import Capture, Drop, Reason, Record
@@ -20,9 +22,14 @@ def parse_article(capture: Capture, source: Source | None = None) -> Record | Dr
         return page
     site = cast("Parser[Page]", parser_for(page, source, "news"))  # the last accepts any page
     found = site.parse(page, source)
-    if isinstance(found, Record) and page.language and not found.languages:
-        return replace(found, languages=(page.language,))
-    return cast("Record | Drop", found)
+    if not isinstance(found, Record):
+        return cast("Drop", found)
+    if page.language and not found.languages:
+        found = replace(found, languages=(page.language,))
+    found = replace(
+        found, type=found.type or "news", publisher=found.publisher or publisher_of(page)
+    )
+    return with_opt_outs(found, capture, page.metas)
 
 
 NEWS_PAGE = Parser(Capture, is_html, parse_article, genre="news")

@@ -2,16 +2,22 @@
 
 import warnings
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 
 from lxml import etree
 from lxml.html import HtmlElement
 
 from kpcorpus.builders.parsers.news.metadata import date_in_url
-from kpcorpus.builders.parsers.news.page import Page, css
+from kpcorpus.builders.parsers.news.page import LINKED_DATA, Page, css, text_in
 
 _NEVER_TEXT = ("aside", "button", "figure", "form", "iframe", "noscript", "script", "style", "svg")
-_BESIDE_THE_TEXT = "//aside | //figure | //figcaption"
+_BESIDE_THE_TEXT = (
+    *("aside", "button", "dialog", "figcaption", "figure", "footer", "iframe", "img", "nav"),
+    *("picture", "rp", "rt", "script", "select", "style", "svg", "video"),
+)
+_SHORT_BODY = 500  # characters
+_SHARE_EXPECTED = 0.4  # of the text in a page's paragraphs
 _BLOCKS = frozenset(
     ("blockquote", "br", "dd", "div", "dt", "h1", "h2", "h3", "h4", "h5", "h6", "li", "p", "tr")
 )
@@ -65,11 +71,29 @@ def guess_paragraphs(page: Page) -> list[str]:
     with warnings.catch_warnings(action="ignore"):  # it misses SOCKS, which only its downloads use
         import trafilatura
 
+    tree = _pruned(page.root)
     try:
-        text = trafilatura.extract(page.root, include_comments=False, prune_xpath=_BESIDE_THE_TEXT)
+        text = trafilatura.extract(tree, include_comments=False, fast=True) or ""
+        # Its other methods take as long again, and add nothing unless much was left out.
+        if len(text) < max(_SHORT_BODY, _SHARE_EXPECTED * _length_of_paragraphs(tree)):
+            text = trafilatura.extract(tree, include_comments=False) or ""
     except RecursionError:
         return []
-    return _tidy((text or "").splitlines())
+    return _tidy(text.splitlines())
+
+
+def _pruned(root: HtmlElement) -> HtmlElement:
+    """trafilatura copies and searches its tree many times, so the less it gets the quicker."""
+    tree = root.makeelement("html")
+    tree.extend(map(deepcopy, root.iterfind("body")))
+    etree.strip_elements(tree, *_BESIDE_THE_TEXT, with_tail=False)
+    etree.strip_tags(tree, "ruby", "rb")  # or a name with a reading would be a paragraph
+    tree.extend(map(deepcopy, root.iterfind(LINKED_DATA)))  # its last resort
+    return tree
+
+
+def _length_of_paragraphs(tree: HtmlElement) -> int:
+    return sum(len(text_in(paragraph)) for paragraph in tree.iter("p"))
 
 
 def _tidy(paragraphs: Iterable[str]) -> list[str]:

@@ -34,6 +34,7 @@ def read(page: Page, source: Source | None) -> Record:
         authors=tuple(name for name in record.authors if name != "No Author"),
         categories=_categories(page.address),
         partial="it is a preview of a paid article" if page.select(".blurred-text") else None,
+        publisher="japantimes.co.jp",
     )
 
 

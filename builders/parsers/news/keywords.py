@@ -1,142 +1,129 @@
-"""The editors' keywords on any site: the best of a page's lists, without the junk."""
+"""The editors' keywords on any site: of a page's lists, the one with the best evidence."""
 
 import re
-import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from importlib.resources import files
-from itertools import pairwise
+from contextlib import suppress
+from itertools import islice
+from json import JSONDecoder
 
-from kpcorpus.builders.parsers.news.metadata import SiteNames, authors_of, names_in, strings_in
-from kpcorpus.builders.parsers.news.page import Page, plain_text
+from kpcorpus.builders.parsers.news.junk import JunkFilter
+from kpcorpus.builders.parsers.news.metadata import strings_in
+from kpcorpus.builders.parsers.news.page import Page, plain_text, squeezed
+from kpcorpus.builders.parsers.news.story import Story
 from kpcorpus.limits import MAX_SUBJECTS
 
-_JUNK = tomllib.loads(files(__package__).joinpath("junk.toml").read_text("utf-8"))
-_HOUSEKEEPING = frozenset(_JUNK["housekeeping"])
-_NEWS, _ENTITY_TYPE, _WRAPPING, _MACHINE_LABEL, _ODD_SHAPE = (
-    re.compile("|".join(_JUNK[kind]))
-    for kind in ("news", "entity_types", "wrapping", "machine_labels", "odd_shapes")
-)
 # But not the commas of "Oslo (Norway, EU)" and "10,000 steps".
 _SEPARATOR = re.compile(r"[,;|，；、،](?![^()]{0,200}\)|(?<=\d,)000)")
-_BYLINE_TAG = re.compile(r"authors?$")  # also those for analytics, such as sailthru.author
-_SPACED_IDEOGRAPHS = re.compile(r"[\u3040-\u9fff]+(\s+[\u3040-\u9fff]+){2,}")
-_LONGEST_KEYWORD = 100  # characters
-_MOST_FOR_ONE_ARTICLE = 30  # keywords
-_ENOUGH_TO_JUDGE = 5  # keywords, from which a list can be judged as a whole
+_TWO_SPACED_IDEOGRAPHS = re.compile(r"[\u3040-\u9fff]{2} [\u3040-\u9fff]{2}")
+_PACKED_TAGS = ("news_keywords", "keywords", "parsely-tags", "sailthru.tags")
+_REPEATED_TAGS = ("article:tag", "og:article:tag", "dc.subject", "dcterms.subject")
+_ANY_OTHER_TAG = re.compile(r"(?:tags?|keywords?|topics)$")  # as for advertising and analytics
+_TAGS_IN_SCRIPT = re.compile(rb'"(?:tags|keywords|topics)": ?(?=\[)')
+_MOST_IN_SCRIPTS, _LONGEST_IN_SCRIPT = 50, 20_000  # lists, and bytes of each
+_SLUG = re.compile(r"[a-z\d]+(?:-[a-z\d]+)+")
+_USUAL_MOST = 12  # keywords; a longer list is more likely a program's
+
+Keywords = Sequence[str]
 
 
-@dataclass(frozen=True)
-class _Article:
-    """What keywords are held against. All text is case-folded."""
-
-    site: SiteNames
-    title: str
-    summary: str
-    text: str
-    bylines: Sequence[str]
-
-    def mentions(self, keyword: str) -> bool:
-        return keyword.casefold() in self.text
-
-
-def editors_keywords(page: Page, site: SiteNames, title: str, body: str) -> list[str]:
-    """The first list that has several keywords left once cleaned, or else the first with one."""
-    bylines = page.metas(*filter(_BYLINE_TAG.search, page.all_metas))
-    article = _Article(
-        site,
-        title.casefold(),
-        summary=" ".join([title, *page.metas("description", "og:description")]).casefold(),
-        text=f"{title}\n{body}".casefold(),
-        bylines=[name.casefold() for name in (*authors_of(page), *names_in(bylines))],
-    )
-    lists = [_without_junk(keywords, article) for keywords in _keyword_lists(page)]
-    return max(lists, key=lambda keywords: min(len(keywords), 2))
+def editors_keywords(story: Story, shown: Keywords) -> Keywords:
+    """`shown` holds the tags that the page shows as links."""
+    found = list(filter(None, _keyword_lists(story.page)))
+    if too_long := [keywords for keywords in found if len(keywords) > MAX_SUBJECTS]:
+        return too_long[0]  # slow to judge, and its record is dropped as too large
+    junk = JunkFilter(story)
+    whole = {keyword for keywords in (shown, *found) for keyword in keywords if "," in keyword}
+    lists = [junk.without_junk(_rejoined(keywords, sorted(whole))) for keywords in found]
+    best = _best(list(filter(None, lists)), junk.without_junk(shown), story)
+    if len(best) < 2:
+        short = (keywords for keywords in _last_resorts(story.page) if len(keywords) < MAX_SUBJECTS)
+        for keywords in map(junk.without_junk, short):
+            if len(best) < len(keywords) <= 2 * sum(map(story.mentions, keywords)):
+                return keywords
+    return best
 
 
 def split_keywords(values: Iterable[str]) -> list[str]:
     """The keywords in the contents of some tags, each once, in their order."""
     keywords: dict[str, str] = {}
     for value in map(plain_text, values):
-        pieces = value.split() if _SPACED_IDEOGRAPHS.fullmatch(value) else _SEPARATOR.split(value)
+        pieces = _SEPARATOR.split(value)
+        if len(pieces) == 1 and _TWO_SPACED_IDEOGRAPHS.search(value):
+            pieces = value.split()
         for piece in filter(None, map(str.strip, pieces)):
             keywords.setdefault(piece.casefold(), piece)
     return list(keywords.values())
 
 
-def _keyword_lists(page: Page) -> Iterator[list[str]]:
-    """From the tags that editors fill in to those that programs do."""
-    yield split_keywords(page.metas("news_keywords"))
-    yield _listed_keywords(page.metas("article:tag"))
-    yield split_keywords(page.metas("keywords"))
-    yield split_keywords(page.metas("parsely-tags"))
-    yield _listed_keywords(list(strings_in(page.linked_data.get("keywords"))))
-    yield split_keywords(page.metas("sailthru.tags"))
+def _keyword_lists(page: Page) -> Iterator[Keywords]:
+    """From the tags that editors fill in to those that programs do, which settles a tie."""
+    yield from (_listed_keywords(page.metas(name)) for name in _REPEATED_TAGS)
+    yield from (split_keywords(page.metas(name)) for name in _PACKED_TAGS)
+    for item in (*page.own_articles, *page.linked_items("WebPage")[:1]):
+        yield _listed_keywords(strings_in(item.get("keywords")))
+    yield _listed_keywords(page.listed_keywords)
 
 
-def _listed_keywords(values: list[str]) -> list[str]:
+def _last_resorts(page: Page) -> Iterator[Keywords]:
+    """`about` is often only the main topic or the section, and other tags can hold anything."""
+    yield _listed_keywords(strings_in(page.linked_data.get("about")))
+    for name in filter(_ANY_OTHER_TAG.search, page.all_metas):
+        yield _listed_keywords(page.metas(name))
+    yield _scripts_keywords(page)
+
+
+def _scripts_keywords(page: Page) -> Keywords:
+    """The tags in the data from which scripts draw the page, unless it has other articles' too."""
+    lists = set()
+    for key in islice(_TAGS_IN_SCRIPT.finditer(page.source), _MOST_IN_SCRIPTS):
+        text = page.source[key.end() : key.end() + _LONGEST_IN_SCRIPT].decode(errors="ignore")
+        with suppress(ValueError, RecursionError):
+            lists.add(tuple(_listed_keywords(strings_in(JSONDecoder().raw_decode(text)[0]))))
+    lists.discard(())
+    return lists.pop() if len(lists) == 1 else ()
+
+
+def _listed_keywords(values: Iterable[str]) -> list[str]:
     """Where each keyword has a value of its own, a comma is part of it: "Portland, Oregon"."""
-    is_one_each = len(set(values)) > 1 and all(value.count(",") < 2 for value in values)
-    return list(dict.fromkeys(map(plain_text, values))) if is_one_each else split_keywords(values)
+    distinct = list(dict.fromkeys(map(plain_text, values)))
+    is_one_each = len(distinct) > 1 and all(value.count(",") < 2 for value in distinct)
+    return distinct if is_one_each else split_keywords(distinct)
 
 
-def _without_junk(keywords: Sequence[str], article: _Article) -> list[str]:
-    if len(keywords) > MAX_SUBJECTS:  # slow to judge, and its record is dropped as too large
-        return list(keywords)
-    if any(map(_ENTITY_TYPE.search, keywords)) or _is_cut_from_the_summary(keywords, article):
-        return []
-    if _describes_the_site(keywords, article):
-        keywords = [word for word in keywords if word.casefold() in article.title]
-    short = (keyword for keyword in keywords if len(keyword) <= _LONGEST_KEYWORD)
-    unwrapped = dict.fromkeys(_WRAPPING.sub("", keyword).strip() for keyword in short)
-    return [keyword for keyword in unwrapped if not _is_junk(keyword, article)]
+def _rejoined(keywords: Sequence[str], whole: Iterable[str]) -> list[str]:
+    """With the names that were split at their comma, and that another list has whole."""
+    text = "\0".join(("", *keywords, ""))
+    for name in whole:
+        text = text.replace("\0".join(("", *map(str.strip, name.split(",")), "")), f"\0{name}\0")
+    return text.split("\0")[1:-1]
 
 
-def _is_junk(keyword: str, article: _Article) -> bool:
-    folded = keyword.casefold()
-    if (
-        not any(map(str.isalnum, keyword))
-        or _MACHINE_LABEL.search(keyword)
-        or folded.replace("-", " ") in _HOUSEKEEPING
-        or _NEWS.fullmatch(keyword)
-        or article.site.declares(keyword)
-        or _is_a_title(folded, article)
-        or _is_a_signature(folded, article)
-    ):
-        return True
-    is_suspect = (
-        _ODD_SHAPE.search(keyword)
-        or article.site.brands(keyword)
-        or any(name in folded for name in article.bylines if len(name) > 3)
-    )
-    return bool(is_suspect) and not article.mentions(keyword)
+def _best(lists: list[Keywords], shown: Keywords, story: Story) -> Keywords:
+    """The list with the highest F1 to be expected, given each keyword's chance of being right."""
+    # A site often shows only those of its tags that have a page, so they just vouch for a list.
+    shown_keys = _keys(shown)
+    longer = (keywords for keywords in lists if len(keywords) >= len(shown))
+    is_part = any(2 * len(shown_keys & _keys(keywords)) >= len(shown) for keywords in longer)
+    candidates = lists if is_part else [*lists, shown]
+    listings = Counter(key for keys in {*map(_keys, lists)} for key in keys)
+    chances: dict[str, float] = {}
+    for keywords in candidates:
+        for keyword in keywords:
+            key = squeezed(keyword)
+            chance = 0.15 + 0.15 * story.mentions(keyword) + 0.3 * (listings[key] > 1)
+            chance += 0.4 * (key in shown_keys) if listings[key] else 0.25
+            chance *= min(1, _USUAL_MOST / len(keywords))
+            chances[key] = max(chance, chances.get(key, 0))
+    expected = sum(chances.values())
+
+    def merit(keywords: Keywords) -> tuple[int, float]:
+        hits = sum(chances[key] for key in sorted(_keys(keywords)))
+        is_slugs = any(map(_SLUG.fullmatch, keywords)) and not any(" " in word for word in keywords)
+        return min(len(keywords), 2), hits / (len(keywords) + expected + 1) * (1 - is_slugs / 4)
+
+    return max(candidates, key=merit)
 
 
-def _is_a_title(folded: str, article: _Article) -> bool:
-    words = len(folded.split())
-    return words > 10 or (words > 4 and bool(article.title) and article.title in folded)
-
-
-def _is_a_signature(folded: str, article: _Article) -> bool:
-    """Whether it names an author whom the text mentions only once, as when it is signed."""
-    is_byline = folded in article.bylines and folded not in article.title
-    return is_byline and article.text.count(folded) < 2
-
-
-def _is_cut_from_the_summary(keywords: Sequence[str], article: _Article) -> bool:
-    """Whether a program made the list from the words of the title or the description."""
-    if len(keywords) < _ENOUGH_TO_JUDGE or any(" " in keyword for keyword in keywords):
-        return False
-    offsets = [article.summary.find(keyword.casefold()) for keyword in keywords]
-    in_order = sum(0 <= first < second for first, second in pairwise(offsets))
-    return in_order >= len(keywords) / 2
-
-
-def _describes_the_site(keywords: Sequence[str], article: _Article) -> bool:
-    """Whether the list is the same on every page, as far as one page can show it."""
-    about_site = sum(bool(article.site.includes(word) or _NEWS.search(word)) for word in keywords)
-    if about_site >= max(3, len(keywords) / 4):
-        return True
-    return len(keywords) > _MOST_FOR_ONE_ARTICLE and (
-        sum(map(article.mentions, keywords)) < len(keywords) / 2
-    )
+def _keys(keywords: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(squeezed, keywords))

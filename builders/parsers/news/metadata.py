@@ -3,16 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Self
 from urllib.parse import urlsplit
 
 from kpcorpus.builders.parsers.fields import first_date, iso_date
-from kpcorpus.builders.parsers.news.page import Page, plain_text
+from kpcorpus.builders.parsers.news.page import Page, plain_text, squeezed
 from kpcorpus.records import Record, Subject, Text
 
 _DATED_PATH = re.compile(r"/((?:19|20)\d\d/\d\d/\d\d)/")
 _DATE_TAGS = ("article:published_time", "datepublished", "dc.date.issued", "pubdate", "date")
 _BETWEEN_AUTHORS = re.compile(r",(?! (?:Jr|Sr|M\.D|Ph\.D)\b) (?:and )?| and | & ", re.IGNORECASE)
+_AROUND_SITE_NAME = re.compile(r" [-–—·•»*/] |--|::|[|｜：_]|(?<=[^\x00-\u2fff])[-－]")
+_EAST_ASIAN_DAY = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+_LONGEST_DATELINE = 80  # characters
+_CUT_LENGTHS = (109, 110)  # search engines once took no longer headline
+_EDITION = re.compile(r"^(?:www\d*|m|mobile|amp)\.(?=.*\.)")
 _SECOND_LEVELS = ("co", "com", "net", "or", "org")  # as in example.co.uk
 
 
@@ -25,13 +32,9 @@ class SiteNames:
 
     @classmethod
     def of(cls, page: Page) -> Self:
-        declared = [
-            *page.metas("og:site_name", "application-name"),
-            *strings_in(page.linked_data.get("publisher")),
-        ]
         labels = [label for label in page.host.split(".")[:-1] if label not in _SECOND_LEVELS]
         domain = _squeezed(labels[-1]) if labels else ""
-        return cls(frozenset(filter(None, map(_squeezed, declared))), domain)
+        return cls(frozenset(filter(None, map(_squeezed, _declared_names(page)))), domain)
 
     def includes(self, text: str) -> bool:
         """Whether the text is one of the site's names."""
@@ -40,6 +43,11 @@ class SiteNames:
     def declares(self, text: str) -> bool:
         """Whether it is a name for certain. A domain can be a plain word: weather.com."""
         return _squeezed(text) in self.declared
+
+    def resembles(self, text: str) -> bool:
+        """Whether it is most of a name, as "朝日新聞" is of "朝日新聞デジタル"."""
+        part = _squeezed(text)
+        return any(name.startswith(part) and len(name) <= 2 * len(part) for name in self.declared)
 
     def brands(self, text: str) -> bool:
         """Whether the text starts with one of the names, as "Daily Post Deals" does."""
@@ -59,8 +67,50 @@ def article(
         url=page.url,
         date=date_in_url(page.address) or first_date(dates),
         authors=authors_of(page),
-        categories=categories_in_url(page.address) or _sections(page),
+        categories=categories_in_url(page.address) or sections_of(page),
         headline=page.meta("og:description", "description"),
+    )
+
+
+def publisher_of(page: Page) -> str | None:
+    """The site's host, which unlike its name is the same on all its pages, and no other site's."""
+    if any(map(str.isalpha, page.host.rpartition(".")[2])) and "." in page.host:
+        return _EDITION.sub("", page.host)
+    return next(map(plain_text, _declared_names(page)), page.host or None)
+
+
+def title_of(page: Page, site: SiteNames) -> str:
+    """The headline, else the title for social media, else the tab's, without the site's name."""
+    headings = [heading for heading in page.texts("h1") if not site.includes(heading)]
+    declared = (
+        *strings_in(page.linked_data.get("headline")),
+        *page.metas("og:title", "twitter:title"),
+        page.title,
+    )
+    bare = (_without_site(plain_text(title), site, headings) for title in declared)
+    title = next((text for text in chain(bare, headings) if text and not site.includes(text)), "")
+    if title.endswith(("…", "...")) or len(title) in _CUT_LENGTHS:
+        return next(
+            (text for text in headings if squeezed(text).startswith(squeezed(title))), title
+        )
+    return title
+
+
+def day_published(page: Page) -> str | None:
+    """From the surest place that has the whole day. Failing that, the month or year."""
+    stated = (
+        *strings_in(page.linked_data.get("datePublished")),
+        *page.metas(*_DATE_TAGS),
+        *(
+            day
+            for item in page.linked_items("Page")
+            for day in strings_in(item.get("datePublished"))
+        ),
+        date_in_url(page.address) or "",
+    )
+    dates = list(filter(None, map(iso_date, stated)))
+    return next((date for date in dates if date.count("-") == 2), None) or (
+        _guessed_day(page) or next(iter(dates), None)
     )
 
 
@@ -95,7 +145,39 @@ def strings_in(value: object) -> Iterator[str]:
             yield text
 
 
-def _sections(page: Page) -> tuple[str, ...]:
+def _declared_names(page: Page) -> Iterator[str]:
+    yield from page.metas("og:site_name", "application-name")
+    yield from strings_in(page.linked_data.get("publisher"))
+    yield from strings_in(page.linked_items("WebSite|NewsMediaOrganization"))
+
+
+def _without_site(title: str, site: SiteNames, headings: Sequence[str]) -> str:
+    shown = set(map(squeezed, headings))
+    for separator in list(_AROUND_SITE_NAME.finditer(title))[-3:]:
+        start, end = title[: separator.start()].strip(), title[separator.end() :].strip()
+        if site.includes(start):
+            return end
+        is_tail = site.includes(end) or (site.brands(end) and separator[0].strip() in "|｜*")
+        if start and (is_tail or squeezed(start) in shown):
+            return start
+    return title
+
+
+def _guessed_day(page: Page) -> str | None:
+    from htmldate import find_date
+
+    # Its own limit is today, and a build must not depend on when it runs.
+    find = partial(find_date, page.root, original_date=True, max_date="2099-12-31")
+    if day := find(extensive_search=False):
+        return day
+    lines = (text for text in page.root.itertext() if len(text) < _LONGEST_DATELINE)
+    if found := next(filter(None, map(_EAST_ASIAN_DAY.search, lines)), None):
+        return iso_date("-".join(found.groups()))
+    day = find()
+    return None if day and day.endswith("-01") else day  # as it completes a lone year or month
+
+
+def sections_of(page: Page) -> tuple[str, ...]:
     sections = page.metas("article:section") or strings_in(page.linked_data.get("articleSection"))
     names = map(plain_text, sections)
     return tuple(dict.fromkeys(name for name in names if not name.isdecimal() and len(name) < 50))

@@ -81,6 +81,7 @@ def read(page: Page, source: Source | None) -> Record:
         categories=categories_in_url(address) or record.categories,
         headline=None if is_early_blog else record.headline,
         partial=_why_partial(page),
+        publisher="nytimes.com",
     )
 
 

@@ -20,6 +20,9 @@ from kpcorpus.archived_pages import original_url, without_default_port
 from kpcorpus.builders.parsers.html import html_tree, page_text
 from kpcorpus.records import Capture, Drop, Reason
 
+LINKED_DATA = './/script[@type="application/ld+json"]'
+ARTICLE_TYPES = "Article|Posting"
+
 # What the Wayback Machine adds to a page that is saved from a browser.
 _TOOLBAR_START = b"<!-- BEGIN WAYBACK TOOLBAR INSERT -->"
 _TOOLBAR_END = b"<!-- END WAYBACK TOOLBAR INSERT -->"
@@ -27,7 +30,7 @@ _TOOLBAR_END = b"<!-- END WAYBACK TOOLBAR INSERT -->"
 _END_OF_PAGE = re.compile(rb"</(?:body|html|BODY|HTML)>")
 _ONE_ELEMENT_CLASS = etree.ElementDefaultClassLookup(HtmlElement)  # quicker than one for each tag
 _PLAYED_URL = re.compile(rb'__wm\.wombat\("([^"]+)"')
-_ARTICLE_TYPE = re.compile("Article|Posting")
+_NO_WORD = re.compile(r"\W+")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TRAILING_COMMA = re.compile(r",\s*(?=[\]}])")
 
@@ -39,6 +42,7 @@ class Page:
     source: bytes  # as UTF-8
     root: HtmlElement
     fetched_url: str | None
+    listed_keywords: tuple[str, ...] = ()  # those that its feed or sitemap gave it
 
     @classmethod
     def of(cls, capture: Capture) -> Self | Drop:
@@ -58,8 +62,7 @@ class Page:
         return css(selector)(self.root)
 
     def texts(self, selector: str) -> list[str]:
-        found = (" ".join(element.text_content().split()) for element in self.select(selector))
-        return [text for text in found if text]
+        return list(filter(None, map(text_in, self.select(selector))))
 
     def metas(self, *names: str) -> list[str]:
         """The contents of all `<meta>` tags with these names, with their spaces as they are."""
@@ -115,9 +118,24 @@ class Page:
     @cached_property
     def linked_data(self) -> dict[str, Any]:
         """The page's JSON-LD description of its article."""
-        scripts = self.root.iterfind('.//script[@type="application/ld+json"]')
-        items = (item for script in scripts for item in _json_items(script.text or ""))
-        return next((item for item in items if _ARTICLE_TYPE.search(str(item.get("@type")))), {})
+        return next(iter(self.linked_items(ARTICLE_TYPES)), {})
+
+    @cached_property
+    def own_articles(self) -> list[dict[str, Any]]:
+        """All its descriptions of that article, of which each plug-in may add one."""
+        own = (None, self.linked_data.get("headline"))
+        return [item for item in self.linked_items(ARTICLE_TYPES) if item.get("headline") in own]
+
+    def linked_items(self, types: str = "") -> list[dict[str, Any]]:
+        """The things that its JSON-LD describes, whose type has a match of this pattern."""
+        return [item for item in self._all_items if re.search(types, str(item.get("@type")))]
+
+    @cached_property
+    def _all_items(self) -> list[dict[str, Any]]:
+        scripts = self.root.iterfind(LINKED_DATA)
+        items = [item for script in scripts for item in _json_items(script.text or "")]
+        entities = (item.get("mainEntity") for item in items)
+        return items + [entity for entity in entities if isinstance(entity, dict)]
 
     def _declared_urls(self) -> Iterator[str]:
         yield from self.links("canonical")
@@ -140,8 +158,17 @@ def css(selector: str) -> CSSSelector:
     return CSSSelector(selector, translator="html")
 
 
+def text_in(element: HtmlElement) -> str:
+    return " ".join(element.text_content().split())
+
+
 def plain_text(value: str) -> str:
     return " ".join(unescaped(value).split())
+
+
+def squeezed(text: str) -> str:
+    """Its letters and digits, in no letter case."""
+    return _NO_WORD.sub("", text.casefold())
 
 
 def unescaped(value: str) -> str:

@@ -1,29 +1,24 @@
-import json
 from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.articles import keyphrases_of, page, prose, read, story, text_of
+from harness.articles import (
+    ARTICLE,
+    TITLE,
+    URL,
+    linked_data,
+    page,
+    prose,
+    read,
+    read_article,
+    story,
+    text_of,
+)
 from kpcorpus.builders.parsers import parse
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Reason, Record
-
-URL = "https://www.dailyferry.example/local/bridge-vote"
-TITLE = "Council votes against the harbor bridge"
-ARTICLE = f"""<nav><a href="/">Home</a></nav><article><h1>{TITLE}</h1><p>{prose(1)} HIV/AIDS.</p>
-    <figure><figcaption>A caption</figcaption></figure><p>{prose(2)}</p></article>"""
-
-
-def linked_data(**fields):
-    graph = {"@graph": [{"@type": "WebSite"}, {"@type": "NewsArticle"} | fields]}
-    return f'<script type="application/ld+json">{json.dumps(graph)}</script>'
-
-
-def read_article(head="", body=ARTICLE, **tags):
-    title = f"{TITLE} | Daily Ferry"
-    return read(page(body, URL, title, head, og__site_name="The Daily Ferry", **tags))
 
 
 def test_the_fields_of_an_article_on_any_site():
@@ -33,72 +28,70 @@ def test_the_fields_of_an_article_on_any_site():
     assert text_of(record) == f"{prose(1)} HIV/AIDS.\n{prose(2)}"
     assert (record.url, record.date) == (URL, "2020-02-03")
     assert (record.authors, record.categories) == (("Ann Lee",), ("Local",))
+    assert (record.type, record.publisher) == ("news", "dailyferry.example")
 
 
 @pytest.mark.parametrize(
-    ("content", "expected"),
+    ("address", "expected"),
     [
-        ("Ferries; Tolls;", ["Ferries", "Tolls"]),
-        ("渡轮，桥、港", ["渡轮", "桥", "港"]),
-        ("渡轮 大桥 港口", ["渡轮", "大桥", "港口"]),
-        ("عبارة، جسر", ["عبارة", "جسر"]),
-        ("Oslo (Norway, EU), tolls, Tolls", ["Oslo (Norway, EU)", "tolls"]),
-        ("@post-id:7, ctp_video, Section:local, local/transport, Front Page, Tolls", ["Tolls"]),
-        ("The Daily Ferry, dailyferry deals, news, Tolls", ["Tolls"]),
-        ("hiv/aids, 9/11, Star Wars: Episode I", ["hiv/aids", "9/11", "Star Wars: Episode I"]),
-        ("10,000 steps,Euro 2016,100 metres", ["10,000 steps", "Euro 2016", "100 metres"]),
-        ("topStories, iPhone, macOS", ["iPhone", "macOS"]),
-        ("topic/tolls, sections/local", ["tolls"]),
-        (f"{TITLE} - Daily Ferry, Tolls", ["Tolls"]),
-        ("council, votes, against, harbor, bridge", []),
-        ("Daily Ferry, local news, sports news, weather, bridge", ["bridge"]),
-        ("Ann Lee PERSON, Choice Plus, Tolls", []),
+        ("https://m.north.papers.example/a", "north.papers.example"),
+        ("http://127.0.0.1:8000/a", "Daily Ferry"),
+        (None, "Daily Ferry"),
     ],
 )
-def test_keywords_are_split_and_lose_their_junk(content, expected):
-    assert keyphrases_of(read_article(keywords=content)) == expected
+def test_the_publisher_is_the_host_or_else_the_sites_name(address, expected):
+    assert read(page(ARTICLE, og__site_name="Daily Ferry"), address).publisher == expected
 
 
 @pytest.mark.parametrize(
-    "tags",
+    ("title", "head"),
     [
-        {"article__tag": ["Oslo, Norway", "Tolls"]},
-        {"news_keywords": "video", "parsely-tags": "Oslo (Norway),Tolls"},
-        {"sailthru.tags": "Oslo,Tolls"},
-        {"head": linked_data(keywords=["Oslo", "Tolls"]).replace('"]', '",]')},
+        (f"{TITLE} * Daily Ferry * by Ann Lee", ""),
+        (f"Daily Ferry | {TITLE}", ""),
+        (f"{TITLE} - Local - Ferries", ""),
+        ("You won't believe this vote", linked_data(headline=TITLE)),
+        ("Daily Ferry", linked_data(headline=TITLE[:-9] + "...")),
+        ("Daily Ferry", ""),
     ],
 )
-def test_keywords_are_found_wherever_sites_put_them(tags):
-    first, second = keyphrases_of(read_article(**tags))
-    assert (first[:4], second) == ("Oslo", "Tolls")
-
-
-def test_a_keyword_that_is_listed_alone_keeps_its_comma():
-    keywords = ["Oslo, Norway", "Tolls"]
-    assert keyphrases_of(read_article(linked_data(keywords=keywords))) == keywords
-
-
-@pytest.mark.parametrize("tag", ["author", "sailthru.author"])
-@pytest.mark.parametrize(
-    ("ending", "expected"),
-    [("", []), ("By Ann Lee.", []), ("They chose Ann Lee, and Ann Lee agreed.", ["Ann Lee"])],
-)
-def test_an_author_is_a_keyword_only_if_the_article_speaks_of_them(tag, ending, expected):
-    body = ARTICLE.replace("HIV/AIDS.", ending)
+def test_the_title_is_the_headline_without_the_sites_name(title, head):
     assert (
-        keyphrases_of(read_article(body=body, keywords="Ann Lee", **{tag: "Ann Lee"})) == expected
+        read(page(ARTICLE, URL, title, head, og__site_name="Daily Ferry")).titles[0].value == TITLE
     )
 
 
-def test_only_this_articles_next_page_makes_it_partial():
-    assert read_article(f'<link rel="next" href="{URL}?page=2">').partial
-    assert not read_article('<link rel="next" href="/local/another-post">').partial
+@pytest.mark.parametrize(
+    "title", ["橋の建設を否決：港新聞デジタル", "橋の建設を否決_港新聞デジタル"]
+)
+def test_a_sites_name_goes_also_without_spaces(title):
+    record = read(page(f"<p>{prose(1)}</p>", URL, title, og__site_name="港新聞デジタル"))
+    assert record.titles[0].value == "橋の建設を否決"
 
 
-def test_a_paid_article_is_partial_only_if_it_is_short():
-    paid = linked_data(isAccessibleForFree=False)
-    assert read_article(paid, f"<article><p>{prose(1, words=50)}</p></article>").partial
-    assert not read_article(paid).partial
+@pytest.mark.parametrize(
+    ("head", "line"),
+    [
+        (linked_data(datePublished="Mon Feb 03 19:20:36 CET 2020"), "<time>03.02.2020</time>"),
+        (
+            linked_data("WebPage", mainEntity={"@type": "Article", "datePublished": "2020-02-03"}),
+            "",
+        ),
+        ("", '<time datetime="2020-02-03T10:00">Monday</time>'),
+        ("", '<span class="date">2020年2月3日</span>'),
+    ],
+)
+def test_the_day_is_found_wherever_it_stands(head, line):
+    assert read_article(head, line + ARTICLE).date == "2020-02-03"
+
+
+def test_a_copyright_year_is_no_day():
+    assert read_article(body=ARTICLE + "<footer>© 2019 Daily Ferry</footer>").date is None
+
+
+def test_a_reading_above_a_name_is_no_part_of_the_body():
+    rest = "市長は三日の夜に記者会見を開き、港の橋の建設を見送ると発表した。" * 4
+    body = f"<article><p>昨日、<ruby><rb>港</rb><rt>みなと</rt></ruby>{rest}</p></article>"
+    assert text_of(read_article(body=body)) == f"昨日、港{rest}"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,96 @@
+"""An article's title and body as they were read, and where on its page they stand."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+from lxml.html import HtmlElement
+
+from kpcorpus.builders.parsers.news.metadata import SiteNames
+from kpcorpus.builders.parsers.news.page import Page, squeezed
+from kpcorpus.text.matching import tokens
+
+UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]")
+
+_OPENING = 20  # characters, by which a paragraph is found again on the page
+_HOLDERS_OF_TEXT = (
+    *("p", "div", "li", "td", "dd", "blockquote", "pre", "section", "article", "h2", "h3", "h4"),
+    *("a", "span", "b", "strong", "i", "em", "font", "br"),
+)
+_WORD = re.compile(r"[^\s\-–/&,.:;()'’\"・·#]+")
+_SHORT_WORD = re.compile("[a-z]{1,3}")  # which is part of too many others
+_SHORTEST_STEM = 5  # characters
+
+
+@dataclass(frozen=True)
+class Story:
+    """What the rest of a page is held against."""
+
+    page: Page
+    site: SiteNames
+    title: str
+    paragraphs: Sequence[str]
+
+    @cached_property
+    def body(self) -> str:
+        return "\n".join(self.paragraphs)
+
+    @cached_property
+    def folded(self) -> str:
+        """Title, summary and body, in no letter case."""
+        summary = self.page.meta("og:description", "description") or ""
+        return f"{self.title}\n{self.body}\n{'' if summary in self.body else summary}".casefold()
+
+    @cached_property
+    def blocks(self) -> dict[HtmlElement, str]:
+        """The elements in which paragraphs start, in the page's order. Short ones are missed."""
+        unseen = {text[:_OPENING]: text for text in self.paragraphs if len(text) >= _OPENING}
+        blocks: dict[HtmlElement, str] = {}
+        for element in self.page.root.iter(*_HOLDERS_OF_TEXT):
+            text = _opening_of(element)
+            if len(text) >= _OPENING and (
+                paragraph := unseen.pop(" ".join(text[:500].split())[:_OPENING], None)
+            ):
+                block = next(element.iterancestors()) if element.tag == "br" else element
+                blocks[block] = blocks.get(block, "") + paragraph
+        return blocks
+
+    def without(self, lines: Iterable[str]) -> Self:
+        """Without the paragraphs that are just one of these, in whatever punctuation."""
+        unwanted = set(map(squeezed, lines)) - {""}
+        kept = [text for text in self.paragraphs if squeezed(text) not in unwanted]
+        return self if len(kept) == len(self.paragraphs) else replace(self, paragraphs=kept)
+
+    def quotes(self, keyword: str) -> bool:
+        folded = keyword.casefold()
+        return folded in (self._words if _SHORT_WORD.fullmatch(folded) else self.folded)
+
+    def mentions(self, keyword: str) -> bool:
+        """Whether it has more than half of the keyword's words, in any order and inflection."""
+        words = _WORD.findall(keyword.casefold())
+        return 2 * sum(map(self._has_word, words)) > len(words)
+
+    def _has_word(self, word: str) -> bool:
+        if len(word) > 2 and UNSPACED.search(word):
+            pairs = list(map("".join, pairwise(word)))
+            return 2 * sum(pair in self.folded for pair in pairs) > len(pairs)
+        return self.quotes(word[: max(_SHORTEST_STEM, len(word) - 2)])
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(tokens(self.folded))
+
+
+def word_count(text: str) -> float:
+    """Two characters of a script without spaces count as one word."""
+    spaced, characters = UNSPACED.subn(" ", text)
+    return len(spaced.split()) + characters / 2
+
+
+def _opening_of(element: HtmlElement) -> str:
+    if element.tag == "p":  # it may start with a link, or a dateline in bold
+        return element.text_content()
+    return (element.tail if element.tag == "br" else element.text) or ""

@@ -1,0 +1,272 @@
+"""The tags that a page shows as links with its article, told from menus and trending lists."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain, islice, takewhile
+from typing import cast
+
+from lxml import etree
+from lxml.html import HtmlElement
+
+from kpcorpus.builders.parsers.news import cues
+from kpcorpus.builders.parsers.news.page import squeezed, text_in
+from kpcorpus.builders.parsers.news.story import Story, word_count
+
+_MOST_TAGS = 40
+_LONGEST_TAG = 70  # characters
+_LONGEST_LABEL = 50  # characters, as in "Read more on these topics:"
+# Distances are counted in links, of which share buttons and a byline make up a dozen.
+_ADJACENT, _NEAR, _FAR = 12, 40, 150
+_LEVELS_NAMED = 4  # a list is named by itself, or by an element this far above it
+_ENOUGH_EVIDENCE = 4
+_NAMING = ("class", "id", "aria-label", "data-testid", "data-component")
+_BETWEEN_WORDS = re.compile(r"[-_:.\s\d]+|(?<=[a-z])(?=[A-Z])")
+_OTHER_ADDRESS = re.compile(
+    r"/(?:19|20)\d\d/\d\d?/|^(?!http)\w+:|\b(?:log-?in|sign-?(?:in|up)|register|subscribe)\b"
+)
+_OUTSIDE_LINKS, _SHOWN = (
+    etree.XPath(f".//text()[not(ancestor::svg or parent::script or parent::style {more})]")
+    for more in ("or ancestor::a", "")
+)
+
+
+@dataclass(frozen=True)
+class TagLinks:
+    tags: Sequence[str] = ()
+    lines: Sequence[str] = ()  # as which they may have got into the body
+
+
+def tag_links(story: Story) -> TagLinks:
+    """Of the page's lists of short links, the one with the most evidence, if that is enough."""
+    if not story.blocks:
+        return TagLinks()
+    places = _Places(story)
+    scored = [(found.evidence(), found) for found in _link_lists(story, places)]
+    likely = [(score, found) for score, found in scored if score >= _ENOUGH_EVIDENCE]
+    if not likely:
+        return TagLinks()
+    _, best = max(likely, key=lambda pair: pair[0] + min(len(pair[1].tags), 4) / 2)
+    return TagLinks(best.tags, best.lines())
+
+
+class _Places:
+    """Where each link stands, in relation to the headline and the body's last paragraph."""
+
+    def __init__(self, story: Story) -> None:
+        longest = max(map(len, story.blocks.values()))
+        prose = [block for block, text in story.blocks.items() if len(text) >= min(60, longest)]
+        self.around_body = {above for block in prose for above in (block, *block.iterancestors())}
+        middle = prose[len(prose) // 2]
+        self.article = next(middle.iterancestors("article"), None)
+        self.numbers: dict[HtmlElement, int] = {}
+        self.start: int | None = None
+        headline = self.end = 0
+        for element in story.page.root.iter("a", "h1", str(prose[0].tag), str(prose[-1].tag)):
+            count = len(self.numbers)
+            if element.tag == "a":
+                self.numbers[element] = count
+            if element.tag == "h1" and not story.site.includes(text_in(element)):
+                headline = count
+            if element is prose[0]:
+                self.start = headline if headline and count - headline <= _NEAR else count
+            if element is prose[-1]:
+                self.end = count + len(element.findall(".//a"))
+
+    def distance(self, link: HtmlElement) -> int:
+        """Negative before the headline, 0 within the article, and positive after it."""
+        number = self.numbers[link]
+        return min(number - (self.start or 0), 0) + max(number + 1 - self.end, 0)
+
+
+@dataclass(frozen=True)
+class _LinkList:
+    box: HtmlElement
+    first: HtmlElement
+    story: Story
+    places: _Places
+
+    @cached_property
+    def links(self) -> list[HtmlElement]:
+        return [link for link in self.box.iter("a") if _may_be_tag(link, self.story)]
+
+    @cached_property
+    def tags(self) -> list[str]:
+        """Where only its links mark a list, the others are such things as its section."""
+        marked = [] if self._namings else list(filter(_is_marked, self.links))
+        return list(dict.fromkeys(map(_tag_of, marked or self.links)))
+
+    def lines(self) -> list[str]:
+        whole = text_in(self.box)
+        return [*self.tags, self._label, whole, f"{self._label} {whole}"]
+
+    def evidence(self) -> float:
+        """Up to 2 for being marked as tags, 3 for its place, and 3 for the text's mentions."""
+        marks = min(2, any(map(_is_marked, self.box.iter("a"))) + self._namings)
+        if not (marks or self._speaks_for_itself()) or self._is_a_paragraph():
+            return 0
+        if len(self.tags) > _MOST_TAGS or self._is_called(cues.SITE_WIDE):
+            return 0
+        mentioned = sum(map(self.story.mentions, self.tags)) / len(self.tags)
+        if len(self.tags) == 1 and marks + mentioned < 2:  # a section's name, or a teaser's
+            return 0
+        return marks + self._place() + 3 * mentioned
+
+    def _is_a_paragraph(self) -> bool:
+        """Whether it is a line of the body that lists places or people."""
+        if self.box.tag != "p" or _names_tags(self._label):
+            return False
+        is_introduced = any(map(str.isalpha, _text_beside_links(self.box)))
+        return self._distance == 0 or (is_introduced and self.story.quotes(text_in(self.box)))
+
+    def _speaks_for_itself(self) -> bool:
+        """Whether these are names from the text, after its end."""
+        if self.places.distance(self.first) <= 0 or len(self.tags) < 2:
+            return False
+        are_names = all(len(tag.split()) <= 4 for tag in self.tags)
+        return are_names and len(self.tags) <= 3 * sum(map(self.story.quotes, self.tags))
+
+    def _place(self) -> int:
+        if any(up.tag == "article" for up in self._wrappers) or self._is_teaser():
+            return -1  # it belongs to another article
+        if self._is_called(cues.FURNITURE) and not self._namings:
+            return 0
+        if any(up is self.places.article for up in self.box.iterancestors("article")):
+            return 3 if self._distance >= 0 else 2
+        is_of_site = next(self.box.iterancestors("main"), None) is None and any(
+            up.tag in ("header", "nav", "footer", "aside") for up in self._wrappers
+        )
+        reach = self._distance if self._distance >= 0 else -4 * self._distance
+        return (reach <= _ADJACENT) + (reach <= _NEAR) - is_of_site
+
+    def _is_called(self, cue: re.Pattern[str]) -> bool:
+        return any(cue.search(_words_in(name)) for name in (*self._attributes, self._label))
+
+    def _is_teaser(self) -> bool:
+        parent = self.box.getparent()
+        if len(self.links) > 2 or parent is None or parent in self.places.around_body:
+            return False
+        return any(not _is_short(text_in(link)) for link in islice(parent.iter("a"), _MOST_TAGS))
+
+    @cached_property
+    def _distance(self) -> int:
+        ends = (self.places.distance(self.links[0]), self.places.distance(self.links[-1]))
+        return min(ends, key=abs)
+
+    @cached_property
+    def _namings(self) -> int:
+        return any(map(_names_tags, self._attributes)) + _names_tags(self._label)
+
+    @cached_property
+    def _attributes(self) -> list[str]:
+        """Its class names and the like."""
+        above = chain([self.first], self.first.iterancestors())
+        within = takewhile(lambda element: element is not self.box, above)
+        named = (*within, *self._wrappers[:_LEVELS_NAMED])
+        return [name for element in named for key, name in element.items() if key in _NAMING]
+
+    @cached_property
+    def _label(self) -> str:
+        """The words in or just before it, such as "Tags:"."""
+        before = map(_label_before, self._wrappers[:_LEVELS_NAMED])
+        labels = chain([_text_beside_links(self.box)], before)
+        return next((label for label in labels if any(map(str.isalpha, label))), "")
+
+    @cached_property
+    def _wrappers(self) -> list[HtmlElement]:
+        """The box and the elements above it, short of those that also hold the body."""
+        above = self.box.iterancestors()
+        return [self.box, *takewhile(lambda up: up not in self.places.around_body, above)]
+
+
+def _link_lists(story: Story, places: _Places) -> Iterator[_LinkList]:
+    """Those that start near the article or, if they are marked as tags, some way after it."""
+    is_bare: dict[HtmlElement, bool] = {}
+    listed: set[HtmlElement] = set()
+    for link in places.numbers:
+        distance = places.distance(link)
+        is_near = -_ADJACENT <= distance <= _NEAR or (0 < distance <= _FAR and _is_marked(link))
+        if not is_near or link in listed or not _may_be_tag(link, story):
+            continue
+        if (box := _box_of(link, is_bare)) is not None:
+            listed.update(box.iter("a"))
+            yield _LinkList(box, link, story, places)
+
+
+def _box_of(link: HtmlElement, is_bare: dict[HtmlElement, bool]) -> HtmlElement | None:
+    """The nearest element with other short links and no prose. A link in a sentence has none."""
+    box = link
+    for parent in islice(link.iterancestors(), _LEVELS_NAMED):
+        if parent not in is_bare:
+            is_bare[parent] = _holds_only_short_links(parent)
+        if not is_bare[parent]:
+            is_in_sentence = box is link and (parent.tag == "p" or (link.tail or "").strip())
+            return None if is_in_sentence else box
+        box = parent
+        if len(box.findall(".//a")) > 1:
+            break
+    return box
+
+
+def _holds_only_short_links(element: HtmlElement) -> bool:
+    links = list(islice(element.iter("a"), 2 * _MOST_TAGS))
+    if len(links) == 2 * _MOST_TAGS or next(element.iter("h1", "img", "time"), None) is not None:
+        return False
+    are_short = all(_is_short(text_in(link)) for link in links)
+    return are_short and len(squeezed(_text_beside_links(element))) <= _LONGEST_LABEL
+
+
+def _may_be_tag(link: HtmlElement, story: Story) -> bool:
+    address, tag = link.get("href", "").strip(), _tag_of(link)
+    if not tag or not _is_short(tag) or not address.partition("#")[0].strip("/"):
+        return False
+    if _OTHER_ADDRESS.search(address) or cues.AUTHOR_FOLDER.search(address):
+        return False
+    if len(tag.split()) <= 2 and _names_tags(tag) and tag not in story.title:  # "All topics"
+        return False
+    if {"author", "category"} & set(link.get("rel", "").split()):
+        return False
+    if "//" not in address or not story.site.domain or _is_marked(link):
+        return True
+    return story.site.domain in squeezed(address.partition("//")[2].partition("/")[0])
+
+
+@lru_cache(4096)  # a site uses the same few names on all its pages
+def _names_tags(name: str) -> bool:
+    return bool(cues.TAGS.search(_words_in(name)))
+
+
+def _words_in(name: str) -> str:
+    """Of a label, or of class names such as "postTags list--inline"."""
+    return _BETWEEN_WORDS.sub(" ", name).lower()
+
+
+def _is_marked(link: HtmlElement) -> bool:
+    return "tag" in link.get("rel", "").split() or bool(
+        cues.TAG_FOLDER.search(link.get("href", ""))
+    )
+
+
+def _is_short(text: str) -> bool:
+    """A tag is shorter than a headline."""
+    return len(text) <= _LONGEST_TAG and word_count(text) <= 8
+
+
+def _tag_of(link: HtmlElement) -> str:
+    text = "".join(cast("list[str]", _SHOWN(link))) if len(link) else link.text or ""
+    return " ".join(text.split()).strip("#＃,;|·• ")
+
+
+def _text_beside_links(element: HtmlElement) -> str:
+    return " ".join("".join(cast("list[str]", _OUTSIDE_LINKS(element))).split())
+
+
+def _label_before(element: HtmlElement) -> str:
+    before = element.getprevious()
+    text = (
+        ""
+        if before is None or before.tag == "a" or before.find(".//a") is not None
+        else text_in(before)
+    )
+    return text if len(text) <= _LONGEST_LABEL else ""

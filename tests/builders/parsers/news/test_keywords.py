@@ -1,0 +1,105 @@
+import pytest
+
+from harness.articles import ARTICLE, TITLE, keyphrases_of, linked_data, page, read, read_article
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Ferries; Tolls;", ["Ferries", "Tolls"]),
+        ("渡轮，桥、港", ["渡轮", "桥", "港"]),
+        ("渡轮 大桥 港口", ["渡轮", "大桥", "港口"]),
+        ("عبارة، جسر", ["عبارة", "جسر"]),
+        ("Oslo (Norway, EU), tolls, Tolls", ["Oslo (Norway, EU)", "tolls"]),
+        ("@post-id:7, ctp_video, Section:local, local/transport, Front Page, Tolls", ["Tolls"]),
+        ("The Daily Ferry, dailyferry deals, news, Tolls", ["Tolls"]),
+        ("hiv/aids, 9/11, Star Wars: Episode I", ["hiv/aids", "9/11", "Star Wars: Episode I"]),
+        ("10,000 steps,Euro 2016,100 metres", ["10,000 steps", "Euro 2016", "100 metres"]),
+        ("topStories, iPhone, macOS", ["iPhone", "macOS"]),
+        ("topic/tolls, sections/local", ["tolls"]),
+        (f"{TITLE} - Daily Ferry, Tolls", ["Tolls"]),
+        ("council, votes, against, harbor, bridge", []),
+        ("Daily Ferry, local news, sports news, weather, bridge", ["bridge"]),
+        ("0b9e933f-38cf-4fba-b6c6-ad438e82010a, NLP Category: Travel, Tolls", ["Tolls"]),
+        ("www.dailyferry.example, Live, EditorsChoice, n, Tolls", ["Tolls"]),
+        (
+            "harbor, ferry, school, council, market",
+            ["harbor", "ferry", "school", "council", "market"],
+        ),
+        ("The Daily Ferry,社会,渡船,港区,Daily Ferry,ニュース,新聞", ["社会", "渡船", "港区"]),
+        ("Ann Lee PERSON, Choice Plus, Tolls", []),
+    ],
+)
+def test_keywords_are_split_and_lose_their_junk(content, expected):
+    assert keyphrases_of(read_article(keywords=content)) == expected
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"article__tag": ["Oslo, Norway", "Tolls"]},
+        {"news_keywords": "video", "parsely-tags": "Oslo (Norway),Tolls"},
+        {"dc.subject": ["Oslo", "Tolls"]},
+        {"head": linked_data("WebPage", mainEntity={"@type": "Article", "keywords": "Oslo,Tolls"})},
+        {"sailthru.tags": "Oslo,Tolls"},
+        {"head": linked_data(keywords=["Oslo", "Tolls"]).replace('"]', '",]')},
+    ],
+)
+def test_keywords_are_found_wherever_sites_put_them(tags):
+    first, second = keyphrases_of(read_article(**tags))
+    assert (first[:4], second) == ("Oslo", "Tolls")
+
+
+def test_a_keyword_that_is_listed_alone_keeps_its_comma():
+    keywords = ["Oslo, Norway", "Tolls"]
+    assert keyphrases_of(read_article(linked_data(keywords=keywords))) == keywords
+
+
+@pytest.mark.parametrize("tag", ["author", "sailthru.author"])
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [("", []), ("By Ann Lee.", []), ("They chose Ann Lee, and Ann Lee agreed.", ["Ann Lee"])],
+)
+def test_an_author_is_a_keyword_only_if_the_article_speaks_of_them(tag, ending, expected):
+    body = ARTICLE.replace("HIV/AIDS.", ending)
+    assert (
+        keyphrases_of(read_article(body=body, keywords="Ann Lee", **{tag: "Ann Lee"})) == expected
+    )
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"head": linked_data(about=[{"@type": "Thing", "name": "Market"}, {"name": "School"}])},
+        {"ads:tags": "Market,School"},
+        {"head": '<script>data = {"tags": [{"name": "Market"}, {"name": "School"}]}</script>'},
+    ],
+)
+def test_less_certain_places_count_only_for_want_of_better(tags):
+    assert keyphrases_of(read_article(**tags)) == ["Market", "School"]
+    assert keyphrases_of(read_article(keywords="Oslo,Tolls", **tags)) == ["Oslo", "Tolls"]
+    assert keyphrases_of(read_article(body="<p>On something else entirely.</p>", **tags)) == []
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [("keywords", "news_keywords"), ("news_keywords", "keywords")]
+)
+def test_the_list_that_the_text_bears_out_wins_wherever_it_stands(good, bad):
+    tags = {good: "Ferries,Market traders,Schools", bad: "Lifestyle,Opinion,Weather,Recipes"}
+    assert keyphrases_of(read_article(**tags)) == ["Ferries", "Market traders", "Schools"]
+
+
+def test_a_name_that_another_list_has_whole_is_not_split():
+    tags = {"keywords": "Ferry,Lee, Ann,Harbor,Council", "article__tag": ["Lee, Ann", "Ferry"]}
+    assert keyphrases_of(read_article(**tags)) == ["Ferry", "Lee, Ann", "Harbor", "Council"]
+
+
+def test_the_words_of_the_address_are_no_keywords():
+    address = "https://dailyferry.example/town-keeps-its-old-ferry-running"
+    assert not read(page(ARTICLE, address, TITLE, keywords="town,keeps,old,ferry,running")).subjects
+
+
+def test_a_sections_name_counts_only_beside_other_keywords():
+    assert keyphrases_of(read_article(keywords="Opinion", article__section="Opinion")) == []
+    tags = {"keywords": "Transport,Ferry", "article__section": "Transport"}
+    assert keyphrases_of(read_article(**tags)) == ["Transport", "Ferry"]

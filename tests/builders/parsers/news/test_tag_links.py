@@ -1,0 +1,76 @@
+import pytest
+
+from harness.articles import TITLE, keyphrases_of, prose, read_article, text_of
+
+TAGS = ["Ferry", "Market traders", "Tolls"]
+OTHERS = ["Football", "Eurovision", "Oil prices"]
+TEXT = f"<h1>{TITLE}</h1><p>{prose(1)}</p><p>{prose(2)}</p>"
+
+
+def links(names, folder="tag", more=""):
+    return " ".join(f'<a href="/{folder}/{name.lower()}/" {more}>{name}</a>' for name in names)
+
+
+def tags_on(before="", within="", after="", text=TEXT, **metas):
+    menu = f"<header><nav>{links(['World', 'Council', 'Sport', 'School'], 'topics')}</nav></header>"
+    body = f"{menu}{before}<main><article>{text}{within}</article>{after}</main>"
+    return keyphrases_of(read_article(body=body, **metas))
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f"<div>{links(TAGS)}</div>",
+        f"<footer>{links(TAGS, 'x', 'rel=tag')}</footer>",
+        f'<ul class="postTagList">{"".join(f"<li>{links([tag], 1)}</li>" for tag in TAGS)}</ul>',
+        f"<div><h3>关键词</h3><div>{links(['#' + tag for tag in TAGS], 'x')}</div></div>",
+        f"<p>Mehr zum Thema: {links([*TAGS, 'Alle Themen'], 'x')}</p>",
+        f"<div>{links(['Local'], 'category')} {links(['Ann Lee'], 'author')} {links(TAGS)}</div>",
+        f"<div>{links(TAGS, 'x')}</div>",
+    ],
+)
+@pytest.mark.parametrize("place", ["within", "after"])
+def test_tags_are_read_from_the_links_that_follow_the_text(markup, place):
+    assert tags_on(**{place: markup}) == TAGS
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {},
+        {"before": f"<div>{links(OTHERS)}</div>"},
+        {"after": f"<div>{links(OTHERS)}</div>"},
+        {"after": f'<aside class="tags"><h3>Trending</h3><div>{links(TAGS)}</div></aside>'},
+        {"within": f"<div>热门标签：{links(TAGS)}</div>"},
+        {"within": f'<ol class="breadcrumb">{links(TAGS)}</ol>'},
+        {"within": f"<p>{prose(3)} The {links(TAGS[:1])} and the {links(TAGS[1:2])} differ.</p>"},
+        {"within": f"<div>{links(OTHERS, 'x')}</div>"},
+        {"after": f'<article><h2>More</h2><div class="tags">{links(TAGS[1:])}</div></article>'},
+    ],
+)
+def test_menus_trends_teasers_and_links_in_the_text_are_no_tags(parts):
+    assert tags_on(**parts) == []
+
+
+def test_tags_win_over_a_trending_list_and_keywords_that_describe_the_site():
+    parts = {"within": f"<div>{links(TAGS)}</div>", "after": f"<div>{links(OTHERS)}</div>"}
+    assert tags_on(**parts, keywords="Analysis,Comment,Experts,Background") == TAGS
+
+
+def test_a_longer_list_in_the_metadata_wins_if_the_links_are_part_of_it():
+    keywords = [*TAGS, "Harbor", "Commuting"]
+    assert tags_on(within=f"<div>{links(TAGS)}</div>", keywords=",".join(keywords)) == keywords
+
+
+def test_tags_are_told_by_a_text_without_spaces():
+    text = "<h1>市议会否决港口大桥</h1>" + "".join(
+        f"<p>第{day}日，市议会否决了港口大桥的方案，老城区的居民表示更愿意保留每天早晨往返的渡轮。</p>"
+        for day in "一二三四"
+    )
+    tags = ["渡轮", "港口大桥", "交通"]
+    assert tags_on(text=text, after=f"<div>{links(tags, 'x')}</div>") == tags
+
+
+def test_shown_tags_do_not_get_into_the_body():
+    record = read_article(body=f"<article>{TEXT}<p>Filed under: {links(TAGS)}</p></article>")
+    assert (keyphrases_of(record), text_of(record)) == (TAGS, f"{prose(1)}\n{prose(2)}")
