@@ -18,13 +18,14 @@ import typer
 
 from kpcorpus import __version__
 from kpcorpus.cli import terminal
-from kpcorpus.cli.corpora import compact, demo, init, status
+from kpcorpus.cli.corpora import add, compact, demo, init
 from kpcorpus.cli.inspect import inspect
 from kpcorpus.cli.models import predict, train
 from kpcorpus.cli.overlap import overlap
 from kpcorpus.cli.scores import WithLists, benchmark, evaluate
 from kpcorpus.cli.sharing import diff, export, publish, rebuild, report
 from kpcorpus.cli.stages import build, crawl, run
+from kpcorpus.cli.status import status
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 
@@ -40,6 +41,7 @@ app = typer.Typer(
 
 COMMANDS: list[Callable[..., None]] = [
     init,
+    add,
     crawl,
     build,
     run,

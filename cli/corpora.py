@@ -1,4 +1,4 @@
-"""The commands that start and look after a corpus: `init`, `compact` and `demo`."""
+"""The commands that start and look after a corpus: `init`, `add`, `compact` and `demo`."""
 
 import shlex
 import textwrap
@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.options import Contact, CorpusFolder, Json, argument, option
+from kpcorpus.cli.options import Contact, CorpusFolder, Json, argument, flag, option
 from kpcorpus.cli.stages import print_crawl
-from kpcorpus.cli.status import status as status
 from kpcorpus.cli.summary import print_build
 
 if TYPE_CHECKING:
@@ -18,29 +17,34 @@ if TYPE_CHECKING:
 
 
 DemoFolder = Annotated[Path, argument("DIR", "Where to make the corpus.")]
+Preset = Annotated[str | None, option("NAME", "papyrus, papyrus-2022, kptimes or jptimes.")]
+Oai = Annotated[str | None, option("URL", "An OAI-PMH endpoint, or a repository's home page.")]
+Urls = Annotated[list[str] | None, option("[SPLIT=]FILE", "A list of URLs. Repeat it for several.")]
+Files = Annotated[
+    Path | None, option("PATH", "A file, folder or tar of saved pages, replies or WARCs.")
+]
+Sitemap = Annotated[str | None, option("URL", "A sitemap, whose pages are crawled.")]
+OaiSet = Annotated[
+    str | None, typer.Option("--set", metavar="SET", help="Harvest only this OAI-PMH set.")
+]
+IgnoreRobots = Annotated[
+    bool, flag("--ignore-robots", "For a site's owners and those with permission.")
+]
 
 
 def init(
     folder: CorpusFolder,
-    preset: Annotated[
-        str | None, option("NAME", "papyrus, papyrus-2022, kptimes or jptimes.")
-    ] = None,
-    oai: Annotated[
-        str | None, option("URL", "An OAI-PMH endpoint, or a repository's home page.")
-    ] = None,
-    urls: Annotated[
-        list[str] | None, option("[SPLIT=]FILE", "A list of URLs. Repeat it for several.")
-    ] = None,
-    files: Annotated[
-        Path | None, option("PATH", "A file, folder or tar of saved pages, replies or WARCs.")
-    ] = None,
+    preset: Preset = None,
+    oai: Oai = None,
+    urls: Urls = None,
+    files: Files = None,
+    sitemap: Sitemap = None,
     recipe: Annotated[
         str | None, option("NAME", "theses, news, papyrus-2022 or kptimes-2019.")
     ] = None,
     contact: Contact = None,
-    oai_set: Annotated[
-        str | None, typer.Option("--set", metavar="SET", help="Harvest only this OAI-PMH set.")
-    ] = None,
+    oai_set: OaiSet = None,
+    ignore_robots: IgnoreRobots = False,
     license: Annotated[
         str | None, option("ID", "The dataset's licence, such as cc-by-4.0.")
     ] = None,
@@ -57,9 +61,11 @@ def init(
             oai=oai,
             urls=urls or (),
             files=files,
+            sitemap=sitemap,
             recipe=recipe,
             contact=contact,
             oai_set=oai_set,
+            obey_robots=not ignore_robots,
             license=license,
             repo=repo,
             progress=progress,
@@ -68,7 +74,51 @@ def init(
         terminal.print_json(result)
         return
     terminal.say(f"Wrote {result.path}, with the recipe {result.recipe}.")
-    for note in result.notes:
+    _print_next_run(result.notes, folder)
+
+
+def add(
+    folder: CorpusFolder,
+    preset: Preset = None,
+    oai: Oai = None,
+    urls: Urls = None,
+    files: Files = None,
+    sitemap: Sitemap = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="The source's name. [default: its host]"),
+    ] = None,
+    contact: Contact = None,
+    oai_set: OaiSet = None,
+    ignore_robots: IgnoreRobots = False,
+    json: Json = False,
+) -> None:
+    """Add a source to DIR/corpus.toml."""
+    from kpcorpus import workflows
+
+    with terminal.progress() as progress:
+        result = workflows.add(
+            folder,
+            preset=preset,
+            oai=oai,
+            urls=urls or (),
+            files=files,
+            sitemap=sitemap,
+            name=name,
+            contact=contact,
+            oai_set=oai_set,
+            obey_robots=not ignore_robots,
+            progress=progress,
+        )
+    if json:
+        terminal.print_json(result)
+        return
+    terminal.say(f"Added {', '.join(result.sources)} to {result.path}.")
+    _print_next_run(result.notes, folder)
+
+
+def _print_next_run(notes: tuple[str, ...], folder: Path) -> None:
+    for note in notes:
         terminal.say(note)
     terminal.say(f"Next: kpcorpus run {shlex.quote(str(folder))}")
 

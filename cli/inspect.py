@@ -210,7 +210,7 @@ def inspect_url(
     else:
         _print_repository(preview)
         _print_sample(preview.sample, preview.format)
-        _print_next_step(preview, oai_set, contact)
+        _print_next_step(preview, oai_set, contact, obey_robots)
     if preview.sample.problem:
         terminal.warn(f"The sample is incomplete: {preview.sample.problem}")
         raise typer.Exit(INCOMPLETE)
@@ -224,6 +224,8 @@ def _print_repository(preview: Preview) -> None:
     terminal.say(f"Records:   {records}")
     reported = preview.deleted_records in ("transient", "persistent")
     terminal.say(f"Deletions: {'reported' if reported else 'not reported, so found at sweeps'}")
+    if preview.landing_pages:
+        terminal.say("Keywords:  on its landing pages, which the sample has fetched")
     if preview.sets:
         terminal.say()
         terminal.print_table(["set", "name"], preview.sets.items())
@@ -252,8 +254,11 @@ def _print_sample(sample: PreviewSample, metadata_format: str) -> None:
         terminal.say(f"\nSite labels that would be removed: {'; '.join(sample.site_labels)}")
 
 
-def _print_next_step(preview: Preview, oai_set: str | None, contact: str | None) -> None:
+def _print_next_step(
+    preview: Preview, oai_set: str | None, contact: str | None, obey_robots: bool
+) -> None:
     if preview.sample.documents:
         options = ["--oai", preview.endpoint, *(["--set", oai_set] if oai_set else [])]
         options += ["--contact", contact] if contact else []
+        options += [] if obey_robots else ["--ignore-robots"]
         terminal.say(f"\nNext: kpcorpus init DIR {shlex.join(options)}")

@@ -1,5 +1,6 @@
 """Jobs that span the stages."""
 
+from kpcorpus.workflows.add import AddResult, add
 from kpcorpus.workflows.compact import CompactResult, compact
 from kpcorpus.workflows.demo import DemoResult, demo
 from kpcorpus.workflows.init import InitResult, init
@@ -11,6 +12,7 @@ from kpcorpus.workflows.run import RunResult, run
 from kpcorpus.workflows.status import Failure, SourceStatus, StatusResult, status
 
 __all__ = [
+    "AddResult",
     "CompactResult",
     "DemoResult",
     "Discrepancy",
@@ -25,6 +27,7 @@ __all__ = [
     "SampleResult",
     "SourceStatus",
     "StatusResult",
+    "add",
     "compact",
     "demo",
     "init",

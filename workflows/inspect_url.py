@@ -48,6 +48,7 @@ class Preview:
     format: str  # the richest in which it lists records, and that of the sample
     records: int | None  # by the repository's own count, if it gives one
     sample: PreviewSample
+    landing_pages: bool = False  # whether they have keywords that the records lack
 
 
 def inspect_url(
@@ -77,7 +78,12 @@ def inspect_url(
         progress=progress,
     )
     settings = trial_settings(
-        found.endpoint, contact, format=found.format, set=oai_set, obey_robots=obey_robots
+        found.endpoint,
+        contact,
+        format=found.format,
+        set=oai_set,
+        obey_robots=obey_robots,
+        landing_pages=found.landing_pages,
     )
     with TemporaryDirectory(prefix="kpcorpus-") as folder:
         tables = settings.model_dump(by_alias=True, exclude_unset=True, exclude_none=True)

@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 
 from kpcorpus.config.recipes import recipe_named
 from kpcorpus.crawlers.lists.url_lists import read_url_list
-from kpcorpus.crawlers.oai.discovery import ForbiddenEndpointError
 from kpcorpus.credentials import redacted
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.progress import Progress
@@ -29,12 +28,54 @@ _TERMS = (
 
 @dataclass(frozen=True)
 class Draft:
-    """What `init` is about to write."""
+    """What `init` or `add` is about to write."""
 
     sources: list[dict[str, Any]]  # `[[source]]` tables
     recipe: str = "theses"
     license: str | None = None
     notice: str = ""  # what the user must know; it also heads the file
+
+
+@dataclass(frozen=True)
+class SourceFlags:
+    """How the user names a source, to `init` or to `add`."""
+
+    preset: str | None
+    oai: str | None
+    urls: Sequence[str | Path]
+    files: str | Path | None
+    sitemap: str | None
+    oai_set: str | None
+    obey_robots: bool
+
+    def draft(
+        self, corpus: Path, recipe: str | None, contact: str | None, progress: Progress
+    ) -> Draft:
+        if sum(map(bool, (self.preset, self.oai, self.urls, self.files, self.sitemap))) != 1:
+            raise UsageError("Give exactly one of --preset, --oai, --urls, --files and --sitemap.")
+        if self.preset:
+            draft = _from_preset(self.preset)
+        elif self.urls:
+            draft = _from_urls(self.urls, corpus, recipe)
+        elif self.oai:
+            draft = _from_oai(self.oai, self.oai_set, contact, self.obey_robots, progress)
+        elif self.files:
+            draft = _from_files(Path(self.files), corpus)
+        elif self.sitemap:
+            draft = _from_sitemap(self.sitemap)
+        for source in draft.sources:
+            source.update(self._options_for(source["kind"]))
+        return draft
+
+    def _options_for(self, kind: str) -> dict[str, Any]:
+        if self.oai_set and kind != "oai":
+            raise UsageError(
+                "--set names an OAI-PMH set, so it needs --oai or a preset that uses it."
+            )
+        if not self.obey_robots and kind == "files":
+            raise UsageError("--ignore-robots has no use with files.")
+        in_set = {"set": self.oai_set} if self.oai_set else {}
+        return in_set if self.obey_robots else {**in_set, "obey_robots": False}
 
 
 @dataclass(frozen=True)
@@ -44,7 +85,7 @@ class _UrlList:
     keys: dict[str, str | None]  # by URL
 
 
-def from_preset(name: str) -> Draft:
+def _from_preset(name: str) -> Draft:
     folder = files(__package__) / "presets"
     presets = {path.name.removesuffix(".toml"): path for path in folder.iterdir()}
     if name not in presets:
@@ -53,35 +94,46 @@ def from_preset(name: str) -> Draft:
     return Draft(sources=preset.pop("source"), **preset)
 
 
-def from_files(path: Path, corpus: Path) -> Draft:
+def _from_files(path: Path, corpus: Path) -> Draft:
     if not path.exists():
         raise UsageError(f"{path} does not exist.")
     # The name opens every `document` and so decides the splits: it must not depend on the path.
     return Draft([{"name": "saved", "kind": "files", "path": _path_for_settings(path, corpus)}])
 
 
-def from_oai(url: str, oai_set: str | None, contact: str | None, progress: Progress) -> Draft:
+def _from_oai(
+    url: str, oai_set: str | None, contact: str | None, obey_robots: bool, progress: Progress
+) -> Draft:
     from kpcorpus.crawlers.oai.probe import probe  # Scrapy takes a second to load
 
-    try:
-        found = probe(url, oai_set=oai_set, contact=contact, list_sets=False, progress=progress)
-    except ForbiddenEndpointError as error:
-        # The setting that would let an owner in belongs in the very file that is being written.
-        return _oai_draft(error.endpoint, "oai_dc", f"{error} Nothing could be checked.")
+    found = probe(
+        url,
+        oai_set=oai_set,
+        contact=contact,
+        list_sets=False,
+        obey_robots=obey_robots,
+        progress=progress,
+    )
+    source: dict[str, Any] = {"name": _name_of_host(found.endpoint), "kind": "oai"}
+    source |= {"url": found.endpoint, "format": found.format}
     notice = f"Harvesting {found.name or 'the repository'} at {found.endpoint}, as {found.format}."
     if found.records == 0:
         notice += " It lists no records: check with `kpcorpus inspect URL --contact ADDRESS`."
-    return _oai_draft(found.endpoint, found.format, notice)
-
-
-def _oai_draft(endpoint: str, metadata_format: str, notice: str) -> Draft:
-    name = _source_name((urlsplit(endpoint).hostname or "").removeprefix("www."))
-    source = {"name": name, "kind": "oai", "url": endpoint, "format": metadata_format}
+    if found.landing_pages:
+        source["landing_pages"] = True
+        notice += (
+            " Its authors' keywords are only on its pages, so `landing_pages` is on. That takes "
+            "one more request for each record."
+        )
     # The repository's own words become a comment, where TOML allows no control character.
     return Draft([source], notice="".join(filter(str.isprintable, redacted(notice))))
 
 
-def from_urls(arguments: Sequence[str | Path], corpus: Path, recipe: str | None) -> Draft:
+def _from_sitemap(url: str) -> Draft:
+    return Draft([{"name": _name_of_host(url), "kind": "pages", "sitemap": url}])
+
+
+def _from_urls(arguments: Sequence[str | Path], corpus: Path, recipe: str | None) -> Draft:
     """A source for each list: from the archive for news, and from the live site otherwise."""
     lists, notes = _without_repeats([_read(str(argument)) for argument in arguments])
     notes += (f"All of {each.path} goes into `{each.split}`." for each in lists if each.split)
@@ -91,8 +143,9 @@ def from_urls(arguments: Sequence[str | Path], corpus: Path, recipe: str | None)
     is_news = recipe_named(recipe).genre == "news"
     sources: list[dict[str, Any]] = []
     for each in lists:
+        name = _source_name(each.path.name.partition(".")[0])
         table = {
-            "name": _unused_name(each.path, {source["name"] for source in sources}),
+            "name": unused_name(name, {source["name"] for source in sources}),
             "kind": "wayback" if is_news else "pages",
             "urls": _path_for_settings(each.path, corpus),
             "at": KPTIMES_TIME if is_news else None,
@@ -125,8 +178,7 @@ def _without_repeats(lists: list[_UrlList]) -> tuple[list[_UrlList], list[str]]:
     return kept, notes
 
 
-def _unused_name(path: Path, taken: set[str]) -> str:
-    name = _source_name(path.name.partition(".")[0])
+def unused_name(name: str, taken: set[str]) -> str:
     numbered = (f"{name}-{number}" for number in range(2, len(taken) + 3))
     return next(choice for choice in (name, *numbered) if choice not in taken)
 
@@ -137,6 +189,13 @@ def _path_for_settings(path: Path, corpus: Path) -> str:
     if path.is_relative_to(corpus.parent):
         return Path(os.path.relpath(path, corpus)).as_posix()
     return path.as_posix()
+
+
+def _name_of_host(url: str) -> str:
+    try:
+        return _source_name((urlsplit(url).hostname or "").removeprefix("www."))
+    except ValueError:
+        raise UsageError(f"{url!r} is not a web address.") from None
 
 
 def _source_name(text: str) -> str:

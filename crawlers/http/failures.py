@@ -31,6 +31,10 @@ class RefusedError(KpcorpusError):
 class RobotsError(RefusedError):
     """robots.txt forbids the URL, which the setting `obey_robots` can overrule."""
 
+    def __init__(self, url: str, remedy: str) -> None:
+        super().__init__(f"robots.txt forbids {url}. {remedy}")
+        self.url = url
+
 
 class PrivateAddressError(RefusedError):
     """Someone else's data leads into a private network, which `allow_local` can permit."""

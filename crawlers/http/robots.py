@@ -47,7 +47,7 @@ class Robots:
             if time.monotonic() >= self._expiry.get(address, -math.inf):
                 await self._renew(address, host, fetch)
         if not self._rules[address].can_fetch(url, AGENT):
-            raise RobotsError(f"robots.txt forbids {url}. {_REMEDY}")
+            raise RobotsError(url, _REMEDY)
 
     async def _renew(self, address: str, host: Host, fetch: Fetch) -> None:
         try:

@@ -1,11 +1,15 @@
 """Finding a repository's endpoint from any of its pages."""
 
+import json
+import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.resources import files
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import urljoin, urlsplit
 
-from kpcorpus.crawlers.http.failures import RobotsError
+from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.oai.endpoint import BotWallError, base_url, is_bot_wall, request_url
 from kpcorpus.errors import KpcorpusError
@@ -17,14 +21,8 @@ log = get_logger(__name__)
 
 _PLATFORMS = tomllib.loads(files(__package__).joinpath("platforms.toml").read_text("utf-8"))
 _MAX_DEPTH = 4  # of the folder that a platform is installed in
-
-
-class ForbiddenEndpointError(KpcorpusError):
-    """robots.txt keeps us from the address that is most likely the endpoint."""
-
-    def __init__(self, endpoint: str, refusal: RobotsError) -> None:
-        super().__init__(str(refusal))
-        self.endpoint = endpoint
+_MAX_APIS = 3
+_DSPACE_API = re.compile(r"(https?://[\w.:-]+(?:/[\w.-]+){0,3}?/server)(?![\w.-])")
 
 
 async def find_endpoint(url: str, web: Fetcher) -> str:
@@ -41,12 +39,14 @@ async def find_endpoint(url: str, web: Fetcher) -> str:
     # An open home page may have a captcha too, in its contact form.
     is_walled = is_bot_wall(page.body) and not recognised
     obstacle: KpcorpusError | None = BotWallError(url) if is_walled else None
-    for platform, candidate in _candidates(page.url or url, recognised):
+    candidates = [*await _dspace_candidates(page, web), *_candidates(page.url or url, recognised)]
+    for platform, candidate in dict.fromkeys(candidates):
         try:
             reply = await _identify(candidate, web, found_at=url)
-        except ForbiddenEndpointError as error:
-            log.info("%s is passed over: robots.txt forbids it", candidate)
-            obstacle = obstacle or (error if platform in recognised else None)
+        except (RefusedError, UnavailableError) as error:
+            log.info("%s is passed over: %s", candidate, error)
+            if platform in recognised or isinstance(error, UnavailableError):
+                obstacle = obstacle or error
             continue
         if _is_endpoint(reply):
             log.info("The endpoint is %s, a usual path of %s", candidate, platform)
@@ -61,10 +61,33 @@ async def find_endpoint(url: str, web: Fetcher) -> str:
 
 
 async def _identify(url: str, web: Fetcher, found_at: str | None = None) -> Capture:
-    try:
-        return await web.fetch(request_url(url, {"verb": "Identify"}), found_at=found_at)
-    except RobotsError as error:
-        raise ForbiddenEndpointError(base_url(url), error) from None
+    return await web.fetch(request_url(url, {"verb": "Identify"}), found_at=found_at)
+
+
+async def _dspace_candidates(page: Capture, web: Fetcher) -> list[tuple[str, str]]:
+    """From version 7 on the endpoint is beside the API, which may be on another host.
+
+    The page's scripts get its address from a settings file, and the page may name it too.
+    """
+    text = page.body.decode(errors="replace").replace("\\/", "/").replace("\\u002F", "/")
+    if not re.search("<ds-app|dspace-angular", text):
+        return []
+    base = re.search(r"""<base\s+href=["']?([\w./-]*)""", text)
+    settings = urljoin(page.url or page.locator, f"{base[1] if base else '/'}assets/config.json")
+    apis = [found[1] for found in _DSPACE_API.finditer(text)]
+    with suppress(KpcorpusError, ValueError, LookupError, TypeError, RecursionError):
+        rest = json.loads((await web.fetch(settings, found_at=page.url)).body)["rest"]
+        apis.insert(0, _address_of_api(rest))
+    distinct = list(dict.fromkeys(api.rstrip("/") for api in apis))
+    return [("DSpace", f"{api}/oai/request") for api in distinct[:_MAX_APIS]]
+
+
+def _address_of_api(rest: dict[str, Any]) -> str:
+    if "baseUrl" in rest:
+        return str(rest["baseUrl"])
+    scheme, usual_port = ("https", 443) if rest["ssl"] else ("http", 80)
+    port = "" if rest["port"] == usual_port else f":{rest['port']}"
+    return f"{scheme}://{rest['host']}{port}{rest['nameSpace']}"
 
 
 def _is_endpoint(capture: Capture) -> bool:
@@ -76,13 +99,9 @@ def _candidates(page_url: str, recognised: list[str]) -> list[tuple[str, str]]:
     folders = list(_folders(page_url))
     guesses = [(name, folder) for folder in folders for name in recognised]
     guesses += [(name, folder) for folder in (folders[0], folders[-1]) for name in _PLATFORMS]
-    return list(
-        dict.fromkeys(
-            (name, f"{folder}/{path}")
-            for name, folder in guesses
-            for path in _PLATFORMS[name]["paths"]
-        )
-    )
+    return [
+        (name, f"{folder}/{path}") for name, folder in guesses for path in _PLATFORMS[name]["paths"]
+    ]
 
 
 def _folders(url: str) -> Iterator[str]:

@@ -1,12 +1,15 @@
 """A first look at a repository: where its endpoint is, what it offers, and what to ask for."""
 
 import asyncio
+import re
+import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, cast
+from urllib.parse import urljoin
 
 from sickle import Sickle
 from sickle.oaiexceptions import NoSetHierarchy
@@ -16,11 +19,15 @@ from kpcorpus.config.sources import OaiSource
 from kpcorpus.config.validation import validated
 from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, AddressGuard, is_this_machine
 from kpcorpus.crawlers.http.engine import with_fetcher
+from kpcorpus.crawlers.http.failures import RobotsError
 from kpcorpus.crawlers.http.fetcher import Fetcher
+from kpcorpus.crawlers.http.robots import AGENT
 from kpcorpus.crawlers.oai.discovery import find_endpoint
-from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint
-from kpcorpus.errors import UsageError
+from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, base_url
+from kpcorpus.crawlers.oai.landing_pages import have_more_keywords
+from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
+from kpcorpus.oai.replies import Item
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.progress import Progress
 
@@ -42,6 +49,7 @@ class Repository:
     has_more_sets: bool
     format: str  # the richest in which it lists records
     records: int | None  # by its own count, if it gives one
+    landing_pages: bool  # whether they have keywords that the records lack
 
 
 def probe(
@@ -63,14 +71,22 @@ def probe(
         namespaces = await asyncio.to_thread(client.namespaces)
         sets, has_more = await asyncio.to_thread(client.sets) if list_sets else ({}, False)
         # Every repository must offer oai_dc, whatever it says.
-        chosen = await _choose_format(endpoint, richest_first(namespaces) or ["oai_dc"], oai_set)
-        return Repository(
-            endpoint.url, name, deleted_records, tuple(namespaces), sets, has_more, *chosen
-        )
+        prefixes = richest_first(namespaces) or ["oai_dc"]
+        prefix, records, first_items = await _choose_format(endpoint, prefixes, oai_set)
+        offers = name, deleted_records, tuple(namespaces), sets, has_more, prefix, records
+        return Repository(endpoint.url, *offers, await have_more_keywords(first_items, endpoint))
+
+    async def look_or_advise(web: Fetcher) -> Repository:
+        try:
+            return await look(web)
+        except RobotsError as error:
+            raise KpcorpusError(await _ways_round_robots(error.url, url, web)) from None
 
     source = cast(OaiSource, settings.sources[0])
     guard = AddressGuard(own_settings=True, allow_local=False)
-    return with_fetcher(look, source, contact=settings.contact, guard=guard, note=progress.note)
+    return with_fetcher(
+        look_or_advise, source, contact=settings.contact, guard=guard, note=progress.note
+    )
 
 
 def trial_settings(url: str, contact: str | None, **source: object) -> Settings:
@@ -95,8 +111,8 @@ def trial_settings(url: str, contact: str | None, **source: object) -> Settings:
 
 async def _choose_format(
     endpoint: Endpoint, prefixes: list[str], oai_set: str | None
-) -> tuple[str, int | None]:
-    """A prefix and its number of records. Servers also advertise formats that fail or are empty."""
+) -> tuple[str, int | None, tuple[Item, ...]]:
+    """A prefix, its number of records, and the first. A format on offer may fail or be empty."""
     records = None
     in_set = {"set": oai_set} if oai_set else {}
     for prefix in prefixes:
@@ -106,11 +122,27 @@ async def _choose_format(
             log.info("The format %s is passed over: %s", prefix, error)
             continue
         if page.reply.token or page.reply.items:
-            return prefix, page.reply.list_size if page.reply.token else len(page.reply.items)
+            size = page.reply.list_size if page.reply.token else len(page.reply.items)
+            return prefix, size, page.reply.items
         log.info("The format %s is passed over: it lists no records", prefix)
         if page.error_code in (None, "noRecordsMatch", "noSetHierarchy"):
             records = 0
-    return prefixes[0], records
+    return prefixes[0], records, ()
+
+
+async def _ways_round_robots(forbidden: str, given: str, web: Fetcher) -> str:
+    sitemap = "URL_OF_ITS_SITEMAP"
+    with suppress(KpcorpusError):
+        rules = await web.fetch(urljoin(given, "/robots.txt"), obey_robots=False)
+        named = re.search(rb"(?im)^\s*sitemap\s*:\s*(https?://[!-~]+)", rules.body)
+        sitemap = shlex.quote(named[1].decode()) if named else sitemap
+    return (
+        f"robots.txt forbids {base_url(forbidden)}, so it is not harvested. You can:\n"
+        f"- ask the repository's managers to allow the user agent {AGENT} there;\n"
+        "- add --ignore-robots, if the site is yours or you have its permission "
+        "(in corpus.toml, that is `obey_robots = false`);\n"
+        f"- crawl its pages instead: kpcorpus init DIR --sitemap {sitemap}"
+    )
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,11 @@
 """`inspect URL` and `init --oai`, which share their first look at a repository."""
 
+import json
+
 import pytest
 
 from harness.command import kpcorpus, kpcorpus_json
+from harness.eprints import HEADING, EPrints
 from harness.oai_records import dc, envelope, thesis
 from harness.oai_server import Repository, Stored
 from harness.server import Reply, redirect, serve
@@ -104,16 +107,48 @@ def test_a_site_with_no_endpoint_to_be_had(tmp_path, page, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_eprints_forbids_its_own_endpoint(tmp_path):
-    repository = Repository.of(1, path="/cgi/oai2")
-    pages = {"/": EPRINTS, "/robots.txt": "User-agent: *\nDisallow: /cgi/"}
-    with serve(site_with(repository, pages)) as site:
-        with pytest.raises(KpcorpusError, match="obey_robots"):
-            inspect_url(site.url)
-        assert "obey_robots" in init(tmp_path, oai=site.url).notes[0]
-        assert Corpus.open(tmp_path).settings.sources[0].url == f"{site.url}/cgi/oai2"
-        assert not repository.asked
-        assert inspect_url(site.url, obey_robots=False).records == 1
+def test_eprints_forbids_its_own_endpoint_and_keeps_its_keywords_on_its_pages(tmp_path):
+    eprints = EPrints()
+    with serve(eprints) as site:
+        eprints.url = site.url
+        eprints.pages["/robots.txt"] = (
+            f"User-agent: *\nDisallow: /cgi/\nSitemap: {site.url}/map.xml"
+        )
+        eprints.deposit(1, keywords=[])
+        eprints.deposit(2)
+        ways = rf"(?s)forbids {site.url}/cgi/oai2,.*--ignore-robots.*--sitemap {site.url}/map.xml"
+        for url in (site.url, f"{site.url}/cgi/oai2"):
+            with pytest.raises(KpcorpusError, match=ways):
+                inspect_url(url)
+            with pytest.raises(KpcorpusError, match=ways):
+                init(tmp_path, oai=url)
+        assert not list(tmp_path.iterdir())
+        assert not eprints.repository.asked
+        preview = inspect_url(site.url, obey_robots=False)
+        assert (preview.landing_pages, preview.sample.documents) == (True, 1)
+        source = source_from(tmp_path, site.url, obey_robots=False)
+    assert (source.obey_robots, source.landing_pages) == (False, True)
+
+
+def test_landing_pages_that_add_nothing_are_not_offered(tmp_path):
+    eprints = EPrints()
+    with serve(eprints) as site:
+        eprints.url = site.url
+        eprints.deposit(1, keywords=[HEADING])
+        assert not source_from(tmp_path, site.url).landing_pages
+
+
+@pytest.mark.parametrize("named_in", ["page", "baseUrl", "parts"])
+def test_the_api_of_dspace_7_may_be_on_another_host(tmp_path, named_in):
+    with serve(Repository.of(1, path="/server/oai/request")) as api:
+        state = f"{{&q;rest&q;:{{&q;baseUrl&q;:&q;{api.url}/server&q;}}}}" * (named_in == "page")
+        parts = {"ssl": False, "host": "127.0.0.1", "port": api.server_port, "nameSpace": "/server"}
+        rest = {"page": None, "baseUrl": {"baseUrl": f"{api.url}/server"}, "parts": parts}[named_in]
+        home = f'<html><base href="/"><ds-app></ds-app><script>{state}</script></html>'
+        pages = {"/assets/config.json": rest and json.dumps({"rest": rest})}
+        with serve(lambda request: pages.get(request.path) or home) as site:
+            found = source_from(tmp_path, f"{site.url}/items/1")
+    assert found.url == f"{api.url}/server/oai/request"
 
 
 def test_init_takes_the_richest_format_that_works(tmp_path):

@@ -1,0 +1,126 @@
+"""`add`: put another source in a corpus's settings, and leave the rest of the file as it is."""
+
+import re
+import shutil
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from kpcorpus.config.recipes import recipe_named
+from kpcorpus.config.settings import Settings
+from kpcorpus.config.validation import validated
+from kpcorpus.corpus import SETTINGS_FILE, Corpus
+from kpcorpus.errors import UsageError
+from kpcorpus.folders import replacing_file
+from kpcorpus.progress import SILENT, Progress
+from kpcorpus.text.decoding import decode
+from kpcorpus.workflows.init import encoded, render
+from kpcorpus.workflows.new_sources import Draft, SourceFlags, unused_name
+
+_SOURCE_HEADER = re.compile(r"^[ \t]*\[\[\s*source\s*\]\]", re.MULTILINE)
+# With the comments right above it, which are about it.
+_OTHER_HEADER = re.compile(r"^(?:[ \t]*#.*\n)*[ \t]*\[(?!\[?\s*source\b)\s*\w+", re.MULTILINE)
+_NOT_WHAT_IT_LISTS = {"name", "format", "landing_pages", "obey_robots", "delay", "split"}
+
+
+@dataclass(frozen=True)
+class AddResult:
+    path: Path  # of corpus.toml
+    sources: tuple[str, ...]  # the names of the new ones
+    notes: tuple[str, ...]  # what the user must know or do before crawling
+
+
+def add(
+    folder: str | Path,
+    *,
+    preset: str | None = None,
+    oai: str | None = None,
+    urls: Sequence[str | Path] = (),
+    files: str | Path | None = None,
+    sitemap: str | None = None,
+    name: str | None = None,
+    contact: str | None = None,
+    oai_set: str | None = None,
+    obey_robots: bool = True,
+    progress: Progress = SILENT,
+) -> AddResult:
+    """Add the source that `init` would start a corpus from. The settings keep their comments.
+
+    `name` opens the names of its documents. `contact` is written if the settings have none.
+    """
+    corpus, path = Corpus.open(folder), Path(folder, SETTINGS_FILE)
+    flags = SourceFlags(preset, oai, urls, files, sitemap, oai_set, obey_robots)
+    recipe = corpus.settings.recipe
+    draft = flags.draft(corpus.folder, recipe, contact or corpus.settings.contact, progress)
+    if preset and recipe_named(draft.recipe).genre != corpus.settings.steps.genre:
+        raise UsageError(f"The preset {preset} is for the recipe {draft.recipe}, not {recipe}.")
+    with corpus.lock("add"):
+        before = Corpus.open(folder).settings  # another `add` may have ended meanwhile
+        _refuse_repeats(draft, before)
+        _give_names(draft, before, name)
+        text = _with_sources(decode(path.read_bytes()), draft, path)
+        if contact and not before.contact:
+            text = _in_style_of(text, tomlkit.dumps({"contact": contact})) + text
+        after = validated(tomllib.loads(text), Settings)
+        _replace(path.resolve(), encoded(text))
+    notes = [draft.notice] if draft.notice else []
+    if after.lacks_contact:
+        notes.append(f"Before crawling, put your e-mail address in {path} as `contact`.")
+    return AddResult(path, tuple(source["name"] for source in draft.sources), tuple(notes))
+
+
+def _refuse_repeats(draft: Draft, settings: Settings) -> None:
+    for table in draft.sources:
+        keys = {*table, "set", "identifiers"} - _NOT_WHAT_IT_LISTS
+        for source in settings.sources:
+            known = source.model_dump(mode="json", by_alias=True)
+            if all(known.get(key) == table.get(key) for key in keys):
+                raise UsageError(f"The corpus already has this source, as {source.name!r}.")
+
+
+def _give_names(draft: Draft, settings: Settings, name: str | None) -> None:
+    if name and len(draft.sources) > 1:
+        raise UsageError(f"--name names one source, and these are {len(draft.sources)}.")
+    taken = {source.name for source in settings.sources}
+    for table in draft.sources:
+        table["name"] = name or unused_name(table["name"], taken)
+        taken.add(table["name"])
+
+
+def _with_sources(text: str, draft: Draft, path: Path) -> str:
+    """After the last source if possible, or else at the end."""
+    expected: dict[str, Any] = tomllib.loads(text)
+    expected["source"] += draft.sources
+    tables = render("new_sources.toml.j2", draft=draft)
+    last = max((header.end() for header in _SOURCE_HEADER.finditer(text)), default=0)
+    following = _OTHER_HEADER.search(text, last)
+    for place in (following.start() if following else len(text), len(text)):
+        head, tail = text[:place].rstrip("\r\n"), text[place:]
+        edited = head + _in_style_of(text, f"\n{tables}" + "\n" * bool(tail)) + tail
+        if _parsed(edited) == expected:
+            return edited
+    raise UsageError(
+        f"{path} does not write its sources as [[source]] tables. Add this one by hand."
+    )
+
+
+def _parsed(text: str) -> dict[str, Any] | None:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return None
+
+
+def _in_style_of(text: str, lines: str) -> str:
+    return lines.replace("\n", "\r\n") if "\r\n" in text else lines
+
+
+def _replace(path: Path, content: bytes) -> None:
+    with replacing_file(path) as draft:
+        draft.touch(0o600)  # an address in it may hold a key
+        draft.write_bytes(content)
+        shutil.copymode(path, draft)
