@@ -73,10 +73,10 @@ def correct_rows(work: Workspace, mapped: Mapped, credentials: Credentials) -> N
 def _sheet_lines(work: Workspace) -> Iterator[tuple[str, SheetLine]]:
     for sheet in work.corpus.settings.build.corrections:
         try:
-            for line in read_sheet(work.corpus.resolve(sheet)):
-                yield f"{sheet}, {line.place}", line
+            lines = list(read_sheet(work.corpus.resolve(sheet)))
         except UsageError as error:
             raise UsageError(f"`corrections` in [build]: {error}") from None
+        yield from ((f"{sheet}, {line.place}", line) for line in lines)
 
 
 def _documents(
@@ -216,14 +216,18 @@ def count_corrected_rows(work: Workspace) -> int:
 
 
 def correction_warnings(work: Workspace) -> Iterator[str]:
-    for problem, places in work.query(
+    places = [place for (place,) in work.query("SELECT place FROM sheet_lines")]
+    for sheet in work.corpus.settings.build.corrections:
+        if not any(place.startswith(f"{sheet}, ") for place in places):
+            yield f"`corrections` names {sheet}, which has no line about a row."
+    for problem, lines in work.query(
         f"""SELECT problem, list(place || ' (' || concat_ws(': ', row_id, nullif(detail, '')) || ')'
                 ORDER BY sheet_lines.rowid)
             FROM sheet_lines
             ANTI JOIN (FROM records WHERE reason = '{Reason.EXCLUDED}') USING (document)
             WHERE problem NOT NULL GROUP BY problem ORDER BY problem"""
     ):
-        yield f"Lines of `corrections` {problem}: {_first_of(places)}."
+        yield f"Lines of `corrections` {problem}: {_first_of(lines)}."
     lost = work.query(
         f"""SELECT document || '#' || corrections.language || ' (' || why || ')'
             FROM (SELECT *, coalesce(candidate_rows.reason, records.reason) AS why

@@ -17,6 +17,8 @@ ROW_COLUMNS = ("id", "url", "split", "language", "title", "abstract", "keyphrase
                "checksum")  # fmt: skip
 BLANK_COLUMNS = ("correct", "comment")
 
+_COLUMNS = (*ROW_COLUMNS, *BLANK_COLUMNS)
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")  # as pasted from a terminal
 _MAX_CELL_CHARACTERS = 32_000  # Excel spills a longer cell over the following ones
 _CUT = "…"
 # Also after a semicolon, a tab or a line break, where a sheet set to another separator cuts.
@@ -100,14 +102,14 @@ class SheetLine:
 
 
 def read_sheet(path: Path) -> Iterator[SheetLine]:
-    for row in read_table(path, known=(*ROW_COLUMNS, *BLANK_COLUMNS)):
+    for row in read_table(path, known=_COLUMNS):
         given = {plain_name(name): "" if v is None else str(v) for name, v in row.cells.items()}
         if "id" not in given or given.keys().isdisjoint((*RowText._fields, "correct")):
             raise UsageError(
                 f"{path} needs the column `id`, and `keyphrases` or `correct`, as "
                 f"`kpcorpus inspect DIR --sample N` writes them. It has: {', '.join(row.cells)}."
             )
-        cells = {name: given.get(name, "").strip() for name in (*ROW_COLUMNS, *BLANK_COLUMNS)}
+        cells = {name: _CONTROLS.sub("", given.get(name, "")).strip() for name in _COLUMNS}
         # A line with no row's id is a note or a total, unless it corrects something.
         if "#" in cells["id"] or cells["keyphrases"]:
             document, _, language = cells["id"].rpartition("#")
@@ -118,7 +120,8 @@ def read_sheet(path: Path) -> Iterator[SheetLine]:
 
 def _folded(text: str) -> str:
     """Without what differs after a mere opening and saving."""
-    return " ".join(unicodedata.normalize("NFC", _FORMULA_GUARD.sub("", text)).split())
+    plain = _FORMULA_GUARD.sub("", _CONTROLS.sub("", text))
+    return " ".join(unicodedata.normalize("NFC", plain).split())
 
 
 def _is_edit(typed: str, written: str, column: str) -> bool:

@@ -113,7 +113,9 @@ def test_a_second_sheet_goes_on_from_the_first(corpus):
     assert result.stats.checked == Checked(rows=3, right=1)
 
 
-def test_a_missing_sheet_stops_the_build(corpus):
+def test_an_empty_sheet_warns_and_a_missing_one_stops_the_build(corpus):
+    (corpus / "sheet.csv").write_text("")
+    assert "has no line about a row" in build(corpus, workers=1).warnings[0]
     (corpus / "sheet.csv").unlink()
     with pytest.raises(UsageError, match=r"`corrections` in \[build\]: .*sheet.csv cannot be read"):
         build(corpus, workers=1)
