@@ -93,6 +93,9 @@ def rebuild(
     archive: Annotated[
         str | None, option("URL", "The web archive to ask, if not the release's.")
     ] = None,
+    files: Annotated[
+        Path | None, option("PATH", "Your own copy of the exports or pages it was made from.")
+    ] = None,
     delay: Annotated[
         float | None, option("SECONDS", "Between requests to a host. [default: 1]", min=0)
     ] = None,
@@ -109,6 +112,7 @@ def rebuild(
             release,
             folder,
             archive=archive,
+            files=files,
             delay=delay,
             contact=contact,
             allow_local=allow_local,

@@ -52,6 +52,7 @@ def rebuild(
     folder: str | Path,
     *,
     archive: str | None = None,
+    files: str | Path | None = None,
     delay: float | None = None,
     contact: str | None = None,
     allow_local: bool = False,
@@ -63,21 +64,25 @@ def rebuild(
     `release` is a `urls/` folder, a dataset or corpus folder, or a Hub id. `archive` replaces the
     release's web archive, and `delay` is the seconds between requests. Only with `allow_local` may
     the release lead to private addresses. A second call asks only for what is missing.
+
+    `files` is the user's own copy of the exports or saved pages that the release was made from.
     """
     folder = Path(folder)
+    if files is not None and not Path(files).exists():
+        raise UsageError(f"--files: {files} does not exist.")
     copy = copy_release(release, folder, follow_links=allow_local)
     released = read_release(copy)
     listed = listed_documents(copy, released)
-    notes = _version_notes(released.kpcorpus)
-    overrides = Overrides(archive, delay)
+    notes = []
+    overrides = Overrides(archive, delay, None if files is None else Path(files))
     plan = plan_fetching(released, listed.values(), overrides)
     found = [Discrepancy(name, "missing", "", why) for name, why in plan.obstacles.items()]
     dataset = None
-    if plan.locators:
+    if plan.locators or plan.local:
         corpus = write_corpus(folder, released, plan, overrides, contact)
         notes += _crawl(folder, allow_local, progress)
         dataset = _build(folder, workers, progress)
-        found += _discrepancies(corpus, listed, plan, has_dataset=dataset is not None)
+        found += _discrepancies(corpus, listed, plan, released.kpcorpus, dataset is not None)
     found.sort(key=lambda each: (each.status, each.document))
     _write_report(folder / REPORT_FILE, found)
     changed = [each for each in found if each.status == "changed"]
@@ -90,17 +95,20 @@ def rebuild(
         examples=(*changed[:_EXAMPLES], *missing[:_EXAMPLES]),
         dataset=dataset,
         release_version=released.kpcorpus,
-        notes=tuple(notes),
+        notes=(*_version_notes(released.kpcorpus, len(changed)), *notes),
     )
 
 
-def _version_notes(version: str) -> list[str]:
+def _version_notes(version: str, changed: int) -> list[str]:
     if version == __version__:
         return []
-    return [
-        f"The release was built with kpcorpus {version}, and this is {__version__}. "
-        "Another version may read a page differently, which counts as changed."
-    ]
+    note = f"The release was built with kpcorpus {version}, and this is {__version__}."
+    if changed:
+        note += (
+            f" The two read and clean records differently, which may be why {changed:,} have "
+            f"changed. For the released text itself, rebuild with kpcorpus {version}."
+        )
+    return [note]
 
 
 def _crawl(folder: Path, allow_local: bool, progress: Progress) -> list[str]:
@@ -122,7 +130,7 @@ def _build(folder: Path, workers: int | None, progress: Progress) -> Path | None
 
 
 def _discrepancies(
-    corpus: Corpus, listed: Mapping[str, Listed], plan: Plan, *, has_dataset: bool
+    corpus: Corpus, listed: Mapping[str, Listed], plan: Plan, version: str, has_dataset: bool
 ) -> Iterator[Discrepancy]:
     """A document that was fetched has changed, even if it is no longer fit for the dataset."""
     hashes = _built_hashes(corpus) if has_dataset else {}
@@ -130,16 +138,21 @@ def _discrepancies(
         drop["document"]: f"{drop['reason']} ({drop['detail']})"
         for drop in read_drops(corpus.dropped)
     }
+    differs = "its text or keyphrases differ"
+    if version != __version__:
+        differs += f" from what kpcorpus {version} made of it"
     with open_ledger(corpus.raw, create=True) as ledger:
-        for document, locator in plan.locators.items():
-            line = listed[document]
-            if hashes.get(document) == line.sha256:
+        for document, line in listed.items():
+            if document in plan.obstacles or hashes.get(document) == line.sha256:
                 continue
             url = line.url if line.url.startswith("http") else ""
-            entry = ledger.entry(document.partition(":")[0], locator)
+            source, locator = document.partition(":")[0], plan.locators.get(document)
+            entry = ledger.entry(source, locator) if locator else None
             if document in hashes:
-                yield Discrepancy(document, "changed", url, "its text or keyphrases differ")
-            elif entry and entry.captured:
+                yield Discrepancy(document, "changed", url, differs)
+            elif source in plan.local and document not in drops:
+                yield Discrepancy(document, "missing", url, "it is not in the files given")
+            elif source in plan.local or (entry and entry.captured):
                 why = drops.get(document, "its record now has another key")
                 yield Discrepancy(document, "changed", url, f"it is left out: {why}")
             else:

@@ -29,6 +29,7 @@ LISTS_FOLDER = "lists"
 # A rebuild fetches with these. Any other kind's documents are fetched from their public URLs.
 _REFETCHED_KINDS = ("pages", "oai", "wayback")
 _BUILD_KEYS = {"separator", "ignore_patterns", "min_keyphrases", "max_keyphrases"}
+_EXPORTED_KEY = re.compile(r"[^:]+:(?:doi|pmid|text):")
 _ONE_URL = Columns("\t", count=1, url=0)
 _HEADING = "# `kpcorpus rebuild` writes this file anew on every call, and keeps only `contact`.\n"
 
@@ -39,6 +40,7 @@ class Overrides:
 
     archive: str | None
     delay: float | None
+    files: Path | None  # the user's own copy of the files that the release was made from
 
 
 @dataclass
@@ -46,6 +48,7 @@ class Plan:
     """Both mappings are by `document`."""
 
     archived: set[str]  # the sources that are fetched from an archive
+    local: set[str]  # those that are read from the user's files
     locators: dict[str, str] = field(default_factory=dict)
     obstacles: dict[str, str] = field(default_factory=dict)  # why it cannot be asked for
 
@@ -63,17 +66,27 @@ class _NoLocatorError(Exception):
 
 def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overrides) -> Plan:
     sources = {source.name: source for source in release.sources}
-    plan = Plan({name for name in sources if _is_archived(sources[name], listed, overrides)})
+    local = {name for name in sources if overrides.files and _is_from_files(sources[name])}
+    if overrides.files and not local:
+        raise UsageError("--files is for a release that was made from files, and this one was not.")
+    remote = sources.keys() - local
+    plan = Plan({name for name in remote if _is_archived(sources[name], listed, overrides)}, local)
     for source in release.sources:
-        if source.kind not in _REFETCHED_KINDS:
+        if source.kind not in _REFETCHED_KINDS and source.name in remote:
             log.info("%s: a `%s` source is rebuilt from its public URLs", source.name, source.kind)
     for line in listed:
         source = sources[line.document.partition(":")[0]]
+        if source.name in local:
+            continue
         try:
             plan.locators[line.document] = _locator(line, source, source.name in plan.archived)
         except _NoLocatorError as error:
             plan.obstacles[line.document] = str(error)
     return plan
+
+
+def _is_from_files(source: ReleasedSource) -> bool:
+    return source.kind == "files" or bool(source.databases)
 
 
 def _is_archived(source: ReleasedSource, listed: Iterable[Listed], overrides: Overrides) -> bool:
@@ -92,6 +105,10 @@ def _locator(line: Listed, source: ReleasedSource, archived: bool) -> str:
         if not re.fullmatch(r"[^\s#]\S*", line.locator):
             raise _NoLocatorError(f"{line.locator!r} is not an OAI identifier")
         return line.locator
+    # Such a record's URL leads to the publisher's page, which has other keywords, if any.
+    if source.databases or (source.kind == "files" and _EXPORTED_KEY.match(line.document)):
+        origin = " or ".join(source.databases) or "a table"
+        raise _NoLocatorError(f"it is a record of {origin}: give an export of it with --files")
     if source.kind not in _REFETCHED_KINDS and not line.url:
         raise _NoLocatorError(f"it came from a `{source.kind}` source, and has no public URL")
     url = _web_address(line.locator if source.kind == "pages" else line.url)
@@ -119,7 +136,7 @@ def write_corpus(
     folder: Path, release: Release, plan: Plan, overrides: Overrides, contact: str | None
 ) -> Corpus:
     """A corpus whose sources list exactly what the plan fetches."""
-    names = {document.partition(":")[0] for document in plan.locators}
+    names = {document.partition(":")[0] for document in plan.locators} | plan.local
     sources = [source for source in release.sources if source.name in names]
     if contact is None and (folder / SETTINGS_FILE).exists():
         contact = Corpus.open(folder).settings.contact
@@ -142,13 +159,17 @@ def write_corpus(
         )
     with corpus.lock("rebuild"):
         for source in sources:
-            _write_list(source, plan, folder)
+            if source.name not in plan.local:
+                _write_list(source, plan, folder)
         (folder / SETTINGS_FILE).write_text(_HEADING + tomlkit.dumps(tables), "utf-8")
     return corpus
 
 
 def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> dict[str, Any]:
-    """A `[[source]]` whose only path is of our own making."""
+    """A `[[source]]` whose only path is of our own making, or the user's."""
+    own = {"name": source.name} | source.model_dump(include=_BUILD_KEYS, exclude_defaults=True)
+    if source.name in plan.local and overrides.files:
+        return own | {"kind": "files", "path": str(overrides.files.resolve())}
     path = f"{LISTS_FOLDER}/{source.name}.tsv"
     table: dict[str, Any] = {"kind": "pages", "urls": path}
     if source.name in plan.archived:
@@ -163,8 +184,7 @@ def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> d
             raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
         table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
         table["landing_pages"] = source.landing_pages
-    table = {"name": source.name, **table, "delay": overrides.delay}
-    table |= source.model_dump(include=_BUILD_KEYS, exclude_defaults=True)
+    table = own | table | {"delay": overrides.delay}
     return {key: value for key, value in table.items() if value is not None}
 
 

@@ -1,5 +1,6 @@
 """The URL-only release in `dataset/urls/`: a list for each split, and how to build from them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Annotated, Final, Literal
 
 from pydantic import Field, PositiveInt, StringConstraints
 
+from kpcorpus import __version__
 from kpcorpus.config.habits import Habit
 from kpcorpus.config.settings import ReleasedBuild, Settings
 from kpcorpus.config.sources import SourceName, SplitName, WebAddress
@@ -32,6 +34,7 @@ class ReleasedSource(Table):
     format: str | None = None
     landing_pages: bool | None = None
     archive: WebAddress | None = None
+    databases: tuple[str, ...] = ()  # that its records were exported from
     separator: str | None = None
     ignore_patterns: tuple[str, ...] = ()
     min_keyphrases: PositiveInt | None = None
@@ -89,7 +92,17 @@ def list_line(*cells: str) -> str:
 def read_release(folder: Path) -> Release:
     if not (folder / RELEASE_FILE).is_file():
         raise UsageError(f"{folder} is not a release: it has no {RELEASE_FILE}.")
-    return read_toml(folder / RELEASE_FILE, Release)
+    try:
+        return read_toml(folder / RELEASE_FILE, Release)
+    except UsageError as error:
+        made_by = re.search(
+            rb'(?m)^kpcorpus = "([\w.+]{1,20})"', (folder / RELEASE_FILE).read_bytes()
+        )
+        if not made_by or made_by[1].decode() == __version__:
+            raise
+        raise UsageError(
+            f"{error} It was made by kpcorpus {made_by[1].decode()}, and this is {__version__}."
+        ) from None
 
 
 def read_list(folder: Path, split: str) -> Iterator[Listed]:

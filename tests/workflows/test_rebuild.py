@@ -1,6 +1,7 @@
 import csv
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -264,3 +265,22 @@ def test_a_folder_in_use_is_left_alone(original, release, tmp_path):
     edit(release / "test.tsv", "site:n1", "site:n0")
     with pytest.raises(UsageError, match="another release"):
         rebuilt(release, tmp_path / "copy")
+
+
+def test_a_release_of_an_earlier_version_says_what_is_cleaned_otherwise(tmp_path):
+    old = Path(__file__).parents[1] / "released" / "format-1"
+    release = shutil.copytree(old / "dataset" / "urls", tmp_path / "release")
+    for split in ("train", "validation", "test"):  # its other sources' servers are gone
+        header, *lines = (release / f"{split}.tsv").read_text().splitlines(keepends=True)
+        saved = [line for line in lines if line.startswith("saved:")]
+        (release / f"{split}.tsv").write_text("".join([header, *saved]))
+    assert counts(rebuilt(release, tmp_path / "same", files=old / "saved")) == (1, 0, 0)
+
+    edit(release / "train.tsv", "7dbbe0a5", "00000000")  # as if that version had kept a heading
+    with (release / "test.tsv").open("a") as file:
+        file.write("saved:9999/99\t\t99.html\t2026-01-01T00:00:00Z\t0\n")
+    result = rebuilt(release, tmp_path / "other", files=old / "saved")
+    changed, missing = result.examples
+    assert changed.detail == "its text or keyphrases differ from what kpcorpus 0.1.0 made of it"
+    assert missing.detail == "it is not in the files given"
+    assert "may be why 1 have changed" in result.notes[0]
