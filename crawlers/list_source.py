@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.http.hosts import FOUND, GONE
-from kpcorpus.crawlers.lists.listings import Listing, ListSpider
+from kpcorpus.crawlers.http.walls import require_no_wall
+from kpcorpus.crawlers.lists.listings import Listing, Page, PageTable
+from kpcorpus.crawlers.lists.spider import UNLISTED, ListSpider
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
@@ -37,7 +40,11 @@ class ListSource(WebSource):
         """
 
     async def capture(self, locator: str, client: "Client") -> Capture:
-        """One item. A `KpcorpusError` fails it alone, and its earlier capture stays."""
+        """One item. A `KpcorpusError` fails it alone, and its earlier capture stays.
+
+        An item that has left the list is asked for too, and deleted if that gives a 404 or an error
+        of the kind's own.
+        """
         return await client.fetch(locator)
 
 
@@ -58,6 +65,7 @@ class Client:
             self._first_page = reply.url
         if reply.status not in FOUND:
             raise _StatusError(reply)
+        require_no_wall(reply, by_shape=False)
         return reply
 
     def path(self, setting: str) -> Path:
@@ -80,25 +88,39 @@ class ListSourceSpider(ListSpider[ListSource]):
         listed = await self.source.locators(self.client)
         if isinstance(listed, str):
             raise TypeError("`locators` must give a collection of strings, not one string")
-        locators = dict.fromkeys(map(str, listed))
-        if not locators:  # more likely a fault than the end of everything
+        versions = listed if isinstance(listed, Mapping) else dict.fromkeys(listed)
+        pages = PageTable(self.recorder)
+        pages.add(
+            Page(str(name), version=str(version) if listed is versions else None)
+            for name, version in versions.items()
+        )
+        if not pages:  # more likely a fault than the end of everything
             raise KpcorpusError("The source lists nothing.")
-        versions = listed.items() if isinstance(listed, Mapping) else ()
-        return Listing(locators, versions={str(name): str(version) for name, version in versions})
+        is_own = not self.source.needs_contact or self.context.losses.settings_changed
+        return Listing(pages, is_own)
 
-    async def fetch_page(self, url: str, known: Entry | None) -> Capture:
-        try:
-            capture = await self.source.capture(url, self.client)
-        except _StatusError as error:
-            if error.reply.locator != url:  # which is no word about the item itself
-                raise
-            capture = error.reply
-        except (RefusedError, UnavailableError):
-            raise
-        except KpcorpusError as error:
-            raise UnavailableError(str(error)) from error
+    async def fetch_page(self, page: Page, known: Entry | None) -> Capture:
+        capture = await self._capture(page.url, is_listed=page.version != UNLISTED)
         if capture.status not in FOUND + GONE:
             raise UnavailableError(f"HTTP {capture.status}")
         if len(capture.body) > MAX_REPLY_BYTES:
             raise RefusedError(f"over the limit of {MAX_REPLY_BYTES >> 20} MiB", Reason.TOO_LARGE)
-        return replace(capture, locator=url, harvested=False)
+        if capture.status in FOUND:  # it may come from any address, so that tells nothing
+            require_no_wall(replace(capture, url=None))
+        return replace(capture, locator=page.url, harvested=False)
+
+    async def _capture(self, locator: str, *, is_listed: bool) -> Capture:
+        try:
+            return await self.source.capture(locator, self.client)
+        except _StatusError as error:
+            if is_listed and error.reply.locator != locator:  # no word about the item itself
+                raise
+            return error.reply
+        except (RefusedError, UnavailableError):
+            raise
+        except (KpcorpusError, LookupError, FileNotFoundError) as error:
+            if not is_listed:  # the kind neither lists it nor can give it
+                return Capture(locator, b"", datetime.now(UTC), status=GONE[0])
+            if isinstance(error, KpcorpusError):
+                raise UnavailableError(str(error)) from error
+            raise

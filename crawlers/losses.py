@@ -60,7 +60,7 @@ class Losses:
         """The source, when asked, says "not found". `apply` records that; by default, deletes."""
         apply = apply or partial(self._recorder.delete, locator)
         known = self._recorder.entry(locator)
-        if known and known.captured:
+        if known and known.captured and not self._allow_shrink:
             self._claims[locator] = apply
         else:
             apply()

@@ -15,11 +15,15 @@ from lxml import etree
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import GONE
-from kpcorpus.crawlers.lists.listings import Listing
+from kpcorpus.crawlers.http.walls import wall_in
+from kpcorpus.crawlers.lists.listings import Listing, Page, PageTable
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES, MAX_SITEMAPS
 from kpcorpus.records import Capture
+from kpcorpus.sessions import without_session
+from kpcorpus.store.ledger import Entry
 
+_UNREAD = "an unread sitemap"
 _BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
 _TEXT_SITEMAP = re.compile(rb"https?://", re.IGNORECASE)
 
@@ -62,15 +66,14 @@ async def walk_sitemaps(
     read: Callable[[bytes, str], Sitemap] = read_sitemap,
 ) -> Listing:
     """List the pages under a sitemap. `fetch` takes a URL and the sitemap that named it."""
-    found_at: dict[str, str] = {}
-    versions: dict[str, str] = {}
+    pages, top = PageTable(context.recorder), None
     waiting: deque[tuple[str, str | None]] = deque([(start, None)])
     seen, first_problem = {start}, None
     while waiting:
         url, parent = waiting.popleft()
         try:
             reply = await fetch(url, parent)
-            sitemap = read(_body(reply), reply.url or url)
+            sitemap = _read_reply(reply, read)
         except (UnavailableError, RefusedError, NotASitemapError) as error:
             cause = str(error).rstrip(".")
             problem = f"The sitemap {url} cannot be read: {cause}."
@@ -78,24 +81,30 @@ async def walk_sitemaps(
                 passing = isinstance(error, UnavailableError)
                 raise (UnavailableError if passing else KpcorpusError)(problem) from None
             # Like a page, so that it is counted, and given up before it stalls a schedule.
-            context.recorder.fail(url, f"an unread sitemap: {cause}")
+            context.recorder.fail(url, f"{_UNREAD}: {cause}")
             first_problem = first_problem or problem
             continue
         if (known := context.recorder.entry(url)) and known.failures and not known.captured:
             context.recorder.delete(url)
-        found_at |= dict.fromkeys(sitemap.pages, reply.url or url)
-        versions |= {page: lastmod for page, lastmod in sitemap.pages.items() if lastmod}
-        waiting += [(child, reply.url or url) for child in sitemap.sitemaps if child not in seen]
+        here = reply.url or url
+        top = top or here
+        listed = sitemap.pages.items()
+        pages.add(Page(without_session(page), None, lastmod, here) for page, lastmod in listed)
+        waiting += [(child, here) for child in sitemap.sitemaps if child not in seen]
         seen.update(sitemap.sitemaps)
         if len(seen) > MAX_SITEMAPS:
             raise KpcorpusError(f"{start} leads to more than {MAX_SITEMAPS:,} sitemaps.")
         context.advance(len(seen) - len(waiting), len(seen), "Reading the sitemaps of")
-    if first_problem and not found_at:
+        del reply, sitemap, listed  # or hundreds of sources would each hold one while they wait
+    if first_problem and not pages:
         raise UnavailableError(first_problem)
-    if not found_at:
+    if not pages:
         raise KpcorpusError(f"The sitemap {start} lists no pages.")
-    complete = first_problem is None
-    return Listing(found_at.keys(), versions=versions, found_at=found_at, complete=complete)
+    return Listing(pages, is_own=False, complete=first_problem is None, found_at=top)
+
+
+def is_unread_sitemap(entry: Entry) -> bool:
+    return not entry.captured and (entry.error or "").startswith(_UNREAD)
 
 
 def _absolute(location: str, base: str) -> str:
@@ -105,11 +114,16 @@ def _absolute(location: str, base: str) -> str:
         return location
 
 
-def _body(reply: Capture) -> bytes:
-    if reply.status == 200:
-        return reply.body
-    problem = f"HTTP {reply.status}"
-    raise NotASitemapError(problem) if reply.status in GONE else UnavailableError(problem)
+def _read_reply(reply: Capture, read: Callable[[bytes, str], Sitemap]) -> Sitemap:
+    if reply.status != 200:
+        problem = f"HTTP {reply.status}"
+        raise NotASitemapError(problem) if reply.status in GONE else UnavailableError(problem)
+    try:
+        return read(reply.body, reply.url or reply.locator)
+    except NotASitemapError:
+        if wall := wall_in(reply):
+            raise NotASitemapError(f"the reply is {wall}") from None
+        raise
 
 
 def _unzipped(body: bytes) -> bytes:

@@ -1,19 +1,17 @@
 """Asking an endpoint one question, until the answer is a whole OAI-PMH reply."""
 
-import tomllib
 from dataclasses import dataclass, replace
-from importlib.resources import files
 from urllib.parse import quote, urlencode, urlsplit
 
 from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.http.hosts import is_transient
+from kpcorpus.crawlers.http.walls import has_marker
 from kpcorpus.oai.framing import is_xml_records
 from kpcorpus.oai.replies import Reply, read_reply
 from kpcorpus.records import Capture, Reason
 
 _ARGUMENTS = {"verb", "metadataPrefix", "set", "from", "until", "identifier", "resumptionToken"}
-_WALL_MARKERS = tomllib.loads(files(__package__).joinpath("walls.toml").read_text("utf-8"))
 _PROTOCOL_ERRORS = {
     "badArgument",
     "badResumptionToken",
@@ -118,7 +116,4 @@ def request_url(endpoint: str, arguments: dict[str, str]) -> str:
 
 
 def is_bot_wall(body: bytes) -> bool:
-    if is_xml_records(body):
-        return False
-    page = body.decode(errors="replace").lower()
-    return any(marker in page for marker in _WALL_MARKERS["markers"])
+    return not is_xml_records(body) and has_marker(body)

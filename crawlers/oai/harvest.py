@@ -22,11 +22,13 @@ class OaiSpider(Spider[OaiSource]):
         self.bookmark = Bookmark.load(self.recorder, self.source)
         self.records = RecordStore(self.endpoint, self.source, self.context, self.bookmark)
         try:
+            await self.records.outages.look_for_recovery()
             if self.source.identifiers:
                 path = self.context.corpus.resolve(self.source.identifiers)
                 await self._harvest_given(read_identifiers(path))
             else:
                 await self._harvest_list()
+            await self.records.outages.settle()
             if self.context.losses.are_held:  # one list will be cheaper than asking for each
                 self.bookmark.swept_at = None
         except LimitReachedError:

@@ -9,7 +9,8 @@ from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import host_of
 from kpcorpus.crawlers.http.tasks import for_each
-from kpcorpus.crawlers.lists.listings import MAX_FAILURES_IN_A_ROW
+from kpcorpus.crawlers.outages import Outages
+from kpcorpus.store.ledger import Entry
 from kpcorpus.crawlers.oai.bookmark import Bookmark
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
 from kpcorpus.crawlers.oai.landing_pages import LandingPage
@@ -35,11 +36,11 @@ class RecordStore:
     ) -> None:
         self.not_found: list[str] = []  # of the records that were asked for and are not listed
         self.endpoint = endpoint
+        self.outages = Outages(context, self._ask_again)
         self._source = source
         self._context = context
         self._bookmark = bookmark
         self._recorder = context.recorder
-        self._failures_in_a_row = 0
         self._has_warned = False
 
     async def keep_page(self, page: Page) -> None:
@@ -72,14 +73,12 @@ class RecordStore:
             return False
         if self._room() == 0:
             raise LimitReachedError
-        arguments = {"identifier": identifier, "metadataPrefix": self._source.format}
         try:
-            page = await self.endpoint.ask("GetRecord", arguments)
+            page = await self._ask_for(identifier)
             item = _record_in(page, identifier)
         except BadReplyError as error:
-            self._fail(identifier, error)
+            await self._fail(identifier, error)
             return False
-        self._failures_in_a_row = 0
         if item and item.deleted:
             self._lose(identifier, "the repository has deleted it", listed=listed)
         elif item and (listed or not self._bookmark.headers_name_set or self._is_in_set(item)):
@@ -111,6 +110,7 @@ class RecordStore:
         else:
             # In a thread, so that the request for the next page can leave meanwhile.
             self._store(reply, await asyncio.to_thread(_digests, items))
+            self.outages.answered()
 
     async def _keep_with_landing_page(self, reply: Capture, item: Item) -> None:
         if self._recorder.is_withdrawn(item.locator):
@@ -128,7 +128,7 @@ class RecordStore:
         except UnavailableError as error:
             if isinstance(error, HostDownError) and error.host == host_of(self.endpoint.url):
                 raise
-            self._fail(item.locator, error)
+            await self._fail(item.locator, error)
         except RefusedError as error:
             if known and known.captured and known.version:  # its keywords stay
                 self._recorder.refuse(item.locator, error.reason, str(error))
@@ -136,7 +136,7 @@ class RecordStore:
                 self._warn_of_no_page(item, error)
                 self._store(reply, _digests([item]))
         else:
-            self._failures_in_a_row = 0
+            self.outages.answered(item.locator)
             capture = page.stored_with(item)
             self._store(capture, _digests(read_reply(capture.body).items), version)
 
@@ -154,18 +154,22 @@ class RecordStore:
         if beyond_limit:
             raise LimitReachedError
 
-    def _fail(self, identifier: str, error: UnavailableError) -> None:
+    async def _fail(self, identifier: str, error: UnavailableError) -> None:
         if isinstance(error, BadReplyError) and error.too_large:
             self._recorder.refuse(identifier, Reason.TOO_LARGE, str(error))
-            return
-        known = self._recorder.entry(identifier)
-        self._recorder.fail(identifier, str(error))
-        self._failures_in_a_row += not (known and known.failures)
-        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
-            raise UnavailableError(
-                f"Stopped after {MAX_FAILURES_IN_A_ROW} records in a row had failed ({error}). "
-                "The next crawl goes on from there."
-            )
+        else:
+            await self.outages.fail(identifier, error)
+
+    async def _ask_for(self, identifier: str) -> Page:
+        arguments = {"identifier": identifier, "metadataPrefix": self._source.format}
+        return await self.endpoint.ask("GetRecord", arguments)
+
+    async def _ask_again(self, known: Entry) -> None:
+        item = _record_in(await self._ask_for(known.locator), known.locator)
+        if item is None:
+            raise UnavailableError("the repository does not have it")
+        if self._source.landing_pages:
+            await LandingPage.of(item, self.endpoint)
 
     def _beyond_limit(self, digests: dict[str, str]) -> list[str]:
         if (room := self._room()) is None:

@@ -22,6 +22,7 @@ ROWS_A_REQUEST = 10_000
 # The resume key is made from `urlkey`, so paging goes wrong without it.
 _FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode")
 _PAGE_TYPES = ("text/html", "application/xhtml", "warc/revisit", "unk", "-")
+_RATE_NOTICE = re.compile(r"(https?://[^/]+)?/429\.html")
 _TIMESTAMP = re.compile(r"[0-9]{4,14}")
 
 
@@ -76,6 +77,11 @@ class Archive:
 
     async def _ask(self, url: str) -> Capture:
         reply = await self._web.fetch(url, retry_if=_is_own_trouble, follow_redirects=False)
+        if not is_capture(reply) and _RATE_NOTICE.fullmatch(reply.header("Location") or ""):
+            raise self._host.give_up(
+                f"{self._host.name} redirects to its notice of too many requests. "
+                "Try again in an hour, with a longer `delay`."
+            )
         if not _is_own_trouble(reply):
             return reply
         if reply.status == 429:
@@ -113,6 +119,8 @@ async def index_rows(archive: Archive, query: Mapping[str, str]) -> AsyncIterato
 
 
 def _read(reply: Capture) -> tuple[list[IndexRow], str | None]:
+    if 300 <= reply.status < 400:
+        raise UnavailableError("the archive's index redirects, as in an outage")
     if reply.status != 200:
         raise NoIndexError(f"the archive's index answers HTTP {reply.status}")
     try:

@@ -14,6 +14,7 @@ from kpcorpus.archived_pages import (
 )
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import http_date
+from kpcorpus.crawlers.http.walls import wall_in
 from kpcorpus.crawlers.wayback.archive import (
     Archive,
     NoIndexError,
@@ -34,6 +35,7 @@ _MAX_INDEX_REFUSALS = 3  # in a row, after which it is not asked again
 _FIRST_YEAR = "1996"
 # Until 2014 the New York Times cut long articles into pages, and also served them as one.
 _PAGE_LINKS = re.compile(rb"""id=["']?pageLinks\b.{0,2000}?pagewanted=\d""", re.DOTALL)
+_EXCLUDED = re.compile(rb"been excluded|Blocked Site|AccessControlException", re.IGNORECASE)
 _SINGLE_PAGE = "?pagewanted=all"
 
 
@@ -42,6 +44,10 @@ class BadCaptureError(RefusedError):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, Reason.ERROR_PAGE)
+
+
+class NotArchivedError(RefusedError):
+    """The archive itself says that it has no capture of the page, or will give none."""
 
 
 class CaptureSearch:
@@ -128,15 +134,16 @@ async def play(archive: Archive, wanted: Playback) -> Capture:
             playback = _next(archive, playback, location, from_site=is_capture(reply))
         elif is_capture(reply):
             return _page(reply, playback.url, wanted)
+        elif reply.status != 404 and not _EXCLUDED.search(reply.body):
+            raise UnavailableError(
+                f"the archive gives a notice of its own (HTTP {reply.status}), as in an outage"
+            )
         elif redirected:
             raise BadCaptureError(f"it redirects to {playback.url}, which the archive lacks")
         elif reply.status == 404:
-            raise RefusedError("it was never archived")
+            raise NotArchivedError("it was never archived")
         else:
-            raise RefusedError(
-                f"the archive gives a notice of its own (HTTP {reply.status}), "
-                "as it does for an excluded page"
-            )
+            raise NotArchivedError("the archive gives a notice that it is excluded")
     raise BadCaptureError(f"its redirects go round in circles, to {location}")
 
 
@@ -144,11 +151,13 @@ def _next(archive: Archive, current: Playback, location: str, *, from_site: bool
     """Where a redirect leads. A site's own may be relative, or name the live site."""
     if target := archive.playback_in(location):
         return Playback(target.url, start_of(target.time))
+    if not from_site:  # in an outage it sends everyone to one page, such as /sry
+        raise UnavailableError(f"the archive redirects to {location}, as in an outage")
     try:
         url = urljoin(current.url, location)
     except ValueError:
         url = ""
-    if not from_site or not url.startswith(("http://", "https://")):
+    if not url.startswith(("http://", "https://")):
         raise BadCaptureError(f"it redirects out of the archive, to {location}")
     return Playback(url, current.time)
 
@@ -164,7 +173,10 @@ def _page(reply: Capture, url: str, wanted: Playback) -> Capture:
     if _is_front_page(url) and not _is_front_page(wanted.url):
         raise BadCaptureError("it redirects to the site's front page")
     headers = tuple(header for header in reply.headers if header[0].lower() in _HEADERS_KEPT)
-    return Capture(wanted.url, reply.body, captured_at, without_default_port(url), headers=headers)
+    page = Capture(wanted.url, reply.body, captured_at, without_default_port(url), headers=headers)
+    if wall := wall_in(page):
+        raise BadCaptureError(f"the capture of {captured_at:%Y-%m-%d} is {wall}")
+    return page
 
 
 def _is_front_page(url: str) -> bool:

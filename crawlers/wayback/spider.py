@@ -1,19 +1,21 @@
 """The spider: list the pages, say how long they will take, and fetch a capture of each."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 
 from kpcorpus.archived_pages import Playback, playback_in, start_of
 from kpcorpus.config.sources import WaybackSource
 from kpcorpus.crawlers.context import CrawlContext
-from kpcorpus.crawlers.http.hosts import host_of
-from kpcorpus.crawlers.lists.listings import Listing, ListSpider
+from kpcorpus.crawlers.http.hosts import GONE, host_of
+from kpcorpus.crawlers.lists.listings import KeyedPages, Listing, Page, Pages
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
+from kpcorpus.crawlers.lists.spider import UNLISTED, ListSpider
 from kpcorpus.crawlers.lists.url_lists import read_url_list
 from kpcorpus.crawlers.wayback.archive import Archive, timestamp
 from kpcorpus.crawlers.wayback.articles import Period, captures_under_prefix, read_site_map
-from kpcorpus.crawlers.wayback.captures import CaptureSearch
+from kpcorpus.crawlers.wayback.captures import CaptureSearch, NotArchivedError
 from kpcorpus.records import Capture
 from kpcorpus.store.ledger import Entry
 
@@ -41,26 +43,32 @@ class WaybackSpider(ListSpider[WaybackSource]):
         self.pages_change = self.context.full
         self._indexed: dict[str, Playback] = {}
         listing = await self._listing()
-        # With another `at`, each page is due again.
-        versions = dict.fromkeys(listing.urls, self.source.at) if self.source.at else {}
-        return replace(listing, versions=versions)
+        is_own = listing.is_own or self.context.losses.settings_changed
+        return replace(listing, pages=_DatedPages(listing.pages, self.source.at), is_own=is_own)
 
-    async def fetch_page(self, url: str, known: Entry | None) -> Capture:
-        listed = playback_in(url)
+    async def fetch_page(self, page: Page, known: Entry | None) -> Capture | None:
+        listed = playback_in(page.url)
         is_released = self.context.rebuilding and listed and listed.time == start_of(listed.time)
         find = self.search.exactly if is_released else self.search.nearest
-        return replace(await find(self._wanted(url)), locator=url)
+        is_leaving = page.version == UNLISTED and known and known.captured
+        try:
+            capture = await find(self._wanted(page.url))
+        except NotArchivedError:
+            if is_leaving:
+                return Capture(page.url, b"", datetime.now(UTC), status=GONE[0])
+            raise
+        return None if is_leaving else replace(capture, locator=page.url)
 
     async def _listing(self) -> Listing:
         source = self.source
         if source.urls is not None:
             keys = read_url_list(self.context.corpus.resolve(source.urls))
-            return Listing(keys.keys(), keys)
+            return Listing(KeyedPages(keys), is_own=True)
         if source.sitemap is not None:
             read = partial(read_site_map, period=Period(source.from_, source.to))
             return await walk_sitemaps(source.sitemap, self._fetch_site_map, self.context, read)
         self._indexed, complete = await captures_under_prefix(self.archive, source, self.context)
-        return Listing(self._indexed.keys(), complete=complete)
+        return Listing(KeyedPages(dict.fromkeys(self._indexed)), is_own=False, complete=complete)
 
     async def _fetch_site_map(self, url: str, _found_at: str | None) -> Capture:
         return await self.search.nearest(self._wanted(url))
@@ -72,12 +80,8 @@ class WaybackSpider(ListSpider[WaybackSource]):
         return replace(wanted, time=start_of(wanted.time))
 
     def before_fetching(self) -> None:
-        listed = len(self.listing.urls)
-        known = self.recorder.appender.ledger.entries(self.source.name)
-        pages = listed - sum(
-            entry.locator in self.listing.urls and not self.is_due(entry.locator, entry)
-            for entry in known
-        )
+        listed = len(self.listing.pages)
+        pages = sum(self.is_due(page, self.recorder.entry(page.url)) for page in self.listing.pages)
         pages = min(pages, self.context.limit or pages)
         if pages > 0:
             step = max(self.archive.delay, _ASSUMED_REPLY_SECONDS / self.source.concurrency)
@@ -85,6 +89,20 @@ class WaybackSpider(ListSpider[WaybackSource]):
                 f"Fetching {pages:,} of {listed:,} pages will take about {_span(pages * step)}. "
                 "You can stop, and go on later."
             )
+
+
+@dataclass(frozen=True)
+class _DatedPages:
+    """With another `at`, each page is due again."""
+
+    pages: Pages
+    at: str | None
+
+    def __iter__(self) -> Iterator[Page]:
+        return (page._replace(version=self.at) for page in self.pages)
+
+    def __len__(self) -> int:
+        return len(self.pages)
 
 
 def _span(seconds: float) -> str:

@@ -62,6 +62,7 @@ def test_only_what_is_new_or_has_a_new_version_is_fetched(site, tmp_path):
     assert crawl(tmp_path, limit=2).sources[0].new == 2
     assert crawl(tmp_path).sources[0].new == 1
     site.pages |= {"/index": json.dumps({"/a": 1, "/b": 2, "/d": 1}), "/b": "B2", "/d": "D"}
+    del site.pages["/c"]
     [result] = crawl(tmp_path).sources
     assert (result.new, result.changed, result.deleted) == (1, 1, 1)
     assert list(bodies(tmp_path).values()) == [b"A", b"B2", b"D"]
@@ -83,6 +84,20 @@ def test_an_empty_list_deletes_nothing(site, tmp_path):
     with pytest.raises(KpcorpusError, match="lists nothing"):
         crawl(tmp_path)
     assert len(bodies(tmp_path)) == 3
+
+
+def test_an_item_that_leaves_the_list_stays_until_it_is_not_found(site, tmp_path):
+    crawl(tmp_path)
+    site.pages |= {"/index": json.dumps({"/a": 1}), "/c": None}
+    assert crawl(tmp_path).complete
+    assert list(bodies(tmp_path).values()) == [b"A", b"B"]
+
+
+@pytest.mark.parametrize("path", ["/index", "/b"])
+def test_a_wall_is_a_failure(site, tmp_path, path):
+    site.pages[path] = "<html><title>Just a moment...</title>"
+    assert "a wall against bots" in crawl(tmp_path).sources[0].problem
+    assert site.url + path not in bodies(tmp_path)
 
 
 def test_robots_txt_is_obeyed(site, tmp_path):
@@ -108,6 +123,9 @@ def test_a_local_kind_needs_no_contact_and_an_item_fails_alone(tmp_path):
     assert not crawl(tmp_path).complete
     assert bodies(tmp_path) == {"one": b"one", "two": b"two"}
     assert entries(tmp_path)["bad"].error == "it is bad"
+    (tmp_path / "p").write_text("one")
+    assert crawl(tmp_path).complete
+    assert list(entries(tmp_path)) == ["one"]
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,19 @@ def test_an_index_that_breaks_off_deletes_nothing(tmp_path, fault):
     assert len(bodies(tmp_path)) == len(STORIES)
 
 
+def test_a_page_that_leaves_the_index_stays_while_the_archive_plays_it(tmp_path):
+    with serve_wayback(*STORIES) as archive, serve_wayback(*STORIES[2:]) as index:
+        crawl_source(tmp_path, archive, prefix=NEWS)
+        del archive.captures[0]
+        archive.interfere = lambda request: request.path == CDX_PATH and index(request)
+        assert crawl_source(tmp_path, archive, prefix=NEWS).complete
+        assert list(bodies(tmp_path)) == [story.url for story in STORIES[1:]]
+        crawl_source(tmp_path, archive, prefix=NEWS, to="20180103")
+        assert list(bodies(tmp_path)) == [STORIES[2].url]
+        archive.interfere = lambda request: Reply(status=403)
+        assert not crawl_source(tmp_path, archive, prefix=NEWS, to="20180103").complete
+
+
 def test_a_prefix_without_captures_says_so(tmp_path):
     with serve_wayback() as archive, pytest.raises(KpcorpusError, match="no page under"):
         crawl_source(tmp_path, archive, prefix=NEWS)

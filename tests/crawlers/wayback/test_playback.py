@@ -8,6 +8,7 @@ import pytest
 
 from harness.server import Reply, in_turn, redirect, serve
 from harness.stores import bodies, captures, entries, make_corpus
+from harness.walls import WALLS
 from harness.wayback import CDX_PATH, Archived, serve_wayback
 from kpcorpus import KpcorpusError
 from kpcorpus.crawlers import crawl
@@ -101,7 +102,7 @@ def test_a_jump_out_of_the_archive_is_not_followed(archive, crawl_urls, tmp_path
         archive.interfere = for_url(redirect(live.url + "/ferry.html"))
         crawl_urls()
     assert not live.requests
-    assert "out of the archive" in entries(tmp_path)[URL].error
+    assert "the archive redirects to" in entries(tmp_path)[URL].error
 
 
 @pytest.mark.parametrize(
@@ -111,6 +112,8 @@ def test_a_jump_out_of_the_archive_is_not_followed(archive, crawl_urls, tmp_path
         {"status": 429},
         {"status": 503},
         {"body": LOGIN},
+        {"body": WALLS["challenge"]},
+        {"body": WALLS["unknown challenge"]},
         {"status": 302, "headers": {"Location": "/glogin?URI=ferry"}},
         {"status": 302, "headers": {"Location": "/"}},
         {"status": 302, "headers": {"Location": "/never-archived"}},
@@ -159,6 +162,22 @@ def test_the_archives_own_error_is_retried_now_and_by_the_next_crawl(archive, cr
     assert not crawl_urls().complete
     assert crawl_urls().complete
     assert bodies(tmp_path)[URL] == b"july"
+
+
+@pytest.mark.parametrize(
+    "outage",
+    [redirect("/sry"), redirect("/429.html"), Reply(status=403), Reply("Temporarily offline")],
+    ids=["sry", "429", "403", "notice"],
+)
+def test_an_outage_says_nothing_about_the_pages(archive, crawl_urls, tmp_path, outage):
+    urls = [f"{URL}?{number}" for number in range(2)]
+    archive.captures += [Archived(url, JULY, "text") for url in urls]
+    crawl_urls(OTHER)
+    archive.interfere = lambda request: outage
+    assert not any(crawl_urls(OTHER, *urls).complete for _ in range(3))
+    archive.interfere = lambda request: None
+    assert crawl_urls(OTHER, *urls).complete
+    assert len(bodies(tmp_path)) == 3
 
 
 def test_a_429_is_followed_by_a_rest(archive, crawl_urls, monkeypatch):

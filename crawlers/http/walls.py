@@ -1,0 +1,189 @@
+"""Walls: challenges, login and consent pages, which come with status 200 in place of a page.
+
+Their wording differs by vendor and language, so they are known mostly by their shape. A wall
+describes no work, leads almost nowhere, and wants something done.
+"""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any, cast
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from lxml import etree
+
+from kpcorpus.archived_pages import is_login_address, is_login_page, original_url
+from kpcorpus.crawlers.http.failures import UnavailableError
+from kpcorpus.records import Capture
+
+_MARKERS = tomllib.loads(files(__package__).joinpath("walls.toml").read_text("utf-8"))["markers"]
+_FEW_LINKS = 10  # a site's own pages have menus
+_LITTLE_TEXT = 1_500  # characters
+_SOME_DATA = 2_000  # characters of JSON, in which a page that is drawn by scripts has its content
+_SEARCH_FIELDS = ("q", "s", "query", "search")
+_UNSEEN = ("script", "style", "template", "svg")
+
+_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf|\s|<\?.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|body|title|meta|link"
+    rb"|script|noscript|style|form|iframe|div|center|h1|p)[\s>/]",
+    re.IGNORECASE | re.DOTALL,
+)
+# What a site says of a work alone. Some give every page a `DC.title`, or the `og:type` article.
+# Each pattern opens with plain text, which makes the search of a lower-cased page quick.
+_SCHOLARLY = (rb"citation_title", rb"eprints\.title", rb"dc(terms)?\.(subject|abstract)")
+_JOURNALISTIC = (
+    rb"""news_keywords["']?\s*(content|/?>)""",
+    rb"""article:(tag|published_time)["'\s]""",
+    rb'"@type"\s*:\s*\[?\s*"(\w*article|blogposting)"',
+)
+_LABELS = re.compile(r"keyword|\btags?$|^dc(terms)?\.title")
+
+
+class Outline:
+    """What an HTML page shows and asks for. It is the target of lxml's parser: there is no tree."""
+
+    def __init__(self, page: Capture) -> None:
+        self.links: set[str] = set()
+        self.tags: set[str] = set()
+        self.metas: set[str] = set()
+        self.asks_password = False
+        self.data_characters = 0
+        self._pieces: list[str] = []
+        self._unseen: tuple[str, str] | None = None  # the open element that is not shown; its type
+        self._forms = self._search_fields = 0
+        if is_html(page):
+            parser = etree.HTMLParser(huge_tree=True, target=cast("Any", self))
+            etree.fromstring(page.body, parser)
+        self.text = " ".join(" ".join(self._pieces).split())
+        self.words = frozenset(re.findall(r"\w+", self.text.lower()))
+
+    @property
+    def has_form(self) -> bool:
+        """Other than a search box."""
+        return self._forms > self._search_fields or ("button" in self.tags and not self._forms)
+
+    @property
+    def is_labelled(self) -> bool:
+        return any(map(_LABELS.search, self.metas))
+
+    def share_of(self, other: "Outline") -> float:
+        """How many of the other's words this page has, from 0 to 1."""
+        return len(self.words & other.words) / max(len(other.words), 1)
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self.tags.add(tag)
+        kind = attributes.get("type", "").lower()
+        if tag in _UNSEEN and not self._unseen:
+            self._unseen = tag, kind
+        elif tag == "a" and (address := attributes.get("href", "#")).partition("#")[0]:
+            self.links.add(address)
+            if "tag" in attributes.get("rel", ""):
+                self.metas.add("tag")
+        elif tag == "meta":
+            names = (attributes.get(name, "") for name in ("name", "property", "http-equiv"))
+            self.metas.update(map(str.lower, names))
+        elif tag == "form":
+            self._forms += 1
+        elif tag == "input":
+            self.asks_password |= kind == "password"
+            self._search_fields += kind == "search" or attributes.get("name") in _SEARCH_FIELDS
+
+    def end(self, tag: str) -> None:
+        if self._unseen and tag == self._unseen[0]:
+            self._unseen = None
+
+    def data(self, text: str) -> None:
+        if not self._unseen:
+            self._pieces.append(text)
+        elif self._unseen[1] == "application/json":
+            self.data_characters += len(text)
+
+    def close(self) -> None:
+        """lxml requires it."""
+
+
+def is_html(reply: Capture) -> bool:
+    return _HTML.match(reply.body) is not None
+
+
+def describes_a_work(reply: Capture) -> bool:
+    return _has_any(reply, _SCHOLARLY + _JOURNALISTIC)
+
+
+def _has_any(reply: Capture, patterns: tuple[bytes, ...]) -> bool:
+    source = reply.body.lower()
+    return any(re.search(pattern, source) for pattern in patterns)
+
+
+def wall_in(reply: Capture, *, by_shape: bool = True) -> str | None:
+    """What kind of wall the reply is, if it is one. Without `by_shape`, only an outspoken one."""
+    if not is_html(reply) or describes_a_work(reply):
+        return None
+    page = Outline(reply)
+    if wall := _outspoken_wall(reply, page):
+        return wall
+    if not by_shape or page.is_labelled or "article" in page.tags or len(page.links) >= _FEW_LINKS:
+        return None
+    if page.has_form or page.asks_password:
+        return "a login page" if page.asks_password else "a consent page or a challenge"
+    has_content = len(page.text) > _LITTLE_TEXT or page.data_characters > _SOME_DATA
+    acts = page.tags & {"script", "iframe"} or "refresh" in page.metas
+    return "a challenge for browsers" if acts and not has_content else None
+
+
+def require_no_wall(reply: Capture, *, by_shape: bool = True) -> None:
+    if wall := wall_in(reply, by_shape=by_shape):
+        raise UnavailableError(f"the reply is {wall}")
+
+
+def _outspoken_wall(reply: Capture, page: Outline) -> str | None:
+    address = original_url(reply.locator)
+    asked, answered = urlsplit(address), urlsplit(reply.url or address)
+    was_led_away = bool(asked.netloc) and asked.path.rstrip("/") != answered.path.rstrip("/")
+    leads_to_login = was_led_away and (page.asks_password or is_login_address(reply.url or ""))
+    if leads_to_login or is_login_page(reply.body):
+        return "a login page"
+    ways_back = (unquote(value) for _, value in parse_qsl(answered.query))
+    if (
+        was_led_away
+        and len(asked.path) > 1
+        and any(unquote(asked.path) in way for way in ways_back)
+    ):
+        return "a login or consent page"
+    if len(page.links) < _FEW_LINKS and not page.is_labelled and has_marker(reply.body):
+        return "a wall against bots"
+    return None
+
+
+def has_marker(body: bytes) -> bool:
+    """Whether it has the words or the script of a well-known wall."""
+    source = body.decode(errors="replace").lower()
+    return any(marker in source for marker in _MARKERS)
+
+
+def is_poorer(reply: Capture, stored: Capture) -> bool:
+    """Whether a reply lacks the very content of the capture that it would replace."""
+    if _has_any(reply, _SCHOLARLY):
+        return False
+    if not is_html(stored):
+        return bool(stored.body.strip()) and (is_html(reply) or not reply.body.strip())
+    new, old = Outline(reply), Outline(stored)
+    if _has_any(stored, _SCHOLARLY):  # an item keeps a title, whatever else it loses
+        return not new.metas & {"dc.title", "dcterms.title"} or new.asks_password
+    is_shrunk = len(old.text) > _LITTLE_TEXT / 5 and len(new.text) < len(old.text) / 2
+    asks = new.has_form or new.asks_password or has_marker(reply.body)
+    if describes_a_work(reply):  # a wall may keep an article's tags, and its first lines
+        return describes_a_work(stored) and is_shrunk and asks
+    if describes_a_work(stored) or (old.is_labelled and not new.is_labelled):
+        return new.share_of(old) < 0.9  # with its text, it has only been redesigned
+    return is_shrunk and (asks or not new.is_labelled) and new.share_of(old) < 0.3
+
+
+def is_sites_notice(reply: Capture, stored: Capture) -> bool:
+    """Whether a poorer reply is the site's own page, as "This item is withdrawn" would be."""
+    new, old = Outline(reply), Outline(stored)
+    is_in_place = reply.url == stored.url and len(new.links & old.links) >= _FEW_LINKS
+    asks = (new.asks_password and not old.asks_password) or (new.has_form and not old.has_form)
+    is_marked = has_marker(reply.body) and not has_marker(stored.body)
+    return is_in_place and not (asks or is_marked or describes_a_work(reply))

@@ -1,0 +1,106 @@
+import tarfile
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.articles import page, prose, story
+from harness.items import item_page, page_with
+from harness.walls import MAINTENANCE, MENU, WALLS, WITHDRAWN
+from kpcorpus.crawlers.http.walls import is_poorer, is_sites_notice, wall_in
+from kpcorpus.records import Capture
+
+URL = "https://site.example/items/7"
+SCRIPT = "<script>count()</script>"
+LOGIN_BOX = '<form><input type="password"></form>'
+
+
+def reply(body, url=URL):
+    return Capture(URL, body.encode() if isinstance(body, str) else body, datetime.now(UTC), url)
+
+
+@pytest.mark.parametrize("name", WALLS)
+def test_a_wall_is_known_by_itself(name):
+    assert wall_in(reply(WALLS[name]))
+
+
+@pytest.mark.parametrize(
+    ("body", "url"),
+    [
+        (MENU + LOGIN_BOX, "https://site.example/anmeldung"),
+        (MENU, "https://choix.example/?suite=https%3A%2F%2Fsite.example%2Fitems%2F7"),
+        (MENU, "https://site.example/login"),
+    ],
+)
+def test_one_with_the_sites_menus_is_known_by_where_it_leads(body, url):
+    assert wall_in(reply(page(body), url))
+    assert not wall_in(reply(page(body)))
+    assert not wall_in(reply(item_page(1) + body, url))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        story(1, text="Just a moment... Prove that you are not a robot.") + SCRIPT + LOGIN_BOX,
+        page(SCRIPT, keywords="Ferries"),
+        page(f"<article>{prose(1)}</article>{SCRIPT}"),
+        page('<p>Not found</p><form><input name="q"><button>Search</button></form>'),
+        page(f'<script type="application/json">{list(range(1000))}</script>'),
+        '<?xml version="1.0"?><record><title>Log in</title><form>print</form></record>',
+        '{"abstract": "<script> are human"}',
+        MAINTENANCE,
+        WITHDRAWN,
+        "",
+    ],
+    ids=range(10),
+)
+def test_these_are_no_walls(body):
+    assert wall_in(reply(body)) is None
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [item_page(1), story(1), page(prose(1), keywords="Ferries"), page(prose(1, 400)), '{"a": 1}'],
+    ids=["item", "article", "labelled", "bare", "json"],
+)
+def test_a_notice_is_poorer_than_any_page(stored):
+    for notice in (MAINTENANCE, WITHDRAWN, WALLS["login"], ""):
+        assert is_poorer(reply(notice), reply(stored))
+
+
+@pytest.mark.parametrize(
+    ("stored", "new", "expected"),
+    [
+        (item_page(1), item_page(2, ["Short."]), False),
+        (item_page(1), page_with(("DC.title", "Thesis 1")), False),
+        (story(1, text=prose(1, 400)), story(1, text="All new, and short."), False),
+        (story(1), page(prose(1) + MENU), False),
+        (story(1, text=prose(1, 400)), story(1, text=prose(1, 20)) + LOGIN_BOX, True),
+    ],
+    ids=["edited", "stripped", "rewritten", "redesigned", "paywall"],
+)
+def test_an_edit_is_not_poorer(stored, new, expected):
+    assert is_poorer(reply(new), reply(stored)) is expected
+
+
+def test_a_notice_is_the_sites_own_if_it_has_its_menus_and_asks_for_nothing():
+    stored = reply(item_page(1).replace("<body>", f"<body>{MENU}"))
+    assert is_sites_notice(reply(WITHDRAWN), stored)
+    for other in (reply(MAINTENANCE), reply(page(MENU + LOGIN_BOX)), reply(WITHDRAWN, URL + "0")):
+        assert not is_sites_notice(other, stored)
+
+
+@given(st.sampled_from([*WALLS.values()]), st.integers(0, 250), st.binary(max_size=12))
+def test_any_bytes_can_be_judged(wall, place, noise):
+    damaged = reply(wall.encode()[:place] + noise + wall.encode()[place + 9 :])
+    assert wall_in(damaged) != ""
+    assert is_poorer(damaged, reply(item_page(1)))
+
+
+@pytest.mark.parametrize("name", ["news/pages", "news/publishers", "oai/landing"])
+def test_no_real_page_is_a_wall(real_data, name):
+    with tarfile.open(real_data / f"{name}.tar.xz") as archive:
+        pages = {one.name: archive.extractfile(one).read() for one in archive if one.isfile()}
+    assert pages
+    assert [name for name, body in pages.items() if wall_in(reply(body))] == []
