@@ -9,6 +9,14 @@ NO_ARCHIVE = "robots:noarchive"
 NO_TRAINING = "content-signal:ai-train=no"
 BARRED_CRAWLER = "robots.txt:"  # and the crawler's name
 
+# The crawlers whose owners say that they gather, or govern the use of, data for training models.
+TRAINING_CRAWLERS = (
+    *("AI2Bot", "anthropic-ai", "Applebot-Extended", "Bytespider", "CCBot", "ClaudeBot"),
+    *("cohere-training-data-crawler", "FacebookBot", "Google-Extended", "GPTBot"),
+    *("Meta-ExternalAgent", "Webzio-Extended"),
+)
+_RULE = re.compile(r"(?im)^[ \t]*((?:user-agent|(?:dis)?allow|content-signal) *:[^#\r\n]*)")
+
 
 def refusals(signals: Iterable[str]) -> list[str]:
     """Those that refuse mining or training. `noarchive` began as a rule for search engines."""
@@ -18,3 +26,10 @@ def refusals(signals: Iterable[str]) -> list[str]:
 def refuses_training(content_signal: str) -> bool:
     """Of a value such as "search=yes, ai-train=no"."""
     return bool(re.search(r"(?i)\bai-train\s*=\s*no\b", content_signal))
+
+
+def rules_on_training(robots_txt: str) -> str:
+    """Its rules without comments, or nothing if none can be about training."""
+    rules = "\n".join(map(str.strip, _RULE.findall(robots_txt)))
+    names = ("content-signal", *TRAINING_CRAWLERS)
+    return rules if any(name.lower() in rules.lower() for name in names) else ""

@@ -188,5 +188,7 @@ def _map_again(
         publisher=record.publisher,
         traits=list(habits.found),
     )
-    outcome = clean_record(record.outcome, task.recipe, task.sources[record.source], habits)
+    outcome = clean_record(
+        task.outcome_of(record), task.recipe, task.sources[record.source], habits
+    )
     return outcome, tuple(InspectedHabit(*cells) for cells in shown)

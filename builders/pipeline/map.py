@@ -24,6 +24,7 @@ from kpcorpus.builders.pipeline.cache import (
     not_cached,
 )
 from kpcorpus.builders.pipeline.candidates import Outcome, clean_record, make_candidate
+from kpcorpus.builders.pipeline.site_opt_outs import Sites, sites_with_opt_outs, with_site_opt_outs
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.habits import Habit
@@ -48,8 +49,12 @@ class SegmentTask:
     recipe: Recipe
     sources: dict[str, Source]
     found: _Found  # the habits that bear on the segment
+    sites: dict[str, Sites]  # by source
     code_digest: str
     output: MappedSegment
+
+    def outcome_of(self, record: ParsedRecord) -> Outcome:
+        return with_site_opt_outs(record.outcome, record.url, self.sites[record.source])
 
     def habits_of(self, record: ParsedRecord) -> Habits:
         """Only those among its own traits, so that no other finding can change the record."""
@@ -72,13 +77,14 @@ def plan_mapping(work: Workspace, parsed: Parsed) -> Iterator[SegmentTask]:
     folder = work.corpus.cache.resolve() / "mapped"
     folder.mkdir(exist_ok=True)
     configured = {source.name: source for source in work.corpus.settings.sources}
-    found = _habits_by_segment(work)
+    found, all_sites = _habits_by_segment(work), sites_with_opt_outs(work)
     for number, segment in parsed.items():
         sources = {name: configured[name] for name in segment.sources}
         key = cache_key(segment.digest, work.recipe, sources.values())
-        habits = hashlib.sha256(repr(found[number]).encode()).hexdigest()[:32]
-        output = MappedSegment(segment.raw, folder, f"{key}-{habits}", segment)
-        yield SegmentTask(work.recipe, sources, found[number], code_digest(), output)
+        sites = {name: all_sites[name] for name in sources}
+        known = hashlib.sha256(repr((found[number], sites)).encode()).hexdigest()[:32]
+        output = MappedSegment(segment.raw, folder, f"{key}-{known}", segment)
+        yield SegmentTask(work.recipe, sources, found[number], sites, code_digest(), output)
 
 
 def _habits_by_segment(work: Workspace) -> defaultdict[int, _Found]:
@@ -120,13 +126,13 @@ def _map_batch(
     """A stage at a time, which keeps its code and tables in the processor's caches."""
     cleaned: list[tuple[ParsedRecord, _Line, Outcome | None]] = []
     for record, earlier in batch:
-        habits = task.habits_of(record)
-        own = fingerprint(repr(habits.found))
+        habits, parsed = task.habits_of(record), task.outcome_of(record)
+        own = fingerprint(repr((habits.found, parsed.as_far_as_known.opt_out)))
         if earlier and earlier["habits"] == own:
             cleaned.append((record, earlier, None))
         else:
             source = task.sources[record.source]
-            outcome = clean_record(record.outcome, task.recipe, source, habits)
+            outcome = clean_record(parsed, task.recipe, source, habits)
             cleaned.append((record, {"habits": own} | _described(record, outcome, source), outcome))
     for record, line, new in cleaned:
         if new:
