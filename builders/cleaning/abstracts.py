@@ -9,9 +9,18 @@ from collections.abc import Iterator, Sequence
 
 from kpcorpus.builders.cleaning.boilerplate import cut_closing, cut_heading, cut_keyword_lists
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change
+from kpcorpus.builders.cleaning.front_matter import (
+    find_front_matter,
+    is_mostly_names,
+    is_table_of_contents,
+)
+from kpcorpus.builders.cleaning.habits import notes
+from kpcorpus.builders.cleaning.habits.margins import FRONT_MATTER, cut_keywords, cut_margins
+from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
 from kpcorpus.builders.cleaning.translations import split_by_language
+from kpcorpus.config.habits import Habit
 from kpcorpus.records import Subject, Text
 
 _NOTE = re.compile(ABSTRACTS["notes"])
@@ -21,7 +30,6 @@ _MIN_MARKED_BYTES, _MIN_UNMARKED_BYTES = 25, 80
 _MAX_NOTE_BYTES = 600
 _MAX_ASIDE_BYTES, _ASIDE_SHARE = 350, 1 / 5  # beside a much longer description
 _OPENING_CHARACTERS = 200
-_CITATION_SHARE = 0.6  # of words that are names or numbers; German prose stays below
 
 _TOPIC_WORD = re.compile(r"\w{6,}")
 _COMPARED_CHARACTERS = 2_000
@@ -32,19 +40,39 @@ _MAX_ROUNDS = 6  # of cutting what the last cut has uncovered
 
 
 def clean_abstracts(
-    descriptions: Sequence[Text], changes: list[Change]
+    descriptions: Sequence[Text], habits: Habits, changes: list[Change]
 ) -> tuple[dict[str, str], list[Subject]]:
     """The abstracts by language, in the source's order, and the keywords listed in them."""
     listed: list[Subject] = []
-    texts = [
-        Text(_trim(plain_text("abstract", text.value, changes), listed, changes), role=text.role)
-        for text in descriptions
-    ]
+    texts = list(_trimmed(descriptions, habits, listed, changes))
     by_language: defaultdict[str, list[Text]] = defaultdict(list)
     for text in _without_notes(texts, changes):
         for language, part in _in_each_language(text.value, listed, changes):
             by_language[language].append(Text(part, role=text.role))
     return {language: _one_of(parts, changes) for language, parts in by_language.items()}, listed
+
+
+def _trimmed(
+    descriptions: Sequence[Text], habits: Habits, listed: list[Subject], changes: list[Change]
+) -> Iterator[Text]:
+    for description in descriptions:
+        text = plain_text("abstract", description.value, changes)
+        is_note = notes.is_note(text, habits)
+        if is_note:
+            changes.append(Change("abstract", "learned_note", text))
+        else:
+            text = _trim(_without_habits(text, habits, listed, changes), listed, changes)
+            yield Text(text, role="abstract" if is_note is False else description.role)
+
+
+def _without_habits(text: str, habits: Habits, listed: list[Subject], changes: list[Change]) -> str:
+    if not habits.found:
+        return text
+    if habits.has(Habit.OPENINGS, FRONT_MATTER) and (front := find_front_matter(text)):
+        text = _edited(text, "front_matter", text[front.end :], changes)
+    rest, found = cut_keywords(text, habits)
+    listed.extend(map(Subject, found))
+    return cut_margins(_edited(text, KEYWORD_LIST_RULE, rest, changes), habits, changes)
 
 
 def _trim(text: str, listed: list[Subject], changes: list[Change]) -> str:
@@ -53,6 +81,8 @@ def _trim(text: str, listed: list[Subject], changes: list[Change]) -> str:
         before = text
         text, _prefix = cut_language_prefix("abstract", text, changes)
         text = _edited(text, "heading", cut_heading(text), changes)
+        if (front := find_front_matter(text)) and front.is_sure:
+            text = _edited(text, "front_matter", text[front.end :], changes)
         text = _edited(text, "closing_notice", cut_closing(text), changes)
         rest, found = cut_keyword_lists(text)
         text = _edited(text, KEYWORD_LIST_RULE, rest, changes)
@@ -118,6 +148,8 @@ def _why_not_abstract(description: Text, longest_other: int) -> str | None:
     size = len(text.encode())
     if size <= _MAX_NOTE_BYTES and _PLACEHOLDER.fullmatch(text):
         return "placeholder"
+    if is_table_of_contents(text):
+        return "table_of_contents"
     if description.role == "abstract":
         return "too_short" if size < _MIN_MARKED_BYTES or not any(map(str.isalpha, text)) else None
     if size > _MAX_NOTE_BYTES:
@@ -136,9 +168,7 @@ def _reads_as_note(text: str) -> bool:
 
 
 def _is_citation(text: str) -> bool:
-    words = text.split()
-    names = sum(word[0].isupper() or any(map(str.isdigit, word)) for word in words)
-    return len(words) > 5 and names > len(words) * _CITATION_SHARE and not text.isupper()
+    return is_mostly_names(text) and not text.isupper()
 
 
 def _continues(paragraphs: Sequence[Text], following: Text) -> bool:

@@ -12,8 +12,8 @@ _HEADING = re.compile(
     r"(?:(?P<marked> ?[:：.\]】*]+\s?| ?[–—]\s?| ?-\s|(?: \d)?\n|$)| ?)"
 )
 _TERM = re.compile(ABSTRACTS["terms_like_headings"], re.IGNORECASE)
-_CLOSING = re.compile(rf"[.!?]\s?{ABSTRACTS['closings']}\Z", re.DOTALL)
-_NOTICE_CHARACTERS = 220
+_CLOSING = re.compile(rf"(?:[.!?)”]\s?|\n){ABSTRACTS['closings']}\Z", re.DOTALL)
+_NOTICE_CHARACTERS = 380
 _DIVIDER = re.compile(r"(?:[/|:*_=-]++\s)*+")  # left over from between two languages
 
 _ANY_CASE = f"(?i:{ABSTRACTS['keyword_labels']})"
@@ -38,7 +38,7 @@ def cut_heading(text: str) -> str:
 
 def cut_closing(text: str) -> str:
     closing = _CLOSING.search(text, max(len(text) - _NOTICE_CHARACTERS, 0))
-    return text[: closing.start() + 1] if closing else text
+    return text[: closing.start() + 1].rstrip() if closing else text
 
 
 def _after_divider(text: str, start: int) -> int:

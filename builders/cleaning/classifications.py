@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from kpcorpus.builders.cleaning.patterns import CLASSIFICATIONS, SCHEMES, SUBJECTS
+from kpcorpus.builders.cleaning.disciplines import mentions_field, names_discipline
+from kpcorpus.builders.cleaning.patterns import CAPTIONED, CLASSIFICATIONS, SCHEMES, SUBJECTS
 
-_CLASSIFICATIONS = {
-    rule: re.compile(pattern.replace("{disciplines}", SUBJECTS["disciplines"]))
-    for rule, pattern in CLASSIFICATIONS.items()
-}
+_CLASSIFICATIONS = {rule: re.compile(pattern) for rule, pattern in CLASSIFICATIONS.items()}
+_CAPTIONED = [(rule, re.compile(form)) for rule, forms in CAPTIONED.items() for form in forms]
+_CHECK_TAG = re.compile(rf"{SUBJECTS['check_tags']}(?![a-z])")
 _SCHEMES = {rule: re.compile(pattern) for rule, pattern in SCHEMES.items()}
 _JEL_CODES = re.compile(rf"(?:{SUBJECTS['jel_code']}(?:[,; ]++|$))++")
 _LABORATORY_WORD = re.compile(SUBJECTS["laboratory_words"])
@@ -20,6 +20,11 @@ def find_codes(subject: str, context: str) -> tuple[str, int] | None:
     for rule, pattern in _CLASSIFICATIONS.items():
         if pattern.search(subject):
             return None if _is_used_in(context, subject) else (rule, 0)
+    for rule, pattern in _CAPTIONED:
+        if (found := pattern.match(subject)) and subject not in context:
+            is_discipline = mentions_field if found.lastgroup == "caption" else names_discipline
+            if is_discipline(found[1]):
+                return rule, 0
     for rule, pattern in _SCHEMES.items():
         if codes := pattern.search(subject):
             return rule, codes.start()
@@ -33,6 +38,12 @@ def bare_jel_codes(phrases: Iterable[str], context: str) -> set[str]:
         return set()
     is_one_short_name = len(shaped) == 1 and len(min(shaped)) == 2  # such as "L2" or "R0"
     return set() if is_one_short_name or any(code in context for code in shaped) else shaped
+
+
+def is_medline_indexing(subjects: Iterable[str]) -> bool:
+    """Whether they are MeSH headings, which nothing but their check tags gives away."""
+    tags = set(_CHECK_TAG.findall(" ".join(subjects)))
+    return len(tags) >= (2 if tags & {"Humans", "Animals"} else 4)
 
 
 def _is_used_in(context: str, subject: str) -> bool:

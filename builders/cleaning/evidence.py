@@ -50,9 +50,9 @@ class Evidence:
 
 
 def weigh(phrases: Sequence[Phrase], abstracts: Mapping[str, str]) -> Evidence:
-    texts = {code: _searchable(text[:SEARCHED_CHARACTERS]) for code, text in abstracts.items()}
-    wanted = [_searchable(phrase.text) for phrase in phrases]
-    present = [[_has_words(text, phrase) for text in texts.values()] for phrase in wanted]
+    texts = {code: searchable(text[:SEARCHED_CHARACTERS]) for code, text in abstracts.items()}
+    wanted = [searchable(phrase.text) for phrase in phrases]
+    present = [[has_words(text, phrase) for text in texts.values()] for phrase in wanted]
     spellings = language_model().scores(wanted) * _SPELLING
     tags = _varying_tags(phrases)
     others = _other_languages(spellings[[not any(found) for found in present]], list(texts))
@@ -68,7 +68,7 @@ def weigh(phrases: Sequence[Phrase], abstracts: Mapping[str, str]) -> Evidence:
     return Evidence(languages, scores.tolist(), present)
 
 
-def _searchable(text: str) -> str:
+def searchable(text: str) -> str:
     return text.lower().replace("’", "'")
 
 
@@ -113,7 +113,7 @@ def _familiarity(
         everyday = {word for table in tables.values() for word in table if table[word] > _EVERYDAY}
         for word in distinct - everyday:
             for language, text in abstracts.items():
-                if word in text and len(word) > 2 and _has_words(text, word):
+                if word in text and len(word) > 2 and has_words(text, word):
                     tables[language][word] = _EVERYDAY
     return [[sum(map(table.__getitem__, found)) for found in words] for table in tables.values()]
 
@@ -149,7 +149,7 @@ def _word_list(language: str) -> dict[str, float]:
     return listed
 
 
-def _has_words(text: str, phrase: str) -> bool:
+def has_words(text: str, phrase: str) -> bool:
     """Both are lower-cased. The word "bengal" is not in "le bengale"."""
     start = text.find(phrase)
     for _ in range(_MAX_OCCURRENCES):

@@ -4,17 +4,31 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from kpcorpus.builders.cleaning.classifications import bare_jel_codes, find_codes
+from kpcorpus.builders.cleaning.classifications import (
+    bare_jel_codes,
+    find_codes,
+    is_medline_indexing,
+)
 from kpcorpus.builders.cleaning.documents import Change, Phrase
+from kpcorpus.builders.cleaning.habits import labels, schemes, separators
+from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits, Kind, OwnText
 from kpcorpus.builders.cleaning.packed_lists import split_list, trim
 from kpcorpus.builders.cleaning.patterns import SUBJECTS
-from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
+from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, normalise, plain_text
+from kpcorpus.config.habits import Habit
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Subject
 
 _MAX_CHARACTERS = 200
 _MAX_ROUNDS = 8  # lists within lists
 
+_HEADING_RULES = (
+    "_code",
+    "_heading",
+    schemes.RULE,
+    labels.CLASSIFICATION_RULE,
+    labels.SITE_LABEL_RULE,
+)
 _PLACEHOLDER = re.compile(rf"(?i:{SUBJECTS['placeholders']})|[\W_]*")
 # Nine subjects in ten are only words, and need no other pattern.
 _WORDS_ONLY = re.compile(
@@ -23,31 +37,100 @@ _WORDS_ONLY = re.compile(
 
 
 def clean_keyphrases(
-    subjects: Sequence[Subject], context: str, separator: str | None, changes: list[Change]
+    subjects: Sequence[Subject],
+    own: OwnText,
+    separator: str | None,
+    habits: Habits,
+    changes: list[Change],
 ) -> list[Phrase]:
-    """`context` is the record's own text, in which a look-alike of a code may be found."""
-    phrases = list(_plain_subjects(subjects, changes))
-    words_only = {phrase for phrase in phrases if _WORDS_ONLY.fullmatch(phrase.text)}
-    clean = {phrase for phrase in words_only if not separator or separator not in phrase.text}
-    for _ in range(_MAX_ROUNDS):
-        if clean.issuperset(phrases) or len(phrases) > MAX_SUBJECTS:
-            break
-        before = phrases
-        # Codes go before lists are split, since their captions hold commas and semicolons too.
-        phrases = list(_without_codes(phrases, clean, context, changes))
-        phrases = list(_unpacked(phrases, clean, separator, changes))
-        if phrases == before:
-            break
-    return phrases
+    """`own` is the record's text, in which a look-alike of a code or a label may be found."""
+    fields = _without_ignored(plain_subjects(subjects, changes), habits, changes)
+    fields = without_codes(schemes.apply(fields, own, habits, changes), own, changes, habits)
+    phrases = _without_ignored(unpack(fields, own, separator, habits, changes), habits, changes)
+    return labels.apply(phrases, own, habits, changes, marked_keywords(subjects))
 
 
-def _plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> Iterator[Phrase]:
+def marked_keywords(subjects: Iterable[Subject]) -> set[str]:
+    return {normalise(subject.value) for subject in subjects if subject.role == "keyword"}
+
+
+def plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> list[Phrase]:
+    phrases = []
     for subject in subjects:
         if subject.role == "classification":
             changes.append(Change("keyphrase", "controlled_heading", subject.value))
         else:
             text = plain_text("keyphrase", subject.value, changes).replace("\n", " ")
-            yield Phrase(text, subject.language)
+            phrases.append(Phrase(text, subject.language))
+    return phrases
+
+
+def _without_ignored(phrases: list[Phrase], habits: Habits, changes: list[Change]) -> list[Phrase]:
+    """A packed list is never ignored as a whole, since a star would take all of its keywords."""
+    if not habits.ignore_patterns:
+        return phrases
+    ignored = [
+        p
+        for p in phrases
+        if habits.ignores(p.text) and not _may_be_list(p.text, len(phrases), habits)
+    ]
+    changes += (Change("keyphrase", "ignored", phrase.text) for phrase in ignored)
+    return [phrase for phrase in phrases if phrase not in ignored]
+
+
+def _may_be_list(subject: str, subjects: int, habits: Habits) -> bool:
+    return len(split_list(subject, subjects)) > 1 or habits.shows(Habit.SEPARATORS)
+
+
+def without_codes(
+    phrases: list[Phrase], own: OwnText, changes: list[Change], habits: Habits = NO_HABITS
+) -> list[Phrase]:
+    """Codes go before lists are split, since their captions hold commas and semicolons too."""
+    if is_medline_indexing(phrase.text for phrase in phrases):
+        headings = [phrase for phrase in phrases if not phrase.text[:1].islower()]
+        changes += (Change("keyphrase", "controlled_heading", phrase.text) for phrase in headings)
+        phrases = [phrase for phrase in phrases if phrase.text[:1].islower()]
+    return list(_without_codes(phrases, _words_only(phrases, habits), own.as_written, changes))
+
+
+def _words_only(phrases: list[Phrase], habits: Habits) -> set[Phrase]:
+    """And what a setting calls a keyword, which needs no more cleaning either."""
+    return {
+        p for p in phrases if _WORDS_ONLY.fullmatch(p.text) or habits.refuses(Kind.SUBJECT, p.text)
+    }
+
+
+def unpack(
+    phrases: list[Phrase],
+    own: OwnText,
+    separator: str | None,
+    habits: Habits,
+    changes: list[Change],
+) -> list[Phrase]:
+    """The items of packed lists, without their punctuation and the codes among them."""
+    if separator is None and habits.shows(Habit.SEPARATORS):
+        phrases = list(_at_learned_separators(phrases, own, habits, changes))
+    has_comma_lists = habits.has(Habit.SEPARATORS, ",")
+    clean = {p for p in _words_only(phrases, habits) if not separator or separator not in p.text}
+    for _ in range(_MAX_ROUNDS):
+        if clean.issuperset(phrases) or len(phrases) > MAX_SUBJECTS:
+            break
+        before = phrases
+        phrases = list(_unpacked(phrases, clean, separator, has_comma_lists, changes))
+        phrases = list(_without_codes(phrases, clean, own.as_written, changes))
+        if phrases == before:
+            break
+    return phrases
+
+
+def _at_learned_separators(
+    phrases: list[Phrase], own: OwnText, habits: Habits, changes: list[Change]
+) -> Iterator[Phrase]:
+    for phrase in phrases:
+        items = separators.split(phrase.text, own, habits)
+        if len(items) > 1:
+            changes.append(Change("keyphrase", "learned_separator", phrase.text, tuple(items)))
+        yield from (Phrase(item.strip(), phrase.tag) for item in items)
 
 
 def _without_codes(
@@ -78,10 +161,14 @@ def _before_codes(text: str, context: str, changes: list[Change]) -> str:
 
 
 def _unpacked(
-    phrases: list[Phrase], clean: set[Phrase], separator: str | None, changes: list[Change]
+    phrases: list[Phrase],
+    clean: set[Phrase],
+    separator: str | None,
+    has_comma_lists: bool,
+    changes: list[Change],
 ) -> Iterator[Phrase]:
     spellings, tags = {spelling(text) for text, _ in phrases}, {tag for _, tag in phrases}
-    per_language = math.ceil(len(spellings) / max(len(tags), 1))
+    per_language = 1 if has_comma_lists else math.ceil(len(spellings) / max(len(tags), 1))
     for phrase in phrases:
         if phrase in clean:
             yield phrase
@@ -105,6 +192,21 @@ def _items(text: str, separator: str | None, subjects: int, changes: list[Change
         changes.append(Change("keyphrase", "too_long", text))
         return []
     return items
+
+
+def removed_headings(changes: Iterable[Change]) -> tuple[str, ...]:
+    """The classifications and labels that were removed, without their schemes. No bare numbers."""
+    found = []
+    for change in changes:
+        if change.rule.endswith(_HEADING_RULES) and not change.after:
+            text = normalise(change.before).replace("\n", " ")
+            marked = schemes.read_scheme(text) if change.rule == schemes.RULE else None
+            found.append(Phrase(trim(marked.term if marked else text), None))
+    return distinct(
+        phrase
+        for phrase in found
+        if any(map(str.isalpha, phrase.text)) and len(phrase.text) <= _MAX_CHARACTERS
+    )
 
 
 def spelling(phrase: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from kpcorpus.builders.cleaning.disciplines import is_title_case, mentions_field
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS, SUBJECTS
 
 _BRACKETS = r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]"
@@ -56,7 +57,7 @@ def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
     """Commas also invert names and headings: "Hugo, Victor, 1802-1885", "Faculty, Nursing"."""
     if len(items) < 2 or len(items) > 5:
         return len(items) > 5
-    if _LIFE_DATES.search(items[-1]):
+    if _LIFE_DATES.search(items[-1]) or _is_one_discipline(subject):
         return False
     if len(items) == 2:
         is_inverted = " " not in items[0] and ", " in subject and items[1][0].isupper()
@@ -64,6 +65,15 @@ def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
     if subjects > 1 and _CONJUNCTION.search(items[-1]) and len(subject.split()) <= len(items) + 3:
         return False
     return len(items) > 3 or subjects <= _FEW_SUBJECTS
+
+
+def _is_one_discipline(subject: str) -> bool:
+    """As "Atomic, Molecular and Optical Physics" is."""
+    return (
+        bool(_CONJUNCTION.search(subject.rpartition(",")[2]))
+        and is_title_case(subject)
+        and mentions_field(subject)
+    )
 
 
 def _split(separator: re.Pattern[str], subject: str) -> list[str]:

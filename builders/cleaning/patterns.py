@@ -13,7 +13,9 @@ def _each_as_one(table: dict[str, list[str]]) -> dict[str, str]:
 
 _TABLES = tomllib.loads(files(__package__).joinpath("patterns.toml").read_text("utf-8"))
 SCHEMES = _each_as_one(_TABLES["subjects"].pop("schemes"))
+CAPTIONED = _TABLES["subjects"].pop("captioned")
 CLASSIFICATIONS = _each_as_one(_TABLES["subjects"].pop("classifications"))
+KEYWORD_SCHEME_NAMES: list[str] = _TABLES["subjects"].pop("keyword_schemes")
 SUBJECTS = _each_as_one(_TABLES["subjects"])
 ABSTRACTS = _each_as_one(_TABLES["abstracts"])
 PLATFORMS = _each_as_one(_TABLES["platforms"])

@@ -4,33 +4,23 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from kpcorpus.builders.cleaning.disciplines import is_title_case, mentions_field
 from kpcorpus.builders.cleaning.documents import Change
-from kpcorpus.builders.cleaning.keyphrases import clean_keyphrases, distinct
 from kpcorpus.builders.cleaning.packed_lists import split_list
-from kpcorpus.builders.cleaning.patterns import PLATFORMS, SUBJECTS
+from kpcorpus.builders.cleaning.patterns import PLATFORMS
 from kpcorpus.records import Record, Subject
 
 _ARXIV = re.compile(PLATFORMS["arxiv"])
 _DIGITAL_COMMONS = re.compile(PLATFORMS["digital_commons"])
 _EPRINTS = re.compile(PLATFORMS["eprints"])
 _OJS = re.compile(PLATFORMS["ojs"])
-_DISCIPLINE = re.compile(SUBJECTS["disciplines"])
-_NOT_TITLE_CASE = re.compile(r"^[^A-Z]|\b[a-z]{5}|[\d;]")
 
 
-def without_platform_headings(
-    record: Record, changes: list[Change]
-) -> tuple[Sequence[Subject], tuple[str, ...]]:
-    """The authors' subjects, and the platform's headings as cleaned keyphrases."""
+def without_platform_headings(record: Record, changes: list[Change]) -> Sequence[Subject]:
     positions = _heading_positions(record)
-    if not positions:
-        return record.subjects, ()
-    headings = [record.subjects[position] for position in sorted(positions)]
-    changes.extend(Change("keyphrase", "platform_heading", heading.value) for heading in headings)
-    subjects = [
-        subject for position, subject in enumerate(record.subjects) if position not in positions
-    ]
-    return subjects, distinct(clean_keyphrases(headings, "", None, changes=[]))
+    values = (record.subjects[position].value for position in sorted(positions))
+    changes.extend(Change("keyphrase", "platform_heading", value) for value in values)
+    return [subject for at, subject in enumerate(record.subjects) if at not in positions]
 
 
 def _heading_positions(record: Record) -> set[int]:
@@ -58,9 +48,7 @@ def _is_from(platform: re.Pattern[str], record: Record) -> bool:
 
 def _closing_disciplines(values: list[str]) -> set[int]:
     start = len(values)
-    while (
-        start and _DISCIPLINE.search(last := values[start - 1]) and not _NOT_TITLE_CASE.search(last)
-    ):
+    while start and mentions_field(values[start - 1]) and is_title_case(values[start - 1]):
         start -= 1
     return set(range(start, len(values)))
 

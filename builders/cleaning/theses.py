@@ -2,10 +2,14 @@
 
 from kpcorpus.builders.cleaning.abstracts import clean_abstracts
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
-from kpcorpus.builders.cleaning.evidence import SEARCHED_CHARACTERS
-from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits
+from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits, OwnText
 from kpcorpus.builders.cleaning.keyphrase_languages import keyphrase_languages
-from kpcorpus.builders.cleaning.keyphrases import clean_keyphrases, distinct, merge_repeats
+from kpcorpus.builders.cleaning.keyphrases import (
+    clean_keyphrases,
+    distinct,
+    merge_repeats,
+    removed_headings,
+)
 from kpcorpus.builders.cleaning.platforms import without_platform_headings
 from kpcorpus.builders.cleaning.titles import clean_titles, titles_by_row
 from kpcorpus.limits import MAX_SUBJECTS
@@ -20,14 +24,15 @@ def clean_thesis(
     """A row for each language that has an abstract. Every step adds its edits to `changes`."""
     changes: list[Change] = []
     titles = clean_titles(record.titles, changes)
-    abstracts, listed = clean_abstracts(record.descriptions, changes)
-    context = " ".join([*(title.text for title in titles), *abstracts.values()])
-    context = context[:SEARCHED_CHARACTERS]
+    abstracts, listed = clean_abstracts(record.descriptions, habits, changes)
+    own = OwnText([title.text for title in titles], list(abstracts.values()))
 
-    subjects, headings = without_platform_headings(record, changes)
-    phrases = clean_keyphrases(subjects, context, separator, changes)
+    if record.database:  # its export has split the keywords, by a separator of its own
+        separator = separator or ""
+    subjects = without_platform_headings(record, changes)
+    phrases = clean_keyphrases(subjects, own, separator, habits, changes)
     if not phrases:
-        phrases = clean_keyphrases(listed, context, separator, changes)
+        phrases = clean_keyphrases(listed, own, separator, habits, changes)
     if len(phrases) > MAX_SUBJECTS:
         return Cleaned((), (), drop=_TOO_MANY)
 
@@ -36,6 +41,8 @@ def clean_thesis(
         languages = keyphrase_languages(phrases, abstracts)
         keyphrases = merge_repeats(phrases, languages, abstracts, changes)
         for code, (title, its_language) in titles_by_row(titles, abstracts).items():
-            own = tuple(map(Keyphrase, keyphrases[code]))
-            rows.append(Row(code, title, abstracts[code], own, its_language))
-    return Cleaned(tuple(rows), distinct(phrases), tuple(changes), headings, record.categories)
+            in_row = tuple(map(Keyphrase, keyphrases[code]))
+            rows.append(Row(code, title, abstracts[code], in_row, its_language))
+    headings = removed_headings(changes)
+    categories = tuple(dict.fromkeys((*record.categories, *headings)))
+    return Cleaned(tuple(rows), distinct(phrases), tuple(changes), headings, categories)

@@ -47,7 +47,10 @@ def split_by_language(text: str) -> list[tuple[str, str]]:
 def _runs(text: str, languages: list[str]) -> list[tuple[str, str]]:
     """The stretches in each language, or nothing if one of them is itself a mixture."""
     sentences = _SENTENCE.findall(text)
-    scores = scores_in(language_model().scores(sentences), languages)
+    in_each = language_model().scores(sentences)
+    leads = in_each.max(axis=1) - scores_in(in_each, languages).max(axis=1)
+    languages = sorted({*languages, *likeliest(in_each[leads > _SWITCH_NATS])})  # a third one
+    scores = scores_in(in_each, languages)
     switch = _SWITCH_NATS + _SWITCH_NATS_PER_CHARACTER * len(text)
     _, path = best_path(scores.tolist(), 0, [switch] * len(scores))
     runs = []

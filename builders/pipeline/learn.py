@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from kpcorpus.builders.cleaning.habits import learn
+from kpcorpus.builders.cleaning.habits.learning import learn
 from kpcorpus.builders.cleaning.habits.traits import (
     KINDS,
     MIN_RECORDS,

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from kpcorpus.builders.cleaning.habits import group_of, traits_of
+from kpcorpus.builders.cleaning.habits.learning import group_of, traits_of
 from kpcorpus.builders.cleaning.habits.traits import Trait, trait_fingerprint
 from kpcorpus.builders.pipeline.cache import (
     TRAITS_SCHEMA,
@@ -106,7 +106,7 @@ def _records(
 ) -> Iterator[tuple[ParsedRecord, list[Trait]]]:
     capture = stored.capture
     for ordinal, found in enumerate(parse_capture(capture, recipe, source)):
-        outcome, traits = _with_traits(found, recipe)
+        outcome, traits = _with_traits(found, recipe, source)
         record = outcome.as_far_as_known
         # The address of a reply that holds records is not the address of any of them.
         is_part = outcome.locator != capture.locator
@@ -127,10 +127,12 @@ def _records(
         yield parsed, list(traits.values())
 
 
-def _with_traits(outcome: Outcome, recipe: Recipe) -> tuple[Outcome, dict[int, Trait]]:
+def _with_traits(
+    outcome: Outcome, recipe: Recipe, source: Source
+) -> tuple[Outcome, dict[int, Trait]]:
     """Each trait once, by its fingerprint."""
     try:
-        traits = traits_of(outcome.record, recipe) if outcome.record else []
+        traits = traits_of(outcome.record, recipe, source.separator) if outcome.record else []
         return outcome, {trait_fingerprint(trait.kind, trait.text): trait for trait in traits}
     except Exception as error:
         return outcome.failed("cleaning", error), {}

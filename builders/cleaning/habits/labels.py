@@ -1,21 +1,221 @@
-"""Subjects that a site adds to its records."""
+"""Labels: subjects that a site adds from a closed list, with nothing to mark them.
 
-from collections.abc import Iterator
+Authors' keywords are mostly rare, stand anywhere, and often occur in their own text. Labels recur,
+keep to the start or the end of the subjects, and seldom occur in the text.
+"""
 
-from kpcorpus.builders.cleaning.habits.traits import Finding, Kind, Tallies, Trait
-from kpcorpus.builders.cleaning.plain_text import normalise
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise, takewhile
+
+from kpcorpus.builders.cleaning.disciplines import is_title_case, mentions_field, names_discipline
+from kpcorpus.builders.cleaning.documents import Change, Phrase
+from kpcorpus.builders.cleaning.habits.traits import (
+    MIN_RECORDS,
+    Finding,
+    Habits,
+    Kind,
+    OwnText,
+    Tallies,
+    Tally,
+    Trait,
+)
 from kpcorpus.config.habits import Habit
-from kpcorpus.records import Record
 
-MIN_SOURCE_RECORDS = 20
+MIN_SOURCE_RECORDS = 20  # for a subject's frequency alone to say anything
+CLASSIFICATION_RULE, SITE_LABEL_RULE = "learned_classification", "site_label"
+
+# The signs of a subject in a record.
+_IN_TEXT = 1
+_CAPITAL = 2
+_FIELD = 4  # it reads as the name of a discipline
+_FIRST, _NEXT_TO_LAST, _LAST, _ALONE = 8, 16, 32, 64
+_OPENS, _CLOSES = 128, 256  # only what could be labels stands before it, or after it
+_KEYWORD = 512  # by the format's word
+
+_PLACES = {"first": _FIRST, "next to last": _NEXT_TO_LAST, "last": _LAST, "alone": _ALONE}
+# Of the subjects at a place, the share of labels that makes it theirs.
+_MIN_LABELS = {"first": 0.45, "next to last": 0.6, "last": 0.35, "alone": 0.35}
+_SELDOM, _NEVER = 1 / 3, 0.1  # in the text
+_MOSTLY = 0.8
+_FREQUENT_RECORDS, _FREQUENT_SHARE = 5, 0.05
+_KEYWORDS_IN_TEXT = 0.2  # with fewer, to be absent from the text says nothing
 
 
-def traits(record: Record) -> Iterator[Trait]:
-    if not record.database:
-        yield from (Trait(Kind.SUBJECT, normalise(subject.value)) for subject in record.subjects)
+def _lists(phrases: Sequence[Phrase]) -> list[list[int]]:
+    """The positions of each language's subjects, since a site may label each list."""
+    by_tag = defaultdict(list)
+    for position, phrase in enumerate(phrases):
+        by_tag[phrase.tag].append(position)
+    is_mixed = sum(a.tag != b.tag for a, b in pairwise(phrases)) >= len(by_tag)
+    return [list(range(len(phrases)))] if is_mixed or None in by_tag else list(by_tag.values())
 
 
-def learn(subjects: Tallies) -> Iterator[Finding]:
+def traits(
+    phrases: Sequence[Phrase], own: OwnText, keywords: Collection[str] = (), by_name: bool = True
+) -> Iterator[Trait]:
+    """`by_name` says whether the names of disciplines are suspect."""
+    yield Trait(Kind.PLACE, "anywhere")
+    for positions in _lists(phrases):
+        texts = [phrases[position].text for position in positions]
+        signs = [
+            _IN_TEXT * own.uses(text)
+            + _CAPITAL * (not text[:1].islower())
+            + _FIELD * (by_name and _reads_as_discipline(text))
+            + _KEYWORD * (text in keywords)
+            for text in texts
+        ]
+        for place, index in _indices(len(texts)).items():
+            signs[index] += _PLACES[place]
+            yield Trait(Kind.PLACE, place)
+        opening, closing = _could_be_labels(signs), _could_be_labels(signs[::-1])
+        for index, (text, found) in enumerate(zip(texts, signs, strict=True)):
+            runs = _OPENS * (index <= opening) + _CLOSES * (len(texts) - 1 - index <= closing)
+            yield Trait(Kind.SUBJECT, text, found + runs)
+
+
+def _reads_as_discipline(text: str) -> bool:
+    return mentions_field(text) and (
+        is_title_case(text) or (text[0].isupper() and names_discipline(text))
+    )
+
+
+def _indices(count: int) -> dict[str, int]:
+    if count < 2:
+        return {"alone": 0} if count else {}
+    return {"first": 0, "last": -1} | ({"next to last": -2} if count > 2 else {})
+
+
+def _could_be_labels(signs: list[int]) -> int:
+    run = takewhile(
+        lambda found: found & _FIELD or found & (_IN_TEXT | _CAPITAL) == _CAPITAL, signs
+    )
+    return len(list(run))
+
+
+def learn(subjects: Tallies, places: Tallies) -> Iterator[Finding]:
+    records = places.records  # also those whose subjects are all known classifications
+    is_large = records >= MIN_SOURCE_RECORDS
     for tally in subjects.recurring:
-        if subjects.records >= MIN_SOURCE_RECORDS and 2 * tally.records > subjects.records:
+        if is_large and 2 * tally.records > records:
             yield Finding(Habit.SITE_LABELS, tally)
+    candidates = [tally for tally in subjects.recurring if tally.share(_KEYWORD) < 0.5]
+    theirs = {place for place in _PLACES if _holds_labels(place, subjects, candidates)}
+    if "last" not in theirs:
+        theirs.discard("next to last")
+    yield from (
+        Finding(Habit.CLASSIFICATION_PLACES, t) for t in places.recurring if t.text in theirs
+    )
+    has_contrast = is_large and subjects.rare.share(_IN_TEXT) >= _KEYWORDS_IN_TEXT
+    for tally in candidates:
+        if any(_is_label_at(place, tally) for place in theirs) or (
+            has_contrast and _stands_out(tally, records)
+        ):
+            yield Finding(Habit.CLASSIFICATIONS, tally)
+
+
+def _holds_labels(place: str, subjects: Tallies, candidates: list[Tally]) -> bool:
+    sign, everything = _PLACES[place], [subjects.rare, *subjects.recurring]
+    # A record with labels alone does not show on which side of the keywords they stand.
+    other_side = {"first": _CLOSES, "last": _OPENS}.get(place, 0)
+    if sum(tally.count(sign, without=other_side) for tally in everything) < MIN_RECORDS:
+        other_side = 0
+    uses = sum(tally.count(sign, without=other_side) for tally in everything)
+    labels = [subjects.rare.count(sign | _FIELD, without=other_side | _KEYWORD)] + [
+        tally.count(sign if _is_label_at(place, tally) else sign | _FIELD, without=other_side)
+        for tally in candidates
+    ]
+    is_list = labels[0] + sum(map(bool, labels[1:])) > 1  # one subject alone makes no closed list
+    return is_list and sum(labels) >= max(MIN_RECORDS, _MIN_LABELS[place] * uses)
+
+
+def _is_label_at(place: str, tally: Tally) -> bool:
+    """Whether it recurs on that side of the subjects, and as a label does."""
+    run = _ALONE if place == "alone" else _OPENS if place == "first" else _CLOSES
+    if tally.share(_FIELD) >= 0.5:
+        return tally.share(run) >= 0.5
+    keeps_place = tally.share(run) >= _MOSTLY and tally.share(_PLACES[place]) >= 0.5
+    # Alone, the subject of many records is no keyword, whatever their texts say.
+    is_collective = place == "alone" and tally.records >= _FREQUENT_RECORDS
+    is_foreign_to_text = is_collective or tally.share(_IN_TEXT) <= _SELDOM
+    return keeps_place and is_foreign_to_text and tally.share(_CAPITAL) >= 0.5
+
+
+def _stands_out(tally: Tally, records: int) -> bool:
+    """Frequent and never in the text, where other subjects often are."""
+    is_frequent = tally.records >= max(_FREQUENT_RECORDS, _FREQUENT_SHARE * records)
+    keeps_place = max(tally.share(_OPENS), tally.share(_CLOSES)) >= 0.9
+    is_capital = tally.share(_CAPITAL) >= 0.5
+    return is_frequent and keeps_place and is_capital and tally.share(_IN_TEXT) <= _NEVER
+
+
+def apply(
+    phrases: Sequence[Phrase],
+    own: OwnText,
+    habits: Habits,
+    changes: list[Change],
+    keywords: Collection[str] = (),
+) -> list[Phrase]:
+    """The phrases that are no labels."""
+    if not habits.found:
+        return list(phrases)
+    rules = {}
+    for positions in _lists(phrases):
+        texts = [phrases[position].text for position in positions]
+        placed = _at_their_places(texts, own, habits)
+        for index, text in enumerate(texts):
+            if habits.has(Habit.SITE_LABELS, text):
+                rules[positions[index]] = SITE_LABEL_RULE
+            elif text not in keywords and (index in placed or _is_stray(texts, index, own, habits)):
+                rules[positions[index]] = CLASSIFICATION_RULE
+    changes += (Change("keyphrase", rules[at], phrases[at].text) for at in sorted(rules))
+    return [phrase for position, phrase in enumerate(phrases) if position not in rules]
+
+
+def _is_stray(texts: list[str], index: int, own: OwnText, habits: Habits) -> bool:
+    """A label away from its place is the author's own keyword, if the record bears that out."""
+    text = texts[index]
+    if not habits.has(Habit.CLASSIFICATIONS, text):
+        return False
+    is_at_edge = index in (0, len(texts) - 1) and not habits.shows(Habit.CLASSIFICATION_PLACES)
+    return is_at_edge or not (own.uses(text) or texts.count(text) > 1)
+
+
+def _at_their_places(texts: list[str], own: OwnText, habits: Habits) -> set[int]:
+    """A closed list has a long tail, whose names are too rare to be learned one by one."""
+
+    def at(place: str) -> bool:
+        return habits.has(Habit.CLASSIFICATION_PLACES, place)
+
+    if len(texts) == 1:
+        is_label = _is_known(texts[0], habits) or mentions_field(texts[0])
+        return (
+            {0}
+            if at("alone") and is_label and not habits.refuses(Kind.SUBJECT, texts[0])
+            else set()
+        )
+    opening = _run(texts, own, habits, sure=1) if at("first") else 0
+    closing = _run(texts[::-1], own, habits, sure=1 + at("next to last")) if at("last") else 0
+    return {*range(opening), *range(len(texts) - closing, len(texts))}
+
+
+def _is_known(text: str, habits: Habits) -> bool:
+    return habits.has(Habit.CLASSIFICATIONS, text) or habits.has(Habit.SITE_LABELS, text)
+
+
+def _run(texts: list[str], own: OwnText, habits: Habits, sure: int) -> int:
+    """How many labels the texts start with. The first `sure` places are the labels' own."""
+    length = 0
+    for index, text in enumerate(texts):
+        if text in texts[:index] or habits.refuses(Kind.SUBJECT, text):
+            break
+        if index < sure:
+            is_label = _reads_as_discipline(text)
+        else:  # sites sort their labels, and the run is read from its end
+            is_named = names_discipline(text) or (text < texts[index - 1] and not own.uses(text))
+            is_label = is_named and _reads_as_discipline(text)
+        if _is_known(text, habits) or (is_label and length == index):
+            length = index + 1
+        elif not is_title_case(text) or own.uses(text):  # else a known label may lie beyond it
+            break
+    return length

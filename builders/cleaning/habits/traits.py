@@ -9,11 +9,13 @@ from fnmatch import translate
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from kpcorpus.builders.cleaning.evidence import SEARCHED_CHARACTERS, has_words, searchable
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.config.habits import Habit
 from kpcorpus.text.fingerprints import fingerprint
 
 MIN_RECORDS = 3  # for a trait to recur
+_NOTE_CHARACTERS = 250
 _NUMBER = re.compile(r"\d+")
 
 
@@ -52,12 +54,33 @@ class Trait(NamedTuple):
 
 @lru_cache(maxsize=2**16)
 def trait_fingerprint(kind: Kind, text: str) -> int:
-    """The same whatever the letter case and, in prose, whatever the numbers."""
+    """Blind to most letter case and, in prose, to numbers."""
+    if kind == Kind.SUBJECT and text[:1].islower():  # an author's "law" is not the site's "Law"
+        text = f"\0{text}"
     if kind != Kind.SEPARATOR:
         text = " ".join(text.casefold().replace("’", "'").split())
     if kind in (Kind.OPENING, Kind.CLOSING, Kind.NOTE):
         text = _NUMBER.sub("0", text)
     return fingerprint(f"{kind:d} {text}")
+
+
+class OwnText:
+    """A record's titles and abstracts, in which its authors' keywords tend to occur."""
+
+    def __init__(self, titles: Sequence[str], descriptions: Sequence[str]) -> None:
+        # A short note beside the abstract may well name the discipline.
+        least = min(max(map(len, descriptions), default=0), _NOTE_CHARACTERS)
+        abstracts = (text for text in descriptions if len(text) >= least)
+        self.as_written = " ".join([*titles, *abstracts])[:SEARCHED_CHARACTERS].replace("\n", " ")
+        self._searched = searchable(self.as_written)
+
+    def uses(self, phrase: str) -> bool:
+        """As whole words, in any letter case."""
+        wanted = searchable(phrase).strip(" .")
+        return bool(wanted) and has_words(self._searched, wanted)
+
+    def spells(self, letters: str) -> bool:
+        return letters in self.as_written
 
 
 @dataclass(slots=True)

@@ -117,4 +117,4 @@ def test_a_separator_replaces_the_guess(separator, keyphrases):
 def test_a_platforms_own_headings_go(identifier, path, subjects, kept):
     result = cleaned(subjects=subjects, identifier=identifier, url=f"https://repo.example/{path}")
     assert list(result.keyphrases) == kept
-    assert len(result.headings) == removals(result).count("platform_heading")
+    assert len(result.categories) == removals(result).count("platform_heading")

@@ -1,0 +1,115 @@
+"""A title, authors and affiliations before an abstract, and lists that are no abstract at all."""
+
+import re
+from typing import NamedTuple
+
+from kpcorpus.builders.cleaning.disciplines import LINKS
+from kpcorpus.builders.cleaning.patterns import ABSTRACTS
+
+_MAX_CHARACTERS = 2_500
+_MIN_LEFT_CHARACTERS = 150
+_NAME_SHARE = 0.6  # of words that are names or numbers; German prose stays below
+_MAX_TITLE_CHARACTERS = 400
+
+_HEADING = re.compile(
+    rf"(?=[A-ZÀ-ÞА-Я])(?:(?P<heading>(?i:{ABSTRACTS['headings']}))(?: ?[:.\n–—]| (?=[A-ZÀ-Þ]))"
+    rf"|(?i:{ABSTRACTS['sections']}(?: (?:and|&|y|e|et) \w{{3,12}})?) ?[:\n])"
+)
+_AFFILIATION = re.compile(ABSTRACTS["affiliations"])
+_OPENER = re.compile(rf"(?:(?<=[\s.])|(?<=[a-z]{{3}}|[A-Z]{{3}})){ABSTRACTS['sentence_openers']} ")
+_WORD = re.compile(r"\S+")
+_SENTENCE_END = re.compile(r"[.?!](?<=[^\W\dA-ZÀ-Þ]{3}.)(?:\s|$)|。")
+_PROSE_WORDS = 3  # in lower case, among the next few
+_AHEAD = 6
+
+_CONTENTS = re.compile(rf"\W{{0,3}}{ABSTRACTS['contents']} ?[:.\n-]", re.IGNORECASE)
+_ENTRY = re.compile(
+    r"\s--\s?|\.\s?-\s|\.{4,}"
+    r"|(?:^|\s)(?:\d{1,2}(?:\.\d{1,2}){0,3}|[IVX]{1,5})(?:[.)]|\.-| -)? (?=[A-ZÀ-Þ¿])"
+    r"|(?:Chapter|Cap[ií]tulo|Chapitre|Kapitel|Part) [\dIVX]{1,4}[:.]"
+)
+_MIN_ENTRIES, _MAX_ENTRY_CHARACTERS = 5, 90  # on average
+
+
+class FrontMatter(NamedTuple):
+    end: int
+    is_sure: bool  # else only the letter case tells where the abstract starts
+
+
+def find_front_matter(text: str) -> FrontMatter | None:
+    if not _may_have_front_matter(text):
+        return None
+    limit = min(_MAX_CHARACTERS, len(text) - _MIN_LEFT_CHARACTERS)
+    heading = _HEADING.search(text, 0, max(limit, 0))
+    if heading and heading.start():
+        head = text[: heading.start()]
+        is_title = len(head) <= _MAX_TITLE_CHARACTERS and not _SENTENCE_END.search(head)
+        stands_apart = heading[0][-1] != " " or heading[0].isupper() or head[-1] in "\n."
+        if heading["heading"] and stands_apart and (is_title or is_mostly_names(head)):
+            return FrontMatter(heading.start(), is_sure=True)
+        if not heading["heading"] and is_mostly_names(head) and _AFFILIATION.search(head):
+            return FrontMatter(heading.start(), is_sure=True)
+    return _before_prose(text, limit)
+
+
+def _may_have_front_matter(text: str) -> bool:
+    """Most abstracts open with prose, and need no search."""
+    opening = text[:_MAX_TITLE_CHARACTERS]
+    if "\n" in opening:
+        return not _SENTENCE_END.search(opening.partition("\n")[0]) or is_mostly_names(opening)
+    return is_mostly_names(opening[:120]) or (":" in opening and bool(_HEADING.search(opening, 1)))
+
+
+def is_mostly_names(text: str) -> bool:
+    words = text.split()
+    names = sum(word[0].isupper() or word[0].isdigit() for word in words)
+    return len(words) > 5 and names > len(words) * _NAME_SHARE
+
+
+def _before_prose(text: str, limit: int) -> FrontMatter | None:
+    if not _AFFILIATION.search(text, 0, max(min(limit, 2 * _MAX_TITLE_CHARACTERS), 0)):
+        return None
+    words = list(_WORD.finditer(text, 0, limit))
+    plain = [word[0].rstrip(",.").isalpha() and word[0].islower() for word in words]
+    onset = next(
+        (
+            index
+            for index, word in enumerate(words)
+            if plain[index]
+            and word[0] not in LINKS
+            and sum(plain[index : index + _AHEAD]) > _PROSE_WORDS
+            and not text.startswith(("for ", "presented "), word.start())
+        ),
+        None,
+    )
+    if not onset:
+        return None
+    affiliations = list(_AFFILIATION.finditer(text, 0, words[onset].start()))
+    if not affiliations or (_OPENER.match(f" {text[:20]}", 1) and not text[:8].isupper()):
+        return None
+    start, end = affiliations[-1].end(), words[onset].start()
+    line = text.rfind("\n", start, end) + 1
+    opener = _OPENER.search(text, start, end)
+    capitals = [
+        word.start() for word in words[:onset] if word[0][0].isupper() and word.start() > start
+    ]
+    cut = line or (opener.start() if opener else max(capitals, default=0))
+    head = text[:cut]
+    if not is_mostly_names(head) or text[cut].islower() or head.split()[-1] in LINKS:
+        return None
+    return FrontMatter(cut, is_sure=bool(line) or (opener is not None and head.count(",") > 1))
+
+
+def is_table_of_contents(text: str) -> bool:
+    if _CONTENTS.match(text):
+        return True
+    if not any(
+        mark in text[:_MAX_ENTRY_CHARACTERS] for mark in ("\n", "--", ".-", "..", "1", "I.")
+    ):
+        return False
+    entries = max(
+        len(_ENTRY.findall(text)), sum(not line[:1].islower() for line in text.split("\n"))
+    )
+    if entries < max(_MIN_ENTRIES, len(text) / _MAX_ENTRY_CHARACTERS):
+        return False
+    return entries >= 2 * len(_SENTENCE_END.findall(_ENTRY.sub("|", text)))

@@ -1,0 +1,74 @@
+"""From a record to its traits, and from the tallies of those to a source's habits."""
+
+from collections.abc import Iterator, Mapping
+
+from kpcorpus.builders.cleaning.documents import Phrase
+from kpcorpus.builders.cleaning.habits import labels, margins, notes, schemes, separators
+from kpcorpus.builders.cleaning.habits.traits import (
+    NO_HABITS,
+    Finding,
+    Kind,
+    OwnText,
+    Tallies,
+    Trait,
+)
+from kpcorpus.builders.cleaning.keyphrases import (
+    marked_keywords,
+    plain_subjects,
+    unpack,
+    without_codes,
+)
+from kpcorpus.builders.cleaning.plain_text import normalise
+from kpcorpus.config.recipes import Recipe
+from kpcorpus.records import Record
+
+_MIN_TEXT_CHARACTERS = 25
+
+
+def group_of(record: Record, recipe: Recipe) -> str:
+    """Whose habits the record follows within its source: a news source has many publishers."""
+    return (record.publisher or "") if recipe.genre == "news" else ""
+
+
+def traits_of(record: Record, recipe: Recipe, separator: str | None) -> Iterator[Trait]:
+    # A database's format says what is an abstract, and what is an author's keyword.
+    if not recipe.learns_habits or record.database:
+        return
+    texts = [normalise(text.value) for text in record.descriptions if text.role != "note"]
+    for text in texts:
+        yield from margins.traits(text)
+    if recipe.genre != "news":
+        yield from notes.traits(texts)
+    # Without a text, every subject would seem foreign to it.
+    if not record.subjects or not any(len(text) >= _MIN_TEXT_CHARACTERS for text in texts):
+        return
+    own = OwnText([title.value for title in record.titles], texts)
+    if recipe.genre == "news":
+        tags = [Phrase(normalise(subject.value), None) for subject in record.subjects]
+        yield from labels.traits(tags, own, by_name=False)
+    else:
+        yield from _subject_traits(record, own, separator)
+
+
+def _subject_traits(record: Record, own: OwnText, separator: str | None) -> Iterator[Trait]:
+    """The subjects are taken as far as the general rules take them."""
+    fields = plain_subjects(record.subjects, changes=[])
+    yield from schemes.traits(fields, own)
+    fields = without_codes(schemes.apply(fields, own, NO_HABITS, changes=[]), own, changes=[])
+    readings = [fields]
+    if separator is None:
+        yield from separators.traits(fields, own)
+        readings += separators.other_readings(fields, own)
+    for reading in readings:
+        phrases = unpack(reading, own, separator, NO_HABITS, changes=[])
+        yield from labels.traits(phrases, own, marked_keywords(record.subjects))
+
+
+def learn(tallies: Mapping[Kind, Tallies]) -> Iterator[Finding]:
+    """The habits of one group of records. Of two findings on a trait, the first counts."""
+    subjects = tallies[Kind.SUBJECT]
+    yield from schemes.learn(tallies[Kind.SCHEME], subjects)
+    yield from separators.learn(tallies[Kind.SEPARATOR], subjects)
+    yield from labels.learn(subjects, tallies[Kind.PLACE])
+    yield from margins.learn(tallies[Kind.OPENING], tallies[Kind.CLOSING], tallies[Kind.LABEL])
+    yield from notes.learn(tallies[Kind.NOTE])

@@ -1,0 +1,149 @@
+"""Margins: what a source puts before and after its abstracts, or its articles' bodies."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from kpcorpus.builders.cleaning.documents import Change
+from kpcorpus.builders.cleaning.front_matter import find_front_matter
+from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tallies, Trait
+from kpcorpus.builders.cleaning.packed_lists import split_known_list
+from kpcorpus.builders.cleaning.patterns import ABSTRACTS
+from kpcorpus.config.habits import Habit
+
+FRONT_MATTER = "(authors and affiliations)"
+
+# The signs of a margin in a record.
+_FORMAL = 1  # it has what prose seldom has: an address, a notice, brackets all around
+_LIST = 2  # after a label
+
+_MIN_TEXT_CHARACTERS = 200
+_REACH = 500  # characters from either end
+_DEPTH = 3  # sentences
+_MAX_QUOTED = 150
+_MIN_LEFT = 0.3  # of a text; less would mean that the text itself recurs
+_MIN_RECORDS, _MIN_SHARE, _MIN_FORMAL_SHARE = 5, 0.05, 0.002
+
+# Between sentences, and not after "Dr." or an initial.
+_BREAK = re.compile(
+    r"[\n.!?。](?:(?<=[\n。])|(?<![ .][A-Z]\.)(?<!\b[A-Z][a-z]\.)"
+    r"(?: (?=[^a-zà-ÿ\d]|https?:|www\.|doi)|(?=[(\[©]|[A-ZÀ-Þ][a-zà-ÿ]{2})))"
+)
+_HEADING = re.compile(
+    r"[^\W\d]{3,20}(?: [^\W\d]{1,20}){0,3} ?[:：–—|] ?|[\[(][^\])]{2,40}[\])] ?"
+    rf"|[^\W\d]{{4,20}}? ?(?={ABSTRACTS['sentence_openers']} )"
+)
+_SECTION = re.compile(rf"\W?{ABSTRACTS['sections']}\b", re.IGNORECASE)
+_LABEL = re.compile(
+    r"(?:\n|(?<=[a-zà-ÿ\d)]{3})[.!?] ?)"
+    r"([^\W\d]{2,20}(?:[ -][^\W\d]{1,20}){0,2}) ?[:：]\s?([^:]{8,400})$"
+)
+_FORMAL_SIGN = re.compile(r"https?:|www\.|©|@|\b10\.\d{4}|^[\[(].*[\])]\.?$")
+_MAX_ITEM_WORDS = 4  # on average
+
+
+def _openings(text: str) -> Iterator[tuple[str, int]]:
+    """Each of the first sentences, with where the text would start without it."""
+    start = 0
+    for found in islice(_BREAK.finditer(text, 1, _REACH), _DEPTH):
+        yield text[start : found.start() + 1], found.end()
+        start = found.end()
+
+
+def _closings(text: str) -> Iterator[tuple[str, int]]:
+    """Each of the last sentences, from the end, with where the text would end without it."""
+    end = len(text)
+    for found in [*_BREAK.finditer(text, max(end - _REACH, 1), end - 1)][: -_DEPTH - 1 : -1]:
+        yield text[found.end() : end], found.start() + 1
+        end = found.start() + 1
+
+
+def _heading(text: str) -> str:
+    """What may be a heading. Those of an abstract's sections belong to it."""
+    heading = _HEADING.match(text)
+    return heading[0] if heading and not _SECTION.match(text) else ""
+
+
+def _labelled_list(text: str) -> re.Match[str] | None:
+    label = _LABEL.search(text, max(len(text) - 450, 0)) if ":" in text[-450:] else None
+    return label if label and not _SECTION.match(label[1]) else None
+
+
+def _quoted(sentence: str) -> str:
+    return sentence[:_MAX_QUOTED].strip()
+
+
+def traits(text: str) -> Iterator[Trait]:
+    if len(text) < _MIN_TEXT_CHARACTERS:
+        return
+    if heading := _heading(text):
+        yield Trait(Kind.OPENING, heading.strip())
+    if find_front_matter(text):
+        yield Trait(Kind.OPENING, FRONT_MATTER, _FORMAL)
+    for kind, sentences in ((Kind.OPENING, _openings(text)), (Kind.CLOSING, _closings(text))):
+        for sentence, _ in sentences:
+            if not _SECTION.match(sentence):
+                yield Trait(kind, _quoted(sentence), _FORMAL * bool(_FORMAL_SIGN.search(sentence)))
+    if label := _labelled_list(text):
+        items = split_known_list(label[2])
+        is_list = len(items) > 1 and len(label[2].split()) <= _MAX_ITEM_WORDS * len(items)
+        body = text[: label.start()].lower()
+        is_borne_out = any(item.strip(" .").lower() in body for item in items)
+        yield Trait(Kind.LABEL, label[1], _LIST * (is_list and is_borne_out))
+        yield Trait(Kind.CLOSING, f"{label[1]}: *", _LIST * (is_list and is_borne_out))
+
+
+def learn(openings: Tallies, closings: Tallies, labels: Tallies) -> Iterator[Finding]:
+    for habit, tallies in ((Habit.OPENINGS, openings), (Habit.CLOSINGS, closings)):
+        for tally in tallies.recurring:
+            share = _MIN_FORMAL_SHARE if tally.share(_FORMAL) >= 0.5 else _MIN_SHARE
+            is_frequent = tally.records >= max(_MIN_RECORDS, share * tallies.records)
+            if is_frequent and tally.share(_LIST) < 0.5:
+                yield Finding(habit, tally)
+    for tally in labels.recurring:
+        if tally.share(_LIST) >= 0.5:
+            yield Finding(Habit.KEYWORD_LABELS, tally)
+
+
+def cut_keywords(text: str, habits: Habits) -> tuple[str, list[str]]:
+    """The text without the list that one of its source's labels introduces, and that list."""
+    label = _labelled_list(text) if habits.shows(Habit.KEYWORD_LABELS) else None
+    if label and habits.has(Habit.KEYWORD_LABELS, label[1]):
+        return text[: label.start(1)].rstrip(), split_known_list(label[2])
+    return text, []
+
+
+def cut_margins(text: str, habits: Habits, changes: list[Change]) -> str:
+    """The text without its source's openings and closings."""
+    for rule, cut in (("learned_opening", _without_opening), ("learned_closing", _without_closing)):
+        left = cut(text, habits) if habits.found else text
+        if left != text and len(left) >= _MIN_LEFT * len(text):
+            changes.append(Change("abstract", rule, text, (left,)))
+            text = left
+    return text
+
+
+def _without_opening(text: str, habits: Habits) -> str:
+    if not habits.shows(Habit.OPENINGS):
+        return text
+    heading = _heading(text)
+    start = len(heading) if habits.has(Habit.OPENINGS, heading.strip()) else 0
+    for index, (sentence, end) in enumerate(_openings(text)):
+        if habits.has(Habit.OPENINGS, _quoted(sentence)):
+            start = end
+        elif index or not start:
+            break
+    return text[start:]
+
+
+def _without_closing(text: str, habits: Habits) -> str:
+    if not habits.shows(Habit.CLOSINGS):
+        return text
+    if (label := _labelled_list(text)) and habits.has(Habit.CLOSINGS, f"{label[1]}: *"):
+        text = text[: label.start(1)].rstrip()
+    end = len(text)
+    for sentence, start in _closings(text):
+        if not habits.has(Habit.CLOSINGS, _quoted(sentence)):
+            break
+        end = start
+    return text[:end].rstrip()

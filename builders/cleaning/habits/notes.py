@@ -1,0 +1,66 @@
+"""Notes: descriptions that many records share, or that open as the source's notes do."""
+
+from collections.abc import Iterator, Sequence
+
+from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tallies, Trait
+from kpcorpus.config.habits import Habit
+
+# The signs of a description in a record.
+_ASIDE = 1  # beside one that is much longer
+_BESIDE = 2  # beside one that could be an abstract
+_LONG = 4
+_OPENING = 8  # the trait is only its first words
+
+_MAX_CHARACTERS, _QUOTED_CHARACTERS = 600, 60
+_MIN_ABSTRACT_CHARACTERS = 200
+_OPENING_WORDS = 3
+_MIN_ALONE = 5  # records; fewer may be copies of one work, with its abstract
+_MOSTLY = 0.8
+
+
+def _whole(text: str) -> str:
+    """Three samples tell a long text from others as well as all of it does."""
+    if len(text) <= 3 * _QUOTED_CHARACTERS:
+        return text
+    starts = 0, (len(text) - _QUOTED_CHARACTERS) // 2, len(text) - _QUOTED_CHARACTERS
+    return " … ".join(text[start : start + _QUOTED_CHARACTERS] for start in starts)
+
+
+def _opening(text: str) -> str:
+    return " ".join(text[:_QUOTED_CHARACTERS].split()[:_OPENING_WORDS]) + " *"
+
+
+def traits(texts: Sequence[str]) -> Iterator[Trait]:
+    longest, second, *_ = sorted([*map(len, texts), 0, 0], reverse=True)
+    for text in filter(None, texts):
+        other = second if len(text) == longest else longest
+        is_long = len(text) > _MAX_CHARACTERS
+        is_beside = other >= _MIN_ABSTRACT_CHARACTERS
+        signs = (
+            _BESIDE * is_beside + _ASIDE * (is_beside and other >= 2 * len(text)) + _LONG * is_long
+        )
+        yield Trait(Kind.NOTE, _whole(text), signs)
+        if len(text) > _QUOTED_CHARACTERS:
+            yield Trait(Kind.NOTE, _opening(text), signs + _OPENING)
+
+
+def learn(notes: Tallies) -> Iterator[Finding]:
+    for tally in notes.recurring:
+        if tally.count(_OPENING):
+            is_note = tally.records >= _MIN_ALONE and tally.share(_ASIDE, without=_LONG) >= _MOSTLY
+        elif tally.count(_LONG):
+            is_note = tally.records >= _MIN_ALONE and tally.share(_BESIDE) >= _MOSTLY
+        else:
+            is_note = tally.records >= _MIN_ALONE or tally.share(_ASIDE) >= _MOSTLY
+        if is_note:
+            yield Finding(Habit.NOTES, tally)
+
+
+def is_note(text: str, habits: Habits) -> bool | None:
+    """None leaves it to the general rules."""
+    if not habits.found:
+        return None
+    if habits.refuses(Kind.NOTE, _whole(text)) or habits.refuses(Kind.NOTE, _opening(text)):
+        return False
+    opens_as_one = len(text) <= _MAX_CHARACTERS and habits.has(Habit.NOTES, _opening(text))
+    return True if opens_as_one or habits.has(Habit.NOTES, _whole(text)) else None
