@@ -87,7 +87,9 @@ class Outages:
         """Whether a record that worked still does, or None if there is none to ask for."""
         works = await self._one_works(filter(self._has_content, self._worked_before()))
         if works is None and not by_content:
-            return await self._one_works(each for each in self._worked_before() if not each.failures)
+            return await self._one_works(
+                each for each in self._worked_before() if not each.failures
+            )
         return works
 
     async def look_for_recovery(self) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import msgspec
 
 from kpcorpus.builders.parsers.document_types import document_type
-from kpcorpus.builders.parsers.fields import doi_in
+from kpcorpus.builders.parsers.exports import parse_batch
 from kpcorpus.builders.parsers.news.metadata import article
 from kpcorpus.builders.parsers.news.page import Page
 from kpcorpus.builders.parsers.oai import REPLY
@@ -15,8 +15,10 @@ from kpcorpus.builders.parsers.oai.elements import Metadata
 from kpcorpus.builders.parsers.registry import PARSERS, Parsed, Parser, parser_for
 from kpcorpus.config.recipes import Genre
 from kpcorpus.config.sources import Source
+from kpcorpus.exports.batches import is_batch
 from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Reason, Record
+from kpcorpus.text.dois import doi_in
 from kpcorpus.text.licenses import license_id
 
 __all__ = ["PARSERS", "Metadata", "Page", "Parser", "article", "parse"]
@@ -44,7 +46,7 @@ def _read(
     capture: Capture, genre: Genre, source: Source | None
 ) -> Record | Drop | Iterable[tuple[str, Parsed]]:
     if capture.harvested:  # no other parser would give the locators that the ledger has
-        return REPLY.parse(capture, source)
+        return (parse_batch if is_batch(capture.body) else REPLY.parse)(capture, source)
     if capture.status >= 300:
         return Drop(Reason.ERROR_PAGE, f"HTTP {capture.status}")
     if not capture.body or capture.body.isspace():

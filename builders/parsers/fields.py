@@ -1,4 +1,4 @@
-"""Handles, DOIs, addresses, dates and rights, as every kind of source writes them."""
+"""Handles, addresses, dates and rights, as every kind of source writes them."""
 
 import datetime
 import re
@@ -18,12 +18,6 @@ _HANDLE_FORMS = re.compile(
 _PLACEHOLDER_PREFIX = "123456789"
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 _DOI = re.compile(r"(?:urn:|info:)?(?:doi[:/]\s*)?(10\.\d{4,9}/\S+)", re.IGNORECASE)
-_WRITTEN_DOI = re.compile(
-    r"""(?: (?:https?:/{0,2})? (?:dx\.|www\.)? doi\.org/\s* | (?:urn:|info:)? doi[:/\s]+
-          | info:eu-repo/semantics/altIdentifier/doi/ ){0,4}
-        (10\.\d{4,9} (?:\.\d+)* /\S*[^\s.,;/]) [.,;/]* (?:\s*\[doi\])?""",
-    re.IGNORECASE | re.VERBOSE,
-)
 _FILE = re.compile(r"/bitstreams?/|viewcontent\.cgi|\.(?:pdf|docx?|png|jpe?g|zip)(?:$|\?)", re.I)
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -66,15 +60,6 @@ def own_handle(identifier: str | None, addresses: Sequence[str]) -> str | None:
     stated = [handle for address in addresses if (handle := handle_in([address]))]
     implied = handle_in([identifier or ""])
     return implied if implied in stated or not stated else stated[0]
-
-
-def doi_in(values: Iterable[str | None]) -> str | None:
-    """The first value that is a DOI or its address, as "10.1000/xyz".
-
-    As with handles, one in the middle of a value may be that of a cited work.
-    """
-    matches = (_WRITTEN_DOI.fullmatch(unquote(value.strip())) for value in values if value)
-    return next((found[1].lower() for found in matches if found), None)
 
 
 def landing_page(identifier: str | None, addresses: Sequence[str]) -> str | None:

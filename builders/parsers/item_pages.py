@@ -7,17 +7,12 @@ import msgspec
 from lxml import etree
 
 from kpcorpus.builders.parsers.document_types import document_type
-from kpcorpus.builders.parsers.fields import (
-    doi_in,
-    first_date,
-    handle_in,
-    publisher_in,
-    rights_statement,
-)
+from kpcorpus.builders.parsers.fields import first_date, handle_in, publisher_in, rights_statement
 from kpcorpus.builders.parsers.html import html_tree, is_html, page_text
 from kpcorpus.builders.parsers.registry import Parser
 from kpcorpus.config.sources import Source
 from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
+from kpcorpus.text.dois import doi_in
 from kpcorpus.text.licenses import license_id
 
 # A page repeats a field in several vocabularies. The first of these tags that it has is used.

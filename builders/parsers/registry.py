@@ -35,6 +35,7 @@ PARSERS: Registry[Parser[Any]] = Registry(
     "kpcorpus.parsers",
     "parser",
     {
+        "export": f"{_HERE}.exports:EXPORT",
         "oai": f"{_HERE}.oai:REPLY",
         "item_page": f"{_HERE}.item_pages:ITEM_PAGE",
         "news_page": f"{_HERE}.news:NEWS_PAGE",

@@ -78,9 +78,10 @@ INDEX_SCHEMA = pa.schema(
 MAPPING_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline/cache.py",
                 "builders/pipeline/candidates.py", "builders/pipeline/map.py",
                 "builders/pipeline/parse.py", "archived_pages.py", "config", "dataset/schema.py",
-                "limits.py", "oai", "records.py", "store/segments.py", "text")  # fmt: skip
+                "exports", "limits.py", "oai", "records.py", "store/segments.py", "tables",
+                "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
-_LIBRARIES = ("langdetect", "lxml", "py3langid", "pystemmer", "regex", "rensa",
+_LIBRARIES = ("langdetect", "lxml", "py3langid", "pylatexenc", "pystemmer", "regex", "rensa",
               "trafilatura", "w3lib", "wordfreq")  # fmt: skip
 _PACING = WebSource.model_fields.keys() - Source.model_fields.keys()
 # These say when and which records are fetched, or what the reduce does, and not how one is read.

@@ -4,6 +4,7 @@ from kpcorpus.builders.pipeline import duplicates
 from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped
 from kpcorpus.builders.pipeline.corrections import correct_rows
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW, drop_emptied_documents
+from kpcorpus.builders.pipeline.exported import drop_repeated_dois, tell_namesakes_apart
 from kpcorpus.builders.pipeline.filters import filter_by_count, filter_documents, filter_languages
 from kpcorpus.builders.pipeline.learn import is_learned
 from kpcorpus.builders.pipeline.revisions import replace_earlier_revisions
@@ -72,6 +73,7 @@ def reduce_records(work: Workspace, mapped: Mapped) -> Credentials:
         correct_rows(work, mapped, credentials)
         filter_documents(work)
         filter_languages(work)
+        drop_repeated_dois(work)
         duplicates.drop_repeated_texts(work, mapped)
         if work.recipe.duplicates == "across-splits":
             duplicates.remove_rows_across_splits(work)
@@ -88,6 +90,7 @@ def load_records(work: Workspace, mapped: Mapped) -> None:
     work.execute(_SHARE_FAILURES)
     work.execute(_DROP_LONG_ADDRESSES)
     replace_earlier_revisions(work)
+    tell_namesakes_apart(work)
     work.execute(
         """CREATE VIEW fingerprints AS
            SELECT id, source, document, own_site, subjects, rows

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kpcorpus.builders.pipeline.corrections import correction_warnings
+from kpcorpus.builders.pipeline.exported import export_warnings
 from kpcorpus.builders.pipeline.filters import filter_warnings
 from kpcorpus.builders.pipeline.site_labels import unmatched_entries
 from kpcorpus.builders.pipeline.workspace import Workspace
@@ -47,6 +48,7 @@ def require_rows(work: Workspace, credentials: Credentials) -> None:
 def warnings(work: Workspace, stats: Stats) -> tuple[str, ...]:
     found = [
         *_first_few([*_sources_without_rows(work), *_sources_with_few_rows(stats)]),
+        *export_warnings(work),
         *unmatched_entries(work),
         *filter_warnings(work),
         *correction_warnings(work),

@@ -7,17 +7,28 @@ from calendar import timegm
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from io import BufferedReader
 from pathlib import PurePosixPath
 from typing import IO, Self
 
+from kpcorpus.config.columns import NO_COLUMNS, Columns
 from kpcorpus.crawlers.files import streams
-from kpcorpus.crawlers.files.streams import Broken, DamagedArchiveError, Found, Unusable, too_large
+from kpcorpus.crawlers.files.streams import (
+    Broken,
+    DamagedArchiveError,
+    Export,
+    Found,
+    Unusable,
+    too_large,
+)
 from kpcorpus.crawlers.files.warcs import warc_captures
+from kpcorpus.exports import SNIFFED_BYTES, reader_for
 from kpcorpus.limits import MAX_ARCHIVE_DEPTH, MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 
-_READ_ERRORS = (DamagedArchiveError, tarfile.TarError, *streams.DECOMPRESSION_ERRORS)
 _ARCHIVE_NAME = re.compile(r"\.(t[gx]z|(tar|warc)(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
+_WACZ_MEMBER = re.compile(r"archive/.+\.warc(\.gz)?", re.IGNORECASE)
+_ZIP_NAMES = (".zip", ".wacz")
 _LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -32,16 +43,17 @@ class File:
     modified: float
     prefix: str  # of the locators of its members
     depth: int = 0
+    columns: Columns = NO_COLUMNS
 
     @classmethod
-    def at(cls, path: str, modified: float, depth: int = 0) -> Self:
+    def at(cls, path: str, modified: float, depth: int = 0, columns: Columns = NO_COLUMNS) -> Self:
         locator = path.encode("utf-8", "backslashreplace").decode()  # a name may be any bytes
-        return cls(locator, modified, f"{locator}/", depth)
+        return cls(locator, modified, f"{locator}/", depth, columns)
 
     def read(self, stream: IO[bytes]) -> Iterator[Found]:
         try:
             yield from self._contents(stream)
-        except _READ_ERRORS as error:
+        except streams.READ_ERRORS as error:
             if _ARCHIVE_NAME.search(self.locator) or getattr(error, "errno", None):
                 yield self._broken(error)
             else:
@@ -58,33 +70,36 @@ class File:
             yield from replace(self, depth=self.depth + 1)._contents(unpacked)
         elif head.startswith(b"WARC/"):
             yield from self._archive(warc_captures(streams.rejoined(head, stream)))
-        elif self.depth == 0 and self.locator.lower().endswith(".zip"):  # a .docx is no archive
+        elif self.depth == 0 and self.locator.lower().endswith(_ZIP_NAMES):  # a .docx is no archive
             yield from self._archive(self._zip_members(stream))
         elif _ARCHIVE_NAME.search(self.locator):
             yield self._broken("it does not begin as a tar or a WARC does")
         else:
-            yield self._capture(head + streams.read_up_to(stream, MAX_REPLY_BYTES))
+            yield self._export_or_capture(*streams.peek(head, stream, SNIFFED_BYTES))
 
     def _archive(self, members: Iterator[Found]) -> Iterator[Found]:
         try:
             yield from members
-        except _READ_ERRORS as error:
+        except streams.READ_ERRORS as error:
             yield self._broken(error)
 
     def _broken(self, cause: object) -> Broken:
         return Broken(self.locator, f"damaged or cut short: {cause}", self.prefix)
 
-    def _capture(self, body: bytes) -> Found:
+    def _export_or_capture(self, head: bytes, stream: BufferedReader) -> Found:
+        modified = datetime.fromtimestamp(int(min(max(0, self.modified), _LATEST_TIME)), UTC)
+        if read := reader_for(head, self.columns):
+            return Export(self.locator, modified, read(stream))
+        body = streams.read_up_to(stream, MAX_REPLY_BYTES + 1)
         if len(body) > MAX_REPLY_BYTES:
             return too_large(self.locator)
-        seconds = int(min(max(0, self.modified), _LATEST_TIME))
-        return Capture(self.locator, body, datetime.fromtimestamp(seconds, UTC))
+        return Capture(self.locator, body, modified)
 
     def _member(self, name: str, modified: float) -> "File | None":
         path = PurePosixPath(name.lstrip("/"))
         if any(map(is_hidden, path.parts)):
             return None
-        return File.at(f"{self.prefix}{path}", modified, self.depth + 1)
+        return File.at(f"{self.prefix}{path}", modified, self.depth + 1, self.columns)
 
     def _tar_members(self, stream: IO[bytes]) -> Iterator[Found]:
         with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictHeader) as tar:
@@ -102,7 +117,7 @@ class File:
     def _zip_members(self, stream: IO[bytes]) -> Iterator[Found]:
         try:
             with zipfile.ZipFile(stream) as archive:
-                for header in archive.infolist():
+                for header in _contents_of(archive):
                     year, month, *rest = header.date_time
                     member = self._member(header.filename, timegm((year, month or 1, *rest)))
                     if member and not header.is_dir():
@@ -110,6 +125,13 @@ class File:
                             yield from member.read(content)
         except Exception as error:  # zipfile meets damage with errors of every kind
             raise DamagedArchiveError(error) from error
+
+
+def _contents_of(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """A WACZ has its WARCs under archive/, and beside them only indexes of those."""
+    headers = archive.infolist()
+    warcs = [header for header in headers if _WACZ_MEMBER.fullmatch(header.filename)]
+    return warcs if warcs and "datapackage.json" in archive.namelist() else headers
 
 
 def _is_tar(head: bytes) -> bool:

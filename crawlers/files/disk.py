@@ -8,11 +8,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from kpcorpus.config.columns import Columns
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.files.containers import File, is_hidden
-from kpcorpus.crawlers.files.streams import Broken, Found, Unusable
+from kpcorpus.crawlers.files.exports import (
+    LimitReachedError,
+    keep_export,
+    keep_former_records,
+    require_room,
+)
+from kpcorpus.crawlers.files.streams import Broken, Export, Found, Unusable
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
@@ -35,8 +42,8 @@ class SavedFile:
     def locator(self) -> str:
         return File.at(self.name, self.modified).locator
 
-    def read(self) -> Iterator[Found]:
-        file = File.at(self.name, self.modified)
+    def read(self, columns: Columns) -> Iterator[Found]:
+        file = File.at(self.name, self.modified, columns=columns)
         if self.is_source:
             file = replace(file, prefix="")
         if self.error:
@@ -58,46 +65,60 @@ def read_files(source: FilesSource, context: CrawlContext) -> None:
     saved = list(_saved_files(root, context.corpus))
     if not saved:
         raise KpcorpusError(f"{root} holds no files.")
-    fingerprint = _fingerprint(root, saved)
+    fingerprint = _fingerprint(root, saved, source.columns)
     if fingerprint == context.recorder.bookmark(_READ_IN_FULL) and not context.full:
         log.info("%s: skipped, since no file's size or time has changed", source.name)
         return
     context.recorder.set_bookmark(_READ_IN_FULL, None)
-    if not _record(saved, context):
+    try:
+        _record(saved, source.columns, context)
+    except LimitReachedError:
         context.stopped_at_limit()
         return
-    context.recorder.delete_unlisted(context.recorder.crawl)
-    if not context.recorder.outcomes["failed"]:
+    is_settled = context.losses.drop_unlisted(context.recorder.crawl)
+    if is_settled and not context.recorder.outcomes["failed"]:
         context.recorder.set_bookmark(_READ_IN_FULL, fingerprint)
 
 
-def _fingerprint(root: Path, saved: list[SavedFile]) -> str:
-    digest = hashlib.sha256(bytes(root))
+def _fingerprint(root: Path, saved: list[SavedFile], columns: Columns) -> str:
+    digest = hashlib.sha256(bytes(root) + ascii(columns.named).encode())
     for file in saved:
         digest.update(ascii((file.name, file.stamp)).encode())
     return digest.hexdigest()
 
 
-def _record(saved: list[SavedFile], context: CrawlContext) -> bool:
-    """Record what the files hold, and tell whether that was done within the limit."""
+def _record(saved: list[SavedFile], columns: Columns, context: CrawlContext) -> None:
     recorder = context.recorder
-    for origin, found in _current_contents(saved, context):
-        if recorder.outcomes["new"] + recorder.outcomes["changed"] == context.limit:
-            return False
+    stamps = {file.locator: ascii((file.stamp, columns.named)) for file in saved}
+    for origin, found in _current_contents(saved, columns, context):
+        require_room(context)
         match found:
-            case Capture():
-                recorder.keep(found, version=origin if found.url else None)
-            case Unusable():
-                recorder.refuse(found.locator, found.reason, found.error)
+            case Export():
+                keep_export(found, columns, context, stamps.get(found.locator))
             case Broken():
                 recorder.fail(found.locator, found.error)
                 # What it may hide is not deleted: its files, and the URLs from its WARCs.
                 recorder.still_listed_under(found.prefix)
                 recorder.still_listed_from(origin)
-    return True
+            case Capture() if found.url:
+                recorder.keep(found, version=origin)
+            case _ if keep_former_records(recorder, found.locator, _why_no_export(found)):
+                pass
+            case Capture():
+                recorder.keep(found)
+            case Unusable():
+                recorder.refuse(found.locator, found.reason, found.error)
 
 
-def _current_contents(saved: list[SavedFile], context: CrawlContext) -> Iterator[tuple[str, Found]]:
+def _why_no_export(found: Capture | Unusable) -> str:
+    if isinstance(found, Unusable):
+        return found.error
+    return "it no longer holds records" if found.body.strip() else "it is empty"
+
+
+def _current_contents(
+    saved: list[SavedFile], columns: Columns, context: CrawlContext
+) -> Iterator[tuple[str, Found]]:
     """Of a URL's captures in WARCs, the latest one counts, and a page goes before an error.
 
     One that would replace a stored capture waits for a second reading, since the stored one may
@@ -105,7 +126,7 @@ def _current_contents(saved: list[SavedFile], context: CrawlContext) -> Iterator
     """
     best: dict[str, tuple[bool, datetime]] = {}
     waiting: dict[str, int] = {}  # by locator, its index among the contents
-    for index, (origin, found) in enumerate(_contents(saved, context)):
+    for index, (origin, found) in enumerate(_contents(saved, columns, context)):
         if isinstance(found, Capture) and found.url:
             rank = found.status == 200, found.captured_at
             if rank < best.get(found.locator, rank):
@@ -117,17 +138,19 @@ def _current_contents(saved: list[SavedFile], context: CrawlContext) -> Iterator
             waiting.pop(found.locator, None)
         if not (isinstance(found, Unusable) and found.locator in best):
             yield origin, found
-    for index, (origin, found) in enumerate(_contents(saved, context) if waiting else ()):
+    for index, (origin, found) in enumerate(_contents(saved, columns, context) if waiting else ()):
         if waiting.get(found.locator) == index:
             yield origin, found
 
 
-def _contents(saved: list[SavedFile], context: CrawlContext) -> Iterator[tuple[str, Found]]:
+def _contents(
+    saved: list[SavedFile], columns: Columns, context: CrawlContext
+) -> Iterator[tuple[str, Found]]:
     """Everything found, with the file on disk that holds it."""
     done = 0
     for files_read, file in enumerate(saved):
         origin = file.locator
-        for found in file.read():
+        for found in file.read(columns):
             yield origin, found
             done += 1
             context.advance(

@@ -4,12 +4,16 @@ import bz2
 import gzip
 import lzma
 import sys
+import tarfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from io import BufferedReader, RawIOBase
 from typing import IO, Any, cast
+from zipfile import BadZipFile
 
+from kpcorpus.exports.citations import Citations
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 
@@ -48,11 +52,23 @@ class Broken:
     prefix: str  # of their locators
 
 
-Found = Capture | Unusable | Broken
+@dataclass(frozen=True)
+class Export:
+    """A file of records, which are read as they are asked for, and before any later file."""
+
+    locator: str
+    modified: datetime
+    citations: Citations
+
+
+Found = Capture | Export | Unusable | Broken
 
 
 class DamagedArchiveError(Exception):
     """The rest of a tar or WARC cannot be read."""
+
+
+READ_ERRORS = (DamagedArchiveError, tarfile.TarError, BadZipFile, *DECOMPRESSION_ERRORS)
 
 
 def decompressor(head: bytes) -> Callable[[IO[bytes]], IO[bytes]] | None:
@@ -69,9 +85,20 @@ def rejoined(head: bytes, rest: IO[bytes]) -> IO[bytes]:
     return cast("IO[bytes]", _Rejoined(head, rest))
 
 
-def buffered(head: bytes, rest: IO[bytes]) -> IO[bytes]:
+def buffered(head: bytes, rest: IO[bytes]) -> BufferedReader:
     """The same with full reads, which decompressors need."""
     return BufferedReader(_Rejoined(head, rest), _CHUNK_BYTES)
+
+
+def peek(head: bytes, rest: IO[bytes], size: int) -> tuple[bytes, BufferedReader]:
+    """A longer head, and the whole stream. Damage is met only by reading as far as that."""
+    raw = _Rejoined(b"", rest)
+    try:
+        while len(head) < size and (chunk := raw.read(size)):
+            head += chunk
+    except READ_ERRORS as error:
+        return head, BufferedReader(_Rejoined(head, rest, error), _CHUNK_BYTES)
+    return head, buffered(head, rest)
 
 
 def read_up_to(stream: IO[bytes], size: int) -> bytes:
@@ -84,14 +111,16 @@ def read_up_to(stream: IO[bytes], size: int) -> bytes:
 
 
 class _Rejoined(RawIOBase):
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head = head
+    def __init__(self, head: bytes, rest: IO[bytes], damage: Exception | None = None) -> None:
+        self._head, self._damage = head, damage
         self._read = getattr(rest, "read1", rest.read)  # which gives all there is before damage
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        if self._damage and not self._head:
+            raise self._damage
         try:
             data = self._head or self._read(len(buffer))
         except EOFError as error:  # which warcio would take for the end of its records

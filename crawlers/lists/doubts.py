@@ -15,7 +15,6 @@ from kpcorpus.crawlers.lists.listings import Page
 from kpcorpus.crawlers.outages import Outages
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
-from kpcorpus.store.ledger import Entry
 from kpcorpus.store.recorder import Recorder
 
 log = get_logger(__name__)

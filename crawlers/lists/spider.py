@@ -93,7 +93,10 @@ class ListSpider(Spider[SourceT]):
             await doubt_stored_walls(self.recorder)
         self._schedule = Schedule.of(self.source, self.context, pages_change=self.pages_change)
         self._outages = Outages(
-            self.context, self._ask_again, has_content=self._had_content, may_stop=len(self._hosts) == 1
+            self.context,
+            self._ask_again,
+            has_content=self._had_content,
+            may_stop=len(self._hosts) == 1,
         )
         self._doubts = Doubts(self.context, self._outages)
         await self._outages.look_for_recovery()

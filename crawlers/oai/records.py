@@ -9,15 +9,15 @@ from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import host_of
 from kpcorpus.crawlers.http.tasks import for_each
-from kpcorpus.crawlers.outages import Outages
-from kpcorpus.store.ledger import Entry
 from kpcorpus.crawlers.oai.bookmark import Bookmark
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
 from kpcorpus.crawlers.oai.landing_pages import LandingPage
+from kpcorpus.crawlers.outages import Outages
 from kpcorpus.logs import get_logger
 from kpcorpus.oai.digests import digest_of
 from kpcorpus.oai.replies import Item, read_reply
 from kpcorpus.records import Capture, Reason
+from kpcorpus.store.ledger import Entry
 
 log = get_logger(__name__)
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from kpcorpus.archived_pages import WAYBACK_MACHINE, start_of
+from kpcorpus.config.columns import NO_COLUMNS, Columns
 from kpcorpus.config.habits import HabitSettings
 from kpcorpus.config.validation import Table
 from kpcorpus.errors import KpcorpusError
@@ -22,6 +23,7 @@ SOURCE_KINDS: Registry[type["Source"]] = Registry(
         "oai": "kpcorpus.config.sources:OaiSource",
         "wayback": "kpcorpus.config.sources:WaybackSource",
         "files": "kpcorpus.config.sources:FilesSource",
+        "pubmed": "kpcorpus.config.pubmed:PubmedSource",
     },
 )
 
@@ -172,6 +174,7 @@ class FilesSource(Source):
     crawler = "kpcorpus.crawlers.files.disk:read_files"
 
     path: str
+    columns: Columns = NO_COLUMNS
 
     @property
     def origin(self) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from kpcorpus.corpus import SETTINGS_FILE
-from kpcorpus.dataset.data_files import PlacedRows, data_format, read_rows
+from kpcorpus.dataset.data_files import SPREADSHEETS, PlacedRows, data_format, read_rows
 from kpcorpus.dataset.examples import (
     Data,
     Example,
@@ -142,7 +142,10 @@ def _among(
 ) -> Location:
     """Files that say their split in their name and their config in their folder's."""
     configs: dict[str, dict[str, list[str]]] = {}
-    for file_config, split, name in _data_files(set(names)):
+    found = list(_data_files(set(names)))
+    # Beside other formats, a spreadsheet is a copy for people, or holds results.
+    others = [file for file in found if data_format(PurePosixPath(file[2])) not in SPREADSHEETS]
+    for file_config, split, name in others or found:
         configs.setdefault(file_config, {}).setdefault(split, []).append(name)
     if not configs:
         raise UsageError(

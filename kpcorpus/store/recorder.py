@@ -21,6 +21,7 @@ from kpcorpus.store.segments import UNSTAMPED, DamagedSegmentError, Segment, Seg
 log = get_logger(__name__)
 
 COMMIT_SECONDS = 1.0
+_UNDER_PREFIX = "locator BETWEEN :prefix AND :prefix || char(0x10FFFF)"
 
 Outcome = Literal["new", "changed", "unchanged", "deleted", "failed", "refused"]
 
@@ -159,6 +160,13 @@ class Recorder:
         first = self.select(TO_RETRY, limit=1)
         return (self.appender.ledger.count(self.source, TO_RETRY), first[0]) if first else (0, None)
 
+    def has_unlisted_under(self, prefix: str) -> bool:
+        """Whether a captured locator begins so that this crawl has not listed."""
+        query = f"""SELECT 1 FROM entries WHERE source = :source AND {_UNDER_PREFIX}
+                    AND {CAPTURED} AND last_crawl < :crawl LIMIT 1"""
+        values = {"source": self.source, "prefix": prefix, "crawl": self.crawl}
+        return self.appender.ledger.database.execute(query, values).fetchone() is not None
+
     def would_replace(self, capture: Capture) -> bool:
         """Whether an earlier crawl captured its locator, which now has other content."""
         known = self.entry(capture.locator)
@@ -240,8 +248,7 @@ class Recorder:
     def still_listed_under(self, prefix: str) -> None:
         """The source may still have the locators that begin so, but could not show them."""
         self._write(
-            """UPDATE entries SET last_crawl = :crawl WHERE source = :source
-               AND locator BETWEEN :prefix AND :prefix || char(0x10FFFF)""",
+            f"UPDATE entries SET last_crawl = :crawl WHERE source = :source AND {_UNDER_PREFIX}",
             prefix=prefix,
         )
 
@@ -304,6 +311,10 @@ class Recorder:
 
     def delete(self, locator: str) -> None:
         self._delete("locator = :locator", locator=locator)
+
+    def delete_unlisted_under(self, prefix: str) -> None:
+        """Delete the locators that begin so, except those which this crawl has listed."""
+        self._delete(f"last_crawl < :crawl AND {_UNDER_PREFIX}", prefix=prefix)
 
     def delete_unlisted(self, since_crawl: int) -> None:
         """Delete what a complete listing, begun in `since_crawl`, did not mention."""

@@ -31,6 +31,7 @@ Format = Literal["parquet", "xlsx", "xls", "json lines", "json array", "delimite
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 _SNIFFED_BYTES = 4096
 _OFFICE_FILE = re.compile(rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)", re.DOTALL)
+_JSON_LINE = re.compile(r"\s*\{\s*[\"'}]")
 _JSON_ARRAY = re.compile(r"\s*(?:\[\s*[{\]]|\{[ \t]*[\r\n])")
 
 
@@ -45,7 +46,7 @@ def table_format(head: bytes) -> Format:
     text = decode(head[:_SNIFFED_BYTES], "replace")
     if _JSON_ARRAY.match(text):
         return "json array"
-    return "json lines" if text.lstrip().startswith("{") else "delimited"
+    return "json lines" if _JSON_LINE.match(text) else "delimited"
 
 
 def table_rows(file: BufferedReader, format: Format, known: Collection[str], limit: int) -> Rows:

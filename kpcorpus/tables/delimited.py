@@ -18,6 +18,8 @@ from kpcorpus.tables.rows import (
     count_known,
     fault,
     header_among,
+    realigned,
+    width,
 )
 
 _SEPARATORS = ",\t;|"
@@ -46,16 +48,16 @@ def _find_header(lines: list[str], known: Collection[str]) -> tuple[int, str]:
         return places[names.index(max(names))]
     readings = {mark: _rows_by_line(lines, mark) for mark in _SEPARATORS}
     mark = max(readings, key=lambda mark: _usual_width(readings[mark]))
-    _, width = _usual_width(readings[mark])
+    _, usual = _usual_width(readings[mark])
     # Some programs end each row with a separator, and not the header.
-    return header_among([cells * (0 <= width - len(cells) <= 1) for cells in readings[mark]]), mark
+    return header_among([cells * (0 <= usual - len(cells) <= 1) for cells in readings[mark]]), mark
 
 
-def is_table(lines: list[str], known: Collection[str]) -> bool:
-    """Whether these first lines have a header that is known, or short names above like rows."""
+def is_table(lines: list[str], known: Collection[str], *, named: bool) -> bool:
+    """Whether these first lines have a known header, or unless `named`, names above like rows."""
     index, separator = _find_header(lines, known)
     header, *rows = _rows_by_line(lines[index:], separator)
-    are_names = len(header) > 1 and all(len(cell.split()) <= 4 for cell in header)
+    are_names = not named and len(header) > 1 and all(len(cell.split()) <= 4 for cell in header)
     alike = sum(len(cells) == len(header) for cells in rows)
     return count_known(header, known) > 1 or (are_names and 2 * alike > sum(map(bool, rows)))
 
@@ -78,7 +80,7 @@ def _rows_by_line(lines: list[str], separator: str) -> list[list[str]]:
 def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
     """How many rows have the commonest number of cells above one, and that number."""
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 1))
+    return max(((count, cells) for cells, count in widths.items()), default=(0, 1))
 
 
 class _Body:
@@ -89,7 +91,7 @@ class _Body:
         self._is_spaced = f"{separator} " in header
         self._header = _cells(header, separator)
         self._names = column_names(self._header)
-        self._least = max((n for n, name in enumerate(self._header, 1) if name.strip()), default=1)
+        self._least = width(self._header)
         self._put_back: deque[Line] = deque()
         self._taken: list[Line] = []
 
@@ -115,9 +117,10 @@ class _Body:
     def _next_cells(self) -> list[str] | csv.Error | None:
         self._taken.clear()
         try:
-            return next(self._reader(self._take()), None)
+            cells = next(self._reader(self._take()), None)
         except csv.Error as error:
             return error
+        return cells and realigned(cells, self._header)
 
     def _problem(self, cells: list[str] | csv.Error) -> str | None:
         if isinstance(cells, csv.Error):

@@ -70,11 +70,27 @@ def column_names(header: list[str]) -> list[str]:
     return names
 
 
+def width(cells: list[str]) -> int:
+    """Without the empty cells at the end."""
+    return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
+
+
+def realigned(cells: list[str], header: list[str]) -> list[str]:
+    """Scopus gives a row a cell for each funding text, and the header too few. Its id is last."""
+    filled, named = width(cells), width(header)
+    if filled <= named or not cells[filled - 1].startswith("2-s2.0-"):
+        return cells
+    funding = [n for n, name in enumerate(header, 1) if plain_name(name).startswith("funding text")]
+    return cells[: funding[-1]] + cells[funding[-1] + filled - named :] if funding else cells
+
+
 def numbered_lines(file: BufferedReader, limit: int) -> Iterator[Line]:
     """Bad bytes are let through, and a line is cut just past `limit`, for `fault` to name."""
     text = text_stream(file, "surrogateescape")
     try:
         for number, line in enumerate(iter(lambda: text.readline(limit + 1), ""), start=1):
+            if number == 1 and "\0" in line[:4]:
+                raise TableError("may be UTF-16 with no byte order mark. Save the file as UTF-8")
             yield number, line.removeprefix("\ufeff")  # files that were joined keep their marks
             while len(line) > limit and not line.endswith("\n"):
                 line = text.readline(limit + 1)

@@ -15,6 +15,7 @@ from kpcorpus.tables.rows import (
     column_names,
     count_known,
     header_among,
+    realigned,
 )
 
 _Sheet = Iterator[tuple[int, list[str]]]  # its rows that are not empty, with their numbers
@@ -43,7 +44,9 @@ def _rows(sheet: Any, known: Collection[str], of_sheet: str) -> Rows:
     names = column_names(head[index])
     for number, cells in islice(_filled_rows(sheet), index + 1, None):
         if cells != head[index]:
-            padded = zip(names, chain(cells, [""] * len(names)), strict=False)
+            padded = zip(
+                names, chain(realigned(cells, head[index]), [""] * len(names)), strict=False
+            )
             yield Row(f"row {number}{of_sheet}", dict(padded), is_text=True)
 
 

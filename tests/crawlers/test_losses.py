@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from harness.items import item_page, save
+from harness.items import item_page
 from harness.server import Reply, serve
 from harness.stores import captures, entries, make_corpus, numbered
 from kpcorpus.crawlers import crawl

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.fields import (
-    doi_in,
     first_date,
     landing_page,
     own_handle,
@@ -22,6 +21,7 @@ from kpcorpus.builders.parsers.oai.elements import (
 )
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.records import Record, Subject, Text
+from kpcorpus.text.dois import doi_in
 from kpcorpus.text.licenses import license_id
 
 _SCHEME_ATTRIBUTES = ("subjectScheme", "schemeURI", "valueURI", "classificationCode")

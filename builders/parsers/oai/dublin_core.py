@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.fields import (
-    doi_in,
     first_date,
     landing_page,
     own_handle,
@@ -25,6 +24,7 @@ from kpcorpus.builders.parsers.oai.elements import (
 )
 from kpcorpus.oai.strict_xml import Element, local_name
 from kpcorpus.records import Record, Subject, Text
+from kpcorpus.text.dois import doi_in
 
 # DCMI terms that refine one of the fifteen elements.
 _REFINES = {

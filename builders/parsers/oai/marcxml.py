@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.fields import (
-    doi_in,
     first_date,
     landing_page,
     own_handle,
@@ -16,6 +15,7 @@ from kpcorpus.builders.parsers.fields import (
 from kpcorpus.builders.parsers.oai.elements import metadata_format, text_of
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.records import Record, Subject, Text
+from kpcorpus.text.dois import doi_in
 
 _KEYWORDS, _SUMMARY, _DISSERTATION_NOTE = "653", "520", "502"
 _HEADINGS = ("600", "610", "611", "630", "648", "650", "651")

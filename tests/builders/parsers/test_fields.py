@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpcorpus.builders.parsers.fields import doi_in, handle_in, iso_date
+from kpcorpus.builders.parsers.fields import handle_in, iso_date
+from kpcorpus.text.dois import doi_in
 
 
 @pytest.mark.parametrize(

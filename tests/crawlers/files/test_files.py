@@ -248,6 +248,12 @@ def test_a_mutated_archive_never_raises(archive, start, noise):
         assert found.body is not None if isinstance(found, Capture) else found.error
 
 
+def test_of_a_wacz_only_the_warcs_are_read(tmp_path):
+    indexes = {"datapackage.json": b"{}", "pages/pages.jsonl": b'{"id": 1}\n{"id": 2}\n'}
+    crawl(saved(tmp_path, {"saved/x.wacz": zip_of({"archive/data.warc": WARC} | indexes)}))
+    assert entries(tmp_path).keys() == {URL + "a", URL + "b"}
+
+
 def test_a_broken_warc_protects_only_its_own_urls_from_deletion(tmp_path):
     crawl(saved(tmp_path, {"saved/x.warc": WARC, "saved/y.warc": response("c", b"c")}))
     (tmp_path / "saved/y.warc").unlink()

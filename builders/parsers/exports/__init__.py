@@ -1,0 +1,87 @@
+"""Records from the exports of bibliographic databases, and from tables of any origin."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from io import BufferedReader, BytesIO
+
+from kpcorpus.builders.parsers.exports.jats import jats_record
+from kpcorpus.builders.parsers.exports.pubmed import medline_fields
+from kpcorpus.builders.parsers.exports.roles import record_of
+from kpcorpus.builders.parsers.registry import Parsed, Parser
+from kpcorpus.config.columns import NO_COLUMNS, Columns
+from kpcorpus.config.sources import FilesSource, Source
+from kpcorpus.exports import SNIFFED_BYTES, batches, reader_for
+from kpcorpus.exports.citations import Citation
+from kpcorpus.exports.identity import DELETION, key_of
+from kpcorpus.exports.layouts import Fields
+from kpcorpus.exports.pubmed_files import file_number
+from kpcorpus.exports.xml_articles import parse_article
+from kpcorpus.records import Capture, Drop, Reason, Record, Revision
+from kpcorpus.tables import BadRow, TableError
+
+
+def parse_batch(capture: Capture, source: Source | None) -> Iterator[tuple[str, Parsed]]:
+    for member in batches.members(capture.body):
+        yield member.locator, _parsed(member.citation, capture, source)
+
+
+def parse_file(capture: Capture, source: Source | None) -> Iterator[tuple[str, Parsed]]:
+    """An export that is one capture: in a WARC, given to `inspect`, or stored by release 0.1.0."""
+    read = reader_for(capture.body[:SNIFFED_BYTES], _columns(source))
+    assert read is not None
+    try:
+        for found in read(BufferedReader(BytesIO(capture.body))):
+            locator = f"{capture.locator}/{found.place}"
+            if isinstance(found, BadRow):
+                yield locator, Drop(Reason.UNREADABLE, str(found))
+            else:
+                yield locator, _parsed(found, capture, source)
+    except (TableError, UnicodeError) as error:
+        yield capture.locator, Drop(Reason.UNREADABLE, f"it {error}")
+
+
+def _is_export(capture: Capture, source: Source | None) -> bool:
+    """Of a site, only pages are wanted, and the tables that it serves are no records."""
+    is_saved = capture.url is None and (source is None or isinstance(source, FilesSource))
+    return is_saved and reader_for(capture.body[:SNIFFED_BYTES], _columns(source)) is not None
+
+
+EXPORT = Parser(Capture, _is_export, parse_file)
+
+
+def _parsed(citation: Citation, capture: Capture, source: Source | None) -> Parsed:
+    try:
+        found = _read(citation, source)
+    except Exception as error:
+        return error
+    if found.revision is None:
+        return found
+    order = f"{found.revision.order} {_age(capture)} {citation.place.split()[1]:0>12}"
+    return replace(found, revision=Revision(found.revision.of, order))
+
+
+def _read(citation: Citation, source: Source | None) -> Record | Drop:
+    separator = source.separator if source else None
+    if not citation.xml:
+        return record_of(Fields(citation.syntax, citation.fields, _columns(source)), separator)
+    key = key_of(citation, NO_COLUMNS)
+    if key.startswith(DELETION):
+        pmid = key.removeprefix(DELETION)
+        return Drop(Reason.DELETED, "PubMed has deleted it", pmid, Revision(f"pubmed {pmid}", ""))
+    article = parse_article(citation.xml)
+    if isinstance(article, Drop):
+        return Drop(article.reason, f"the record on {citation.place} is {article.detail}", key)
+    if citation.syntax == "jats":
+        return jats_record(article, key)
+    return record_of(Fields(citation.syntax, medline_fields(article), NO_COLUMNS), separator)
+
+
+def _age(capture: Capture) -> str:
+    """PubMed numbers its files, and they may be copied in any order. Others go by their time."""
+    if number := file_number(capture.locator):
+        return f"0 {number}"
+    return f"1 {capture.captured_at:%Y%m%d%H%M%S} {capture.locator}"
+
+
+def _columns(source: Source | None) -> Columns:
+    return source.columns if isinstance(source, FilesSource) else NO_COLUMNS

@@ -1,0 +1,210 @@
+"""A record from fields that have their roles: the authors' keywords apart from all other terms."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+from itertools import zip_longest
+
+from kpcorpus.builders.parsers.exports.latex import from_latex
+from kpcorpus.builders.parsers.exports.sections import without_labels
+from kpcorpus.builders.parsers.fields import first_date, rights_statement
+from kpcorpus.exports.identity import doi_of, identify
+from kpcorpus.exports.layouts import Fields, listed, strings
+from kpcorpus.records import Drop, Reason, Record, Revision, Subject, Text
+from kpcorpus.tables import plain_name
+from kpcorpus.text.dois import doi_address
+
+ADVICE = "its export "  # opens the detail of a drop that another export or a setting would avoid
+
+_NO_ABSTRACT = re.compile(r"\W*(?:no abstract|abstract (?:not |un)?available|n/?a\W*$)", re.I)
+_RETRACTED_TITLE = re.compile(r"\[?(?:RETRACTED(?: ARTICLE)?|Retracted(?: [Aa]rticle)?|WITHDRAWN):")
+_TRANSLATED_TITLE = re.compile(r"\[([^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]\.?")
+_BRACKETS = r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]"
+_SEPARATORS = {
+    ";": re.compile(rf"{_BRACKETS}|&#?\w{{2,8}};|(;)"),
+    ",": re.compile(rf"{_BRACKETS}|\d['′]?(?:,\d+['′]?)+(?=-)|\d,\d|\b[A-Z],[A-Z]['′]?-|(,)"),
+}
+_MAX_HEADERS_SHOWN = 60
+
+
+def record_of(fields: Fields, separator: str | None) -> Record | Drop:
+    layout = fields.layout
+    key, record = identify(fields)
+    if advice := _advice(fields):
+        return replace(advice, identifier=key)
+    titles, abstracts = _titles(fields), _abstracts(fields)
+    # Each export may leave out fields, and PubMed's later word counts even if it says less.
+    is_whole = layout.database == "pubmed" or (abstracts and fields.name_of("keyphrases"))
+    languages = len(abstracts) if layout.database is None else ""
+    revision = Revision(record, str(languages))
+    if fields.fit(layout.retracted) or any(_RETRACTED_TITLE.match(text.value) for text in titles):
+        return Drop(Reason.RETRACTED, "the paper is retracted", key, revision)
+    doi = doi_of(fields)
+    return Record(
+        titles=titles,
+        descriptions=abstracts,
+        subjects=tuple(_keywords(fields, separator)),
+        languages=tuple(fields.values("language")),
+        identifier=key,
+        url=_address(fields, key, doi),
+        date=_date(fields),
+        authors=_authors(fields),
+        categories=_index_terms(fields),
+        headline=fields.text("headline") or None,
+        rights=rights_statement(_plain(fields, fields.values("rights"))),
+        doi=doi,
+        type="; ".join(fields.values("type")) or None,
+        license=fields.text("license") or None,
+        publisher=" ".join(_plain(fields, fields.values("publisher")[:1])) or None,
+        database=layout.database,
+        revision=revision if is_whole else None,
+    )
+
+
+def _advice(fields: Fields) -> Drop | None:
+    """Why no record of this file can give a row, and what to do about it."""
+    if fields.layout.no_keywords and "keyphrases" not in fields.chosen:
+        return Drop(Reason.NO_KEYPHRASES, ADVICE + fields.layout.no_keywords)
+    needed = dict.fromkeys(("abstract", "keyphrases", *fields.chosen))
+    missing = [role for role in needed if fields.name_of(role) is None]
+    if fields.syntax != "table" or not missing:
+        return None
+    headers = ", ".join(fields.headers[:_MAX_HEADERS_SHOWN])[:2000]
+    roles = dict.fromkeys(("title", "abstract", "keyphrases", *missing))
+    line = ", ".join(f"{role} = {_likely_header(fields, role)}" for role in roles)
+    return Drop(
+        Reason.NO_TEXT if "abstract" in missing else Reason.NO_KEYPHRASES,
+        f"{ADVICE}has no column that is known to hold the {' or the '.join(missing)}. Its headers "
+        f"are: {headers}. Export it again with abstracts and authors' keywords, or if it has them, "
+        f"name their columns under its [[source]] in corpus.toml: columns = {{ {line} }}",
+    )
+
+
+def _likely_header(fields: Fields, role: str) -> str:
+    written = {plain_name(header): header for header in fields.headers}
+    sought = fields.name_of(role) or fields.chosen.get(role, [role])[0]
+    nearest = get_close_matches(sought, written, n=1, cutoff=0.8)
+    return json.dumps(written[nearest[0]] if nearest else "…", ensure_ascii=False)
+
+
+def _titles(fields: Fields) -> tuple[Text, ...]:
+    if _has_row_per_language(fields):
+        return tuple(map(Text, fields.cell("title"), fields.cell("language")))
+    title = " ".join(_plain(fields, fields.values("title")))
+    if translated := _TRANSLATED_TITLE.fullmatch(title):
+        title = translated[1]
+    titles = [title, *(fields.tagged("tt") if fields.layout.database == "pubmed" else ())]
+    return tuple(Text(title) for title in titles if title)
+
+
+def _abstracts(fields: Fields) -> tuple[Text, ...]:
+    if _has_row_per_language(fields):
+        pairs = list(zip(fields.cell("abstract"), fields.cell("language"), strict=True))
+    else:
+        pairs = [(" ".join(_plain(fields, fields.values("abstract"))), None)]
+    if fields.layout.database == "pubmed":
+        others = zip(fields.tagged("oab"), fields.tagged("oabl"), strict=False)
+        pairs += [(text.removeprefix("Publisher: "), tag) for text, tag in others if tag != "eng"]
+    if fields.syntax == "medline":
+        pairs = [(without_labels(text), tag) for text, tag in pairs]
+    return tuple(
+        Text(text, tag, "abstract")
+        for text, tag in pairs
+        if text and not (len(text) < 60 and _NO_ABSTRACT.match(text))
+    )
+
+
+def _has_row_per_language(fields: Fields) -> bool:
+    if fields.syntax != "table" or not fields.layout.is_known_by_id:
+        return False
+    cells = [fields.cell(role) for role in ("title", "abstract", "language")]
+    return all(isinstance(cell, list) and len(cell) == len(cells[0]) for cell in cells)
+
+
+def _keywords(fields: Fields, separator: str | None) -> Iterator[Subject]:
+    cell = fields.cell("keyphrases")
+    if fields.layout.database == "pubmed":  # a star marks a major topic
+        yield from (Subject(value.lstrip("*"), role="keyword") for value in strings(cell))
+    elif fields.syntax == "table" and (items := listed(cell)) is not None:
+        tags = fields.tagged("keyphrase languages")[: len(items)]
+        yield from _with_variants(zip_longest(map(strings, items), tags))
+    elif fields.name_of("keyphrases") == "keyword" and fields.name_of("headline"):  # KPTimes
+        groups = "".join(strings(cell)).split(";")
+        yield from _with_variants((strings(group.split(",")), None) for group in groups)
+    else:
+        yield from _unpacked(fields, list(strings(cell)), separator)
+
+
+def _with_variants(keywords: Iterable[tuple[Iterable[str], str | None]]) -> Iterator[Subject]:
+    for forms, language in keywords:
+        if found := tuple(forms):
+            yield Subject(found[0], language, "keyword", found[1:])
+
+
+def _unpacked(fields: Fields, values: list[str], separator: str | None) -> Iterator[Subject]:
+    """A list whose separator is in doubt is left whole, for the source's habits to decide."""
+    if fields.syntax == "wos":
+        values = [" ".join(values)]
+    for value in _plain(fields, values):
+        mark = ";" if ";" in value else fields.layout.separator
+        if separator is None and (mark or len(values) > 1):
+            items = _split(value, mark) if mark else [value]
+            yield from (Subject(item, role="keyword") for item in items)
+        else:
+            yield Subject(value)
+
+
+def _index_terms(fields: Fields) -> tuple[str, ...]:
+    terms: list[str] = []
+    for values in fields.each("categories"):
+        if fields.layout.database == "pubmed":  # Neoplasms/*therapy
+            terms += (value.partition("/")[0].lstrip("*") for value in values)
+        elif fields.syntax == "table" and len(values) > 1:
+            terms += values
+        elif items := listed(text := " ".join(_plain(fields, values))):
+            terms += strings(items)
+        else:
+            terms += _split(text, fields.layout.category_separator)
+    return tuple(dict.fromkeys(terms))
+
+
+def _authors(fields: Fields) -> tuple[str, ...]:
+    values = _plain(fields, fields.values("authors"))
+    if fields.syntax == "bibtex":
+        return tuple(strings(re.split(r"\s+and\s+", " ".join(values))))
+    if len(values) != 1 or fields.syntax != "table":
+        return tuple(values)
+    if items := listed(values[0]):
+        return tuple(strings(items))
+    if ";" not in values[0] and "., " in values[0]:  # Smith J., Li W.
+        return tuple(re.split(r"(?<=\.), ", values[0]))
+    return tuple(_split(values[0], ";"))
+
+
+def _date(fields: Fields) -> str | None:
+    """MEDLINE has the year first, even before a month's name: 2021 Jun 7."""
+    dates = fields.all_values("date")
+    return first_date(
+        re.sub(r"^(\d{4}) ([A-Za-z]{3}) ?(\d\d?\b)?.*", r"\3 \2 \1", date) for date in dates
+    )
+
+
+def _address(fields: Fields, key: str, doi: str | None) -> str | None:
+    if fields.layout.database == "pubmed" and key.startswith("pmid:"):
+        return f"https://pubmed.ncbi.nlm.nih.gov/{key.removeprefix('pmid:')}/"
+    own = next((url for url in fields.values("url") if re.fullmatch(r"https?://\S+", url)), None)
+    if doi and not (own and fields.layout.is_known_by_id):
+        return doi_address(doi)
+    return own
+
+
+def _plain(fields: Fields, values: list[str]) -> list[str]:
+    return list(map(from_latex, values)) if fields.syntax == "bibtex" else values
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """Not within brackets, an entity, or the name of a molecule: 1,2-diol."""
+    cut = _SEPARATORS[separator].sub(lambda found: "\0" if found[1] else found[0], text)
+    return list(strings(cut.split("\0")))

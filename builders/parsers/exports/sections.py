@@ -1,0 +1,36 @@
+"""Structured abstracts as prose: their sections one after another, without the labels."""
+
+import re
+from collections.abc import Iterable
+
+# What a journal appends to the abstract, and which says nothing of the paper's subject.
+_ASIDE = re.compile(
+    r"regist|funding|financial|level of evidence|evidence level|supplementary|abbreviations"
+    r"|video|availability|^contact|clinicaltrials|prospero|competing|disclosure|^copyright",
+    re.IGNORECASE,
+)
+_KEYWORDS = re.compile(r"key ?words", re.IGNORECASE)
+_LABEL = re.compile(r"(?:^|(?<=[.?!)\]%] ))([A-ZÀ-Þ][A-ZÀ-Þ ,/&()'?-]{2,80}|[A-Z]{3}): ")
+_MIN_LABEL_LETTERS = 6  # a shorter one may be an abbreviation: "AUC: 0.91"
+_SHORT_LABELS = {"AIM", "AIMS", "GOAL", "GOALS", "CASE", "CASES", "DATA", "SCOPE", "BUT", "ZIEL"}
+
+
+def as_prose(sections: Iterable[tuple[str, str]]) -> str:
+    """From each section's label and text. The first is never an aside."""
+    kept = []
+    for label, text in sections:
+        if _KEYWORDS.fullmatch(label):
+            kept.append(f"Keywords: {text}")  # which the cleaning knows
+        elif text and not (kept and _ASIDE.search(label)):
+            kept.append(text + "." * bool(label and (text[-1].isalnum() or text[-1] in ")%")))
+    return " ".join(kept)
+
+
+def without_labels(abstract: str) -> str:
+    """MEDLINE text has the labels in the abstract, in capitals: "METHODS: We…"."""
+    sections, label, start = [], "", 0
+    for found in _LABEL.finditer(abstract):
+        if len(found[1]) >= _MIN_LABEL_LETTERS or found[1] in _SHORT_LABELS:
+            sections.append((label, abstract[start : found.start()].strip()))
+            label, start = found[1], found.end()
+    return as_prose([*sections, (label, abstract[start:].strip())])

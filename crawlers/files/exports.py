@@ -1,0 +1,169 @@
+"""Keeping an export's records one by one, as the members of its file."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from kpcorpus.config.columns import Columns
+from kpcorpus.crawlers.context import CrawlContext
+from kpcorpus.crawlers.files.streams import READ_ERRORS, Export
+from kpcorpus.exports import batches
+from kpcorpus.exports.citations import UNREADABLE, Citation, Citations
+from kpcorpus.exports.identity import key_of
+from kpcorpus.exports.xml_articles import parse_article
+from kpcorpus.logs import get_logger
+from kpcorpus.records import Capture, Drop, Reason
+from kpcorpus.store.ledger import Entry
+from kpcorpus.store.recorder import Recorder
+from kpcorpus.tables import BadRow, TableError
+
+log = get_logger(__name__)
+
+_BATCH_RECORDS, _BATCH_BYTES = 250, 2 * 2**20
+_KEY_CHARACTERS = 200  # in a locator
+
+
+class LimitReachedError(Exception):
+    """As many records are new or changed as the crawl was allowed, and there are more."""
+
+
+def require_room(context: CrawlContext, pending: int = 0) -> None:
+    outcomes = context.recorder.outcomes
+    if outcomes["new"] + outcomes["changed"] + pending == context.limit:
+        raise LimitReachedError
+
+
+def keep_export(export: Export, columns: Columns, context: CrawlContext, stamp: str | None) -> None:
+    """Record what an export holds, unless it was all read when it had this very `stamp`."""
+    recorder, members = context.recorder, f"{export.locator}/"
+    bookmark, failed = f"export {export.locator}", recorder.outcomes["failed"]
+    is_known = stamp and stamp == recorder.bookmark(bookmark) and not context.full
+    if is_known and recorder.has_unlisted_under(members):
+        recorder.still_listed_under(members)
+        return
+    if stamp:
+        recorder.set_bookmark(bookmark, None)
+    for records in ExportedFile(export, columns, context).keep_batches():
+        context.advance(records, None)
+    if stamp and recorder.outcomes["failed"] == failed and not recorder.has_unlisted_under(members):
+        recorder.set_bookmark(bookmark, stamp)
+
+
+@dataclass
+class ExportedFile:
+    export: Export
+    columns: Columns
+    context: CrawlContext
+    records: int = 0
+    damage: str | None = None
+    bad: dict[str, BadRow] = field(default_factory=dict)  # by locator
+    digests: dict[str, str] = field(default_factory=dict)  # of the batch, by locator
+    lines: list[bytes] = field(default_factory=list)  # of those in it that are new or changed
+    size: int = 0
+    repeats: Counter[tuple[str, str]] = field(default_factory=Counter)  # by key and digest
+
+    @property
+    def recorder(self) -> Recorder:
+        return self.context.recorder
+
+    def keep_batches(self) -> Iterator[int]:
+        """Record the whole file, yielding after each batch how many records have been read."""
+        try:
+            for found in self._until_damage():
+                self._add(found)
+                if len(self.digests) >= _BATCH_RECORDS or self.size >= _BATCH_BYTES:
+                    self._flush()
+                    yield self.records
+        except LimitReachedError:
+            self._flush()
+            raise
+        self._flush()
+        self._settle(self.damage)
+
+    def _until_damage(self) -> Citations:
+        try:
+            yield from self.export.citations
+        except TableError as error:
+            self.damage = f"it {error}"
+        except (UnicodeError, *READ_ERRORS) as error:
+            self.damage = f"damaged or cut short: {error}"
+
+    def _add(self, found: Citation | BadRow) -> None:
+        if isinstance(found, BadRow):
+            self._add_bad(found)
+            return
+        digest = batches.digest_of(found)
+        locator, known = self._place(key_of(found, self.columns)[:_KEY_CHARACTERS], digest)
+        if not known or known.digest != digest:
+            if known and known.captured and (broken := _broken_xml(found)):
+                self._add_bad(broken)
+                return
+            require_room(self.context, pending=len(self.lines))
+            self.lines.append(batches.line_of(batches.Member(locator, digest, found)))
+            self.size += len(self.lines[-1])
+        self.digests[locator] = digest
+        self.records += 1
+
+    def _flush(self) -> None:
+        body = batches.batch_of(self.lines)
+        batch = Capture(self.export.locator, body, self.export.modified, harvested=True)
+        self.recorder.keep_records(batch, self.digests)
+        self.digests, self.lines, self.size = {}, [], 0
+
+    def _settle(self, damage: str | None) -> None:
+        """A record has left its file only if all of that was read, and nothing in it broke anew."""
+        name, recorder = self.export.locator, self.recorder
+        log.info("%s: %d records, and %d that cannot be read", name, self.records, len(self.bad))
+        newly_bad = (
+            bad for locator, bad in self.bad.items() if not _is_live(recorder.entry(locator))
+        )
+        doubt = damage or str(next(newly_bad, "")) or (not self.records and "it holds no records")
+        if doubt and keep_former_records(recorder, name, doubt):
+            return
+        for locator, bad in self.bad.items():
+            reason = Reason.TOO_LARGE if bad.too_large else Reason.UNREADABLE
+            recorder.refuse(locator, reason, f"{name}, {bad}")
+        if damage and self.records:
+            recorder.fail(name, damage)
+        elif damage:
+            recorder.refuse(f"{name}/{UNREADABLE}file", Reason.UNREADABLE, f"{name}: {damage}")
+        elif not self.records and not self.bad:
+            recorder.refuse(name, Reason.NO_TEXT, "it holds no records")
+
+    def _place(self, key: str, digest: str) -> tuple[str, Entry | None]:
+        """A locator that is not yet taken in this crawl, since a file may hold a key twice."""
+        first = locator = f"{self.export.locator}/{key}"
+        while True:
+            known = self.recorder.entry(locator)
+            is_seen = known and known.last_crawl == self.recorder.crawl
+            if locator not in self.digests and not is_seen:
+                return locator, known
+            self.repeats[key, digest] += 1
+            locator = f"{first} ({digest[:8]}, {self.repeats[key, digest]})"
+
+    def _add_bad(self, bad: BadRow) -> None:
+        digest = hashlib.sha256(bad.text.encode(errors="replace")).hexdigest()[:16]
+        self.repeats["", digest] += 1
+        locator = f"{self.export.locator}/{UNREADABLE}{digest}-{self.repeats['', digest]}"
+        self.bad[locator] = replace(bad, text="")
+
+
+def keep_former_records(recorder: Recorder, file: str, cause: str) -> bool:
+    """Whether a file that cannot be read in full had records that it now does not show."""
+    if not recorder.has_unlisted_under(f"{file}/"):
+        return False
+    recorder.still_listed_under(f"{file}/")
+    recorder.fail(file, f"{cause}; its earlier records are kept")
+    return True
+
+
+def _broken_xml(citation: Citation) -> BadRow | None:
+    article = parse_article(citation.xml) if citation.xml else None
+    if not isinstance(article, Drop):
+        return None
+    return BadRow(citation.place, f"begins a record that is {article.detail}", citation.xml)
+
+
+def _is_live(entry: Entry | None) -> bool:
+    return entry is not None and not entry.deleted

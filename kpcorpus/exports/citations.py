@@ -1,0 +1,22 @@
+"""A citation: one record of an export, cut out of its file and not yet interpreted."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from kpcorpus.tables import BadRow
+
+UNREADABLE = "unreadable:"  # opens the key of a record that cannot be cut out or read
+
+Syntax = Literal["table", "ris", "wos", "medline", "bibtex", "pubmed xml", "jats"]
+
+
+class Citation(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    syntax: Syntax
+    place: str  # "line 12"
+    fields: dict[str, Any] = {}  # by the names in the file; a tag's values are a list
+    xml: str = ""  # in place of `fields`
+
+
+Citations = Iterator[Citation | BadRow]

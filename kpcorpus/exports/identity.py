@@ -1,0 +1,60 @@
+"""What a record is known by: its DOI or its database's id, else its content, never its position."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from kpcorpus.config.columns import Columns
+from kpcorpus.exports.citations import Citation
+from kpcorpus.exports.layouts import Fields
+from kpcorpus.text.dois import doi_in
+
+DELETION = "deleted:"  # opens the key of PubMed's word that a record is deleted
+_PMID = re.compile(r"<PMID\b[^<>]*>\s*(\d+)")
+_JATS_DOI = re.compile(r"""<article-id\b[^<>]*\bpub-id-type=["']doi["'][^<>]*>([^<]+)""")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+class Identity(NamedTuple):
+    key: str  # names the document
+    record: str  # its database, a space, and what all revisions of it have in common
+
+
+def identify(fields: Fields) -> Identity:
+    layout = fields.layout
+    found = re.search(layout.id_form, "".join(fields.values("id")[:1]))
+    own = found and layout.id_prefix + found[1]
+    doi = doi_of(fields)
+    title, abstract = fields.text("title"), fields.text("abstract")
+    if own and layout.database:
+        key = f"doi:{doi}" if doi and not layout.is_known_by_id else own
+        return Identity(key, f"{layout.database} {own}")
+    series = layout.database or "-"
+    if own and (layout.is_known_by_id or "id" in fields.chosen):
+        return Identity(own, f"{series} {own}")
+    if doi:
+        return Identity(f"doi:{doi}", f"{series} doi:{doi}")
+    if own:  # each of two tables may have a record 17
+        return Identity(own, f"{series} {own} {_digest(title or abstract)}")
+    content = title + abstract or fields.all_text()
+    return Identity(f"text:{_digest(title or content)}", f"{series} text:{_digest(content)}")
+
+
+def key_of(citation: Citation, columns: Columns) -> str:
+    """The same for a crawl, which does not parse XML."""
+    if not citation.xml:
+        return identify(Fields(citation.syntax, citation.fields, columns)).key
+    if citation.syntax == "pubmed xml" and (pmid := _PMID.search(citation.xml)):
+        return f"{DELETION * citation.xml.startswith('<Delete')}pmid:{pmid[1]}"
+    doi = doi_in(_JATS_DOI.findall(citation.xml)[:1])
+    return f"doi:{doi}" if doi else f"text:{_digest(citation.xml)}"
+
+
+def doi_of(fields: Fields) -> str | None:
+    values = [*fields.all_values("doi"), *fields.values("url")]
+    return doi_in(value.replace("\\_", "_").strip("{}") for value in values)
+
+
+def _digest(text: str) -> str:
+    letters = _NOT_A_LETTER.sub("", text.casefold())
+    return hashlib.sha256(letters.encode()).hexdigest()[:16]

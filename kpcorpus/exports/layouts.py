@@ -1,0 +1,144 @@
+"""Layouts: which database a record is from, and which of its fields has which role."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from kpcorpus.config.columns import Columns
+from kpcorpus.exports.citations import Syntax
+from kpcorpus.tables import plain_name
+from kpcorpus.tables.cells import as_list
+
+Marks = list[dict[str, str]]
+
+
+class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """layouts.toml explains the rest."""
+
+    database: str | None = None
+    marks: Marks = []
+    fields: dict[str, list[str]] = {}
+    id_form: str = "(.+)"  # finds the database's own id in its field
+    id_prefix: str = ""
+    is_known_by_id: bool = False  # rather than by its DOI
+    separator: str | None = None  # of keywords, in a record that has no `;` among them
+    category_separator: str = ";"
+    retracted: Marks = []
+    no_keywords: str | None = None
+
+
+class Fields:
+    """A record's values, by the roles that its layout and the setting `columns` give them."""
+
+    def __init__(self, syntax: Syntax, fields: Mapping[str, Any], columns: Columns) -> None:
+        self.syntax = syntax
+        self.headers = tuple(fields)
+        self._cells = dict(zip(_plain_names(self.headers), fields.values(), strict=True))
+        self.layout = next(
+            layout for layout in _layouts()[syntax] if not layout.marks or self.fit(layout.marks)
+        )
+        # In a folder of several exports, `columns` is about those that need it.
+        is_unknown = syntax == "table" and not self.layout.marks
+        self.chosen = {
+            role: [plain_name(name)]
+            for role, name in columns.named.items()
+            if is_unknown or plain_name(name) in self._cells
+        }
+
+    def name_of(self, role: str) -> str | None:
+        """The field that has a role, even if it is empty."""
+        return next((name for name in self._names(role) if name in self._cells), None)
+
+    def cell(self, role: str) -> Any:
+        """As it is in the file: a string or a list, or what else JSON and Parquet have."""
+        return self._cells.get(self.name_of(role) or "")
+
+    def values(self, role: str) -> list[str]:
+        """Those of the role's first field that has any."""
+        return next(self.each(role), [])
+
+    def each(self, role: str) -> Iterator[list[str]]:
+        """The values of each of the role's fields that has any."""
+        return filter(None, map(self.tagged, self._names(role)))
+
+    def all_values(self, role: str) -> list[str]:
+        return [value for values in self.each(role) for value in values]
+
+    def all_text(self) -> str:
+        return " ".join(strings(list(self._cells.values())))
+
+    def text(self, role: str) -> str:
+        return " ".join(self.values(role))
+
+    def tagged(self, name: str) -> list[str]:
+        """The values of a field, by its plain name."""
+        return list(strings(self._cells[name])) if name in self._cells else []
+
+    def fit(self, marks: Marks) -> bool:
+        return any(
+            mark.keys() <= self._cells.keys()
+            and all(not pattern or self._has(name, pattern) for name, pattern in mark.items())
+            for mark in marks
+        )
+
+    def _has(self, name: str, pattern: str) -> bool:
+        return any(re.search(pattern, value) for value in self.tagged(name))
+
+    def _names(self, role: str) -> list[str]:
+        return self.chosen.get(role) or self.layout.fields.get(role, [])
+
+
+def strings(cell: Any) -> Iterator[str]:
+    match cell:
+        case str():
+            if text := cell.strip():
+                yield text
+        case list():
+            for item in cell:
+                yield from strings(item)
+        case dict():
+            yield from strings(cell.get("name"))
+        case float() if cell.is_integer():
+            yield str(int(cell))
+        case _ if cell is not None and cell == cell:  # pandas leaves NaN in an empty cell
+            yield str(cell)
+
+
+def listed(cell: Any) -> list[Any] | None:
+    """The items of a table's cell that is a list, or has one written out."""
+    return cell if isinstance(cell, list) else as_list(cell) if isinstance(cell, str) else None
+
+
+@cache
+def known_headers() -> frozenset[str]:
+    layouts = _layouts()["table"]
+    roles = (names for layout in layouts for names in layout.fields.values())
+    return frozenset(name for names in roles for name in names)
+
+
+@lru_cache(maxsize=256)
+def _plain_names(headers: tuple[str, ...]) -> list[str]:
+    return list(map(plain_name, headers))
+
+
+@cache
+def _layouts() -> dict[str, list[Layout]]:
+    data = tomllib.loads(files(__package__).joinpath("layouts.toml").read_text("utf-8"))
+    by_syntax: dict[str, list[Layout]] = {}
+    for table in data["layout"]:
+        like = table.pop("like", None)
+        for syntax in table.pop("syntaxes"):
+            if like:
+                layout = replace(by_syntax[like][0], marks=table["marks"])
+            else:
+                roles = dict(data["defaults"].get(syntax, {}))
+                own = {"separator": roles.pop("separator", None)} | table
+                layout = msgspec.convert(own | {"fields": roles | own.get("fields", {})}, Layout)
+            by_syntax.setdefault(syntax, []).append(layout)
+    return by_syntax
