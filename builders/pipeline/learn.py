@@ -151,30 +151,30 @@ def _apply_rulings(work: Workspace) -> None:
 
 
 def habit_stats(
-    work: Workspace, source: str, credentials: Credentials
-) -> dict[str, list[HabitStats]]:
-    """The source's findings by habit, the most frequent first."""
-    found = defaultdict(list)
-    for habit, text, records, publisher in work.query(
-        f"""SELECT habit, text, records, nullif(publisher, '') FROM habits
-            WHERE source = $source AND habit NOT NULL
+    work: Workspace, credentials: Credentials
+) -> defaultdict[str, dict[str, list[HabitStats]]]:
+    """Each source's findings by habit, the most frequent first."""
+    found: defaultdict[str, dict[str, list[HabitStats]]] = defaultdict(dict)
+    for source, habit, text, records, publisher in work.query(
+        f"""SELECT source, habit, text, records, nullif(publisher, '') FROM habits
+            WHERE habit NOT NULL
             QUALIFY {_LISTED} >= row_number() OVER (
-                PARTITION BY habit ORDER BY records DESC, publisher, text
-            ) ORDER BY records DESC, publisher, text""",
-        source=source,
+                PARTITION BY source, habit ORDER BY records DESC, publisher, text
+            ) ORDER BY list_position($habits, habit), records DESC, publisher, text""",
+        habits=[habit.value for habit in Habit],
     ):
         value = credentials.removed_from(text)
-        found[habit].append(HabitStats(value=value, records=records, publisher=publisher))
-    return {habit.value: found[habit] for habit in Habit if habit in found}
+        finding = HabitStats(value=value, records=records, publisher=publisher)
+        found[source].setdefault(habit, []).append(finding)
+    return found
 
 
-def released_habits(work: Workspace, source: str) -> ReleasedHabits:
-    released: ReleasedHabits = {}
-    for publisher, habit, traits in work.query(
-        """SELECT publisher, habit, list(trait ORDER BY trait) FROM habits WHERE source = $source
-           GROUP BY ALL ORDER BY publisher, habit""",
-        source=source,
+def released_habits(work: Workspace) -> defaultdict[str, ReleasedHabits]:
+    released: defaultdict[str, ReleasedHabits] = defaultdict(dict)
+    for source, publisher, habit, traits in work.query(
+        """SELECT source, publisher, habit, list(trait ORDER BY trait) FROM habits
+           GROUP BY ALL ORDER BY publisher, habit"""
     ):
         fingerprints = tuple(f"{trait:016x}" for trait in traits)
-        released.setdefault(publisher, {})[habit or REFUSED] = fingerprints
+        released[source].setdefault(publisher, {})[habit or REFUSED] = fingerprints
     return released

@@ -93,6 +93,9 @@ def spell_site_labels(work: Workspace, mapped: Mapped) -> dict[str, list[str]]:
 def unmatched_entries(work: Workspace) -> Iterator[str]:
     """A warning for each value in a source's settings that no record of it has."""
     current = "mapped JOIN records USING (segment, position, ordinal) WHERE source = $source"
+    query = """SELECT source, 'habits.' || habit, typed
+               FROM rulings ANTI JOIN habits USING (source, trait) ORDER BY ALL"""
+    rulings = list(work.query(query))
     for source in () if work.release else work.corpus.settings.sources:
         unmatched = []
         if source.ignore_keyphrases:
@@ -107,11 +110,7 @@ def unmatched_entries(work: Workspace) -> Iterator[str]:
             query = f"SELECT DISTINCT unnest(ignored_by) FROM {current}"
             used = {pattern for (pattern,) in work.query(query, source=source.name)}
             unmatched += [("ignore_patterns", p) for p in source.ignore_patterns if p not in used]
-        unmatched += work.query(
-            """SELECT 'habits.' || habit, typed FROM rulings ANTI JOIN habits USING (source, trait)
-               WHERE source = $source ORDER BY ALL""",
-            source=source.name,
-        )
+        unmatched += [(setting, typed) for name, setting, typed in rulings if name == source.name]
         for setting, entry in unmatched:
             is_pattern = setting == "ignore_keyphrases" and "*" in entry
             yield (

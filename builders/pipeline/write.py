@@ -80,6 +80,7 @@ def _write_release(
 
 def _release(work: Workspace, splits: tuple[str, ...], stats: Stats) -> Release:
     settings, labels = work.corpus.settings, labels_by_source(work)
+    habits = released_habits(work)
     leaked = work.query(
         f"""SELECT document, list(language ORDER BY place)
             FROM documents JOIN candidate_rows USING (id)
@@ -102,7 +103,7 @@ def _release(work: Workspace, splits: tuple[str, ...], stats: Stats) -> Release:
                 ignore_patterns=source.ignore_patterns,
                 min_keyphrases=source.min_keyphrases,
                 max_keyphrases=source.max_keyphrases,
-                habits=released_habits(work, source.name),
+                habits=habits[source.name],
                 site_labels=tuple(f"{label:016x}" for label in sorted(labels[source.name])),
                 **source.for_release(),
             )
@@ -176,6 +177,7 @@ def _sources(
     databases = _by_source(
         work, "database", "documents JOIN mapped USING (segment, position, ordinal)"
     )
+    habits = habit_stats(work, credentials)
     sources = {}
     for source in work.corpus.settings.sources:
         own = tally.sources[source.name]
@@ -191,7 +193,7 @@ def _sources(
             opt_outs=_largest_first(own.opt_outs),
             opted_out=own.opted_out,
             databases=databases[source.name],
-            habits=habit_stats(work, source.name, credentials),
+            habits=habits[source.name],
         )
     return sources
 
