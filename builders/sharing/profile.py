@@ -35,7 +35,7 @@ class Subject:
     splits: tuple[str, ...]  # a file has none
     stats: Stats | None
     about: DatasetSettings
-    dropped: Path | None
+    corpus: Corpus | None
 
     @classmethod
     def of(cls, data: str | Path, config: str | None, split: str | None) -> Self:
@@ -54,7 +54,7 @@ class Subject:
             splits=(split,) if split and location.splits else location.splits,
             stats=Dataset.open(path).stats if built else None,
             about=about,
-            dropped=corpus.dropped if corpus else None,
+            corpus=corpus,
         )
 
 

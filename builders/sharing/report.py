@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 
 import regex
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from kpcorpus import __version__
 from kpcorpus.builders.sharing import charts
 from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.builders.sharing.occurrences import occurrences, prmu_classes
-from kpcorpus.builders.sharing.profile import Item, Profile, Sample, Subject
+from kpcorpus.builders.sharing.profile import Item, Profile, Sample, Subject, profile_of
+from kpcorpus.builders.sharing.source_views import source_views
+from kpcorpus.config.habits import MEANINGS
+from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import read_drops
 from kpcorpus.errors import UsageError
@@ -62,8 +65,6 @@ def report(
     current one. It covers every split of one config, or `split` alone. `language` is for rows
     that state none.
     """
-    from kpcorpus.builders.sharing.profile import Subject, profile_of
-
     subject = Subject.of(data, config, split)
     path = Path(out or subject.folder)
     if path.is_dir() or not path.suffix:
@@ -82,11 +83,12 @@ def lay_out(subject: Subject, profile: Profile) -> Page:
     environment = _environment()
     row, drop = (environment.get_template(f"{name}.html.j2").render for name in ("row", "drop"))
     rows = _fitting(profile.sample, row, _ROW_BYTES)
-    drops = _fitting(sample_drops(subject.dropped), drop, _DROP_BYTES)
+    drops = _fitting(sample_drops(subject.corpus), drop, _DROP_BYTES)
     script = _asset("report.js")
     html = environment.get_template("report.html.j2").render(
         subject=subject,
         stats=subject.stats,
+        sources=subject.stats and source_views(subject.stats, subject.corpus),
         profile=profile,
         rows=rows,
         drops=drops,
@@ -117,7 +119,12 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"charts": charts, "glossary": glossary(), "zip": zip}
+    environment.globals |= {
+        "charts": charts,
+        "glossary": glossary(),
+        "habit_meanings": MEANINGS,
+        "zip": zip,
+    }
     environment.tests["web_address"] = is_web_address
     environment.filters |= {
         "n": "{:,}".format,
@@ -126,6 +133,7 @@ def _environment() -> Environment:
         "pieces": pieces,
         "direction": direction,
         "prmu": prmu_classes,
+        "with_code": with_code,
     }
     return environment
 
@@ -134,9 +142,9 @@ def _asset(name: str) -> Markup:
     return Markup(files(__package__).joinpath("templates", name).read_text("utf-8"))
 
 
-def sample_drops(dropped: Path | None) -> Sample[dict[str, Any]]:
+def sample_drops(corpus: Corpus | None) -> Sample[dict[str, Any]]:
     sample: Sample[dict[str, Any]] = Sample(SAMPLED_DROPS, DROPS_PER_REASON)
-    for number, drop in enumerate(read_drops(dropped) if dropped else ()):
+    for number, drop in enumerate(read_drops(corpus.dropped) if corpus else ()):
         # `document` alone repeats among duplicates.
         sample.offer(drop, f"{number} {drop['document']}", drop["reason"])
     return sample
@@ -150,6 +158,11 @@ def pieces(text: str, example: Example) -> Iterator[tuple[str, bool]]:
         yield text[start:end], True
         place = end
     yield text[place:], False
+
+
+def with_code(message: str) -> Markup:
+    """A message of ours, with what it has in backticks set as code."""
+    return Markup(regex.sub(r"`(.*?)`", r"<code>\1</code>", str(escape(message))))
 
 
 def direction(text: str) -> str:

@@ -9,8 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness.data_files import write_lines
-from harness.small_corpus import HEBREW
+from harness.small_corpus import HEBREW, SITE_LABEL, item_page, thesis_page
+from harness.stores import make_corpus
 from kpcorpus.builders import report
+from kpcorpus.workflows import run
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;"
 NO_TRAFFIC = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -154,6 +156,7 @@ def test_the_page_explains_its_words(browser, corpus_report):
         assert "Hebrew (he)" in page.locator("#shape .bars").inner_text()
         drop = page.locator("#drops article[data-reason=no_text]").inner_text()
         assert "No abstract or article body." in drop
+        assert "A thesis with no abstract" in drop
 
 
 def test_on_a_phone_a_table_keeps_its_row_labels(browser, corpus_report):
@@ -236,3 +239,40 @@ def test_markup_stays_text(browser, tmp_path):
             assert page.locator(selector).first.inner_text().removesuffix("2") == MARKUP
         assert page.locator("h1").inner_text() == data.name
         assert page.locator("img, article b, article a").count() == 0
+
+
+def test_the_bad_sources_among_many_come_first_and_say_why(browser, tmp_path):
+    names = [*(f"good{number}" for number in range(12)), "bare", "lost"]
+    sources = [{"name": name, "kind": "files", "path": name} for name in names]
+    corpus = make_corpus(tmp_path / "corpus", *sources, dataset={"license": "cc-by-4.0"})
+    saved = {name: [thesis_page(100 + place)] for place, name in enumerate(names[:12])}
+    saved["good0"] = list(map(thesis_page, range(30)))
+    saved["good1"] = [thesis_page(50).replace("CC BY", "CC BY-ND 4.0")]
+    saved["bare"] = [item_page(number, "No abstract", [], ["silt"]) for number in range(25)]
+    for name, pages in saved.items():
+        (corpus / name).mkdir()
+        for number, page in enumerate(pages):
+            (corpus / name / f"{number}.html").write_text(page, "utf-8")
+    run(corpus, workers=1)
+
+    with opened(browser, report(corpus).path, width=340) as page:
+        shown = page.locator("#sources details:visible")
+        flags = [
+            (one.locator(".name").inner_text(), *one.locator("summary strong").all_inner_texts())
+            for one in shown.all()
+        ]
+        assert flags[:4] == [
+            ("bare", "low yield"),
+            ("lost", "failing", "empty"),
+            ("good1", "licence"),
+            ("good0",),
+        ]
+        assert len(flags) == 10
+        for one in shown.all()[:4]:
+            one.locator("summary").click()
+        bare, lost, restricted, good = shown.all_inner_texts()[:4]
+        assert "0 of 25" in bare
+        assert "no_text 25" in bare
+        assert "Never crawled in full" in lost
+        assert "cc-by-nd-4.0 1" in restricted
+        assert SITE_LABEL in good
