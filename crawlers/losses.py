@@ -45,7 +45,7 @@ class Losses:
         self._recorder = recorder
         self._allow_shrink = allow_shrink
         self._is_only_source = is_only_source
-        self._claims: dict[str, Callable[[], None]] = {}
+        self.claims: dict[str, Callable[[], None]] = {}
         self._settings = _own_settings(source)
         last_settings = recorder.bookmark(_SETTINGS)
         self.settings_changed = last_settings not in (None, self._settings)
@@ -61,19 +61,19 @@ class Losses:
         apply = apply or partial(self._recorder.delete, locator)
         known = self._recorder.entry(locator)
         if known and known.captured and not self._allow_shrink:
-            self._claims[locator] = apply
+            self.claims[locator] = apply
         else:
             apply()
 
     @property
     def are_held(self) -> bool:
         """Whether the claims so far are a mass that this crawl will not apply."""
-        return self._is_mass(len(self._claims)) and not self._hold.is_over
+        return self._is_mass(len(self.claims)) and not self._hold.is_over
 
     def settle(self) -> None:
         """Apply the claims, or hold them. A crawl that breaks off forgets them instead."""
-        if not self.problem and self._may_lose(len(self._claims), "are not found"):
-            for apply in self._claims.values():
+        if not self.problem and self._may_lose(len(self.claims), "are not found"):
+            for apply in self.claims.values():
                 apply()
 
     def drop_unlisted(self, since_crawl: int) -> bool:

@@ -43,6 +43,7 @@ class Outages:
         self._pending: dict[str, int] = {}  # since the last good reply; their failures before
         self._in_a_row = 0
         self._has_answered = False
+        self._is_shut_out: bool | None = None
         self._last_good: str | None = None
         self._given_up: Counter[tuple[str, str]] = Counter()
 
@@ -73,7 +74,14 @@ class Outages:
             self._blame(*self._pending.popitem())
 
     async def settle(self) -> None:
-        """Judge the failures with which the crawl has ended."""
+        """Judge the failures with which the crawl has ended, and what it has not found."""
+        losses = self._context.losses
+        is_unproven = losses.claims and not losses.are_held and not self._has_answered
+        if is_unproven and await self.source_works() is False:
+            raise UnavailableError(
+                "Nothing that worked before is found, so nothing is deleted. "
+                "If it is really gone, run once with --allow-shrink."
+            )
         earlier = set(self._pending.values()) - {0}  # a first failure is one, whoever's it is
         if not earlier:
             return
@@ -86,11 +94,19 @@ class Outages:
     async def source_works(self, *, by_content: bool = False) -> bool | None:
         """Whether a record that worked still does, or None if there is none to ask for."""
         works = await self._one_works(filter(self._has_content, self._worked_before()))
+        if works is None and self._has_lost_all_content():
+            return False
         if works is None and not by_content:
             return await self._one_works(
                 each for each in self._worked_before() if not each.failures
             )
         return works
+
+    async def is_shut_out(self) -> bool:
+        """Whether a refusal holds for what worked before too, and so is not the record's own."""
+        if self._is_shut_out is None and self._may_stop and not self._has_answered:
+            self._is_shut_out = await self.source_works() is False
+        return bool(self._is_shut_out)
 
     async def look_for_recovery(self) -> None:
         """Records given up together may have met an outage of a part of the source.
@@ -116,9 +132,15 @@ class Outages:
     def _worked_before(self) -> Iterator[Entry]:
         if self._last_good and (latest := self._recorder.entry(self._last_good)):
             yield latest
+        passed_over = {self._last_good, *self._context.losses.claims}
         for failures in ("failures = 0", f"failures AND NOT {GIVEN_UP}"):
             drawn = self._recorder.draw(f"{CAPTURED} AND {failures}", _CANDIDATES)
-            yield from (entry for entry in drawn if entry.locator != self._last_good)
+            yield from (each for each in drawn if each.locator not in passed_over)
+
+    def _has_lost_all_content(self) -> bool:
+        """Given that no witness is left. One record alone may well be gone."""
+        claimed = filter(None, map(self._recorder.entry, self._context.losses.claims))
+        return len(list(islice(filter(self._has_content, claimed), 2))) > 1
 
     async def _one_works(self, witnesses: Iterator[Entry]) -> bool | None:
         works = None

@@ -1,8 +1,8 @@
 """The source `pages`: numbered pages, a URL list or a sitemap, fetched from the live site."""
 
 from kpcorpus.config.sources import PagesSource
-from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
-from kpcorpus.crawlers.http.hosts import FOUND, GONE, host_of
+from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError, WallError
+from kpcorpus.crawlers.http.hosts import FOUND, GONE, host_of, is_transient
 from kpcorpus.crawlers.http.walls import require_no_wall
 from kpcorpus.crawlers.lists.listings import KeyedPages, Listing, NumberedPages, Page
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
@@ -36,9 +36,8 @@ class PagesSpider(ListSpider[PagesSource]):
             return None
         if reply.status in GONE and self.context.rebuilding:  # so that the next call asks again
             raise RefusedError(f"HTTP {reply.status}", Reason.ERROR_PAGE)
-        # Any other reply may pass, or be a wall against bots, so it never replaces a capture.
         if reply.status not in FOUND + GONE:
-            raise UnavailableError(f"HTTP {reply.status}")
+            raise (UnavailableError if is_transient(reply) else WallError)(f"HTTP {reply.status}")
         if reply.status in FOUND:
             require_no_wall(reply)
         return reply

@@ -8,6 +8,10 @@ class UnavailableError(KpcorpusError):
     """Another crawl may succeed. If a spider lets it pass, the crawl ends as incomplete."""
 
 
+class WallError(UnavailableError):
+    """The site answers, but keeps the page from us."""
+
+
 class NoConnectionError(UnavailableError):
     """The request was never sent, so the fault is the host's and not the page's."""
 

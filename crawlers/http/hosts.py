@@ -74,6 +74,7 @@ class Host:
     def __init__(self, name: str, source: WebSource, note: Callable[[str], None]) -> None:
         self.name = name
         self.pace = Pace(source.delay)
+        self.slower_paces: dict[str, Pace] = {}  # by path, for services with a limit of their own
         self.has_answered = False
         self.rest_seconds: float | None = None  # what its 429 is known to mean, if it does not say
         self.note = note

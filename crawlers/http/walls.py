@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from lxml import etree
 
 from kpcorpus.archived_pages import is_login_address, is_login_page, original_url
-from kpcorpus.crawlers.http.failures import UnavailableError
+from kpcorpus.crawlers.http.failures import WallError
 from kpcorpus.records import Capture
 
 _MARKERS = tomllib.loads(files(__package__).joinpath("walls.toml").read_text("utf-8"))["markers"]
@@ -59,9 +59,18 @@ class Outline:
         self.words = frozenset(re.findall(r"\w+", self.text.lower()))
 
     @property
-    def has_form(self) -> bool:
-        """Other than a search box."""
-        return self._forms > self._search_fields or ("button" in self.tags and not self._forms)
+    def forms(self) -> int:
+        """Other than search boxes. A button alone counts as one."""
+        return max(self._forms - self._search_fields, 0) if self._forms else "button" in self.tags
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it has none of what a site puts around its content."""
+        return len(self.links) < _FEW_LINKS and not self.is_labelled and "article" not in self.tags
+
+    @property
+    def is_slight(self) -> bool:
+        return len(self.text) <= _LITTLE_TEXT and self.data_characters <= _SOME_DATA
 
     @property
     def is_labelled(self) -> bool:
@@ -123,37 +132,46 @@ def wall_in(reply: Capture, *, by_shape: bool = True) -> str | None:
     page = Outline(reply)
     if wall := _outspoken_wall(reply, page):
         return wall
-    if not by_shape or page.is_labelled or "article" in page.tags or len(page.links) >= _FEW_LINKS:
+    if not by_shape or not page.is_bare:
         return None
-    if page.has_form or page.asks_password:
+    if page.forms or page.asks_password:
         return "a login page" if page.asks_password else "a consent page or a challenge"
-    has_content = len(page.text) > _LITTLE_TEXT or page.data_characters > _SOME_DATA
-    acts = page.tags & {"script", "iframe"} or "refresh" in page.metas
-    return "a challenge for browsers" if acts and not has_content else None
+    if page.is_slight and (page.tags & {"script", "iframe"} or "refresh" in page.metas):
+        return "a challenge for browsers"
+    return "a notice at another address" if page.is_slight and _path_led_away_from(reply) else None
+
+
+def may_be_a_wall(reply: Capture) -> bool:
+    """Also one that wants nothing done, such as "Access denied", and so may be an error page."""
+    if not is_html(reply) or describes_a_work(reply):
+        return False
+    page = Outline(reply)
+    return (page.is_bare and page.is_slight) or wall_in(reply) is not None
 
 
 def require_no_wall(reply: Capture, *, by_shape: bool = True) -> None:
     if wall := wall_in(reply, by_shape=by_shape):
-        raise UnavailableError(f"the reply is {wall}")
+        raise WallError(f"the reply is {wall}")
 
 
 def _outspoken_wall(reply: Capture, page: Outline) -> str | None:
-    address = original_url(reply.locator)
-    asked, answered = urlsplit(address), urlsplit(reply.url or address)
-    was_led_away = bool(asked.netloc) and asked.path.rstrip("/") != answered.path.rstrip("/")
-    leads_to_login = was_led_away and (page.asks_password or is_login_address(reply.url or ""))
-    if leads_to_login or is_login_page(reply.body):
+    path = _path_led_away_from(reply)
+    if is_login_page(reply.body):
         return "a login page"
-    ways_back = (unquote(value) for _, value in parse_qsl(answered.query))
-    if (
-        was_led_away
-        and len(asked.path) > 1
-        and any(unquote(asked.path) in way for way in ways_back)
-    ):
-        return "a login or consent page"
+    if path and (page.asks_password or is_login_address(reply.url or "")):
+        return "a login page"
     if len(page.links) < _FEW_LINKS and not page.is_labelled and has_marker(reply.body):
         return "a wall against bots"
+    arguments = parse_qsl(urlsplit(reply.url or "").query) if path else ()
+    if any(unquote(path) in unquote(way_back) for _, way_back in arguments):
+        return "a login or consent page"
     return None
+
+
+def _path_led_away_from(reply: Capture) -> str:
+    """The path that was asked for, if a redirect has left it."""
+    asked = urlsplit(original_url(reply.locator)).path.rstrip("/")
+    return asked if reply.url and asked != urlsplit(reply.url).path.rstrip("/") else ""
 
 
 def has_marker(body: bytes) -> bool:
@@ -172,7 +190,7 @@ def is_poorer(reply: Capture, stored: Capture) -> bool:
     if _has_any(stored, _SCHOLARLY):  # an item keeps a title, whatever else it loses
         return not new.metas & {"dc.title", "dcterms.title"} or new.asks_password
     is_shrunk = len(old.text) > _LITTLE_TEXT / 5 and len(new.text) < len(old.text) / 2
-    asks = new.has_form or new.asks_password or has_marker(reply.body)
+    asks = bool(new.forms or new.asks_password or has_marker(reply.body))
     if describes_a_work(reply):  # a wall may keep an article's tags, and its first lines
         return describes_a_work(stored) and is_shrunk and asks
     if describes_a_work(stored) or (old.is_labelled and not new.is_labelled):
@@ -184,6 +202,6 @@ def is_sites_notice(reply: Capture, stored: Capture) -> bool:
     """Whether a poorer reply is the site's own page, as "This item is withdrawn" would be."""
     new, old = Outline(reply), Outline(stored)
     is_in_place = reply.url == stored.url and len(new.links & old.links) >= _FEW_LINKS
-    asks = (new.asks_password and not old.asks_password) or (new.has_form and not old.has_form)
+    asks = (new.asks_password and not old.asks_password) or new.forms > old.forms
     is_marked = has_marker(reply.body) and not has_marker(stored.body)
     return is_in_place and not (asks or is_marked or describes_a_work(reply))

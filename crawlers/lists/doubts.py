@@ -10,7 +10,7 @@ from collections import defaultdict
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.http.hosts import GONE
-from kpcorpus.crawlers.http.walls import Outline, describes_a_work, is_html, wall_in
+from kpcorpus.crawlers.http.walls import Outline, describes_a_work, is_html, may_be_a_wall
 from kpcorpus.crawlers.lists.listings import Page
 from kpcorpus.crawlers.outages import Outages
 from kpcorpus.logs import get_logger
@@ -36,6 +36,7 @@ class Doubts:
 
     def __init__(self, context: CrawlContext, outages: Outages) -> None:
         self._recorder = context.recorder
+        self._losses = context.losses
         self._outages = outages
         self._pages: list[Page] = []
         self._has_seen_content = False
@@ -58,6 +59,9 @@ class Doubts:
 
     async def settle(self) -> None:
         """Raise `UnavailableError` if they prove to be an outage's, after making them due again."""
+        if self._losses.are_held:  # which is reported, and leaves no witness to trust
+            self._postpone()
+            return
         await self._ask_a_witness()
         is_one_page = self._are_all_alike and len(self._pages) >= _NOTICE_PAGES
         if is_one_page and not self._has_seen_content:
@@ -83,9 +87,12 @@ class Doubts:
         if works or not self._are_all_alike:
             self._pages.clear()
 
-    def _reject(self) -> None:
+    def _postpone(self) -> None:
         for page in self._pages:
             self._recorder.postpone(page.url, _NOTICE, page.key)
+
+    def _reject(self) -> None:
+        self._postpone()
         raise UnavailableError(f"{_NOTICE.capitalize()}. The next crawl asks again.")
 
 
@@ -98,7 +105,7 @@ async def doubt_stored_walls(recorder: Recorder) -> None:
         for stored in segment.captures() if segment.id in places else ():
             locator = places[segment.id].get(stored.position)
             is_page = locator and stored.capture.status not in GONE
-            if is_page and (wall := wall_in(stored.capture)):
-                log.info("%s: %s was stored as %s, and is due", recorder.source, locator, wall)
+            if is_page and may_be_a_wall(stored.capture):
+                log.info("%s: %s may be a wall, and is due", recorder.source, locator)
                 recorder.retry("locator = :locator", locator=locator)
             await asyncio.sleep(0)

@@ -13,6 +13,7 @@ from kpcorpus.crawlers.http.failures import (
     RefusedError,
     RobotsError,
     UnavailableError,
+    WallError,
 )
 from kpcorpus.crawlers.http.hosts import GONE, host_of
 from kpcorpus.crawlers.http.tasks import for_each
@@ -60,11 +61,9 @@ class ListSpider(Spider[SourceT]):
     def is_due(self, page: Page, known: Entry | None) -> bool:
         if self.recorder.is_withdrawn(page.url):
             return False
-        is_routine = (
-            known and known.captured and not known.failures and known.version == page.version
-        )
-        if is_routine and self.context.losses.are_held:  # a sweep would only find more of the same
-            return False
+        is_unchanged = known and known.captured and known.version == page.version
+        if known and is_unchanged and not known.failures and self.context.losses.are_held:
+            return False  # a sweep would only find more of the same
         return self._schedule.is_due(known, page.version)
 
     async def run(self) -> None:
@@ -129,7 +128,7 @@ class ListSpider(Spider[SourceT]):
         if self.listing.is_own or len(self.listing.pages) > _MAX_RECENT_PAGES:
             return
         for page in self.listing.pages:
-            if not self.recorder.entry(page.url):
+            if not self.recorder.entry(page.url) and self.is_due(page, None):
                 self.recorder.postpone(page.url, "the crawl stopped before it")
 
     async def _visit(self, page: Page) -> None:
@@ -151,12 +150,11 @@ class ListSpider(Spider[SourceT]):
             reply = await self.fetch_page(page, known)
             is_lost = reply is not None and await self._tells_of_loss(reply, known)
         except RefusedError as error:
+            if isinstance(error, RobotsError) and await self._outages.is_shut_out():
+                raise
             self._refuse(page, known, error)
         except UnavailableError as error:
-            if isinstance(error, HostDownError) and self._hosts == {error.host}:
-                raise
-            self._first_error = self._first_error or error
-            await self._outages.fail(page.url, error, page.key)
+            await self._fail(page, known, error)
         else:
             if reply and is_lost:
                 self._claim(page, reply)
@@ -174,7 +172,7 @@ class ListSpider(Spider[SourceT]):
             return False
         if known.failures >= MAX_FAILURES - 1 and is_sites_notice(reply, stored):
             return True
-        raise UnavailableError("the reply lacks the page's content, as a wall or a notice does")
+        raise WallError("the reply lacks the page's content, as a wall or a notice does")
 
     async def _keep(self, page: Page, reply: Capture | None, known: Entry | None) -> None:
         if reply is None:
@@ -198,6 +196,16 @@ class ListSpider(Spider[SourceT]):
             reply = replace(reply, body=b"", headers=())
         keep = partial(self.recorder.keep, reply, page.key, page.version)
         self.context.losses.claim(page.url, None if page.version == UNLISTED else keep)
+
+    async def _fail(self, page: Page, known: Entry | None, error: UnavailableError) -> None:
+        if isinstance(error, HostDownError) and self._hosts == {error.host}:
+            raise error
+        if isinstance(error, WallError) and page.version == UNLISTED and known and known.captured:
+            # Many a paper walls in its older articles, and nothing of them is missing.
+            self.recorder.confirm(page.url, page.key, page.version)
+            return
+        self._first_error = self._first_error or error
+        await self._outages.fail(page.url, error, page.key)
 
     def _refuse(self, page: Page, known: Entry | None, error: RefusedError) -> None:
         self._first_error = self._first_error or error

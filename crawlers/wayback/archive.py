@@ -18,6 +18,7 @@ PLAYBACK_SECONDS = 0.125
 CDX_SECONDS = 2.5
 REST_SECONDS = 60.0  # after a 429, which names no time. Ignoring it gets the address blocked.
 
+_CDX_PATH = "/cdx/search/cdx"
 ROWS_A_REQUEST = 10_000
 # The resume key is made from `urlkey`, so paging goes wrong without it.
 _FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode")
@@ -50,8 +51,8 @@ class Archive:
     def __init__(self, address: str, web: Fetcher) -> None:
         self.address = address.rstrip("/").removesuffix("/web")
         self._web = web
-        self._cdx_pace = Pace(CDX_SECONDS)
         self._host = web.host(address)
+        self._cdx_pace = self._host.slower_paces.setdefault(_CDX_PATH, Pace(CDX_SECONDS))
         self._host.rest_seconds = REST_SECONDS
         if urlsplit(address).hostname == "web.archive.org":
             self._host.pace.delay = max(self._host.pace.delay, PLAYBACK_SECONDS)
@@ -71,7 +72,7 @@ class Archive:
         return await self._ask(playback.address(self.address))
 
     async def search(self, query: Mapping[str, str]) -> Capture:
-        url = f"{self.address}/cdx/search/cdx?{urlencode(query, quote_via=quote)}"
+        url = f"{self.address}{_CDX_PATH}?{urlencode(query, quote_via=quote)}"
         async with self._cdx_pace.turn():
             return await self._ask(url)
 

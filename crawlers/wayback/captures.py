@@ -14,7 +14,7 @@ from kpcorpus.archived_pages import (
 )
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import http_date
-from kpcorpus.crawlers.http.walls import wall_in
+from kpcorpus.crawlers.http.walls import may_be_a_wall, wall_in
 from kpcorpus.crawlers.wayback.archive import (
     Archive,
     NoIndexError,
@@ -67,7 +67,7 @@ class CaptureSearch:
         return capture
 
     async def nearest(self, wanted: Playback) -> Capture:
-        """If no capture is whole, one page of several is returned, for the build to count."""
+        """If every capture is doubtful, the nearest is returned, for the build to count."""
         try:
             capture = await self._on_one_page(wanted)
         except BadCaptureError as error:
@@ -75,7 +75,7 @@ class CaptureSearch:
             if other := await self._another(wanted):
                 return other
             raise BadCaptureError(f"{error}, and no other capture is better") from None
-        return (_is_paged(capture) and await self._another(wanted)) or capture
+        return (_is_doubtful(capture) and await self._another(wanted)) or capture
 
     async def _on_one_page(self, wanted: Playback) -> Capture:
         capture = await play(self._archive, wanted)
@@ -89,7 +89,7 @@ class CaptureSearch:
         for candidate in await self._candidates(wanted):
             with suppress(RefusedError):
                 capture = await play(self._archive, candidate)
-                if not _is_paged(capture):
+                if not _is_doubtful(capture):
                     return capture
         return None
 
@@ -116,6 +116,10 @@ class CaptureSearch:
         self._refusals_in_a_row = 0
         captures = dict.fromkeys(row.playback for row in rows if row.may_be_a_page)
         return sorted(captures, key=lambda playback: playback.time)
+
+
+def _is_doubtful(capture: Capture) -> bool:
+    return _is_paged(capture) or may_be_a_wall(capture)
 
 
 def _is_paged(capture: Capture) -> bool:

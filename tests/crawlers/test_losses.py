@@ -8,6 +8,7 @@ import time_machine
 from harness.items import item_page
 from harness.server import Reply, serve
 from harness.stores import captures, entries, make_corpus, numbered
+from harness.walls import WALLS
 from kpcorpus.crawlers import crawl
 
 PAGES = 30
@@ -41,7 +42,7 @@ def remove(site, numbers):
 
 def test_a_page_that_leaves_a_sitemap_stays_until_the_site_says_404_or_410(site, tmp_path, clock):
     crawl(mapped(tmp_path, site, [1, 2, 3, 4]))
-    site.pages |= {"/1": None, "/2": Reply(status=403)}
+    site.pages |= {"/1": None, "/2": Reply("cut", cut_at=1), "/4": WALLS["login"]}
     [result] = crawl(mapped(tmp_path, site, [5, 6])).sources
     assert (result.new, result.deleted, result.failed) == (2, 1, 1)
     site.pages |= {"/2": item_page(2), "/3": Reply(status=410)}
@@ -53,6 +54,15 @@ def test_a_page_that_leaves_a_sitemap_stays_until_the_site_says_404_or_410(site,
     assert crawl(tmp_path).complete
     assert len(entries(tmp_path)) == 4
     assert live(tmp_path) == {2, 4, 5, 6}
+
+
+def test_a_404_is_no_word_while_the_site_finds_none_of_its_pages(site, tmp_path):
+    crawl(mapped(tmp_path, site, range(1, 11)))
+    removed = remove(site, range(1, 11))
+    assert "nothing is deleted" in crawl(mapped(tmp_path, site, range(3, 11))).sources[0].problem
+    site.pages |= removed | {"/1": None}
+    assert crawl(tmp_path).complete
+    assert live(tmp_path) == set(range(2, 11))
 
 
 @pytest.mark.parametrize("still_listed", [True, False])

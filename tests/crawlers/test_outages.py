@@ -6,6 +6,7 @@ from harness.items import item_page
 from harness.server import Reply, redirect, serve
 from harness.stores import bodies, entries, listed, make_corpus, numbered
 from harness.walls import MAINTENANCE, MENU, WALLS, WITHDRAWN
+from kpcorpus import KpcorpusError
 from kpcorpus.crawlers import crawl, outages
 from kpcorpus.crawlers.http import hosts
 
@@ -100,6 +101,17 @@ def test_pages_given_up_together_are_watched_with_one_request(site, tmp_path):
     assert len(site.paths) == 1
     site.pages = items(*range(1, 7))
     crawl(tmp_path)
+    assert_whole(tmp_path)
+
+
+def test_a_ban_on_the_whole_site_fails_the_source_for_as_long_as_it_lasts(site, tmp_path):
+    crawl(numbered(tmp_path, site, 2))
+    site.pages["/robots.txt"] = "User-agent: *\nDisallow: /"
+    for _ in range(2):
+        with pytest.raises(KpcorpusError, match="obey_robots"):
+            crawl(numbered(tmp_path, site, 6))
+    del site.pages["/robots.txt"]
+    assert crawl(tmp_path).complete
     assert_whole(tmp_path)
 
 

@@ -31,6 +31,7 @@ def test_a_wall_is_known_by_itself(name):
         (MENU + LOGIN_BOX, "https://site.example/anmeldung"),
         (MENU, "https://choix.example/?suite=https%3A%2F%2Fsite.example%2Fitems%2F7"),
         (MENU, "https://site.example/login"),
+        ('<a href="/ja">Godkend</a>', "https://site.example/samtykke"),
     ],
 )
 def test_one_with_the_sites_menus_is_known_by_where_it_leads(body, url):

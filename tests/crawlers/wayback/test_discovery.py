@@ -1,5 +1,6 @@
 import gzip
 import json
+from itertools import pairwise
 
 import pytest
 from waybackpy import WaybackMachineCDXServerAPI
@@ -77,12 +78,13 @@ def test_odd_rows_do_no_harm(tmp_path):
     assert bodies(tmp_path) == {story.url: story.body}
 
 
-def test_the_index_has_a_pace_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.setattr(archive_module, "CDX_SECONDS", 0.3)
+def test_the_index_has_a_pace_of_its_own_which_sources_share(tmp_path, monkeypatch):
+    monkeypatch.setattr(archive_module, "CDX_SECONDS", 0.1)
     with serve_wayback(*STORIES, rows_a_page=4) as archive:
-        crawl_source(tmp_path, archive, prefix=NEWS)
-    first, second = archive.searches
-    assert second.time - first.time >= 0.3
+        source = {"kind": "wayback", "archive": archive.url, "prefix": NEWS}
+        crawl(make_corpus(tmp_path, source, source | {"name": "second"}))
+    assert len(archive.searches) == 4
+    assert all(last.time - first.time >= 0.1 for first, last in pairwise(archive.searches))
 
 
 def test_a_403_from_the_index_is_final(tmp_path):

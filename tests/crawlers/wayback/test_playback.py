@@ -112,7 +112,7 @@ def test_a_jump_out_of_the_archive_is_not_followed(archive, crawl_urls, tmp_path
         {"status": 429},
         {"status": 503},
         {"body": LOGIN},
-        {"body": WALLS["challenge"]},
+        {"body": "<h1>Acceso denegado</h1>"},
         {"body": WALLS["unknown challenge"]},
         {"status": 302, "headers": {"Location": "/glogin?URI=ferry"}},
         {"status": 302, "headers": {"Location": "/"}},
