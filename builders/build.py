@@ -9,6 +9,7 @@ from kpcorpus.builders.pipeline.map import map_segments
 from kpcorpus.builders.pipeline.parse import parse_segments
 from kpcorpus.builders.pipeline.reduce import reduce_records
 from kpcorpus.builders.pipeline.shrinkage import limit_shrinking, remember_settings
+from kpcorpus.builders.pipeline.withdrawals import came_back
 from kpcorpus.builders.pipeline.workers import start_workers
 from kpcorpus.builders.pipeline.workspace import open_workspace, prune_cache
 from kpcorpus.builders.pipeline.write import write_dataset, write_dropped
@@ -53,7 +54,7 @@ def build(
         open_workspace(corpus, threads=workers) as work,
     ):
         parsed = parse_segments(work, pool)
-        learn_habits(work, parsed)
+        learn_habits(work)
         mapped = map_segments(work, parsed, pool)
         prune_cache(work, {segment.digest for segment in (*parsed.values(), *mapped.values())})
         credentials = reduce_records(work, mapped)
@@ -65,4 +66,5 @@ def build(
             changes = compare(work.database, corpus.dataset, draft, listed=_CHANGES_LISTED)
         write_dropped(work, credentials)
         remember_settings(corpus)
-        return BuildResult(corpus.dataset, stats, changes, safeguards.warnings(work, stats))
+        warnings = (*safeguards.warnings(work, stats), *came_back(work))
+        return BuildResult(corpus.dataset, stats, changes, warnings)

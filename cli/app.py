@@ -26,6 +26,7 @@ from kpcorpus.cli.scores import WithLists, benchmark, evaluate
 from kpcorpus.cli.sharing import diff, export, publish, rebuild, report
 from kpcorpus.cli.stages import build, crawl, run
 from kpcorpus.cli.status import status
+from kpcorpus.cli.withdraw import withdraw
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 
@@ -59,6 +60,7 @@ COMMANDS: list[Callable[..., None]] = [
     demo,
     status,
     compact,
+    withdraw,
 ]
 for command in COMMANDS:
     app.command(cls=WithLists if command is benchmark else None)(command)

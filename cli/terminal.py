@@ -89,7 +89,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def progress() -> Iterator[Progress]:
     """Bars with rate and time left on a terminal, and sparse plain lines elsewhere."""
     if not sys.stderr.isatty():
-        yield _Lines()
+        yield Lines()
         return
     from kpcorpus.cli.bars import Bars
 
@@ -97,7 +97,7 @@ def progress() -> Iterator[Progress]:
         yield bars
 
 
-class _Lines:
+class Lines:
     def __init__(self) -> None:
         self._last_line = time.monotonic()
 

@@ -2,17 +2,20 @@
 
 import re
 
-_NAME = r"(?:\w{0,12}sess(?:ion)?[_-]?(?:id|token)\w{0,12}|cfid|cftoken)"
-_IN_PATH = rf";{_NAME}=[\w.!-]*|/\(S\(\w+\)\)"  # Java's and ASP.NET's
+# A short value may be the number of a conference's session.
+_SESSION = (
+    r"(?:\w{0,12}sess(?:ion)?[_-]?(?:id|token)\w{0,12}=[\w.,%!-]{16,}|cf(?:id|token)=[\w%-]+)"
+)
+_IN_PATH = rf";{_SESSION}|;jsessionid=[\w.!-]*|/\(S\(\w+\)\)"  # Java's and ASP.NET's
 # Each pattern with its replacement, in a syntax that DuckDB reads too.
 SESSION_IN_ADDRESS = (
-    (rf"(?i){_IN_PATH}|&{_NAME}=[\w.,%-]*", ""),
-    (rf"(?i)\?{_NAME}=[\w.,%-]*&", "?"),
-    (rf"(?i)\?{_NAME}=[\w.,%-]*", ""),
+    (rf"(?i){_IN_PATH}|&{_SESSION}", ""),
+    (rf"(?i)\?{_SESSION}&", "?"),
+    (rf"(?i)\?{_SESSION}", ""),
 )
 
 _TOKEN_NAME = rb"[\w-]{0,20}?(?:csrf|xsrf|nonce|token|sess)"
-_SESSION_LINK = re.compile(rb"(?i)[?&;]%b=[\w.,%%!-]*+|/\(S\(\w+\)\)" % _NAME.encode())
+_SESSION_LINK = re.compile(rf"(?i){_IN_PATH}|[?&]{_SESSION}".encode())
 _TOKEN_LINK = re.compile(rb"(?i)[?&;](?:%b\w{0,20}+|sid)=[\w.,%%-]++" % _TOKEN_NAME)
 _TOKEN_FIELD = re.compile(rb"(?i)<(?:input|meta)\s(?=[^<>]*?name=[\"']?%b)[^<>]*+" % _TOKEN_NAME)
 # Comments, programs and attributes. A text, a description and JSON are never among them.

@@ -10,6 +10,7 @@ from kpcorpus.workflows.inspect_url import Preview, PreviewSample, inspect_url
 from kpcorpus.workflows.rebuild import Discrepancy, RebuildResult, rebuild
 from kpcorpus.workflows.run import RunResult, run
 from kpcorpus.workflows.status import Failure, SourceStatus, StatusResult, status
+from kpcorpus.workflows.withdraw import WithdrawnDocument, WithdrawResult, withdraw
 
 __all__ = [
     "AddResult",
@@ -27,6 +28,8 @@ __all__ = [
     "SampleResult",
     "SourceStatus",
     "StatusResult",
+    "WithdrawResult",
+    "WithdrawnDocument",
     "add",
     "compact",
     "demo",
@@ -37,4 +40,5 @@ __all__ = [
     "rebuild",
     "run",
     "status",
+    "withdraw",
 ]

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from kpcorpus.builders.pipeline.history import has_unsaved_history, save_history
+from kpcorpus.builders.pipeline.parse import parse_segments
+from kpcorpus.builders.pipeline.workers import start_workers
+from kpcorpus.builders.pipeline.workspace import open_workspace
 from kpcorpus.corpus import Corpus
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.store.ledger import open_ledger
-from kpcorpus.store.recovery import recall, recover
-from kpcorpus.store.upkeep import compact_segments, repair
+from kpcorpus.store.ledger import Ledger, open_ledger
+from kpcorpus.store.upkeep import compact_segments, repair_undamaged
 
 
 @dataclass(frozen=True)
@@ -24,17 +27,14 @@ class CompactResult:
 def compact(folder: str | Path, *, progress: Progress = SILENT) -> CompactResult:
     """Drop the superseded and deleted captures of the corpus in `folder`, and merge small segments.
 
-    It reads every segment, and changes nothing if one is damaged. It is safe to kill.
+    Fingerprints of their texts stay, so that none changes split. It reads every segment, and
+    changes nothing if one is damaged. It is safe to kill.
     """
     corpus = Corpus.open(folder)
     with corpus.lock("compact"), open_ledger(corpus.raw, writing=True) as ledger:
-        recall(ledger)
-        recover(ledger)
-        before = [segment for segment in ledger.segments() if segment.length]
-        for segment in before:
-            if not segment.looks_untouched():
-                segment.require_intact()
-        repair(ledger)
+        repair_undamaged(ledger)
+        before = ledger.segments()
+        _save_history(corpus, ledger, progress)
         dropped = compact_segments(ledger, progress)
         after = ledger.segments()
     return CompactResult(
@@ -44,3 +44,10 @@ def compact(folder: str | Path, *, progress: Progress = SILENT) -> CompactResult
         bytes_before=sum(segment.length for segment in before),
         bytes_after=sum(segment.length for segment in after),
     )
+
+
+def _save_history(corpus: Corpus, ledger: Ledger, progress: Progress) -> None:
+    if has_unsaved_history(ledger):
+        with open_workspace(corpus) as work, start_workers(None, None, progress) as workers:
+            parse_segments(work, workers)
+            save_history(work, ledger)

@@ -12,6 +12,7 @@ from kpcorpus.builders.pipeline.cache import Parsed
 from kpcorpus.builders.pipeline.candidates import Outcome, clean_record
 from kpcorpus.builders.pipeline.corrections import corrected_text, corrections_by_document
 from kpcorpus.builders.pipeline.learn import learn_habits
+from kpcorpus.builders.pipeline.lookup import find_document
 from kpcorpus.builders.pipeline.map import map_segments, plan_mapping
 from kpcorpus.builders.pipeline.parse import parse_segments
 from kpcorpus.builders.pipeline.reduce import reduce_records
@@ -19,14 +20,12 @@ from kpcorpus.builders.pipeline.site_labels import labels_by_source
 from kpcorpus.builders.pipeline.workers import start_workers
 from kpcorpus.builders.pipeline.workspace import Workspace, open_workspace
 from kpcorpus.corpus import Corpus
-from kpcorpus.credentials import Credentials
+from kpcorpus.credentials import Credentials, redacted
 from kpcorpus.dataset.corrections import RowText
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.records import Drop, Reason, Record
 from kpcorpus.text.fingerprints import label_fingerprint
-
-_MATCHES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -67,8 +66,8 @@ def inspect_document(
 ) -> Inspection:
     """Follow one document through the build, with the settings as they are now.
 
-    `document` is its name, a row's id, its key alone, its URL or its locator. It may be one that
-    was dropped. The dataset is neither needed nor changed.
+    `document` is its name, a row's id, its key alone, its URL, DOI or OAI identifier. It may be
+    one that was dropped. The dataset is neither needed nor changed.
     """
     corpus = Corpus.open(folder)
     try:  # without the lock, so that it neither waits for a crawl nor stops a scheduled run
@@ -84,7 +83,7 @@ def _inspect(corpus: Corpus, name: str, progress: Progress) -> Inspection:
     with open_workspace(corpus) as work:
         with start_workers(None, None, progress) as workers:
             parsed = parse_segments(work, workers)
-            learn_habits(work, parsed)
+            learn_habits(work)
             mapped = map_segments(work, parsed, workers)
         record = _find(work, name, reduce_records(work, mapped))
         [(document, source, locator, url, split, reason, detail, *place)] = work.query(
@@ -144,32 +143,14 @@ def _corrections(built: RowText, row: RowText) -> Iterator[Change]:
 
 def _find(work: Workspace, typed: str, credentials: Credentials) -> int:
     """The id of the record that the name means: of several for one document, the one that stays."""
-    name = credentials.removed_from(typed)
-    tests = (
-        "document = $name",
-        "$name IN (document[len(source) + 2:], locator, source || ':' || locator, url)",
-        "document = regexp_replace($name, '#[a-z]+$', '')",
-        "document[len(source) + 2:] = regexp_extract($name, '^oai:[^:]+:(.+)', 1)",  # its handle
-    )
-    for test, value in [("stored_name = $name", typed), *((test, name) for test in tests)]:
-        matches = list(
-            work.query(
-                f"""SELECT document, first(id ORDER BY reason NOT NULL, start IS NULL, id)
-                    FROM records WHERE {test} GROUP BY document
-                    ORDER BY document LIMIT {_MATCHES_SHOWN}""",
-                name=value,
-            )
-        )
-        if len(matches) == 1:
-            return int(matches[0][1])
-        if matches:
-            documents = ", ".join(document for document, _ in matches)
-            raise UsageError(f"{name!r} fits several documents. Name one, such as: {documents}")
-    nearest = work.query(
-        "SELECT document FROM records ORDER BY levenshtein(document, $name), id LIMIT 1", name=name
-    )
-    hint = "".join(f" The nearest is {document!r}." for (document,) in nearest)
-    raise UsageError(f"No record in {work.corpus.folder} is named {name!r}.{hint}")
+    name = find_document(work, typed, credentials)
+    for (record,) in work.query(
+        """SELECT id FROM records WHERE stored_name = $name
+           ORDER BY reason NOT NULL, start IS NULL, id""",
+        name=name,
+    ):
+        return int(record)
+    raise UsageError(f"{redacted(name)} was a document once, but has been deleted or renamed.")
 
 
 def _map_again(

@@ -16,6 +16,7 @@ from isal.isal_zlib import crc32
 
 import kpcorpus
 from kpcorpus.builders.pipeline.candidates import Candidate, Outcome
+from kpcorpus.builders.pipeline.traces import TRACE_COLUMNS
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.sources import Source, WebSource
@@ -33,6 +34,8 @@ TRAITS_SCHEMA = pa.schema(
         "locator": pa.string(),
         "key": pa.string(),
         "publisher": pa.string(),
+        "captured_at": pa.timestamp("us", "UTC"),
+        **TRACE_COLUMNS,
         "size": pa.int32(),
         "traits": _FINGERPRINTS,  # and the fields of each:
         "kinds": pa.list_(pa.uint8()),
@@ -77,9 +80,9 @@ INDEX_SCHEMA = pa.schema(
 # The code and data that mapping runs, by their names in the package.
 MAPPING_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline/cache.py",
                 "builders/pipeline/candidates.py", "builders/pipeline/map.py",
-                "builders/pipeline/parse.py", "archived_pages.py", "config", "dataset/schema.py",
-                "exports", "limits.py", "oai", "records.py", "store/segments.py", "tables",
-                "text")  # fmt: skip
+                "builders/pipeline/parse.py", "builders/pipeline/traces.py",
+                "archived_pages.py", "config", "dataset/schema.py", "exports", "limits.py", "oai",
+                "records.py", "sessions.py", "store/segments.py", "tables", "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
 _LIBRARIES = ("langdetect", "lxml", "py3langid", "pylatexenc", "pystemmer", "regex", "rensa",
               "trafilatura", "w3lib", "wordfreq")  # fmt: skip

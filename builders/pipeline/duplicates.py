@@ -120,7 +120,7 @@ def _within_corpus(work: Workspace, mapped: Mapped) -> Iterator[tuple[int, int, 
         own = _Document(record, document, (mapped[segment], start, size))
         votes = Counter(other for band in shared for other in staying[band])
         for other in sorted(votes, key=lambda other: (-votes[other], other.id))[:_COMPARISONS]:
-            similarity = _similarity(_shingle_sets(own.location), _shingle_sets(other.location))
+            similarity = similarity_of(own.location, other.location)
             if similarity >= NEAR_DUPLICATE_JACCARD:
                 reason = Reason.DUPLICATE if similarity == 1 else Reason.NEAR_DUPLICATE
                 yield record, other.id, reason, _described(similarity, other.name)
@@ -148,8 +148,10 @@ def _shingle_sets(location: _Location) -> tuple[frozenset[str], ...]:
     )
 
 
-def _similarity(first: tuple[frozenset[str], ...], second: tuple[frozenset[str], ...]) -> float:
-    return max(jaccard(one, other) for one in first for other in second)
+def similarity_of(first: _Location, second: _Location) -> float:
+    """That of the closest two abstracts of two candidates."""
+    others = _shingle_sets(second)
+    return max(jaccard(one, other) for one in _shingle_sets(first) for other in others)
 
 
 def _described(similarity: float, original: str) -> str:

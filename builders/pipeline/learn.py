@@ -15,7 +15,6 @@ from kpcorpus.builders.cleaning.habits.traits import (
     trait_fingerprint,
 )
 from kpcorpus.builders.cleaning.plain_text import normalise
-from kpcorpus.builders.pipeline.cache import TRAITS_SCHEMA, Parsed
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.habits import Habit
 from kpcorpus.config.sources import Source
@@ -32,13 +31,10 @@ _LISTED = 200  # findings of one habit in stats.json
 # Each document counts once, as it is now, so the habits do not depend on the crawls' history.
 _USES = """
     CREATE TABLE counted AS
-        SELECT segment, parsed.position, ordinal FROM entries entry JOIN parsed USING (segment)
-        WHERE entry.position = parsed.position AND len(traits) > 0
-            AND entry.locator = coalesce(parsed.locator, entry.locator)
-        QUALIFY 1 = row_number() OVER (
-            PARTITION BY entry.source, coalesce(entry.key, parsed.key, entry.locator)
-            ORDER BY first_crawl, entry.locator, ordinal
-        );
+        SELECT segment, position, ordinal FROM versions
+        SEMI JOIN (FROM parsed WHERE len(traits) > 0) USING (segment, position, ordinal)
+        WHERE is_current
+        QUALIFY 1 = row_number() OVER (PARTITION BY name ORDER BY first_crawl, locator, ordinal);
     CREATE VIEW counted_records AS FROM parsed SEMI JOIN counted USING (segment, position, ordinal);
     CREATE VIEW uses AS
         SELECT source, publisher, unnest(traits) AS trait, unnest(kinds) AS kind,
@@ -67,9 +63,7 @@ _TALLIES = """
 """
 
 
-def learn_habits(work: Workspace, parsed: Parsed) -> None:
-    indexes = {segment: output.index for segment, output in parsed.items()}
-    work.open_indexes("parsed", TRAITS_SCHEMA, indexes)
+def learn_habits(work: Workspace) -> None:
     work.execute(_USES)
     released = work.release.sources if work.release else ()
     carried = {source.name: source.habits for source in released if source.habits is not None}

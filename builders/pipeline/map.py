@@ -78,8 +78,10 @@ def plan_mapping(work: Workspace, parsed: Parsed) -> Iterator[SegmentTask]:
     folder.mkdir(exist_ok=True)
     configured = {source.name: source for source in work.corpus.settings.sources}
     found, all_sites = _habits_by_segment(work), sites_with_opt_outs(work)
-    for number, segment in parsed.items():
-        sources = {name: configured[name] for name in segment.sources}
+    used = {number for (number,) in work.query("SELECT DISTINCT segment FROM entries")}
+    for number in sorted(used & parsed.keys()):  # the others were parsed only for their history
+        segment = parsed[number]
+        sources = {name: configured[name] for name in segment.sources if name in configured}
         key = cache_key(segment.digest, work.recipe, sources.values())
         sites = {name: all_sites[name] for name in sources}
         known = hashlib.sha256(repr((found[number], sites)).encode()).hexdigest()[:32]
@@ -101,7 +103,8 @@ def _habits_by_segment(work: Workspace) -> defaultdict[int, _Found]:
 
 def map_segment(task: SegmentTask) -> None:
     task.output.require_same_setup(task.code_digest)
-    records, earlier = task.output.parsed.records(), _earlier_lines(task.output)
+    records = (record for record in task.output.parsed.records() if record.source in task.sources)
+    earlier = _earlier_lines(task.output)
     index: list[_Line] = []
     with replacing_file(task.output.content) as draft, draft.open("wb") as candidates:
         while batch := [

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -21,6 +19,10 @@ from kpcorpus.builders.pipeline.cache import (
     not_cached,
 )
 from kpcorpus.builders.pipeline.candidates import Outcome, parse_capture
+from kpcorpus.builders.pipeline.history import load_ledger, load_versions
+from kpcorpus.builders.pipeline.names import name_versions
+from kpcorpus.builders.pipeline.traces import trace_of
+from kpcorpus.builders.pipeline.withdrawals import load_withdrawals
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.recipes import Recipe
@@ -28,14 +30,11 @@ from kpcorpus.config.sources import Source
 from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import Ledger, open_ledger
+from kpcorpus.store.recovery import recovered
 from kpcorpus.store.segments import DamagedSegmentError, StoredCapture
 from kpcorpus.store.upkeep import distrust
 
 _log = get_logger(__name__)
-
-_ENTRY_CELLS = attrgetter(
-    "source", "locator", "key", "first_crawl", "segment", "position", "reason", "error"
-)
 
 
 @dataclass(frozen=True)
@@ -47,11 +46,11 @@ class ParseTask:
 
 
 def parse_segments(work: Workspace, workers: Workers) -> Parsed:
-    """Load the ledger into the table `entries`, and see that its segments are parsed."""
-    with open_ledger(work.corpus.raw) as ledger:
+    """See that the ledger's segments are parsed, and fill `entries` and `versions`."""
+    with open_ledger(work.corpus.raw) as found, recovered(found) as ledger:
         ledger.database.execute("BEGIN")  # one view of it, since `inspect` holds no lock
-        entries = (ledger.entries(source.name) for source in work.corpus.settings.sources)
-        work.insert("entries", map(_ENTRY_CELLS, chain.from_iterable(entries)))
+        load_ledger(work, ledger)
+        load_withdrawals(work, ledger.withdrawals)
         tasks = {task.output: task for task in _plan(work, ledger)}
         ledger.database.rollback()
         segments = [output.raw for output in tasks]
@@ -72,17 +71,23 @@ def parse_segments(work: Workspace, workers: Workers) -> Parsed:
                 for segment in segments:
                     distrust(ledger, segment)
             raise
+    work.open_indexes("parsed", TRAITS_SCHEMA, {output.raw.id: output.index for output in tasks})
+    load_versions(work)
+    name_versions(work)
     return {output.raw.id: output for output in tasks}
 
 
 def _plan(work: Workspace, ledger: Ledger) -> Iterator[ParseTask]:
     folder = work.corpus.cache.resolve() / "parsed"
     folder.mkdir(exist_ok=True)
-    configured = {source.name: source for source in work.corpus.settings.sources}
-    used = dict(work.query("SELECT segment, list(DISTINCT source) FROM entries GROUP BY segment"))
+    known = {source.name: source for source in work.corpus.settings.sources}
+    for (name,) in work.query("SELECT DISTINCT source FROM stored"):
+        known[name] = known.get(name) or ledger.source_as_crawled(name)
+    work.insert("set_splits", ((name, own.split) for name, own in known.items() if own.split))
+    used = dict(work.query("SELECT segment, list(DISTINCT source) FROM stored GROUP BY segment"))
     for segment in ledger.segments():
         if segment.id in used:
-            sources = {name: configured[name] for name in sorted(used[segment.id])}
+            sources = {name: known[name] for name in sorted(used[segment.id])}
             raw = replace(segment, folder=segment.folder.resolve())
             key = cache_key(segment.sha256, work.recipe, sources.values(), "ignore_patterns")
             output = ParsedSegment(raw, folder, key, tuple(sources))
@@ -147,6 +152,8 @@ def _index_line(parsed: ParsedRecord, traits: list[Trait]) -> dict[str, Any]:
         "locator": parsed.locator,
         "key": parsed.key,
         "publisher": parsed.publisher,
+        "captured_at": parsed.captured_at,
+        **trace_of(parsed.outcome, parsed.url),
         "traits": parsed.traits,
         "kinds": kinds,
         "texts": texts,

@@ -10,10 +10,11 @@ from kpcorpus.builders.pipeline.learn import is_learned
 from kpcorpus.builders.pipeline.revisions import replace_earlier_revisions
 from kpcorpus.builders.pipeline.site_labels import find_site_labels
 from kpcorpus.builders.pipeline.splits import assign_splits
+from kpcorpus.builders.pipeline.withdrawals import drop_excluded, list_excluded
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.habits import Habit
 from kpcorpus.credentials import MAY_HOLD_CREDENTIAL, Credentials, find_credentials
-from kpcorpus.dataset.release import Release, read_list
+from kpcorpus.dataset.release import Release
 from kpcorpus.limits import MAX_ADDRESS_CHARACTERS
 from kpcorpus.records import Reason
 
@@ -21,20 +22,22 @@ from kpcorpus.records import Reason
 _CURRENT_VERSIONS = f"""
     INSERT INTO records BY NAME
     WITH current AS (
-        SELECT entry.source, entry.locator, first_crawl, entry.segment, entry.position, ordinal,
-            start, size, url, rows[1].text AS text,
-            entry.source || ':' || regexp_replace(
-                coalesce(entry.key, mapped.key, entry.locator), '[[:cntrl:]]', ' ', 'g'
-            ) AS document,
+        SELECT entry.source, entry.locator, entry.first_crawl, entry.segment, entry.position,
+            mapped.ordinal, start, size, own.url, captured_at, rows[1].text AS text,
+            coalesce(name, entry.source || ':' || regexp_replace(
+                coalesce(entry.key, entry.locator), '[[:cntrl:]]', ' ', 'g'
+            )) AS document,
             CASE WHEN entry.segment IS NULL THEN coalesce(entry.reason, '{Reason.UNAVAILABLE}')
-                 WHEN ordinal IS NULL THEN '{Reason.UNREADABLE}'
+                 WHEN mapped.ordinal IS NULL THEN '{Reason.UNREADABLE}'
                  ELSE mapped.reason END AS reason,
             CASE WHEN entry.segment IS NULL THEN error
-                 WHEN ordinal IS NULL THEN 'it could not be read from the stored reply'
+                 WHEN mapped.ordinal IS NULL THEN 'it could not be read from the stored reply'
                  ELSE detail END AS detail
         FROM entries entry LEFT JOIN mapped
             ON entry.segment = mapped.segment AND entry.position = mapped.position
             AND entry.locator = coalesce(mapped.locator, entry.locator)
+        LEFT JOIN (FROM versions WHERE is_current) own ON own.segment = mapped.segment
+            AND own.position = mapped.position AND own.ordinal = mapped.ordinal
     )
     SELECT * EXCLUDE (first_crawl, url), document AS stored_name,
         coalesce(url, CASE WHEN regexp_matches(locator, '^https?://') THEN locator END) AS url,
@@ -68,7 +71,7 @@ def reduce_records(work: Workspace, mapped: Mapped) -> Credentials:
         correct_rows(work, mapped, credentials)
         filter_languages(work)
     else:
-        assign_splits(work)
+        assign_splits(work, mapped)
         # After the splits, which they must not move, and before a record stands for its copies.
         correct_rows(work, mapped, credentials)
         filter_documents(work)
@@ -78,7 +81,7 @@ def reduce_records(work: Workspace, mapped: Mapped) -> Credentials:
         if work.recipe.duplicates == "across-splits":
             duplicates.remove_rows_across_splits(work)
     # Last, so that a copy of a withdrawn text does not come back in its place.
-    withdraw_excluded(work)
+    drop_excluded(work)
     return credentials
 
 
@@ -100,15 +103,11 @@ def load_records(work: Workspace, mapped: Mapped) -> None:
     work.insert(
         "sources",
         (
-            (source.name, source.split, is_learned(work, source, Habit.SITE_LABELS))
+            (source.name, is_learned(work, source, Habit.SITE_LABELS))
             for source in work.corpus.settings.sources
         ),
     )
-    work.insert("withdrawn", {(name,) for name in work.corpus.settings.build.exclude_documents})
-    if work.release:
-        folder = work.corpus.resolve(work.corpus.settings.build.release or "")
-        for split in work.release.splits:
-            work.insert("listed", ((line.document, split) for line in read_list(folder, split)))
+    list_excluded(work)
 
 
 def remove_credentials(work: Workspace) -> Credentials:
@@ -165,10 +164,3 @@ def follow_release(work: Workspace, release: Release) -> None:
                     AND candidate_rows.language = leaked.language"""
     )
     drop_emptied_documents(work)
-
-
-def withdraw_excluded(work: Workspace) -> None:
-    work.execute(
-        f"""UPDATE records SET reason = '{Reason.EXCLUDED}', detail = 'in `exclude_documents`'
-            WHERE document IN (FROM withdrawn) OR stored_name IN (FROM withdrawn)"""
-    )

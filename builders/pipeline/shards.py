@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from msgspec.structs import replace
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
 from kpcorpus.builders.pipeline.cache import Mapped
@@ -55,6 +57,7 @@ class _PlanLine(NamedTuple):
     source: str
     url: str | None
     locator: str
+    captured_at: datetime  # of the first capture that read as this one does
     segment: int
     start: int
     size: int
@@ -199,7 +202,7 @@ def _load(plan: list[_PlanLine], task: ShardTask) -> list[_Document]:
     candidates = {segment: task.mapped[segment].read_all(own) for segment, own in places.items()}
     documents = []
     for line in plan:
-        candidate = candidates[line.segment][line.start]
+        candidate = replace(candidates[line.segment][line.start], captured_at=line.captured_at)
         labels = task.site_labels[line.source]
         rows = [without_labels(row, labels) for row in candidate.rows]
         if task.credentials:  # a page can quote its own address

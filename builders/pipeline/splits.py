@@ -1,36 +1,114 @@
-"""Splits. A document's depends on its name alone, so it never moves as the corpus grows."""
+"""Splits. A text's follows from the name or date with which the corpus first had it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
+from kpcorpus.builders.pipeline.cache import Mapped
+from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW
+from kpcorpus.builders.pipeline.origins import CROWD, find_origins
+from kpcorpus.builders.pipeline.traces import shingle_sample, words_of
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.dataset.schema import SPLITS
+from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD
 
 PAPYRUS_PAGES = 26_508
 _PAPYRUS_SEED = 47
-_HASH = "('0x' || sha256(stored_name)[:8])::UINTEGER"
+_LEAST_SHINGLES = 4  # of a row in its document's sample, to tell where the row is from
+
+# Each shingle that a document of several rows shares with kin in another split, and whether the
+# corpus first had it there.
+_CONTESTED = f"""
+    WITH contested AS (
+        SELECT DISTINCT own.id, own.text, records.split
+        FROM kin JOIN turns first USING (turn) JOIN turns own USING (text)
+        JOIN records ON records.id = own.id
+        JOIN turn_splits other ON other.turn = kin.other
+        WHERE other.split != records.split AND NOT (own.is_strict OR own.is_released)
+            AND source NOT IN (SELECT source FROM set_splits)
+            AND own.id IN (SELECT id FROM candidate_rows WHERE reason IS NULL
+                           GROUP BY id HAVING count(*) > 1)
+    ), firsts AS (
+        SELECT shingle, min(turn) AS turn FROM holders GROUP BY shingle HAVING count(*) < {CROWD}
+    )
+    SELECT DISTINCT own.id, shingle, coalesce(first.split != own.split, false)
+    FROM (SELECT id, split, unnest(sample) AS shingle FROM contested JOIN samples USING (text)) own
+    LEFT JOIN firsts USING (shingle) LEFT JOIN turn_splits first USING (turn)
+"""
 
 
-def assign_splits(work: Workspace) -> None:
-    train, validation, test = work.recipe.split_shares
-    total = train + validation + test
+def assign_splits(work: Workspace, mapped: Mapped) -> None:
+    find_origins(work, mapped)
     work.execute(
-        f"""UPDATE records
-            SET is_listed_test = coalesce(sources.split ^@ 'test', false),
-                split = coalesce(sources.split, CASE
-                    WHEN {_HASH} < {round(2**32 * train / total)} THEN 'train'
-                    WHEN {_HASH} < {round(2**32 * (train + validation) / total)} THEN 'validation'
-                    ELSE 'test' END)
-            FROM sources WHERE records.source = sources.source"""
+        f"""CREATE TABLE turn_splits AS
+                SELECT own.turn, own.id, coalesce(split, {_split_of_origin(work)}) AS split
+                FROM turns own LEFT JOIN origins USING (turn)
+                JOIN turns first ON first.turn = coalesce(origin, own.turn)
+                JOIN versions origin ON origin.version = first.version
+                LEFT JOIN set_splits USING (source);
+            UPDATE records SET split = turn_splits.split
+                FROM turn_splits WHERE records.id = turn_splits.id;
+            UPDATE records SET split = {_by_name(work, "stored_name")} WHERE split IS NULL;
+            UPDATE records SET is_listed_test = false;
+            UPDATE records SET split = set_splits.split, is_listed_test = set_splits.split ^@ 'test'
+                FROM set_splits WHERE records.source = set_splits.source"""
     )
     if work.recipe.split_method == "papyrus-2022":
         work.insert("papyrus_splits", _papyrus_splits())
         work.execute(
-            """UPDATE records SET split = papyrus_splits.split FROM papyrus_splits, sources
-               WHERE records.source = sources.source AND sources.split IS NULL
-                   AND document[len(records.source) + 2:] = handle"""
+            """UPDATE records SET split = papyrus_splits.split FROM papyrus_splits
+               WHERE source NOT IN (SELECT source FROM set_splits)
+                   AND document[len(source) + 2:] = handle"""
         )
+    elif work.recipe.duplicates != "across-splits":
+        _remove_rows_of_other_splits(work, mapped)
+
+
+def _split_of_origin(work: Workspace) -> str:
+    if dates := work.corpus.settings.build.split_dates:
+        day = "(origin.date || '-01-01')[:10]"
+        return f"""CASE WHEN {day} >= '{dates[1]}' THEN 'test'
+                        WHEN {day} >= '{dates[0]}' THEN 'validation' ELSE 'train' END"""
+    return _by_name(work, "origin.name")
+
+
+def _by_name(work: Workspace, name: str) -> str:
+    train, validation, test = work.recipe.split_shares
+    share = f"('0x' || sha256({name})[:8])::UINTEGER"
+    total = train + validation + test
+    return f"""CASE WHEN {share} < {round(2**32 * train / total)} THEN 'train'
+                    WHEN {share} < {round(2**32 * (train + validation) / total)} THEN 'validation'
+                    ELSE 'test' END"""
+
+
+def _remove_rows_of_other_splits(work: Workspace, mapped: Mapped) -> None:
+    """A document can unite abstracts that the corpus had in different splits. It is in one."""
+    if not work.count("SELECT count(*) FROM origins"):
+        return
+    is_foreign: defaultdict[int, dict[int, bool]] = defaultdict(dict)
+    for record, shingle, foreign in work.query(_CONTESTED):
+        is_foreign[record][shingle] = foreign
+    for record, segment, start, size, staying in work.query(
+        """SELECT id, segment, start, size, list(place) FROM records JOIN candidate_rows USING (id)
+           WHERE candidate_rows.reason IS NULL AND id IN (SELECT unnest($ids::BIGINT[]))
+           GROUP BY ALL""",
+        ids=list(is_foreign),
+    ):
+        rows = mapped[segment].read(start, size).rows
+        gone = [n for n in staying if _is_foreign(rows[n - 1].abstract, is_foreign[record])]
+        if 0 < len(gone) < len(staying):
+            work.execute(
+                "UPDATE candidate_rows SET reason = $reason WHERE id = $id AND place IN $gone",
+                reason=LEAKED_ROW,
+                id=record,
+                gone=gone,
+            )
+
+
+def _is_foreign(abstract: str, is_foreign: dict[int, bool]) -> bool:
+    known = [is_foreign[one] for one in shingle_sample(words_of([abstract])) if one in is_foreign]
+    return len(known) >= _LEAST_SHINGLES and sum(known) >= NEAR_DUPLICATE_JACCARD * len(known)
 
 
 def _papyrus_splits() -> Iterator[tuple[str, str]]:

@@ -1,7 +1,45 @@
--- The ledger's entries.
+-- The ledger's entries, of the sources in the settings.
 CREATE TABLE entries (
-    source TEXT, locator TEXT, key TEXT, first_crawl INTEGER,
+    source TEXT, locator TEXT, key TEXT, first_crawl INTEGER, since_crawl INTEGER,
     segment INTEGER, position BIGINT, reason TEXT, error TEXT
+);
+
+-- Every capture that the ledger knows. A removed source's are neither current nor superseded.
+CREATE TABLE stored (
+    source TEXT, locator TEXT, key TEXT, first_crawl INTEGER, since_crawl INTEGER,
+    segment INTEGER, position BIGINT, is_current BOOLEAN, is_superseded BOOLEAN
+);
+
+-- Every version of a record that the corpus has had. traces.py explains the columns from `place` on.
+CREATE TABLE versions (
+    version BIGINT,
+    name TEXT,
+    source TEXT,
+    locator TEXT,
+    first_crawl INTEGER,
+    since_crawl INTEGER,
+    captured_at TIMESTAMPTZ,
+    segment INTEGER,  -- null once its capture is gone
+    position BIGINT,
+    ordinal INTEGER,
+    is_current BOOLEAN,
+    is_released BOOLEAN,  -- it was in the dataset when the ledger left format 1
+    place TEXT, url TEXT, doi TEXT, date TEXT, has_subjects BOOLEAN, title UBIGINT, text UBIGINT
+);
+
+-- The versions that have a text, in the order in which they may have an origin. See origins.py.
+CREATE TABLE turns (
+    turn BIGINT, version BIGINT, id BIGINT, name TEXT, text UBIGINT, batch INTEGER,
+    is_released BOOLEAN, is_strict BOOLEAN, is_usable BOOLEAN,
+    segment INTEGER, start BIGINT, size INTEGER
+);
+CREATE TABLE kin (turn BIGINT, other BIGINT, share DOUBLE);  -- an earlier turn with much of its text
+CREATE TABLE origins (turn BIGINT, origin BIGINT);
+
+-- raw/withdrawn.jsonl
+CREATE TABLE withdrawals (
+    document TEXT, source TEXT, locator TEXT, part TEXT, url TEXT, doi TEXT, text UBIGINT,
+    is_copy BOOLEAN, is_past BOOLEAN
 );
 
 -- What is known of each source, or of each publisher in it. `habit` is null where one is refused.
@@ -18,10 +56,11 @@ CREATE TABLE rulings (
 CREATE TABLE records (
     id BIGINT,  -- in the order first seen
     document TEXT,
-    stored_name TEXT,  -- `document` before it lost its credentials; the split depends on this
+    stored_name TEXT,  -- `document` before it lost its credentials
     source TEXT,
     locator TEXT,
     url TEXT,
+    captured_at TIMESTAMPTZ,
     text UBIGINT,  -- the fingerprint of its first abstract
     segment INTEGER,
     position BIGINT,
@@ -54,7 +93,10 @@ CREATE TABLE candidate_rows (
     reason TEXT
 );
 
-CREATE TABLE sources (source TEXT, split TEXT, seeks_labels BOOLEAN);
+CREATE TABLE sources (source TEXT, seeks_labels BOOLEAN);
+CREATE TABLE set_splits (source TEXT, split TEXT);  -- also of sources that have been removed
+CREATE TABLE released (document TEXT, locator TEXT);  -- the ledger's
+CREATE TABLE strangers (version BIGINT);  -- which have the key of another document
 CREATE TABLE limits (source TEXT, fewest INTEGER, most INTEGER);  -- of keyphrases in a row
 CREATE TABLE site_labels (source TEXT, label UBIGINT);
 CREATE TABLE withdrawn (document TEXT);

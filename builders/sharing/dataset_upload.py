@@ -33,6 +33,7 @@ from kpcorpus.dataset.schema import (
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.hub import repository_name
+from kpcorpus.store.withdrawals import Withdrawals
 
 _NAMED = 10  # documents of each kind
 _SHARD = re.compile(r"(?P<config>[^/]+)/\w+-\d{5}-of-\d{5}\.parquet")
@@ -47,7 +48,7 @@ def dataset_upload(
     dataset = Dataset.open(corpus.folder)
     settings = _as_built(corpus.settings, dataset, repo)
     with_text = _text_is_published(corpus, settings, with_text)
-    _refuse_withdrawn(dataset, corpus.settings)
+    _refuse_withdrawn(dataset, corpus)
     _refuse_private_addresses(dataset, corpus.settings)
     return Upload(
         repo=repo,
@@ -84,14 +85,15 @@ def _listed(dataset: Dataset) -> Iterator[Listed]:
         yield from read_list(dataset.folder / RELEASE_FOLDER, split)
 
 
-def _refuse_withdrawn(dataset: Dataset, settings: Settings) -> None:
-    names = settings.build.exclude_documents
+def _refuse_withdrawn(dataset: Dataset, corpus: Corpus) -> None:
+    erased = (line.document for line in Withdrawals.read(corpus.raw).lines if not line.is_copy)
+    names = (*corpus.settings.build.exclude_documents, *erased)
     withdrawn = {*names, *(find_credentials([name]).removed_from(name) for name in names)}
     for line in _listed(dataset):
         if line.document in withdrawn:
             raise UsageError(
-                f"{line.document} is in `exclude_documents` and still in the dataset. "
-                "Build it again, then publish."
+                f"{line.document} is withdrawn or in `exclude_documents`, and still in the "
+                "dataset. Build it again, then publish."
             )
 
 

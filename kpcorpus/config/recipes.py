@@ -25,6 +25,7 @@ class Recipe(BaseModel):
     max_keyphrases: int | None = None
     site_labels: bool  # remove subjects that most of a source's documents have
     learns_habits: bool = False
+    follows_paper: bool = False  # so names and splits stay as they were in 0.1.0, faults included
     duplicates: Duplicates
     keeps_repeats: bool = False  # a joined row lists a keyphrase once for each of its languages
     split_method: Literal["hash", "papyrus-2022"]

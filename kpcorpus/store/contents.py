@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 
+from kpcorpus.exports import batches
 from kpcorpus.oai.digests import digest_of
 from kpcorpus.oai.erasure import without_records
 from kpcorpus.oai.framing import is_xml_records
@@ -21,7 +22,9 @@ def digests_in(capture: Capture) -> dict[str, str | None]:
 
 
 def parts_of(capture: Capture) -> dict[str, str | None]:
-    """The same for the records of a reply, also one that was saved as a file."""
+    """The same for the records of an export or a reply, also one that was saved as a file."""
+    if batches.is_batch(capture.body):
+        return dict(batches.digests(capture.body))
     items = read_reply(capture.body).items if is_xml_records(capture.body) else ()
     return {item.locator: None if item.deleted else digest_of(item) for item in items}
 
@@ -36,9 +39,14 @@ def without_withdrawn(source: str, capture: Capture, withdrawals: Withdrawals) -
     ):
         return None
     parts = parts_of(capture)
-    gone = {part for part, digest in parts.items() if withdrawals.covers(source, part, digest)}
+    gone = {
+        part
+        for part, digest in parts.items()
+        if withdrawals.covers(source, part, digest, capture.locator)
+    }
     if not gone:
         return capture
     if gone == parts.keys():
         return None
-    return replace(capture, body=without_records(capture.body, gone))
+    without = batches.without if batches.is_batch(capture.body) else without_records
+    return replace(capture, body=without(capture.body, gone))

@@ -190,23 +190,25 @@ class Recorder:
     ) -> None:
         """Make this the current capture of each locator in it whose digest has changed."""
         stored, stamp = None, Stamp(self.crawl, key, version)
-        kept = without_withdrawn(self.source, capture, self.appender.ledger.withdrawals)
+        withdrawals = self.appender.ledger.withdrawals
+        kept = without_withdrawn(self.source, capture, withdrawals)
         etag, last_modified = capture.header("ETag"), capture.header("Last-Modified")
         for locator, digest in digests.items():
-            if kept is None or self.appender.ledger.withdrawals.covers(
-                self.source, locator, digest
-            ):
+            known, since_crawl = self.entry(locator), None
+            if withdrawals and withdrawals.covers(self.source, locator, digest, capture.locator):
                 self._leave_out(locator, key)
                 continue
-            known, since_crawl = self.entry(locator), None
             if known and known.digest == digest:
                 since_crawl = known.since_crawl if known.key == key else None
                 segment, position = known.segment, known.position
-                self.outcomes["unchanged"] += 1
-            else:
+                self.outcomes["unchanged"] += known.checked_crawl < self.crawl  # lists may repeat
+            elif kept:
                 stored = stored or self.appender.append(self.source, kept, len(digests), stamp)
                 segment, position = stored
                 self.outcomes["changed" if known and known.captured else "new"] += 1
+            else:
+                self._leave_out(locator, key)
+                continue
             self._write(
                 """REPLACE INTO entries (source, locator, key, first_crawl, since_crawl, last_crawl,
                        checked_crawl, segment, position, digest, etag, last_modified, version)

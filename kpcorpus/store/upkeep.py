@@ -44,16 +44,38 @@ def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
             log.warning("%s is damaged or missing, and is set aside", segment.path)
             _set_aside(ledger, segment)
             damaged.append(segment.path)
-    delete_withdrawn(ledger)
+    _delete_withdrawn(ledger)
     ledger.database.commit()
     return damaged
 
 
-def delete_withdrawn(ledger: Ledger) -> None:
+def repair_undamaged(ledger: Ledger) -> None:
+    """For those who cannot fetch again: a damaged segment stops them, and stays where it is."""
+    recall(ledger)
+    recover(ledger)
+    for segment in ledger.segments():
+        if segment.length and not segment.looks_untouched():
+            segment.require_intact()
+    repair(ledger)
+
+
+def _delete_withdrawn(ledger: Ledger) -> None:
     """Their entries, that is. The captures stay for `erase_withdrawn`."""
     for line in ledger.withdrawals.lines:
-        if not line.part:
-            ledger.delete_entry(line.source, line.locator)
+        known = ledger.entry(line.source, line.locator)
+        if known and ledger.withdrawals.covers(known.source, known.locator, known.digest):
+            ledger.delete_entry(known.source, known.locator)
+
+
+def retire_withdrawn(ledger: Ledger) -> None:
+    """A saved file that is to lose a record counts as superseded, so that its traces stay."""
+    ledger.database.executemany(
+        """INSERT INTO superseded
+           SELECT source, locator, key, first_crawl, since_crawl, segment, position FROM entries
+           WHERE source = ? AND locator = ? AND segment IS NOT NULL""",
+        {(line.source, line.locator) for line in ledger.withdrawals.lines if line.part},
+    )
+    ledger.database.commit()
 
 
 def distrust(ledger: Ledger, segment: Segment) -> None:

@@ -21,10 +21,13 @@ class Withdrawal(msgspec.Struct, frozen=True, omit_defaults=True):
     source: str
     locator: str
     part: str | None = None  # the record's identifier, if its locator is a file of several
+    key: str | None = None  # by which an export's record is known in any later export
     url: str | None = None
     doi: str | None = None
     digest: str | None = None  # the ledger's, by which it is known under another locator
     text: int | None = None  # its fingerprint, by which a build knows a copy
+    is_copy: bool = False  # then only its content is barred: the locator is another document's
+    is_past: bool = False  # it had been superseded or deleted already
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,19 @@ class Withdrawals:
     def __bool__(self) -> bool:
         return bool(self.lines)
 
-    def covers(self, source: str, locator: str, digest: str | None = None) -> bool:
+    def covers(self, source: str, locator: str, digest: str | None = None, file: str = "") -> bool:
         """A web address is withdrawn from every source, and any other locator from its own."""
-        return _scoped(source, locator) in self._locators or digest in self._digests
+        names = locator, locator.removeprefix(f"{file}/")
+        return digest in self._digests or any(_scoped(source, n) in self._names for n in names)
 
     @cached_property
-    def _locators(self) -> set[tuple[str, str]]:
-        return {_scoped(line.source, line.part or line.locator) for line in self.lines}
+    def _names(self) -> set[tuple[str, str]]:
+        return {
+            _scoped(line.source, name)
+            for line in self.lines
+            for name in (line.part or line.locator, line.url, line.key)
+            if name and not line.is_copy
+        }
 
     @cached_property
     def _digests(self) -> set[str]:

@@ -1,0 +1,35 @@
+import pytest
+
+from kpcorpus.sessions import without_session, without_tokens
+
+TOKENS = "0123456789abcdef0123", "fedcba9876543210fedc"
+
+
+@pytest.mark.parametrize(
+    ("address", "clean"),
+    [
+        ("http://x/a;jsessionid=A1.node2?b=1", "http://x/a?b=1"),
+        ("http://x/a?PHPSESSID=a1&b=1#c", "http://x/a?b=1#c"),
+        ("http://x/a?b=1&session_id=a1", "http://x/a?b=1"),
+        ("http://x/a?CFID=1&CFTOKEN=2", "http://x/a"),
+        ("http://x/(S(a1b2))/a.aspx", "http://x/a.aspx"),
+        ("http://x/talks?session=3&sid=4", "http://x/talks?session=3&sid=4"),
+        ("http://x/talks?sessionId=12", "http://x/talks?sessionId=12"),
+    ],
+)
+def test_an_address_loses_its_session_and_nothing_else(address, clean):
+    assert without_session(address.replace("a1", TOKENS[0]).replace("A1", TOKENS[1])) == clean
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<p>{}</p>",
+        '<meta name="DC.description" content="{}">',
+        '<meta name="description" content="Of tokens and sessions: {}">',
+        '<link rel="canonical" href="/items/{}">',
+        '<script type="application/ld+json">"{}"</script>',
+    ],
+)
+def test_what_a_parser_may_read_is_never_taken_for_a_token(page):
+    assert len({without_tokens(page.format(token).encode()) for token in TOKENS}) == 2

@@ -1,0 +1,155 @@
+"""`withdraw`: gone from every file of the corpus, and for good."""
+
+import gzip
+import json
+import shutil
+from dataclasses import dataclass
+
+import pyarrow.parquet as pq
+import pytest
+from typer.testing import CliRunner
+
+from harness.items import abstract, built, drops, item_page, keyphrases, rows, save
+from harness.oai_records import dc, list_records, record
+from harness.oai_server import Repository
+from harness.server import serve
+from harness.stores import make_corpus
+from kpcorpus import KpcorpusError, UsageError
+from kpcorpus.builders import build
+from kpcorpus.cli.app import app
+from kpcorpus.crawlers import crawl
+from kpcorpus.workflows import inspect_document, withdraw
+
+SECRET = "xylophone"
+
+
+def text(seed):
+    return f"The {SECRET} {abstract(seed)}"
+
+
+def thesis(n, secret=False, **fields):
+    description = text(n) if secret else abstract(n)
+    return dc(title=f"Thesis {n}", description=description, subject=keyphrases(n), **fields)
+
+
+def files_with_secret(corpus):
+    def content(path):
+        if path.suffix == ".parquet":
+            return str(pq.read_table(path).to_pylist()).encode()
+        return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+
+    paths = (path for path in corpus.rglob("*.*") if path.is_file() and "saved" not in path.parts)
+    return [path.name for path in paths if SECRET.encode() in content(path)]
+
+
+@dataclass
+class Story:
+    corpus: object
+    site: object
+    repository: Repository
+    before: list
+    result: object
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    """Secrets in a page, in harvested and saved replies and in an export, with past and copies."""
+    corpus, repository = tmp_path_factory.mktemp("withdraw"), Repository({})
+    pages = {f"/{n}": item_page(n) for n in (1, 2, 3)} | {"/1": item_page(1, [text("old")])}
+    repository.put("oai:x:10", thesis(10, secret=True))
+    repository.put("oai:x:11", thesis(11))
+    repository.put("oai:x:deleted", thesis(12, secret=True))
+    reply = list_records(
+        record("oai:https://x.org/20", thesis(20, True, identifier="http://hdl.handle.net/1/20")),
+        record("oai:https://x.org/21", thesis(21)),
+    )
+    save(corpus / "saved", {"reply": reply, "twin": item_page(22, [text(1) + " The end."])})
+    with serve(pages) as site, serve(repository) as endpoint:
+        make_corpus(
+            corpus,
+            {"kind": "pages", "url": site.url + "/{id}", "ids": [1, 3]},
+            {"name": "repo", "kind": "oai", "url": endpoint.url + "/oai"},
+            {"name": "saved", "kind": "files", "path": "saved"},
+            publish={"repo": "lab/theses"},
+        )
+        crawl(corpus)
+        site.pages["/1"] = item_page(1, [text(1)])
+        repository.put("oai:x:10", None)
+        repository.put("oai:x:deleted", None)
+        repository.put("oai:y:10", thesis(10, secret=True, identifier="https://doi.org/10.1234/AB"))
+        crawl(corpus, full=True)
+        build(corpus, workers=1)
+        before = rows(corpus)
+        shutil.copy(corpus / "raw" / "ledger.sqlite", corpus / "saved" / ".backup")
+        names = [f"{site.url}/1", "doi:10.1234/ab", "oai:https://x.org/20", "oai:x:deleted"]
+        yield Story(corpus, site, repository, before, withdraw(corpus, names))
+
+
+def test_nothing_is_left_of_them_and_the_rest_is_as_it_was(story):
+    assert files_with_secret(story.corpus) == []
+    assert rows(story.corpus) == [row for row in story.before if SECRET not in row["abstract"]]
+    assert len(rows(story.corpus)) == 4
+    assert drops(story.corpus) == dict.fromkeys(
+        ("site:9999/1", "saved:9999/22", "repo:oai:y:10", "saved:1/20"),
+        ("excluded", "it was withdrawn"),
+    )
+
+
+def test_the_result_says_what_went_with_them_and_where_they_remain(story):
+    assert {found.document: found.other_names for found in story.result.documents} == {
+        "site:9999/1": ("saved:9999/22",),
+        "repo:oai:y:10": ("repo:oai:x:10",),
+        "saved:1/20": (),
+        "repo:oai:x:deleted": (),
+    }
+    assert (story.result.still_in, story.result.repo) == ((story.corpus / "saved",), "lab/theses")
+    assert inspect_document(story.corpus, "10.1234/ab").dropped.detail == "it was withdrawn"
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_no_source_brings_them_back(story, tmp_path, restored):
+    corpus = shutil.copytree(story.corpus, tmp_path / "corpus")
+    if restored:
+        shutil.copy(corpus / "saved" / ".backup", corpus / "raw" / "ledger.sqlite")
+    story.site.requests.clear()
+    story.repository.put("oai:x:11", thesis(11, date=str(2000 + restored)))
+    story.repository.put("oai:z:10", story.repository.records["oai:y:10"].metadata)
+    reply = corpus / "saved" / "reply.html"
+    reply.rename(reply.with_name("renamed.xml"))
+    assert crawl(corpus, full=True).complete
+    assert build(corpus, workers=1).warnings == ()
+    assert (files_with_secret(corpus), sorted(story.site.paths)) == ([], ["/2", "/3"])
+    assert {row["document"] for row in rows(corpus)} == {r["document"] for r in rows(story.corpus)}
+
+
+def test_a_copy_in_another_form_stays_out_until_it_is_erased_too(story, tmp_path):
+    corpus = shutil.copytree(story.corpus, tmp_path / "corpus")
+    save(corpus / "saved", {"again": item_page(30, [text(10)])})
+    crawl(corpus)
+    [warning] = build(corpus, workers=1).warnings
+    assert "such as saved:9999/30" in warning
+    assert SECRET not in str(rows(corpus))
+    withdraw(corpus, "saved:9999/30")
+    assert files_with_secret(corpus) == []
+
+
+def test_the_command_asks_first(tmp_path):
+    def command(*arguments, answer=None):
+        return CliRunner().invoke(app, ["withdraw", str(tmp_path), *arguments], input=answer)
+
+    built(tmp_path, {1: item_page(1), 2: item_page(2)})
+    declined, unanswered, unknown = (
+        command("9999/1", answer="n\n"),
+        command("9999/1"),
+        command("9999/1", "x", "-y"),
+    )
+    assert "site:9999/1  Thesis 1" in declined.stderr
+    assert type(declined.exception) is KpcorpusError
+    assert type(unanswered.exception) is type(unknown.exception) is UsageError
+    assert not (tmp_path / "raw" / "withdrawn.jsonl").exists()
+
+    assert "The Hub still has it" in command("https://hdl.handle.net/9999/1", answer="y\n").stdout
+    assert [row["document"] for row in rows(tmp_path)] == ["site:9999/2"]
+    last = json.loads(command("site:9999/2#en", "--yes", "--json").stdout)
+    assert last["documents"][0]["document"] == "site:9999/2"
+    assert not (tmp_path / "dataset").exists()
