@@ -21,9 +21,9 @@ from transformers import DataCollatorForSeq2Seq, Trainer, TrainerCallback, Train
 
 from kpcorpus.train.models.neural.generator import Encoded
 from kpcorpus.train.models.neural.hardware import Hardware
-from kpcorpus.train.models.neural.loader import quiet_transformers
 from kpcorpus.train.models.neural.seq2seq import Seq2Seq
 from kpcorpus.train.models.neural.trainer import KeyphraseTrainer
+from kpcorpus.train.models.torch_setup import quiet_transformers
 from kpcorpus.train.presets import Settings, preset_named
 
 GPU_BYTES = 24 * 2**30

@@ -3,12 +3,12 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.options import DATA_HELP, Config, Json, Language, Limit, Split
+from kpcorpus.cli.options import DATA_HELP, Config, Json, Language, Limit, Split, option
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_LINE_CHARACTERS
 
@@ -17,50 +17,64 @@ if TYPE_CHECKING:
 
 
 _PRESETS = (
-    "bart-base, mbart-50, copyrnn, or the Papyrus paper's bart-f, mbarthez, mbart-f, bart-e, "
-    "bart-m, bart-a, bart-k, bart-ke or t5. [default: bart-base]"
+    "bart-base, mbart-50, lora, copyrnn, or the Papyrus paper's bart-f, mbarthez, mbart-f, bart-e, "
+    "bart-m, bart-a, bart-k, bart-ke or t5. [default: bart-base, or lora if causal]"
 )
 
-MODEL_HELP = "A name such as yake, tfidf or a plugin's, or the folder or Hub id of a run."
+MODEL_HELP = "A name such as yake, llm:NAME, or the folder or Hub id of a run or seq2seq model."
 
 
-def _option(metavar: str, help: str, **bounds: Any) -> Any:
-    return typer.Option(metavar=metavar, help=help, **bounds)
+# The options of a model, which `benchmark` shares.
+Title = Annotated[
+    bool | None, typer.Option(help="Whether a model reads the title. [default: as in its paper]")
+]
+Embedder = Annotated[str | None, option("MODEL", "KeyBERT's sentence-transformers model.")]
+Precision = Annotated[
+    Literal["fp16", "bf16", "fp32"] | None,
+    typer.Option(help="Of a neural model. [default: its own on an NVIDIA GPU, else fp32]"),
+]
+Endpoint = Annotated[
+    str | None, option("URL", "An OpenAI-compatible server for llm:NAME. Key: OPENAI_API_KEY.")
+]
+Shots = Annotated[int | None, option("N", "Show llm:NAME the N most similar training rows.", min=0)]
+ShotsFrom = Annotated[str | None, option("DATA", "Those rows. [default: DATA's train split]")]
+Prompt = Annotated[Path | None, option("FILE", "Your own prompt, with {text} in it.")]
+MaxTokens = Annotated[int | None, option("N", "The longest reply. [default: 128]", min=1)]
+Separator = Annotated[
+    str | None, option("TEXT", "Between the keyphrases of another's model. [default: found]")
+]
 
 
 def train(
     data: Annotated[list[str], typer.Argument(metavar="DATA", help=DATA_HELP)],
-    out: Annotated[Path, _option("DIR", "The run's folder. The same command resumes in it.")],
-    preset: Annotated[str | None, _option("NAME", _PRESETS)] = None,
+    out: Annotated[Path, option("DIR", "The run's folder. The same command resumes in it.")],
+    preset: Annotated[str | None, option("NAME", _PRESETS)] = None,
     model: Annotated[
-        str | None, _option("NAME", "A seq2seq checkpoint's Hub id or folder, ranker or a plugin.")
+        str | None, option("NAME", "A checkpoint's Hub id or folder, ranker or a plugin.")
     ] = None,
     config: Config = None,
-    split: Annotated[str, _option("NAME", "The split to train on.")] = "train",
+    split: Annotated[str, option("NAME", "The split to train on.")] = "train",
     language: Language = None,
-    limit: Annotated[int | None, _option("N", "Use the first N rows of each split.", min=1)] = None,
+    limit: Annotated[int | None, option("N", "Use the first N rows of each split.", min=1)] = None,
     eval_limit: Annotated[
-        int | None, _option("N", "Another limit for validation and test; 0 skips them.", min=0)
+        int | None, option("N", "Another limit for validation and test; 0 skips them.", min=0)
     ] = None,
-    epochs: Annotated[int | None, _option("N", "Passes over the rows.", min=1)] = None,
-    batch_size: Annotated[int | None, _option("N", "Rows in a step, over all GPUs.", min=1)] = None,
-    learning_rate: Annotated[float | None, _option("RATE", "At its peak.")] = None,
-    max_input_tokens: Annotated[int | None, _option("N", "Truncate texts here.", min=8)] = None,
+    epochs: Annotated[int | None, option("N", "Passes over the rows.", min=1)] = None,
+    batch_size: Annotated[int | None, option("N", "Rows in a step, over all GPUs.", min=1)] = None,
+    learning_rate: Annotated[float | None, option("RATE", "At its peak.")] = None,
+    max_input_tokens: Annotated[int | None, option("N", "Truncate texts here.", min=8)] = None,
     max_target_tokens: Annotated[
-        int | None, _option("N", "Truncate lists of keyphrases here.", min=8)
+        int | None, option("N", "Truncate lists of keyphrases here.", min=8)
     ] = None,
     title: Annotated[bool | None, typer.Option(help="Put the title before the text.")] = None,
     present_first: Annotated[
         bool | None, typer.Option(help="Order present keyphrases before absent ones.")
     ] = None,
-    precision: Annotated[
-        Literal["fp16", "bf16", "fp32"] | None,
-        typer.Option(help="[default: the preset's on an NVIDIA GPU, else fp32]"),
-    ] = None,
-    beams: Annotated[int | None, _option("N", "For the test, and for predict.", min=1)] = None,
-    protocol: Annotated[str | None, _option("NAME", "standard, papyrus or kptimes.")] = None,
+    precision: Precision = None,
+    beams: Annotated[int | None, option("N", "For the test, and for predict.", min=1)] = None,
+    protocol: Annotated[str | None, option("NAME", "standard, papyrus or kptimes.")] = None,
     seed: Annotated[
-        list[str] | None, _option("N", "Several, as in 42,43,44, give a mean. [default: 42]")
+        list[str] | None, option("N", "Several, as in 42,43,44, give a mean. [default: 42]")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -122,6 +136,13 @@ def _print_test(test: "MeanScores") -> None:
         [f"{test.data}, {test.split}", "Score (%)"],
         ((f"{kind} {metric_label(metric)}", cell(kind, metric)) for kind, metric in headline),
     )
+    if test.seen_in_training:
+        unseen = test.unseen_scores
+        figures = (f"{k} {metric_label(m)} {100 * unseen[k][m]:.2f}" for k, m in headline if unseen)
+        terminal.say(
+            f"Inflated: {test.seen_in_training:,} of these rows were seen in training. "
+            f"On the others: {', '.join(figures) or 'there are none'}."
+        )
     terminal.say(f"Signature: {test.signature}\n")
 
 
@@ -141,22 +162,24 @@ def predict(
         int | None,
         typer.Option(min=1, metavar="N", help="Keyphrases for a row. [default: the model's own]"),
     ] = None,
-    title: Annotated[
-        bool | None,
-        typer.Option(help="Whether a baseline reads the title. [default: as in its paper]"),
-    ] = None,
-    embedder: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="KeyBERT's sentence-transformers model.")
-    ] = None,
+    title: Title = None,
+    embedder: Embedder = None,
     beams: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Beams of a neural run's search.")
     ] = None,
     merge_beams: Annotated[
         bool, typer.Option("--merge-beams", help="Rank the keyphrases of all beams, not the best.")
     ] = False,
+    precision: Precision = None,
+    endpoint: Endpoint = None,
+    shots: Shots = None,
+    shots_from: ShotsFrom = None,
+    prompt: Prompt = None,
+    max_tokens: MaxTokens = None,
+    separator: Separator = None,
     json: Json = False,
 ) -> None:
-    """Predict keyphrases with a baseline or a trained model."""
+    """Predict keyphrases with a baseline, a language model or a trained model."""
     from kpcorpus import train
     from kpcorpus.train.scoring.predictions import prediction_lines
 
@@ -176,13 +199,22 @@ def predict(
             embedder=embedder,
             beams=beams,
             merge_beams=merge_beams,
+            precision=precision,
+            endpoint=endpoint,
+            shots=shots,
+            shots_from=shots_from,
+            prompt=prompt,
+            max_tokens=max_tokens,
+            separator=separator,
             progress=progress,
         )
     rankings = result.keyphrases
-    if json and out:
-        terminal.print_json({"out": out, "rows": len(rankings)})
-    elif json:
-        terminal.print_json({"keyphrases": rankings["text"]} if text else result)
+    if json:
+        fields = dict(vars(result), keyphrases=rankings["text"] if text else rankings)
+        if out:
+            del fields["keyphrases"]
+            fields = {"out": out, "rows": len(rankings), **fields}
+        terminal.print_json(fields)
     elif out:
         terminal.say(f"Wrote predictions for {len(rankings):,} rows to {out}.")
     elif text:

@@ -7,16 +7,43 @@ import typer
 from typer.core import TyperCommand
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.models import MODEL_HELP
-from kpcorpus.cli.options import DATA_HELP, Config, Json, Language, Limit, ProtocolName, Split
+from kpcorpus.cli.models import (
+    MODEL_HELP,
+    Embedder,
+    Endpoint,
+    MaxTokens,
+    Precision,
+    Prompt,
+    Separator,
+    Shots,
+    ShotsFrom,
+    Title,
+)
+from kpcorpus.cli.options import (
+    DATA_HELP,
+    Config,
+    Json,
+    Language,
+    Limit,
+    ProtocolName,
+    Split,
+    flag,
+    option,
+)
 
 if TYPE_CHECKING:
     from kpcorpus.train import Evaluation
+    from kpcorpus.train.scoring.evaluation import GroupScores
 
 
 Headline = tuple[tuple[str, str], ...]  # kinds of keyphrase, each with a metric
 
-_LISTS = ("--models", "--data", "--config", "--split", "--metrics")
+_LISTS = ("--models", "--data", "--config", "--split", "--metrics", "--predictions")
+
+Semantic = Annotated[bool, flag("--semantic", "Add KPEval's semantic precision, recall and F1.")]
+SemanticEmbedder = Annotated[
+    str | None, option("MODEL", "The sentence-transformers model of the semantic scores.")
+]
 
 
 class WithLists(TyperCommand):
@@ -24,12 +51,12 @@ class WithLists(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelt_out: list[str] = []
-        option = ""
+        last = ""
         for argument in args:
             if argument.startswith("-"):
-                option = argument.partition("=")[0]
-            elif option in _LISTS and spelt_out[-1] != option:
-                spelt_out.append(option)
+                last = argument.partition("=")[0]
+            elif last in _LISTS and spelt_out[-1] != last:
+                spelt_out.append(last)
             spelt_out.append(argument)
         return super().parse_args(ctx, spelt_out)
 
@@ -51,6 +78,14 @@ def evaluate(
         Path | None, typer.Option(metavar="OTHER", help="Other predictions, for a paired test.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The bootstrap's seed.")] = 0,
+    semantic: Semantic = False,
+    embedder: SemanticEmbedder = None,
+    by: Annotated[
+        list[str] | None, option("COLUMN", "Also score each value of a column, such as source.")
+    ] = None,
+    per_document: Annotated[
+        Path | None, option("FILE", "Write each row's scores: JSON lines, .csv or .tsv.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Score predicted keyphrases, with a signature that names every choice."""
@@ -69,16 +104,24 @@ def evaluate(
             allow_missing=allow_missing,
             against=against,
             seed=seed,
+            semantic=semantic,
+            embedder=embedder,
+            by=_items(by),
+            per_document=per_document,
             progress=progress,
         )
     if json:
         terminal.print_json(result)
         return
-    headline = protocol_named(protocol).headline
+    headline: Headline = protocol_named(protocol).headline
+    if semantic:
+        headline += (("all", "semantic_f1"),)
     _print_headline(result, headline)
     _print_all_scores(result)
     if len(result.languages) > 1:
-        _print_languages(result, headline)
+        _print_groups("Language", result.languages, headline)
+    for column, groups in result.by.items():
+        _print_groups(column, groups, headline)
     _print_summary(result)
 
 
@@ -110,13 +153,13 @@ def _print_all_scores(result: "Evaluation") -> None:
     )
 
 
-def _print_languages(result: "Evaluation", headline: Headline) -> None:
+def _print_groups(column: str, groups: "dict[str, GroupScores]", headline: Headline) -> None:
     terminal.say()
     terminal.print_table(
-        ["Language", "Rows", *(_label(*figure) for figure in headline)],
+        [column, "Rows", *(_label(*figure) for figure in headline)],
         (
             [code, part.documents, *(_percent(part.scores[kind][name]) for kind, name in headline)]
-            for code, part in result.languages.items()
+            for code, part in groups.items()
         ),
     )
 
@@ -130,7 +173,8 @@ def _print_summary(result: "Evaluation") -> None:
     terminal.say(f"\nRecall by class: {'; '.join(recalls) or 'there are no gold keyphrases'}.")
     terminal.say(
         f"{result.documents:,} rows, with {result.predictions_per_document:.1f} distinct "
-        f"predictions each, of which {result.absent_share:.1%} are absent."
+        f"predictions each, of which {result.absent_share:.1%} are absent. "
+        f"{result.repetition:.1%} of a row's predicted words repeat another."
     )
     terminal.say(f"Signature: {result.signature}")
 
@@ -151,14 +195,14 @@ def _range(ends: tuple[float, float]) -> str:
 
 
 def benchmark(
-    models: Annotated[
-        list[str],
-        typer.Option(
-            metavar="MODEL...",
-            help=f"{MODEL_HELP} A folder of seeds, or several with one NAME=, give a mean.",
-        ),
-    ],
     data: Annotated[list[str], typer.Option(metavar="DATA...", help=DATA_HELP)],
+    models: Annotated[
+        list[str] | None,
+        option("MODEL...", f"{MODEL_HELP} A folder of seeds, or one NAME= twice, gives a mean."),
+    ] = None,
+    predictions: Annotated[
+        list[str] | None, option("NAME=FILE...", "Your own system's predictions, as a row.")
+    ] = None,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="For the tables, and predictions to resume from.")
     ] = Path("benchmark-results"),
@@ -178,6 +222,17 @@ def benchmark(
     ] = None,
     limit: Limit = None,
     language: Language = None,
+    semantic: Semantic = False,
+    semantic_embedder: SemanticEmbedder = None,
+    title: Title = None,
+    embedder: Embedder = None,
+    precision: Precision = None,
+    endpoint: Endpoint = None,
+    shots: Shots = None,
+    shots_from: ShotsFrom = None,
+    prompt: Prompt = None,
+    max_tokens: MaxTokens = None,
+    separator: Separator = None,
     json: Json = False,
 ) -> None:
     """Score several models on several test sets, and print the table. It resumes."""
@@ -189,12 +244,24 @@ def benchmark(
             _items(models),
             _items(data),
             out=out,
+            predictions=_items(predictions),
             protocol=protocol,
             metrics=_items(metrics),
             configs=_items(config),
             splits=_items(split) or ["test"],
             limit=limit,
             language=language,
+            semantic=semantic,
+            semantic_embedder=semantic_embedder,
+            title=title,
+            embedder=embedder,
+            precision=precision,
+            endpoint=endpoint,
+            shots=shots,
+            shots_from=shots_from,
+            prompt=prompt,
+            max_tokens=max_tokens,
+            separator=separator,
             progress=progress,
         )
     if json:
@@ -206,5 +273,10 @@ def benchmark(
 
 def _items(values: list[str] | None) -> list[str]:
     """Commas separate too, except in the name of a file that exists."""
-    groups = ([value] if Path(value).exists() else value.split(",") for value in values or ())
+    groups = (
+        [value]
+        if Path(value).exists() or Path(value.split("=", 1)[-1]).exists()
+        else value.split(",")
+        for value in values or ()
+    )
     return [item.strip() for group in groups for item in group if item.strip()]

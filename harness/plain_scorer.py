@@ -1,5 +1,6 @@
 """The three protocols for English, written plainly with NLTK: an oracle, and a speed to beat."""
 
+import math
 import re
 from statistics import fmean
 
@@ -53,7 +54,13 @@ def _metrics(gold, predicted, protocol):
         precision = metrics[f"precision@{name}"] = sum(hits[:k]) / divisor if divisor else 0
         recall = metrics[f"recall@{name}"] = sum(hits[:k]) / len(gold) if gold else 0
         metrics[f"f1@{name}"] = _f1(precision, recall)
+        ideal = _gain([True] * len(gold if name == "M" else gold[:k]))
+        metrics[f"ndcg@{name}"] = _gain(hits[:k]) / ideal if ideal else 0
     return metrics
+
+
+def _gain(hits):
+    return sum(hit / math.log2(place + 2) for place, hit in enumerate(hits))
 
 
 def _f1(precision, recall):

@@ -72,7 +72,7 @@ def in_process(name, *arguments):
 def weights_of(run):
     from safetensors.torch import load_file
 
-    return load_file(run / "model.safetensors")
+    return load_file(next(run.glob("*model.safetensors")))
 
 
 def generator_of(checkpoint, **choices):
@@ -99,9 +99,37 @@ def tiny_mbart(folder):
     text = " ".join(_texts())
     pieces = ["▁", *sorted(set(text) - {" "}), *(f"▁{word}" for word in sorted(set(text.split())))]
     pieces = [piece for piece in pieces if len(piece) == 1 or piece[-1].isalpha()]
+    pieces += sorted(set("</>_X") - set(text))
     vocabulary = [("<unk>", 0), ("<s>", 0), ("</s>", 0), *((piece, -1) for piece in pieces)]
     tokenizer = MBart50Tokenizer(vocab=vocabulary)
     return _save(MBartForConditionalGeneration, MBartConfig, tokenizer, folder, 0.0)
+
+
+def tiny_llama(folder):
+    """With a chat template, and no token for padding."""
+    import torch
+    from transformers import GPT2Tokenizer, LlamaConfig, LlamaForCausalLM
+
+    tokenizer = GPT2Tokenizer(vocab={"<|endoftext|>": 0}, merges=[]).train_new_from_iterator(
+        [*_texts(), "\nKeyphrases:"], 500, show_progress=False
+    )
+    tokenizer.chat_template = (
+        "{% for turn in messages %}{{ turn.role }}: {{ turn.content }}<|endoftext|>{% endfor %}"
+    )
+    config = LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=64,
+        intermediate_size=64,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        max_position_embeddings=256,
+        initializer_range=0.2,
+        eos_token_id=tokenizer.eos_token_id,
+    )
+    torch.manual_seed(0)
+    for part in (LlamaForCausalLM(config), tokenizer):
+        part.save_pretrained(folder)
+    return folder
 
 
 _SPECIAL_IDS = {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3, "<mask>": 4}

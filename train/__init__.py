@@ -3,6 +3,7 @@
 from kpcorpus.dataset.examples import Example
 from kpcorpus.train.benchmark import benchmark
 from kpcorpus.train.evaluate import evaluate
+from kpcorpus.train.load_model import LoadedModel, load_model
 from kpcorpus.train.models.interface import Model, TrainableModel
 from kpcorpus.train.overlap import OverlapResult, overlap
 from kpcorpus.train.predict import PredictResult, predict
@@ -14,6 +15,7 @@ __all__ = [
     "BenchmarkResult",
     "Evaluation",
     "Example",
+    "LoadedModel",
     "MeanScores",
     "Model",
     "OverlapResult",
@@ -23,6 +25,7 @@ __all__ = [
     "TrainableModel",
     "benchmark",
     "evaluate",
+    "load_model",
     "overlap",
     "predict",
     "train",

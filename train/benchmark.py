@@ -1,56 +1,46 @@
 """The papers' table of models by test sets, with the predictions kept so as to resume."""
 
-import hashlib
-import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from importlib.metadata import distributions
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from kpcorpus import __version__
+import numpy as np
+from numpy.typing import NDArray
+
 from kpcorpus.dataset.examples import note_language
+from kpcorpus.dataset.memory import is_stored
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.folders import replacing_file
-from kpcorpus.logs import get_logger
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.train.models.registry import MODELS, find_model, run_kind
-from kpcorpus.train.predict import run_model
-from kpcorpus.train.runs import read_run, seed_folders
-from kpcorpus.train.scoring.evaluation import mean_and_deviation, score
-from kpcorpus.train.scoring.metrics import METRICS
-from kpcorpus.train.scoring.predictions import Subset, by_id, read_predictions, write_predictions
-from kpcorpus.train.scoring.protocols import KINDS, protocol_named
+from kpcorpus.train.models.options import given_options, with_shots
+from kpcorpus.train.models.registry import refuse_options
+from kpcorpus.train.presets import Precision
+from kpcorpus.train.scoring.documents import ScoredDocuments
+from kpcorpus.train.scoring.evaluation import (
+    intervals_of,
+    mean_and_deviation,
+    scores_of,
+    signature,
+)
+from kpcorpus.train.scoring.metrics import ALL_METRICS, SEMANTIC_METRICS, Table
+from kpcorpus.train.scoring.predictions import Subset
+from kpcorpus.train.scoring.protocols import KINDS, Protocol, protocol_named
+from kpcorpus.train.scoring.semantic import PhraseVectors
+from kpcorpus.train.scoring.significance import corrected_p_values
+from kpcorpus.train.systems import Output, TestSet, files_by_cell, models_by_row, predict_once
 from kpcorpus.train.tables import FORMATS, BenchmarkCell, BenchmarkResult
 
-_BASELINE_LIBRARIES = ("keybert", "spacy", "yake")
-
-_log = get_logger(__name__)
+Shown = tuple[tuple[str, str], ...]  # kinds of keyphrase, each with a metric
 
 
 @dataclass(frozen=True)
-class _System:
-    """One model or run. A row of the table is the mean of its systems."""
-
-    model: str | Path  # a model's name, or a run's folder
-    identity: str  # changes whenever its predictions may
-
-
-@dataclass
-class _CellProgress:
-    """Passes progress on, and keeps the notes."""
-
-    progress: Progress
-    cell: str
-    notes: list[str] = field(default_factory=list)
-
-    def update(self, task: str, done: int, total: int | None) -> None:
-        self.progress.update(f"{self.cell}: {task}", done, total)
-
-    def note(self, message: str) -> None:
-        self.notes.append(message)
+class _Scored:
+    cell: BenchmarkCell
+    documents: Table  # the mean over its runs
+    seen: NDArray[np.bool]  # by any of them
 
 
 def benchmark(
@@ -58,102 +48,107 @@ def benchmark(
     data: Sequence[str | Path],
     *,
     out: str | Path,
+    predictions: Mapping[str, str | Path] | Sequence[str] = (),
     protocol: str = "standard",
     metrics: Sequence[str] = (),
+    semantic: bool = False,
+    semantic_embedder: str | None = None,
     configs: Sequence[str] = (),
     splits: Sequence[str] = ("test",),
     limit: int | None = None,
     language: str | None = None,
+    title: bool | None = None,
+    embedder: str | None = None,
+    precision: Precision | None = None,
+    endpoint: str | None = None,
+    shots: int | None = None,
+    shots_from: str | Path | None = None,
+    prompt: str | Path | None = None,
+    max_tokens: int | None = None,
+    separator: str | None = None,
     progress: Progress = SILENT,
 ) -> BenchmarkResult:
-    """Score each model, at its defaults, on each config and split of each DATA.
+    """Score each model, and each file of `predictions`, on each config and split of each DATA.
 
     A model is what `predict` takes, or a folder of `seed-N` runs, and may be written `NAME=MODEL`.
-    Runs of one folder or name give a mean and a deviation. `metrics` are like `present:f1@10`, by
-    default the protocol's headline. `out` gets the table in every format, and the predictions,
-    which a later call reuses unless their model or data has changed.
+    Files are given by name, or as `NAME=FILE`. Those of one folder or name give a mean and a
+    deviation. `metrics` are like `present:f1@10`, by default the protocol's headline. The options
+    from `title` on are those of `predict`, and go to each model that takes them. `out` gets the
+    table in every format, and the predictions, which a later call reuses unless their model, its
+    options or the data have changed.
     """
-    headline = protocol_named(protocol).headline
-    shown = tuple(map(_metric, metrics)) or headline
-    folder = Path(out)
-    if not (models and data and splits):
-        raise UsageError("Give at least one of each: --models, --data and --split.")
+    choices, folder = protocol_named(protocol), Path(out)
+    semantic = semantic or semantic_embedder is not None
+    shown = _shown(metrics, choices, semantic)
+    if not ((models or predictions) and data and splits):
+        raise UsageError("Give at least one of each: --models or --predictions, --data, --split.")
     if folder.is_file() or folder.suffix in (suffix for suffix, _ in FORMATS.values()):
         raise UsageError(f"--out must be a folder, not {out}. It gets the table in every format.")
-    rows = _systems_by_row(models)
-    tests = _test_sets(data, configs, splits, limit, language, progress)
-    (folder / "predictions").mkdir(parents=True, exist_ok=True)
+    options = given_options(
+        title=title,
+        embedder=embedder,
+        precision=precision,
+        endpoint=endpoint,
+        shots=shots,
+        shots_from=shots_from,
+        prompt=prompt,
+        max_tokens=max_tokens,
+        separator=separator,
+    )
 
-    cells, signatures = [], {}
-    for model, name in product(rows, tests):
-        cell, signatures[name] = _cell(
-            model, rows[model], name, tests[name], protocol, folder, progress
-        )
-        cells.append(cell)
-        progress.update("Cells", len(cells), len(rows) * len(tests))
-    result = BenchmarkResult(shown, signatures, tuple(cells))
+    # All is found and read first, so that a mistake costs no work.
+    rows = models_by_row(models)
+    if options:
+        taken = {option for row in rows.values() for model in row for option in model.options}
+        refuse_options(options, taken, "any of these models")
+    tests = _test_sets(data, configs, splits, limit, language, progress)
+    files = files_by_cell(predictions, tests, taken_names=rows)
+    options_by_test = {
+        name: with_shots(options, test.source, test.rows.data.config, language)
+        for name, test in tests.items()
+    }
+    is_semantic = any(metric in SEMANTIC_METRICS for _, metric in shown)
+    vectors = PhraseVectors(semantic_embedder, progress) if is_semantic else None
+
+    kept = folder / "predictions"
+    kept.mkdir(parents=True, exist_ok=True)
+    scored: list[_Scored] = []
+    cells = [*product(rows, tests), *files]
+    for row, name in cells:
+        outputs = files.get((row, name)) or [
+            predict_once(model, row, tests[name], options_by_test[name], kept, progress)
+            for model in rows[row]
+        ]
+        scored.append(_score(row, tests[name], outputs, choices, vectors))
+        progress.update("Cells", len(scored), len(cells))
+
+    seen = {name: _seen_by_any(scored, name) for name in tests}
+    result = BenchmarkResult(
+        shown,
+        {
+            name: signature(test.rows.data.examples, choices, test.rows.name, 0, vectors)
+            for name, test in tests.items()
+        },
+        _with_p_values(scored, seen, shown, choices),
+        sum(int(np.sum(rows)) for rows in seen.values())
+        if any(each.cell.seen_in_training is not None for each in scored)
+        else None,
+    )
     for suffix, render in FORMATS.values():
-        _write(folder / f"table{suffix}", render(result))
+        with replacing_file(folder / f"table{suffix}") as draft:
+            draft.write_text(render(result), "utf-8")
     return result
 
 
-def _metric(written: str) -> tuple[str, str]:
-    known = {f"{kind}:{name}".lower(): (kind, name) for kind, name in product(KINDS, METRICS)}
-    if written.lower() not in known:
-        raise unknown_choice("metric", written, map(":".join, known.values()))
-    return known[written.lower()]
-
-
-def _systems_by_row(models: Sequence[str | Path]) -> dict[str, list[_System]]:
-    """A folder of runs is one row, and so are the models that are given one `NAME=`."""
-    rows: dict[str, list[_System]] = {}
-    for given in models:
-        name, equals, model = str(given).partition("=")
-        if not equals or Path(given).exists():
-            name = model = str(given)
-        for system in _systems(model if isinstance(given, str) else Path(model)):
-            if system in rows.setdefault(name, []):
-                raise UsageError(f"The model {model} is given twice.")
-            rows[name].append(system)
-    return rows
-
-
-def _systems(model: str | Path) -> list[_System]:
-    found = find_model(model)
-    if isinstance(found, str):
-        return [_System(found, _digest(found, _baseline_libraries()))]
-    first, *others = seed_folders(found) or [found]
-    for other in others:
-        if difference := read_run(other).difference_from(read_run(first), but="seed"):
-            raise UsageError(
-                f"Beside {first.name}, {other} holds a run {difference}. Only seeds of one "
-                "training are averaged. Give these one by one."
-            )
-    return [_trained_system(path) for path in (first, *others)]
-
-
-def _trained_system(folder: Path) -> _System:
-    files = sorted(path for path in folder.iterdir() if path.is_file())
-    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return _System(
-        folder.resolve(), _digest(run_kind(folder), read_run(folder).model_dump_json(), stamps)
-    )
-
-
-def _baseline_libraries() -> list[tuple[str, str]]:
-    """With spaCy's models, since installing one ends the fallback for its language."""
-    installed = ((each.name.lower().replace("-", "_"), each) for each in distributions())
-    return sorted(
-        (name, each.version)
-        for name, each in installed
-        if name in _BASELINE_LIBRARIES or "_core_news_" in name or "_core_web_" in name
-    )
-
-
-def _digest(name: str, *parts: object) -> str:
-    plugin = MODELS.installed.get(name)
-    versions = (__version__, plugin and plugin.dist and plugin.dist.version)
-    return hashlib.sha256(repr((name, versions, parts)).encode()).hexdigest()[:12]
+def _shown(metrics: Sequence[str], protocol: Protocol, semantic: bool) -> Shown:
+    known = {f"{kind}:{name}".lower(): (kind, name) for kind, name in product(KINDS, ALL_METRICS)}
+    for written in metrics:
+        if written.lower() not in known:
+            raise unknown_choice("metric", written, map(":".join, known.values()))
+    shown: Shown = tuple(known[written.lower()] for written in metrics) or protocol.headline
+    if semantic and not any(metric in SEMANTIC_METRICS for _, metric in shown):
+        shown += tuple(("all", metric) for metric in SEMANTIC_METRICS)
+    return shown
 
 
 def _test_sets(
@@ -163,8 +158,9 @@ def _test_sets(
     limit: int | None,
     language: str | None,
     progress: Progress,
-) -> dict[str, Subset]:
-    """All are read first, so that a wrong name costs no work."""
+) -> dict[str, TestSet]:
+    if is_stored(data) or not all(map(is_stored, data)):
+        raise UsageError("`data` is a list of paths or Hub ids, which name the table's columns.")
     short = {str(given): _short_name(Path(given)) for given in data}
     uses = Counter(short.values())
     tests = {}
@@ -174,7 +170,8 @@ def _test_sets(
         name = "/".join(filter(None, [*parts, None if split == "test" else whole.split]))
         if name not in tests:  # a file is the same for every config and split
             note_language(whole, language, progress)
-            tests[name] = Subset.first_rows(whole, limit)
+            ids = frozenset(example.id for example in whole.examples)
+            tests[name] = TestSet(name, Subset.first_rows(whole, limit), ids, given)
     return tests
 
 
@@ -182,47 +179,64 @@ def _short_name(path: Path) -> str:
     return path.name.partition(".")[0] if path.is_file() else path.resolve().name
 
 
-def _cell(
-    model: str,
-    systems: list[_System],
-    name: str,
-    test: Subset,
-    protocol: str,
-    folder: Path,
-    progress: Progress,
-) -> tuple[BenchmarkCell, str]:
-    ids = dict.fromkeys(example.id for example in test.data.examples)
-    readable = re.sub(r"[^\w-]+", "-", f"{model}--{name}").strip("-")[-80:]
-    paths, evaluations, notes = [], [], []
-    for system in systems:
-        key = f"{system.identity}-{test.data.fingerprint}"
-        path = folder / "predictions" / f"{readable}-{key}.jsonl"
-        notes += _predict_once(system, test, path, _CellProgress(progress, f"{model} on {name}"))
-        predictions = read_predictions(path, ids)
-        if len(predictions) < len(ids):
-            raise UsageError(f"{path} has lost lines. Delete it, and run this again.")
-        rankings = [predictions[identifier] for identifier in ids]
-        evaluations.append(score(test.data.examples, rankings, protocol, subset=test.name))
-        paths.append(path)
-    means, deviations = mean_and_deviation([each.scores for each in evaluations])
-    cell = BenchmarkCell(model, name, means, deviations, tuple(paths), tuple(dict.fromkeys(notes)))
-    return cell, evaluations[0].signature
+def _score(
+    row: str,
+    test: TestSet,
+    outputs: Sequence[Output],
+    protocol: Protocol,
+    vectors: PhraseVectors | None,
+) -> _Scored:
+    examples = test.rows.data.examples
+    runs = []
+    for output in outputs:
+        rankings = [output.predictions[example.id] for example in examples]
+        runs.append(ScoredDocuments.of(examples, rankings, protocol, vectors, SILENT).table)
+    documents = np.mean(runs, axis=0)
+    seen_ids = {identifier for output in outputs for identifier in output.seen.ids or ()}
+    seen = np.array([example.id in seen_ids for example in examples])
+    is_known = bool(seen_ids) or all(output.seen.ids is not None for output in outputs)
+    notes = (note for output in outputs for note in (*output.notes, output.seen.doubt) if note)
+    cell = BenchmarkCell(
+        row,
+        test.name,
+        *mean_and_deviation([scores_of(run, protocol) for run in runs]),
+        predictions=tuple(output.file for output in outputs),
+        notes=tuple(dict.fromkeys(notes)),
+        documents=len(examples),
+        intervals=intervals_of(documents, protocol),
+        seen_in_training=len(seen_ids) if is_known else None,
+    )
+    if seen.any() and not seen.all():
+        unseen, _ = mean_and_deviation([scores_of(run[~seen], protocol) for run in runs])
+        intervals = intervals_of(documents[~seen], protocol)
+        cell = replace(cell, unseen_scores=unseen, unseen_intervals=intervals)
+    return _Scored(cell, documents, seen)
 
 
-def _predict_once(system: _System, test: Subset, path: Path, progress: _CellProgress) -> list[str]:
-    """Write the predictions unless they are there, and give the model's notes on them."""
-    notes_file = path.with_suffix(".notes.txt")
-    if path.exists():
-        _log.info("%s: reusing %s, since model and rows are unchanged", progress.cell, path)
-    else:
-        _log.info("%s: predicting, since there is no %s", progress.cell, path)
-        rankings = run_model(system.model, test.data.examples, {}, progress)
-        if progress.notes:
-            _write(notes_file, "\n".join(progress.notes))
-        write_predictions(path, by_id(test.data.examples, rankings))
-    return notes_file.read_text("utf-8").splitlines() if notes_file.exists() else []
+def _seen_by_any(scored: Sequence[_Scored], test: str) -> NDArray[np.bool]:
+    return np.asarray(np.any([each.seen for each in scored if each.cell.data == test], axis=0))
 
 
-def _write(path: Path, text: str) -> None:
-    with replacing_file(path) as draft:
-        draft.write_text(text, "utf-8")
+def _with_p_values(
+    scored: Sequence[_Scored],
+    seen: Mapping[str, NDArray[np.bool]],
+    shown: Shown,
+    protocol: Protocol,
+) -> tuple[BenchmarkCell, ...]:
+    """Each figure is compared with the best of its column, on the rows that no model has seen."""
+    tests: dict[str, dict[str, Table]] = {}
+    for each in scored:
+        if (fair := ~seen[each.cell.data]).any():
+            tests.setdefault(each.cell.data, {})[each.cell.model] = each.documents[fair]
+    places = [KINDS.index(kind) for kind, _ in shown], [ALL_METRICS.index(m) for _, m in shown]
+    by_pair = corrected_p_values(tests, places, protocol)
+
+    found: defaultdict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for test, systems in tests.items():
+        means = {row: scores_of(documents, protocol) for row, documents in systems.items()}
+        for place, (kind, metric) in enumerate(shown):
+            best = max(means, key=lambda row: means[row][kind][metric])
+            for row in means.keys() - {best}:
+                p_values = by_pair[test, frozenset((row, best))]
+                found[row, test][f"{kind}:{metric}"] = float(p_values[place])
+    return tuple(replace(s.cell, p_values=found[s.cell.model, s.cell.data]) for s in scored)

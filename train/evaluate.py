@@ -1,4 +1,4 @@
-"""Scoring a file of predictions against DATA, with no row silently left out."""
+"""Scoring predictions against DATA, with no row silently left out."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -6,20 +6,24 @@ from functools import partial
 from pathlib import Path
 
 from kpcorpus.dataset.examples import Example, note_language
+from kpcorpus.dataset.memory import DataSource, name_of
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.train.predict import PredictResult
+from kpcorpus.train.scoring.documents import check_column
 from kpcorpus.train.scoring.evaluation import Evaluation, score
-from kpcorpus.train.scoring.predictions import Predictions, Subset, read_predictions
+from kpcorpus.train.scoring.predictions import Predictions, Subset, prepare_output, read_predictions
 from kpcorpus.train.scoring.protocols import protocol_named
+from kpcorpus.train.scoring.semantic import PhraseVectors
 
 _MAX_SEED = 2**32 - 1
 _composed = partial(unicodedata.is_normalized, "NFC")
 
 
 def evaluate(
-    data: str | Path,
-    predictions: str | Path | Predictions,
+    data: DataSource,
+    predictions: DataSource | PredictResult,
     *,
     protocol: str = "standard",
     config: str | None = None,
@@ -27,38 +31,66 @@ def evaluate(
     limit: int | None = None,
     language: str | None = None,
     allow_missing: bool = False,
-    against: str | Path | Predictions | None = None,
+    against: DataSource | PredictResult | None = None,
     seed: int = 0,
+    semantic: bool = False,
+    embedder: str | None = None,
+    by: str | Sequence[str] = (),
+    per_document: str | Path | None = None,
     progress: Progress = SILENT,
 ) -> Evaluation:
-    """Score ranked keyphrases, given as a JSON lines file or by id, against DATA's.
+    """Score ranked keyphrases against DATA's.
 
-    Every row needs a prediction, unless `limit` keeps only the first rows or `allow_missing`
-    keeps only those that have one. `language` is that of rows which state none. `against` adds
-    a paired test with other predictions, and `seed` seeds the bootstrap.
+    They are a JSON lines file, a mapping by id, rows with `id` and `keyphrases`, or a list for each
+    row. Every row needs one, unless `limit` keeps only the first rows or `allow_missing` keeps
+    only those that have one. `language` is that of rows which state none. `against` adds a paired
+    test with other predictions, and `seed` seeds the bootstrap. `semantic` adds KPEval's scores,
+    with `embedder`. `by` names columns to score each value of, and `per_document` a file to write.
     """
     protocol_named(protocol)
     if not 0 <= seed <= _MAX_SEED:
         raise UsageError(f"--seed must be from 0 to {_MAX_SEED}.")
+    if embedder and not semantic:
+        raise UsageError("--embedder needs --semantic.")
     whole = read_data(data, config=config, split=split, language=language)
     note_language(whole, language, progress)
     ids = {example.id for example in whole.examples}
     asked = Subset.first_rows(whole, limit)
     sources = [predictions] if against is None else [predictions, against]
-    systems = [read_predictions(source, ids) for source in sources]
     examples: Sequence[Example] = asked.data.examples
+    systems = [
+        read_predictions(
+            source.keyphrases if isinstance(source, PredictResult) else source,
+            ids,
+            [example.id for example in examples],
+        )
+        for source in sources
+    ]
     subset, count = asked.name, len(examples)
     for source, system in zip(sources, systems, strict=True):
-        name = str(source) if isinstance(source, str | Path) else "The mapping"
+        name = name_of(source)
         examples = _predicted(examples, system, name, allow_missing)
         _note_accents(examples, system, name, progress)
     if missing := count - len(examples):
         progress.note(f"{missing:,} of {count:,} rows have no prediction, and are left out.")
         subset = f"{subset}+allow-missing({missing})".removeprefix("all+")
     ours, *theirs = ([system[example.id] for example in examples] for system in systems)
-    other = theirs[0] if theirs else None
+    columns = [by] if isinstance(by, str) else by
+    for column in columns:
+        check_column(examples, column)
+    if per_document is not None:
+        prepare_output("--per-document", Path(per_document), [data, *sources], config)
     return score(
-        examples, ours, protocol, against=other, subset=subset, seed=seed, progress=progress
+        examples,
+        ours,
+        protocol,
+        against=theirs[0] if theirs else None,
+        subset=subset,
+        seed=seed,
+        vectors=PhraseVectors(embedder, progress) if semantic else None,
+        by=columns,
+        per_document=None if per_document is None else Path(per_document),
+        progress=progress,
     )
 
 

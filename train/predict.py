@@ -1,23 +1,25 @@
 """Predicting keyphrases for DATA, or for one text."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from kpcorpus.dataset.examples import (
-    Example,
-    language_option,
-    note_language,
-    to_example,
-)
-from kpcorpus.dataset.reader import locate, read_data
+from pydantic_core import to_json
+
+from kpcorpus.dataset.examples import Example, language_option, note_language, to_example
+from kpcorpus.dataset.memory import DataSource
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError
-from kpcorpus.limits import MAX_FIELD_CHARACTERS
+from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.train.leakage import Seen, seen_in_training
 from kpcorpus.train.models.interface import checked_rankings
-from kpcorpus.train.models.registry import open_model
-from kpcorpus.train.scoring.predictions import by_id, write_predictions
+from kpcorpus.train.models.llm.model import LanguageModel
+from kpcorpus.train.models.options import given_options, with_shots
+from kpcorpus.train.models.registry import FoundModel, find_model, refuse_options
+from kpcorpus.train.presets import Precision
+from kpcorpus.train.scoring.predictions import by_id, prepare_output, write_predictions
 
 _TEXT_ID = "text"
 
@@ -25,11 +27,15 @@ _TEXT_ID = "text"
 @dataclass(frozen=True)
 class PredictResult:
     keyphrases: dict[str, list[str]]  # by id, best first; `evaluate` takes this as it is
+    seen_in_training: int | None = None  # rows, near-copies included; None if it cannot be checked
+    seen_ids: tuple[str, ...] = ()
+    unreadable: int | None = None  # among a language model's replies
+    settings: dict[str, Any] = field(default_factory=dict)  # a language model's, with its prompt
 
 
 def predict(
     model: str | Path,
-    data: str | Path | None = None,
+    data: DataSource | None = None,
     *,
     text: str | None = None,
     out: str | Path | None = None,
@@ -42,16 +48,36 @@ def predict(
     embedder: str | None = None,
     beams: int | None = None,
     merge_beams: bool = False,
+    precision: Precision | None = None,
+    endpoint: str | None = None,
+    shots: int | None = None,
+    shots_from: DataSource | None = None,
+    prompt: str | Path | None = None,
+    max_tokens: int | None = None,
+    separator: str | None = None,
     progress: Progress = SILENT,
 ) -> PredictResult:
-    """Predict with a model's name, or the folder or Hub id of a run, and write to `out`.
+    """Predict with a model's name, `llm:NAME`, or a trained one's folder or Hub id.
 
     Give either DATA, whose rows need no keyphrases, or one `text`, which gets the id `text`.
-    `top` is the most keyphrases for a row. `title` says whether a baseline reads the title,
-    `embedder` is KeyBERT's model, and `beams` and `merge_beams` are for neural runs.
+    `top` is the most keyphrases for a row, and `title` says whether the model reads titles.
+    `embedder` is KeyBERT's model, and `beams` and `merge_beams` are for neural runs. A language
+    model may be behind an `endpoint`, and see `shots` rows of `shots_from`, by default DATA's
+    `train` split. `prompt` is a file, and `separator` that of someone else's seq2seq model.
     """
-    options = _given(
-        top=top, title=title, embedder=embedder, beams=beams, merge_beams=merge_beams or None
+    options = given_options(
+        top=top,
+        title=title,
+        embedder=embedder,
+        beams=beams,
+        merge_beams=merge_beams or None,
+        precision=precision,
+        endpoint=endpoint,
+        shots=shots,
+        shots_from=shots_from,
+        prompt=prompt,
+        max_tokens=max_tokens,
+        separator=separator,
     )
     if data is not None and text is None:
         rows = read_data(
@@ -64,51 +90,54 @@ def predict(
     else:
         raise UsageError("Give either DATA or a text.")
     if out is not None:
-        _prepare_output(Path(out), data, config)
-    keyphrases = by_id(examples, run_model(model, examples, options, progress))
+        prepare_output("--out", Path(out), [data, shots_from, prompt], config)
+    found = find_model(model)
+    refuse_options(options, found.options, str(found))
+    seen = seen_in_training(found, examples)
+    _note_seen(seen, len(examples), found, progress)
+    result = run_model(found, examples, with_shots(options, data, config, language), progress)
     if out is not None:
-        write_predictions(Path(out), keyphrases)
-    return PredictResult(keyphrases)
+        write_result(Path(out), result)
+    return replace(result, seen_in_training=seen.count, seen_ids=seen.ids or ())
 
 
 def run_model(
-    model: str | Path, examples: Sequence[Example], options: Mapping[str, Any], progress: Progress
-) -> list[list[str]]:
-    for example in examples:
-        if len(example.title) + len(example.abstract) > MAX_FIELD_CHARACTERS:
-            raise UsageError(
-                f"The row {example.id!r} has more than {MAX_FIELD_CHARACTERS:,} characters."
-            )
-    rankings = checked_rankings(open_model(model, options), examples, progress)
-    return [ranking[: options.get("top")] for ranking in rankings]
+    found: FoundModel, examples: Sequence[Example], options: Mapping[str, Any], progress: Progress
+) -> PredictResult:
+    model = found.load(options)
+    keyphrases = by_id(examples, checked_rankings(model, examples, progress, options.get("top")))
+    if isinstance(model, LanguageModel):
+        return PredictResult(keyphrases, unreadable=model.unreadable, settings=model.settings)
+    return PredictResult(keyphrases)
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    """What is left at None is the model's own choice."""
-    for name in ("top", "beams"):
-        if options[name] is not None and options[name] < 1:
-            raise UsageError(f"--{name} must be at least 1.")
-    return {name: value for name, value in options.items() if value is not None}
+def write_result(path: Path, result: PredictResult) -> None:
+    """The predictions, and beside them the settings of a language model, which has no run."""
+    record = path.with_name(f"{path.name}.settings")
+    if result.settings:
+        with replacing_file(record) as draft:
+            fields = result.settings | {"unreadable": result.unreadable}
+            draft.write_bytes(to_json(fields, indent=2) + b"\n")
+    else:
+        record.unlink(missing_ok=True)
+    write_predictions(path, result.keyphrases)
+
+
+def _note_seen(seen: Seen, rows: int, model: FoundModel, progress: Progress) -> None:
+    if seen.ids:
+        progress.note(
+            f"{len(seen.ids):,} of {rows:,} rows were seen in training, such as {seen.ids[0]!r}, "
+            "so a score on them is inflated. `kpcorpus benchmark` also scores the others alone."
+        )
+    if seen.doubt and model.run:  # of other models, nobody expects a check
+        progress.note(seen.doubt)
 
 
 def _example_of(text: str, language: str | None, progress: Progress) -> Example:
+    if not isinstance(text, str):
+        raise UsageError("`text` is one string. Give several as DATA: predict(model, texts)")
     if not text.strip():
         raise UsageError("The text is empty.")
     if language is None:
         progress.note("The text is taken for English (--language).")
     return to_example({"abstract": text}, _TEXT_ID, language_option(language), labelled=False)
-
-
-def _prepare_output(out: Path, data: str | Path | None, config: str | None) -> None:
-    if out.is_dir():
-        raise UsageError(f"--out must be a file, and {out} is a folder.")
-    if data is not None and out.exists() and any(map(out.samefile, _files_of(data, config))):
-        raise UsageError(f"--out would replace a file of the data, {data}. Give another.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-
-
-def _files_of(data: str | Path, config: str | None) -> list[Path]:
-    if not Path(data).is_dir():
-        return [Path(data)] if Path(data).exists() else []
-    location = locate(data, config)
-    return [path for split in location.splits for path in location.files(split)]

@@ -13,7 +13,8 @@ from kpcorpus.errors import unknown_choice
 Precision = Literal["fp16", "bf16", "fp32"]
 
 DEFAULT_PRESET = "bart-base"
-SEQ2SEQ = "seq2seq"  # the model that takes any checkpoint
+SEQ2SEQ = "seq2seq"  # the model that takes any seq2seq checkpoint
+LORA = "lora"  # a preset, and the model that adapts a causal checkpoint
 COPYRNN = "copyrnn"  # a preset, and the one model that starts from no checkpoint
 
 

@@ -1,4 +1,4 @@
-"""A run: the folder that `train` writes, with its record (run.json) and its model card."""
+"""A run: the folder that `train` writes, with its record, fingerprints and model card."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Self
+from zipfile import BadZipFile
 
 import yaml
 from jinja2 import Environment, StrictUndefined
@@ -16,13 +17,16 @@ from kpcorpus.dataset.examples import Data
 from kpcorpus.dataset.schema import CARD_FILE
 from kpcorpus.errors import UsageError, refuse_newer_format
 from kpcorpus.folders import replacing_file
-from kpcorpus.progress import Progress
-from kpcorpus.train.scoring.evaluation import Scores, score
+from kpcorpus.progress import SILENT, Progress
+from kpcorpus.text.copies import Fingerprints
+from kpcorpus.train.scoring.documents import ScoredDocuments
+from kpcorpus.train.scoring.evaluation import Scores, scores_of, signature
 from kpcorpus.train.scoring.predictions import Predictions, Subset, by_id, write_predictions
 from kpcorpus.train.scoring.protocols import protocol_named
 
 RUN_FILE = "run.json"
-FORMAT_VERSION = 1
+FINGERPRINTS_FILE = "fingerprints.npz"
+FORMAT_VERSION = 2  # format 1 has no fingerprints
 
 
 class DataUsed(BaseModel):
@@ -50,6 +54,8 @@ class TestScores(BaseModel):
     protocol: str
     signature: str
     scores: Scores[float]
+    seen_in_training: int | None = None  # rows; None in format 1
+    unseen_scores: Scores[float] | None = None  # on the other rows, if some were seen
 
 
 class Run(BaseModel):
@@ -60,22 +66,29 @@ class Run(BaseModel):
     languages: list[str]
     settings: dict[str, JsonValue]
     trained_on: list[DataUsed]
+    fingerprints_whole: bool = True  # unless it went on from a run that has none
     measurements: dict[str, JsonValue] = {}  # such as seconds, or the share of truncated inputs
     tests: list[TestScores] = []
 
-    def record_test(self, test: Subset, rankings: list[list[str]]) -> Predictions:
+    def record_test(
+        self, test: Subset, rankings: list[list[str]], fingerprints: Fingerprints
+    ) -> Predictions:
         """Score the rankings of a test set under the run's protocol, and give them by id."""
-        protocol = str(self.settings["protocol"])
-        result = score(test.data.examples, rankings, protocol, subset=test.name)
+        protocol, examples = protocol_named(str(self.settings["protocol"])), test.data.examples
+        table = ScoredDocuments.of(examples, rankings, protocol, None, SILENT).table
+        unseen = [not fingerprints.original_of(row.title, row.abstract) for row in examples]
+        is_mixed = any(unseen) and not all(unseen)
         self.tests.append(
             TestScores(
                 data=DataUsed.of(test.data),
-                protocol=protocol,
-                signature=result.signature,
-                scores=result.scores,
+                protocol=protocol.name,
+                signature=signature(examples, protocol, test.name),
+                scores=scores_of(table, protocol),
+                seen_in_training=unseen.count(False),
+                unseen_scores=scores_of(table[unseen], protocol) if is_mixed else None,
             )
         )
-        return by_id(test.data.examples, rankings)
+        return by_id(examples, rankings)
 
     def difference_from(self, other: "Run", but: str = "") -> str | None:
         """How it was trained otherwise, as words to follow "a run". `but` is a setting to skip."""
@@ -103,6 +116,15 @@ def read_run(folder: Path) -> Run:
         refuse_newer_format(path, fields["format_version"], FORMAT_VERSION)
         return Run.model_validate(fields)
     except (ValueError, KeyError, TypeError):
+        raise UsageError(f"{path} is damaged. Train the model again.") from None
+
+
+def read_fingerprints(folder: Path) -> Fingerprints | None:
+    """Those of the rows that a run was trained on, if it keeps them."""
+    path = folder / FINGERPRINTS_FILE
+    try:
+        return Fingerprints.load(path) if path.exists() else None
+    except (ValueError, KeyError, EOFError, BadZipFile):
         raise UsageError(f"{path} is damaged. Train the model again.") from None
 
 
@@ -136,6 +158,7 @@ def check_empty(folder: Path, but: Path | None = None) -> None:
 def save_run(
     folder: Path,
     run: Run,
+    fingerprints: Fingerprints,
     predictions: Sequence[Predictions],
     description: str,
     library: str = "kpcorpus",
@@ -144,6 +167,7 @@ def save_run(
 
     The predictions for each test set are kept, so that another protocol needs no second run.
     """
+    fingerprints.save(folder / FINGERPRINTS_FILE)
     for number, each in enumerate(predictions, start=1):
         write_predictions(folder / f"predictions-{number}.jsonl", each)
     texts = {

@@ -9,14 +9,17 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from kpcorpus.dataset.memory import DataSource, is_row
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.models.interface import ResumableModel, TrainableModel, checked_rankings
+from kpcorpus.train.models.options import check_title
 from kpcorpus.train.models.registry import MODELS, model_class, refuse_options
 from kpcorpus.train.presets import (
     COPYRNN,
     DEFAULT_PRESET,
+    LORA,
     SEQ2SEQ,
     Precision,
     Settings,
@@ -42,6 +45,8 @@ class MeanScores:
     signature: str
     scores: Scores[float]
     deviations: Scores[float] | None  # the sample standard deviation; None for one seed
+    seen_in_training: int | None = None  # rows; None for a run that cannot be checked
+    unseen_scores: Scores[float] | None = None  # on the other rows, if some were seen
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class TrainResult:
 
 
 def train(
-    data: str | Path | Sequence[str | Path],
+    data: DataSource | Sequence[DataSource],
     *,
     out: str | Path,
     preset: str | None = None,
@@ -76,10 +81,11 @@ def train(
 ) -> TrainResult:
     """Train on one or several DATA, score on their test splits, and save the run in `out`.
 
-    `model` is a seq2seq checkpoint's Hub id or folder, or a name like `ranker`. An option left at
-    None keeps the value of `preset`, by default `bart-base`. `limit` keeps the first rows of every
-    split, and `eval_limit` those of validation and test instead; 0 skips both. Several seeds give
-    a run each, in `out/seed-N`. The same call again resumes a neural run that was stopped.
+    `model` is a seq2seq or causal checkpoint's Hub id or folder, or a name like `ranker`. An
+    option left at None keeps the value of `preset`, by default `bart-base`, or `lora` for a causal
+    model. `limit` keeps the first rows of every split, and `eval_limit` those of validation and
+    test instead; 0 skips both. Several seeds give a run each, in `out/seed-N`. The same call again
+    resumes a neural run that was stopped.
     """
     options = {
         "epochs": epochs,
@@ -92,14 +98,17 @@ def train(
         "precision": precision,
         "beams": beams,
     }
-    settings = preset_named(preset or (COPYRNN if model == COPYRNN else DEFAULT_PRESET)).overridden(
+    check_title(title)
+    if model == LORA:
+        model = preset_named(LORA).model
+    settings = preset_named(preset or _default_preset(model)).overridden(
         model=model and str(model), config=config, protocol=protocol, **options
     )
     protocol_named(settings.protocol)
     train_once = _procedure(settings.model, {"preset": preset, **options})
     plans = _plans(settings, [seed] if isinstance(seed, int) else seed, Path(out))
     rows = read_training_data(
-        [data] if isinstance(data, str | Path) else data,
+        _several(data),
         config=settings.config,
         split=split,
         language=language,
@@ -116,6 +125,20 @@ def train(
             summary = {"runs": [folder.name for folder in plans], "tests": result.tests}
             draft.write_bytes(to_json(summary, indent=2) + b"\n")
     return result
+
+
+def _default_preset(model: str | Path | None) -> str:
+    if model is None or model in MODELS:
+        return COPYRNN if model == COPYRNN else DEFAULT_PRESET
+    from kpcorpus.train.models.neural.loader import planned_kind
+
+    return LORA if planned_kind(str(model)) == LORA else DEFAULT_PRESET
+
+
+def _several(data: Any) -> Sequence[DataSource]:
+    """A list is one DATA if it holds rows."""
+    is_list = isinstance(data, list | tuple)
+    return data if is_list and not any(map(is_row, data)) else [data]
 
 
 def _procedure(model: str, options: Mapping[str, Any]) -> TrainOnce:
@@ -172,17 +195,27 @@ def _fit_and_test(
         "training_cpu_seconds": round(time.process_time() - cpu_started),
     }
     predictions = [
-        run.record_test(test, checked_rankings(model, test.data.examples, progress))
+        run.record_test(
+            test, checked_rankings(model, test.data.examples, progress), data.fingerprints
+        )
         for test in data.tests
     ]
     model.save(folder)
-    save_run(folder, run, predictions, family.description)
+    save_run(folder, run, data.fingerprints, predictions, family.description)
     return run
 
 
 def _mean(seeds: Sequence[TestScores]) -> MeanScores:
     first = seeds[0]
     scores, deviations = mean_and_deviation([test.scores for test in seeds])
+    unseen = [test.unseen_scores for test in seeds if test.unseen_scores]
     return MeanScores(
-        first.data.name, first.data.split, first.protocol, first.signature, scores, deviations
+        first.data.name,
+        first.data.split,
+        first.protocol,
+        first.signature,
+        scores,
+        deviations,
+        first.seen_in_training,
+        mean_and_deviation(unseen)[0] if unseen else None,
     )

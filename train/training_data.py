@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
 
 from kpcorpus.dataset.examples import Data, Example, note_language
+from kpcorpus.dataset.memory import DataSource
 from kpcorpus.dataset.reader import list_splits, read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
+from kpcorpus.text.copies import Fingerprints
 from kpcorpus.text.matching import tokens
 from kpcorpus.train.scoring.predictions import Subset
 
@@ -26,13 +27,17 @@ class TrainingData:
     def rows(self) -> list[Example]:
         return [row for source in self.sources for row in source.examples]
 
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        return Fingerprints.of((row.title, row.abstract) for row in self.rows)
+
     @property
     def languages(self) -> list[str]:
         return sorted({code for row in self.rows for code in row.languages})
 
 
 def read_training_data(
-    names: Sequence[str | Path],
+    names: Sequence[DataSource],
     *,
     config: str | None,
     split: str,

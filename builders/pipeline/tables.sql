@@ -103,7 +103,6 @@ CREATE TABLE withdrawn (document TEXT);
 CREATE TABLE listed (document TEXT, split TEXT);  -- by the release that is being rebuilt
 CREATE TABLE leaked (document TEXT, language TEXT);  -- likewise
 CREATE TABLE papyrus_splits (handle TEXT, split TEXT);
-CREATE TABLE outside_bands (number INTEGER, band UBIGINT);  -- of the texts in `exclude`
 CREATE TABLE old_locators (document TEXT, locator TEXT);  -- of the dataset to be replaced
 CREATE TABLE duplicates (id BIGINT, original BIGINT, reason TEXT, detail TEXT);
 

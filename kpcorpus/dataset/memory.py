@@ -21,13 +21,17 @@ def is_stored(data: object) -> TypeGuard[str | Path]:
     return isinstance(data, str | PathLike)
 
 
+def is_row(item: object) -> bool:
+    return isinstance(item, Example) or (isinstance(item, Mapping) and "abstract" in item)
+
+
 def name_of(data: object) -> str:
     return str(data) if is_stored(data) else f"the {type(data).__name__}"
 
 
 def splits_of(data: object) -> tuple[str, ...]:
     """Those of a `DatasetDict`, or of a plain one like it."""
-    return tuple(data) if isinstance(data, Mapping) and "abstract" not in data else ()
+    return tuple(data) if isinstance(data, Mapping) and not is_row(data) else ()
 
 
 def held_rows(data: Any) -> PlacedRows:

@@ -45,3 +45,20 @@ def rankers(theses):
     folder = theses.parent / "rankers"
     train(theses, model="ranker", out=folder, seed=[1, 2])
     return folder
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    from huggingface_hub import snapshot_download
+
+    patterns = ["*.json", "vocab.txt", "model.safetensors"]
+    try:
+        return snapshot_download("sentence-transformers/all-MiniLM-L6-v2", allow_patterns=patterns)
+    except OSError as error:
+        pytest.skip(f"the embedder cannot be downloaded: {error}")
+
+
+@pytest.fixture
+def reply_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache"

@@ -1,13 +1,18 @@
 import csv
+import json
+import re
 import shutil
 import statistics
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from harness.data_files import write_lines
+from harness.rewritten_copies import rewritten
 from harness.tiny_models import in_process
 from kpcorpus import UsageError
+from kpcorpus.data import read_data
 from kpcorpus.train import BenchmarkResult, Scores, benchmark, evaluate, predict, tables, train
 from kpcorpus.train.tables import BenchmarkCell
 
@@ -75,12 +80,83 @@ def test_a_column_for_each_config_and_split(built_corpus, theses, tmp_path):
         (["yake", "yake"], {}, "given twice"),
         (["yake"], {"metrics": ["present:f1@11"]}, "Unknown metric"),
         (["yake"], {"splits": ["test", "dev"]}, "Unknown split"),
+        (["yake"], {"embedder": "some/model"}, "--embedder does not apply to any"),
+        (["yake"], {"predictions": ["mine.jsonl"]}, "takes NAME=FILE"),
+        (["yake"], {"predictions": {"yake": "mine.jsonl"}}, "both a model and a file"),
     ],
 )
 def test_a_wrong_call_is_refused_before_any_work(theses, tmp_path, models, options, message):
     with pytest.raises(UsageError, match=message):
         benchmark(models, [theses], out=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_score_on_seen_rows_is_marked_and_given_without_them(rankers, theses, tmp_path):
+    seen, unseen = (read_data(theses, split=split).examples for split in ("train", "test"))
+    rows = [{"abstract": rewritten(row.title, row.abstract)[1]} for row in seen[:3]]
+    rows += [{"title": row.title, "abstract": row.abstract} for row in unseen[:4]]
+    rows = [
+        row | {"keyphrases": gold.keyphrases}
+        for row, gold in zip(rows, seen[:3] + unseen[:4], strict=True)
+    ]
+    data, run = write_lines(tmp_path / "mixed.jsonl", rows), rankers / "seed-1"
+    old = Path(__file__).parents[1] / "released/run-1/ranker"
+    result = benchmark([f"new={run}", f"old={old}", "yake"], [data], out=tmp_path / "out")
+
+    assert [cell.seen_in_training for cell in (result, *result.cells)] == [3, 3, None, 0]
+    assert result.cells[0].unseen_scores == evaluate(rows[3:], predict(run, rows[3:])).scores
+    text = tables.as_text(result)
+    assert re.search(r"\nnew +[\d.]+†.*\nnew, unseen rows +[\d.]+ \(", text)
+    assert "† new has seen 3 of the 7 rows of mixed" in text
+    assert re.search("old: .*cannot be checked", text)
+    done = in_process("predict", run, data, "--json", "--out", tmp_path / "out.jsonl")
+    assert (json.loads(done.stdout)["seen_in_training"], "3 of 7 rows" in done.stderr) == (3, True)
+
+
+@pytest.fixture
+def silt(tmp_path):
+    """Test sets of 40 and of 30 rows, and a way to write a system that is right on the first."""
+
+    def system(right, rows=40):
+        lines = ({"id": n, "keyphrases": ["silt"] * (n < right)} for n in range(rows))
+        return write_lines(tmp_path / f"{right}-of-{rows}.jsonl", lines)
+
+    row = {"abstract": "Silt.", "keyphrases": ["silt"]}
+    return [write_lines(tmp_path / f"set{n}.jsonl", [row] * n) for n in (40, 30)], system
+
+
+def test_users_files_get_rows_with_intervals_and_marks(silt, tmp_path):
+    data, system = silt
+    files = [f"best={system(30)}", f"near={system(28)}", f"far={system(10)}"]
+    done = in_process(
+        *("benchmark", "--data", *data, "--metrics", "all:recall@M", "--out", tmp_path / "out"),
+        *("--predictions", *files, f"best={system(30, rows=30)}"),
+    )
+    lines = [line.split() for line in done.stdout.splitlines()[2:5]]
+    assert [line[:2] for line in lines] == [["best", "75.0"], ["near", "70.0"], ["far", "25.0↓"]]
+    assert [line[3] for line in lines] == ["100.0", "–", "–"]
+    low, high = evaluate(data[0], system(30)).intervals.all["recall@M"]
+    assert lines[0][2] == f"({100 * low:.1f}–{100 * high:.1f})"
+
+
+def test_a_file_must_fit_one_test_set(silt, tmp_path):
+    data, system = silt
+    options = {"out": tmp_path / "out", "limit": 20}
+    with pytest.raises(UsageError, match="missing the id '10'"):
+        benchmark([], data, predictions={"mine": system(5, rows=10)}, **options)
+    with pytest.raises(UsageError, match="fit set40 and set30"):
+        benchmark([], data, predictions={"mine": system(5, rows=20)}, **options)
+    (cell,) = benchmark([], data, predictions={"mine@set30": system(5, rows=20)}, **options).cells
+    assert (cell.data, cell.scores.all["recall@M"], cell.seen_in_training) == ("set30", 0.25, None)
+
+
+def test_an_option_goes_to_the_models_that_take_it(rankers, theses, tmp_path):
+    models = ["yake", rankers / "seed-1"]
+    plain, titled = (benchmark(models, [theses], out=tmp_path, title=t) for t in (None, True))
+    reused = [
+        a.predictions == b.predictions for a, b in zip(plain.cells, titled.cells, strict=True)
+    ]
+    assert reused == [False, True]
 
 
 def test_every_format_keeps_names_as_text():
@@ -93,7 +169,7 @@ def test_every_format_keeps_names_as_text():
     starred = replace(result, cells=(replace(cell, model="*[1]"),))
     assert "\n{*}{[}1] & " in tables.as_latex(starred)
     assert r"\multicolumn{1}{c}{50\%}" in tables.as_latex(result)
-    assert "'=a|b_c,50%,present,f1@10,34.56,0.40,2,signature\n" in tables.as_csv(result)
+    assert "'=a|b_c,50%,present,f1@10,34.56,0.40,2,signature,,,,,\n" in tables.as_csv(result)
 
 
 def test_the_command_takes_lists_with_spaces_or_commas(theses, tmp_path):

@@ -1,11 +1,15 @@
 """Files of predictions against DATA: nothing is skipped in silence."""
 
+import csv
+import json
+import re
 import unicodedata
 
 import pytest
 
 from harness.command import kpcorpus, kpcorpus_json
 from harness.data_files import Notes, write_lines
+from harness.tiny_models import in_process
 from kpcorpus import UsageError
 from kpcorpus.train import evaluate
 
@@ -64,6 +68,11 @@ def test_a_subset_shows_in_the_signature(data, names, options, subset):
         (RIGHT, {"against": {"a": []}}, "missing the id 'b'"),
         (RIGHT, {"protocol": "papirus"}, "Did you mean 'papyrus'"),
         (RIGHT, {"language": "French"}, "--language"),
+        ([["dams"]] * 2, {}, "2 predictions with no id, for 3 rows"),
+        (["dams"] * 3, {}, "row 0: Expected `array`"),
+        (RIGHT, {"by": "sorce"}, "Did you mean 'source'"),
+        (RIGHT, {"by": "source"}, "no row has a value"),
+        (RIGHT, {"embedder": "some/model"}, "needs --semantic"),
         ("nowhere.jsonl", {}, "is not a file"),
     ],
 )
@@ -87,6 +96,39 @@ def test_decomposed_accents_are_pointed_out(data, system):
     systems = {"predictions": RIGHT, system: RIGHT | {"a": [unicodedata.normalize("NFD", "été")]}}
     evaluate(data, **systems, language="fr", progress=notes)
     assert "NFC" in notes[0]
+
+
+def test_scores_by_any_column(tmp_path):
+    rows = [
+        {"categories": ["soil", "water"], "venue": "A"},
+        {"categories": ["water"], "venue": "B"},
+        {"venue": "B"},
+    ]
+    rows = [{"abstract": "A dam.", "keyphrases": ["dam"]} | row for row in rows]
+    result = evaluate(rows, [["dam"], [], []], by=["categories", "venue"])
+    assert {
+        column: {name: (g.documents, g.scores.all["recall@M"]) for name, g in groups.items()}
+        for column, groups in result.by.items()
+    } == {
+        "categories": {"water": (2, 0.5), "soil": (1, 1), "(none)": (1, 0)},
+        "venue": {"B": (2, 0), "A": (1, 1)},
+    }
+
+
+def test_each_documents_scores_are_written_and_replace_no_input(data, tmp_path):
+    ours = write_lines(tmp_path / "ours.jsonl", [*lines("ab"), {"id": "c", "keyphrases": []}])
+    shown = in_process("evaluate", data, ours, "--per-document", tmp_path / "a.jsonl", "--by", "id")
+    written = map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines())
+    assert {row["id"]: row["scores"]["all"]["f1@M"] for row in written} == {"a": 1, "b": 1, "c": 0}
+    assert re.search(r"\nc +1 +0\.00", shown.stdout)
+
+    row = {"id": "=1+1", "abstract": "A dam.", "keyphrases": ["dam"]}
+    evaluate([row], [["dam", "silt"]], per_document=tmp_path / "a.csv")
+    (cells,) = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
+    assert (cells["id"], cells["all:precision@M"]) == ("'=1+1", "0.5")
+    for taken in (data, ours):
+        with pytest.raises(UsageError, match="would replace"):
+            evaluate(data, ours, per_document=taken)
 
 
 def test_the_command_needs_no_torch(data, tmp_path):

@@ -1,13 +1,16 @@
 import json
+import shutil
 import sys
 
+import pandas as pd
 import pytest
 
 from harness.command import kpcorpus
 from harness.data_files import write_lines
 from kpcorpus import KpcorpusError, UsageError
+from kpcorpus.data import read_data
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
-from kpcorpus.train import evaluate, predict
+from kpcorpus.train import evaluate, load_model, predict, train
 from kpcorpus.train.scoring.predictions import write_predictions
 
 
@@ -39,9 +42,35 @@ def test_no_keyphrase_or_id_breaks_its_line(tmp_path):
     assert json.loads(line) == {"id": "a\u2028b", "keyphrases": predictions["a\u2028b"]}
 
 
+def test_a_loaded_model_needs_its_files_no_more(rankers, theses, tmp_path):
+    run = shutil.copytree(rankers / "seed-1", tmp_path / "run")
+    rows = read_data(theses).examples
+    expected = list(predict(run, theses, top=3).keyphrases.values())
+    model = load_model(run, top=3)
+    shutil.rmtree(run)
+    assert model.predict(rows) == expected
+    assert model.predict([]) == []
+    assert "glacial silt" in model.predict(["We measured glacial silt near Ossa."])[0]
+    with pytest.raises(UsageError, match="Give a list"):
+        model.predict("Silt.")
+
+
+def test_rows_in_memory_are_trained_on_predicted_and_scored(theses, tmp_path):
+    rows = pd.read_json(theses / "train.jsonl", lines=True)
+    train(rows[:20].to_dict("records"), model="ranker", out=tmp_path)
+    result = predict(tmp_path, rows[18:30])
+    assert result.seen_ids == ("thesis-18", "thesis-19")
+    lists = list(result.keyphrases.values())
+    table = pd.DataFrame({"id": rows.id[18:30], "keyphrases": lists})[::-1]
+    scored = [
+        evaluate(rows[18:30], each) for each in (result, lists, table, table.keyphrases[::-1])
+    ]
+    assert scored == [evaluate(rows[18:30], result.keyphrases)] * 4
+
+
 def test_a_run_on_the_hub(hub, rankers, theses):
     hub.put("lab/ranker", rankers / "seed-1", kind="model")
-    hub.put("lab/other", {"config.json": b"{}"}, kind="model")
+    hub.put("lab/other", {"notes.txt": b""}, kind="model")
     assert predict("lab/ranker", theses) == predict(rankers / "seed-1", theses)
     with pytest.raises(UsageError, match="not trained with"):
         predict("lab/other", theses)
@@ -55,6 +84,10 @@ def test_a_run_on_the_hub(hub, rankers, theses):
         ("yake", {}, "either DATA or a text"),
         ("yake", {"text": "Silt.", "beams": 4}, "--beams does not apply to yake"),
         ("yake", {"text": "Silt.", "top": 0}, "at least 1"),
+        ("yake", {"text": "Silt.", "title": "Dams"}, "True or False"),
+        ("yake", {"text": ["Silt."]}, "one string"),
+        ("yake", {"text": "Silt.", "shots": 2}, "--shots does not apply to yake"),
+        ("llm:", {"text": "Silt."}, "Name the language model"),
         ("yake", {"text": "x" * (MAX_FIELD_CHARACTERS + 1)}, "more than 500,000 characters"),
     ],
 )

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 from kpcorpus.dataset.examples import Example
-from kpcorpus.errors import KpcorpusError
+from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.limits import MAX_FIELD_CHARACTERS
 from kpcorpus.progress import Progress
 from kpcorpus.train.presets import Settings
 from kpcorpus.train.runs import Run
@@ -65,9 +66,14 @@ class ResumableModel(Protocol):
 
 
 def checked_rankings(
-    model: Model, examples: Sequence[Example], progress: Progress
+    model: Model, examples: Sequence[Example], progress: Progress, top: int | None = None
 ) -> list[list[str]]:
     """The model's predictions. A slip in someone else's model must not become a wrong score."""
+    for example in examples:
+        if len(example.title) + len(example.abstract) > MAX_FIELD_CHARACTERS:
+            raise UsageError(
+                f"The row {example.id!r} has more than {MAX_FIELD_CHARACTERS:,} characters."
+            )
     given: object = model.predict(examples, progress)
     method = f"{type(model).__module__}.{type(model).__qualname__}.predict"
     rule = "It must return a list of strings for each row, in the rows' order."
@@ -83,4 +89,4 @@ def checked_rankings(
             raise KpcorpusError(
                 f"{method} returned {reprlib.repr(ranking)} for the row {example.id!r}. {rule}"
             )
-    return [list(map(str, ranking)) for ranking in rankings]
+    return [list(map(str, ranking[:top])) for ranking in rankings]

@@ -1,7 +1,9 @@
-"""The models by name, and what MODEL stands for: a name, a run's folder or a run's Hub id."""
+"""The models by name, and what MODEL stands for: a name, a run, a checkpoint or `llm:NAME`."""
 
 from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from kpcorpus.errors import KpcorpusError, UsageError, unknown_choice
@@ -21,13 +23,54 @@ MODELS: Registry[type[Model]] = Registry(
         "multipartiterank": "kpcorpus.train.models.baselines.weights:MultipartiteRank",
         "yake": "kpcorpus.train.models.baselines.extractors:Yake",
         "keybert": "kpcorpus.train.models.baselines.extractors:KeyBert",
-        "ranker": "kpcorpus.train.models.ranker.trees:Ranker",
+        "ranker": "kpcorpus.train.models.ranker.model:Ranker",
         "seq2seq": "kpcorpus.train.models.neural.model:NeuralModel",
         "copyrnn": "kpcorpus.train.models.neural.model:NeuralModel",
+        "lora": "kpcorpus.train.models.neural.model:NeuralModel",
     },
 )
 
+# Models that others trained. Their classes take the checkpoint's name first.
+_LLM, _PRETRAINED = "llm", "pretrained"
+_OUTSIDE = {
+    _LLM: "kpcorpus.train.models.llm.model:LanguageModel",
+    _PRETRAINED: "kpcorpus.train.models.neural.pretrained:PretrainedModel",
+}
+_CHECKPOINT_FILE = "config.json"
+
 _log = get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class FoundModel:
+    """What MODEL stands for, before it is loaded."""
+
+    kind: str
+    run: Path | None = None
+    checkpoint: str | None = None  # of a model that others trained
+
+    @property
+    def family(self) -> type[Model]:
+        return resolve_name(_OUTSIDE[self.kind]) if self.checkpoint else model_class(self.kind)
+
+    @property
+    def options(self) -> set[str]:
+        return {"top", *self.family.options}
+
+    def __str__(self) -> str:
+        return f"a {self.kind} run" if self.run else self.checkpoint or self.kind
+
+    def load(self, options: Mapping[str, Any]) -> Model:
+        """`options` holds those of `predict` that the user gave."""
+        refuse_options(options, self.options, str(self))
+        family = self.family
+        taken = {option: value for option, value in options.items() if option in family.options}
+        _log.info("Loading %s, with the options %s", self.run or self, ", ".join(taken) or "unset")
+        if self.run is None:
+            return family(*filter(None, [self.checkpoint]), **taken)
+        if not issubclass(family, TrainableModel | ResumableModel):
+            raise UsageError(f"{self.run} holds {self}, but {self.kind} cannot load one.")
+        return family.load(self.run, **taken)
 
 
 def model_class(name: str) -> type[Model]:
@@ -39,50 +82,49 @@ def model_class(name: str) -> type[Model]:
     return found
 
 
-def find_model(model: str | Path) -> str | Path:
-    """The name of a model that needs no training, or else the local folder of a run."""
+def find_model(model: str | Path) -> FoundModel:
+    if isinstance(model, str) and model.partition(":")[0] == _LLM and not Path(model).is_dir():
+        if not (checkpoint := model.partition(":")[2].strip()):
+            raise UsageError("Name the language model, as in llm:Qwen/Qwen2.5-7B-Instruct.")
+        return FoundModel(_LLM, checkpoint=checkpoint)
     name = model if isinstance(model, str) and model in MODELS else None
     if name and not issubclass(model_class(name), TrainableModel | ResumableModel):
-        return name
+        return FoundModel(name)
     if Path(model).is_dir():
-        return Path(model)
+        return _in_folder(Path(model))
     if name:
         raise UsageError(
             f"{name} must be trained first, with `kpcorpus train`. Give its run's folder."
         )
-    repository = HubRepository.named(str(model), "model")
-    if repository is None:
-        error = unknown_choice("model", str(model), MODELS)
-        raise UsageError(f"{error} Or give the folder or Hub id of a run of `kpcorpus train`.")
-    if RUN_FILE not in repository.files():
-        raise UsageError(f"{model} has no {RUN_FILE}: it was not trained with `kpcorpus train`.")
-    return repository.download_all()
+    return _on_hub(str(model))
 
 
-def open_model(model: str | Path, options: Mapping[str, Any]) -> Model:
-    """MODEL, ready to predict. `options` holds those of `predict` that the user gave."""
-    found = find_model(model)
-    name = found if isinstance(found, str) else run_kind(found)
-    family = model_class(name)
-    subject = name if isinstance(found, str) else f"a {name} run"
-    refuse_options(options, ("top", *family.options), subject)
-    taken = {option: value for option, value in options.items() if option in family.options}
-    _log.info("Loading %s as %s, with the options %s", model, subject, taken)
-    if isinstance(found, str):
-        return family(**taken)
-    if not issubclass(family, TrainableModel | ResumableModel):
-        raise UsageError(f"{found} holds {subject}, but {name} cannot load one.")
-    return family.load(found, **taken)
-
-
-def run_kind(folder: Path) -> str:
+def _in_folder(folder: Path) -> FoundModel:
+    if (folder / _CHECKPOINT_FILE).is_file() and not (folder / RUN_FILE).exists():
+        return FoundModel(_PRETRAINED, checkpoint=str(folder))
     kind = read_run(folder).kind
     if kind not in MODELS:
         raise KpcorpusError(
             f"{folder} holds a run of the model {kind!r}, which is not installed. "
             "Install the package that has it, or upgrade kpcorpus."
         )
-    return kind
+    return FoundModel(kind, run=folder.resolve())
+
+
+def _on_hub(name: str) -> FoundModel:
+    repository = HubRepository.named(name, "model")
+    if repository is None:
+        error = unknown_choice("model", name, MODELS)
+        raise UsageError(f"{error} Or give llm:NAME, or the folder or Hub id of a trained model.")
+    files = repository.files()
+    if RUN_FILE in files:
+        return _in_folder(repository.download_all())
+    if _CHECKPOINT_FILE in files:
+        return FoundModel(_PRETRAINED, checkpoint=f"{repository.id}@{repository.commit}")
+    raise UsageError(
+        f"{name} was not trained with `kpcorpus train`, and is no transformers checkpoint: "
+        f"it has neither {RUN_FILE} nor {_CHECKPOINT_FILE}."
+    )
 
 
 def refuse_options(given: Iterable[str], taken: Container[str], model: str) -> None:

@@ -18,12 +18,14 @@ class Gold:
     keys: set[Key]  # one for each variant, and for each language that listed it
     present: bool
     prmu: Prmu
+    forms: tuple[str, ...]  # as written
 
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
     keys: frozenset[Key]  # one for each language of the row, since a prediction states none
     present: bool
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,12 +80,13 @@ class Aligner:
         predictions = []
         seen: set[Key] = set()
         gold_keys = _keys_of(self._gold)
-        for words in filter(None, map(tokens, ranking)):
+        for text in ranking:
+            words = tokens(text)
             keys = self._keys(words, self._languages)
-            if not self._repeats(keys, seen, gold_keys):
+            if words and not self._repeats(keys, seen, gold_keys):
                 seen |= keys
                 # Where it matches, a prediction has its gold's language.
-                predictions.append(Prediction(keys, self._present(keys & gold_keys or keys)))
+                predictions.append(Prediction(keys, self._present(keys & gold_keys or keys), text))
         return Alignment(self._gold, predictions)
 
     def _read_gold(self, example: Example) -> list[Gold]:
@@ -94,7 +97,7 @@ class Aligner:
                 continue
             keys = {key for words in variants for key in self._keys(words, [language])}
             prmu = min(map(self._for_prmu[language].prmu, forms), key="PRMU".index)
-            gold = Gold(keys, self._present(keys), prmu)
+            gold = Gold(keys, self._present(keys), prmu, tuple(filter(tokens, forms)))
             twin = self._twin(variants, golds) if self._protocol.merge_gold else None
             if twin is None:
                 golds.append(gold)
@@ -128,7 +131,7 @@ def _keys_of(golds: Iterable[Gold]) -> set[Key]:
 
 def _merged(first: Gold, second: Gold) -> Gold:
     prmu = min(first.prmu, second.prmu, key="PRMU".index)
-    return Gold(first.keys | second.keys, first.present or second.present, prmu)
+    return Gold(first.keys | second.keys, first.present or second.present, prmu, first.forms)
 
 
 def _take(unmatched: list[Gold], prediction: Prediction) -> Gold | None:

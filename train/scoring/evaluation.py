@@ -1,36 +1,39 @@
 """The evaluation of rankings: scores from 0 to 1, and a signature that names every choice."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from kpcorpus import __version__
 from kpcorpus.dataset.examples import Example, fingerprint
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.matching import stemmer_name
-from kpcorpus.train.scoring.alignment import Aligner, Alignment
+from kpcorpus.train.scoring.alignment import Alignment
+from kpcorpus.train.scoring.documents import Rankings, ScoredDocuments
 from kpcorpus.train.scoring.metrics import (
-    METRICS,
+    ALL_METRICS,
     RESAMPLES,
     Table,
     corpus_scores,
-    document_scores,
     interval,
     p_value,
     resampled_scores,
 )
 from kpcorpus.train.scoring.protocols import KINDS, Protocol, protocol_named
+from kpcorpus.train.scoring.semantic import PhraseVectors
 
 Value = TypeVar("Value")
-
-Rankings = Sequence[Sequence[str]]  # for each example, its predicted keyphrases, best first
 
 
 @dataclass(frozen=True)
 class Scores(Generic[Value]):
-    """By metric: `precision`, `recall` and `f1` at `5`, `10`, `M` and `O` (`f1@10`), and `map`."""
+    """By metric: `precision`, `recall`, `f1` and `ndcg` at `5`, `10`, `M` and `O`, and `map`.
+
+    They are named like `f1@10`. On request, `semantic_f1` and its precision and recall follow.
+    """
 
     all: dict[str, Value]
     present: dict[str, Value]
@@ -41,7 +44,7 @@ class Scores(Generic[Value]):
 
 
 @dataclass(frozen=True)
-class LanguageScores:
+class GroupScores:
     documents: int
     scores: Scores[float]
 
@@ -70,10 +73,12 @@ class Evaluation:
     scores: Scores[float]
     intervals: Scores[tuple[float, float]]  # at 95%
     prmu: dict[str, ClassRecall]
-    languages: dict[str, LanguageScores]
+    languages: dict[str, GroupScores]
     predictions_per_document: float  # distinct ones, on average
     absent_share: float  # of those predictions
     against: Comparison | None = None
+    repetition: float = 0.0  # the share of a row's predicted stems that repeat another, on average
+    by: dict[str, dict[str, GroupScores]] = field(default_factory=dict)  # by column, then value
 
 
 def score(
@@ -84,53 +89,61 @@ def score(
     against: Rankings | None = None,
     subset: str = "all",
     seed: int = 0,
+    vectors: PhraseVectors | None = None,
+    by: Sequence[str] = (),
+    per_document: Path | None = None,
     progress: Progress = SILENT,
 ) -> Evaluation:
     """Score one ranking for each example. `subset` tells the signature how they were chosen."""
     choices = protocol_named(protocol)
-    alignments = _align(examples, rankings, choices, progress)
-    table = document_scores(alignments, choices)
+    documents = ScoredDocuments.of(examples, rankings, choices, vectors, progress)
+    if per_document:
+        documents.write(per_document)
     comparison = None
     if against is not None:
-        other = document_scores(_align(examples, against, choices, progress), choices)
-        comparison = _compare(table, other, choices, seed)
-    predictions = [prediction for document in alignments for prediction in document.predictions]
+        other = ScoredDocuments.of(examples, against, choices, vectors, progress)
+        comparison = _compare(documents.table, other.table, choices, seed)
+    predictions = [each for document in documents.alignments for each in document.predictions]
     return Evaluation(
-        signature=_signature(examples, choices, subset, seed),
+        signature=signature(examples, choices, subset, seed, vectors),
         protocol=protocol,
         documents=len(examples),
-        scores=_named(_overall(table, choices), float),
-        intervals=_named(interval(resampled_scores(table, choices, seed)), _ends),
-        prmu=_recall_by_class(alignments),
-        languages=_by_language(examples, alignments, table, choices),
+        scores=scores_of(documents.table, choices),
+        intervals=intervals_of(documents.table, choices, seed),
+        prmu=_recall_by_class(documents.alignments),
+        languages=_groups(documents.by_language(), choices),
         predictions_per_document=len(predictions) / len(examples),
         absent_share=sum(not p.present for p in predictions) / max(len(predictions), 1),
         against=comparison,
+        repetition=statistics.fmean(documents.repetitions),
+        by={column: _groups(documents.by_column(column), choices) for column in by},
     )
+
+
+def scores_of(documents: Table, protocol: Protocol) -> Scores[float]:
+    return _named(_overall(documents, protocol), float)
+
+
+def intervals_of(
+    documents: Table, protocol: Protocol, seed: int = 0
+) -> Scores[tuple[float, float]]:
+    return _named(interval(resampled_scores(documents, protocol, seed)), _ends)
 
 
 def mean_and_deviation(runs: Sequence[Scores[float]]) -> tuple[Scores[float], Scores[float] | None]:
     """Over several runs. One run has no sample standard deviation."""
 
+    names = min((run.all for run in runs), key=len)  # an older run has fewer
+
     def over(statistic: Callable[[list[float]], float]) -> Scores[float]:
         return Scores(
             *(
-                {name: statistic([run[kind][name] for run in runs]) for name in runs[0][kind]}
+                {name: statistic([run[kind][name] for run in runs]) for name in names}
                 for kind in KINDS
             )
         )
 
     return over(statistics.fmean), over(statistics.stdev) if len(runs) > 1 else None
-
-
-def _align(
-    examples: Sequence[Example], rankings: Rankings, protocol: Protocol, progress: Progress
-) -> list[Alignment]:
-    alignments = []
-    for example, ranking in zip(examples, rankings, strict=True):
-        alignments.append(Aligner(example, protocol).align(ranking))
-        progress.update("Scoring", len(alignments), len(examples))
-    return alignments
 
 
 def _overall(table: Table, protocol: Protocol) -> Table:
@@ -157,32 +170,26 @@ def _recall_by_class(alignments: Sequence[Alignment]) -> dict[str, ClassRecall]:
     }
 
 
-def _by_language(
-    examples: Sequence[Example], alignments: Sequence[Alignment], table: Table, protocol: Protocol
-) -> dict[str, LanguageScores]:
-    rows: defaultdict[str, list[int]] = defaultdict(list)
-    for row, example in enumerate(examples):
-        for language in example.languages:
-            rows[language].append(row)
-    has_joined_rows = sum(map(len, rows.values())) > len(examples)
-    scores = {}
-    for language, own in sorted(rows.items(), key=lambda item: (-len(item[1]), item[0])):
-        part = table[own]
-        if has_joined_rows:
-            part = document_scores([alignments[row].in_language(language) for row in own], protocol)
-        scores[language] = LanguageScores(len(own), _named(_overall(part, protocol), float))
-    return scores
+def _groups(tables: dict[str, Table], protocol: Protocol) -> dict[str, GroupScores]:
+    return {name: GroupScores(len(own), scores_of(own, protocol)) for name, own in tables.items()}
 
 
 def _named(table: Table, convert: Callable[[Any], Value]) -> Scores[Value]:
-    return Scores(*(dict(zip(METRICS, map(convert, row), strict=True)) for row in table))
+    metrics = ALL_METRICS[: table.shape[1]]
+    return Scores(*(dict(zip(metrics, map(convert, row), strict=True)) for row in table))
 
 
 def _ends(pair: Table) -> tuple[float, float]:
     return float(pair[0]), float(pair[1])
 
 
-def _signature(examples: Sequence[Example], protocol: Protocol, subset: str, seed: int) -> str:
+def signature(
+    examples: Sequence[Example],
+    protocol: Protocol,
+    subset: str,
+    seed: int = 0,
+    vectors: PhraseVectors | None = None,
+) -> str:
     fields = {
         "protocol": protocol.name,
         "precision": "over-k" if protocol.pad else "over-predicted",
@@ -192,6 +199,7 @@ def _signature(examples: Sequence[Example], protocol: Protocol, subset: str, see
         "repeated-gold": "merged" if protocol.merge_gold else "kept",
         "no-gold": "zero",
         "tokens": "lower-words",
+        **({"embedder": vectors.name} if vectors else {}),
         "language": _languages(examples),
         "data": fingerprint(examples),
         "rows": len(examples),

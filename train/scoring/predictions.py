@@ -3,12 +3,14 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
-from kpcorpus.dataset.data_files import json_line, json_rows, opener
+from kpcorpus.dataset.data_files import PlacedRows, json_line, json_rows, opener
 from kpcorpus.dataset.examples import Data, Example
+from kpcorpus.dataset.memory import DataSource, is_stored, plain_items
+from kpcorpus.dataset.reader import locate
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
 
@@ -35,10 +37,15 @@ class Subset:
         return cls(replace(data, examples=data.examples[:limit]), name)
 
 
-def read_predictions(source: str | Path | Predictions, ids: Container[str]) -> Predictions:
-    """Read a file or check a mapping. An id that is repeated, or not in `ids`, is an error."""
-    if isinstance(source, Mapping):
-        rows = iter([("Predictions", {"id": id_, "keyphrases": source[id_]}) for id_ in source])
+def read_predictions(
+    source: DataSource, ids: Container[str], scored: Sequence[str] = ()
+) -> Predictions:
+    """Read a file, a mapping or rows. An id that is repeated, or not in `ids`, is an error.
+
+    Lists in memory that have no id are for the `scored` ones, in their order.
+    """
+    if not is_stored(source):
+        rows = _held_rows(source, scored)
     elif Path(source).exists() and not Path(source).is_dir():
         rows = json_rows(Path(source))
     else:
@@ -61,6 +68,38 @@ def read_predictions(source: str | Path | Predictions, ids: Container[str]) -> P
             )
         predictions[identifier] = line.keyphrases
     return predictions
+
+
+def _held_rows(source: Any, ids: Sequence[str]) -> PlacedRows:
+    if isinstance(source, Mapping):
+        source = [{"id": identifier, "keyphrases": source[identifier]} for identifier in source]
+    items = list(plain_items(source))
+    rows = [item if isinstance(item, dict) else {"keyphrases": item} for item in items]
+    if rows and not any("id" in row for row in rows):
+        if len(rows) != len(ids):
+            raise UsageError(
+                f"There are {len(rows):,} predictions with no id, for {len(ids):,} rows. "
+                "Give a list of keyphrases for each row, in the rows' order."
+            )
+        rows = [row | {"id": identifier} for row, identifier in zip(rows, ids, strict=True)]
+    return ((f"Predictions, row {number}", row) for number, row in enumerate(rows))
+
+
+def prepare_output(option: str, out: Path, inputs: Sequence[object], config: str | None) -> None:
+    """Make its folder, and be sure that it replaces nothing that is read."""
+    if out.is_dir():
+        raise UsageError(f"{option} must be a file, and {out} is a folder.")
+    for given in filter(is_stored, inputs) if out.exists() else ():
+        if any(map(out.samefile, _files_of(Path(given), config))):
+            raise UsageError(f"{option} would replace a file of {given}. Give another.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _files_of(path: Path, config: str | None) -> list[Path]:
+    if not path.is_dir():
+        return [path] if path.exists() else []
+    location = locate(path, config)
+    return [file for split in location.splits for file in location.files(split)]
 
 
 def by_id(examples: Sequence[Example], rankings: Sequence[list[str]]) -> dict[str, list[str]]:

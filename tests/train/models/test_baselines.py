@@ -6,7 +6,7 @@ from harness.data_files import Notes, example
 from kpcorpus import KpcorpusError
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.progress import SILENT
-from kpcorpus.train import evaluate, predict
+from kpcorpus.train import evaluate, load_model, predict
 from kpcorpus.train.models.baselines.noun_phrases import (
     ADJECTIVES_FIRST,
     UNTAGGED,
@@ -15,9 +15,13 @@ from kpcorpus.train.models.baselines.noun_phrases import (
     tag_with_spacy,
     tag_with_stop_words,
 )
-from kpcorpus.train.models.registry import MODELS
-from kpcorpus.train.predict import run_model
+from kpcorpus.train.models.registry import MODELS, find_model
 from kpcorpus.train.scoring.evaluation import score
+
+
+def run_model(name, rows, options, progress):
+    return find_model(name).load(options).predict(rows, progress)
+
 
 OURS = ["firstphrases", "tfidf", "singlerank", "multipartiterank"]
 needs_tagger = pytest.mark.skipif(
@@ -109,19 +113,13 @@ def test_who_reads_the_title(model, title, read):
     assert ("Herons" in found) == read
 
 
-def test_keybert_with_a_real_embedder(tmp_path):
-    from huggingface_hub import snapshot_download
-
-    try:
-        patterns = ["*.json", "vocab.txt", "model.safetensors"]
-        embedder = snapshot_download(
-            "sentence-transformers/all-MiniLM-L6-v2", allow_patterns=patterns
-        )
-    except OSError as error:
-        pytest.skip(f"the embedder cannot be downloaded: {error}")
+def test_keybert_with_a_real_embedder(embedder, tmp_path):
     rows = [example("It is said that beavers build dams, and so it is."), example("?")]
     found, nothing = run_model("keybert", rows, {"top": 2, "embedder": embedder}, SILENT)
     assert ("beavers build dams" in found, len(found), nothing) == (True, 2, [])
+    keybert = load_model("keybert", top=2, embedder=embedder, precision="bf16")
+    assert "beavers build dams" in keybert.predict(rows[:1])[0]
+    assert keybert.predict(["?", "!"]) == [[], []]
     with pytest.raises(KpcorpusError, match="cannot be loaded"):
         predict("keybert", text="Dams.", embedder=str(tmp_path))
 

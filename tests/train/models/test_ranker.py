@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 import yaml
 
-from harness.data_files import Notes, example, write_lines
+from harness.data_files import Notes, write_lines
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.progress import SILENT
-from kpcorpus.train import evaluate, predict, train
+from kpcorpus.train import evaluate, load_model, predict, train
+from kpcorpus.train.models.ranker import learning
+from kpcorpus.train.models.ranker.contexts import Contexts
 from kpcorpus.train.models.ranker.features import featurize
 from kpcorpus.train.models.ranker.frequencies import Frequencies
 from kpcorpus.train.models.ranker.index import Index, Text
-from kpcorpus.train.models.ranker.trees import worth_giving
-from kpcorpus.train.predict import run_model
+from kpcorpus.train.models.ranker.model import Cut, worth_giving
 from kpcorpus.train.runs import read_run
 
 
@@ -24,7 +25,20 @@ def run(rankers, tmp_path):
     return shutil.copytree(rankers / "seed-1", tmp_path / "run")
 
 
-def test_it_finds_known_new_and_absent_keyphrases(run, theses):
+@pytest.fixture(scope="module")
+def two_stages(theses, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(learning, "MIN_ROWS_FOR_TWO_STAGES", 60)
+        return train(theses, model="ranker", out=tmp_path_factory.mktemp("two")).folders[0]
+
+
+@pytest.fixture(params=[1, 2], ids=["one stage", "two stages"])
+def either(request, rankers, two_stages):
+    return two_stages if request.param == 2 else rankers / "seed-1"
+
+
+def test_it_finds_known_new_and_absent_keyphrases(either, theses):
+    run = either
     result = evaluate(theses, predict(run, theses).keyphrases)
     assert result.scores.present["f1@O"] > 0.9
     assert result.scores.absent["f1@O"] > 0.9
@@ -49,34 +63,50 @@ def test_a_held_out_document_looks_as_if_it_had_never_been_read(theses):
         assert values.astype(float) == pytest.approx(expected[1][name].astype(float)), name
 
 
+def test_a_training_text_does_not_count_its_own_pairs_of_words(theses):
+    *others, last = rows = read_data(theses, split="train").examples
+    described = []
+    for known in (rows, others):
+        lexicon = Index.of(known, True, SILENT).lexicon
+        contexts = Contexts.of([Text.of(row, True) for row in known], lexicon)
+        described.append(contexts.describe(Text.of(last, True), lexicon, last in known))
+    held_out, never_read = described
+    assert held_out.pair_counts.tolist() == never_read.pair_counts.tolist()
+    assert held_out.follows == pytest.approx(never_read.follows)
+    assert held_out.pair_counts.max() == len(others)
+
+
 def test_without_the_title_it_never_reads_one(theses, tmp_path):
     train(theses, model="ranker", out=tmp_path, title=False, limit=20)
-    rows = [example("Silt near Ossa.", title=title) for title in ("", "Heron colonies")]
-    untitled, titled = run_model(tmp_path, rows, {"top": 50}, SILENT)
+    rows = [{"abstract": "Silt near Ossa.", "title": title} for title in ("", "Heron colonies")]
+    untitled, titled = load_model(tmp_path, top=50).predict(rows)
     assert untitled == titled
 
 
-def test_any_text_gets_a_ranking(run):
-    rows = [example(text) for text in ("", "?!", "水質", "İstanbul " * 3000)]
-    found = run_model(run, rows, {}, SILENT)
+def test_any_text_gets_a_ranking(either):
+    found = load_model(either).predict(["", "?!", "水質", "İstanbul " * 3000])
     assert (found[:2], "水質" in found[2], "İstanbul" in found[3]) == ([[], []], True, True)
 
 
 def test_it_gives_as_many_phrases_as_it_believes_in():
     chances = np.array([0.9] * 7 + [0.01] * 33, dtype=np.float32)
-    assert worth_giving(chances, np.ones(40, bool)).tolist() == [*range(7)]
-    assert worth_giving(chances[6:], np.ones(34, bool)).tolist() == [*range(5)]
-    assert worth_giving(chances, np.arange(40) < 20).tolist() == [*range(7), *range(20, 30)]
+    assert worth_giving(chances, np.ones(40, bool), Cut()).tolist() == [*range(7)]
+    assert worth_giving(chances[6:], np.ones(34, bool), Cut()).tolist() == [*range(3)]
+    assert worth_giving(chances, np.arange(40) < 20, Cut()).tolist() == [*range(7), *range(20, 30)]
 
 
-def test_a_run_stored_by_the_first_release_predicts_as_it_did():
-    """Never edit tests/released/run-1. Its rows are made up."""
-    released = Path(__file__).parents[2] / "released" / "run-1"
-    run, rows = released / "ranker", released / "test.jsonl"
+@pytest.mark.parametrize(("name", "seen"), [("run-1", None), ("run-2", 1)])
+def test_a_run_stored_by_a_release_predicts_as_it_did(name, seen):
+    """Never edit those in tests/released. Their rows are made up."""
+    released = Path(__file__).parents[2] / "released" / name
+    run, rows, notes = released / "ranker", released / "test.jsonl", Notes()
     stored = map(json.loads, (run / "predictions-1.jsonl").read_text("utf-8").splitlines())
-    predicted = predict(run, rows).keyphrases
-    assert predicted == {line["id"]: line["keyphrases"] for line in stored}
-    assert evaluate(rows, predicted).scores == read_run(run).tests[0].scores
+    result = predict(run, rows, progress=notes)
+    assert result.keyphrases == {line["id"]: line["keyphrases"] for line in stored}
+    assert (result.seen_in_training, "cannot be checked" in notes[0]) == (seen, seen is None)
+    scores = evaluate(rows, result).scores
+    for kind, recorded in vars(read_run(run).tests[0].scores).items():
+        assert recorded.items() <= scores[kind].items()
 
 
 def test_loading_refuses_a_pickle(run):
@@ -85,8 +115,20 @@ def test_loading_refuses_a_pickle(run):
         predict(run, text="Silt.")
 
 
-@pytest.mark.parametrize("name", ["trees.txt", "lexicon.json", "assigned.npz", "run.json"])
-def test_a_file_that_was_cut_short_is_refused(run, name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "trees.txt",
+        "lexicon.json",
+        "assigned.npz",
+        "run.json",
+        "second-trees.txt",
+        "contexts.npz",
+        "fingerprints.npz",
+    ],
+)
+def test_a_file_that_was_cut_short_is_refused(two_stages, tmp_path, name):
+    run = shutil.copytree(two_stages, tmp_path / "run")
     content = (run / name).read_bytes()
     (run / name).write_bytes(content[: len(content) // 2])
     with pytest.raises(UsageError, match="damaged"):
@@ -94,7 +136,7 @@ def test_a_file_that_was_cut_short_is_refused(run, name):
 
 
 def test_a_newer_format_is_refused(run):
-    (run / "run.json").write_text(json.dumps({"format_version": 2}))
+    (run / "run.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(KpcorpusError, match="Upgrade"):
         predict(run, text="Silt.")
 

@@ -143,4 +143,11 @@ def test_a_run_may_be_named_after_its_model(rankers, theses, tmp_path, monkeypat
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_built_in_model_has_the_interface(name):
-    assert set(model_class(name).options) <= {"top", "title", "embedder", "beams", "merge_beams"}
+    assert set(model_class(name).options) <= {
+        "top",
+        "title",
+        "embedder",
+        "beams",
+        "merge_beams",
+        "precision",
+    }

@@ -74,6 +74,11 @@ def test_recall_by_class_and_the_share_of_absent_predictions():
     assert (result.absent_share, result.predictions_per_document) == (3 / 4, 4)
 
 
+def test_repetition_counts_repeated_stems_before_any_are_dropped():
+    rows = [example("Dams.", ["dam"])] * 2
+    assert score(rows, [["river dams", "dam", "Dams"], []]).repetition == (2 / 4 + 0) / 2
+
+
 def test_scripts_without_spaces_match_by_character():
     row = example("本研究は河川の水質を調べる。", ["水質", "生態系"], language="ja")
     scores = score([row], [["水質", "河川"]]).scores

@@ -4,20 +4,22 @@ import io
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stdout
+from itertools import accumulate, groupby
 from typing import Any, ClassVar
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
-from kpcorpus.errors import KpcorpusError, needs_extra
+from kpcorpus.errors import needs_extra
 from kpcorpus.progress import Progress
-from kpcorpus.text.matching import tokens
 from kpcorpus.train.models.interface import Model
+from kpcorpus.train.presets import Precision
 
 Languages = tuple[str, ...]  # several for a joined row
 
 _PAPER_EMBEDDER = "sentence-transformers/distiluse-base-multilingual-cased-v2"
 _MAX_WORDS = 3
+_CHARACTERS_AT_ONCE = 1_000_000  # whose phrases take about 1 GB
 _YAKE_CODES = {"cs": "cz", "nb": "no"}
 
 
@@ -76,31 +78,35 @@ class Yake(Baseline):
 class KeyBert(Baseline):
     """Grootendorst 2020: the phrases whose embeddings are nearest to the text's."""
 
-    options = (*Baseline.options, "embedder")
+    options = (*Baseline.options, "embedder", "precision")
 
-    def __init__(self, embedder: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, embedder: str | None = None, precision: Precision | None = None, **options: Any
+    ) -> None:
         super().__init__(**options)
         with needs_extra("baselines"):
             from keybert import KeyBERT
-            from sentence_transformers import SentenceTransformer
+            from keybert.backend import SentenceTransformerBackend
+        from kpcorpus.train.models.embedder import BATCH_SIZE, load_embedder
 
-        embedder = embedder or _PAPER_EMBEDDER
-        try:
-            with redirect_stderr(io.StringIO()):  # transformers draws a bar of its own
-                self._model = KeyBERT(SentenceTransformer(embedder))
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise KpcorpusError(
-                f"The embedder {embedder} cannot be loaded: {cause} Give another with --embedder."
-            ) from None
+        model = load_embedder(embedder or _PAPER_EMBEDDER, precision)
+        self._model = KeyBERT(SentenceTransformerBackend(model, batch_size=BATCH_SIZE))
 
     def extract(
         self, texts: list[str], languages: Languages, progress: Progress
     ) -> Iterator[list[str]]:
+        """Texts go in together, so that a phrase which they share is embedded once."""
+        from kpcorpus.train.models.torch_setup import note_unusable_gpu
+
+        note_unusable_gpu(progress)
         options = {"keyphrase_ngram_range": (1, _MAX_WORDS), "stop_words": None, "top_n": self.top}
-        for text in texts:
-            found = self._model.extract_keywords(text, **options) if tokens(text) else []
-            yield [phrase for phrase, _ in found]
+        ends = accumulate(map(len, texts))
+        for _, group in groupby(texts, key=lambda _: next(ends) // _CHARACTERS_AT_ONCE):
+            batch = list(group)
+            found = self._model.extract_keywords(batch, **options)
+            # It unwraps the result for one text, and gives none if no text has a word.
+            rankings = [found] if len(batch) == 1 else found or [[]] * len(batch)
+            yield from ([phrase for phrase, _ in ranking] for ranking in rankings)
 
 
 def _text_languages(example: Example) -> Languages:

@@ -144,6 +144,7 @@ def _has_content(word: str, stop: set[str]) -> bool:
     return word.lower() not in stop and any(map(str.isalpha, word))
 
 
+@cache
 def _pipeline(model: str) -> Language:
     pipeline = spacy.load(model, exclude=_UNUSED_COMPONENTS)
     pipeline.max_length = MAX_LINE_CHARACTERS  # the default guards the parser's memory

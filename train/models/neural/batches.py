@@ -79,8 +79,8 @@ def decode(
     ordered = longest_first(prompts)
     shares = [ordered[rank :: hardware.processes] for rank in range(hardware.processes)]
     share = shares[hardware.rank]
-    tokens = generator.efficient_tokens(hardware.device) * _TOKENS_PER_TRAINING_TOKEN
-    budget = TokenBudget(tokens // beams, growth=generator.max_output_tokens)
+    tokens = generator.efficient_tokens(hardware.device)
+    budget = decoding_budget(tokens, beams, generator.max_output_tokens)
     found: list[list[str]] = []
 
     def decode_the_rest() -> None:
@@ -94,6 +94,10 @@ def decode(
     everyones = gather_object(found) if hardware.processes > 1 else found
     by_prompt = dict(zip((prompt for part in shares for prompt in part), everyones, strict=True))
     return [by_prompt[prompt] for prompt in prompts]
+
+
+def decoding_budget(training_tokens: int, beams: int, output_tokens: int) -> TokenBudget:
+    return TokenBudget(training_tokens * _TOKENS_PER_TRAINING_TOKEN // beams, output_tokens)
 
 
 def longest_first(examples: Iterable[Encoded]) -> list[Encoded]:

@@ -28,8 +28,8 @@ from kpcorpus.train.models.neural.generator import (
     as_ids,
     padded,
     source_text,
-    without_repeats,
 )
+from kpcorpus.train.models.prompts import without_repeats
 from kpcorpus.train.presets import Settings
 
 VOCABULARY_FILE = "copyrnn-vocabulary.json"

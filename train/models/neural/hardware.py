@@ -63,8 +63,11 @@ class Hardware:
     def check_room_to_train(self, network: torch.nn.Module) -> None:
         """Refuse early: out of main memory, the system kills a process without a word."""
         weights = sum(weight.numel() for weight in network.parameters())
-        needed, memory = weights * _TRAINING_BYTES_PER_WEIGHT, self._memory()
-        if needed > memory:
+        needed = sum(
+            each.numel() * (_TRAINING_BYTES_PER_WEIGHT if each.requires_grad else each.itemsize)
+            for each in network.parameters()
+        )
+        if needed > (memory := self._memory()):
             raise KpcorpusError(
                 f"There is too little memory: training {weights / 1e6:,.0f} million weights takes "
                 f"over {needed / 2**30:.1f} GB, and the {self.name} has {memory / 2**30:.1f} GB "

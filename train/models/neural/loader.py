@@ -1,16 +1,18 @@
-"""A generator from a checkpoint's Hub id or folder, loaded quietly and with clear errors."""
+"""Networks and generators from a checkpoint's Hub id or folder, loaded with clear errors."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from logging import ERROR
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
-from transformers.utils import logging
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.train.models.neural.causal import ADAPTER_FILE, Causal
 from kpcorpus.train.models.neural.copyrnn import VOCABULARY_FILE, CopyRnn
 from kpcorpus.train.models.neural.generator import Generator
 from kpcorpus.train.models.neural.hardware import (
@@ -19,64 +21,108 @@ from kpcorpus.train.models.neural.hardware import (
     is_out_of_memory,
 )
 from kpcorpus.train.models.neural.seq2seq import Seq2Seq
-from kpcorpus.train.presets import Settings
+from kpcorpus.train.presets import COPYRNN, LORA, SEQ2SEQ, Settings
+
+_CAUSAL_ARCHITECTURES = ("ForCausalLM", "LMHeadModel")
 
 
 def load_generator(checkpoint: str | Path, settings: Settings, hardware: Hardware) -> Generator:
-    """From a Hub id, a transformers folder or a CopyRNN folder, onto the device."""
-    if str(checkpoint).startswith((".", "/", "~")) and not Path(checkpoint).is_dir():
-        raise UsageError(f"Cannot load the checkpoint {checkpoint}: there is no such folder.")
-    with explaining_lack_of_memory(f"load {checkpoint}"):
-        generator = _read(checkpoint, settings)
+    """From a Hub id, or the folder of a checkpoint, an adapter or CopyRNN, onto the device."""
+    remedy = "Give the Hub id or the folder of a seq2seq or causal model."
+    with explaining_failure(checkpoint, remedy):
+        generator = _read(str(checkpoint), settings, hardware)
         generator.network.to(hardware.device)
     return generator
 
 
-def _read(checkpoint: str | Path, settings: Settings) -> Generator:
+def planned_kind(model: str) -> str:
+    """The kind of run that training it gives. Loading will tell what is wrong with it."""
+    if model == COPYRNN or Path(model, VOCABULARY_FILE).is_file():
+        return COPYRNN
+    with suppress(Exception):
+        if checkpoint_file(model, ADAPTER_FILE) or _is_causal(_pretrained(AutoConfig, model)):
+            return LORA
+    return SEQ2SEQ
+
+
+def checkpoint_file(checkpoint: str, name: str) -> Path | None:
+    """One of its files, if it has it. Those of a Hub id arrive in one folder."""
+    if Path(checkpoint).is_dir():
+        return Path(checkpoint, name) if Path(checkpoint, name).is_file() else None
+    repository, _, revision = checkpoint.partition("@")
     try:
-        if Path(checkpoint, VOCABULARY_FILE).is_file():
-            return CopyRnn.load(Path(checkpoint), settings)
-        return Seq2Seq(*_load_pretrained(str(checkpoint)), settings)
-    except Exception as error:  # each file format and each library raises its own
-        if is_out_of_memory(error):
-            raise
-        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-        raise KpcorpusError(
-            f"Cannot load the checkpoint {checkpoint}: {cause}.\n"
-            "Give the Hub id or the folder of a seq2seq model, such as facebook/bart-base."
-        ) from error
+        return Path(hf_hub_download(repository, name, revision=revision or None))
+    except (OSError, ValueError, EntryNotFoundError):
+        return None
 
 
 @contextmanager
-def quiet_transformers() -> Iterator[None]:
-    """Hold back the library's own log and bars, since our functions print nothing."""
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity(ERROR)
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+def explaining_failure(checkpoint: str | Path, remedy: str) -> Iterator[None]:
+    if str(checkpoint).startswith((".", "/", "~")) and not Path(checkpoint).is_dir():
+        raise UsageError(f"Cannot load the checkpoint {checkpoint}: there is no such folder.")
+    with explaining_lack_of_memory(f"load {checkpoint}"):
+        try:
+            yield
+        except Exception as error:  # each file format and each library raises its own
+            if is_out_of_memory(error) or isinstance(error, KpcorpusError):
+                raise
+            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+            raise UsageError(
+                f"Cannot load the checkpoint {checkpoint}: {cause}.\n{remedy}"
+            ) from error
 
 
-def _load_pretrained(checkpoint: str) -> tuple[Any, Any]:
-    """The network and its tokenizer. No code from the checkpoint is run."""
-    config = AutoConfig.from_pretrained(checkpoint, trust_remote_code=False)
-    if not config.is_encoder_decoder:
-        raise ValueError(f"a {config.model_type} model is not an encoder-decoder")
-    tokenizer = AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=False)
+def load_pretrained(checkpoint: str, dtype: torch.dtype = torch.float32) -> tuple[Any, Any]:
+    """The network and its tokenizer. `dtype` is that of a causal model, whose weights never train.
+
+    A seq2seq model gets fp32, because one stored in fp16 would load as such, and not train.
+    """
+    config = _pretrained(AutoConfig, checkpoint)
+    if not (config.is_encoder_decoder or _is_causal(config)):
+        raise ValueError(f"this {config.model_type} model is not an encoder-decoder, nor causal")
+    tokenizer = _pretrained(AutoTokenizer, checkpoint)
     # Without its files a tokenizer still loads, and knows nothing but its special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise ValueError("it has no tokenizer files")
-    if tokenizer.pad_token_id is None or tokenizer.eos_token_id not in tokenizer("")["input_ids"]:
-        raise ValueError("its tokenizer does not pad texts or mark their end")
-    # fp32, because a checkpoint stored in fp16 would load as such, and not train. The attention
-    # is left to transformers, which takes the fused one (SDPA) wherever a model has it.
-    network, report = AutoModelForSeq2SeqLM.from_pretrained(
-        checkpoint, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
-    )
+    if tokenizer.eos_token_id is None:
+        raise ValueError("its tokenizer has no end token")
+    family: Any = AutoModelForCausalLM
+    if config.is_encoder_decoder:
+        family, dtype = AutoModelForSeq2SeqLM, torch.float32
+        if tokenizer.pad_token is None or tokenizer.eos_token_id not in tokenizer("")["input_ids"]:
+            raise ValueError("its tokenizer does not pad texts or mark their end")
+    # The attention is left to transformers, which takes the fused one wherever a model has it.
+    network, report = _pretrained(family, checkpoint, dtype=dtype, output_loading_info=True)
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"{len(missing)} weights are missing, such as {missing[0]}")
     return network, tokenizer
+
+
+def _read(checkpoint: str, settings: Settings, hardware: Hardware) -> Generator:
+    if Path(checkpoint, VOCABULARY_FILE).is_file():
+        return CopyRnn.load(Path(checkpoint), settings)
+    dtype = torch.bfloat16 if hardware.precision == "bf16" else torch.float32
+    if adapter := checkpoint_file(checkpoint, ADAPTER_FILE):
+        checkpoint_file(checkpoint, "adapter_model.safetensors")
+        base = msgspec.json.decode(adapter.read_bytes())["base_model_name_or_path"]
+        with explaining_failure(base, f"The adapter in {checkpoint} needs it."):
+            return Causal.adapted(*load_pretrained(base, dtype), adapter.parent, settings)
+    # An adapter names its base, which must be found again from any folder.
+    name = str(Path(checkpoint).resolve()) if Path(checkpoint).is_dir() else checkpoint
+    network, tokenizer = load_pretrained(name, dtype)
+    family = Seq2Seq if network.config.is_encoder_decoder else Causal.untrained
+    return family(network, tokenizer, settings)
+
+
+def _is_causal(config: Any) -> bool:
+    return any(name.endswith(_CAUSAL_ARCHITECTURES) for name in config.architectures or ())
+
+
+def _pretrained(family: Any, checkpoint: str, **options: Any) -> Any:
+    """A Hub id may end in `@revision`. No code from the checkpoint is run."""
+    name, _, revision = (
+        (checkpoint, "", "") if Path(checkpoint).is_dir() else checkpoint.partition("@")
+    )
+    return family.from_pretrained(
+        name, revision=revision or "main", trust_remote_code=False, **options
+    )

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from accelerate.utils.memory import clear_device_cache
 from pydantic import JsonValue
@@ -18,21 +18,32 @@ from kpcorpus.dataset.examples import Example, fingerprint, language_option
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.folders import flush_to_disk
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.text.copies import Fingerprints
 from kpcorpus.train.models.interface import Model
 from kpcorpus.train.models.neural.batches import decode
 from kpcorpus.train.models.neural.checkpoints import CheckpointCallback, Checkpoints, best_step
 from kpcorpus.train.models.neural.collapse import Validator, logged
-from kpcorpus.train.models.neural.copyrnn import VOCABULARY_FILE, CopyRnn
+from kpcorpus.train.models.neural.copyrnn import CopyRnn
 from kpcorpus.train.models.neural.generator import (
     Encoded,
     Generator,
     note_unknown_languages,
 )
 from kpcorpus.train.models.neural.hardware import Hardware, explaining_lack_of_memory
-from kpcorpus.train.models.neural.loader import load_generator, quiet_transformers
+from kpcorpus.train.models.neural.loader import checkpoint_file, load_generator, planned_kind
 from kpcorpus.train.models.neural.trainer import KeyphraseTrainer
-from kpcorpus.train.presets import COPYRNN, SEQ2SEQ, Settings
-from kpcorpus.train.runs import DataUsed, Run, finished_run, read_run, save_run
+from kpcorpus.train.models.torch_setup import note_unusable_gpu, quiet_transformers
+from kpcorpus.train.presets import COPYRNN, LORA, SEQ2SEQ, Precision, Settings
+from kpcorpus.train.runs import (
+    FINGERPRINTS_FILE,
+    RUN_FILE,
+    DataUsed,
+    Run,
+    finished_run,
+    read_fingerprints,
+    read_run,
+    save_run,
+)
 from kpcorpus.train.scoring.predictions import Predictions
 from kpcorpus.train.training_data import TrainingData
 
@@ -42,6 +53,11 @@ _CARDS = {  # a description, and the library that loads the files
         "A sequence-to-sequence model that writes a text's keyphrases.\n"
         "Commas separate them, and a comma inside one is doubled.",
         "transformers",
+    ),
+    LORA: (
+        "A LoRA adapter with which a causal model continues a text and `\\nKeyphrases:`.\n"
+        "Commas separate the keyphrases, and a comma inside one is doubled.",
+        "peft",
     ),
     COPYRNN: (
         "CopyRNN (Meng et al. 2017): an encoder and decoder with attention, "
@@ -53,7 +69,7 @@ _CARDS = {  # a description, and the library that loads the files
 
 @dataclass(frozen=True)
 class NeuralModel(Model):
-    options = ("beams", "merge_beams")
+    options: ClassVar[tuple[str, ...]] = ("beams", "merge_beams", "precision")
 
     generator: Generator
     hardware: Hardware
@@ -73,6 +89,8 @@ class NeuralModel(Model):
             return finished
         checkpoints = Checkpoints(folder)
         checkpoints.check_resumable(run)
+        note_unusable_gpu(progress)
+        fingerprints = _training_fingerprints(run, data, settings)
 
         with quiet_transformers(), explaining_lack_of_memory("train"):
             generator = _untrained(data, settings, hardware)
@@ -85,40 +103,57 @@ class NeuralModel(Model):
                 del generator
                 clear_device_cache(garbage_collection=True)
                 best = load_generator(checkpoints.at(best_step(state)), settings, hardware)
-                predictions = cls(best, hardware, settings.beams)._test(run, data, progress)
+                predictions = cls(best, hardware, settings.beams)._test(
+                    run, data, fingerprints, progress
+                )
                 run.measurements["seconds_since_last_start"] = round(time.monotonic() - started)
                 hardware.wait_for_others()
                 if hardware.is_main:
                     _save_model(folder, best, logged(state.log_history, "loss"))
-                    save_run(folder, run, predictions, *_CARDS[run.kind])
+                    save_run(folder, run, fingerprints, predictions, *_CARDS[run.kind])
         return run
 
     @classmethod
-    def load(cls, folder: Path, beams: int | None = None, merge_beams: bool = False) -> Self:
+    def load(
+        cls,
+        folder: Path,
+        beams: int | None = None,
+        merge_beams: bool = False,
+        precision: Precision | None = None,
+    ) -> Self:
         stored = read_run(folder).settings
         known = {name: value for name, value in stored.items() if name in Settings.model_fields}
         # A precision chosen for training holds on a GPU, but this machine may have none.
-        precision = known.pop("precision", None)
-        settings = validated(known, Settings).overridden(beams=beams, gpu_precision=precision)
+        trained_in = known.pop("precision", None)
+        settings = validated(known, Settings).overridden(
+            beams=beams, gpu_precision=trained_in, precision=precision
+        )
         hardware = Hardware.find(settings)
         with quiet_transformers():
             generator = load_generator(folder, settings, hardware)
         return cls(generator, hardware, settings.beams, merge_beams)
 
     def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
+        note_unusable_gpu(progress)
         note_unknown_languages(self.generator, examples, progress)
         prompts = self.generator.prompts(examples)
         if truncated := sum(prompt.source_truncated for prompt in prompts):
             progress.note(f"Truncated: {truncated / len(prompts):.1%} of inputs.")
         with quiet_transformers():
-            return self._decode(prompts, "Predicting", progress)
+            rankings = self._decode(prompts, "Predicting", progress)
+        if empty := rankings.count([]):
+            progress.note(f"The model wrote no keyphrase for {empty:,} of {len(rankings):,} rows.")
+        return rankings
 
-    def _test(self, run: Run, data: TrainingData, progress: Progress) -> list[Predictions]:
+    def _test(
+        self, run: Run, data: TrainingData, fingerprints: Fingerprints, progress: Progress
+    ) -> list[Predictions]:
         predictions = []
         for test in data.tests:
             progress.note(f"Testing on {len(test.data.examples):,} rows of {test.data.name}.")
             prompts = self.generator.prompts(test.data.examples)
-            predictions.append(run.record_test(test, self._decode(prompts, "Test rows", progress)))
+            rankings = self._decode(prompts, "Test rows", progress)
+            predictions.append(run.record_test(test, rankings, fingerprints))
         return predictions
 
     def _decode(self, prompts: Sequence[Encoded], task: str, progress: Progress) -> list[list[str]]:
@@ -137,7 +172,7 @@ def _plan(data: TrainingData, settings: Settings) -> Run:
     """The run's record, as far as it is known at the start."""
     model = Path(settings.model)
     is_folder = settings.model != COPYRNN and model.is_dir()
-    is_copyrnn = settings.model == COPYRNN or (model / VOCABULARY_FILE).is_file()
+    kind = planned_kind(settings.model)
     # A run gets published, so it keeps a local path's last part only.
     recorded = settings.model_dump() | {
         "model": model.resolve().name if is_folder else settings.model,
@@ -145,12 +180,23 @@ def _plan(data: TrainingData, settings: Settings) -> Run:
         "validation_fingerprint": fingerprint(data.validation) if data.validation else None,
     }
     return Run(
-        kind=COPYRNN if is_copyrnn else SEQ2SEQ,
-        base_model=None if is_folder or is_copyrnn else settings.model,
+        kind=kind,
+        base_model=None if is_folder or kind == COPYRNN else settings.model,
         languages=data.languages,
         settings=recorded,
         trained_on=[DataUsed.of(source) for source in data.sources],
     )
+
+
+def _training_fingerprints(run: Run, data: TrainingData, settings: Settings) -> Fingerprints:
+    """A run that goes on from another has also seen what that one saw."""
+    record = settings.model != COPYRNN and checkpoint_file(settings.model, RUN_FILE)
+    if not record:
+        return data.fingerprints
+    checkpoint_file(settings.model, FINGERPRINTS_FILE)
+    earlier = read_fingerprints(record.parent)
+    run.fingerprints_whole = earlier is not None and read_run(record.parent).fingerprints_whole
+    return Fingerprints.joined([earlier, data.fingerprints]) if earlier else data.fingerprints
 
 
 def _untrained(data: TrainingData, settings: Settings, hardware: Hardware) -> Generator:

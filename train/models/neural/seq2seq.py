@@ -1,10 +1,5 @@
-"""Pretrained encoder-decoders, such as BART, that write all the keyphrases as one sequence.
+"""Pretrained encoder-decoders, such as BART, that write all the keyphrases as one sequence."""
 
-Commas separate keyphrases, as in the Papyrus paper. One inside a keyphrase is doubled, since the
-comma is the one mark that every tokenizer has: T5 has no backslash.
-"""
-
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -16,21 +11,26 @@ from torch.nn.functional import cross_entropy, pad
 from transformers import EncoderDecoderCache, GenerationConfig
 
 from kpcorpus.dataset.examples import Example
-from kpcorpus.text.matching import StemmedText, tokens
 from kpcorpus.train.models.neural.generator import (
+    IGNORED,
     Encoded,
     Ids,
     as_ids,
+    efficient_tokens,
+    join_keyphrases,
+    masked_inputs,
+    max_positions,
     padded,
     source_text,
-    without_repeats,
+    target_keyphrases,
+    text_of,
+    token_ids,
+    written_keyphrases,
 )
+from kpcorpus.train.models.prompts import without_repeats
 from kpcorpus.train.presets import Settings
 
 _FALLBACK_LANGUAGE = "en"  # as in the Papyrus paper, also for rows that join several languages
-_TEXTS_AT_ONCE = 512
-_KEYPHRASE = re.compile(r"(?:,,|[^,])+")
-_IGNORED = -100  # the label of padding
 
 
 class Tokenizer:
@@ -59,23 +59,10 @@ class Tokenizer:
         for code, indices in by_code.items():
             if code:  # the target's code would keep its first value if only the source's changed
                 self.pretrained.src_lang = self.pretrained.tgt_lang = code
-            for start in range(0, len(indices), _TEXTS_AT_ONCE):
-                chunk = indices[start : start + _TEXTS_AT_ONCE]
-                # Splitting special tokens keeps a `</s>` in a text from ending it.
-                batch = self.pretrained(
-                    **{side: [texts[index] for index in chunk]},
-                    split_special_tokens=True,
-                    verbose=False,
-                )
-                for index, ids in zip(chunk, batch["input_ids"], strict=True):
-                    encoded[index] = as_ids(self._truncate(ids, limit)), len(ids) > limit
+            found = token_ids(self.pretrained, [texts[index] for index in indices], side)
+            for index, ids in zip(indices, found, strict=True):
+                encoded[index] = as_ids(self._truncate(ids, limit)), len(ids) > limit
         return [encoded[index] for index in range(len(texts))]
-
-    def decode(self, ids: Sequence[int]) -> str:
-        text: str = self.pretrained.decode(
-            ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
-        )
-        return text
 
     def _truncate(self, ids: list[int], limit: int) -> list[int]:
         """Cut the text, and keep the end token and anything after it."""
@@ -93,28 +80,20 @@ class Seq2Seq:
         self._tokenizer = Tokenizer(tokenizer)
         self.languages = frozenset(self._tokenizer.codes)
         self._settings = settings
-        positions = getattr(network.config, "max_position_embeddings", None) or 2**31
+        positions = max_positions(network)
         self._max_input_tokens = min(settings.max_input_tokens, positions)
         self.max_output_tokens = min(settings.max_target_tokens, positions - 1)
         start = getattr(network.config, "decoder_start_token_id", None)
         self._start: int = self._tokenizer.end if start is None else start
-        # The checkpoint's own rules, such as BART's ban on repeated trigrams, are for summaries.
-        network.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
-            decoder_start_token_id=self._start,
-            eos_token_id=self._tokenizer.end,
-            pad_token_id=self._tokenizer.padding,
-            max_length=1 + self.max_output_tokens,
-            num_beams=settings.beams,
-            use_cache=True,
-        )
+        self._set_search(settings.beams)
         if not hasattr(network, "_reorder_cache"):
             network._reorder_cache = _follow_beams
 
     def efficient_tokens(self, device: torch.device) -> int:
-        return {"cpu": 1024, "mps": 2048}.get(device.type, 8192)
+        return efficient_tokens(device)
 
     def encode(self, rows: Sequence[Example]) -> list[Encoded]:
-        targets = [join_keyphrases(_target_keyphrases(row, self._settings)) for row in rows]
+        targets = [join_keyphrases(target_keyphrases(row, self._settings)) for row in rows]
         return self._encode(rows, targets)
 
     def prompts(self, rows: Sequence[Example]) -> list[Encoded]:
@@ -126,12 +105,12 @@ class Seq2Seq:
 
     def loss(self, examples: Sequence[Encoded]) -> torch.Tensor:
         # The network's own loss is a mean, which cannot be added up over micro-batches.
-        labels = padded((example.target for example in examples), _IGNORED, self.network.device)
+        labels = padded((example.target for example in examples), IGNORED, self.network.device)
         previous = pad(labels[:, :-1], (1, 0), value=self._start)
-        previous = previous.masked_fill(previous == _IGNORED, self._tokenizer.padding)
+        previous = previous.masked_fill(previous == IGNORED, self._tokenizer.padding)
         output = self.network(**self._inputs(examples), decoder_input_ids=previous, use_cache=False)
         logits = output.logits.flatten(0, 1).float()
-        return cross_entropy(logits, labels.flatten(), ignore_index=_IGNORED, reduction="sum")
+        return cross_entropy(logits, labels.flatten(), ignore_index=IGNORED, reduction="sum")
 
     def generate(self, prompts: Sequence[Encoded], beams: int, merge: bool) -> list[list[str]]:
         starts = [[self._start, *prompt.target.tolist()] for prompt in prompts]
@@ -141,6 +120,7 @@ class Seq2Seq:
             decoder_input_ids=torch.tensor(starts, device=self.network.device),
             num_beams=beams,
             num_return_sequences=kept,
+            suppress_tokens=self._banned(),
         )
         return [
             without_repeats(keyphrase for beam in ranked for keyphrase in self._keyphrases(beam))
@@ -151,8 +131,27 @@ class Seq2Seq:
         self.network.save_pretrained(folder)
         self._tokenizer.pretrained.save_pretrained(folder)
 
+    def _set_search(self, beams: int) -> None:
+        """The checkpoint's rules, such as BART's ban on repeated trigrams, are for summaries."""
+        self.network.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
+            decoder_start_token_id=self._start,
+            eos_token_id=self._tokenizer.end,
+            pad_token_id=self._tokenizer.padding,
+            max_length=1 + self.max_output_tokens,
+            num_beams=beams,
+            use_cache=True,
+        )
+
+    def _banned(self) -> list[int] | None:
+        """bart-large can learn to repeat `<s>` for ever, though only the prompt may have one."""
+        opening = self._tokenizer.pretrained.bos_token_id
+        return None if opening in (None, self._tokenizer.end) else [opening]
+
+    def _source(self, row: Example) -> str:
+        return source_text(row, self._settings)
+
     def _encode(self, rows: Sequence[Example], targets: Sequence[str]) -> list[Encoded]:
-        texts = [source_text(row, self._settings) for row in rows]
+        texts = list(map(self._source, rows))
         languages = [row.language for row in rows]
         sources = self._tokenizer.encode(texts, languages, "text", self._max_input_tokens)
         labels = self._tokenizer.encode(targets, languages, "text_target", self.max_output_tokens)
@@ -164,26 +163,12 @@ class Seq2Seq:
         ]
 
     def _inputs(self, examples: Sequence[Encoded]) -> dict[str, torch.Tensor]:
-        ids = padded((example.source for example in examples), _IGNORED, self.network.device)
-        real = ids != _IGNORED
-        return {
-            "input_ids": ids.masked_fill(~real, self._tokenizer.padding),
-            "attention_mask": real.long(),
-        }
+        sources = (example.source for example in examples)
+        return masked_inputs(sources, self._tokenizer.padding, self.network.device)
 
     def _keyphrases(self, ids: list[int]) -> list[str]:
-        keyphrases = split_keyphrases(self._tokenizer.decode(ids))
-        # Without an end token, the length limit has cut the last keyphrase short.
-        return keyphrases if self._tokenizer.end in ids else keyphrases[:-1] or keyphrases
-
-
-def join_keyphrases(keyphrases: Iterable[str]) -> str:
-    return ", ".join(" ".join(keyphrase.split()).replace(",", ",,") for keyphrase in keyphrases)
-
-
-def split_keyphrases(text: str) -> list[str]:
-    keyphrases = (found.replace(",,", ",").strip() for found in _KEYPHRASE.findall(text))
-    return [keyphrase for keyphrase in keyphrases if keyphrase]
+        text = text_of(self._tokenizer.pretrained, ids)
+        return written_keyphrases(text, cut=self._tokenizer.end not in ids)
 
 
 def _follow_beams(cache: Any, beams: torch.Tensor) -> Any:
@@ -191,12 +176,3 @@ def _follow_beams(cache: Any, beams: torch.Tensor) -> Any:
     moving = cache.self_attention_cache if isinstance(cache, EncoderDecoderCache) else cache
     moving.reorder_cache(cast(torch.LongTensor, beams))
     return cache
-
-
-def _target_keyphrases(row: Example, settings: Settings) -> list[str]:
-    """In the source's order, within the present and the absent ones if those are set apart."""
-    keyphrases = [keyphrase for keyphrase in row.keyphrases if keyphrase.strip()]
-    if settings.present_first:
-        text = StemmedText(tokens(source_text(row, settings)), row.language)
-        keyphrases.sort(key=lambda keyphrase: text.prmu(keyphrase) != "P")
-    return keyphrases

@@ -67,7 +67,7 @@ class KeyphraseTrainer(Trainer):
         by_target = sorted(self._examples, key=lambda example: -len(example.target))
 
         def rehearse() -> None:
-            weights = list(self._generator.network.parameters())
+            weights = [each for each in self._generator.network.parameters() if each.requires_grad]
             moments = [torch.empty_like(weight) for weight in weights for _ in range(2)]
             for heaviest in (by_source, by_target[: self._batch_size]):
                 self._backward(next(self.budget.split(heaviest)), 1)

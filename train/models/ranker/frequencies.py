@@ -13,7 +13,7 @@ Numbers = NDArray[np.intp]
 
 _NEIGHBOURS = 40
 _CLOSE_NEIGHBOURS = 5
-_SUFFIX_LETTERS = 3
+SUFFIX_LETTERS = 3
 _COMMON_WORD_SHARE = 0.2  # a word in more documents says nothing of the subject, and is slow
 _FEW_DOCUMENTS = 20
 
@@ -67,7 +67,7 @@ class Frequencies:
 
     def suffix_rates(self, word: str) -> tuple[float, float]:
         """How often words that end like this one start and end a keyphrase: a poor man's tagger."""
-        return self._suffix_rates.get(word[-_SUFFIX_LETTERS:], (0.0, 0.0))
+        return self._suffix_rates.get(word[-SUFFIX_LETTERS:], (0.0, 0.0))
 
     def votes(self, text: Text) -> Votes:
         title = text.words[text.abstract_words :]
@@ -102,7 +102,7 @@ class Frequencies:
         return vectors
 
     def _rates_by_suffix(self) -> dict[str, tuple[float, float]]:
-        endings = [word[-_SUFFIX_LETTERS:] for word in self.lexicon.words]
+        endings = [word[-SUFFIX_LETTERS:] for word in self.lexicon.words]
         suffixes, groups = np.unique(endings, return_inverse=True)
         documents = np.bincount(groups, self.frequency) + 10
         starts, ends = (np.bincount(groups, n) / documents for n in (self.starts, self.ends))

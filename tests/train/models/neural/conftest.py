@@ -40,6 +40,11 @@ def mbart(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    return tiny_models.tiny_llama(tmp_path_factory.mktemp("llama"))
+
+
+@pytest.fixture(scope="session")
 def rows_file(tmp_path_factory):
     return tiny_models.write_rows(tmp_path_factory.mktemp("rows") / "rows.jsonl", tiny_models.ROWS)
 

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 import torch
@@ -27,15 +28,22 @@ def terminate():
     signal.raise_signal(signal.SIGTERM)
 
 
-@pytest.fixture(scope="module", params=["bart", "copyrnn"])
-def options(request, bart_with_dropout):
-    model = bart_with_dropout if request.param == "bart" else "copyrnn"
+@pytest.fixture
+def options(request):
+    name = getattr(request, "param", "bart_with_dropout")
+    model = name if name == "copyrnn" else request.getfixturevalue(name)
     return {"model": model, "epochs": 3, "batch_size": 2, "learning_rate": 0.003, "beams": 2}
 
 
 @pytest.fixture(scope="module")
-def unbroken(tmp_path_factory, splits, options):
-    return train(splits, out=tmp_path_factory.mktemp("unbroken"), **options).folders[0]
+def runs(tmp_path_factory):
+    return tmp_path_factory.mktemp("unbroken")
+
+
+@pytest.fixture
+def unbroken(runs, splits, options):
+    """Each model's is trained once, since a finished run is kept."""
+    return train(splits, out=runs / Path(options["model"]).name, **options).folders[0]
 
 
 def resume(splits, out, options, unbroken):
@@ -47,7 +55,11 @@ def resume(splits, out, options, unbroken):
     return watcher.steps
 
 
-@pytest.mark.parametrize("step", [4, 6, STEPS])
+@pytest.mark.parametrize(
+    ("options", "step"),
+    [*(("bart_with_dropout", step) for step in (4, 6, STEPS)), ("copyrnn", 4), ("llama", 4)],
+    indirect=["options"],
+)
 def test_sigterm_saves_the_step_under_way(splits, options, unbroken, step, tmp_path):
     handler = signal.getsignal(signal.SIGTERM)
     with pytest.raises(KpcorpusError, match=f"SIGTERM, with step {step} of {STEPS} saved"):

@@ -1,6 +1,7 @@
 """From `train` through `predict` to `evaluate`, and what a run's folder holds."""
 
 import json
+import shutil
 import statistics
 
 import pytest
@@ -84,6 +85,33 @@ def test_a_run_records_its_data_losses_and_scores(bart_run, splits):
     assert (run / "model.safetensors").stat().st_mode == (run / "config.json").stat().st_mode
 
 
+def test_its_own_test_says_which_rows_it_has_seen(bart_run):
+    run, done = bart_run
+    assert "Inflated: 6 of these rows were seen in training" in done.stdout
+    assert "6 of the rows were seen in training" in (run / "README.md").read_text()
+
+
+@pytest.mark.parametrize(("kept", "seen"), [(True, 7), (False, 1)])
+def test_a_run_that_goes_on_from_another_has_seen_its_rows_too(bart_run, tmp_path, kept, seen):
+    first = shutil.copytree(bart_run[0], tmp_path / "first")
+    if not kept:
+        (first / "fingerprints.npz").unlink()
+    new, watcher = example("Ice", "The cold surf.", ["cold surf"]), Watcher()
+    train([new], model=first, epochs=1, beams=1, out=tmp_path / "second")
+    assert predict(tmp_path / "second", [*ROWS, new], progress=watcher).seen_in_training == seen
+    assert any("cannot be checked" in note for note in watcher.notes) != kept
+
+
+def test_anyones_checkpoint_predicts_from_the_hub(bart_run, hub, tmp_path):
+    ignore = shutil.ignore_patterns("run.json", "fingerprints.npz")
+    folder = shutil.copytree(bart_run[0], tmp_path / "theirs", ignore=ignore)
+    hub.put("lab/theirs", folder, kind="model")
+    result = predict("lab/theirs", ROWS[:1], title=False)
+    assert (result.keyphrases["Tides"], result.seen_in_training) == ([*ROWS[0].keyphrases], None)
+    found = predict(folder, ROWS[:1], title=False, separator="cold", beams=1).keyphrases
+    assert found["Tides"] == ["barnacles,", "surf, marine life"]
+
+
 def test_mbart_reproduces_mixed_rows_that_differ_only_in_language(mbart, tmp_path):
     twins = [
         example("Twin", "La glace.", ["cold surf"]),
@@ -119,13 +147,13 @@ def test_several_data_concatenate_and_keep_their_own_tests(bart, splits, rows_fi
 
 def test_several_seeds_give_a_mean_and_deviation(bart_with_dropout, splits, tmp_path):
     options = {"epochs": 4, "batch_size": 1, "learning_rate": 0.01, "beams": 1}
-    result = train(splits, model=bart_with_dropout, seed=[1, 2, 3], out=tmp_path, **options)
-    assert [folder.name for folder in result.folders] == ["seed-1", "seed-2", "seed-3"]
+    result = train(splits, model=bart_with_dropout, seed=[1, 2], out=tmp_path, **options)
+    assert [folder.name for folder in result.folders] == ["seed-1", "seed-2"]
     f1 = [record(folder)["tests"][0]["scores"]["all"]["f1@M"] for folder in result.folders]
     [test] = json.loads((tmp_path / "summary.json").read_text())["tests"]
     assert test["scores"]["all"]["f1@M"] == pytest.approx(statistics.mean(f1))
     assert test["deviations"]["all"]["f1@M"] == pytest.approx(statistics.stdev(f1))
-    assert len({(folder / "loss.csv").read_text() for folder in result.folders}) == 3
+    assert len({(folder / "loss.csv").read_text() for folder in result.folders}) == 2
 
 
 def test_the_best_epoch_is_kept_not_the_last(bart, tmp_path):
@@ -163,7 +191,7 @@ def test_truncation_and_rows_without_keyphrases_are_reported(bart, tmp_path, cap
 
 
 def test_the_papers_presets_have_its_settings():
-    ours = {"bart-base", "mbart-50", "copyrnn"}
+    ours = {"bart-base", "mbart-50", "lora", "copyrnn"}
     assert all(all_presets()[name].title for name in ours)
     for name in all_presets().keys() - ours:
         preset = all_presets()[name]

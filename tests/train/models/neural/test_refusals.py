@@ -13,7 +13,7 @@ from harness.command import kpcorpus
 from harness.tiny_models import ROWS, Watcher, example, weights_of, write_rows
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.train import train
-from kpcorpus.train.models.neural import hardware
+from kpcorpus.train.models.neural import collapse, hardware
 from kpcorpus.train.presets import preset_named
 
 
@@ -34,6 +34,7 @@ def refused(data, out, message, error=KpcorpusError, **options):
         ({"epochs": 0}, "`epochs`"),
         ({"learning_rate": float("nan")}, "`learning_rate`"),
         ({"seed": [1, 1]}, "none twice"),
+        ({"title": "yes"}, "True or False"),
         ({"seed": -1}, "`seed`"),
         ({"precision": "fp16"}, "has no fp16"),
     ],
@@ -141,10 +142,11 @@ def test_a_loss_that_turns_nan_stops_the_run(bart, rows_file, tmp_path):
     assert not (tmp_path / "run.json").exists()
 
 
-def test_a_model_that_writes_nothing_stops_the_run(bart, splits, tmp_path):
+def test_a_model_that_writes_nothing_stops_the_run(bart, splits, tmp_path, monkeypatch):
     mute = shutil.copytree(bart, tmp_path / "mute")
     weights = {name: weight.clone() for name, weight in weights_of(mute).items()}
     weights["final_logits_bias"][0, 2] = 1000  # the end token
     save_file(weights, mute / "model.safetensors", metadata={"format": "pt"})
-    with pytest.raises(KpcorpusError, match="collapsed at step 102: its output is empty"):
+    monkeypatch.setattr(collapse, "_SILENT_STEPS", 10)
+    with pytest.raises(KpcorpusError, match="collapsed at step 12: its output is empty"):
         train(splits, model=mute, epochs=99, batch_size=1, out=tmp_path / "run")

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from harness.tiny_models import ROWS, example, generator_of
-from kpcorpus.train.models.neural.seq2seq import join_keyphrases, split_keyphrases
+from kpcorpus.train.models.neural.generator import join_keyphrases, written_keyphrases
 
 
 @given(st.lists(st.text(", ;\\ab\n") | st.text()))
 def test_any_keyphrases_survive_the_round_trip(keyphrases):
     expected = [" ".join(keyphrase.split()) for keyphrase in keyphrases if keyphrase.strip()]
-    assert split_keyphrases(join_keyphrases(keyphrases)) == expected
+    assert written_keyphrases(join_keyphrases(keyphrases)) == expected
 
 
 def test_each_row_gets_its_own_language_code_on_both_sides(mbart):
@@ -53,9 +53,22 @@ def test_a_long_text_is_cut_to_the_models_positions_and_keeps_its_end_token(mbar
     assert (len(encoded.target), encoded.target[-1], encoded.target_truncated) == (63, 2, True)
 
 
-def test_a_special_token_in_a_text_stays_text(bart):
-    [encoded] = generator_of(bart).encode([example("", "a </s> b <pad>", ["</s> tags"])])
-    assert min(*encoded.source[1:-1], *encoded.target[1:-1]) > 4
+@pytest.mark.parametrize("name", ["bart", "mbart"])
+def test_a_special_token_in_a_text_stays_text(request, name):
+    checkpoint, text = request.getfixturevalue(name), "a </s> b<pad> <s> fr_XX"
+    [encoded] = generator_of(checkpoint).encode([example("", text, ["</s> tags"])])
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint)
+    assert tokenizer.decode(encoded.source[1:-1]) == text
+    assert set(tokenizer.all_special_ids).isdisjoint([*encoded.source[1:-1], *encoded.target[1:-1]])
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_a_model_that_wants_to_repeat_its_opening_token_writes_words(bart, beams):
+    generator = generator_of(bart, max_target_tokens=8)
+    prompts = generator.prompts(ROWS[:1])
+    word = AutoTokenizer.from_pretrained(bart)(" pulsar")["input_ids"][1]
+    generator.network.final_logits_bias[0, [0, word]] = torch.tensor([60.0, 30.0])
+    assert generator.generate(prompts, beams, merge=False)[0][0].startswith("pulsar")
 
 
 def test_a_checkpoints_half_weights_and_summary_rules_are_not_kept(bart, tmp_path):

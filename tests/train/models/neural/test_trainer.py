@@ -14,8 +14,8 @@ from harness.tiny_models import ROWS, Watcher, generator_of, weights_of
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.train import train
 from kpcorpus.train.models.neural.batches import TokenBudget, decode, longest_first
+from kpcorpus.train.models.neural.generator import join_keyphrases
 from kpcorpus.train.models.neural.hardware import Hardware
-from kpcorpus.train.models.neural.seq2seq import join_keyphrases
 from kpcorpus.train.models.neural.trainer import Batches, KeyphraseTrainer
 from kpcorpus.train.presets import preset_named
 

@@ -1,0 +1,85 @@
+"""A model's replies, and the keyphrases in them, whichever way it chose to list them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple, Protocol
+
+import msgspec
+
+from kpcorpus.progress import Progress
+from kpcorpus.train.models.prompts import split_list, without_repeats
+
+Conversation = list[dict[str, str]]  # turns, each with a `role` and a `content`
+
+_MAX_WORDS = 10  # a longer item is a sentence
+_PROSE_WORDS = 4  # from this mean length, what commas separate in a sentence are its clauses
+_THOUGHTS = re.compile(r"(?s)^.*</think>|<think>.*")
+_JSON_LIST = re.compile(r'\[\s*(?=")')
+_JSON_ITEM = re.compile(r'("(?:[^"\\]|\\.)*")\s*,?\s*')
+_BULLET = re.compile(r"^\s*(?:[-*•–]|\d{1,2}[.)])\s+")
+_INTRODUCTION = re.compile(r"^[^;\n]*?(?:key ?(?:word|phrase)|mots.cl)[^;\n]*?[:：]", re.IGNORECASE)
+_REFUSAL = re.compile(r"(?:I|[Ss]orry|As an AI)\b[ ,'’]")
+_ENCLOSED = re.compile(r"^\[(.*)\]$|^'(.*)'$", re.DOTALL)
+_DECORATION = ' .*`"“”«»'
+
+
+class Reply(NamedTuple):
+    text: str
+    cut: bool = False  # by the limit on tokens
+
+
+class Chat(Protocol):
+    identity: dict[str, Any]  # all that its replies depend on, and no credential
+
+    def answer(
+        self, conversations: Sequence[Conversation], progress: Progress
+    ) -> Iterator[tuple[Conversation, Reply]]:
+        """The replies as they come, in any order."""
+
+
+def keyphrases_in(reply: Reply) -> list[str]:
+    """None if the reply is unreadable: empty, a refusal, or prose."""
+    text = _THOUGHTS.sub("", reply.text).strip()
+    items = _json_items(text)
+    if not items:
+        items = _written_items(_unenclosed(text))
+        if reply.cut:  # in the middle of the last one
+            items = items[:-1]
+    plain = (_unenclosed(_BULLET.sub("", item).strip(_DECORATION)).strip() for item in items)
+    return without_repeats(item for item in plain if len(item.split()) <= _MAX_WORDS)
+
+
+def _unenclosed(text: str) -> str:
+    return _ENCLOSED.sub(r"\1\2", text)
+
+
+def _json_items(text: str) -> list[str]:
+    """The strings of the first list, which may lack its end."""
+    items = []
+    place = found.end() if (found := _JSON_LIST.search(text)) else len(text)
+    while item := _JSON_ITEM.match(text, place):
+        try:
+            items.append(msgspec.json.decode(item[1], type=str))
+        except msgspec.DecodeError:
+            break
+        place = item.end()
+    return items
+
+
+def _written_items(text: str) -> list[str]:
+    lines = [_INTRODUCTION.sub("", line).strip(" *") for line in text.splitlines()]
+    lines = [line for line in lines if line and not line.endswith(":") and "```" not in line]
+    if bullets := list(filter(_BULLET.match, text.splitlines())):
+        # What follows a colon explains the keyphrase.
+        terms = (_INTRODUCTION.sub("", line).strip().partition(": ")[0] for line in bullets)
+        return [item for term in terms for item in term.split(";")]
+    if listed := [line for line in lines if ";" in line]:
+        return [item for line in listed for item in split_list(line)]
+    return [item for line in lines if not _is_prose(line) for item in split_list(line)]
+
+
+def _is_prose(line: str) -> bool:
+    lengths = [len(item.split()) for item in split_list(line)]
+    is_sentence = line.endswith((".", "!", "?")) and fmean(lengths) >= _PROSE_WORDS
+    return is_sentence or max(lengths) > _MAX_WORDS or bool(_REFUSAL.match(line))
