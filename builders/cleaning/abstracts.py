@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from kpcorpus.builders.cleaning.boilerplate import cut_closing, cut_heading, cut_keyword_lists
+from kpcorpus.builders.cleaning.copyrights import cut_copyright
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change
 from kpcorpus.builders.cleaning.front_matter import (
     find_front_matter,
@@ -80,6 +81,7 @@ def _trim(text: str, listed: list[Subject], changes: list[Change]) -> str:
     for _ in range(_MAX_ROUNDS):
         before = text
         text, _prefix = cut_language_prefix("abstract", text, changes)
+        text = _edited(text, "copyright", cut_copyright(text), changes)
         text = _edited(text, "heading", cut_heading(text), changes)
         if (front := find_front_matter(text)) and front.is_sure:
             text = _edited(text, "front_matter", text[front.end :], changes)

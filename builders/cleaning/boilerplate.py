@@ -1,4 +1,4 @@
-"""What stands around an abstract: its heading, a copyright notice, and lists of its keywords."""
+"""What stands around an abstract: its heading, a closing address, and lists of its keywords."""
 
 import re
 
@@ -13,7 +13,7 @@ _HEADING = re.compile(
 )
 _TERM = re.compile(ABSTRACTS["terms_like_headings"], re.IGNORECASE)
 _CLOSING = re.compile(rf"(?:[.!?)”]\s?|\n){ABSTRACTS['closings']}\Z", re.DOTALL)
-_NOTICE_CHARACTERS = 380
+_NOTICE_CHARACTERS = 260
 _DIVIDER = re.compile(r"(?:[/|:*_=-]++\s)*+")  # left over from between two languages
 
 _ANY_CASE = f"(?i:{ABSTRACTS['keyword_labels']})"
@@ -107,7 +107,7 @@ def _opens_list(stretch: str, marked: bool) -> bool:
 
 
 def _goes_on(previous: str, stretch: str) -> bool:
-    is_closed = previous.endswith(".")
+    is_closed = previous.endswith(".") and not stretch[:1].islower()
     if _HEADING.fullmatch(stretch) or (is_closed and _SEPARATOR.search(previous)):
         return False
     is_wrapped = not is_closed and stretch[:1].islower()

@@ -122,6 +122,14 @@ def is_everyday_word(phrase: str, languages: Iterable[str]) -> bool:
     return any(_word_list(code).get(phrase.casefold(), 0.0) > _EVERYDAY for code in languages)
 
 
+def is_at_home(phrase: str, language: str, other: str) -> bool:
+    """Whether a language writes most of its words, and one of them more often than the other."""
+    ours, theirs = _word_list(language), _word_list(other)
+    words = _WORD.findall(phrase.casefold())
+    is_ours = any(len(word) > 2 and ours.get(word, 0) > theirs.get(word, 0) for word in words)
+    return is_ours and 2 * sum(word in ours for word in words) > len(words)
+
+
 def _listed_scores(words: set[str], languages: Sequence[str]) -> dict[str, dict[str, float]]:
     """A language that has no list gets the others' mean, which leaves the choice to spelling."""
     listed = {

@@ -103,13 +103,10 @@ def _before_prose(text: str, limit: int) -> FrontMatter | None:
 def is_table_of_contents(text: str) -> bool:
     if _CONTENTS.match(text):
         return True
-    if not any(
-        mark in text[:_MAX_ENTRY_CHARACTERS] for mark in ("\n", "--", ".-", "..", "1", "I.")
-    ):
-        return False
-    entries = max(
-        len(_ENTRY.findall(text)), sum(not line[:1].islower() for line in text.split("\n"))
-    )
+    lines = text.split("\n")
+    entries = len(lines) if all(line[:1].isupper() or line[:1].isdigit() for line in lines) else 0
+    if any(mark in text[:_MAX_ENTRY_CHARACTERS] for mark in ("--", ".-", "..", "1", "I.")):
+        entries = max(entries, len(_ENTRY.findall(text)))
     if entries < max(_MIN_ENTRIES, len(text) / _MAX_ENTRY_CHARACTERS):
         return False
-    return entries >= 2 * len(_SENTENCE_END.findall(_ENTRY.sub("|", text)))
+    return entries >= 4 * len(_SENTENCE_END.findall(_ENTRY.sub("|", text)))

@@ -7,6 +7,7 @@ from kpcorpus.builders.cleaning.documents import Phrase
 from kpcorpus.builders.cleaning.evidence import (
     SEARCHED_CHARACTERS,
     Evidence,
+    is_at_home,
     is_everyday_word,
     weigh,
 )
@@ -26,6 +27,7 @@ _MAX_SLIPS = 1  # with more, a whole list was entered twice
 _ENGLISH_TOTAL, _OTHER_TOTAL = 5.0, 10.0  # over all the phrases that it takes
 _MIN_LEAD = -3.0  # over any one of them
 _MORE_THAN_A_NAME = 12.0
+_MIN_LIST = 3  # phrases
 
 # How much worse a language may fit a name that it shares. "Monetary Policy" stays English, though
 # a French abstract quotes it as a chapter's title.
@@ -105,9 +107,17 @@ def _keep_unless_clearly_foreign(
         if state >= abstracts
     }
     totals: defaultdict[str, float] = defaultdict(float)
+    sizes = Counter(path)
     for index, lead in leads.items():
-        language = evidence.languages[path[index]]
-        if language == "en" or lead >= _MORE_THAN_A_NAME or not _may_be_name(phrases[index].text):
+        language, text = evidence.languages[path[index]], phrases[index].text
+        # Outside a list in that language, it takes more than a foreign name to be foreign.
+        is_stray = sizes[path[index]] < min(_MIN_LIST, len(path))
+        if is_stray and (
+            _is_acronym(text)
+            or any(is_at_home(text, own, language) for own in evidence.languages[:abstracts])
+        ):
+            continue
+        if language == "en" or lead >= _MORE_THAN_A_NAME or not _may_be_name(text):
             totals[language] += lead
     kept = list(path)
     for index, lead in leads.items():
@@ -119,11 +129,15 @@ def _keep_unless_clearly_foreign(
     return kept
 
 
+def _is_acronym(phrase: str) -> bool:
+    return phrase.isupper() and phrase.isascii() and len(phrase) <= 5
+
+
 def _may_be_name(phrase: str) -> bool:
     """An acronym, or "Dario Argento", which any language may borrow as it is."""
-    words = phrase.split()
+    words = [word for word in phrase.split() if not word.isdigit()]
     if phrase.isupper():
-        return len(phrase) <= 5
+        return _is_acronym(phrase)
     return len(words) > 1 and words[0][0].isupper() and words[-1][0].isupper()
 
 

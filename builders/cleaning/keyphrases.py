@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from kpcorpus.builders.cleaning.classifications import (
     bare_jel_codes,
@@ -46,8 +46,9 @@ def clean_keyphrases(
     """`own` is the record's text, in which a look-alike of a code or a label may be found."""
     fields = _without_ignored(plain_subjects(subjects, changes), habits, changes)
     fields = without_codes(schemes.apply(fields, own, habits, changes), own, changes, habits)
-    phrases = _without_ignored(unpack(fields, own, separator, habits, changes), habits, changes)
-    return labels.apply(phrases, own, habits, changes, marked_keywords(subjects))
+    keywords = marked_keywords(subjects)
+    phrases = unpack(fields, own, separator, habits, changes, keywords)
+    return labels.apply(_without_ignored(phrases, habits, changes), own, habits, changes, keywords)
 
 
 def marked_keywords(subjects: Iterable[Subject]) -> set[str]:
@@ -106,17 +107,22 @@ def unpack(
     separator: str | None,
     habits: Habits,
     changes: list[Change],
+    keywords: Collection[str],
 ) -> list[Phrase]:
     """The items of packed lists, without their punctuation and the codes among them."""
     if separator is None and habits.shows(Habit.SEPARATORS):
         phrases = list(_at_learned_separators(phrases, own, habits, changes))
-    has_comma_lists = habits.has(Habit.SEPARATORS, ",")
+    subjects = None  # the fewer they are taken to be, the likelier a comma separates
+    if len(keywords) > 2:  # the format gives them one by one
+        subjects = MAX_SUBJECTS
+    elif habits.has(Habit.SEPARATORS, ","):
+        subjects = 1
     clean = {p for p in _words_only(phrases, habits) if not separator or separator not in p.text}
     for _ in range(_MAX_ROUNDS):
         if clean.issuperset(phrases) or len(phrases) > MAX_SUBJECTS:
             break
         before = phrases
-        phrases = list(_unpacked(phrases, clean, separator, has_comma_lists, changes))
+        phrases = list(_unpacked(phrases, clean, separator, subjects, changes))
         phrases = list(_without_codes(phrases, clean, own.as_written, changes))
         if phrases == before:
             break
@@ -164,11 +170,11 @@ def _unpacked(
     phrases: list[Phrase],
     clean: set[Phrase],
     separator: str | None,
-    has_comma_lists: bool,
+    subjects: int | None,
     changes: list[Change],
 ) -> Iterator[Phrase]:
     spellings, tags = {spelling(text) for text, _ in phrases}, {tag for _, tag in phrases}
-    per_language = 1 if has_comma_lists else math.ceil(len(spellings) / max(len(tags), 1))
+    per_language = subjects or math.ceil(len(spellings) / max(len(tags), 1))
     for phrase in phrases:
         if phrase in clean:
             yield phrase

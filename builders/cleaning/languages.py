@@ -26,6 +26,7 @@ _TABLES = tomllib.loads(files(__package__).joinpath("languages.toml").read_text(
 _ALIASES: dict[str, str] = _TABLES["aliases"]
 WORD_LISTS: dict[str, str] = _TABLES["word_lists"]
 COMMON_LANGUAGES = frozenset(_TABLES["common"])
+KNOWN_SCRIPTS = frozenset(_TABLES["scripts"])
 
 _RARE_LANGUAGE_COST = 20.0  # nats, or about two words of evidence
 _SAMPLES, _SAMPLE_CHARACTERS = 8, 120

@@ -5,11 +5,13 @@ from itertools import groupby
 
 import numpy as np
 
+from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
+from kpcorpus.builders.cleaning.doubtful_languages import checked_language
 from kpcorpus.builders.cleaning.languages import (
+    COMMON_LANGUAGES,
     best_path,
     column_languages,
     language_model,
-    language_of,
     language_priors,
     likeliest,
     samples,
@@ -35,10 +37,17 @@ def split_by_language(text: str) -> list[tuple[str, str]]:
     column = totals.argmax()
     is_sure = np.count_nonzero(totals > totals[column] - _SURE_NATS) == 1
     is_mixed = (scores.max(axis=1) - scores[:, column]).max() > _MIXED_NATS
-    language = column_languages()[column] if is_sure and not is_mixed else language_of(text)
+    language = column_languages()[column]
+    if is_mixed or not is_sure or language not in COMMON_LANGUAGES:
+        language = checked_language(text)
     parts = _runs(text, sorted({language, *likeliest(scores)})) if is_mixed else []
+    if len(parts) > 1:  # a list of species is no translation
+        parts = [
+            (code if code in COMMON_LANGUAGES else checked_language(part), part)
+            for code, part in parts
+        ]
     sizes = [len(part.encode()) for _, part in parts]
-    is_one_each = 1 < len(parts) == len(dict(parts))
+    is_one_each = 1 < len(parts) == len(dict(parts).keys() - {UNKNOWN_LANGUAGE})
     if is_one_each and min(sizes) >= max(_MIN_PART_BYTES, max(sizes) * _MIN_PART_SHARE):
         return parts
     return [(language, text)]

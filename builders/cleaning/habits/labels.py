@@ -23,7 +23,7 @@ from kpcorpus.builders.cleaning.habits.traits import (
 from kpcorpus.config.habits import Habit
 
 MIN_SOURCE_RECORDS = 20  # for a subject's frequency alone to say anything
-CLASSIFICATION_RULE, SITE_LABEL_RULE = "learned_classification", "site_label"
+CLASSIFICATION_RULE, SITE_LABEL_RULE = "classification", "site_label"
 
 # The signs of a subject in a record.
 _IN_TEXT = 1
@@ -34,8 +34,11 @@ _OPENS, _CLOSES = 128, 256  # only what could be labels stands before it, or aft
 _KEYWORD = 512  # by the format's word
 
 _PLACES = {"first": _FIRST, "next to last": _NEXT_TO_LAST, "last": _LAST, "alone": _ALONE}
+_RUNS = {"first": _OPENS, "next to last": _CLOSES, "last": _CLOSES, "alone": _ALONE}
 # Of the subjects at a place, the share of labels that makes it theirs.
 _MIN_LABELS = {"first": 0.45, "next to last": 0.6, "last": 0.35, "alone": 0.35}
+_MANY_LABELS, _ALLOWANCE = 10, 0.1  # so many are no accident, and need that much less of a share
+_USUAL_SHARE = 0.05  # of the records, that must have the place at all
 _SELDOM, _NEVER = 1 / 3, 0.1  # in the text
 _MOSTLY = 0.8
 _FREQUENT_RECORDS, _FREQUENT_SHARE = 5, 0.05
@@ -100,7 +103,10 @@ def learn(subjects: Tallies, places: Tallies) -> Iterator[Finding]:
         if is_large and 2 * tally.records > records:
             yield Finding(Habit.SITE_LABELS, tally)
     candidates = [tally for tally in subjects.recurring if tally.share(_KEYWORD) < 0.5]
-    theirs = {place for place in _PLACES if _holds_labels(place, subjects, candidates)}
+    usual = (tally.text for tally in places.recurring if tally.records >= _USUAL_SHARE * records)
+    theirs = {
+        place for place in usual if place in _PLACES and _holds_labels(place, subjects, candidates)
+    }
     if "last" not in theirs:
         theirs.discard("next to last")
     yield from (
@@ -108,9 +114,7 @@ def learn(subjects: Tallies, places: Tallies) -> Iterator[Finding]:
     )
     has_contrast = is_large and subjects.rare.share(_IN_TEXT) >= _KEYWORDS_IN_TEXT
     for tally in candidates:
-        if any(_is_label_at(place, tally) for place in theirs) or (
-            has_contrast and _stands_out(tally, records)
-        ):
+        if _is_label_at(theirs, tally) or (has_contrast and _stands_out(tally, records)):
             yield Finding(Habit.CLASSIFICATIONS, tally)
 
 
@@ -122,22 +126,25 @@ def _holds_labels(place: str, subjects: Tallies, candidates: list[Tally]) -> boo
         other_side = 0
     uses = sum(tally.count(sign, without=other_side) for tally in everything)
     labels = [subjects.rare.count(sign | _FIELD, without=other_side | _KEYWORD)] + [
-        tally.count(sign if _is_label_at(place, tally) else sign | _FIELD, without=other_side)
+        tally.count(sign if _is_label_at([place], tally) else sign | _FIELD, without=other_side)
         for tally in candidates
     ]
     is_list = labels[0] + sum(map(bool, labels[1:])) > 1  # one subject alone makes no closed list
-    return is_list and sum(labels) >= max(MIN_RECORDS, _MIN_LABELS[place] * uses)
+    share = _MIN_LABELS[place] - _ALLOWANCE * (sum(labels) >= _MANY_LABELS)
+    return is_list and sum(labels) >= max(MIN_RECORDS, share * uses)
 
 
-def _is_label_at(place: str, tally: Tally) -> bool:
-    """Whether it recurs on that side of the subjects, and as a label does."""
-    run = _ALONE if place == "alone" else _OPENS if place == "first" else _CLOSES
+def _is_label_at(places: Collection[str], tally: Tally) -> bool:
+    """Whether it recurs at those places, or next to the labels there, as a label does."""
+    runs = sum({_RUNS[place] for place in places})
+    in_runs = 1 - tally.share(without=runs)
     if tally.share(_FIELD) >= 0.5:
-        return tally.share(run) >= 0.5
-    keeps_place = tally.share(run) >= _MOSTLY and tally.share(_PLACES[place]) >= 0.5
+        return in_runs >= 0.5
+    in_places = 1 - tally.share(without=sum(map(_PLACES.__getitem__, places)))
     # Alone, the subject of many records is no keyword, whatever their texts say.
-    is_collective = place == "alone" and tally.records >= _FREQUENT_RECORDS
+    is_collective = "alone" in places and tally.count(_ALONE) >= _FREQUENT_RECORDS
     is_foreign_to_text = is_collective or tally.share(_IN_TEXT) <= _SELDOM
+    keeps_place = in_runs >= _MOSTLY and in_places >= 0.5
     return keeps_place and is_foreign_to_text and tally.share(_CAPITAL) >= 0.5
 
 
@@ -157,8 +164,6 @@ def apply(
     keywords: Collection[str] = (),
 ) -> list[Phrase]:
     """The phrases that are no labels."""
-    if not habits.found:
-        return list(phrases)
     rules = {}
     for positions in _lists(phrases):
         texts = [phrases[position].text for position in positions]
@@ -188,22 +193,44 @@ def _at_their_places(texts: list[str], own: OwnText, habits: Habits) -> set[int]
         return habits.has(Habit.CLASSIFICATION_PLACES, place)
 
     if len(texts) == 1:
-        is_label = _is_known(texts[0], habits) or mentions_field(texts[0])
+        is_label = (
+            _is_known(texts[0], habits)
+            or _reads_as_discipline(texts[0])
+            or names_discipline(texts[0])
+        )
         return (
             {0}
             if at("alone") and is_label and not habits.refuses(Kind.SUBJECT, texts[0])
             else set()
         )
-    opening = _run(texts, own, habits, sure=1) if at("first") else 0
-    closing = _run(texts[::-1], own, habits, sure=1 + at("next to last")) if at("last") else 0
+    if not habits.shows(Habit.CLASSIFICATION_PLACES):
+        return _closing_disciplines(texts, own, habits)
+    opening = _run(texts, own, habits, sure=1, is_closing=False) if at("first") else 0
+    closing = (
+        _run(texts[::-1], own, habits, sure=1 + at("next to last"), is_closing=True)
+        if at("last")
+        else 0
+    )
     return {*range(opening), *range(len(texts) - closing, len(texts))}
+
+
+def _closing_disciplines(texts: list[str], own: OwnText, habits: Habits) -> set[int]:
+    """The general rule: "dams", "silt" and then "Water Resources Engineering"."""
+    start = len(texts)
+    while start and is_title_case(last := texts[start - 1]) and names_discipline(last):
+        if own.uses(last) or habits.refuses(Kind.SUBJECT, last):
+            break
+        start -= 1
+    in_lower_case = sum(text[:1].islower() for text in texts[:start])
+    is_apart = in_lower_case >= max(2, 2 * start / 3) and any(" " in text for text in texts[start:])
+    return set(range(start, len(texts))) if is_apart else set()
 
 
 def _is_known(text: str, habits: Habits) -> bool:
     return habits.has(Habit.CLASSIFICATIONS, text) or habits.has(Habit.SITE_LABELS, text)
 
 
-def _run(texts: list[str], own: OwnText, habits: Habits, sure: int) -> int:
+def _run(texts: list[str], own: OwnText, habits: Habits, sure: int, is_closing: bool) -> int:
     """How many labels the texts start with. The first `sure` places are the labels' own."""
     length = 0
     for index, text in enumerate(texts):
@@ -211,9 +238,9 @@ def _run(texts: list[str], own: OwnText, habits: Habits, sure: int) -> int:
             break
         if index < sure:
             is_label = _reads_as_discipline(text)
-        else:  # sites sort their labels, and the run is read from its end
-            is_named = names_discipline(text) or (text < texts[index - 1] and not own.uses(text))
-            is_label = is_named and _reads_as_discipline(text)
+        else:  # a site that gives several sorts them
+            is_named = _reads_as_discipline(text) and (names_discipline(text) or not own.uses(text))
+            is_label = is_named and (text < texts[index - 1]) == is_closing
         if _is_known(text, habits) or (is_label and length == index):
             length = index + 1
         elif not is_title_case(text) or own.uses(text):  # else a known label may lie beyond it

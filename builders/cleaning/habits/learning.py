@@ -59,9 +59,10 @@ def _subject_traits(record: Record, own: OwnText, separator: str | None) -> Iter
     if separator is None:
         yield from separators.traits(fields, own)
         readings += separators.other_readings(fields, own)
+    keywords = marked_keywords(record.subjects)
     for reading in readings:
-        phrases = unpack(reading, own, separator, NO_HABITS, changes=[])
-        yield from labels.traits(phrases, own, marked_keywords(record.subjects))
+        phrases = unpack(reading, own, separator, NO_HABITS, [], keywords)
+        yield from labels.traits(phrases, own, keywords)
 
 
 def learn(tallies: Mapping[Kind, Tallies]) -> Iterator[Finding]:

@@ -38,6 +38,7 @@ _LABEL = re.compile(
     r"(?:\n|(?<=[a-zà-ÿ\d)]{3})[.!?] ?)"
     r"([^\W\d]{2,20}(?:[ -][^\W\d]{1,20}){0,2}) ?[:：]\s?([^:]{8,400})$"
 )
+_KNOWN_LABEL = re.compile(ABSTRACTS["keyword_labels"], re.IGNORECASE)  # the general rule's
 _FORMAL_SIGN = re.compile(r"https?:|www\.|©|@|\b10\.\d{4}|^[\[(].*[\])]\.?$")
 _MAX_ITEM_WORDS = 4  # on average
 
@@ -82,7 +83,7 @@ def traits(text: str) -> Iterator[Trait]:
         yield Trait(Kind.OPENING, FRONT_MATTER, _FORMAL)
     for kind, sentences in ((Kind.OPENING, _openings(text)), (Kind.CLOSING, _closings(text))):
         for sentence, _ in sentences:
-            if not _SECTION.match(sentence):
+            if any(map(str.isalpha, sentence)) and not _SECTION.match(sentence):
                 yield Trait(kind, _quoted(sentence), _FORMAL * bool(_FORMAL_SIGN.search(sentence)))
     if label := _labelled_list(text):
         items = split_known_list(label[2])
@@ -108,7 +109,7 @@ def learn(openings: Tallies, closings: Tallies, labels: Tallies) -> Iterator[Fin
 def cut_keywords(text: str, habits: Habits) -> tuple[str, list[str]]:
     """The text without the list that one of its source's labels introduces, and that list."""
     label = _labelled_list(text) if habits.shows(Habit.KEYWORD_LABELS) else None
-    if label and habits.has(Habit.KEYWORD_LABELS, label[1]):
+    if label and habits.has(Habit.KEYWORD_LABELS, label[1]) and not _KNOWN_LABEL.search(label[1]):
         return text[: label.start(1)].rstrip(), split_known_list(label[2])
     return text, []
 

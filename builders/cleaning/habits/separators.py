@@ -29,7 +29,7 @@ _ITEMS_IN_TEXT = 4
 
 _FEW_SUBJECTS = 2  # in a language
 _MIN_SHARE, _ALWAYS = 0.25, 0.8  # of the records with subjects
-_MIN_CLEAR, _MIN_CLEAR_SHARE = 5, 0.1  # suffice, of lists that their texts bear out
+_MIN_CLEAR, _MIN_CLEAR_SHARE = 5, 0.05  # suffice, of lists that their texts bear out
 _MIN_SEVERAL, _MIN_IN_TEXT = 0.5, 0.4  # of those in which it leads
 _MAX_CHARACTERS = 2_000
 _OF_PATHS = {"--", "::", ">", "/", "-", SPACE}  # these also join the parts of one heading

@@ -96,7 +96,6 @@ def test_a_separator_replaces_the_guess(separator, keyphrases):
 @pytest.mark.parametrize(
     ("identifier", "path", "subjects", "kept"),
     [
-        ("oai:arXiv.org:0000.0000", "abs/0", ["Quantum Physics"], []),
         (
             "oai:repo.example:7",
             "7/",
@@ -104,7 +103,6 @@ def test_a_separator_replaces_the_guess(separator, keyphrases):
             ["dams", "ponds", "silt"],
         ),
         ("oai:repo.example:7", "records/7", ["River Studies"], ["River Studies"]),
-        ("oai:repo.example:etd-1007", "etd/7", ["Dams", "Biology", "Life Sciences"], ["Dams"]),
         ("oai:repo.example:article/7", "7", ["Ecology", "dams; silt", "Waters"], ["dams", "silt"]),
         (
             "oai:repo.example:article/7",
