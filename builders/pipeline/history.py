@@ -67,7 +67,7 @@ def load_ledger(work: Workspace, ledger: Ledger) -> None:
     read = ledger.database.execute
     work.insert("entries", read(f"SELECT {_PLACES}, reason, error FROM entries WHERE NOT deleted"))
     work.insert("stored", read(f"SELECT {_PLACES}, NULL, NULL FROM superseded"))
-    work.insert("released", read("SELECT document, locator FROM released"))
+    work.insert("released", read("SELECT * FROM released"))
     work.execute("UPDATE stored SET is_current = false, is_superseded = true")
     work.execute(
         f"""INSERT INTO stored

@@ -26,7 +26,7 @@ _NAMESAKES = """
         SELECT text, any_value(sample) AS sample FROM samples SEMI JOIN namesakes USING (text)
         GROUP BY text
     ) USING (text)
-    ORDER BY name, NOT is_released, since_crawl, NOT has_subjects, first_crawl, text, place
+    ORDER BY name, released_split IS NULL, since_crawl, NOT has_subjects, first_crawl, text, place
 """
 
 
@@ -45,8 +45,8 @@ def name_versions(work: Workspace) -> None:
         for split in work.release.splits:
             work.insert("listed", ((line.document, split) for line in read_list(folder, split)))
     work.execute(
-        """UPDATE versions SET is_released = since_crawl < 0
-               AND (name, locator) IN (SELECT (document, locator) FROM released)"""
+        """UPDATE versions SET released_split = split FROM released
+           WHERE since_crawl < 0 AND name = document AND versions.locator = released.locator"""
     )
     if work.recipe.follows_paper:
         return

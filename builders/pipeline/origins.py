@@ -22,12 +22,15 @@ MOST, PART = 0.7, 0.25
 # A text under so many names is a placeholder, and says nothing of the abstracts that replace it.
 PLACEHOLDER_NAMES = 20
 
-# A `strict` version is one to which 0.1.0's rule applies, that only a duplicate has no split of its
-# own: in a paper's recipe, and from format 1 if no dataset told which documents had one.
+# A `released` version had the split of its own name when the ledger left format 1, and keeps it.
+# If no dataset told which those were, and in a paper's recipe, a version is `strict`: it has the
+# split of its name unless it is what 0.1.0 would have dropped as a duplicate.
 _TURNS = """
     INSERT INTO turns BY NAME
     WITH judged AS (
         SELECT versions.*, id, start, size,
+            coalesce(released_split = coalesce(set_splits.split, split_by(name)), false)
+                AS is_released,
             $follows_paper OR (since_crawl < 0 AND NOT EXISTS (FROM released)) AS is_strict,
             if(is_current, id IN (SELECT id FROM candidate_rows WHERE reason IS NULL), has_subjects)
                 AS is_usable,

@@ -39,6 +39,7 @@ _CONTESTED = f"""
 
 
 def assign_splits(work: Workspace, mapped: Mapped) -> None:
+    _define_split_by_name(work)
     find_origins(work, mapped)
     work.execute(
         f"""CREATE TABLE turn_splits AS
@@ -49,7 +50,7 @@ def assign_splits(work: Workspace, mapped: Mapped) -> None:
                 LEFT JOIN set_splits USING (source);
             UPDATE records SET split = turn_splits.split
                 FROM turn_splits WHERE records.id = turn_splits.id;
-            UPDATE records SET split = {_by_name(work, "stored_name")} WHERE split IS NULL;
+            UPDATE records SET split = split_by(stored_name) WHERE split IS NULL;
             UPDATE records SET is_listed_test = false;
             UPDATE records SET split = set_splits.split, is_listed_test = set_splits.split ^@ 'test'
                 FROM set_splits WHERE records.source = set_splits.source"""
@@ -70,16 +71,18 @@ def _split_of_origin(work: Workspace) -> str:
         day = "(origin.date || '-01-01')[:10]"
         return f"""CASE WHEN {day} >= '{dates[1]}' THEN 'test'
                         WHEN {day} >= '{dates[0]}' THEN 'validation' ELSE 'train' END"""
-    return _by_name(work, "origin.name")
+    return "split_by(origin.name)"
 
 
-def _by_name(work: Workspace, name: str) -> str:
+def _define_split_by_name(work: Workspace) -> None:
     train, validation, test = work.recipe.split_shares
-    share = f"('0x' || sha256({name})[:8])::UINTEGER"
-    total = train + validation + test
-    return f"""CASE WHEN {share} < {round(2**32 * train / total)} THEN 'train'
-                    WHEN {share} < {round(2**32 * (train + validation) / total)} THEN 'validation'
-                    ELSE 'test' END"""
+    share, total = "('0x' || sha256(name)[:8])::UINTEGER", train + validation + test
+    work.execute(
+        f"""CREATE MACRO split_by(name) AS CASE
+                WHEN {share} < {round(2**32 * train / total)} THEN 'train'
+                WHEN {share} < {round(2**32 * (train + validation) / total)} THEN 'validation'
+                ELSE 'test' END"""
+    )
 
 
 def _remove_rows_of_other_splits(work: Workspace, mapped: Mapped) -> None:

@@ -23,7 +23,7 @@ CREATE TABLE versions (
     position BIGINT,
     ordinal INTEGER,
     is_current BOOLEAN,
-    is_released BOOLEAN,  -- it was in the dataset when the ledger left format 1
+    released_split TEXT,  -- if it was in the dataset when the ledger left format 1
     place TEXT, url TEXT, doi TEXT, date TEXT, has_subjects BOOLEAN, title UBIGINT, text UBIGINT
 );
 
@@ -95,7 +95,7 @@ CREATE TABLE candidate_rows (
 
 CREATE TABLE sources (source TEXT, seeks_labels BOOLEAN);
 CREATE TABLE set_splits (source TEXT, split TEXT);  -- also of sources that have been removed
-CREATE TABLE released (document TEXT, locator TEXT);  -- the ledger's
+CREATE TABLE released (document TEXT, locator TEXT, split TEXT);  -- the ledger's
 CREATE TABLE strangers (version BIGINT);  -- which have the key of another document
 CREATE TABLE limits (source TEXT, fewest INTEGER, most INTEGER);  -- of keyphrases in a row
 CREATE TABLE site_labels (source TEXT, label UBIGINT);

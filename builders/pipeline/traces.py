@@ -33,6 +33,7 @@ TRACE_COLUMNS = {
     "sample": pa.list_(pa.uint64()),  # the lowest hashes of that text's shingles
 }
 
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
 _PARAMETERS = re.compile(r"[?;].*|/\(S\(\w+\)\)")
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -59,7 +60,8 @@ def trace_of(outcome: Outcome, url: str | None) -> dict[str, Any]:
 
 def words_of(texts: Iterable[str]) -> list[str]:
     """The same words whatever markup and encoding of accents a platform gives them."""
-    return tokens(unicodedata.normalize("NFKC", _TAG.sub(" ", html.unescape(" ".join(texts)))))
+    unescaped = _ENTITY.sub(lambda entity: html.unescape(entity[0]), " ".join(texts))
+    return tokens(unicodedata.normalize("NFKC", _TAG.sub(" ", unescaped)))
 
 
 def shingle_sample(words: list[str]) -> list[int]:

@@ -60,7 +60,7 @@ END;
 CREATE TABLE sources (source TEXT PRIMARY KEY, settings TEXT NOT NULL);
 
 -- The documents that the dataset had when the ledger left format 1. They keep their splits.
-CREATE TABLE released (document TEXT NOT NULL, locator TEXT NOT NULL);
+CREATE TABLE released (document TEXT NOT NULL, locator TEXT NOT NULL, split TEXT NOT NULL);
 
 -- The segments of format 1 that are still to be searched for `superseded`.
 CREATE TABLE unrecalled (segment INTEGER PRIMARY KEY);

@@ -57,5 +57,5 @@ def _schema() -> str:
 def _note_released(database: sqlite3.Connection, lists: Path) -> None:
     with suppress(KpcorpusError):  # without a dataset, the build works out what it held
         for split in read_release(lists).splits:
-            lines = ((line.document, line.locator) for line in read_list(lists, split))
-            database.executemany("INSERT INTO released VALUES (?, ?)", lines)
+            lines = ((line.document, line.locator, split) for line in read_list(lists, split))
+            database.executemany("INSERT INTO released VALUES (?, ?, ?)", lines)

@@ -1,6 +1,6 @@
 """A corpus of 0.1.0 keeps the splits that it has, even those that 0.1.0 had moved.
 
-0.1.0 made tests/released/history-1 from `pages_on` days 0 and 1, and its source was renamed between.
+0.1.0 made tests/released/history-1 from days 0 and 1 of `pages_on`, under two names of the source.
 """
 
 import shutil
@@ -69,3 +69,13 @@ def test_no_text_changes_split_with_the_upgrade_or_after_it(tmp_path, has_datase
     expected = {title: split for title, split in (first | before).items() if "whole" not in title}
     assert expected.items() <= splits_of(corpus).items()
     assert len(rows(corpus)) == 7 * len(TEXTS)
+
+
+def test_a_twin_that_a_build_had_put_in_its_originals_split_stays_there(tmp_path):
+    corpus, before = shutil.copytree(HISTORY_1, tmp_path / "corpus"), splits_of(HISTORY_1)
+    for table in (corpus / "dataset" / "urls").glob("*.tsv"):  # as after a filter on the originals
+        table.write_text(table.read_text().replace("x.org/a-", "x.org/b-").replace("\ta-", "\tb-"))
+    save(corpus / "pages", pages_on(2))
+    crawl(corpus)
+    build(corpus, workers=1, allow_shrink=True)
+    assert all(splits_of(corpus)[f"twin {n}"] == before[f"twin {n}"] for n in TEXTS)
