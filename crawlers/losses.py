@@ -41,6 +41,7 @@ class Losses:
         self, source: Source, recorder: Recorder, *, allow_shrink: bool, is_only_source: bool
     ) -> None:
         self.problem: str | None = None  # says what is held
+        self.successors = 0  # records, also of earlier crawls, that came in place of all the rest
         self._source = source
         self._recorder = recorder
         self._allow_shrink = allow_shrink
@@ -116,11 +117,15 @@ class Losses:
 
     def _net(self, lost: int) -> int:
         """Records that get new names are lost and new at once."""
-        return lost - self._recorder.outcomes["new"]
+        return lost - self._arrivals
+
+    @property
+    def _arrivals(self) -> int:
+        return max(self._recorder.outcomes["new"], self.successors)
 
     @cached_property
     def _had(self) -> int:
-        return self._recorder.count(CAPTURED) - self._recorder.outcomes["new"]
+        return self._recorder.count(CAPTURED) - self._arrivals
 
     @cached_property
     def _hold(self) -> _Hold:

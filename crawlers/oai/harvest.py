@@ -1,6 +1,7 @@
 """The source `oai`: a repository's list of records, or only the records that a file names."""
 
 from kpcorpus.config.sources import OaiSource
+from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.lists.lines import read_identifiers
 from kpcorpus.crawlers.oai.bookmark import Bookmark, Harvest
 from kpcorpus.crawlers.oai.endpoint import Endpoint
@@ -8,7 +9,7 @@ from kpcorpus.crawlers.oai.record_list import RecordList, advice
 from kpcorpus.crawlers.oai.records import LimitReachedError, RecordStore
 from kpcorpus.crawlers.spider import Spider
 from kpcorpus.logs import get_logger
-from kpcorpus.store.ledger import MAX_FAILURES, TO_RETRY
+from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY
 
 log = get_logger(__name__)
 
@@ -52,36 +53,43 @@ class OaiSpider(Spider[OaiSource]):
         await RecordList(self.source, self.context, self.records, self.bookmark, harvest).read()
         if harvest.since is None and not harvest.gaps:
             self.bookmark.swept_crawl = harvest.first_crawl
-            self._drop_former_list(harvest)
+        self.context.losses.successors = self._count_successors()
+        self._drop_former_list(harvest)
         unlisted = self.context.losses.unlisted(self.bookmark.swept_crawl)
         found = await self.records.get_each((entry.locator for entry in unlisted), listed=False)
-        if harvest.skipped > found and self._may_try_again(harvest.skipped - found):
-            return
+        if harvest.skipped > found:
+            self._stop_if_worth_repeating(harvest.skipped - found)
         self.bookmark.finish(harvest)
         if harvest.since is None and not harvest.received and not harvest.gaps:
             # A repository that is being indexed again lists nothing, and later has its old dates.
             self.bookmark.watermark = None
             self.context.note(f"The repository lists no records. {advice(self.source)}")
 
+    def _count_successors(self) -> int:
+        """The listed records, if all came after the others were last seen: a change of names."""
+        swept = self.bookmark.swept_crawl
+        last_seen = max((entry.last_crawl for entry in self.recorder.unlisted(swept)), default=0)
+        listed = f"{CAPTURED} AND last_crawl >= {swept} AND failures = 0"
+        if not last_seen or self.recorder.select(f"{listed} AND first_crawl <= {last_seen}", 1):
+            return 0
+        return self.recorder.count(listed)
+
     def _drop_former_list(self, harvest: Harvest) -> None:
         """The user's choice of another set or repository needs no word from the server."""
-        former, first = self.bookmark.former_scope, harvest.first_crawl
-        if former and harvest.received:
-            shared = self.recorder.count(f"first_crawl < {first} AND last_crawl >= {first}")
-            if former[2:] != self.bookmark.scope[2:] or not shared:
-                self.context.losses.drop_unlisted(first)
+        former, losses = self.bookmark.former_scope, self.context.losses
+        if former and harvest.received and harvest.first_crawl == self.bookmark.swept_crawl:
+            if former[2:] != self.bookmark.scope[2:] or (losses.successors and not harvest.skipped):
+                losses.drop_unlisted(harvest.first_crawl)
             self.bookmark.former_scope = None
 
-    def _may_try_again(self, missing: int) -> bool:
-        """A list that is short every time may just count some records twice."""
+    def _stop_if_worth_repeating(self, missing: int) -> None:
+        """Stopping also deletes nothing. A list that is always short may count some twice."""
         self.bookmark.short_passes += 1
         problem = f"The list changes as it is read, and about {missing:,} records were not in it."
-        if self.bookmark.short_passes >= MAX_FAILURES:
-            self.context.note(f"{problem} They are left to the next sweep.")
-            return False
-        self.context.incomplete(f"{problem} Crawl again to get them.")
-        self.bookmark.unfinished = None
-        return True
+        if self.bookmark.short_passes < MAX_FAILURES:
+            self.bookmark.unfinished = None
+            raise UnavailableError(f"{problem} Crawl again to get them.")
+        self.context.note(f"{problem} They are left to the next sweep.")
 
     async def _ask_again(self) -> None:
         """For those that failed, and for those that the last crawl was told do not exist.

@@ -6,6 +6,8 @@ import pytest
 
 from harness.oai_records import dc
 from harness.oai_server import Stored
+from harness.server import Reply
+from harness.walls import WALLS
 
 
 def repeating_four(names):
@@ -42,6 +44,28 @@ def test_records_that_no_list_ever_names_are_reported(harvester):
         assert "about 4 records" in harvester.crawl().problem
     assert harvester.crawl().problem is None
     assert "left to the next sweep" in harvester.notes[-1]
+
+
+def test_old_identifiers_stay_until_the_list_of_new_ones_is_whole(harvester, everything):
+    repository = harvester.repository
+    harvester.crawl()
+    repository.records = {f"{name}-new": stored for name, stored in repository.records.items()}
+    repository.order = repeating_four
+    assert harvester.crawl(full=True).deleted == 0
+    repository.order = None
+    assert harvester.crawl(full=True).deleted == 35
+
+
+@pytest.mark.parametrize("answer", [Reply(status=500), WALLS["login"]], ids=["outage", "wall"])
+def test_no_answer_to_the_question_is_no_word(harvester, everything, answer):
+    repository = harvester.repository
+    harvester.crawl()
+    del repository.records["oai:x:5"]
+    repository.fault = lambda query, body: answer if query["verb"] == "GetRecord" else None
+    assert "oai:x:5" in harvester.crawl(full=True).problem
+    assert harvester.titles() == everything
+    repository.fault = None
+    assert harvester.crawl().deleted == 1
 
 
 def test_a_list_that_is_being_indexed_deletes_nothing(harvester, everything):
