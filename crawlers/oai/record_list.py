@@ -31,6 +31,7 @@ _PAGE_BREAKS_THE_SERVER = (500, 502, 504)
 _NOT_ALLOWED = (401, 403)
 _LISTS_OF_IDENTIFIERS = 3  # while each comes in another order
 _LOST_BETWEEN_WINDOWS = 0.01  # the share that may be deleted during a long harvest
+_SIZE_IF_UNKNOWN = 10_000  # for the estimate
 
 ListError = BadReplyError | BrokenListError | RejectedListError
 
@@ -41,6 +42,10 @@ def advice(source: OaiSource) -> str:
 
 
 class RecordList:
+    """Keeps its place in `harvest`, so that a crawl can stop anywhere and the next go on."""
+
+    _tombstones: Identifiers  # those met in the window
+
     def __init__(
         self,
         source: OaiSource,
@@ -60,7 +65,8 @@ class RecordList:
         harvest = self.harvest
         while harvest.windows:
             self._datestamps = []
-            await self._read_first_window()
+            with closing(Identifiers()) as self._tombstones:
+                await self._read_first_window()
             self.cursor.rewind()
             harvest.is_read = not harvest.windows
             self._save()
@@ -94,6 +100,7 @@ class RecordList:
         harvest, reply = self.harvest, page.reply
         self._note_answer(page)
         await self.records.keep_page(page)
+        self._tombstones.add(item.locator for item in reply.items if item.deleted)
         self._datestamps = [item.datestamp for item in reply.items] or self._datestamps
         self._pages, self._page_size = self._pages + 1, max(self._page_size, len(reply.items))
         at_least = max(reply.list_size or 0, self.cursor.received + len(reply.items) + 1)
@@ -124,25 +131,23 @@ class RecordList:
         return {"metadataPrefix": self.source.format, **in_set}
 
     async def _narrow(self, error: OutOfReachError) -> bool:
-        harvest, seconds_a_page = (
-            self.harvest,
-            (time.monotonic() - self._began) / (self._pages or 1),
-        )
         if not (halves := await self._halves()):
             return False
-        if harvest.reach is None:
-            harvest.size = error.size
-            estimate = "The server does not say how many there are."
-            if error.size:
-                needed = time_needed(error.size, error.reach, self._page_size, seconds_a_page)
-                estimate = f"Its {error.size:,} records will take {needed}."
+        if self.harvest.reach is None:
+            self.harvest.size = error.size
             self.context.note(
-                f"The list's token dies after {error.reach:,} records, so it is read in windows "
-                f"of dates. {estimate} If the crawl is stopped, the next one goes on from there."
+                f"The list's token dies after {error.reach:,} records, so it is read in windows of "
+                f"dates. {self._estimate(error)} If the crawl is stopped, the next one goes on."
             )
-        harvest.reach = error.reach
-        harvest.windows[:1] = halves
+        self.harvest.reach = error.reach
+        self.harvest.windows[:1] = halves
         return True
+
+    def _estimate(self, error: OutOfReachError) -> str:
+        seconds_a_page = (time.monotonic() - self._began) / self._pages
+        size = error.size or _SIZE_IF_UNKNOWN
+        needed = time_needed(size, error.reach, self._page_size, seconds_a_page)
+        return f"{'Its' if error.size else 'Each'} {size:,} records will take {needed}."
 
     async def _halves(self) -> list[Window]:
         if self.harvest.takes_dates is False:
@@ -158,16 +163,14 @@ class RecordList:
         self.context.note(f"The list gave {given} records. Checking.")
         with suppress(BadReplyError, BrokenListError, RejectedListError):
             for _ in range(_LISTS_OF_IDENTIFIERS):
-                identifiers, due = await self._get_by_identifiers()
-                skipped -= due
+                identifiers, recovered = await self._get_by_identifiers()
+                skipped -= recovered
                 if skipped <= 0 or not (identifiers.skipped and identifiers.repeats):
                     return
         self.harvest.skipped += skipped if self.cursor.repeats else 0
 
     async def _get_the_rest(self, cause: ListError) -> bool:
-        log.info(
-            "%s: getting the rest one by one, since the list fails: %s", self.source.name, cause
-        )
+        log.info("%s: turning to the identifiers, since %s", self.source.name, cause)
         try:
             identifiers, _ = await self._get_by_identifiers()
         except (BadReplyError, BrokenListError, RejectedListError) as error:
@@ -181,8 +184,8 @@ class RecordList:
         return True
 
     async def _get_by_identifiers(self) -> tuple[Cursor, int]:
-        """Their list, and how many were due. It is read first, or its token would expire."""
-        cursor = Cursor()
+        """Their list, and how many were not yet met. It is read first, or its token would die."""
+        cursor, tombstones = Cursor(), len(self._tombstones)
         with closing(Identifiers()) as due:
 
             async def sort_out(page: Page) -> None:
@@ -190,12 +193,13 @@ class RecordList:
                 for item in page.reply.items:
                     if item.deleted:
                         self.context.recorder.delete(item.locator)
+                        self._tombstones.add([item.locator])
                     elif self._is_due(item.locator):
                         due.add([item.locator])
 
             await self._list("ListIdentifiers", cursor).read(sort_out, lambda: None)
             await self.records.get_each(due, listed=True, total=len(due))
-            return cursor, len(due)
+            return cursor, len(due) + len(self._tombstones) - tombstones
 
     def _is_due(self, identifier: str) -> bool:
         known = self.context.recorder.entry(identifier)

@@ -56,7 +56,7 @@ class RecordStore:
     async def get_each(
         self, identifiers: Iterable[str], *, listed: bool, total: int | None = None
     ) -> int:
-        """Ask for records one by one, and tell how many the repository has."""
+        """Ask for records one by one, and tell how many it has, or has a tombstone of."""
         asked = found = 0
 
         async def get_and_count(identifier: str) -> None:
@@ -81,15 +81,14 @@ class RecordStore:
             return False
         if item and item.deleted:
             self._lose(identifier, "the repository has deleted it", listed=listed)
-        elif item and (listed or not self._bookmark.headers_name_set or self._is_in_set(item)):
+            return True
+        if item and (listed or not self._bookmark.headers_name_set or self._is_in_set(item)):
             await self._keep(page.capture, [item])
             return True
-        else:
-            why = str(page.reply.error or "it has left the set")
-            self._context.losses.claim(
-                identifier, partial(self._lose, identifier, why, listed=listed)
-            )
-            self.not_found += [identifier] if item is None and not listed else []
+        why = str(page.reply.error or "it has left the set")
+        self._context.losses.claim(identifier, partial(self._lose, identifier, why, listed=listed))
+        if item is None and not listed:
+            self.not_found.append(identifier)
         return False
 
     def _lose(self, identifier: str, why: str, *, listed: bool) -> None:

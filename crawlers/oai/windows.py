@@ -80,8 +80,8 @@ class Calendar:
 
 
 def time_needed(size: int, reach: int, page_size: int, seconds_a_page: float) -> str:
-    """In words. Beside its own pages, a window costs about two that prove to be of a long one."""
-    seconds = (size / page_size + 2 * size / reach) * seconds_a_page
+    """In words. Beside its own pages, a window costs about three that prove to be of a long one."""
+    seconds = (size / page_size + 3 * size / reach) * seconds_a_page
     for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"about {seconds / length:,.0f} {unit}"

@@ -7,6 +7,7 @@ from harness.stores import make_corpus
 from kpcorpus.builders import build
 from kpcorpus.crawlers import crawl
 from kpcorpus.crawlers.http.hosts import Pace
+from kpcorpus.workflows import rebuild
 
 
 @pytest.fixture
@@ -42,6 +43,13 @@ def test_the_keyphrases_are_the_authors_keywords(eprints, tmp_path):
     assert crawled(tmp_path).changed == 4
     assert built(tmp_path) == {f"site:oai:eprints:{n}": keyphrases(n) for n in range(3)}
     assert {row["url"] for row in rows(tmp_path)} == {f"{eprints.url}/{n}/" for n in range(3)}
+
+
+def test_a_release_is_rebuilt_with_them(eprints, tmp_path):
+    crawl(tmp_path)
+    released = built(tmp_path)
+    rebuild(tmp_path / "dataset", tmp_path / "again", allow_local=True, delay=0, workers=1)
+    assert {row["document"]: row["keyphrases"] for row in rows(tmp_path / "again")} == released
 
 
 def test_a_page_is_fetched_again_only_when_its_record_is_touched(eprints, tmp_path):

@@ -30,6 +30,20 @@ def test_records_that_both_lists_pass_over_are_asked_for(harvester, everything, 
     assert harvester.titles() == everything
 
 
+def test_tombstones_that_are_passed_over_leave_nothing_missing(harvester):
+    repository = harvester.repository
+    repository.put("oai:x:10", None)
+    harvester.crawl()
+    repository.put("oai:x:11", None)
+    repository.order = lambda names: (
+        repeating_four(names)
+        if repository.asked[-1]["verb"] == "ListRecords"
+        else names[:11] + names[:1] + names[12:]
+    )
+    crawled = harvester.crawl(full=True)
+    assert (crawled.deleted, crawled.problem) == (1, None)
+
+
 def test_a_list_in_a_new_order_at_each_request_gives_everything(harvester, everything):
     chance = random.Random(1)
     harvester.repository.order = lambda names: chance.sample(names, len(names))

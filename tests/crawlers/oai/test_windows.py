@@ -34,7 +34,7 @@ def test_the_list_is_finished_in_windows(
     assert harvester.crawl().problem is None
     assert harvester.titles() == everything
     [note] = harvester.notes
-    assert ("35 records will take a minute or two" in note) == states_size
+    assert ("Its 35 records will take" if states_size else "Each 10,000 records") in note
     assert len(repository.asked) < 35
     harvester.crawl()
     assert [query["from"] for query in repository.asked] == ["2024-06-08"]
