@@ -152,7 +152,7 @@ def _contents(
         origin = file.locator
         for found in file.read(columns):
             yield origin, found
-            done += 1
+            done = max(done + 1, context.recorder.outcomes.total())
             context.advance(
                 done, len(saved) if done <= files_read + 1 else None
             )  # archives hold more

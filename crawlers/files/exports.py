@@ -44,8 +44,8 @@ def keep_export(export: Export, columns: Columns, context: CrawlContext, stamp: 
         return
     if stamp:
         recorder.set_bookmark(bookmark, None)
-    for records in ExportedFile(export, columns, context).keep_batches():
-        context.advance(records, None)
+    for _ in ExportedFile(export, columns, context).keep_batches():
+        context.advance(recorder.outcomes.total(), None)
     if stamp and recorder.outcomes["failed"] == failed and not recorder.has_unlisted_under(members):
         recorder.set_bookmark(bookmark, stamp)
 
@@ -67,14 +67,14 @@ class ExportedFile:
     def recorder(self) -> Recorder:
         return self.context.recorder
 
-    def keep_batches(self) -> Iterator[int]:
-        """Record the whole file, yielding after each batch how many records have been read."""
+    def keep_batches(self) -> Iterator[None]:
+        """Record the whole file, pausing after each batch."""
         try:
             for found in self._until_damage():
                 self._add(found)
                 if len(self.digests) >= _BATCH_RECORDS or self.size >= _BATCH_BYTES:
                     self._flush()
-                    yield self.records
+                    yield
         except LimitReachedError:
             self._flush()
             raise

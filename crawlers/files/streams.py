@@ -25,7 +25,7 @@ else:
 
 DECOMPRESSION_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
+    b"\x1f\x8b": gzip.open,  # isal's is quicker, but loses what comes just before a tear
     b"BZh": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
     b"\x5d\0\0": lzma.open,

@@ -18,7 +18,9 @@ class Columns(Table):
     @property
     def named(self) -> dict[str, str]:
         """The fields that are given, by their roles."""
-        return {role: name for role, name in self if name}
+        return {
+            role: name for role in sorted(self.model_fields_set) if (name := getattr(self, role))
+        }
 
 
 NO_COLUMNS = Columns()

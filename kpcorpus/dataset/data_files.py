@@ -14,17 +14,37 @@ from kpcorpus.errors import UsageError
 from kpcorpus.tables import COMPRESSIONS, opener, plain_name, read_table
 from kpcorpus.tables.cells import as_list
 
-__all__ = ["PlacedRows", "Row", "data_format", "json_line", "json_rows", "opener", "read_rows"]
+__all__ = [
+    "GOLD_COLUMNS",
+    "SPREADSHEETS",
+    "PlacedRows",
+    "Row",
+    "data_format",
+    "json_line",
+    "json_rows",
+    "opener",
+    "read_rows",
+]
 
 Row = dict[str, Any]
 PlacedRows = Iterator[tuple[str, Row]]
 
 SPREADSHEETS = (".csv", ".xlsx")
 _FORMATS = (".parquet", ".jsonl", ".ndjson", ".json", ".tsv", *SPREADSHEETS)
-_GOLD = ("keyphrases", "keyword", "keywords")
-_LISTS = (*_GOLD, "variants", "prmu", "keyphrase_languages", "authors", "categories", "opt_out")
+GOLD_COLUMNS = ("keyphrases", "keyword", "keywords")
+_LISTS = (
+    *GOLD_COLUMNS,
+    "variants",
+    "prmu",
+    "keyphrase_languages",
+    "authors",
+    "categories",
+    "opt_out",
+)
 _PAPYRUS = ("sentences", "label", "index")
-_COLUMNS = {plain_name(name): name for name in (*SCHEMA.names, *_GOLD, *_PAPYRUS, "author")} | {
+_COLUMNS = {
+    plain_name(name): name for name in (*SCHEMA.names, *GOLD_COLUMNS, *_PAPYRUS, "author")
+} | {
     "author keywords": "keyphrases",
     "key words": "keywords",
     "document title": "title",
@@ -77,7 +97,7 @@ def _typed(cells: Row) -> Row:
     for name, text in row.items():
         if name in _LISTS and (items := as_list(text)) is not None:
             row[name] = items
-        elif name not in ("abstract", "title", *_GOLD, *_PAPYRUS):
+        elif name not in ("abstract", "title", *GOLD_COLUMNS, *_PAPYRUS):
             row[name] = text.strip() or None
     return row
 

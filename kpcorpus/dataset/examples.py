@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from itertools import chain, islice
+from typing import Any, Literal
 
 import msgspec
 
-from kpcorpus.dataset.data_files import Row
+from kpcorpus.dataset.data_files import GOLD_COLUMNS, PlacedRows, Row
 from kpcorpus.dataset.schema import SCHEMA
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
@@ -21,6 +22,9 @@ ASSUMED_LANGUAGE = "en"
 # What else people list keyphrases with, but not within "(Jan, 2021)" or "1,2-diol".
 _OTHER_SEPARATOR = re.compile(r"(?:[|，、；\n]|,(?!\d)|(?<!\d),)(?![^()]{0,200}\))")
 
+_ROWS_SEEN_FIRST = 1_000
+
+Separator = Literal["semicolon", "other"] | None
 _Gold = str | list[str | list[str]] | None
 
 
@@ -104,25 +108,42 @@ def fingerprint(examples: Iterable[Example]) -> str:
     return digest.hexdigest()[:12]
 
 
-def lists_with_semicolons(row: Row) -> bool:
-    golds = map(row.get, ("keyphrases", "keyword", "keywords"))
-    return any(isinstance(gold, str) and ";" in gold for gold in golds)
+def with_separator(rows: PlacedRows) -> tuple[Separator, PlacedRows]:
+    """How the first rows list their keyphrases in a string, and all the rows again."""
+    first: list[tuple[str, Row]] = []
+    golds: list[str] = []
+    try:
+        for place, row in islice(rows, _ROWS_SEEN_FIRST):
+            first.append((place, row))
+            golds += (gold for gold in map(row.get, GOLD_COLUMNS) if isinstance(gold, str))
+    except UsageError as error:
+        rows = _raising(error)  # once it is reached, which under a limit it may not be
+    if any(";" in gold for gold in golds):
+        return "semicolon", chain(first, rows)
+    is_list = any(len(_OTHER_SEPARATOR.findall(gold.strip())) > 1 for gold in golds)
+    return ("other" if is_list else None), chain(first, rows)
+
+
+def _raising(error: UsageError) -> PlacedRows:
+    yield from ()
+    raise error
 
 
 def to_example(
-    row: Row, default_id: str | None, language: str | None, labelled: bool, semicolons: bool = False
+    row: Row,
+    default_id: str | None,
+    language: str | None,
+    labelled: bool,
+    separator: Separator = None,
 ) -> Example:
-    """Raises ValueError, with the cause, for a row that is not an example.
-
-    `semicolons` says that earlier rows of its file separate their keyphrases so.
-    """
+    """Raises ValueError, with the cause, for a row that is not an example."""
     if "abstract" not in row:
         raise ValueError("the column `abstract` is missing")
     columns = msgspec.convert(row, _Columns)
     identifier = default_id if columns.id is None else str(columns.id)
     if not identifier:
         raise ValueError("the column `id` is missing")
-    variants = _variants(columns, labelled, semicolons)
+    variants = _variants(columns, labelled, separator)
     stated = language_code(columns.language) if columns.language else language
     row_language = stated or ASSUMED_LANGUAGE
     return Example(
@@ -149,7 +170,9 @@ def to_example(
     )
 
 
-def _variants(columns: _Columns, labelled: bool, semicolons: bool) -> tuple[tuple[str, ...], ...]:
+def _variants(
+    columns: _Columns, labelled: bool, separator: Separator
+) -> tuple[tuple[str, ...], ...]:
     given = columns.keyphrases, columns.keyword, columns.keywords
     gold = next((value for value in given if value is not None), None)
     if gold is None:
@@ -157,7 +180,7 @@ def _variants(columns: _Columns, labelled: bool, semicolons: bool) -> tuple[tupl
             raise ValueError("the column `keyphrases` (or `keyword`, or `keywords`) is missing")
         return ()
     variants = (
-        _unpack(gold, columns, semicolons) if isinstance(gold, str) else list(map(_strings, gold))
+        _unpack(gold, columns, separator) if isinstance(gold, str) else list(map(_strings, gold))
     )
     if columns.variants:
         if len(columns.variants) != len(variants):
@@ -167,14 +190,14 @@ def _variants(columns: _Columns, labelled: bool, semicolons: bool) -> tuple[tupl
     return tuple(forms or ("",) for forms in variants)
 
 
-def _unpack(gold: str, columns: _Columns, semicolons: bool) -> list[tuple[str, ...]]:
+def _unpack(gold: str, columns: _Columns, separator: Separator) -> list[tuple[str, ...]]:
     """`;` separates keyphrases. In KPTimes `,` joins variants; KP20k, with no ids, has none."""
     kptimes = columns.keyword is not None and (columns.id is not None or bool(columns.categories))
     if ";" not in gold and len(items := _stripped(_OTHER_SEPARATOR.split(gold))) > 1:
         may_be_variants = kptimes and "," in gold and ", " not in gold
-        if len(items) > 2 and not may_be_variants:
+        if (len(items) > 2 or separator == "other") and not may_be_variants:
             return [(item,) for item in items]
-        if not semicolons:
+        if separator != "semicolon":
             raise ValueError(
                 f"{gold[:100]!r} may be one keyphrase or several. Keyphrases must be a list, "
                 "or one string in which `;` separates them"

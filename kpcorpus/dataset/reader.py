@@ -15,8 +15,8 @@ from kpcorpus.dataset.examples import (
     Data,
     Example,
     language_option,
-    lists_with_semicolons,
     to_example,
+    with_separator,
 )
 from kpcorpus.dataset.memory import DataSource, held_rows, is_stored, name_of, splits_of
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SPLITS, STATS_FILE, Dataset
@@ -91,15 +91,14 @@ def _examples(
     if location.splits and split not in location.splits:
         raise unknown_choice("split", split, location.splits)
     language = language_option(language)
-    semicolons = False
+    separator, rows = with_separator(location.rows(split))
     seen: set[str] = set()
-    for number, (place, row) in enumerate(location.rows(split)):
+    for number, (place, row) in enumerate(rows):
         if number == 0:
             numbered = row.get("id") is None
-        semicolons = semicolons or lists_with_semicolons(row)
         default_id = str(number) if numbered else None
         try:
-            example = to_example(row, default_id, language, labelled, semicolons)
+            example = to_example(row, default_id, language, labelled, separator)
         except (ValueError, msgspec.ValidationError) as error:
             raise UsageError(f"{place}: {error}.") from None
         if example.id in seen:

@@ -24,8 +24,7 @@ def identify(fields: Fields) -> Identity:
     layout = fields.layout
     found = re.search(layout.id_form, "".join(fields.values("id")[:1]))
     own = found and layout.id_prefix + found[1]
-    doi = doi_of(fields)
-    title, abstract = fields.text("title"), fields.text("abstract")
+    doi = fields.doi
     if own and layout.database:
         key = f"doi:{doi}" if doi and not layout.is_known_by_id else own
         return Identity(key, f"{layout.database} {own}")
@@ -34,6 +33,7 @@ def identify(fields: Fields) -> Identity:
         return Identity(own, f"{series} {own}")
     if doi:
         return Identity(f"doi:{doi}", f"{series} doi:{doi}")
+    title, abstract = fields.text("title"), fields.text("abstract")
     if own:  # each of two tables may have a record 17
         return Identity(own, f"{series} {own} {_digest(title or abstract)}")
     content = title + abstract or fields.all_text()
@@ -48,11 +48,6 @@ def key_of(citation: Citation, columns: Columns) -> str:
         return f"{DELETION * citation.xml.startswith('<Delete')}pmid:{pmid[1]}"
     doi = doi_in(_JATS_DOI.findall(citation.xml)[:1])
     return f"doi:{doi}" if doi else f"text:{_digest(citation.xml)}"
-
-
-def doi_of(fields: Fields) -> str | None:
-    values = [*fields.all_values("doi"), *fields.values("url")]
-    return doi_in(value.replace("\\_", "_").strip("{}") for value in values)
 
 
 def _digest(text: str) -> str:

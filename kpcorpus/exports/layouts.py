@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from functools import cache, lru_cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -14,6 +14,7 @@ from kpcorpus.config.columns import Columns
 from kpcorpus.exports.citations import Syntax
 from kpcorpus.tables import plain_name
 from kpcorpus.tables.cells import as_list
+from kpcorpus.text.dois import doi_in
 
 Marks = list[dict[str, str]]
 
@@ -39,7 +40,7 @@ class Fields:
     def __init__(self, syntax: Syntax, fields: Mapping[str, Any], columns: Columns) -> None:
         self.syntax = syntax
         self.headers = tuple(fields)
-        self._cells = dict(zip(_plain_names(self.headers), fields.values(), strict=True))
+        self._cells = dict(zip(map(plain_name, fields), fields.values(), strict=True))
         self.layout = next(
             layout for layout in _layouts()[syntax] if not layout.marks or self.fit(layout.marks)
         )
@@ -61,7 +62,10 @@ class Fields:
 
     def values(self, role: str) -> list[str]:
         """Those of the role's first field that has any."""
-        return next(self.each(role), [])
+        for name in self._names(role):
+            if values := self.tagged(name):
+                return values
+        return []
 
     def each(self, role: str) -> Iterator[list[str]]:
         """The values of each of the role's fields that has any."""
@@ -69,6 +73,11 @@ class Fields:
 
     def all_values(self, role: str) -> list[str]:
         return [value for values in self.each(role) for value in values]
+
+    @cached_property
+    def doi(self) -> str | None:
+        values = [*self.all_values("doi"), *self.values("url")]
+        return doi_in(value.replace("\\_", "_").strip("{}") for value in values)
 
     def all_text(self) -> str:
         return " ".join(strings(list(self._cells.values())))
@@ -78,7 +87,9 @@ class Fields:
 
     def tagged(self, name: str) -> list[str]:
         """The values of a field, by its plain name."""
-        return list(strings(self._cells[name])) if name in self._cells else []
+        if (cell := self._cells.get(name)) is None:
+            return []
+        return list(strings(cell) if self.syntax == "table" else filter(None, cell))
 
     def fit(self, marks: Marks) -> bool:
         return any(
@@ -120,11 +131,6 @@ def known_headers() -> frozenset[str]:
     layouts = _layouts()["table"]
     roles = (names for layout in layouts for names in layout.fields.values())
     return frozenset(name for names in roles for name in names)
-
-
-@lru_cache(maxsize=256)
-def _plain_names(headers: tuple[str, ...]) -> list[str]:
-    return list(map(plain_name, headers))
 
 
 @cache

@@ -124,7 +124,9 @@ def _bibtex_fields(text: str) -> dict[str, Any] | None:
             fields = defaultdict(list, {"entry type": [entry.entry_type]})
             fields["entry key"] = [key[1].strip()] if key else []
             for field in entry.fields:
-                fields[field.key].append(str(field.value) if entry is block else _bare(field.value))
+                fields[field.key].append(
+                    (str(field.value) if entry is block else _bare(field.value)).strip()
+                )
             return dict(fields)
     raise _BrokenError("begins an entry whose braces or quotes do not match")
 

@@ -27,7 +27,7 @@ class XmlSyntax:
     name: Syntax
     collection: str
     records: tuple[str, ...]
-    bulk: tuple[str, ...]  # elements that are most of a record's size, and of no use to a dataset
+    bulk: tuple[str, ...]  # elements that are much of a record's size, and of no use to a dataset
 
     def begins(self, head: str) -> bool:
         root = _ROOT.match(head)
@@ -76,9 +76,9 @@ class XmlSyntax:
     def _without_bulk(self, xml: str) -> str:
         """A translation may follow the main article, so only what comes before one is cut."""
         for name in self.bulk:
-            limit = xml.find("<sub-article") % (len(xml) + 1)
-            start, end = xml.find(f"<{name}", 0, limit), xml.rfind(f"</{name}>", 0, limit)
-            if 0 <= start < end:
+            limit = xml.find("<sub-article") if self.name == "jats" else -1
+            end = xml.rfind(f"</{name}>", 0, limit)
+            if end > 0 and (start := xml.find(f"<{name}", 0, end)) > 0:
                 xml = xml[:start] + xml[end + len(name) + 3 :]
         return xml
 
@@ -110,6 +110,6 @@ PUBMED = XmlSyntax(
     "pubmed xml",
     "PubmedArticleSet",
     records=("PubmedArticle", "PubmedBookArticle", "DeleteCitation", "DeleteDocument"),
-    bulk=("ReferenceList",),
+    bulk=("ReferenceList", "History"),
 )
 JATS = XmlSyntax("jats", "pmc-articleset", records=("article",), bulk=("body", "ref-list"))

@@ -359,7 +359,7 @@ class Recorder:
         )
 
     def _delete(self, condition: str, **values: object) -> None:
-        values |= {"source": self.source}
+        values |= {"source": self.source, "crawl": self.crawl}
         self.outcomes["deleted"] += self.appender.ledger.delete(
             f"source = :source AND {condition}", values
         )

@@ -11,7 +11,6 @@ from typing import Any
 from kpcorpus.text.decoding import text_stream
 
 ROWS_ABOVE_HEADER = 30  # at most: a title, a search query, blank rows
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _BETWEEN_WORDS = re.compile(r"[\s_\"\ufeff-]+")
 
 
@@ -102,6 +101,8 @@ def fault(place: str, text: str, limit: int) -> BadRow | None:
     """What is wrong with a record's text, whatever its format."""
     if len(text) > limit:
         return BadRow(place, f"is longer than {limit:,} characters", text[:1000], too_large=True)
-    if not text.isascii() and _NOT_UTF8.search(text):
+    try:
+        text.encode()
+    except UnicodeEncodeError:
         return BadRow(place, "is not UTF-8 text. Save the file as UTF-8", text)
     return None

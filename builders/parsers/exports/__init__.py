@@ -1,7 +1,6 @@
 """Records from the exports of bibliographic databases, and from tables of any origin."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from io import BufferedReader, BytesIO
 
 from kpcorpus.builders.parsers.exports.jats import jats_record
@@ -22,7 +21,7 @@ from kpcorpus.tables import BadRow, TableError
 
 def parse_batch(capture: Capture, source: Source | None) -> Iterator[tuple[str, Parsed]]:
     for member in batches.members(capture.body):
-        yield member.locator, _parsed(member.citation, capture, source)
+        yield member.locator, parse_citation(member.citation, capture, source)
 
 
 def parse_file(capture: Capture, source: Source | None) -> Iterator[tuple[str, Parsed]]:
@@ -35,7 +34,7 @@ def parse_file(capture: Capture, source: Source | None) -> Iterator[tuple[str, P
             if isinstance(found, BadRow):
                 yield locator, Drop(Reason.UNREADABLE, str(found))
             else:
-                yield locator, _parsed(found, capture, source)
+                yield locator, parse_citation(found, capture, source)
     except (TableError, UnicodeError) as error:
         yield capture.locator, Drop(Reason.UNREADABLE, f"it {error}")
 
@@ -49,31 +48,30 @@ def _is_export(capture: Capture, source: Source | None) -> bool:
 EXPORT = Parser(Capture, _is_export, parse_file)
 
 
-def _parsed(citation: Citation, capture: Capture, source: Source | None) -> Parsed:
+def parse_citation(citation: Citation, capture: Capture, source: Source | None) -> Parsed:
     try:
-        found = _read(citation, source)
+        return _read(citation, source, f"{_age(capture)} {citation.place.split()[1]:0>10}")
     except Exception as error:
         return error
-    if found.revision is None:
-        return found
-    order = f"{found.revision.order} {_age(capture)} {citation.place.split()[1]:0>12}"
-    return replace(found, revision=Revision(found.revision.of, order))
 
 
-def _read(citation: Citation, source: Source | None) -> Record | Drop:
+def _read(citation: Citation, source: Source | None, order: str) -> Record | Drop:
     separator = source.separator if source else None
     if not citation.xml:
-        return record_of(Fields(citation.syntax, citation.fields, _columns(source)), separator)
+        fields = Fields(citation.syntax, citation.fields, _columns(source))
+        return record_of(fields, separator, order)
     key = key_of(citation, NO_COLUMNS)
     if key.startswith(DELETION):
         pmid = key.removeprefix(DELETION)
-        return Drop(Reason.DELETED, "PubMed has deleted it", pmid, Revision(f"pubmed {pmid}", ""))
+        return Drop(
+            Reason.DELETED, "PubMed has deleted it", pmid, Revision(f"pubmed {pmid}", order)
+        )
     article = parse_article(citation.xml)
     if isinstance(article, Drop):
         return Drop(article.reason, f"the record on {citation.place} is {article.detail}", key)
     if citation.syntax == "jats":
-        return jats_record(article, key)
-    return record_of(Fields(citation.syntax, medline_fields(article), NO_COLUMNS), separator)
+        return jats_record(article, key, order)
+    return record_of(Fields(citation.syntax, medline_fields(article), NO_COLUMNS), separator, order)
 
 
 def _age(capture: Capture) -> str:

@@ -1,7 +1,6 @@
 """PubMed XML under the tags of MEDLINE text, so that both give the same record."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from kpcorpus.builders.parsers.exports.inline import text_of
 from kpcorpus.builders.parsers.exports.sections import as_prose
@@ -17,43 +16,45 @@ _TAGS = {
     "DescriptorName": "MH",
     "CopyrightInformation": "CI",
 }
-_READ = (*_TAGS, "Abstract", "OtherAbstract", "KeywordList", "AuthorList", "PubDate")
-_IDS_AND_NOTICES = ("ELocationID", "ArticleId", "CommentsCorrections")
+_NAMES = ("LastName", "ForeName", "CollectiveName")
+_COMPOSED = (
+    "Abstract", "OtherAbstract", "KeywordList", "AuthorList", "PubDate", "ELocationID", "ArticleId",
+    "CommentsCorrections",
+)  # fmt: skip
 
 
 def medline_fields(article: Element) -> dict[str, list[str]]:
     fields = defaultdict(list)
-    for element in article.iter(*_READ, *_IDS_AND_NOTICES):
-        for tag, value in _tagged(element):
-            fields[tag].append(value)
+    for element in article.iter(*_TAGS, *_COMPOSED):
+        name = str(element.tag)
+        if tag := _TAGS.get(name):
+            fields[tag].append(text_of(element))
+        else:
+            for tag, values in _composed(name, element).items():
+                fields[tag] += values
     del fields["PMID"][1:]  # those of its comments and corrections
     return fields
 
 
-def _tagged(element: Element) -> Iterator[tuple[str, str]]:
-    match element.tag:
-        case "ArticleId" | "ELocationID":
-            if "doi" in (element.get("IdType"), element.get("EIdType")):
-                yield "AID", text_of(element)
+def _composed(name: str, element: Element) -> dict[str, list[str]]:
+    match name:
+        case "ArticleId" | "ELocationID" if "doi" in element.values():
+            return {"AID": [text_of(element)]}
         case "Abstract":
-            yield "AB", _prose(element)
-        case "OtherAbstract":
-            if element.get("Type") == "Publisher" and (text := _prose(element)):
-                yield from (("OAB", text), ("OABL", element.get("Language", "eng")))
+            return {"AB": [_prose(element)]}
+        case "OtherAbstract" if element.get("Type") == "Publisher" and (text := _prose(element)):
+            return {"OAB": [text], "OABL": [element.get("Language", "eng")]}
         case "KeywordList":
             tag = "OT" if element.get("Owner") == "NOTNLM" else "OT by indexer"
-            yield from ((tag, text_of(keyword)) for keyword in element)
-        case "AuthorList":
-            if element.get("Type") != "editors":
-                yield from (("FAU", _name(author)) for author in element)
+            return {tag: list(filter(None, map(text_of, element)))}
+        case "AuthorList" if element.get("Type") != "editors":
+            return {"FAU": list(map(_name, element))}
         case "PubDate":
             parts = list(map(text_of, element))
-            yield "DP", ("-" if "".join(parts).isdigit() else " ").join(parts)
-        case "CommentsCorrections":
-            if element.get("RefType") == "RetractionIn":
-                yield "RIN", "a retraction"
-        case name:
-            yield _TAGS[str(name)], text_of(element)
+            return {"DP": [("-" if "".join(parts).isdigit() else " ").join(parts)]}
+        case "CommentsCorrections" if element.get("RefType") == "RetractionIn":
+            return {"RIN": ["a retraction"]}
+    return {}
 
 
 def _prose(abstract: Element) -> str:
@@ -62,4 +63,4 @@ def _prose(abstract: Element) -> str:
 
 
 def _name(author: Element) -> str:
-    return ", ".join(map(text_of, author.iterchildren("LastName", "ForeName", "CollectiveName")))
+    return ", ".join([text_of(part) for part in author[:2] if part.tag in _NAMES])

@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import zip_longest
 
+from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.exports.latex import from_latex
 from kpcorpus.builders.parsers.exports.sections import without_labels
-from kpcorpus.builders.parsers.fields import first_date, rights_statement
-from kpcorpus.exports.identity import doi_of, identify
+from kpcorpus.builders.parsers.fields import iso_date, rights_statement
+from kpcorpus.exports.identity import identify
 from kpcorpus.exports.layouts import Fields, listed, strings
 from kpcorpus.records import Drop, Reason, Record, Revision, Subject, Text
 from kpcorpus.tables import plain_name
@@ -29,7 +31,8 @@ _SEPARATORS = {
 _MAX_HEADERS_SHOWN = 60
 
 
-def record_of(fields: Fields, separator: str | None) -> Record | Drop:
+def record_of(fields: Fields, separator: str | None, order: str) -> Record | Drop:
+    """`order` is the record's place among the revisions that its source may hold of it."""
     layout = fields.layout
     key, record = identify(fields)
     if advice := _advice(fields):
@@ -37,25 +40,24 @@ def record_of(fields: Fields, separator: str | None) -> Record | Drop:
     titles, abstracts = _titles(fields), _abstracts(fields)
     # Each export may leave out fields, and PubMed's later word counts even if it says less.
     is_whole = layout.database == "pubmed" or (abstracts and fields.name_of("keyphrases"))
-    languages = len(abstracts) if layout.database is None else ""
-    revision = Revision(record, str(languages))
+    # A dataset of ours has each document in several configs, and whole in only one.
+    revision = Revision(record, f"{len(abstracts)} {order}" if layout.database is None else order)
     if fields.fit(layout.retracted) or any(_RETRACTED_TITLE.match(text.value) for text in titles):
         return Drop(Reason.RETRACTED, "the paper is retracted", key, revision)
-    doi = doi_of(fields)
     return Record(
         titles=titles,
         descriptions=abstracts,
         subjects=tuple(_keywords(fields, separator)),
         languages=tuple(fields.values("language")),
         identifier=key,
-        url=_address(fields, key, doi),
-        date=_date(fields),
+        url=_address(fields, key),
+        date=next(filter(None, map(_date, fields.all_values("date"))), None),
         authors=_authors(fields),
         categories=_index_terms(fields),
         headline=fields.text("headline") or None,
         rights=rights_statement(_plain(fields, fields.values("rights"))),
-        doi=doi,
-        type="; ".join(fields.values("type")) or None,
+        doi=fields.doi,
+        type=document_type(fields.values("type")),
         license=fields.text("license") or None,
         publisher=" ".join(_plain(fields, fields.values("publisher")[:1])) or None,
         database=layout.database,
@@ -126,7 +128,7 @@ def _has_row_per_language(fields: Fields) -> bool:
 def _keywords(fields: Fields, separator: str | None) -> Iterator[Subject]:
     cell = fields.cell("keyphrases")
     if fields.layout.database == "pubmed":  # a star marks a major topic
-        yield from (Subject(value.lstrip("*"), role="keyword") for value in strings(cell))
+        yield from (Subject(value.lstrip("*"), role="keyword") for value in cell or ())
     elif fields.syntax == "table" and (items := listed(cell)) is not None:
         tags = fields.tagged("keyphrase languages")[: len(items)]
         yield from _with_variants(zip_longest(map(strings, items), tags))
@@ -183,20 +185,18 @@ def _authors(fields: Fields) -> tuple[str, ...]:
     return tuple(_split(values[0], ";"))
 
 
-def _date(fields: Fields) -> str | None:
+@lru_cache(maxsize=4096)
+def _date(text: str) -> str | None:
     """MEDLINE has the year first, even before a month's name: 2021 Jun 7."""
-    dates = fields.all_values("date")
-    return first_date(
-        re.sub(r"^(\d{4}) ([A-Za-z]{3}) ?(\d\d?\b)?.*", r"\3 \2 \1", date) for date in dates
-    )
+    return iso_date(re.sub(r"^(\d{4}) ([A-Za-z]{3}) ?(\d\d?\b)?.*", r"\3 \2 \1", text))
 
 
-def _address(fields: Fields, key: str, doi: str | None) -> str | None:
+def _address(fields: Fields, key: str) -> str | None:
     if fields.layout.database == "pubmed" and key.startswith("pmid:"):
         return f"https://pubmed.ncbi.nlm.nih.gov/{key.removeprefix('pmid:')}/"
     own = next((url for url in fields.values("url") if re.fullmatch(r"https?://\S+", url)), None)
-    if doi and not (own and fields.layout.is_known_by_id):
-        return doi_address(doi)
+    if fields.doi and not (own and fields.layout.is_known_by_id):
+        return doi_address(fields.doi)
     return own
 
 

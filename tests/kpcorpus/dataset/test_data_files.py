@@ -214,6 +214,19 @@ def test_a_doubtful_string_is_one_keyphrase_only_in_a_file_of_semicolons(
     )
 
 
+@pytest.mark.parametrize(("other", "expected"), [("x, y, z", ("a", "b")), ("x; y", ("a, b",))])
+def test_later_rows_settle_a_doubtful_string(tmp_path, other, expected):
+    (tmp_path / "data.csv").write_text(f'abstract,keywords\nOne,"a, b"\nTwo,"{other}"\n')
+    assert only(tmp_path / "data.csv", limit=1).keyphrases == expected
+
+
+def test_a_folder_prefers_other_formats_to_spreadsheets(tmp_path):
+    (tmp_path / "test.csv").write_text("id,abstract,keywords\nsheet,Text,dam\n")
+    assert only(tmp_path).id == "sheet"
+    write_lines(tmp_path / "test.jsonl", [ROW])
+    assert only(tmp_path).id == "a"
+
+
 def test_commas_in_numbers_and_brackets_separate_nothing(tmp_path):
     rows = [{"abstract": "", "keyword": gold} for gold in ("1,2,3-triazole", "Riot (Jan, 6, 2021)")]
     examples = read_data(write_lines(tmp_path / "data.jsonl", rows)).examples

@@ -1,0 +1,282 @@
+"""Records from the exports of each database. Every paper here is made up."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness import exports
+from harness.exports import INDEX_TERMS, paper, table
+from harness.items import CAPTURED_AT
+from harness.theses import ABSTRACTS
+from kpcorpus.builders.parsers import parse
+from kpcorpus.builders.parsers.exports.latex import from_latex
+from kpcorpus.builders.parsers.exports.sections import without_labels
+from kpcorpus.config.sources import FilesSource
+from kpcorpus.exports import xml_articles
+from kpcorpus.records import Capture, Drop, Record
+
+PAPERS = ONE, TWO, THREE = [paper(number) for number in (1, 2, 3)]
+
+
+def read(content, **columns):
+    body = content.encode() if isinstance(content, str) else content
+    source = FilesSource(name="saved", kind="files", path=".", columns=columns)
+    return [found for _, found in parse(Capture("a.txt", body, CAPTURED_AT), "scholarly", source)]
+
+
+def keywords_of(record):
+    return tuple(subject.value for subject in record.subjects)
+
+
+def with_headers(header, keywords="; ", index="; ", extra=(), **dialect):
+    """The headers of the title, DOI, abstract, keywords and index terms, and of `extra`."""
+
+    def write(papers):
+        rows = [
+            [
+                *(one.title, one.doi, one.abstract),
+                *(keywords.join(one.keywords), index.join(INDEX_TERMS)),
+                *(value.format(one.number) for value in extra),
+            ]
+            for one in papers
+        ]
+        return table(header.split("|"), rows, **dialect)
+
+    return write
+
+
+def wos_bibtex(papers):
+    text = exports.scopus_bibtex(papers).partition("\n\n")[2].replace("van Été2020", " WOS:1")
+    text = text.replace("\tkeywords", "Keywords-Plus").replace("author_keywords", "Keywords")
+    return re.sub(r"= (.*})", r"= {\1}", re.sub("([&%])", r"\\\1", text)).replace("; ", ";\n   ")
+
+
+FORMATS = {
+    "scopus csv": exports.scopus_csv,
+    "scopus bibtex": exports.scopus_bibtex,
+    "wos text": exports.wos_text,
+    "wos tabs": with_headers("TI|DI|AB|DE|ID|UT", extra=["WOS:{}"], delimiter="\t"),
+    "wos sheet": with_headers("Article Title|DOI|Abstract|Author Keywords|Keywords Plus"),
+    "wos bibtex": wos_bibtex,
+    "ieee csv": with_headers("Document Title|DOI|Abstract|Author Keywords|IEEE Terms", ";", ";"),
+    "embase csv": with_headers(
+        "Title|DOI|Abstract|Author Keywords|Emtree Medical Index Terms", ",", ","
+    ),
+    "lens csv": with_headers("Title|DOI|Abstract|Keywords|MeSH Terms|Lens ID", extra=["0-{}"]),
+    "ebsco csv": with_headers("Article Title|DOI|Abstract|Keywords|Subjects|PLink", extra=[""]),
+    "proquest csv": with_headers(
+        "Title|digitalObjectIdentifier|Abstract|identifierKeywords|subjectTerms|StoreId",
+        *(" , ", " , ", ["{}"]),
+    ),
+    "medline": exports.medline,
+    "pubmed xml": exports.pubmed_xml,
+    "jats": exports.jats,
+    "plain csv": with_headers("TITLE|doi|Abstract|keywords|Categories"),
+}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_only_the_authors_keywords_are_subjects(format):
+    for one, record in zip(PAPERS, read(FORMATS[format](PAPERS)), strict=True):
+        assert [text.value for text in (*record.titles, *record.descriptions)] == [
+            one.title,
+            one.abstract,
+        ]
+        assert (keywords_of(record), record.categories) == (one.keywords, INDEX_TERMS)
+        assert record.doi == one.doi
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_encodings_and_line_ends_change_nothing(format, encoding, monkeypatch):
+    text = FORMATS[format](PAPERS).replace("\r\n", "\n")
+    expected = read(text)
+    monkeypatch.setattr(xml_articles, "_CHUNK_CHARACTERS", 61)
+    assert read(text.replace("\n", "\r\n").encode(encoding)) == expected
+
+
+@pytest.mark.parametrize(
+    ("format", "broken", "mended", "line"),
+    [
+        ("scopus csv", '"We followed the beaver dams of valley 2', "We followed", 3),
+        ("wos text", "000000000000002\nER", "2", 18),
+        ("scopus bibtex", "dams of valley 2}", "dams of valley 2", 13),
+        ("pubmed xml", "valley 2</ArticleTitle>", "valley 2", 14),
+        ("jats", "valley 2</article-title>", "valley 2", 11),
+    ],
+)
+def test_a_broken_record_is_one_drop_with_its_line(format, broken, mended, line):
+    first, drop, last = read(FORMATS[format](PAPERS).replace(broken, mended))
+    assert (first.doi, last.doi, drop.reason) == (ONE.doi, THREE.doi, "unreadable")
+    assert f"line {line} " in drop.detail
+
+
+def test_ris_as_programs_write_it():
+    text = exports.ris(PAPERS)
+    from_endnote = text.replace("\nKW  - river", "\nriver").replace("AB  -", "N2  -")
+    assert [keywords_of(record) for record in read(text)] == [one.keywords for one in PAPERS]
+    assert read(from_endnote) == read(text.replace("  - ", " - ")) == read(text)
+    no_start = read(text.replace("TY  - JOUR\nTI  - Ponds & dams of valley 2", "TI  - Ponds"))
+    assert list(map(type, no_start)) == [Record, Drop, Record]
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (exports.ris([ONE], ("DB", "Scopus")), "In Scopus, export CSV"),
+        (exports.ris([ONE], ("AN", "WOS:1")), "Plain text file"),
+        (exports.ris([ONE], ("DB", "Embase")), "In Embase"),
+        (exports.ris([ONE], ("DP", "NLM")), "In PubMed"),
+        (exports.ris([ONE], ("DP", "EBSCOhost")), "In EBSCOhost"),
+        (exports.ris([ONE], ("DB", "APA PsycInfo <2021>")), "In Ovid"),
+        (exports.ris([ONE], ("KW", "Rivers/*chemistry")), "has index terms"),
+        ("@article{9000001,\n abstract={Text},\n keywords={Rivers;dams}}", "In IEEE Xplore"),
+        ("id,abstract,keywords\nhttps://openalex.org/W1,Text,dams\n", "made by a model"),
+        ("CENTRAL ID,Title,Abstract,Keywords\nCN-1,Dams,Text,Human\n", "index terms"),
+        ("Title,Abstract Note,Manual Tags,Automatic Tags\nDams,Text,to read,dams\n", "anyone's"),
+    ],
+    ids=range(11),
+)
+def test_keywords_that_are_not_only_the_authors_give_advice(content, advice):
+    [drop] = read(content)
+    assert drop.reason == "no_keyphrases"
+    assert advice in drop.detail
+
+
+def test_columns_overrule_the_advice():
+    [record] = read(exports.ris([ONE], ("DB", "Scopus")), keyphrases="KW")
+    assert keywords_of(record) == ONE.keywords
+
+
+def test_unknown_headers_are_listed_with_the_line_to_write():
+    text = "Nr;Titre;Résumé;Mots\n7;Barrages;Un texte.;castor|eau\n"
+    [drop] = read(text)
+    assert "Nr, Titre, Résumé, Mots" in drop.detail
+    assert 'columns = { title = "Titre", abstract = "…", keyphrases = "…" }' in drop.detail
+    [record] = read(text, id="nr", title="Titre", abstract="Résumé", keyphrases="Mots")
+    assert (record.identifier, keywords_of(record)) == ("7", ("castor|eau",))
+    assert 'keyphrases = "Mots"' in read(text, abstract="Résumé", keyphrases="Mot")[0].detail
+
+
+def test_scopus_rows_with_more_funding_texts_than_the_header():
+    header = ["Title", "Abstract", "Author Keywords", "Funding Text 1", "Publisher", "EID"]
+    [record] = read(table(header, [["Dams", "Text", "a; b", "One", "Two", "Pond", "2-s2.0-7"]]))
+    assert (record.publisher, record.identifier) == ("Pond", "2-s2.0-7")
+
+
+def test_scopus_index_terms_alone_are_no_keywords():
+    text = exports.scopus_bibtex([ONE]).replace("author_keywords", "note")
+    assert read(text)[0].subjects == ()
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ({"keyword": "Smith, John;dams"}, [("Smith, John", ()), ("dams", ())]),  # KP20k
+        ({"headline": "", "keyword": "UN,U.N.;Oil"}, [("UN", ("U.N.",)), ("Oil", ())]),  # KPTimes
+        ({"keyphrases": ["a; b", ["c", "C"]]}, [("a; b", ()), ("c", ("C",))]),
+        ({"keywords": "['a, b', 'c']"}, [("a, b", ()), ("c", ())]),
+    ],
+)
+def test_existing_datasets(row, expected):
+    [record] = read(json.dumps({"title": "Dams", "abstract": "Text"} | row))
+    assert [(subject.value, subject.variants) for subject in record.subjects] == expected
+
+
+def test_pubmed_markup_sections_and_other_languages():
+    sections = (
+        "Ponds hold 10<sup>5</sup> m<sup>3</sup> at "
+        "<mml:math>\n <mml:mi>p</mml:mi>\n <mml:mo>=</mml:mo>"
+        ' <mml:mn>1</mml:mn></mml:math></AbstractText><AbstractText Label="RESULTS"><i>Castor</i> '
+        'won.</AbstractText><AbstractText Label="TRIAL REGISTRATION">NCT01.'
+    )
+    others = (
+        f'<OtherAbstract Type="Publisher" Language="fre"><AbstractText>{ABSTRACTS["fr"]}'
+        '</AbstractText></OtherAbstract><OtherAbstract Type="plain-language-summary">'
+        "<AbstractText>For children.</AbstractText></OtherAbstract>"
+        '<KeywordList Owner="NASA"><Keyword>Space ponds</Keyword></KeywordList>'
+    )
+    one = replace(ONE, title="[Dams [and ponds]].", abstract=sections)
+    article = exports.pubmed_article(one, "<VernacularTitle>Barrages</VernacularTitle>", others)
+    [record] = read(exports.pubmed_xml([article]))
+    assert [title.value for title in record.titles] == ["Dams [and ponds]", "Barrages"]
+    assert [(text.value, text.language) for text in record.descriptions] == [
+        ("Ponds hold 10⁵ m3 at p=1. Castor won.", None),
+        (ABSTRACTS["fr"], "fre"),
+    ]
+    assert (keywords_of(record), record.categories[-1]) == (ONE.keywords, "Space ponds")
+    assert (record.url, record.identifier) == ("https://pubmed.ncbi.nlm.nih.gov/1/", "pmid:1")
+
+
+def test_medline_keywords_of_other_owners():
+    text = exports.medline([ONE]).replace("OTO - NOTNLM", "OTO - NASA\nOT  - Space\nOTO - NOTNLM")
+    [record] = read(text)
+    assert (keywords_of(record), record.categories[-1]) == (ONE.keywords, "Space")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        exports.medline([ONE]) + "PT  - Retracted Publication\n",
+        exports.pubmed_xml(
+            [exports.pubmed_article(ONE, citation='<CommentsCorrections RefType="RetractionIn"/>')]
+        ),
+        exports.wos_text([ONE]).replace("PY ", "DT Article; Retracted Publication\nPY "),
+        exports.scopus_csv([replace(ONE, title="RETRACTED ARTICLE: Ponds")]),
+    ],
+    ids=range(4),
+)
+def test_a_retracted_paper_is_dropped(content):
+    assert read(content)[0].reason == "retracted"
+
+
+def test_jats_translations_and_kinds_of_keywords():
+    meta = (
+        '<kwd-group kwd-group-type="abbreviations"><kwd>BD</kwd></kwd-group>'
+        "<kwd-group><title>JEL classification</title><kwd>Q25</kwd></kwd-group>"
+        '<kwd-group><compound-kwd><compound-kwd-part content-type="code">7</compound-kwd-part>'
+        "<compound-kwd-part>silt&nbsp;beds</compound-kwd-part></compound-kwd></kwd-group>"
+        f'<trans-abstract xml:lang="fr"><p>{ABSTRACTS["fr"]}</p></trans-abstract>'
+    )
+    translation = (
+        '<sub-article article-type="translation" xml:lang="es"><front-stub>'
+        f"<abstract><title>Resumen</title><p>{ABSTRACTS['es']}</p></abstract>"
+        "<kwd-group><kwd>presas</kwd></kwd-group></front-stub><body/></sub-article>"
+    )
+    [record] = read(exports.jats_article(ONE, meta, translation))
+    texts = {text.language: text.value for text in record.descriptions}
+    assert texts == {"en": ONE.abstract, "fr": ABSTRACTS["fr"], "es": ABSTRACTS["es"]}
+    assert keywords_of(record) == (*ONE.keywords, "silt\xa0beds", "presas")
+    assert (record.subjects[-1].language, record.categories) == ("es", (*INDEX_TERMS, "Q25"))
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (r"M{\"u}ller, \'{E}cole, Fran\c{c}ois, Stra\ss e", "Müller, École, François, Straße"),
+        (r"5\% of R\&D, 6% of R&D {[}1]", "5% of R&D, 6% of R&D [1]"),
+        (r"$\alpha$-helix of CO$_2$ in \textit{Castor}", "α-helix of CO2 in Castor"),
+        ("from $5 to $6, ``cheap{''}", 'from $5 to $6, "cheap"'),
+    ],
+)
+def test_latex(value, text):
+    assert from_latex(value) == text
+
+
+def test_an_abbreviation_is_no_label():
+    assert (
+        without_labels("AIM: To count. AUC: 0.9. MAIN RESULTS: Ten") == "To count. AUC: 0.9. Ten."
+    )
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(sorted(FORMATS)), st.integers(0, 1500), st.binary(max_size=4))
+def test_a_mutated_export_gives_records_or_drops(format, at, noise):
+    body = FORMATS[format](PAPERS).encode()
+    found = read(body[:at] + noise + body[at + 3 :])
+    assert found
+    assert all(isinstance(one, Record | Drop) for one in found)
