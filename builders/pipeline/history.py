@@ -30,22 +30,20 @@ _IN_SEGMENTS = """
 """
 # A run is the versions of one record in a row that read the same, as with a new session token in
 # each reply. It counts as one version, which has the time, name and address of the first.
+_RECORD = f"""
+    PARTITION BY source, locator, place, key, since_crawl = {PAST_IN_FORMAT_1}
+    ORDER BY since_crawl, is_current, first_crawl, content, captured_at, name, trace
+"""
 _RUNS = f"""
     CREATE TABLE runs AS
-    WITH ordered AS (
-        SELECT *, content IS DISTINCT FROM lag(content) OVER record AS begins
-        FROM traces SEMI JOIN (FROM traces WHERE NOT is_current) USING (source, locator)
-        WINDOW record AS (
-            PARTITION BY source, locator, place, key, since_crawl = {PAST_IN_FORMAT_1}
-            ORDER BY since_crawl, is_current, first_crawl, content, captured_at, name, trace
-        )
+    WITH changed AS (SELECT DISTINCT source, locator FROM traces WHERE NOT is_current),
+    ordered AS (
+        SELECT *, content IS DISTINCT FROM lag(content) OVER ({_RECORD}) AS begins
+        FROM traces JOIN changed USING (source, locator)
     )
-    SELECT trace, is_current, last_value(if(begins, trace, NULL) IGNORE NULLS) OVER record AS first
+    SELECT trace, is_current,
+        last_value(if(begins, trace, NULL) IGNORE NULLS) OVER ({_RECORD}) AS first
     FROM ordered
-    WINDOW record AS (
-        PARTITION BY source, locator, place, key, since_crawl = {PAST_IN_FORMAT_1}
-        ORDER BY since_crawl, is_current, first_crawl, content, captured_at, name, trace
-    )
 """
 _VERSIONS = """
     INSERT INTO versions BY NAME
@@ -85,10 +83,13 @@ def load_versions(work: Workspace) -> None:
         f"""CREATE TABLE traces AS SELECT row_number() OVER () AS trace, * FROM (
                 SELECT {_KEPT}, segment, position, ordinal, is_current, is_superseded
                 FROM in_segments
-                UNION ALL SELECT {_KEPT}, NULL, NULL, NULL, false, true FROM history
+                UNION ALL SELECT {_KEPT}, NULL, NULL, rowid, false, true FROM history
             );
             CREATE VIEW samples AS
-                SELECT text, sample FROM parsed UNION ALL SELECT text, sample FROM history;
+                SELECT trace AS version, sample
+                FROM parsed JOIN traces USING (segment, position, ordinal)
+                UNION ALL SELECT trace, sample
+                FROM history JOIN traces ON history.rowid = ordinal WHERE segment IS NULL;
             {_RUNS}; {_VERSIONS}"""
     )
 
@@ -119,10 +120,7 @@ def save_history(work: Workspace, ledger: Ledger) -> None:
     past = work.database.sql(
         f"""SELECT {_KEPT}, sample
             FROM traces SEMI JOIN (FROM runs WHERE trace = first) USING (trace)
-            LEFT JOIN (SELECT text, any_value(sample) AS sample FROM samples
-                       SEMI JOIN (FROM traces WHERE is_superseded) USING (text)
-                       GROUP BY text) USING (text)
-            WHERE is_superseded ORDER BY ALL"""
+            JOIN samples ON version = trace WHERE is_superseded ORDER BY ALL"""
     )
     with replacing_file(work.corpus.raw / HISTORY_FILE) as draft:
         past.write_parquet(str(draft), compression="zstd")

@@ -22,10 +22,7 @@ _NAMESAKES = """
             HAVING min(place) != max(place) AND min(text) != max(text)
         )
     )
-    SELECT version, name, place, title, text, sample FROM namesakes JOIN (
-        SELECT text, any_value(sample) AS sample FROM samples SEMI JOIN namesakes USING (text)
-        GROUP BY text
-    ) USING (text)
+    SELECT version, name, place, title, text, sample FROM samples JOIN namesakes USING (version)
     ORDER BY name, released_split IS NULL, since_crawl, NOT has_subjects, first_crawl, text, place
 """
 

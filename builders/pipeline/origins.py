@@ -37,8 +37,8 @@ _TURNS = """
             if($follows_paper OR is_released, -9, since_crawl) AS batch,
             coalesce(set_splits.split ^@ 'test', false) AS is_listed_test
         FROM versions LEFT JOIN set_splits USING (source)
-        LEFT JOIN records ON is_current AND records.segment = versions.segment
-            AND records.position = versions.position AND records.ordinal = versions.ordinal
+        LEFT JOIN (SELECT id, start, size, segment, position, ordinal, true AS is_current
+                   FROM records) USING (segment, position, ordinal, is_current)
         WHERE versions.text NOT NULL
     )
     SELECT version, id, name, text, batch, is_released, is_strict, is_usable, segment, start, size,
@@ -50,15 +50,15 @@ _TURNS = """
 """
 # Only the first version with a text is compared, and only by the shingles that another text has.
 _SHINGLES = """
-    CREATE VIEW first_turns AS FROM turns QUALIFY turn = min(turn) OVER (PARTITION BY text);
+    CREATE TABLE first_turns AS
+        SELECT turn, version FROM turns WHERE turn IN (SELECT min(turn) FROM turns GROUP BY text);
+    CREATE VIEW shingles AS
+        SELECT turn, len(sample) AS sampled, unnest(sample) AS shingle
+        FROM samples JOIN first_turns USING (version);
+    CREATE TABLE repeated AS SELECT shingle FROM shingles GROUP BY shingle HAVING count(*) > 1;
     CREATE TABLE shared_shingles AS
-        WITH sampled AS NOT MATERIALIZED (
-            SELECT text, len(sample) AS sampled, unnest(sample) AS shingle FROM samples
-        )
-        SELECT DISTINCT turn, name, batch, sampled, shingle
-        FROM sampled SEMI JOIN (
-            SELECT shingle FROM sampled GROUP BY shingle HAVING min(text) != max(text)
-        ) USING (shingle) JOIN first_turns USING (text);
+        SELECT turn, name, batch, sampled, shingle
+        FROM shingles JOIN repeated USING (shingle) JOIN turns USING (turn);
     CREATE TABLE holders AS
         SELECT shingle, name, min(turn) AS turn, min(batch) AS batch
         FROM shared_shingles GROUP BY shingle, name

@@ -21,7 +21,7 @@ _LEAST_SHINGLES = 4  # of a row in its document's sample, to tell where the row 
 # corpus first had it there.
 _CONTESTED = f"""
     WITH contested AS (
-        SELECT DISTINCT own.id, own.text, records.split
+        SELECT DISTINCT own.id, own.version, records.split
         FROM kin JOIN turns first USING (turn) JOIN turns own USING (text)
         JOIN records ON records.id = own.id
         JOIN turn_splits other ON other.turn = kin.other
@@ -33,7 +33,8 @@ _CONTESTED = f"""
         SELECT shingle, min(turn) AS turn FROM holders GROUP BY shingle HAVING count(*) < {CROWD}
     )
     SELECT DISTINCT own.id, shingle, coalesce(first.split != own.split, false)
-    FROM (SELECT id, split, unnest(sample) AS shingle FROM contested JOIN samples USING (text)) own
+    FROM (SELECT id, split, unnest(sample) AS shingle
+          FROM samples JOIN contested USING (version)) own
     LEFT JOIN firsts USING (shingle) LEFT JOIN turn_splits first USING (turn)
 """
 

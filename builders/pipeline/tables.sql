@@ -19,7 +19,7 @@ CREATE TABLE versions (
     first_crawl INTEGER,
     since_crawl INTEGER,
     captured_at TIMESTAMPTZ,
-    segment INTEGER,  -- null once its capture is gone
+    segment INTEGER,  -- null once its capture is gone; `ordinal` is then its line in the history
     position BIGINT,
     ordinal INTEGER,
     is_current BOOLEAN,
