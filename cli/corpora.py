@@ -24,6 +24,7 @@ Files = Annotated[
     Path | None, option("PATH", "A file, folder or tar of saved pages, replies or WARCs.")
 ]
 Sitemap = Annotated[str | None, option("URL", "A sitemap, whose pages are crawled.")]
+Site = Annotated[str | None, option("URL", "A news site, whose feeds and sitemaps are followed.")]
 OaiSet = Annotated[
     str | None, typer.Option("--set", metavar="SET", help="Harvest only this OAI-PMH set.")
 ]
@@ -39,6 +40,7 @@ def init(
     urls: Urls = None,
     files: Files = None,
     sitemap: Sitemap = None,
+    site: Site = None,
     recipe: Annotated[
         str | None, option("NAME", "theses, news, papyrus-2022 or kptimes-2019.")
     ] = None,
@@ -62,6 +64,7 @@ def init(
             urls=urls or (),
             files=files,
             sitemap=sitemap,
+            site=site,
             recipe=recipe,
             contact=contact,
             oai_set=oai_set,
@@ -84,6 +87,7 @@ def add(
     urls: Urls = None,
     files: Files = None,
     sitemap: Sitemap = None,
+    site: Site = None,
     name: Annotated[
         str | None,
         typer.Option("--name", metavar="NAME", help="The source's name. [default: its host]"),
@@ -104,6 +108,7 @@ def add(
             urls=urls or (),
             files=files,
             sitemap=sitemap,
+            site=site,
             name=name,
             contact=contact,
             oai_set=oai_set,

@@ -18,13 +18,13 @@ from kpcorpus.errors import UsageError
 if TYPE_CHECKING:
     from kpcorpus.builders.cleaning.documents import Change
     from kpcorpus.records import Record, Subject, Text
-    from kpcorpus.workflows import InspectedRow, Inspection, Preview, PreviewSample
+    from kpcorpus.workflows import InspectedRow, Inspection, Preview, PreviewSample, SitePreview
 
 
 _LABEL_WIDTH = 26
 _SHOWN_WHOLE, _AROUND_EDIT = 240, 30  # characters
 
-Target = Annotated[str, argument("URL|DIR", "A repository's address, or a corpus folder.")]
+Target = Annotated[str, argument("URL|DIR", "A repository or news site, or a corpus folder.")]
 Document = Annotated[
     str | None, argument("[DOCUMENT]", "A document's name, key or URL, or a row's id.")
 ]
@@ -52,7 +52,7 @@ def inspect(
     ignore_robots: IgnoreRobots = False,
     json: Json = False,
 ) -> None:
-    """Show what a repository would give, or why a document became what it is."""
+    """Show what a repository or news site would give, or why a document became what it is."""
     for_url = {"--set": oai_set, "--contact": contact, "--ignore-robots": ignore_robots}
     for_sheet = {"--out": out, "--seed": seed is not None, "--dropped": dropped}
     if "://" in target:
@@ -207,10 +207,15 @@ def inspect_url(
         )
     if json:
         terminal.print_json(preview)
+    elif isinstance(preview, workflows.SitePreview):
+        _print_site(preview)
+        _print_sample(preview.sample, "news")
+        _print_next_step(preview.sample, ["--site", preview.url], contact, obey_robots)
     else:
         _print_repository(preview)
         _print_sample(preview.sample, preview.format)
-        _print_next_step(preview, oai_set, contact, obey_robots)
+        source = ["--oai", preview.endpoint, *(["--set", oai_set] if oai_set else [])]
+        _print_next_step(preview.sample, source, contact, obey_robots)
     if preview.sample.problem:
         terminal.warn(f"The sample is incomplete: {preview.sample.problem}")
         raise typer.Exit(INCOMPLETE)
@@ -233,6 +238,14 @@ def _print_repository(preview: Preview) -> None:
         terminal.say("The list of sets is not complete.")
 
 
+def _print_site(preview: SitePreview) -> None:
+    terminal.say(f"A news site at {preview.url}")
+    lists = {"Feed:": preview.feeds, "Sitemap:": preview.sitemaps, "Archive:": preview.archives}
+    for label, urls in lists.items():
+        for url in urls:
+            terminal.say(f"{label:<10} {url}")
+
+
 def _print_sample(sample: PreviewSample, metadata_format: str) -> None:
     terminal.say()
     if not sample.records:
@@ -246,6 +259,7 @@ def _print_sample(sample: PreviewSample, metadata_format: str) -> None:
         (["dropped as", "records"], sample.dropped),
         (["language", "rows"], sample.languages),
         (["subject", "records"], sample.subjects),
+        (["opt-out", "documents"], sample.opt_outs),
     ):
         if counts:
             terminal.say()
@@ -255,10 +269,9 @@ def _print_sample(sample: PreviewSample, metadata_format: str) -> None:
 
 
 def _print_next_step(
-    preview: Preview, oai_set: str | None, contact: str | None, obey_robots: bool
+    sample: PreviewSample, source: list[str], contact: str | None, obey_robots: bool
 ) -> None:
-    if preview.sample.documents:
-        options = ["--oai", preview.endpoint, *(["--set", oai_set] if oai_set else [])]
-        options += ["--contact", contact] if contact else []
+    if sample.documents:
+        options = [*source, *(["--contact", contact] if contact else [])]
         options += [] if obey_robots else ["--ignore-robots"]
         terminal.say(f"\nNext: kpcorpus init DIR {shlex.join(options)}")

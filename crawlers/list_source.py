@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from kpcorpus.config.sources import WebSource
+from kpcorpus.config.sources import PageSource
 from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
@@ -21,7 +21,7 @@ from kpcorpus.records import Capture, Reason
 from kpcorpus.store.ledger import Entry
 
 
-class ListSource(WebSource):
+class ListSource(PageSource):
     """A kind of source that lists what it has, and gives each item when asked.
 
     A subclass's annotated attributes are its keys in `[[source]]`. kpcorpus decides which items

@@ -1,13 +1,15 @@
-"""The source `pages`: numbered pages, a URL list or a sitemap, fetched from the live site."""
+"""The source `pages`: numbered pages, a URL list, sitemaps or feeds, fetched from the live site."""
 
 from kpcorpus.config.sources import PagesSource
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError, WallError
 from kpcorpus.crawlers.http.hosts import FOUND, GONE, host_of, is_transient
 from kpcorpus.crawlers.http.walls import require_no_wall
 from kpcorpus.crawlers.lists.listings import KeyedPages, Listing, NumberedPages, Page
+from kpcorpus.crawlers.lists.recent import RecentArticles
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
 from kpcorpus.crawlers.lists.spider import ListSpider
 from kpcorpus.crawlers.lists.url_lists import read_url_list
+from kpcorpus.crawlers.site_files import SiteFilesReader
 from kpcorpus.records import Capture, Reason
 from kpcorpus.store.ledger import Entry
 
@@ -15,19 +17,35 @@ _NOT_MODIFIED = 304
 
 
 class PagesSpider(ListSpider[PagesSource]):
+    async def run(self) -> None:
+        self._recent = RecentArticles(self.context)
+        first_list = next(iter(self.source.lists), None)
+        self._site_files = SiteFilesReader(
+            self.context, self.web, first_list, self.source.obey_robots
+        )
+        await super().run()
+        await self._site_files.read_the_rest()
+
     async def list_pages(self) -> Listing:
         source = self.source
         if source.url and source.ids:
             ids = range(source.ids[0], source.ids[1] + 1)
             return Listing(NumberedPages(source.url, ids), is_own=True)
-        if source.sitemap:
-            return await walk_sitemaps(source.sitemap, self._fetch_sitemap, self.context)
+        if source.lists:
+            listing = await walk_sitemaps(
+                source.lists, self._fetch_sitemap, self.context, self._recent.read
+            )
+            self._recent.remember_keywords()
+            return listing
         assert source.urls is not None
         keys = read_url_list(self.context.corpus.resolve(source.urls))
         return Listing(KeyedPages(keys), is_own=True)
 
     def hosts(self) -> set[str]:
         return {host_of(self.source.url)} if self.source.url else super().hosts()
+
+    def is_due(self, page: Page, known: Entry | None) -> bool:
+        return not self._recent.is_settled(page, known) and super().is_due(page, known)
 
     async def fetch_page(self, page: Page, known: Entry | None) -> Capture | None:
         conditions = _conditions(known)
@@ -40,7 +58,8 @@ class PagesSpider(ListSpider[PagesSource]):
             raise (UnavailableError if is_transient(reply) else WallError)(f"HTTP {reply.status}")
         if reply.status in FOUND:
             require_no_wall(reply)
-        return reply
+            await self._site_files.read_for(reply.url or page.url)
+        return self._recent.with_keywords(reply, known)
 
     async def _fetch_sitemap(self, url: str, found_at: str | None) -> Capture:
         return await self.web.fetch(url, found_at=found_at)

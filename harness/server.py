@@ -13,6 +13,8 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+SITE_FILES = ("/robots.txt", "/.well-known/tdmrep.json")
+
 
 @dataclass
 class Request:
@@ -68,8 +70,8 @@ class Site(ThreadingHTTPServer):
 
     @property
     def paths(self):
-        """What was asked for, with queries, but for robots.txt."""
-        return [request.target for request in self.requests if request.path != "/robots.txt"]
+        """What was asked for, with queries, but for the files that hold the site's rules."""
+        return [request.target for request in self.requests if request.path not in SITE_FILES]
 
     def reply_to(self, request):
         self.requests.append(request)

@@ -1,10 +1,13 @@
 """What passes between the stages: captures from a source, and the records read from them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
+from urllib.parse import quote, unquote
 
+_LISTED_KEYWORD = "Kpcorpus-Listed-Keyword"
 DOCUMENT_TYPES = ("thesis", "article", "conference", "book", "chapter", "report", "dataset",
                   "news", "other")  # fmt: skip
 
@@ -23,6 +26,16 @@ class Capture:
 
     def header(self, name: str) -> str | None:
         return next((value for key, value in self.headers if key.lower() == name.lower()), None)
+
+    @property
+    def listed_keywords(self) -> tuple[str, ...]:
+        """Those that the page had in a feed or news sitemap."""
+        return tuple(unquote(value) for key, value in self.headers if key == _LISTED_KEYWORD)
+
+    def with_listed_keywords(self, keywords: Sequence[str]) -> Self:
+        """They are stored among its headers, so that they stay with it in any copy of the WARC."""
+        added = ((_LISTED_KEYWORD, quote(keyword, errors="ignore")) for keyword in keywords)
+        return replace(self, headers=(*self.headers, *added))
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from kpcorpus.workflows.demo import DemoResult, demo
 from kpcorpus.workflows.init import InitResult, init
 from kpcorpus.workflows.inspect_document import InspectedRow, Inspection, inspect_document
 from kpcorpus.workflows.inspect_sample import SampleResult, inspect_sample
-from kpcorpus.workflows.inspect_url import Preview, PreviewSample, inspect_url
+from kpcorpus.workflows.inspect_url import Preview, PreviewSample, SitePreview, inspect_url
 from kpcorpus.workflows.rebuild import Discrepancy, RebuildResult, rebuild
 from kpcorpus.workflows.run import RunResult, run
 from kpcorpus.workflows.status import Failure, SourceStatus, StatusResult, status
@@ -26,6 +26,7 @@ __all__ = [
     "RebuildResult",
     "RunResult",
     "SampleResult",
+    "SitePreview",
     "SourceStatus",
     "StatusResult",
     "WithdrawResult",

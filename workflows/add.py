@@ -42,6 +42,7 @@ def add(
     urls: Sequence[str | Path] = (),
     files: str | Path | None = None,
     sitemap: str | None = None,
+    site: str | None = None,
     name: str | None = None,
     contact: str | None = None,
     oai_set: str | None = None,
@@ -53,11 +54,13 @@ def add(
     `name` opens the names of its documents. `contact` is written if the settings have none.
     """
     corpus, path = Corpus.open(folder), Path(folder, SETTINGS_FILE)
-    flags = SourceFlags(preset, oai, urls, files, sitemap, oai_set, obey_robots)
+    flags = SourceFlags(preset, oai, urls, files, sitemap, oai_set, obey_robots, site)
     recipe = corpus.settings.recipe
     draft = flags.draft(corpus.folder, recipe, contact or corpus.settings.contact, progress)
     if preset and recipe_named(draft.recipe).genre != corpus.settings.steps.genre:
         raise UsageError(f"The preset {preset} is for the recipe {draft.recipe}, not {recipe}.")
+    if site and corpus.settings.steps.genre != "news":
+        raise UsageError(f"--site adds a news site, and this corpus has the recipe {recipe}.")
     with corpus.lock("add"):
         before = Corpus.open(folder).settings  # another `add` may have ended meanwhile
         _refuse_repeats(draft, before)

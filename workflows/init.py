@@ -33,6 +33,7 @@ def init(
     urls: Sequence[str | Path] = (),
     files: str | Path | None = None,
     sitemap: str | None = None,
+    site: str | None = None,
     recipe: str | None = None,
     contact: str | None = None,
     oai_set: str | None = None,
@@ -41,19 +42,19 @@ def init(
     repo: str | None = None,
     progress: Progress = SILENT,
 ) -> InitResult:
-    """Start a corpus in `folder` from one of `preset`, `oai`, `urls`, `files` and `sitemap`.
+    """Start a corpus in `folder` from one of `preset`, `oai`, `site`, `urls`, `files`, `sitemap`.
 
-    `oai` is an OAI-PMH endpoint or a repository's home page. Each of `urls` is a list's path, or
-    `SPLIT=PATH`. `files` is a file, folder or tar of saved pages, replies or WARCs. `repo` is the
-    Hub repository that `run` publishes to. `obey_robots=False` is for a site's owners and those
-    with permission. An existing corpus.toml is never replaced.
+    `oai` is an OAI-PMH endpoint or a repository's home page, and `site` a news site's. Each of
+    `urls` is a list's path, or `SPLIT=PATH`. `files` is a file, folder or tar of saved pages,
+    replies or WARCs. `repo` is the Hub repository that `run` publishes to. `obey_robots=False` is
+    for a site's owners and those with permission. An existing corpus.toml is never replaced.
     """
     path = Path(folder, SETTINGS_FILE)
     if path.exists():
         raise UsageError(f"{path} already exists. To add a source, run: kpcorpus add {folder} …")
     if repo:
         repository_name(repo)
-    flags = SourceFlags(preset, oai, urls, files, sitemap, oai_set, obey_robots)
+    flags = SourceFlags(preset, oai, urls, files, sitemap, oai_set, obey_robots, site)
     draft = flags.draft(Path(folder), recipe, contact, progress)
     text = render(
         "corpus.toml.j2",

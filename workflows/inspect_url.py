@@ -1,23 +1,27 @@
-"""`inspect URL`: what a repository would give, from a sample that is crawled and built for real."""
+"""`inspect URL`: what a repository or news site would give, from a sample built for real."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tomlkit
 
 from kpcorpus.builders import build
-from kpcorpus.builders.parsers.oai import parse_reply
+from kpcorpus.builders.parsers import parse
+from kpcorpus.config.settings import Settings
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers import crawl
 from kpcorpus.credentials import redacted
 from kpcorpus.dataset.schema import read_drops
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.logs import get_logger
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.records import Record
 from kpcorpus.store.ledger import open_ledger
+
+log = get_logger(__name__)
 
 SAMPLE_SIZE = 200
 _SUBJECTS_LISTED = 20
@@ -35,6 +39,7 @@ class PreviewSample:
     subjects: dict[str, int]  # records, for the most frequent subjects as they are written
     site_labels: tuple[str, ...]  # subjects so frequent that they are removed
     problem: str | None  # why the sample is smaller than it should be
+    opt_outs: dict[str, int] = field(default_factory=dict)  # documents, by signal
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,15 @@ class Preview:
     landing_pages: bool = False  # whether they have keywords that the records lack
 
 
+@dataclass(frozen=True)
+class SitePreview:
+    url: str
+    feeds: tuple[str, ...]
+    sitemaps: tuple[str, ...]
+    archives: tuple[str, ...]  # indexes of sitemaps that `init` names, but does not follow
+    sample: PreviewSample
+
+
 def inspect_url(
     url: str,
     *,
@@ -59,16 +73,34 @@ def inspect_url(
     contact: str | None = None,
     obey_robots: bool = True,
     progress: Progress = SILENT,
-) -> Preview:
-    """Describe the repository at an OAI-PMH endpoint or home page, and keep nothing.
+) -> Preview | SitePreview:
+    """Describe the repository at an OAI-PMH endpoint or home page, or a news site. Keep nothing.
 
-    Its first `sample` records, of `oai_set` if that is given, go through the recipe `theses`.
-    `contact` goes into the User-Agent, and is required unless the repository is on this machine.
+    Its first `sample` records, of `oai_set` if that is given, go through the recipe `theses` or
+    `news`. `contact` goes into the User-Agent, and is required unless it is on this machine.
     """
-    from kpcorpus.crawlers.oai.probe import probe, trial_settings  # Scrapy is slow to load
+    from kpcorpus.crawlers.oai.discovery import NoEndpointError  # Scrapy is slow to load
 
     if sample < 1:
         raise UsageError(f"The sample must be at least 1 record, not {sample}.")
+    try:
+        return _inspect_repository(url, oai_set, sample, contact, obey_robots, progress)
+    except NoEndpointError:
+        if oai_set or not (preview := _inspect_site(url, sample, contact, obey_robots, progress)):
+            raise
+        return preview
+
+
+def _inspect_repository(
+    url: str,
+    oai_set: str | None,
+    sample: int,
+    contact: str | None,
+    obey_robots: bool,
+    progress: Progress,
+) -> Preview:
+    from kpcorpus.crawlers.oai.probe import probe, trial_settings
+
     found = probe(
         url,
         oai_set=oai_set,
@@ -85,11 +117,29 @@ def inspect_url(
         obey_robots=obey_robots,
         landing_pages=found.landing_pages,
     )
+    taken = _try_out(settings, sample, progress)
+    return Preview(**asdict(replace(found, endpoint=redacted(found.endpoint))), sample=taken)
+
+
+def _inspect_site(
+    url: str, sample: int, contact: str | None, obey_robots: bool, progress: Progress
+) -> SitePreview | None:
+    from kpcorpus.crawlers.lists.discovery import find_news_site, trial_settings
+
+    try:
+        site = find_news_site(url, contact=contact, obey_robots=obey_robots, progress=progress)
+    except KpcorpusError as error:
+        log.info("%s is no news site either: %s", url, error)
+        return None
+    taken = _try_out(trial_settings(site.lists, url, contact, obey_robots), sample, progress)
+    return SitePreview(redacted(url), site.feeds, site.sitemaps, site.archives, taken)
+
+
+def _try_out(settings: Settings, sample: int, progress: Progress) -> PreviewSample:
     with TemporaryDirectory(prefix="kpcorpus-") as folder:
         tables = settings.model_dump(by_alias=True, exclude_unset=True, exclude_none=True)
         Path(folder, SETTINGS_FILE).write_text(tomlkit.dumps(tables), "utf-8")
-        taken = _take_sample(Corpus.open(folder), sample, progress)
-    return Preview(**asdict(replace(found, endpoint=redacted(found.endpoint))), sample=taken)
+        return _take_sample(Corpus.open(folder), sample, progress)
 
 
 def _take_sample(corpus: Corpus, size: int, progress: Progress) -> PreviewSample:
@@ -110,6 +160,7 @@ def _take_sample(corpus: Corpus, size: int, progress: Progress) -> PreviewSample
         subjects=_frequent_subjects(corpus),
         site_labels=tuple(stats.site_labels.get(crawled.name, ())) if stats else (),
         problem=crawled.problem if crawled.new < size else None,
+        opt_outs=stats.opt_outs if stats else {},
     )
 
 
@@ -134,7 +185,7 @@ def _frequent_subjects(corpus: Corpus) -> dict[str, int]:
             locator: record
             for segment in ledger.segments()
             for stored in segment.captures()
-            for locator, record in parse_reply(stored.capture)
+            for locator, record in parse(stored.capture, corpus.settings.steps.genre)
             if locator in sampled and isinstance(record, Record)
         }
     subjects: Counter[str] = Counter()

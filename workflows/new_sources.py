@@ -47,18 +47,24 @@ class SourceFlags:
     sitemap: str | None
     oai_set: str | None
     obey_robots: bool
+    site: str | None
 
     def draft(
         self, corpus: Path, recipe: str | None, contact: str | None, progress: Progress
     ) -> Draft:
-        if sum(map(bool, (self.preset, self.oai, self.urls, self.files, self.sitemap))) != 1:
-            raise UsageError("Give exactly one of --preset, --oai, --urls, --files and --sitemap.")
+        flags = (self.preset, self.oai, self.site, self.urls, self.files, self.sitemap)
+        if sum(map(bool, flags)) != 1:
+            raise UsageError(
+                "Give exactly one of --preset, --oai, --site, --urls, --files and --sitemap."
+            )
         if self.preset:
             draft = _from_preset(self.preset)
         elif self.urls:
             draft = _from_urls(self.urls, corpus, recipe)
         elif self.oai:
             draft = _from_oai(self.oai, self.oai_set, contact, self.obey_robots, progress)
+        elif self.site:
+            draft = _from_site(self.site, contact, self.obey_robots, progress)
         elif self.files:
             draft = _from_files(Path(self.files), corpus)
         elif self.sitemap:
@@ -127,6 +133,20 @@ def _from_oai(
         )
     # The repository's own words become a comment, where TOML allows no control character.
     return Draft([source], notice="".join(filter(str.isprintable, redacted(notice))))
+
+
+def _from_site(url: str, contact: str | None, obey_robots: bool, progress: Progress) -> Draft:
+    from kpcorpus.crawlers.lists.discovery import find_news_site  # Scrapy takes a second to load
+
+    site = find_news_site(url, contact=contact, obey_robots=obey_robots, progress=progress)
+    notice = f"Following {', '.join(site.feeds + site.sitemaps)}."
+    if site.feeds or site.archives:
+        notice += " Feeds and news sitemaps list only the latest articles, so run daily."
+    if site.archives:
+        notice += f" For older ones, add to `sitemap`: {', '.join(site.archives)}."
+    notice += " The articles belong to their publisher: check its terms."
+    source = {"name": _name_of_host(url), "kind": "pages", **site.lists}
+    return Draft([source], "news", notice="".join(filter(str.isprintable, redacted(notice))))
 
 
 def _from_sitemap(url: str) -> Draft:

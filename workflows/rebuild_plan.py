@@ -16,6 +16,7 @@ from kpcorpus.archived_pages import WAYBACK_MACHINE, Playback
 from kpcorpus.config.settings import Settings
 from kpcorpus.config.validation import validated
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
+from kpcorpus.crawlers.ccnews.locations import Location
 from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, is_this_machine
 from kpcorpus.crawlers.lists.url_lists import Columns, LineError
 from kpcorpus.dataset.release import Listed, Release, ReleasedSource
@@ -27,7 +28,7 @@ log = get_logger(__name__)
 
 LISTS_FOLDER = "lists"
 # A rebuild fetches with these. Any other kind's documents are fetched from their public URLs.
-_REFETCHED_KINDS = ("pages", "oai", "wayback")
+_REFETCHED_KINDS = ("pages", "oai", "wayback", "ccnews")
 _BUILD_KEYS = {"separator", "ignore_patterns", "min_keyphrases", "max_keyphrases"}
 _EXPORTED_KEY = re.compile(r"[^:]+:(?:doi|pmid|text):")
 _ONE_URL = Columns("\t", count=1, url=0)
@@ -45,11 +46,12 @@ class Overrides:
 
 @dataclass
 class Plan:
-    """Both mappings are by `document`."""
+    """The mappings are by `document`."""
 
     archived: set[str]  # the sources that are fetched from an archive
     local: set[str]  # those that are read from the user's files
     locators: dict[str, str] = field(default_factory=dict)
+    locations: dict[str, str] = field(default_factory=dict)  # in Common Crawl's files
     obstacles: dict[str, str] = field(default_factory=dict)  # why it cannot be asked for
 
     def documents_by_locator(self, source: str) -> dict[str, list[str]]:
@@ -80,6 +82,8 @@ def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overr
             continue
         try:
             plan.locators[line.document] = _locator(line, source, source.name in plan.archived)
+            if source.kind == "ccnews":
+                plan.locations[line.document] = line.locator
         except _NoLocatorError as error:
             plan.obstacles[line.document] = str(error)
     return plan
@@ -105,6 +109,10 @@ def _locator(line: Listed, source: ReleasedSource, archived: bool) -> str:
         if not re.fullmatch(r"[^\s#]\S*", line.locator):
             raise _NoLocatorError(f"{line.locator!r} is not an OAI identifier")
         return line.locator
+    if source.kind == "ccnews":
+        if not Location.parse(line.locator):
+            raise _NoLocatorError(f"{line.locator!r} is not a file, an offset and a length")
+        return line.url
     # Such a record's URL leads to the publisher's page, which has other keywords, if any.
     if source.databases or (source.kind == "files" and _EXPORTED_KEY.match(line.document)):
         origin = " or ".join(source.databases) or "a table"
@@ -184,6 +192,8 @@ def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> d
             raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
         table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
         table["landing_pages"] = source.landing_pages
+    elif source.kind == "ccnews":
+        table = {"kind": "ccnews", "url": source.url, "records": path}
     table = own | table | {"delay": overrides.delay}
     return {key: value for key, value in table.items() if value is not None}
 
@@ -197,6 +207,13 @@ def _write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
             file.writelines(f"{identifier}\n" for identifier in documents)
             return
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        if source.kind == "ccnews":
+            writer.writerow(("url", "id", "locator"))
+            writer.writerows(
+                (url, document.partition(":")[2], plan.locations[document])
+                for url, (document, *_) in documents.items()
+            )
+            return
         writer.writerow(("url", "id"))
         for url, (document, *others) in documents.items():
             # The records of a reply that holds several have keys of their own.

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
-from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits
+from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Phrase, Row
+from kpcorpus.builders.cleaning.habits import labels
+from kpcorpus.builders.cleaning.habits.margins import cut_margins
+from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits, OwnText
 from kpcorpus.builders.cleaning.languages import language_of
-from kpcorpus.builders.cleaning.plain_text import plain_text
+from kpcorpus.builders.cleaning.plain_text import normalise, plain_text
 from kpcorpus.builders.cleaning.titles import title_language
-from kpcorpus.config.habits import Habit
 from kpcorpus.records import Record, Subject, Text
 
 
@@ -16,22 +17,38 @@ def clean_news(record: Record, separator: str | None, habits: Habits = NO_HABITS
     """Plain text, names with their commas, and each keyphrase once."""
     changes: list[Change] = []
     title = plain_text("title", _first(record.titles), changes)
-    body = plain_text("abstract", _first(record.descriptions), changes)
+    body = cut_margins(
+        plain_text("abstract", _first(record.descriptions), changes), habits, changes
+    )
+    tags = [Phrase(normalise(subject.value), None) for subject in record.subjects]
+    kept = {
+        tag.text
+        for tag in labels.apply(tags, OwnText([title], [body]), habits, changes, topics_of(record))
+    }
+    chosen = (subject for subject in record.subjects if normalise(subject.value) in kept)
     keyphrases: dict[str, Keyphrase] = {}
-    for subject in _unpacked(record.subjects, separator):
+    for subject in _unpacked(chosen, separator):
         forms = (
             plain_text("keyphrase", form, changes) for form in (subject.value, *subject.variants)
         )
         text, *variants = _distinct(forms) or [""]
         if not text:
             changes.append(Change("keyphrase", "empty", subject.value))
-        elif habits.has(Habit.SITE_LABELS, text):
-            changes.append(Change("keyphrase", "site_label", text))
         elif text.casefold() in keyphrases:
             changes.append(Change("keyphrase", "repeated", text))
         else:
             keyphrases[text.casefold()] = Keyphrase(text, tuple(variants))
     return _cleaned(record, title, body, keyphrases.values(), changes)
+
+
+def topics_of(record: Record) -> set[str]:
+    """The tags that are no names of its section.
+
+    Editors choose from a closed list, so a tag that recurs and is not in the text is still theirs.
+    """
+    sections = {category.casefold().replace("-", " ") for category in record.categories}
+    tags = (normalise(subject.value) for subject in record.subjects)
+    return {tag for tag in tags if tag.casefold() not in sections}
 
 
 def clean_as_kptimes(record: Record, separator: str | None, habits: Habits = NO_HABITS) -> Cleaned:

@@ -14,7 +14,7 @@ from kpcorpus.builders.parsers.oai import REPLY
 from kpcorpus.builders.parsers.oai.elements import Metadata
 from kpcorpus.builders.parsers.registry import PARSERS, Parsed, Parser, parser_for
 from kpcorpus.config.recipes import Genre
-from kpcorpus.config.sources import Source
+from kpcorpus.config.sources import PageSource, Source
 from kpcorpus.exports.batches import is_batch
 from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Reason, Record
@@ -47,6 +47,9 @@ def _read(
 ) -> Record | Drop | Iterable[tuple[str, Parsed]]:
     if capture.harvested:  # no other parser would give the locators that the ledger has
         return (parse_batch if is_batch(capture.body) else REPLY.parse)(capture, source)
+    # Pages from before the setting stay stored, since a feed would never name them again.
+    if isinstance(source, PageSource) and (setting := source.setting_against(capture.locator)):
+        return Drop(Reason.FILTERED, f"its address is left out by `{setting}`")
     if capture.status >= 300:
         return Drop(Reason.ERROR_PAGE, f"HTTP {capture.status}")
     if not capture.body or capture.body.isspace():

@@ -9,6 +9,7 @@ from lxml import etree
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.fields import first_date, handle_in, publisher_in, rights_statement
 from kpcorpus.builders.parsers.html import html_tree, is_html, page_text
+from kpcorpus.builders.parsers.opt_outs import OPT_OUT_TAGS, with_opt_outs
 from kpcorpus.builders.parsers.registry import Parser
 from kpcorpus.config.sources import Source
 from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
@@ -88,7 +89,7 @@ IMPLIED_TYPES = {
 
 _READ = {*TITLE, *ABSTRACT, *DESCRIPTION, *SUBJECT, *AUTHOR, *DATE, *LANGUAGE, *RIGHTS, *URL}
 _READ |= {*OTHER_TITLES, *IDENTIFIERS, *PUBLISHER, *DISCIPLINE, *DOI, *TYPE, *LICENSE}
-_READ |= {*IMPLIED_TYPES, "citation_abstract"}
+_READ |= {*IMPLIED_TYPES, "citation_abstract", *OPT_OUT_TAGS}
 _VOCABULARIES = {"lcsh", "lcc", "mesh", "ddc", "udc"}
 _HTML_PARSER = etree.HTMLParser(encoding="utf-8", collect_ids=False, huge_tree=True)
 
@@ -126,7 +127,7 @@ def parse_item_page(capture: Capture, source: Source | None = None) -> Record | 
         title = " ".join(root.findtext(".//title", "").split())[:100]
         return Drop(Reason.ERROR_PAGE, f"no citation_title or DC.title tag in the page {title!r}")
     urls = tags.contents(URL)
-    return Record(
+    record = Record(
         titles=_titles(tags),
         descriptions=_descriptions(tags),
         subjects=_subjects(tags),
@@ -143,6 +144,7 @@ def parse_item_page(capture: Capture, source: Source | None = None) -> Record | 
         license=license_id(tags.all_contents(LICENSE)),
         publisher=publisher_in(tags.contents(PUBLISHER)),
     )
+    return with_opt_outs(record, capture, lambda name: tags.contents((name,)))
 
 
 ITEM_PAGE = Parser(Capture, is_html, parse_item_page, genre="scholarly")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from kpcorpus import opt_outs
 from kpcorpus.records import Capture, Record
 
-META_TAGS = ("robots", "tdm-reservation")
+OPT_OUT_TAGS = ("robots", "tdm-reservation")
 
 _RULES = {"noai": opt_outs.NO_AI, "noarchive": opt_outs.NO_ARCHIVE}
 # "googlebot: noarchive" speaks to that crawler alone, but "max-snippet: 20" is a rule.

@@ -80,12 +80,13 @@ INDEX_SCHEMA = pa.schema(
 # The code and data that mapping runs, by their names in the package.
 MAPPING_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline/cache.py",
                 "builders/pipeline/candidates.py", "builders/pipeline/map.py",
-                "builders/pipeline/parse.py", "builders/pipeline/traces.py",
-                "archived_pages.py", "config", "dataset/schema.py", "exports", "limits.py", "oai",
-                "records.py", "sessions.py", "store/segments.py", "tables", "text")  # fmt: skip
+                "builders/pipeline/parse.py", "builders/pipeline/site_opt_outs.py",
+                "builders/pipeline/traces.py", "archived_pages.py", "config", "dataset/schema.py",
+                "exports", "limits.py", "oai", "opt_outs.py", "records.py", "sessions.py",
+                "store/segments.py", "tables", "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
-_LIBRARIES = ("langdetect", "lxml", "py3langid", "pylatexenc", "pystemmer", "regex", "rensa",
-              "trafilatura", "w3lib", "wordfreq")  # fmt: skip
+_LIBRARIES = ("htmldate", "langdetect", "lxml", "protego", "py3langid", "pylatexenc", "pystemmer",
+              "regex", "rensa", "trafilatura", "w3lib", "wordfreq")  # fmt: skip
 _PACING = WebSource.model_fields.keys() - Source.model_fields.keys()
 # These say when and which records are fetched, or what the reduce does, and not how one is read.
 _NOT_MAPPED = {*_PACING, "ids", "from_", "to", "split", "ignore_keyphrases", "habits",

@@ -39,6 +39,7 @@ from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import list_line
 from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, RECORD_COLUMNS, SCHEMA, SPLITS, shard_name
 from kpcorpus.folders import replacing_file
+from kpcorpus.store.ledger import open_ledger
 from kpcorpus.text.presence import prmu_class
 
 ROW_GROUP_DOCUMENTS = 1_000
@@ -143,6 +144,7 @@ def _plan(work: Workspace, mapped: Mapped, credentials: Credentials) -> list[Sha
                   FROM documents)
             GROUP BY split, part"""
     )
+    _locate(work)
     labels, configs = labels_by_source(work), _configs(work)
     corrections, keeps_repeats = corrections_by_document(work), work.recipe.keeps_repeats
     tasks = []
@@ -156,11 +158,24 @@ def _plan(work: Workspace, mapped: Mapped, credentials: Credentials) -> list[Sha
             split, folder, segments, labels, configs, keeps_repeats, credentials, corrections
         )
         work.database.sql(
-            f"""SELECT {", ".join(_PlanLine._fields)} FROM documents
+            f"""SELECT {", ".join(_PlanLine._fields)} FROM located
                 WHERE split = '{split}' AND id BETWEEN {first} AND {last} ORDER BY id"""
         ).write_parquet(str(task.plan))
         tasks.append(task)
     return tasks
+
+
+def _locate(work: Workspace) -> None:
+    """Make the view `located`: the documents, each with the locator by which a rebuild gets it."""
+    names = [one.name for one in work.corpus.settings.sources if one.is_located_by_version]
+    work.execute("CREATE TABLE locations (source TEXT, locator TEXT, version TEXT)")
+    with open_ledger(work.corpus.raw) as ledger:
+        entries = (entry for name in names for entry in ledger.entries(name))
+        work.insert("locations", ((one.source, one.locator, one.version) for one in entries))
+    work.execute(
+        """CREATE VIEW located AS SELECT documents.* REPLACE (coalesce(version, locator) AS locator)
+           FROM documents LEFT JOIN locations USING (source, locator)"""
+    )
 
 
 def write_shard(task: ShardTask) -> Shard:

@@ -160,8 +160,12 @@ class DownloadHandler(BaseDownloadHandler):
 
 async def _read_to_end(reply: aiohttp.ClientResponse, body: bytearray, most_bytes: int) -> bool:
     """Add to `body`, and tell whether the reply ended before it outgrew `most_bytes`."""
-    while len(body) <= most_bytes and (chunk := await reply.content.readany()):
-        body += chunk
+    try:
+        while len(body) <= most_bytes and (chunk := await reply.content.readany()):
+            body += chunk
+    except aiohttp.ClientPayloadError:
+        if reply.status != 206 or not body:  # of a range, the rest can be asked for
+            raise
     return len(body) <= most_bytes
 
 

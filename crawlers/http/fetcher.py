@@ -16,7 +16,7 @@ from kpcorpus.limits import MAX_REDIRECTS
 from kpcorpus.records import Capture
 
 _REDIRECTS = (301, 302, 303, 307, 308)
-_CONDITIONS = ("If-None-Match", "If-Modified-Since")  # any other header may be a credential
+_FORWARDED = ("If-None-Match", "If-Modified-Since", "Range")  # any other may be a credential
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,14 @@ class Fetcher:
                 return replace(reply, locator=url)
             found_at, target = target, _web_address(location, base=target)
             if _origin(target) != _origin(found_at):
-                headers = {name: headers[name] for name in _CONDITIONS if name in headers}
+                headers = {name: headers[name] for name in _FORWARDED if name in headers}
         raise RefusedError(f"{url} redirects more than {MAX_REDIRECTS} times.")
+
+    async def robots_txt(self, site: str, found_at: str | None = None) -> Capture | None:
+        """The site's reply, which is asked for once a day however many want it."""
+        await self._guard.check(site, found_at)
+        fetch = partial(self.fetch, found_at=found_at, obey_robots=False)
+        return await self._web.robots.reply(site, self.host(site), fetch)
 
 
 def _web_address(url: str, base: str = "") -> str:

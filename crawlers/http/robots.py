@@ -5,6 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from protego import Protego
@@ -35,23 +36,32 @@ class Robots:
 
     def __init__(self) -> None:
         self._rules: dict[str, Protego] = {}
+        self._replies: dict[str, Capture | None] = {}
         self._expiry: dict[str, float] = {}
         self._why_closed: dict[str, str] = {}  # but not to the sources that ignore the rules
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def check(self, url: str, host: Host, fetch: Fetch) -> None:
+        if not self._rules[await self._up_to_date(url, host, fetch)].can_fetch(url, AGENT):
+            raise RobotsError(url, _REMEDY)
+
+    async def reply(self, url: str, host: Host, fetch: Fetch) -> Capture | None:
+        """The one that has the rules for `url`."""
+        return self._replies[await self._up_to_date(url, host, fetch)]
+
+    async def _up_to_date(self, url: str, host: Host, fetch: Fetch) -> str:
         address = f"{urlsplit(url).scheme}://{host.name}/robots.txt"
         async with self._locks[address]:
             if address in self._why_closed:
                 raise HostDownError(host.name, self._why_closed[address])
             if time.monotonic() >= self._expiry.get(address, -math.inf):
                 await self._renew(address, host, fetch)
-        if not self._rules[address].can_fetch(url, AGENT):
-            raise RobotsError(url, _REMEDY)
+        return address
 
     async def _renew(self, address: str, host: Host, fetch: Fetch) -> None:
         try:
-            self._rules[address] = await _read(address, host, fetch)
+            reply = self._replies[address] = await _read(address, host, fetch)
+            self._rules[address] = Protego.parse(text_of(reply) if reply else "")
             _apply_delay(self._rules[address], host)
         except HostDownError as error:
             log.info("%s: closed for this crawl: %s", host.name, error)
@@ -60,7 +70,7 @@ class Robots:
         self._expiry[address] = time.monotonic() + _VALID_SECONDS
 
 
-async def _read(address: str, host: Host, fetch: Fetch) -> Protego:
+async def _read(address: str, host: Host, fetch: Fetch) -> Capture | None:
     """No file means no rules. A file that cannot be read now means that nothing is allowed."""
     try:
         reply = await fetch(address)
@@ -68,7 +78,7 @@ async def _read(address: str, host: Host, fetch: Fetch) -> Protego:
             raise UnavailableError(f"HTTP {reply.status}")
     except RefusedError as error:  # too large, or redirected without end or out of bounds
         log.info("%s is taken to allow everything: %s", address, error)
-        return Protego.parse("")
+        return None
     except UnavailableError as error:
         if isinstance(error, HostDownError) and error.host == host.name:
             raise
@@ -77,8 +87,11 @@ async def _read(address: str, host: Host, fetch: Fetch) -> Protego:
             f"{address} cannot be read ({error}), so nothing there may be fetched. "
             "Try again later.",
         ) from None
-    rules = reply.body[:_READ_BYTES] if reply.status == 200 else b""
-    return Protego.parse(decode(rules, "replace"))
+    return replace(reply, body=reply.body[:_READ_BYTES] if reply.status == 200 else b"", headers=())
+
+
+def text_of(reply: Capture) -> str:
+    return decode(reply.body, "replace")
 
 
 def _apply_delay(rules: Protego, host: Host) -> None:

@@ -1,11 +1,11 @@
-"""Sitemaps as sitemaps.org defines them: lists of pages, indexes of lists, and plain text."""
+"""Sitemaps as sitemaps.org defines them: lists of pages, indexes of lists, text and feeds."""
 
 import gzip
 import re
 import zlib
 from codecs import BOM_UTF8
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from urllib.parse import urljoin
@@ -16,12 +16,15 @@ from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import GONE
 from kpcorpus.crawlers.http.walls import wall_in
+from kpcorpus.crawlers.lists.feeds import is_feed, read_feed
 from kpcorpus.crawlers.lists.listings import Listing, Page, PageTable
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES, MAX_SITEMAPS
 from kpcorpus.records import Capture
 from kpcorpus.sessions import without_session
 from kpcorpus.store.ledger import Entry
+
+RECENT = "(recent)"  # the version of a page in a feed or news sitemap, which is fetched once
 
 _UNREAD = "an unread sitemap"
 _BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
@@ -36,6 +39,13 @@ class NotASitemapError(KpcorpusError):
 class Sitemap:
     pages: dict[str, str | None]  # the `lastmod` of each
     sitemaps: list[str]
+    # Feeds and news sitemaps list only the latest articles. These are their keywords, if any.
+    recent: dict[str, list[str]] | None = None
+    is_feed: bool = False
+
+    @property
+    def is_rolling(self) -> bool:
+        return self.recent is not None
 
 
 def read_sitemap(body: bytes, url: str) -> Sitemap:
@@ -43,32 +53,48 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
     content = _unzipped(body).removeprefix(BOM_UTF8).lstrip()  # lxml does the decoding
     if _TEXT_SITEMAP.match(content):
         return Sitemap(dict.fromkeys(content.decode("utf-8", "replace").split()), [])
+    if is_feed(content):
+        recent = {_absolute(link, url): words for link, words in read_feed(content).items()}
+        return Sitemap(dict.fromkeys(recent, RECENT), [], recent, is_feed=True)
     content = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", content)
     try:
         root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
         entries = {
-            _absolute(location, url): (entry.findtext("{*}lastmod") or "").strip() or None
+            _absolute(location, url): entry
             for entry in root.iterchildren("{*}url", "{*}sitemap")
             if (location := (entry.findtext("{*}loc") or "").strip())
         }
         kind = etree.QName(root).localname
     except (etree.XMLSyntaxError, ValueError) as error:
-        raise NotASitemapError(f"it is not an XML sitemap: {error}") from None
+        raise NotASitemapError(f"it is not an XML sitemap or feed: {error}") from None
     if kind not in ("urlset", "sitemapindex"):
-        raise NotASitemapError(f"it is <{kind}>, not an XML sitemap")
-    return Sitemap(entries, []) if kind == "urlset" else Sitemap({}, list(entries))
+        raise NotASitemapError(f"it is <{kind}>, not an XML sitemap or feed")
+    if kind == "sitemapindex":
+        return Sitemap({}, list(entries))
+    recent = {
+        page: [keywords.text for keywords in news.iterfind("{*}keywords") if keywords.text]
+        for page, entry in entries.items()
+        if (news := entry.find("{*}news")) is not None
+    }
+    versions = {
+        page: RECENT if page in recent else (entry.findtext("{*}lastmod") or "").strip() or None
+        for page, entry in entries.items()
+    }
+    # On a quiet day a news sitemap is empty, and only its namespace tells what it is.
+    is_quiet = not entries and any("sitemap-news" in name for name in root.nsmap.values())
+    return Sitemap(versions, [], recent if recent or is_quiet else None)
 
 
 async def walk_sitemaps(
-    start: str,
+    starts: Sequence[str],
     fetch: Callable[[str, str | None], Awaitable[Capture]],
     context: CrawlContext,
     read: Callable[[bytes, str], Sitemap] = read_sitemap,
 ) -> Listing:
-    """List the pages under a sitemap. `fetch` takes a URL and the sitemap that named it."""
-    pages, top = PageTable(context.recorder), None
-    waiting: deque[tuple[str, str | None]] = deque([(start, None)])
-    seen, first_problem = {start}, None
+    """List the pages under some sitemaps. `fetch` takes a URL and the sitemap that named it."""
+    pages, top, is_rolling = PageTable(context.recorder), None, False
+    waiting: deque[tuple[str, str | None]] = deque((start, None) for start in starts)
+    seen, first_problem = set(starts), None
     while waiting:
         url, parent = waiting.popleft()
         try:
@@ -77,7 +103,7 @@ async def walk_sitemaps(
         except (UnavailableError, RefusedError, NotASitemapError) as error:
             cause = str(error).rstrip(".")
             problem = f"The sitemap {url} cannot be read: {cause}."
-            if parent is None:
+            if parent is None and len(starts) == 1:
                 passing = isinstance(error, UnavailableError)
                 raise (UnavailableError if passing else KpcorpusError)(problem) from None
             # Like a page, so that it is counted, and given up before it stalls a schedule.
@@ -87,19 +113,19 @@ async def walk_sitemaps(
         if (known := context.recorder.entry(url)) and known.failures and not known.captured:
             context.recorder.delete(url)
         here = reply.url or url
-        top = top or here
+        top, is_rolling = top or here, is_rolling or sitemap.is_rolling
         listed = sitemap.pages.items()
         pages.add(Page(without_session(page), None, lastmod, here) for page, lastmod in listed)
         waiting += [(child, here) for child in sitemap.sitemaps if child not in seen]
         seen.update(sitemap.sitemaps)
         if len(seen) > MAX_SITEMAPS:
-            raise KpcorpusError(f"{start} leads to more than {MAX_SITEMAPS:,} sitemaps.")
+            raise KpcorpusError(f"{starts[0]} leads to more than {MAX_SITEMAPS:,} sitemaps.")
         context.advance(len(seen) - len(waiting), len(seen), "Reading the sitemaps of")
         del reply, sitemap, listed  # or hundreds of sources would each hold one while they wait
     if first_problem and not pages:
         raise UnavailableError(first_problem)
-    if not pages:
-        raise KpcorpusError(f"The sitemap {start} lists no pages.")
+    if not pages and not is_rolling:
+        raise KpcorpusError(f"The sitemap {starts[0]} lists no pages.")
     return Listing(pages, is_own=False, complete=first_problem is None, found_at=top)
 
 

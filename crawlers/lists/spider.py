@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
+from typing import TypeVar
 
+from kpcorpus.config.sources import PageSource
 from kpcorpus.crawlers.http.failures import (
     HostDownError,
     PrivateAddressError,
@@ -23,13 +25,15 @@ from kpcorpus.crawlers.lists.listings import Listing, Page
 from kpcorpus.crawlers.lists.schedule import Schedule, is_from_first_release
 from kpcorpus.crawlers.lists.sitemaps import is_unread_sitemap
 from kpcorpus.crawlers.outages import Outages, site_of
-from kpcorpus.crawlers.spider import SourceT, Spider
+from kpcorpus.crawlers.spider import Spider
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
 from kpcorpus.store.ledger import MAX_FAILURES, Entry
 
 log = get_logger(__name__)
+
+SourceT = TypeVar("SourceT", bound=PageSource)
 
 UNLISTED = "(unlisted)"  # the version of a page that has left the list, so it is due once
 _MAX_AT_ONCE = 64
@@ -59,7 +63,7 @@ class ListSpider(Spider[SourceT]):
         """Called once the pages are listed."""
 
     def is_due(self, page: Page, known: Entry | None) -> bool:
-        if self.recorder.is_withdrawn(page.url):
+        if self.recorder.is_withdrawn(page.url) or not self.source.wants(page.url):
             return False
         is_unchanged = known and known.captured and known.version == page.version
         if known and is_unchanged and not known.failures and self.context.losses.are_held:
@@ -68,6 +72,7 @@ class ListSpider(Spider[SourceT]):
 
     async def run(self) -> None:
         self.listing = await self.list_pages()
+        self._require_a_wanted_page()
         await self._prepare()
         try:
             await self._visit_all(self.listing.pages)
@@ -82,6 +87,16 @@ class ListSpider(Spider[SourceT]):
             self.context.stopped_at_limit()
         if self._first_error and not self.recorder.count_captured():
             self._explain_having_nothing(self._first_error)
+
+    def _require_a_wanted_page(self) -> None:
+        """A pattern that matches nothing would otherwise look like a complete crawl."""
+        first = next(iter(self.listing.pages), None)
+        is_hopeless = first and not any(self.source.wants(page.url) for page in self.listing.pages)
+        if first and is_hopeless and not self.recorder.count_captured():
+            raise KpcorpusError(
+                f"`{self.source.setting_against(first.url)}` leaves out every page, such as "
+                f'{first.url}. A pattern must match the whole address, as "*/news/*" does.'
+            )
 
     async def _prepare(self) -> None:
         self._done = self._asked = 0
@@ -133,7 +148,9 @@ class ListSpider(Spider[SourceT]):
 
     async def _visit(self, page: Page) -> None:
         known = self.recorder.entry(page.url)
-        if not self.is_due(page, known):
+        if known and not known.captured and not self.source.wants(page.url):
+            self.recorder.delete(page.url)
+        elif not self.is_due(page, known):
             self.recorder.still_listed(page.url, page.key)
         elif self._asked == self.context.limit:
             self._over_limit = True

@@ -25,15 +25,16 @@ _MAX_APIS = 3
 _DSPACE_API = re.compile(r"(https?://[\w.:-]+(?:/[\w.-]+){0,3}?/server)(?![\w.-])")
 
 
+class NoEndpointError(KpcorpusError):
+    """Nor does the page look like a repository's, so it may be another kind of site."""
+
+
 async def find_endpoint(url: str, web: Fetcher) -> str:
     """`url` itself if it is an endpoint, or else the first of the usual paths that is one."""
     page = await _identify(url, web)
     if _is_endpoint(page):
         return base_url(url)
-    html = page.body.decode(errors="replace").lower()
-    recognised = [
-        name for name, platform in _PLATFORMS.items() if any(map(html.count, platform["markers"]))
-    ]
+    recognised = platforms_of(page)
     if is_bot_wall(page.body) and page.status >= 400:
         raise BotWallError(url)
     # An open home page may have a captcha too, in its contact form.
@@ -53,11 +54,26 @@ async def find_endpoint(url: str, web: Fetcher) -> str:
             return candidate
         if is_bot_wall(reply.body) and not is_bot_wall(page.body):
             raise BotWallError(candidate)
-    raise obstacle or KpcorpusError(
+    if not recognised and isinstance(obstacle, UnavailableError | BotWallError):
+        raise NoEndpointError(str(obstacle))
+    raise obstacle or (KpcorpusError if recognised else NoEndpointError)(
         f"{url} is not an OAI-PMH endpoint (HTTP {page.status}), and there is none at the usual "
         f"paths of {', '.join(_PLATFORMS)}.\nAsk the repository for its OAI-PMH base URL, or "
         "crawl its pages with a `sitemap`."
     )
+
+
+def platforms_of(page: Capture) -> list[str]:
+    """The platforms whose marks it has. "Reprints" and "adspace" are no such marks."""
+    html = page.body.decode(errors="replace").lower()
+    return [
+        name
+        for name, platform in _PLATFORMS.items()
+        if any(
+            re.search(rf"(?!(?<=[a-z])[a-z]){re.escape(mark)}", html)
+            for mark in platform["markers"]
+        )
+    ]
 
 
 async def _identify(url: str, web: Fetcher, found_at: str | None = None) -> Capture:

@@ -66,7 +66,7 @@ class WaybackSpider(ListSpider[WaybackSource]):
             return Listing(KeyedPages(keys), is_own=True)
         if source.sitemap is not None:
             read = partial(read_site_map, period=Period(source.from_, source.to))
-            return await walk_sitemaps(source.sitemap, self._fetch_site_map, self.context, read)
+            return await walk_sitemaps([source.sitemap], self._fetch_site_map, self.context, read)
         self._indexed, complete = await captures_under_prefix(self.archive, source, self.context)
         return Listing(KeyedPages(dict.fromkeys(self._indexed)), is_own=False, complete=complete)
 

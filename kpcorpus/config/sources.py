@@ -3,12 +3,13 @@
 import inspect
 import re
 from datetime import datetime
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, ClassVar, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
-from kpcorpus.archived_pages import WAYBACK_MACHINE, start_of
+from kpcorpus.archived_pages import WAYBACK_MACHINE, original_url, start_of
 from kpcorpus.config.columns import NO_COLUMNS, Columns
 from kpcorpus.config.habits import HabitSettings
 from kpcorpus.config.validation import Table
@@ -22,6 +23,7 @@ SOURCE_KINDS: Registry[type["Source"]] = Registry(
         "pages": "kpcorpus.config.sources:PagesSource",
         "oai": "kpcorpus.config.sources:OaiSource",
         "wayback": "kpcorpus.config.sources:WaybackSource",
+        "ccnews": "kpcorpus.config.ccnews:CcnewsSource",
         "files": "kpcorpus.config.sources:FilesSource",
         "pubmed": "kpcorpus.config.pubmed:PubmedSource",
     },
@@ -60,6 +62,16 @@ def _archive_time(value: object) -> str:
     return digits
 
 
+def _web_addresses(value: str | tuple[str, ...]) -> str | tuple[str, ...]:
+    return _web_address(value) if isinstance(value, str) else tuple(map(_web_address, value))
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+WebAddresses = Annotated[str | tuple[str, ...], AfterValidator(_web_addresses)]
+UrlPatterns = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 SourceName = Annotated[str, AfterValidator(_source_name)]
 SplitName = Annotated[str, AfterValidator(_split_name)]
@@ -72,6 +84,7 @@ class Source(Table):
     # A function of the source and a `CrawlContext`. It is named, so that settings load quickly.
     crawler: ClassVar[str]
     needs_contact: ClassVar[bool] = False
+    is_located_by_version: ClassVar[bool] = False  # which a release then gives as the locator
 
     name: SourceName
     kind: str
@@ -102,21 +115,53 @@ class WebSource(Source):
     sweep_days: float = Field(default=30, ge=0, strict=True)
 
 
-class PagesSource(WebSource):
+class PageSource(WebSource):
+    """A kind that lists pages by their addresses."""
+
+    include_urls: UrlPatterns = ()
+    exclude_urls: UrlPatterns = ()
+
+    def wants(self, url: str) -> bool:
+        return self.setting_against(url) is None
+
+    def setting_against(self, url: str) -> str | None:
+        """The setting that leaves this page out, if one does."""
+        if self.include_urls and not _matches(url, self.include_urls):
+            return "include_urls"
+        return "exclude_urls" if self.exclude_urls and _matches(url, self.exclude_urls) else None
+
+
+def _matches(url: str, patterns: tuple[str, ...]) -> bool:
+    """An archive's address stands for its page's, and a pattern may be typed without escapes."""
+    forms = {original_url(url), unquote(original_url(url))}
+    return any(fnmatchcase(form, pattern) for form in forms for pattern in patterns)
+
+
+class PagesSource(PageSource):
     crawler = "kpcorpus.crawlers.pages:PagesSpider.crawl"
 
     url: WebAddress | None = None
     ids: tuple[int, int] | None = None
     urls: str | None = None
-    sitemap: WebAddress | None = None
+    sitemap: WebAddresses | None = None
+    feed: WebAddresses | None = None
+
+    @property
+    def lists(self) -> tuple[str, ...]:
+        """Its feeds, whose articles will not wait, and then its sitemaps."""
+        given = ((one,) if isinstance(one, str) else one or () for one in (self.feed, self.sitemap))
+        return tuple(dict.fromkeys(url for urls in given for url in urls))
 
     @property
     def origin(self) -> str:
-        return urlsplit(self.url or self.sitemap or "").hostname or "a list of URLs"
+        return urlsplit(self.url or next(iter(self.lists), "")).hostname or "a list of URLs"
 
     @model_validator(mode="after")
     def _has_one_list(self) -> Self:
-        self._require_one_of("url", "urls", "sitemap")
+        if sum((self.url is not None, self.urls is not None, bool(self.lists))) != 1:
+            raise ValueError(
+                "give exactly one of `url`, `urls`, `sitemap`, `feed`, or the last two together"
+            )
         if (self.url is None) != (self.ids is None) or (self.url and "{id}" not in self.url):
             raise ValueError("numbered pages need `url` with {id} in it, and `ids = [first, last]`")
         if self.ids and not 0 <= self.ids[0] <= self.ids[1]:
@@ -141,7 +186,7 @@ class OaiSource(WebSource):
         return {"url": self.url, "format": self.format, "landing_pages": self.landing_pages or None}
 
 
-class WaybackSource(WebSource):
+class WaybackSource(PageSource):
     crawler = "kpcorpus.crawlers.wayback.spider:WaybackSpider.crawl"
 
     urls: str | None = None

@@ -94,4 +94,5 @@ def test_a_password_goes_to_its_own_host_alone(tmp_path):
     assert [(each.target, each.headers["Authorization"]) for each in other.requests] == [
         ("/robots.txt", None),
         ("/1", None),
+        ("/.well-known/tdmrep.json", None),
     ]

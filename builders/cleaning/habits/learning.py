@@ -18,6 +18,7 @@ from kpcorpus.builders.cleaning.keyphrases import (
     unpack,
     without_codes,
 )
+from kpcorpus.builders.cleaning.news import topics_of
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.records import Record
@@ -45,7 +46,7 @@ def traits_of(record: Record, recipe: Recipe, separator: str | None) -> Iterator
     own = OwnText([title.value for title in record.titles], texts)
     if recipe.genre == "news":
         tags = [Phrase(normalise(subject.value), None) for subject in record.subjects]
-        yield from labels.traits(tags, own, by_name=False)
+        yield from labels.traits(tags, own, topics_of(record), by_name=False)
     else:
         yield from _subject_traits(record, own, separator)
 

@@ -55,7 +55,7 @@ class Page:
             return root
         if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
             return Drop(Reason.UNREADABLE, "its elements are nested too deeply to be read whole")
-        return cls(source, cast("HtmlElement", root), capture.url)
+        return cls(source, cast("HtmlElement", root), capture.url, capture.listed_keywords)
 
     def select(self, selector: str) -> list[HtmlElement]:
         """The elements that a CSS selector matches, in the page's order."""

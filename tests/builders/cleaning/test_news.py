@@ -1,9 +1,10 @@
 from dataclasses import replace
 
 from harness.articles import page, prose, read, story_url
+from harness.habits import LearnedSource
 from kpcorpus.builders.cleaning import CLEANERS
 from kpcorpus.builders.cleaning.documents import Keyphrase
-from kpcorpus.records import Subject, Text
+from kpcorpus.records import Record, Subject, Text
 
 RECORD = read(
     page(
@@ -44,3 +45,19 @@ def test_a_sources_separator_splits_further():
 
 def test_a_body_without_words_gives_no_row():
     assert not CLEANERS["news"](replace(RECORD, descriptions=(Text("* * *"),)), None).rows
+
+
+def test_a_publisher_loses_its_sections_label_and_sign_off_but_not_its_recurring_topics():
+    sections, topics = ("Sport", "Opinion", "Local"), ("Water Transport", "Urban Planning")
+    records = [
+        Record(
+            descriptions=(Text(f"{prose(n)}\nSign up for our newsletter."),),
+            subjects=tuple(map(Subject, (sections[n % 3], "Paper", f"harbor {n}", topics[n % 2]))),
+            categories=(sections[n % 3].lower(),),
+        )
+        for n in range(30)
+    ]
+    records += [replace(record, subjects=record.subjects[:3]) for record in records[:6]]
+    cleaned = LearnedSource(records, "news").clean(records[0])
+    assert cleaned.keyphrases == ("harbor 0", "Water Transport")
+    assert cleaned.rows[0].abstract == prose(0)

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from harness.articles import story
+from harness.small_corpus import thesis_page
 from kpcorpus.builders.parsers import parse
 from kpcorpus.records import Capture
 
@@ -35,3 +36,4 @@ def record_with(headers, metas, html=None, genre="news"):
 )
 def test_a_pages_signals_are_read_from_its_headers_and_tags(headers, metas, expected):
     assert record_with(headers, metas).opt_out == expected
+    assert record_with(headers, metas, thesis_page(1), "scholarly").opt_out == expected

@@ -1,0 +1,1 @@
+"""The source `ccnews`: Common Crawl's news set."""

@@ -1,0 +1,60 @@
+"""The articles of feeds and news sitemaps, which list each for a day or two and then no more."""
+
+from itertools import islice
+
+from kpcorpus.crawlers.context import CrawlContext
+from kpcorpus.crawlers.lists.listings import Page
+from kpcorpus.crawlers.lists.sitemaps import RECENT, Sitemap, read_sitemap
+from kpcorpus.crawlers.lists.spider import UNLISTED
+from kpcorpus.records import Capture
+from kpcorpus.sessions import without_session
+from kpcorpus.store.ledger import Entry
+
+_WAITING = "keywords"  # a bookmark, for the articles that may leave the list before they are got
+_MOST_WAITING = 2_000
+
+
+class RecentArticles:
+    """What one crawl learns of them."""
+
+    def __init__(self, context: CrawlContext) -> None:
+        self._context = context
+        self._recorder = context.recorder
+        self._is_rolling = False
+        saved = self._recorder.bookmark(_WAITING) or {}
+        self._keywords: dict[str, list[str]] = {
+            url: keywords for url, keywords in saved.items() if self._is_awaited(url)
+        }
+
+    def read(self, body: bytes, url: str) -> Sitemap:
+        sitemap = read_sitemap(body, url)
+        if sitemap.recent is not None:
+            self._is_rolling = True
+            for page, keywords in sitemap.recent.items():
+                known = self._recorder.entry(page := without_session(page))
+                if keywords and not (known and known.captured):
+                    self._keywords.setdefault(page, keywords)
+        return sitemap
+
+    def remember_keywords(self) -> None:
+        if self._is_rolling:
+            self._recorder.set_bookmark(
+                _WAITING, dict(islice(self._keywords.items(), _MOST_WAITING))
+            )
+
+    def is_settled(self, page: Page, known: Entry | None) -> bool:
+        """Whether it is stored, and so not asked for again: leaving such a list means nothing."""
+        if not known or not known.captured or known.failures or self._context.full:
+            return False
+        has_left = page.version == UNLISTED and self._is_rolling
+        return has_left or RECENT in (page.version, known.version)
+
+    def with_keywords(self, reply: Capture, known: Entry | None) -> Capture:
+        """With those that a list gave it, now or when it was first stored."""
+        stored = self._recorder.capture_of(known) if self._is_rolling else None
+        keywords = self._keywords.get(reply.locator) or (stored and stored.listed_keywords)
+        return reply.with_listed_keywords(keywords) if keywords else reply
+
+    def _is_awaited(self, url: str) -> bool:
+        known = self._recorder.entry(url)
+        return known is not None and not known.captured and not known.deleted
