@@ -56,7 +56,10 @@ def _read(
         return Drop(Reason.UNREADABLE, "the page is empty")
     if parser := parser_for(capture, source, genre):
         return parser.parse(capture, source)
-    return Drop(Reason.UNREADABLE, "it is neither HTML nor OAI-PMH")
+    return Drop(
+        Reason.UNREADABLE,
+        "it is not a page, an OAI-PMH reply, or an export in a format that is read",
+    )
 
 
 def _checked(found: Parsed) -> Parsed:

@@ -5,8 +5,10 @@ from typing import cast
 
 from kpcorpus.archived_pages import is_login_page
 from kpcorpus.builders.parsers.html import is_html
-from kpcorpus.builders.parsers.news.metadata import publisher_of
+from kpcorpus.builders.parsers.news.index_pages import why_no_article
+from kpcorpus.builders.parsers.news.metadata import SiteNames, publisher_of
 from kpcorpus.builders.parsers.news.page import Page
+from kpcorpus.builders.parsers.news.story import Story
 from kpcorpus.builders.parsers.opt_outs import with_opt_outs
 from kpcorpus.builders.parsers.registry import Parser, parser_for
 from kpcorpus.config.sources import Source
@@ -24,6 +26,10 @@ def parse_article(capture: Capture, source: Source | None = None) -> Record | Dr
     found = site.parse(page, source)
     if not isinstance(found, Record):
         return cast("Drop", found)
+    # In a site's own layouts, an index page is one without a body.
+    is_undated_blank = not found.descriptions and not found.date
+    if is_undated_blank and (why := why_no_article(Story(page, SiteNames.of(page), "", ()))):
+        return Drop(Reason.NOT_AN_ARTICLE, why)
     if page.language and not found.languages:
         found = replace(found, languages=(page.language,))
     found = replace(

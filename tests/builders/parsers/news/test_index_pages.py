@@ -54,3 +54,8 @@ def test_home_section_and_tag_pages_are_no_articles(path, body, head):
 )
 def test_an_article_among_teasers_or_at_such_an_address_stays(path, body, head):
     assert isinstance(read(page(body, SITE + "/", "A vote", head), SITE + path), Record)
+
+
+def test_a_known_sites_section_is_no_article_either():
+    html = page(CARDS, "https://www.nytimes.com/section/world", news_keywords="World,Europe")
+    assert read(html).reason == Reason.NOT_AN_ARTICLE
