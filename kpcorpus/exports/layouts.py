@@ -25,7 +25,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     database: str | None = None
     marks: Marks = []
     fields: dict[str, list[str]] = {}
-    id_form: str = "(.+)"  # finds the database's own id in its field
+    id_form: str = r"(.+?)(?:\.0)?$"  # finds the id in its field; pandas writes 17 as 17.0
     id_prefix: str = ""
     is_known_by_id: bool = False  # rather than by its DOI
     separator: str | None = None  # of keywords, in a record that has no `;` among them

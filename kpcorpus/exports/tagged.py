@@ -24,7 +24,7 @@ _AS_WRITTEN: dict[str, Any] = {"mapping": _TAGS, "list_tags": _TAGS, "skip_unkno
 _RIS = rispy.RisParser(**_AS_WRITTEN, delimiter_tags_mapping={})
 _WOS = rispy.WokParser(**_AS_WRITTEN)
 
-_RIS_TAG = re.compile(r"^(?:[ \t]*([A-Z][A-Z0-9])\s{2}|([A-Z][A-Z0-9])\s)-(?:[^\S\n]|$)", re.M)
+_RIS_TAG = re.compile(r"^(?:[ \t]*([A-Z][A-Z0-9])\s{2}|([A-Z][A-Z0-9])\s)[-–](?:[^\S\n]|$)", re.M)
 _MEDLINE_FIELD = re.compile(r"^(?=.{4}-)([A-Z]{2,4})\s*-(.*(?:\n(?![A-Z][A-Z\s]{3}-).*)*)", re.M)
 _BIBTEX_KEY = re.compile(r"\s*@\s*\w+\s*[{(]([^\n=]*),")
 _NO_ENTRY = re.compile(r"\s*@\s*(?:comment|string|preamble)\b", re.IGNORECASE)

@@ -31,7 +31,7 @@ Format = Literal["parquet", "xlsx", "xls", "json lines", "json array", "delimite
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 _SNIFFED_BYTES = 4096
 _OFFICE_FILE = re.compile(rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)", re.DOTALL)
-_JSON_LINE = re.compile(r"\s*\{\s*[\"'}]")
+_JSON_LINE = re.compile(r"""\s*(?:\{\s*["'}]|[^<\n].*\n\{"\w)""")  # the first may be broken
 _JSON_ARRAY = re.compile(r"\s*(?:\[\s*[{\]]|\{[ \t]*[\r\n])")
 
 

@@ -127,7 +127,7 @@ class _Body:
             return f"is broken by a stray or missing quote: {cells}"
         if self._fits(cells) or not any(map(str.strip, cells)):
             return None
-        return f"has {len(cells)} columns, and the header {self._least}"
+        return f"has {len(cells)} column{'s' * (len(cells) > 1)}, and the header {self._least}"
 
     def _is_record(self, cells: list[str]) -> bool:
         """Files that were joined repeat their header."""

@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.exports.latex import from_latex
-from kpcorpus.builders.parsers.exports.sections import without_labels
+from kpcorpus.builders.parsers.exports.sections import without_labels, without_typed_labels
 from kpcorpus.builders.parsers.fields import iso_date, rights_statement
 from kpcorpus.exports.identity import identify
 from kpcorpus.exports.layouts import Fields, listed, strings
@@ -109,8 +109,9 @@ def _abstracts(fields: Fields) -> tuple[Text, ...]:
     if fields.layout.database == "pubmed":
         others = zip(fields.tagged("oab"), fields.tagged("oabl"), strict=False)
         pairs += [(text.removeprefix("Publisher: "), tag) for text, tag in others if tag != "eng"]
-    if fields.syntax == "medline":
-        pairs = [(without_labels(text), tag) for text, tag in pairs]
+        if fields.syntax == "medline":
+            pairs = [(without_labels(text), tag) for text, tag in pairs]
+        pairs = [(without_typed_labels(text), tag) for text, tag in pairs]
     return tuple(
         Text(text, tag, "abstract")
         for text, tag in pairs
@@ -132,11 +133,22 @@ def _keywords(fields: Fields, separator: str | None) -> Iterator[Subject]:
     elif fields.syntax == "table" and (items := listed(cell)) is not None:
         tags = fields.tagged("keyphrase languages")[: len(items)]
         yield from _with_variants(zip_longest(map(strings, items), tags))
-    elif fields.name_of("keyphrases") == "keyword" and fields.name_of("headline"):  # KPTimes
+    elif _is_kptimes(fields):
         groups = "".join(strings(cell)).split(";")
         yield from _with_variants((strings(group.split(",")), None) for group in groups)
     else:
         yield from _unpacked(fields, list(strings(cell)), separator)
+
+
+def _is_kptimes(fields: Fields) -> bool:
+    """It joins a keyphrase's variants with bare commas. KP20k has a `keyword` too, and no more."""
+    text = fields.text("keyphrases")
+    is_news = fields.name_of("headline") or fields.name_of("categories") == "categories"
+    return (
+        bool(is_news)
+        and fields.name_of("keyphrases") == "keyword"
+        and (";" in text or ", " not in text)
+    )
 
 
 def _with_variants(keywords: Iterable[tuple[Iterable[str], str | None]]) -> Iterator[Subject]:

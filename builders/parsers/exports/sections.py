@@ -11,6 +11,13 @@ _ASIDE = re.compile(
 )
 _KEYWORDS = re.compile(r"key ?words", re.IGNORECASE)
 _LABEL = re.compile(r"(?:^|(?<=[.?!)\]%] ))([A-ZÀ-Þ][A-ZÀ-Þ ,/&()'?-]{2,80}|[A-Z]{3}): ")
+_TYPED_LABEL = re.compile(
+    r"(?:^|(?<=[.?!)] ))(?=[A-Z])(?i:(?:(?:the|study|main|key|background|context|introduction|aims?"
+    r"|objectives?|purpose|rationale|importance|design|settings?|participants|patients|subjects"
+    r"|materials?|methods?|methodology|interventions?|outcomes?|measures?|measurements|results?"
+    r"|findings|discussion|conclusions?|significance|implications|case|presentation|areas covered"
+    r"|expert opinion)(?: and | ?[/&,] ?| )?){1,5}): ?(?=\S)"
+)
 _MIN_LABEL_LETTERS = 6  # a shorter one may be an abbreviation: "AUC: 0.91"
 _SHORT_LABELS = {"AIM", "AIMS", "GOAL", "GOALS", "CASE", "CASES", "DATA", "SCOPE", "BUT", "ZIEL"}
 
@@ -34,3 +41,11 @@ def without_labels(abstract: str) -> str:
             sections.append((label, abstract[start : found.start()].strip()))
             label, start = found[1], found.end()
     return as_prose([*sections, (label, abstract[start:].strip())])
+
+
+def without_typed_labels(abstract: str) -> str:
+    """Some publishers type the labels into the text: "Methods: We…". One alone may be prose."""
+    if abstract.count(":") < 2:
+        return abstract
+    prose, labels = _TYPED_LABEL.subn("", abstract)
+    return prose if labels > 1 else abstract

@@ -14,7 +14,7 @@ from harness.items import CAPTURED_AT
 from harness.theses import ABSTRACTS
 from kpcorpus.builders.parsers import parse
 from kpcorpus.builders.parsers.exports.latex import from_latex
-from kpcorpus.builders.parsers.exports.sections import without_labels
+from kpcorpus.builders.parsers.exports.sections import without_labels, without_typed_labels
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.exports import xml_articles
 from kpcorpus.records import Capture, Drop, Record
@@ -265,6 +265,12 @@ def test_jats_translations_and_kinds_of_keywords():
 )
 def test_latex(value, text):
     assert from_latex(value) == text
+
+
+def test_labels_that_were_typed_into_the_text():
+    typed = "Aim: To count. Materials and methods: We flew. Results were these: ten."
+    assert without_typed_labels(typed) == "To count. We flew. Results were these: ten."
+    assert without_typed_labels("Results: ten. Ratio: two.") == "Results: ten. Ratio: two."
 
 
 def test_an_abbreviation_is_no_label():
