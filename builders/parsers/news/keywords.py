@@ -49,7 +49,8 @@ def split_keywords(values: Iterable[str]) -> list[str]:
     keywords: dict[str, str] = {}
     for value in map(plain_text, values):
         pieces = _SEPARATOR.split(value)
-        if len(pieces) == 1 and _TWO_SPACED_IDEOGRAPHS.search(value):
+        # Two words may be one person's name.
+        if len(pieces) == 1 and value.count(" ") > 1 and _TWO_SPACED_IDEOGRAPHS.search(value):
             pieces = value.split()
         for piece in filter(None, map(str.strip, pieces)):
             keywords.setdefault(piece.casefold(), piece)

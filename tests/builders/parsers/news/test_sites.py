@@ -119,7 +119,7 @@ def test_a_login_page_is_an_error_page():
 def test_an_unknown_template_is_guessed_only_for_a_dated_address():
     markup = f"<article><p>{prose(1)}</p><p>{prose(2)}</p></article>"
     assert prose(2) in text_of(read(page(markup, URL)))
-    assert not text_of(read(page(markup, "https://www.nytimes.com/section/world")))
+    assert not text_of(read(page(markup, "https://www.nytimes.com/pages/world/index.html")))
 
 
 @pytest.mark.parametrize(
