@@ -23,6 +23,8 @@ _TAGS_IN_SCRIPT = re.compile(rb'"(?:tags|keywords|topics)": ?(?=\[)')
 _MOST_IN_SCRIPTS, _LONGEST_IN_SCRIPT = 50, 20_000  # lists, and bytes of each
 _SLUG = re.compile(r"[a-z\d]+(?:-[a-z\d]+)+")
 _USUAL_MOST = 12  # keywords; a longer list is more likely a program's
+# What each kind of evidence adds to the chance that a keyword is right.
+_ANY, _MENTIONED, _ONLY_SHOWN, _REPEATED, _ALSO_SHOWN = 0.15, 0.15, 0.25, 0.3, 0.4
 
 Keywords = Sequence[str]
 
@@ -107,15 +109,7 @@ def _best(lists: list[Keywords], shown: Keywords, story: Story) -> Keywords:
     longer = (keywords for keywords in lists if len(keywords) >= len(shown))
     is_part = any(2 * len(shown_keys & _keys(keywords)) >= len(shown) for keywords in longer)
     candidates = lists if is_part else [*lists, shown]
-    listings = Counter(key for keys in {*map(_keys, lists)} for key in keys)
-    chances: dict[str, float] = {}
-    for keywords in candidates:
-        for keyword in keywords:
-            key = squeezed(keyword)
-            chance = 0.15 + 0.15 * story.mentions(keyword) + 0.3 * (listings[key] > 1)
-            chance += 0.4 * (key in shown_keys) if listings[key] else 0.25
-            chance *= min(1, _USUAL_MOST / len(keywords))
-            chances[key] = max(chance, chances.get(key, 0))
+    chances = _chances(candidates, lists, shown_keys, story)
     expected = sum(chances.values())
 
     def merit(keywords: Keywords) -> tuple[int, float]:
@@ -124,6 +118,22 @@ def _best(lists: list[Keywords], shown: Keywords, story: Story) -> Keywords:
         return min(len(keywords), 2), hits / (len(keywords) + expected + 1) * (1 - is_slugs / 4)
 
     return max(candidates, key=merit)
+
+
+def _chances(
+    candidates: list[Keywords], lists: list[Keywords], shown: frozenset[str], story: Story
+) -> dict[str, float]:
+    """Each keyword's chance of being the editors'. Lists that are the same count once."""
+    listings = Counter(key for keys in {*map(_keys, lists)} for key in keys)
+    chances: dict[str, float] = {}
+    for keywords in candidates:
+        for keyword in keywords:
+            key = squeezed(keyword)
+            chance = _ANY + _MENTIONED * story.mentions(keyword) + _REPEATED * (listings[key] > 1)
+            chance += _ALSO_SHOWN * (key in shown) if listings[key] else _ONLY_SHOWN
+            chance *= min(1, _USUAL_MOST / len(keywords))
+            chances[key] = max(chance, chances.get(key, 0))
+    return chances
 
 
 def _keys(keywords: Iterable[str]) -> frozenset[str]:

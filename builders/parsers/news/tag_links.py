@@ -21,14 +21,14 @@ _LONGEST_LABEL = 50  # characters, as in "Read more on these topics:"
 _ADJACENT, _NEAR, _FAR = 12, 40, 150
 _LEVELS_NAMED = 4  # a list is named by itself, or by an element this far above it
 _ENOUGH_EVIDENCE = 4
-_NAMING = ("class", "id", "aria-label", "data-testid", "data-component")
+_NAMING = ("class", "id", "itemprop", "aria-label", "data-testid", "data-component")
 _BETWEEN_WORDS = re.compile(r"[-_:.\s\d]+|(?<=[a-z])(?=[A-Z])")
 _OTHER_ADDRESS = re.compile(
     r"/(?:19|20)\d\d/\d\d?/|^(?!http)\w+:|\b(?:log-?in|sign-?(?:in|up)|register|subscribe)\b"
 )
 _OUTSIDE_LINKS, _SHOWN = (
     etree.XPath(f".//text()[not(ancestor::svg or parent::script or parent::style {more})]")
-    for more in ("or ancestor::a", "")
+    for more in ("or ancestor::a or ancestor::button", "")
 )
 
 
@@ -61,8 +61,7 @@ class _Places:
         middle = prose[len(prose) // 2]
         self.article = next(middle.iterancestors("article"), None)
         self.numbers: dict[HtmlElement, int] = {}
-        self.start: int | None = None
-        headline = self.end = 0
+        headline = self.start = self.end = 0
         for element in story.page.root.iter("a", "h1", str(prose[0].tag), str(prose[-1].tag)):
             count = len(self.numbers)
             if element.tag == "a":
@@ -77,7 +76,7 @@ class _Places:
     def distance(self, link: HtmlElement) -> int:
         """Negative before the headline, 0 within the article, and positive after it."""
         number = self.numbers[link]
-        return min(number - (self.start or 0), 0) + max(number + 1 - self.end, 0)
+        return min(number - self.start, 0) + max(number + 1 - self.end, 0)
 
 
 @dataclass(frozen=True)
@@ -98,8 +97,8 @@ class _LinkList:
         return list(dict.fromkeys(map(_tag_of, marked or self.links)))
 
     def lines(self) -> list[str]:
-        whole = text_in(self.box)
-        return [*self.tags, self._label, whole, f"{self._label} {whole}"]
+        whole, label = text_in(self.box), self._label if _names_tags(self._label) else ""
+        return [*self.tags, label, whole, f"{label} {whole}"]
 
     def evidence(self) -> float:
         """Up to 2 for being marked as tags, 3 for its place, and 3 for the text's mentions."""
@@ -211,7 +210,10 @@ def _box_of(link: HtmlElement, is_bare: dict[HtmlElement, bool]) -> HtmlElement 
 
 def _holds_only_short_links(element: HtmlElement) -> bool:
     links = list(islice(element.iter("a"), 2 * _MOST_TAGS))
-    if len(links) == 2 * _MOST_TAGS or next(element.iter("h1", "img", "time"), None) is not None:
+    if (
+        len(links) == 2 * _MOST_TAGS
+        or next(element.iter("h1", "picture", "time"), None) is not None
+    ):
         return False
     are_short = all(_is_short(text_in(link)) for link in links)
     return are_short and len(squeezed(_text_beside_links(element))) <= _LONGEST_LABEL
@@ -264,9 +266,7 @@ def _text_beside_links(element: HtmlElement) -> str:
 
 def _label_before(element: HtmlElement) -> str:
     before = element.getprevious()
-    text = (
-        ""
-        if before is None or before.tag == "a" or before.find(".//a") is not None
-        else text_in(before)
-    )
+    if before is None or next(before.iter("a"), None) is not None:
+        return ""
+    text = text_in(before)
     return text if len(text) <= _LONGEST_LABEL else ""

@@ -4,6 +4,7 @@ from harness.articles import TITLE, keyphrases_of, prose, read_article, text_of
 
 TAGS = ["Ferry", "Market traders", "Tolls"]
 OTHERS = ["Football", "Eurovision", "Oil prices"]
+FOLLOW = "<button>Add this to the things you follow</button>"
 TEXT = f"<h1>{TITLE}</h1><p>{prose(1)}</p><p>{prose(2)}</p>"
 
 
@@ -27,6 +28,7 @@ def tags_on(before="", within="", after="", text=TEXT, **metas):
         f"<p>Mehr zum Thema: {links([*TAGS, 'Alle Themen'], 'x')}</p>",
         f"<div>{links(['Local'], 'category')} {links(['Ann Lee'], 'author')} {links(TAGS)}</div>",
         f"<div>{links(TAGS, 'x')}</div>",
+        f"<div>{links(TAGS).replace('</a>', '<img></a>' + FOLLOW)}</div>",
     ],
 )
 @pytest.mark.parametrize("place", ["within", "after"])
