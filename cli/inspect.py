@@ -136,6 +136,9 @@ def _print_record(record: Record) -> None:
         for value in values:
             marks = ", ".join(filter(None, (value.role, value.language)))
             _print_field(f"{name} ({marks})" if marks else name, value.value)
+    for name in ("date", "type", "license", "doi", "publisher"):
+        if stated := getattr(record, name):
+            _print_field(name, stated)
 
 
 def _print_row(row: InspectedRow) -> None:

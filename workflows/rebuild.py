@@ -78,7 +78,7 @@ def rebuild(
     plan = plan_fetching(released, listed.values(), overrides)
     found = [Discrepancy(name, "missing", "", why) for name, why in plan.obstacles.items()]
     dataset = None
-    if plan.locators or plan.local:
+    if plan.locators or plan.whole:
         corpus = write_corpus(folder, released, plan, overrides, contact)
         notes += _crawl(folder, allow_local, progress)
         dataset = _build(folder, workers, progress)
@@ -150,9 +150,9 @@ def _discrepancies(
             entry = ledger.entry(source, locator) if locator else None
             if document in hashes:
                 yield Discrepancy(document, "changed", url, differs)
-            elif source in plan.local and document not in drops:
-                yield Discrepancy(document, "missing", url, "it is not in the files given")
-            elif source in plan.local or (entry and entry.captured):
+            elif source in plan.whole and document not in drops:
+                yield Discrepancy(document, "missing", url, "it is not in the files that were read")
+            elif source in plan.whole or (entry and entry.captured):
                 why = drops.get(document, "its record now has another key")
                 yield Discrepancy(document, "changed", url, f"it is left out: {why}")
             else:

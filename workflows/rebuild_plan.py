@@ -30,7 +30,6 @@ LISTS_FOLDER = "lists"
 # A rebuild fetches with these. Any other kind's documents are fetched from their public URLs.
 _REFETCHED_KINDS = ("pages", "oai", "wayback", "ccnews")
 _BUILD_KEYS = {"separator", "ignore_patterns", "min_keyphrases", "max_keyphrases"}
-_EXPORTED_KEY = re.compile(r"[^:]+:(?:doi|pmid|text):")
 _ONE_URL = Columns("\t", count=1, url=0)
 _HEADING = "# `kpcorpus rebuild` writes this file anew on every call, and keeps only `contact`.\n"
 
@@ -49,7 +48,7 @@ class Plan:
     """The mappings are by `document`."""
 
     archived: set[str]  # the sources that are fetched from an archive
-    local: set[str]  # those that are read from the user's files
+    whole: set[str]  # those that are read whole: the user's files, or PubMed's
     locators: dict[str, str] = field(default_factory=dict)
     locations: dict[str, str] = field(default_factory=dict)  # in Common Crawl's files
     obstacles: dict[str, str] = field(default_factory=dict)  # why it cannot be asked for
@@ -71,14 +70,15 @@ def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overr
     local = {name for name in sources if overrides.files and _is_from_files(sources[name])}
     if overrides.files and not local:
         raise UsageError("--files is for a release that was made from files, and this one was not.")
-    remote = sources.keys() - local
-    plan = Plan({name for name in remote if _is_archived(sources[name], listed, overrides)}, local)
+    whole = local | {name for name in sources if sources[name].kind == "pubmed"}
+    remote = sources.keys() - whole
+    plan = Plan({name for name in remote if _is_archived(sources[name], listed, overrides)}, whole)
     for source in release.sources:
         if source.kind not in _REFETCHED_KINDS and source.name in remote:
             log.info("%s: a `%s` source is rebuilt from its public URLs", source.name, source.kind)
     for line in listed:
         source = sources[line.document.partition(":")[0]]
-        if source.name in local:
+        if source.name in whole:
             continue
         try:
             plan.locators[line.document] = _locator(line, source, source.name in plan.archived)
@@ -90,7 +90,7 @@ def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overr
 
 
 def _is_from_files(source: ReleasedSource) -> bool:
-    return source.kind == "files" or bool(source.databases)
+    return source.kind == "files" or source.exported
 
 
 def _is_archived(source: ReleasedSource, listed: Iterable[Listed], overrides: Overrides) -> bool:
@@ -114,9 +114,8 @@ def _locator(line: Listed, source: ReleasedSource, archived: bool) -> str:
             raise _NoLocatorError(f"{line.locator!r} is not a file, an offset and a length")
         return line.url
     # Such a record's URL leads to the publisher's page, which has other keywords, if any.
-    if source.databases or (source.kind == "files" and _EXPORTED_KEY.match(line.document)):
-        origin = " or ".join(source.databases) or "a table"
-        raise _NoLocatorError(f"it is a record of {origin}: give an export of it with --files")
+    if source.exported:
+        raise _NoLocatorError("it is from a database or a table: give your own export with --files")
     if source.kind not in _REFETCHED_KINDS and not line.url:
         raise _NoLocatorError(f"it came from a `{source.kind}` source, and has no public URL")
     url = _web_address(line.locator if source.kind == "pages" else line.url)
@@ -144,7 +143,7 @@ def write_corpus(
     folder: Path, release: Release, plan: Plan, overrides: Overrides, contact: str | None
 ) -> Corpus:
     """A corpus whose sources list exactly what the plan fetches."""
-    names = {document.partition(":")[0] for document in plan.locators} | plan.local
+    names = {document.partition(":")[0] for document in plan.locators} | plan.whole
     sources = [source for source in release.sources if source.name in names]
     if contact is None and (folder / SETTINGS_FILE).exists():
         contact = Corpus.open(folder).settings.contact
@@ -167,7 +166,7 @@ def write_corpus(
         )
     with corpus.lock("rebuild"):
         for source in sources:
-            if source.name not in plan.local:
+            if source.name not in plan.whole:
                 _write_list(source, plan, folder)
         (folder / SETTINGS_FILE).write_text(_HEADING + tomlkit.dumps(tables), "utf-8")
     return corpus
@@ -176,8 +175,9 @@ def write_corpus(
 def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> dict[str, Any]:
     """A `[[source]]` whose only path is of our own making, or the user's."""
     own = {"name": source.name} | source.model_dump(include=_BUILD_KEYS, exclude_defaults=True)
-    if source.name in plan.local and overrides.files:
-        return own | {"kind": "files", "path": str(overrides.files.resolve())}
+    if source.name in plan.whole and overrides.files:
+        path, columns = str(overrides.files.resolve()), source.columns.named
+        return own | {"kind": "files", "path": path, "columns": columns}
     path = f"{LISTS_FOLDER}/{source.name}.tsv"
     table: dict[str, Any] = {"kind": "pages", "urls": path}
     if source.name in plan.archived:
@@ -187,6 +187,8 @@ def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> d
             "archive": overrides.archive or source.archive or WAYBACK_MACHINE,
             "own_archive": True if overrides.archive else None,
         }
+    elif source.kind == "pubmed":
+        table = {"kind": "pubmed", "url": source.url}
     elif source.kind == "oai":
         if source.url is None:
             raise UsageError(f"The release gives no `url` for its source {source.name!r}.")

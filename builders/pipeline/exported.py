@@ -53,6 +53,10 @@ def drop_repeated_dois(work: Workspace) -> None:
     )
 
 
+def exported_sources(work: Workspace) -> set[str]:
+    return {source for (source,) in work.query(f"SELECT DISTINCT source FROM ({_EXPORTED})")}
+
+
 def export_warnings(work: Workspace) -> list[str]:
     """Beside files that give rows, one that gives none would pass unnoticed."""
     advised = work.query(

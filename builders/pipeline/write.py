@@ -19,6 +19,7 @@ from kpcorpus.builders.pipeline.corrections import (
     count_corrected_rows,
 )
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW
+from kpcorpus.builders.pipeline.exported import exported_sources
 from kpcorpus.builders.pipeline.learn import habit_stats, released_habits
 from kpcorpus.builders.pipeline.rows import DocumentTally, split_stats
 from kpcorpus.builders.pipeline.shards import Shard, rows_by_language, write_shards
@@ -52,8 +53,8 @@ def write_dataset(
     work: Workspace, mapped: Mapped, credentials: Credentials, workers: Workers, dataset: Path
 ) -> Stats:
     shards = write_shards(work, mapped, credentials, workers, dataset)
+    _write_release(work, shards, credentials, dataset)
     stats = _stats(work, mapped, shards, credentials, dataset)
-    _write_release(work, shards, stats, credentials, dataset)
     (dataset / STATS_FILE).write_bytes(stats.model_dump_json(indent=2).encode() + b"\n")
     (dataset / CARD_FILE).write_bytes(dataset_card(stats, work.corpus.settings).encode())
     (dataset / CROISSANT_FILE).write_bytes(croissant(stats, work.corpus.settings).encode())
@@ -61,7 +62,7 @@ def write_dataset(
 
 
 def _write_release(
-    work: Workspace, shards: list[Shard], stats: Stats, credentials: Credentials, dataset: Path
+    work: Workspace, shards: list[Shard], credentials: Credentials, dataset: Path
 ) -> None:
     folder = dataset / RELEASE_FOLDER
     folder.mkdir()
@@ -72,15 +73,16 @@ def _write_release(
         whole = folder / f"{shard.task.split}.tsv"
         with shard.task.url_list.open("rb") as lines, whole.open("ab") as file:
             shutil.copyfileobj(lines, file)
-    release = _release(work, splits, stats)
+    release = _release(work, splits)
     tables = release.model_dump(by_alias=True, exclude_defaults=True, mode="json")
     tables = credentials.removed_within(tables)
     (folder / RELEASE_FILE).write_bytes((_HEADING + tomlkit.dumps(tables)).encode())
 
 
-def _release(work: Workspace, splits: tuple[str, ...], stats: Stats) -> Release:
+def _release(work: Workspace, splits: tuple[str, ...]) -> Release:
     settings, labels = work.corpus.settings, labels_by_source(work)
     habits = released_habits(work)
+    exported = exported_sources(work)
     leaked = work.query(
         f"""SELECT document, list(language ORDER BY place)
             FROM documents JOIN candidate_rows USING (id)
@@ -98,7 +100,7 @@ def _release(work: Workspace, splits: tuple[str, ...], stats: Stats) -> Release:
             ReleasedSource(
                 name=source.name,
                 kind=source.kind,
-                databases=tuple(stats.sources[source.name].databases),
+                exported=source.name in exported,
                 separator=source.separator,
                 ignore_patterns=source.ignore_patterns,
                 min_keyphrases=source.min_keyphrases,

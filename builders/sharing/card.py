@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -9,7 +10,7 @@ import regex
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from kpcorpus.builders.sharing.cautions import license_conflicts, license_counts
+from kpcorpus.builders.sharing.cautions import license_conflicts
 from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.config.settings import Settings
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, Column, columns_of, columns_table
@@ -43,7 +44,6 @@ def dataset_card(stats: Stats, settings: Settings, *, with_text: bool = True) ->
             for source in settings.sources
             if source.min_keyphrases or source.max_keyphrases
         },
-        licenses=license_counts(stats),
         conflicts=license_conflicts(stats, settings.dataset.license),
         citation=citation(stats, settings),
         columns=columns_table(stats.format_version),
@@ -81,6 +81,7 @@ def citation(stats: Stats, settings: Settings) -> str:
     return f"@misc{{{key},\n" + ",\n".join(lines) + "\n}"
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),

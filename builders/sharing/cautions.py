@@ -17,12 +17,17 @@ _CHOSEN = (Reason.FILTERED, Reason.OPTED_OUT, Reason.EXCLUDED, Reason.DELETED, R
 
 def low_yield(source: SourceStats) -> str | None:
     """The likely cause, if under a tenth of a source's records are documents."""
+    if reason := low_yield_reason(source):
+        dropped = f"{source.dropped[reason]:,} are dropped as `{reason}`"
+        return f"{dropped}. {likely_cause(reason, source.kind)}"
+    return None
+
+
+def low_yield_reason(source: SourceStats) -> str | None:
     lost = {reason: count for reason, count in source.dropped.items() if reason not in _CHOSEN}
     wanted = source.documents + sum(lost.values())
-    if wanted < _FEWEST_RECORDS or source.documents >= LOW_YIELD * wanted:
-        return None
-    reason = max(lost, key=lost.__getitem__)
-    return f"{lost[reason]:,} are dropped as `{reason}`. {likely_cause(reason, source.kind)}"
+    is_low = wanted >= _FEWEST_RECORDS and source.documents < LOW_YIELD * wanted
+    return max(lost, key=lost.__getitem__) if is_low else None
 
 
 def likely_cause(reason: str, kind: str) -> str:
@@ -50,10 +55,11 @@ def license_warning(stats: Stats, declared: str | None) -> list[str]:
     if not conflicts:
         return []
     listed = ", ".join(f"{counts[name]:,} {name} ({why})" for name, why in conflicts.items())
+    total = f"{'' if stats.licenses else 'at least '}{sum(counts[name] for name in conflicts):,}"
     return [
-        f"The dataset's licence is {declared}, which conflicts with that of "
-        f"{sum(counts[name] for name in conflicts):,} documents: {listed}. Choose what to keep "
-        "with `licenses` under [build], state another licence, or publish with --urls-only."
+        f"The dataset's licence is {declared}, which conflicts with that of {total} documents: "
+        f"{listed}. Choose what to keep with `licenses` under [build], state another licence, "
+        "or publish with --urls-only."
     ]
 
 

@@ -170,8 +170,9 @@ def _release(lists: Path, license: str | None) -> str:
 
 def _earlier_files(stats: Stats, snapshot: Snapshot) -> set[str]:
     """Shards and lists, of the configs and splits that the dataset has now or had then."""
-    earlier = earlier_stats(snapshot) or stats
-    configs, named = stats.configs | earlier.configs, {*list_paths(earlier), CROISSANT_FILE}
+    earlier = earlier_stats(snapshot)
+    configs = stats.configs | (earlier.configs if earlier else {})
+    named = {*list_paths(earlier), CROISSANT_FILE} if earlier else list_paths(stats)
     return {
         path
         for path in snapshot.files

@@ -225,6 +225,9 @@ class FilesSource(Source):
     def origin(self) -> str:
         return "saved files"
 
+    def for_release(self) -> dict[str, Any]:
+        return {"columns": self.columns}
+
 
 def of_its_kind(table: object) -> object:
     """A `[[source]]` table as an instance of its kind. Anything else is left to pydantic."""

@@ -9,6 +9,7 @@ from typing import Annotated, Final, Literal
 from pydantic import Field, PositiveInt, StringConstraints
 
 from kpcorpus import __version__
+from kpcorpus.config.columns import NO_COLUMNS, Columns
 from kpcorpus.config.habits import Habit
 from kpcorpus.config.settings import ReleasedBuild, Settings
 from kpcorpus.config.sources import SourceName, SplitName, WebAddress
@@ -34,7 +35,8 @@ class ReleasedSource(Table):
     format: str | None = None
     landing_pages: bool | None = None
     archive: WebAddress | None = None
-    databases: tuple[str, ...] = ()  # that its records were exported from
+    exported: bool = False  # its records are from a database or a table, and on no page
+    columns: Columns = NO_COLUMNS
     separator: str | None = None
     ignore_patterns: tuple[str, ...] = ()
     min_keyphrases: PositiveInt | None = None

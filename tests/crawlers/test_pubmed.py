@@ -13,7 +13,7 @@ from harness.server import Reply, serve
 from harness.stores import entries, make_corpus
 from kpcorpus.crawlers import crawl, pubmed
 from kpcorpus.dataset.reader import list_splits, read_data
-from kpcorpus.workflows import init, run
+from kpcorpus.workflows import init, rebuild, run
 
 
 class Mirror(dict):
@@ -108,3 +108,11 @@ def test_last_years_files_go_only_once_the_new_baseline_is_whole(tmp_path, mirro
     mirror.add("updatefiles/pubmed27n0002.xml.gz", [paper(6)])
     assert crawl(tmp_path).sources[0].deleted == 4
     assert {locator[:9] for locator in entries(tmp_path)} == {"pubmed27n"}
+
+
+def test_its_release_is_rebuilt_from_the_same_files(tmp_path, tmp_path_factory, mirror):
+    run(tmp_path, workers=1)
+    mirror.add("updatefiles/pubmed26n0003.xml.gz", [paper(5)])
+    copy = tmp_path_factory.mktemp("copy")
+    result = rebuild(tmp_path, copy, allow_local=True, delay=0, workers=1)
+    assert (result.verified, result.changed, result.missing) == (4, 0, 0)

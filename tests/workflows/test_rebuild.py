@@ -7,6 +7,7 @@ import pytest
 
 from harness.articles import page, prose, story, story_url
 from harness.command import kpcorpus, kpcorpus_json
+from harness.exports import paper, scopus_csv
 from harness.items import abstract
 from harness.oai_records import dc
 from harness.oai_server import Repository, Stored
@@ -14,7 +15,7 @@ from harness.server import serve
 from harness.stores import make_corpus
 from harness.wayback import Archived, serve_wayback
 from kpcorpus import UsageError
-from kpcorpus.builders import build
+from kpcorpus.builders import build, publish
 from kpcorpus.crawlers import crawl
 from kpcorpus.dataset.schema import Dataset
 from kpcorpus.workflows import rebuild
@@ -282,5 +283,26 @@ def test_a_release_of_an_earlier_version_says_what_is_cleaned_otherwise(tmp_path
     result = rebuilt(release, tmp_path / "other", files=old / "saved")
     changed, missing = result.examples
     assert changed.detail == "its text or keyphrases differ from what kpcorpus 0.1.0 made of it"
-    assert missing.detail == "it is not in the files given"
+    assert missing.detail == "it is not in the files that were read"
     assert "may be why 1 have changed" in result.notes[0]
+
+
+def test_a_databases_records_are_rebuilt_from_the_readers_own_export(tmp_path, hub):
+    papers = [paper(number) for number in range(1, 6)]
+    (tmp_path / "scopus.csv").write_text(scopus_csv(papers[:4]), "utf-8")
+    source = {"kind": "files", "path": "../scopus.csv"}
+    built(tmp_path / "corpus", source, dataset={"license": "cc-by-4.0"})
+    for with_text, advice in ((True, "use --urls-only"), (False, "an export of their own")):
+        [warning] = publish(tmp_path / "corpus", repo="lab/papers", with_text=with_text).warnings
+        assert warning.startswith("4 documents are from Scopus.")
+        assert advice in warning
+
+    result = rebuilt("lab/papers", tmp_path / "copy")  # no DOI is followed
+    assert counts(result) == (0, 0, 4)
+    assert result.examples[0].detail.endswith("give your own export with --files")
+    (tmp_path / "mine.csv").write_text(scopus_csv(papers[:0:-1]), "utf-8")
+    assert counts(rebuilt("lab/papers", tmp_path / "copy", files=tmp_path / "mine.csv")) == (
+        3,
+        0,
+        1,
+    )

@@ -7,7 +7,7 @@ import pytest
 from harness.items import abstract, built, crawled, drops, item_page, keyphrases, page_with, rows
 from harness.stores import make_corpus
 from kpcorpus import KpcorpusError, UsageError
-from kpcorpus.builders import build
+from kpcorpus.builders import build, publish
 from kpcorpus.corpus import Corpus
 
 BY, ND = (f"https://creativecommons.org/licenses/{terms}/4.0/" for terms in ("by", "by-nc-nd"))
@@ -24,10 +24,10 @@ def page(number, *, languages=("en",), text=None, **stated):
 
 PAGES = {
     0: page(0, type="Tesis", date="2015", rights=BY, languages=("en", "fr")),
-    1: page(1, type="Thesis", date="2014-12-31", rights="CC BY 3.0"),
+    1: page(1, type="Thesis", date="2014-12-31", rights="CC BY 3.0", robots="noarchive"),
     2: page(2, type="Article", date="2020-12-31", rights="CC0", languages=("fr",)),
     3: page(3, type="Thesis", date="2021-01", rights=ND),
-    4: page(4),
+    4: page(4, robots="noai"),
     5: page(5, type="Thesis", date="2021-01", rights=BY, text=abstract(3)),  # a copy of 3
 }
 
@@ -107,7 +107,13 @@ def test_an_unchanged_filter_does_not_cover_for_a_source_that_stops_stating_type
         rebuilt(corpus, types=["thesis"], to="2030")
 
 
-def test_licences_are_counted_and_conflicts_warned_of(corpus):
+def test_only_a_refusal_of_mining_is_dropped(corpus):
+    stats = rebuilt(corpus, drop_opted_out=True).stats
+    assert drops(corpus)["site:9999/4"] == ("opted_out", "robots:noai")
+    assert (stats.opt_outs, stats.opted_out) == ({"robots:noarchive": 1}, 0)
+
+
+def test_conflicts_and_opt_outs_are_counted_and_warned_of_with_the_text(corpus, hub):
     result = build(corpus, workers=1)
     assert result.stats.licenses == dict.fromkeys(
         ["cc-by-3.0", "cc-by-4.0", "cc-by-nc-nd-4.0", "cc0-1.0", "unknown"], 1
@@ -116,13 +122,20 @@ def test_licences_are_counted_and_conflicts_warned_of(corpus):
     assert "1 cc-by-nc-nd-4.0 (non-commercial, no derivatives)" in warning
     card = (corpus / "dataset" / "README.md").read_text("utf-8")
     assert "| `cc-by-nc-nd-4.0` | 1 | 20.0% | non-commercial, no derivatives |" in card
+    assert "1 documents came with a signal that refuses" in card
+    conflict, opt_out = publish(corpus, repo="lab/theses").warnings
+    assert conflict == warning
+    assert "opted out of text mining or training (robots:noai)" in opt_out
+    lists = publish(corpus, repo="lab/theses", with_text=False)
+    assert (lists.warnings, "croissant.json" in lists.deleted) == ((), True)
 
 
 def test_a_source_has_its_own_keyphrase_counts_and_a_low_yield_is_explained(tmp_path):
     pages = {n: item_page(n, subjects=keyphrases(n, count=1 if n else 3)) for n in range(20)}
     crawled(tmp_path, pages)
     [warning] = rebuilt(tmp_path).warnings
-    assert "only 1 documents from 20 records: 19 are dropped as `too_few_keyphrases`" in warning
+    assert "only 1 documents from 20 records: 19 too_few_keyphrases (most often: key" in warning
+    assert "set its `separator`" in warning
     result = rebuilt(tmp_path, {"min_keyphrases": 1, "max_keyphrases": 2}, types=["unknown"])
     assert drops(tmp_path) == {
         "site:9999/0": ("too_many_keyphrases", "keyphrases: 3 in en; a row needs 1 to 2")

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kpcorpus.text.licenses import RESERVED, UNKNOWN, counted_as, license_id, terms_of
+from kpcorpus.text.licenses import RESERVED, UNKNOWN, conflict, counted_as, license_id, terms_of
 
 STATEMENTS = {
     "http://creativecommons.org/licenses/by-nc-nd/4.0": "cc-by-nc-nd-4.0",
@@ -65,3 +65,22 @@ def test_a_document_with_no_licence_is_counted_by_its_rights():
     assert counted_as(None, "Tous droits réservés © Une revue") == RESERVED
     assert counted_as(None, "Open access") == counted_as(None, None) == UNKNOWN
     assert counted_as("cc-by-4.0", "All rights reserved") == "cc-by-4.0"
+
+
+@pytest.mark.parametrize(
+    ("own", "declared", "why"),
+    [
+        ("cc-by-nd-4.0", "cc-by-nc-4.0", "no derivatives"),
+        ("cc-by-nc-2.0", "mit", "non-commercial"),
+        ("cc-by-sa-4.0", "cc-by-nc-sa-4.0", "share-alike"),
+        ("cc-by", "cc0-1.0", "attribution"),
+        (RESERVED, "cc-by-4.0", "no reuse is granted"),
+        ("cc-by-3.0", "cc-by-nc-nd-4.0", None),
+        ("cc-by-sa-3.0", "cc-by-sa-4.0", None),
+        ("cc0-1.0", "cc-by-4.0", None),
+        (UNKNOWN, "cc-by-4.0", None),
+        ("cc-by-nd-4.0", "other", None),
+    ],
+)
+def test_a_conflict_is_a_term_that_the_dataset_lacks(own, declared, why):
+    assert conflict(own, declared) == why
