@@ -180,7 +180,9 @@ def main() -> None:
     print(f"{'Model':12}{'Set-up':10}{'Peak GB at 1,024 tokens':>25}{'Examples/s':>12}")
     for name in MODELS:
         speeds = []
-        for label, set_up in (("paper", paper), ("kpcorpus", ours)):
+        for label, set_up in (("paper", paper), ("kpcorpus", ours), ("no cuDNN", ours)):
+            # Its attention is said to be slow where each batch has another shape, as ours have.
+            torch.backends.cuda.enable_cudnn_sdp(label != "no cuDNN")
             _, peak = run(set_up, name, 1, longest=True, small=options.small)
             speeds.append(run(set_up, name, options.steps, longest=False, small=options.small)[0])
             memory = "unmeasured" if np.isnan(peak) else f"{peak:.1f}"

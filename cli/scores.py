@@ -273,10 +273,10 @@ def benchmark(
 
 def _items(values: list[str] | None) -> list[str]:
     """Commas separate too, except in the name of a file that exists."""
-    groups = (
-        [value]
-        if Path(value).exists() or Path(value.split("=", 1)[-1]).exists()
-        else value.split(",")
-        for value in values or ()
-    )
+    groups = ([value] if _is_file(value) else value.split(",") for value in values or ())
     return [item.strip() for group in groups for item in group if item.strip()]
+
+
+def _is_file(value: str) -> bool:
+    """Alone, or after `NAME=`."""
+    return Path(value).exists() or Path(value.split("=", 1)[-1]).exists()

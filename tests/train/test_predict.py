@@ -62,10 +62,9 @@ def test_rows_in_memory_are_trained_on_predicted_and_scored(theses, tmp_path):
     assert result.seen_ids == ("thesis-18", "thesis-19")
     lists = list(result.keyphrases.values())
     table = pd.DataFrame({"id": rows.id[18:30], "keyphrases": lists})[::-1]
-    scored = [
-        evaluate(rows[18:30], each) for each in (result, lists, table, table.keyphrases[::-1])
-    ]
-    assert scored == [evaluate(rows[18:30], result.keyphrases)] * 4
+    by_id = pd.Series(result.keyphrases)[::-1]
+    for form in (result, lists, table, table.keyphrases[::-1], by_id):
+        assert evaluate(rows[18:30], form) == evaluate(rows[18:30], result.keyphrases)
 
 
 def test_a_run_on_the_hub(hub, rankers, theses):

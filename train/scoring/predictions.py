@@ -71,8 +71,10 @@ def read_predictions(
 
 
 def _held_rows(source: Any, ids: Sequence[str]) -> PlacedRows:
-    if isinstance(source, Mapping):
-        source = [{"id": identifier, "keyphrases": source[identifier]} for identifier in source]
+    is_series = hasattr(source, "to_frame") and hasattr(source, "index")
+    has_ids = is_series and (source.index.name == "id" or source.index.dtype.kind == "O")
+    if has_ids or isinstance(source, Mapping):
+        source = [{"id": identifier, "keyphrases": each} for identifier, each in source.items()]
     items = list(plain_items(source))
     rows = [item if isinstance(item, dict) else {"keyphrases": item} for item in items]
     if rows and not any("id" in row for row in rows):

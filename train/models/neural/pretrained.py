@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from kpcorpus.dataset.examples import Example
+from kpcorpus.errors import UsageError
 from kpcorpus.train.models.neural.generator import Encoded, as_ids
 from kpcorpus.train.models.neural.hardware import Hardware
 from kpcorpus.train.models.neural.loader import explaining_failure, load_pretrained
@@ -36,7 +37,7 @@ class PretrainedModel(NeuralModel):
             title=title, precision=precision, max_target_tokens=max_tokens
         )
         hardware = Hardware.find(settings)
-        with quiet_transformers(), explaining_failure(checkpoint, _REMEDY):
+        with quiet_transformers(), explaining_failure(checkpoint, _REMEDY, UsageError):
             network, tokenizer = load_pretrained(checkpoint)
             if not network.config.is_encoder_decoder:
                 raise ValueError("it is a causal model, which `llm:` before its name would prompt")

@@ -22,7 +22,7 @@ from kpcorpus.train.presets import preset_named
 
 
 def test_it_reproduces_its_training_set(rows_file, tmp_path):
-    train(rows_file, preset="copyrnn", epochs=100, out=tmp_path)
+    train(rows_file, preset="copyrnn", epochs=30, learning_rate=0.004, beams=20, out=tmp_path)
     predicted = predict(tmp_path, rows_file).keyphrases
     assert evaluate(rows_file, predicted).scores.all["f1@O"] == 1
     assert set(predicted["Votes"][:2]) == {"romney, mitt", "election"}
