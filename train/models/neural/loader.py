@@ -57,7 +57,9 @@ def checkpoint_file(checkpoint: str, name: str) -> Path | None:
 
 
 @contextmanager
-def explaining_failure(checkpoint: str | Path, remedy: str, kind: type[KpcorpusError] = KpcorpusError) -> Iterator[None]:
+def explaining_failure(
+    checkpoint: str | Path, remedy: str, kind: type[KpcorpusError] = KpcorpusError
+) -> Iterator[None]:
     if str(checkpoint).startswith((".", "/", "~")) and not Path(checkpoint).is_dir():
         raise UsageError(f"Cannot load the checkpoint {checkpoint}: there is no such folder.")
     with explaining_lack_of_memory(f"load {checkpoint}"):
@@ -67,9 +69,7 @@ def explaining_failure(checkpoint: str | Path, remedy: str, kind: type[KpcorpusE
             if is_out_of_memory(error) or isinstance(error, KpcorpusError):
                 raise
             cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-            raise kind(
-                f"Cannot load the checkpoint {checkpoint}: {cause}.\n{remedy}"
-            ) from error
+            raise kind(f"Cannot load the checkpoint {checkpoint}: {cause}.\n{remedy}") from error
 
 
 def load_pretrained(checkpoint: str, dtype: torch.dtype = torch.float32) -> tuple[Any, Any]:
