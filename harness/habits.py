@@ -1,7 +1,8 @@
-"""Learning a made-up source's habits in memory, which is much quicker than a build."""
+"""Made-up sources with habits, and learning those in memory, which is quicker than a build."""
 
 from collections import Counter, defaultdict
 
+from harness.items import abstract
 from kpcorpus.builders.cleaning import CLEANERS
 from kpcorpus.builders.cleaning.habits.learning import learn, traits_of
 from kpcorpus.builders.cleaning.habits.traits import (
@@ -14,6 +15,33 @@ from kpcorpus.builders.cleaning.habits.traits import (
     trait_fingerprint,
 )
 from kpcorpus.config.recipes import recipe_named
+from kpcorpus.records import Record, Subject, Text
+
+_KINDS = ("frozen", "shallow", "muddy", "coastal", "hidden", "ancient", "drained", "flooded",
+          "wooded", "salty", "narrow", "remote", "stony")  # fmt: skip
+_THINGS = ("ponds", "meadows", "streams", "marshes", "valleys", "springs", "islands", "ditches",
+           "lagoons", "pastures", "shores", "canyons", "deltas", "bogs", "lakes", "dunes", "caves")  # fmt: skip
+
+
+def keywords(number):
+    """Three that few other records have."""
+    places = range(3 * number, 3 * number + 3)
+    return [f"{_KINDS[at % len(_KINDS)]} {_THINGS[at % len(_THINGS)]}" for at in places]
+
+
+def text(number):
+    """An abstract that uses two of its keywords."""
+    first, second, _ = keywords(number)
+    return f"{abstract(number, words=50)[:-1]} in {first} and {second}."
+
+
+def record(number, subjects=None, descriptions=None, **fields):
+    return Record(
+        titles=(Text(f"Thesis {number}"),),
+        descriptions=tuple(map(Text, descriptions or [text(number)])),
+        subjects=tuple(map(Subject, keywords(number) if subjects is None else subjects)),
+        **fields,
+    )
 
 
 class LearnedSource:

@@ -154,13 +154,14 @@ def _why_not_abstract(description: Text, longest_other: int) -> str | None:
         return "table_of_contents"
     if description.role == "abstract":
         return "too_short" if size < _MIN_MARKED_BYTES or not any(map(str.isalpha, text)) else None
+    # Unless the record has another, it may be an abstract with a note in it.
+    has_other = longest_other > _MAX_ASIDE_BYTES
     if size > _MAX_NOTE_BYTES:
-        # A long one may be an abstract with a note in it, unless the record has another.
-        is_note = longest_other > _MAX_ASIDE_BYTES and _reads_as_note(text[:_OPENING_CHARACTERS])
+        is_note = has_other and _reads_as_note(text[:_OPENING_CHARACTERS])
     else:
         is_aside = size < min(_MAX_ASIDE_BYTES, longest_other * _ASIDE_SHARE)
         is_note = (
-            size < _MIN_UNMARKED_BYTES or is_aside or _reads_as_note(text) or _is_citation(text)
+            size < _MIN_UNMARKED_BYTES or is_aside or _reads_as_note(text if has_other else text[:_OPENING_CHARACTERS]) or _is_citation(text)
         )
     return "note" if is_note else None
 

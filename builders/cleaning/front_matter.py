@@ -9,7 +9,7 @@ from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 _MAX_CHARACTERS = 2_500
 _MIN_LEFT_CHARACTERS = 150
 _NAME_SHARE = 0.6  # of words that are names or numbers; German prose stays below
-_MAX_TITLE_CHARACTERS = 400
+_MAX_TITLE_CHARACTERS, _MAX_HEADING_CHARACTERS = 400, 18
 
 _HEADING = re.compile(
     rf"(?=[A-ZÀ-ÞА-Я])(?:(?P<heading>(?i:{ABSTRACTS['headings']}))(?: ?[:.\n–—]| (?=[A-ZÀ-Þ]))"
@@ -28,6 +28,7 @@ _ENTRY = re.compile(
     r"|(?:^|\s)(?:\d{1,2}(?:\.\d{1,2}){0,3}|[IVX]{1,5})(?:[.)]|\.-| -)? (?=[A-ZÀ-Þ¿])"
     r"|(?:Chapter|Cap[ií]tulo|Chapitre|Kapitel|Part) [\dIVX]{1,4}[:.]"
 )
+_MAY_BE_ENTRY = re.compile(r"[.-][.-]|\. -|[1I](?![\w,'’])")
 _MIN_ENTRIES, _MAX_ENTRY_CHARACTERS = 5, 90  # on average
 
 
@@ -57,7 +58,9 @@ def _may_have_front_matter(text: str) -> bool:
     opening = text[:_MAX_TITLE_CHARACTERS]
     if "\n" in opening:
         return not _SENTENCE_END.search(opening.partition("\n")[0]) or is_mostly_names(opening)
-    return is_mostly_names(opening[:120]) or (":" in opening and bool(_HEADING.search(opening, 1)))
+    before_colons = (part[-_MAX_HEADING_CHARACTERS:] for part in opening.split(":")[:-1])
+    has_heading = ":" in opening and _HEADING.search(f"{':'.join(before_colons)}:", 1)
+    return bool(has_heading) or is_mostly_names(opening[:_MAX_ENTRY_CHARACTERS])
 
 
 def is_mostly_names(text: str) -> bool:
@@ -105,7 +108,8 @@ def is_table_of_contents(text: str) -> bool:
         return True
     lines = text.split("\n")
     entries = len(lines) if all(line[:1].isupper() or line[:1].isdigit() for line in lines) else 0
-    if any(mark in text[:_MAX_ENTRY_CHARACTERS] for mark in ("--", ".-", "..", "1", "I.")):
+    opening = text[: 2 * _MAX_ENTRY_CHARACTERS]
+    if _MAY_BE_ENTRY.search(opening) and _ENTRY.search(opening):
         entries = max(entries, len(_ENTRY.findall(text)))
     if entries < max(_MIN_ENTRIES, len(text) / _MAX_ENTRY_CHARACTERS):
         return False

@@ -47,8 +47,8 @@ def normalise(text: str) -> str:
 
 def plain_text(field: Field, text: str, changes: list[Change]) -> str:
     """Normalise a field, and add each edit to `changes`."""
-    if field != "abstract" and is_plain(text):
-        return text
+    if not _UNUSUAL.search(text):
+        return _tidy_spaces(text)
     for rule, changed in _edits(text):
         if rule != _WHITE_SPACE:
             changes.append(Change(field, rule, text, (changed,)))
@@ -64,17 +64,11 @@ def cut_language_prefix(field: Field, text: str, changes: list[Change]) -> tuple
     return text, None
 
 
-def is_plain(text: str) -> bool:
-    """A quick check that most short fields pass: `normalise` would leave them as they are."""
-    return not _UNUSUAL.search(text) and " ".join(text.split()) == text
-
-
 def _edits(text: str) -> Iterator[tuple[str, str]]:
     """Each rule that changes the text, with the text as it leaves it."""
-    steps = _STEPS if _UNUSUAL.search(text) else _STEPS[-1:]
     for _ in range(_MAX_ROUNDS):
         settled = True
-        for rule, step in steps:
+        for rule, step in _STEPS:
             if (changed := step(text)) != text:
                 yield rule, changed
                 text, settled = changed, settled and rule == _WHITE_SPACE
@@ -103,6 +97,8 @@ def _compose_accents(text: str) -> str:
 
 
 def _tidy_spaces(text: str) -> str:
+    if text.isprintable() and "  " not in text:
+        return text.strip()
     lines = [
         line.strip() if line.isprintable() and "  " not in line else " ".join(line.split())
         for line in text.splitlines()

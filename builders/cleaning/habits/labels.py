@@ -47,6 +47,8 @@ _KEYWORDS_IN_TEXT = 0.2  # with fewer, to be absent from the text says nothing
 
 def _lists(phrases: Sequence[Phrase]) -> list[list[int]]:
     """The positions of each language's subjects, since a site may label each list."""
+    if len({phrase.tag for phrase in phrases}) < 2:
+        return [list(range(len(phrases)))]
     by_tag = defaultdict(list)
     for position, phrase in enumerate(phrases):
         by_tag[phrase.tag].append(position)
@@ -78,8 +80,10 @@ def traits(
 
 
 def _reads_as_discipline(text: str) -> bool:
-    return mentions_field(text) and (
-        is_title_case(text) or (text[0].isupper() and names_discipline(text))
+    return (
+        text[:1].isupper()
+        and mentions_field(text)
+        and (is_title_case(text) or names_discipline(text))
     )
 
 
@@ -168,7 +172,7 @@ def apply(
     for positions in _lists(phrases):
         texts = [phrases[position].text for position in positions]
         placed = _at_their_places(texts, own, habits)
-        for index, text in enumerate(texts):
+        for index, text in enumerate(texts) if placed or habits.found else ():
             if habits.has(Habit.SITE_LABELS, text):
                 rules[positions[index]] = SITE_LABEL_RULE
             elif text not in keywords and (index in placed or _is_stray(texts, index, own, habits)):

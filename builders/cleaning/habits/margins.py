@@ -19,8 +19,8 @@ _LIST = 2  # after a label
 
 _MIN_TEXT_CHARACTERS = 200
 _REACH = 500  # characters from either end
-_DEPTH = 3  # sentences
-_MAX_QUOTED = 150
+_OPENING_SENTENCES, _CLOSING_SENTENCES = 2, 3
+_MAX_QUOTED = 100  # characters
 _MIN_LEFT = 0.3  # of a text; less would mean that the text itself recurs
 _MIN_RECORDS, _MIN_SHARE, _MIN_FORMAL_SHARE = 5, 0.05, 0.002
 
@@ -39,14 +39,14 @@ _LABEL = re.compile(
     r"([^\W\d]{2,20}(?:[ -][^\W\d]{1,20}){0,2}) ?[:：]\s?([^:]{8,400})$"
 )
 _KNOWN_LABEL = re.compile(ABSTRACTS["keyword_labels"], re.IGNORECASE)  # the general rule's
-_FORMAL_SIGN = re.compile(r"https?:|www\.|©|@|\b10\.\d{4}|^[\[(].*[\])]\.?$")
+_FORMAL_SIGNS = ("://", "www.", "©", "@", "doi:", "DOI")
 _MAX_ITEM_WORDS = 4  # on average
 
 
 def _openings(text: str) -> Iterator[tuple[str, int]]:
     """Each of the first sentences, with where the text would start without it."""
     start = 0
-    for found in islice(_BREAK.finditer(text, 1, _REACH), _DEPTH):
+    for found in islice(_BREAK.finditer(text, 1, _REACH), _OPENING_SENTENCES):
         yield text[start : found.start() + 1], found.end()
         start = found.end()
 
@@ -54,7 +54,9 @@ def _openings(text: str) -> Iterator[tuple[str, int]]:
 def _closings(text: str) -> Iterator[tuple[str, int]]:
     """Each of the last sentences, from the end, with where the text would end without it."""
     end = len(text)
-    for found in [*_BREAK.finditer(text, max(end - _REACH, 1), end - 1)][: -_DEPTH - 1 : -1]:
+    for found in [*_BREAK.finditer(text, max(end - _REACH, 1), end - 1)][
+        : -_CLOSING_SENTENCES - 1 : -1
+    ]:
         yield text[found.end() : end], found.start() + 1
         end = found.start() + 1
 
@@ -68,6 +70,11 @@ def _heading(text: str) -> str:
 def _labelled_list(text: str) -> re.Match[str] | None:
     label = _LABEL.search(text, max(len(text) - 450, 0)) if ":" in text[-450:] else None
     return label if label and not _SECTION.match(label[1]) else None
+
+
+def _is_formal(sentence: str) -> bool:
+    is_bracketed = sentence[0] in "([" and sentence.rstrip(".\n")[-1] in ")]"
+    return is_bracketed or any(map(sentence.__contains__, _FORMAL_SIGNS))
 
 
 def _quoted(sentence: str) -> str:
@@ -84,7 +91,7 @@ def traits(text: str) -> Iterator[Trait]:
     for kind, sentences in ((Kind.OPENING, _openings(text)), (Kind.CLOSING, _closings(text))):
         for sentence, _ in sentences:
             if any(map(str.isalpha, sentence)) and not _SECTION.match(sentence):
-                yield Trait(kind, _quoted(sentence), _FORMAL * bool(_FORMAL_SIGN.search(sentence)))
+                yield Trait(kind, _quoted(sentence), _FORMAL * _is_formal(sentence))
     if label := _labelled_list(text):
         items = split_known_list(label[2])
         is_list = len(items) > 1 and len(label[2].split()) <= _MAX_ITEM_WORDS * len(items)

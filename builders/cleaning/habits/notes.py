@@ -30,17 +30,20 @@ def _opening(text: str) -> str:
     return " ".join(text[:_QUOTED_CHARACTERS].split()[:_OPENING_WORDS]) + " *"
 
 
-def traits(texts: Sequence[str]) -> Iterator[Trait]:
+def traits(texts: Sequence[str], marked: Sequence[bool]) -> Iterator[Trait]:
+    """`marked` says which the format calls abstracts: only a short one may yet be a note."""
     longest, second, *_ = sorted([*map(len, texts), 0, 0], reverse=True)
-    for text in filter(None, texts):
-        other = second if len(text) == longest else longest
+    for text, is_marked in zip(texts, marked, strict=True):
         is_long = len(text) > _MAX_CHARACTERS
+        if not text or (is_marked and is_long):
+            continue
+        other = second if len(text) == longest else longest
         is_beside = other >= _MIN_ABSTRACT_CHARACTERS
         signs = (
             _BESIDE * is_beside + _ASIDE * (is_beside and other >= 2 * len(text)) + _LONG * is_long
         )
         yield Trait(Kind.NOTE, _whole(text), signs)
-        if len(text) > _QUOTED_CHARACTERS:
+        if len(text) > _QUOTED_CHARACTERS and not is_marked:
             yield Trait(Kind.NOTE, _opening(text), signs + _OPENING)
 
 

@@ -72,6 +72,7 @@ _SHORT_VOCABULARY = re.compile(SUBJECTS["short_vocabularies"])
 _ACRONYM = re.compile(rf"(?!{SUBJECTS['short_words']}$)[a-z]{{2,5}}")
 
 
+@lru_cache(maxsize=1024)
 def read_scheme(subject: str) -> Marked | None:
     if not _MAY_BE_MARKED.search(subject):
         return None

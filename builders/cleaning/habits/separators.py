@@ -114,7 +114,7 @@ def traits(fields: Sequence[Phrase], own: OwnText) -> Iterator[Trait]:
                 found = _LEADS + _SEVERAL * (len(items) > 2) + _ITEMS_IN_TEXT * in_text
                 signs[mark] = max(signs[mark], found)
     else:
-        marks = (match["mark"] for field in fields for match in _MARK.finditer(field.text))
+        marks = _MARK.findall("()".join(field.text for field in fields))
         signs = dict.fromkeys(map(_named, filter(None, marks)), 0)
     return (Trait(Kind.SEPARATOR, mark, found) for mark, found in signs.items())
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from fnmatch import translate
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from kpcorpus.builders.cleaning.evidence import SEARCHED_CHARACTERS, has_words, searchable
@@ -16,7 +16,7 @@ from kpcorpus.text.fingerprints import fingerprint
 
 MIN_RECORDS = 3  # for a trait to recur
 _NOTE_CHARACTERS = 250
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"[0-9]+")
 
 
 class Kind(IntEnum):
@@ -30,6 +30,7 @@ class Kind(IntEnum):
     NOTE = 7
 
 
+_PROSE = frozenset({Kind.OPENING, Kind.CLOSING, Kind.NOTE})
 KINDS = {
     Habit.KEYWORD_SCHEMES: Kind.SCHEME,
     Habit.CLASSIFICATION_SCHEMES: Kind.SCHEME,
@@ -55,13 +56,15 @@ class Trait(NamedTuple):
 @lru_cache(maxsize=2**16)
 def trait_fingerprint(kind: Kind, text: str) -> int:
     """Blind to most letter case and, in prose, to numbers."""
-    if kind == Kind.SUBJECT and text[:1].islower():  # an author's "law" is not the site's "Law"
-        text = f"\0{text}"
-    if kind != Kind.SEPARATOR:
-        text = " ".join(text.casefold().replace("’", "'").split())
-    if kind in (Kind.OPENING, Kind.CLOSING, Kind.NOTE):
-        text = _NUMBER.sub("0", text)
-    return fingerprint(f"{kind:d} {text}")
+    if kind == Kind.SEPARATOR:
+        return fingerprint(f"{kind} {text}")
+    folded = searchable(text).replace("\n", " ")
+    if kind in _PROSE:
+        return fingerprint(f"{kind} {_NUMBER.sub('0', folded)}")
+    # An author's "law" is not the site's "Law".
+    return fingerprint(
+        f"{kind}{'-' if kind == Kind.SUBJECT and text[:1].islower() else ' '}{folded}"
+    )
 
 
 class OwnText:
@@ -72,7 +75,10 @@ class OwnText:
         least = min(max(map(len, descriptions), default=0), _NOTE_CHARACTERS)
         abstracts = (text for text in descriptions if len(text) >= least)
         self.as_written = " ".join([*titles, *abstracts])[:SEARCHED_CHARACTERS].replace("\n", " ")
-        self._searched = searchable(self.as_written)
+
+    @cached_property
+    def _searched(self) -> str:
+        return searchable(self.as_written)
 
     def uses(self, phrase: str) -> bool:
         """As whole words, in any letter case."""

@@ -117,3 +117,41 @@ def test_a_row_has_the_title_in_its_language_whatever_the_tags():
     titles = [Text("Les castors et leurs rivières", "en"), Text("Beavers and their rivers", "en")]
     rows = cleaned([EN, FR, ABSTRACTS["de"]], titles=titles).rows
     assert [row.title for row in rows] == [titles[1].value, titles[0].value, titles[0].value]
+
+
+def test_a_title_in_another_language_says_so():
+    def languages(title):
+        return [row.title_language for row in cleaned([EN], titles=[title] * bool(title)).rows]
+
+    assert languages("Les barrages de castors et la qualité de l’eau des rivières") == ["fr"]
+    assert languages("Castor canadensis in Bengal") == ["en"]
+    assert languages("") == [None]
+
+
+@pytest.mark.parametrize("heading", ["RESUMEN ", "RESUMEN", "Resumen. ", "RESUMO ", "RÉSUMÉ "])
+def test_a_heading_is_cut_whole(heading):
+    assert abstracts_of(cleaned([heading + ABSTRACTS["es"]])) == {"es": ABSTRACTS["es"]}
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        " DOI: 10.1000/xyz.12",
+        "\nhttps://doi.org/10.1000/xyz",
+        "DOI: http://dx.doi.org/10.1000/xyz Journal of Made-up Rivers Vol. 3(1) 2014: 1-5",
+    ],
+)
+def test_a_closing_doi_is_cut(ending):
+    assert abstracts_of(cleaned([EN + ending])) == {"en": EN}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Village schools are largely funded by local property taxes. {EN}",
+        f"{EN} This work was supported by a grant.",
+        f"{EN} The data are at https://doi.org/10.1000/xyz",
+    ],
+)
+def test_an_abstract_may_speak_of_money_and_addresses(text):
+    assert abstracts_of(cleaned([text])) == {"en": text}

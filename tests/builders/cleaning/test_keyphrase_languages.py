@@ -79,3 +79,10 @@ def test_a_list_that_was_entered_twice_stays_in_its_language():
     result = cleaned([FR, EN], KEYPHRASES["fr"] + english * 2)
     assert keyphrases_of(result) == {"fr": KEYPHRASES["fr"], "en": english}
     assert removals(result) == ["repeat"] * 4
+
+
+@pytest.mark.parametrize("phrase", ["van der Waals material", "Yin Yang 1", "Tai Chi Chuan"])
+@pytest.mark.parametrize("place", [0, 3])
+def test_a_borrowed_name_stays_in_an_english_record(phrase, place):
+    subjects = [*KEYPHRASES["en"][:place], phrase, *KEYPHRASES["en"][place:]]
+    assert keyphrases_of(cleaned([EN], subjects)) == {"en": subjects}

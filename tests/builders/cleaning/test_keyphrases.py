@@ -39,6 +39,7 @@ def test_a_records_only_subject(subject, keyphrases):
         *("Otters, river", "Race, class, and gender", "Receptors, Antigen, T-Cell", "Cre;Pten"),
         *("E1", "C5", "M1 and M2 macrophages", "QR Code", "12-18 months", "454 Pyrosequencing"),
         *("1914--1918", "C++", "std::vector", "CD8+ cells", "Law - Canada", "Women's rights"),
+        *("PM2.5", "B.1.1.7", "T Cells", "AI Ethics", "3D Printing"),
     ],
 )
 def test_among_other_keywords_these_stay_whole(subject):
@@ -57,6 +58,10 @@ def test_among_other_keywords_these_stay_whole(subject):
         ("76B07, 86A05", "msc_code"),
         ("H.5.2", "acm_code"),
         ("550 Earth sciences; Geology", "ddc_code"),
+        ("RC685.H8", "lcc_code"),
+        ("QC Physics", "lcc_code"),
+        ("5 CIENCIAS SOCIALES", "other_code"),
+        ("Adult Female Humans Male Rivers", "controlled_heading"),
         ("https://vocabulary.example/rivers", "uri"),
         ("Beavers--Habitat", "controlled_heading"),
         ("*Water Quality", "controlled_heading"),

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.theses import ABSTRACTS, cleaned
-from kpcorpus.builders.cleaning.plain_text import is_plain, normalise
+from kpcorpus.builders.cleaning.plain_text import normalise
 
 PIECES = [*"&<>;#/ \n\t\xa0\xad\x92\u0301\u0338\u0131\ufb01\u2029pe", "amp;", "lt;", "#38;", "<b>"]
 untidy = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=30).map("".join)
@@ -92,11 +92,6 @@ def test_a_row_keeps_the_tags_that_its_fields_speak_of():
 @given(untidy)
 def test_normalising_twice_is_normalising_once(text):
     assert normalise(normalise(text)) == normalise(text)
-
-
-@given(untidy.filter(is_plain))
-def test_the_quick_check_passes_only_plain_text(text):
-    assert normalise(text) == text
 
 
 def test_endless_escaping_ends_in_settled_text():

@@ -1,0 +1,37 @@
+import pytest
+
+from harness.theses import abstracts_of, cleaned
+
+SPECIES = (
+    "Quercus rugosa, Pinus montezumae, Abies religiosa, Cupressus lusitanica, Alnus acuminata, "
+    "Arbutus xalapensis, Salvia elegans, Senecio angulifolius, Baccharis conferta, Acaena elongata"
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        (f"New records of {SPECIES} and Festuca tolucensis are given, with notes on Carex.", "en"),
+        (f"Se registran {SPECIES} y Festuca tolucensis para el estado de Puebla.", "es"),
+        (
+            "Haec dissertatio de vita et operibus Ciceronis agit, quae ad rem publicam pertinent. "
+            "In prima parte epistulae eius examinantur, in altera autem orationes.",
+            "la",
+        ),
+        (
+            "Esta tese examina como as presas dos castores cambian a calidade da auga dos ríos. "
+            "Seguimos doce regatos e atopamos que as pozas reteñen a maior parte dos sedimentos.",
+            "gl",
+        ),
+        (  # Corsican
+            "U scopu di stu travagliu hè di presentà a storia di a Corsica à u tempu di Pasquale "
+            "Paoli. Ci vole à capisce cumu u populu corsu hà custruitu un statu mudernu.",
+            "und",
+        ),
+        ("ᐅᓇ ᖃᐅᔨᓴᕐᓂᖅ ᐃᓄᐃᑦ ᐅᖃᐅᓯᖓᓂᒃ ᓄᓇᕗᒻᒥ ᐃᓕᓐᓂᐊᕐᕕᖕᓂ ᐊᑐᖅᑕᐅᓂᖓᓂᒃ ᕿᒥᕐᕈᔪᖅ.", "und"),  # Inuktitut
+    ],
+)
+def test_the_right_language_or_none(text, language):
+    result = cleaned([text], ["Quercus", "Puebla"])
+    assert abstracts_of(result) == {language: text}
+    assert len(result.rows[0].keyphrases) == 2
