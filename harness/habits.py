@@ -20,7 +20,8 @@ from kpcorpus.records import Record, Subject, Text
 _KINDS = ("frozen", "shallow", "muddy", "coastal", "hidden", "ancient", "drained", "flooded",
           "wooded", "salty", "narrow", "remote", "stony")  # fmt: skip
 _THINGS = ("ponds", "meadows", "streams", "marshes", "valleys", "springs", "islands", "ditches",
-           "lagoons", "pastures", "shores", "canyons", "deltas", "bogs", "lakes", "dunes", "caves")  # fmt: skip
+           "lagoons", "pastures", "shores", "canyons", "deltas", "bogs", "lakes", "dunes",
+           "caves")  # fmt: skip
 
 
 def keywords(number):

@@ -161,7 +161,10 @@ def _why_not_abstract(description: Text, longest_other: int) -> str | None:
     else:
         is_aside = size < min(_MAX_ASIDE_BYTES, longest_other * _ASIDE_SHARE)
         is_note = (
-            size < _MIN_UNMARKED_BYTES or is_aside or _reads_as_note(text if has_other else text[:_OPENING_CHARACTERS]) or _is_citation(text)
+            size < _MIN_UNMARKED_BYTES
+            or is_aside
+            or _reads_as_note(text if has_other else text[:_OPENING_CHARACTERS])
+            or _is_citation(text)
         )
     return "note" if is_note else None
 

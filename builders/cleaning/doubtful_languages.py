@@ -22,7 +22,7 @@ from kpcorpus.builders.cleaning.languages import (
 _SAMPLES, _SAMPLE_CHARACTERS = 8, 120
 _READ_CHARACTERS = 3_000
 # Leads over the next language, in nats for each byte.
-_CLEAR_LEAD, _SOME_LEAD, _NO_LEAD = 0.65, 0.3, 0.1
+_WIDE_LEAD, _CLEAR_LEAD, _SOME_LEAD, _NO_LEAD = 1.0, 0.65, 0.3, 0.1
 _RIVALS = 4
 _SHORT_WORD = re.compile(r"(?<![\w'’.-])[^\W\d_]{1,4}(?![\w'’.-])")
 _MIN_WORDS = 3
@@ -39,7 +39,9 @@ def checked_language(text: str) -> str:
         return guess if script in KNOWN_SCRIPTS else UNKNOWN_LANGUAGE
     leads = _leads(text, guess)
     lead = min(leads.values())
-    if lead >= (_NO_LEAD if guess in COMMON_LANGUAGES else _CLEAR_LEAD) and guess != "la":
+    # These draw texts that are not theirs: Latin, and the dialects that have no two-letter code.
+    is_magnet = guess == "la" or len(guess) > 2
+    if lead >= (_NO_LEAD if guess in COMMON_LANGUAGES else _CLEAR_LEAD) and not is_magnet:
         return guess
     rivals = [code for code in sorted(leads, key=leads.__getitem__) if code in COMMON_LANGUAGES]
     words = [word for word in _SHORT_WORD.findall(text[:_READ_CHARACTERS]) if word.islower()]
@@ -49,7 +51,7 @@ def checked_language(text: str) -> str:
                 return code
     elif guess in COMMON_LANGUAGES:
         return guess
-    return guess if lead >= (_CLEAR_LEAD if guess == "la" else _SOME_LEAD) else UNKNOWN_LANGUAGE
+    return guess if lead >= (_WIDE_LEAD if is_magnet else _SOME_LEAD) else UNKNOWN_LANGUAGE
 
 
 def _script(text: str) -> str:

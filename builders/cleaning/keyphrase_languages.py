@@ -112,10 +112,7 @@ def _keep_unless_clearly_foreign(
         language, text = evidence.languages[path[index]], phrases[index].text
         # Outside a list in that language, it takes more than a foreign name to be foreign.
         is_stray = sizes[path[index]] < min(_MIN_LIST, len(path))
-        if is_stray and (
-            _is_acronym(text)
-            or any(is_at_home(text, own, language) for own in evidence.languages[:abstracts])
-        ):
+        if is_stray and _may_be_borrowed(text, language, evidence.languages[:abstracts]):
             continue
         if language == "en" or lead >= _MORE_THAN_A_NAME or not _may_be_name(text):
             totals[language] += lead
@@ -127,6 +124,14 @@ def _keep_unless_clearly_foreign(
         if not is_sure or is_loanword or lead < _MIN_LEAD:
             kept[index] = max(range(abstracts), key=evidence.scores[index].__getitem__)
     return kept
+
+
+def _may_be_borrowed(phrase: str, language: str, borrowers: Sequence[str]) -> bool:
+    """As English has "van der Waals material" and "Tai Chi Chuan"."""
+    if _is_acronym(phrase) or any(is_at_home(phrase, own, language) for own in borrowers):
+        return True
+    is_plain_name = language != "en" and phrase.isascii() and _may_be_name(phrase)
+    return is_plain_name and not all(is_everyday_word(word, [language]) for word in phrase.split())
 
 
 def _is_acronym(phrase: str) -> bool:

@@ -32,7 +32,8 @@ _HEADING_RULES = (
 _PLACEHOLDER = re.compile(rf"(?i:{SUBJECTS['placeholders']})|[\W_]*")
 # Nine subjects in ten are only words, and need no other pattern.
 _WORDS_ONLY = re.compile(
-    rf"(?!(?i:{SUBJECTS['placeholders']})$)[^\W\d_]{{1,24}}+(?:[ '’-][^\W\d_]{{1,24}}+){{0,7}}+"
+    rf"(?!(?i:{SUBJECTS['placeholders']})$|[A-Z]{{1,2}} [A-Z])"
+    rf"[^\W\d_]{{1,24}}+(?:[ '’-][^\W\d_]{{1,24}}+){{0,7}}+"
 )
 
 

@@ -24,6 +24,7 @@ from kpcorpus.errors import KpcorpusError
 from kpcorpus.folders import replacing_file
 from kpcorpus.store.segments import Segment
 
+BATCH_RECORDS = 100  # that pass each stage of a step together
 FILTERED_FIELDS = ("type", "license", "date", "doi", "database")
 _FINGERPRINTS = pa.list_(pa.uint64())
 TRAITS_SCHEMA = pa.schema(

@@ -122,8 +122,10 @@ def _rulings(work: Workspace, carried: dict[str, ReleasedHabits]) -> Iterator[tu
     for source in work.corpus.settings.sources:
         for habit, value, holds in source.habits.rulings():
             text = value if habit == Habit.SEPARATORS else normalise(value)
-            traits = {trait_fingerprint(KINDS[habit], case) for case in (text.lower(), text.capitalize())}
-            yield from ((source.name, None, trait, habit, holds, value) for trait in traits)
+            cases = {
+                trait_fingerprint(KINDS[habit], case) for case in (text.lower(), text.capitalize())
+            }
+            yield from ((source.name, None, trait, habit, holds, value) for trait in cases)
     for name, by_publisher in carried.items():
         for publisher, habits in by_publisher.items():
             for kind, traits in habits.items():

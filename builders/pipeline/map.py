@@ -13,6 +13,7 @@ import pyarrow as pa
 from kpcorpus.builders.cleaning.habits.traits import Habits, matches
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.builders.pipeline.cache import (
+    BATCH_RECORDS,
     FILTERED_FIELDS,
     INDEX_SCHEMA,
     Mapped,
@@ -37,7 +38,6 @@ from kpcorpus.text.matching import tokens
 
 _log = get_logger(__name__)
 
-_BATCH_RECORDS = 100
 _TITLE_CHARACTERS = 200
 _QUICKLY_REVISED = 16  # segments, which one process revises before a pool has started
 _Line = dict[str, Any]  # of the index
@@ -107,9 +107,7 @@ def map_segment(task: SegmentTask) -> None:
     earlier = _earlier_lines(task.output)
     index: list[_Line] = []
     with replacing_file(task.output.content) as draft, draft.open("wb") as candidates:
-        while batch := [
-            (record, next(earlier, None)) for record in islice(records, _BATCH_RECORDS)
-        ]:
+        while batch := [(record, next(earlier, None)) for record in islice(records, BATCH_RECORDS)]:
             index += _map_batch(batch, task, candidates)
     task.output.seal(pa.Table.from_pylist(index, INDEX_SCHEMA))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ import pyarrow as pa
 from kpcorpus.builders.cleaning.habits.learning import group_of, traits_of
 from kpcorpus.builders.cleaning.habits.traits import Trait, trait_fingerprint
 from kpcorpus.builders.pipeline.cache import (
+    BATCH_RECORDS,
     TRAITS_SCHEMA,
     Parsed,
     ParsedRecord,
@@ -18,7 +20,7 @@ from kpcorpus.builders.pipeline.cache import (
     code_digest,
     not_cached,
 )
-from kpcorpus.builders.pipeline.candidates import Outcome, parse_capture
+from kpcorpus.builders.pipeline.candidates import parse_capture
 from kpcorpus.builders.pipeline.history import load_ledger, load_versions
 from kpcorpus.builders.pipeline.names import name_versions
 from kpcorpus.builders.pipeline.traces import trace_of
@@ -31,7 +33,7 @@ from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import Ledger, open_ledger
 from kpcorpus.store.recovery import recovered
-from kpcorpus.store.segments import DamagedSegmentError, StoredCapture
+from kpcorpus.store.segments import DamagedSegmentError
 from kpcorpus.store.upkeep import distrust
 
 _log = get_logger(__name__)
@@ -96,51 +98,50 @@ def _plan(work: Workspace, ledger: Ledger) -> Iterator[ParseTask]:
 
 def parse_segment(task: ParseTask) -> None:
     task.output.require_same_setup(task.code_digest)
-    index = []
+    records, index = _records(task), []
     with replacing_file(task.output.content) as draft, draft.open("wb") as file:
-        for stored in task.output.raw.captures():
-            if source := task.sources.get(stored.source):
-                for parsed, traits in _records(stored, task.recipe, source):
-                    encoded = msgspec.msgpack.encode(parsed)
-                    index.append(_index_line(parsed, traits) | {"size": file.write(encoded)})
+        # A stage at a time, which keeps its code and tables in the processor's caches.
+        while batch := list(islice(records, BATCH_RECORDS)):
+            observed = [_with_traits(parsed, task) for parsed in batch]
+            index += [
+                _index_line(parsed, traits) | {"size": file.write(msgspec.msgpack.encode(parsed))}
+                for parsed, traits in observed
+            ]
     task.output.seal(pa.Table.from_pylist(index, TRAITS_SCHEMA))
 
 
-def _records(
-    stored: StoredCapture, recipe: Recipe, source: Source
-) -> Iterator[tuple[ParsedRecord, list[Trait]]]:
-    capture = stored.capture
-    for ordinal, found in enumerate(parse_capture(capture, recipe, source)):
-        outcome, traits = _with_traits(found, recipe, source)
-        record = outcome.as_far_as_known
-        # The address of a reply that holds records is not the address of any of them.
-        is_part = outcome.locator != capture.locator
-        own_locator = outcome.locator if is_part else None
-        parsed = ParsedRecord(
-            position=stored.position,
-            ordinal=ordinal,
-            source=source.name,
-            locator=outcome.locator if capture.harvested else None,
-            is_part=is_part,
-            key=record.handle or record.identifier or record.url or own_locator,
-            url=record.url if is_part or capture.harvested else capture.url or record.url,
-            captured_at=capture.captured_at,
-            publisher=group_of(record, recipe),
-            traits=list(traits),
-            outcome=outcome,
-        )
-        yield parsed, list(traits.values())
+def _records(task: ParseTask) -> Iterator[ParsedRecord]:
+    for stored in task.output.raw.captures():
+        capture, source = stored.capture, task.sources.get(stored.source)
+        outcomes = parse_capture(capture, task.recipe, source) if source else ()
+        for ordinal, outcome in enumerate(outcomes):
+            record = outcome.as_far_as_known
+            # The address of a reply that holds records is not the address of any of them.
+            is_part = outcome.locator != capture.locator
+            own_locator = outcome.locator if is_part else None
+            yield ParsedRecord(
+                position=stored.position,
+                ordinal=ordinal,
+                source=stored.source,
+                locator=outcome.locator if capture.harvested else None,
+                is_part=is_part,
+                key=record.handle or record.identifier or record.url or own_locator,
+                url=record.url if is_part or capture.harvested else capture.url or record.url,
+                captured_at=capture.captured_at,
+                publisher=group_of(record, task.recipe),
+                traits=[],
+                outcome=outcome,
+            )
 
 
-def _with_traits(
-    outcome: Outcome, recipe: Recipe, source: Source
-) -> tuple[Outcome, dict[int, Trait]]:
-    """Each trait once, by its fingerprint."""
+def _with_traits(parsed: ParsedRecord, task: ParseTask) -> tuple[ParsedRecord, list[Trait]]:
+    record, separator = parsed.outcome.record, task.sources[parsed.source].separator
     try:
-        traits = traits_of(outcome.record, recipe, source.separator) if outcome.record else []
-        return outcome, {trait_fingerprint(trait.kind, trait.text): trait for trait in traits}
+        found = traits_of(record, task.recipe, separator) if record else ()
+        traits = {trait_fingerprint(trait.kind, trait.text): trait for trait in found}
     except Exception as error:
-        return outcome.failed("cleaning", error), {}
+        return msgspec.structs.replace(parsed, outcome=parsed.outcome.failed("cleaning", error)), []
+    return msgspec.structs.replace(parsed, traits=list(traits)), list(traits.values())
 
 
 def _index_line(parsed: ParsedRecord, traits: list[Trait]) -> dict[str, Any]:

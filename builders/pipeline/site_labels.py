@@ -93,8 +93,9 @@ def spell_site_labels(work: Workspace, mapped: Mapped) -> dict[str, list[str]]:
 def unmatched_entries(work: Workspace) -> Iterator[str]:
     """A warning for each value in a source's settings that no record of it has."""
     current = "mapped JOIN records USING (segment, position, ordinal) WHERE source = $source"
-    query = """SELECT source, 'habits.' || habit, typed
-               FROM rulings ANTI JOIN habits USING (source, trait) ORDER BY ALL"""
+    query = """SELECT source, 'habits.' || rulings.habit, typed
+               FROM rulings LEFT JOIN habits USING (source, trait)
+               GROUP BY ALL HAVING count(records) = 0 ORDER BY ALL"""
     rulings = list(work.query(query))
     for source in () if work.release else work.corpus.settings.sources:
         unmatched = []

@@ -41,7 +41,7 @@ _MARK = re.compile(
 )
 _JOINT = regex.compile(
     r"""(?<=\p{Ll}{3}|\))(?=\p{Lu})
-      | (?<=\p{Ll}{2}|\p{Lu}{2}|\d|\p{L}\.|\ \p{Lu})(?=\p{Lu}\p{Ll}{2})""",
+      | (?<=\p{Ll}{2}|\p{Lu}|\d|\p{L}\.)(?=\p{Lu}\p{Ll}{2})""",
     regex.VERBOSE,
 )
 _BEFORE_CAPITAL = regex.compile(r"(?<=(\w+)) (?=(\p{Lu}\w*))")

@@ -20,7 +20,8 @@ SPECIES = (
         ),
         (
             "Esta tese examina como as presas dos castores cambian a calidade da auga dos ríos. "
-            "Seguimos doce regatos e atopamos que as pozas reteñen a maior parte dos sedimentos.",
+            "Seguimos doce regatos durante tres invernos e atopamos que as pozas reteñen a maior "
+            "parte dos sedimentos, o que axuda á xestión.",
             "gl",
         ),
         (  # Corsican

@@ -57,7 +57,10 @@ def test_a_table_of_contents_is_no_abstract(contents):
 @pytest.mark.parametrize(
     "text",
     [
-        " ".join(f"{at}. {sentence}." for at, sentence in enumerate((EN[:-1] + ". " + EN[:-1]).split(". "), 1)),
+        " ".join(
+            f"{at}. {sentence}."
+            for at, sentence in enumerate((EN[:-1] + ". " + EN[:-1]).split(". "), 1)
+        ),
         ABSTRACTS["de"].replace(" ", "\n"),
     ],
 )

@@ -100,7 +100,10 @@ def test_ignore_patterns_remove_items_and_say_what_matches_nothing(tmp_path):
         1: item_page(1, [text(1)], ["Shelf 12; dams; SHELF mark; silt", "LCC:Science"]),
         2: item_page(2, [f"{text(2)} Keywords: ponds, otters"], ["shelf’s end"]),
     }
-    source = {"ignore_patterns": ["shelf *", "Shelf's*", "lcc:*", "Box ?"], "ignore_keyphrases": ["dam*"]}
+    source = {
+        "ignore_patterns": ["shelf *", "Shelf's*", "lcc:*", "Box ?"],
+        "ignore_keyphrases": ["dam*"],
+    }
     result = built(tmp_path, pages, source)
     assert row_of(tmp_path, 1)["keyphrases"] == ["dams", "silt"]
     assert row_of(tmp_path, 2)["keyphrases"] == ["ponds", "otters"]

@@ -11,17 +11,16 @@ GROUPS = ["Blue Team", "Northern Campus", "Evening Course", "Second Floor"]
 DISCIPLINES = ["Biology", "Civil Engineering", "Public Health", "Economics"]
 
 
-def source(subjects_of, size=40, recipe="theses"):
-    return LearnedSource([record(n, subjects_of(n)) for n in range(size)], recipe)
+def source(subjects_of, size=40):
+    return LearnedSource([record(n, subjects_of(n)) for n in range(size)])
 
 
-@pytest.mark.parametrize("recipe", ["theses", "news"])
 @pytest.mark.parametrize(("place", "index"), [("first", 0), ("last", 3)])
-def test_a_closed_list_at_a_fixed_place_is_learned(place, index, recipe):
+def test_a_closed_list_at_a_fixed_place_is_learned(place, index):
     def subjects(number):
         return [*keywords(number)[:index], GROUPS[number % 4], *keywords(number)[index:]]
 
-    learned = source(subjects, recipe=recipe)
+    learned = source(subjects)
     assert learned.found("classification_places") == {place}
     assert learned.found("classifications") == set(GROUPS)
     assert list(learned.clean(learned.records[1]).keyphrases) == keywords(1)

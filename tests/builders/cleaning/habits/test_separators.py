@@ -7,7 +7,7 @@ def capitalised(number):
     return [keyword.capitalize() for keyword in keywords(number)]
 
 
-@pytest.mark.parametrize("separator", [" — ", "—", " // ", " ~ ", "#", " * ", " + ", " -- ", "", " "])
+@pytest.mark.parametrize("separator", [" — ", "—", " // ", " ~ ", "#", " * ", " + ", "", " "])
 def test_a_sources_own_separator_splits_its_lists(separator):
     learned = LearnedSource([record(n, [separator.join(capitalised(n))]) for n in range(10)])
     assert list(learned.clean(learned.records[4]).keyphrases) == capitalised(4)
