@@ -66,6 +66,7 @@ INDEX_SCHEMA = pa.schema(
         "traceback": pa.string(),
         "start": pa.int64(),
         "size": pa.int32(),
+        "checksum": pa.binary(),
         "rows": pa.list_(
             pa.struct(
                 {
@@ -222,13 +223,23 @@ def code_digest() -> str:
         (point.name, point.value, point.dist and (point.dist.name, point.dist.version))
         for point in entry_points(group="kpcorpus.parsers")
     )
-    digest = hashlib.sha256(repr((list(map(version, _LIBRARIES)), plugins)).encode())
-    for name in MAPPING_CODE:
+    return _digest_of_code(MAPPING_CODE, list(map(version, _LIBRARIES)), plugins)
+
+
+@cache
+def build_code_digest() -> str:
+    """The same for all that a build writes."""
+    return _digest_of_code(("builders/", "."), code_digest(), version("duckdb"), pa.__version__)
+
+
+def _digest_of_code(names: Iterable[str], *versions: object) -> str:
+    digest = hashlib.sha256(repr(versions).encode())
+    for name in names:
         # In a checkout `builders` lies beside the package's folder, and in a wheel inside it.
         is_builder = name.startswith("builders/")
         root = Path(__file__).parents[2] if is_builder else Path(kpcorpus.__file__).parent
         for path in sorted([root / name, *(root / name).rglob("*")]):
-            if path.suffix in (".py", ".toml"):
+            if path.suffix in (".py", ".toml", ".sql", ".j2"):
                 digest.update(path.relative_to(root).as_posix().encode())
                 digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()

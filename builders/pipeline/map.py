@@ -77,7 +77,7 @@ def plan_mapping(work: Workspace, parsed: Parsed) -> Iterator[SegmentTask]:
     folder = work.corpus.cache.resolve() / "mapped"
     folder.mkdir(exist_ok=True)
     configured = {source.name: source for source in work.corpus.settings.sources}
-    found, all_sites = _habits_by_segment(work), sites_with_opt_outs(work)
+    found, all_sites = _habits_by_segment(work), sites_with_opt_outs(work.corpus)
     used = {number for (number,) in work.query("SELECT DISTINCT segment FROM entries")}
     for number in sorted(used & parsed.keys()):  # the others were parsed only for their history
         segment = parsed[number]
@@ -188,4 +188,4 @@ def _candidate(outcome: Outcome, parsed: ParsedRecord) -> _Line:
         ]
     except Exception as error:
         return _candidate(outcome.failed("indexing", error), parsed)
-    return {"candidate": encoded, "rows": rows}
+    return {"candidate": encoded, "checksum": hashlib.sha256(encoded).digest()[:16], "rows": rows}

@@ -1,10 +1,11 @@
 """The Parquet shards: each is a run of a split's documents, written in every config by a worker."""
 
+import hashlib
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import compress
 from pathlib import Path
@@ -16,7 +17,7 @@ import pyarrow.parquet as pq
 from msgspec.structs import replace
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
-from kpcorpus.builders.pipeline.cache import Mapped
+from kpcorpus.builders.pipeline.cache import Mapped, build_code_digest
 from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow
 from kpcorpus.builders.pipeline.corrections import (
     Corrections,
@@ -24,7 +25,6 @@ from kpcorpus.builders.pipeline.corrections import (
     corrections_by_document,
 )
 from kpcorpus.builders.pipeline.rows import (
-    DocumentTally,
     FinalRow,
     document_hash,
     final_row,
@@ -32,6 +32,7 @@ from kpcorpus.builders.pipeline.rows import (
     tally_rows,
     without_labels,
 )
+from kpcorpus.builders.pipeline.shard_cache import ShardCache, ShardContents, checksum
 from kpcorpus.builders.pipeline.site_labels import labels_by_source
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
@@ -39,8 +40,11 @@ from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import list_line
 from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, RECORD_COLUMNS, SCHEMA, SPLITS, shard_name
 from kpcorpus.folders import replacing_file
+from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import open_ledger
 from kpcorpus.text.presence import prmu_class
+
+_log = get_logger(__name__)
 
 ROW_GROUP_DOCUMENTS = 1_000
 _REPETITIVE_COLUMNS = ["language", "source", "rights", "type", "license", "title_language",
@@ -48,9 +52,27 @@ _REPETITIVE_COLUMNS = ["language", "source", "rights", "type", "license", "title
                        "keyphrase_languages.list.element"]  # fmt: skip
 _ROW_COLUMNS = [name for name in FinalRow.__struct_fields__ if name in SCHEMA.names]
 
-SHARD_BYTES = 256 * 2**20  # of candidates, before compression
+# Of candidates, before compression. New documents go last, so an update writes one shard a split.
+SHARD_BYTES = 32 * 2**20
+_LIGHT_BYTES = 128 * 2**20  # less is written before workers would have started
 # A language gets a config with this many rows, or in a tiny corpus with this share of them.
 CONFIG_ROWS, CONFIG_SHARE = 10, 0.1
+
+_PLAN = """
+    CREATE TABLE plan AS
+    SELECT id, split, document, source, located.url, located.locator, captured_at, segment,
+        located.start, located.size, languages, checksum,
+        sum(located.size) OVER (PARTITION BY split ORDER BY id) // {shard_bytes} AS part
+    FROM located JOIN mapped USING (segment, position, ordinal) ORDER BY split, id
+"""
+# Where a candidate lies in the cache is no part of the digest.
+_SHARDS = """
+    SELECT split, part, list(DISTINCT segment), list(DISTINCT source), sum(size), bit_xor(
+        md5_number((place, document, url, locator, epoch(captured_at), languages, checksum)::TEXT)
+    )
+    FROM (SELECT *, row_number() OVER (PARTITION BY split, part ORDER BY id) AS place FROM plan)
+    GROUP BY split, part ORDER BY list_position($usual, split), split, part
+"""
 
 
 class _PlanLine(NamedTuple):
@@ -75,6 +97,17 @@ class ShardTask:
     keeps_repeats: bool
     credentials: Credentials
     corrections: Corrections
+    size: int  # of its candidates
+    documents_digest: int
+
+    @property
+    def digest(self) -> str:
+        """Changes with whatever could change its files."""
+        labels = {source: sorted(own) for source, own in sorted(self.site_labels.items())}
+        credentials = sorted(self.credentials.users), sorted(self.credentials.parameters)
+        settings = labels, sorted(self.configs), self.keeps_repeats, credentials, self.corrections
+        inputs = self.documents_digest, settings, build_code_digest()
+        return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
 
     @property
     def plan(self) -> Path:
@@ -88,11 +121,9 @@ class ShardTask:
         return self.folder / f"{config}.parquet"
 
 
-@dataclass
-class Shard:
+class Shard(NamedTuple):
     task: ShardTask
-    documents: DocumentTally = field(default_factory=DocumentTally)
-    configs: dict[str, Counter[str]] = field(default_factory=dict)  # those with rows here
+    contents: ShardContents
 
 
 class _Document(NamedTuple):
@@ -106,14 +137,20 @@ def write_shards(
     work: Workspace, mapped: Mapped, credentials: Credentials, workers: Workers, dataset: Path
 ) -> list[Shard]:
     """Write every config, and give the shards in the order of their splits."""
-    # Below one full shard, most of the work is the one task that writes `train`.
-    is_light = work.count("SELECT sum(size) FROM documents") < SHARD_BYTES
-    tasks = _plan(work, mapped, credentials)
-    shards = workers.run("Writing shards", write_shard, tasks, is_light=is_light)
+    tasks, cache = _plan(work, mapped, credentials), ShardCache(work.corpus)
+    kept = [cache.restore(task.digest, task.folder) for task in tasks]
+    pending = [task for task, contents in zip(tasks, kept, strict=True) if not contents]
+    _log.info(
+        "Keeping %d unchanged shards, and writing %d.", len(tasks) - len(pending), len(pending)
+    )
+    is_light = sum(task.size for task in pending) < _LIGHT_BYTES
+    written = iter(workers.run("Writing shards", write_shard, pending, is_light=is_light))
+    shards = [Shard(task, own or next(written)) for task, own in zip(tasks, kept, strict=True)]
+    cache.replace_all({task.digest: (contents, task.url_list) for task, contents in shards})
     files = defaultdict(list)
-    for shard in shards:
-        for config in shard.configs:
-            files[config, shard.task.split].append(shard.task.output(config))
+    for task, contents in shards:
+        for config in contents.configs:
+            files[config, task.split].append(task.output(config))
     for (config, split), paths in files.items():
         (dataset / config).mkdir(exist_ok=True)
         for index, path in enumerate(paths):
@@ -136,30 +173,27 @@ def _configs(work: Workspace) -> tuple[str, ...]:
 
 
 def _plan(work: Workspace, mapped: Mapped, credentials: Credentials) -> list[ShardTask]:
-    work.execute(
-        f"""CREATE TABLE shards AS
-            SELECT split, part, min(id) AS first, max(id) AS last, list(DISTINCT segment) AS used
-            FROM (SELECT id, split, segment,
-                      sum(size) OVER (PARTITION BY split ORDER BY id) // {SHARD_BYTES} AS part
-                  FROM documents)
-            GROUP BY split, part"""
-    )
     _locate(work)
-    labels, configs = labels_by_source(work), _configs(work)
-    corrections, keeps_repeats = corrections_by_document(work), work.recipe.keeps_repeats
-    tasks = []
-    for split, part, first, last, used in work.query(
-        "FROM shards ORDER BY list_position($usual, split), split, part", usual=list(SPLITS)
-    ):
-        folder = work.scratch / f"{split}-{part}"
-        folder.mkdir()
-        segments = {segment: mapped[segment] for segment in used}
+    work.execute(_PLAN.format(shard_bytes=SHARD_BYTES))
+    labels, corrections = labels_by_source(work), corrections_by_document(work)
+    configs, tasks = _configs(work), []
+    for split, part, segments, sources, size, digest in work.query(_SHARDS, usual=list(SPLITS)):
         task = ShardTask(
-            split, folder, segments, labels, configs, keeps_repeats, credentials, corrections
+            split=split,
+            folder=work.scratch / f"{split}-{part}",
+            mapped={segment: mapped[segment] for segment in segments},
+            site_labels={source: labels[source] for source in sources},
+            configs=configs,
+            keeps_repeats=work.recipe.keeps_repeats,
+            credentials=credentials,
+            corrections=corrections,
+            size=size,
+            documents_digest=digest,
         )
+        task.folder.mkdir()
         work.database.sql(
-            f"""SELECT {", ".join(_PlanLine._fields)} FROM located
-                WHERE split = '{split}' AND id BETWEEN {first} AND {last} ORDER BY id"""
+            f"""SELECT {", ".join(_PlanLine._fields)} FROM plan
+                WHERE split = '{split}' AND part = {part} ORDER BY id"""
         ).write_parquet(str(task.plan))
         tasks.append(task)
     return tasks
@@ -178,8 +212,8 @@ def _locate(work: Workspace) -> None:
     )
 
 
-def write_shard(task: ShardTask) -> Shard:
-    shard = Shard(task)
+def write_shard(task: ShardTask) -> ShardContents:
+    shard = ShardContents()
     writing: deque[Future[None]] = deque()
     # Arrow compresses without the GIL, so the next row group is prepared meanwhile.
     with ExitStack() as files, ThreadPoolExecutor(1) as compressor:
@@ -201,6 +235,8 @@ def write_shard(task: ShardTask) -> Shard:
                 writing.popleft().result()
         for table_written in writing:
             table_written.result()
+    paths = task.url_list, *map(task.output, shard.configs)
+    shard.checksums = {path.name: checksum(path) for path in paths}
     return shard
 
 

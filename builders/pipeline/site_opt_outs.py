@@ -12,23 +12,23 @@ from protego import Protego
 
 from kpcorpus import opt_outs
 from kpcorpus.builders.pipeline.candidates import Outcome
-from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.corpus import Corpus
 from kpcorpus.store.ledger import open_ledger
 from kpcorpus.store.site_files import SiteFiles, site_of, stored_site_files
 
 Sites = dict[str, SiteFiles]
 
 
-def sites_with_opt_outs(work: Workspace) -> dict[str, Sites]:
+def sites_with_opt_outs(corpus: Corpus) -> dict[str, Sites]:
     """By source. They lack the time of reading, which would change the cache's keys daily."""
-    with open_ledger(work.corpus.raw) as ledger:
+    with open_ledger(corpus.raw) as ledger:
         return {
             source.name: {
                 site: SiteFiles(files.robots, files.reservations)
                 for site, files in stored_site_files(ledger, source.name).items()
                 if files.robots or files.reservations
             }
-            for source in work.corpus.settings.sources
+            for source in corpus.settings.sources
         }
 
 

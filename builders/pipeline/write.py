@@ -121,7 +121,7 @@ def _stats(
 ) -> Stats:
     tally = DocumentTally()
     for shard in shards:
-        tally.merge(shard.documents)
+        tally.merge(shard.contents.documents)
     sources = _sources(work, tally, credentials)
     dropped = _total(source.dropped for source in sources.values())
     stats = Stats(
@@ -205,7 +205,7 @@ def _configs(shards: list[Shard]) -> dict[str, dict[str, SplitStats]]:
         config: defaultdict(Counter) for config in shards[0].task.configs
     }
     for shard in shards:
-        for config, tally in shard.configs.items():
+        for config, tally in shard.contents.configs.items():
             tallies[config][shard.task.split] += tally
     return {
         config: {split: split_stats(tally) for split, tally in splits.items()}

@@ -23,6 +23,10 @@ class Changes:
     documents: dict[str, list[str]]  # under "added", "changed" and "removed"
 
 
+def no_changes(documents: int) -> Changes:
+    return Changes(0, 0, 0, documents, {kind: [] for kind in _KINDS})
+
+
 def diff(old: str | Path, new: str | Path) -> Changes:
     """Compare two dataset or corpus folders, and name every document that differs."""
     folders = Dataset.open(old).folder, Dataset.open(new).folder
