@@ -149,15 +149,21 @@ def _count_again(work: Workspace) -> None:
         f"""UPDATE candidate_rows SET language = corrections.language,
                     reason = {count_reason("corrections.keyphrases")}
                 FROM corrections JOIN records USING (id) JOIN limits USING (source)
-                WHERE candidate_rows.id = corrections.id
-                    AND candidate_rows.place = corrections.place AND candidate_rows.reason IS NULL;
-            UPDATE records SET reason = rowless.reason, detail = 'after `corrections`'
-                FROM (
-                    SELECT id, arg_min(reason, (correction IS NULL, place)) AS reason
-                    FROM candidate_rows LEFT JOIN corrections USING (id, place)
-                    GROUP BY id HAVING count(correction) AND count(reason) = count(*)
-                ) rowless
-                WHERE records.id = rowless.id AND records.reason IS NULL"""
+                WHERE candidate_rows.id = corrections.id AND candidate_rows.reason IS NULL
+                    AND candidate_rows.place = corrections.place"""
+    )
+
+
+def drop_rejected_documents(work: Workspace) -> None:
+    """Those that corrections leave with no row. Their copies go first, or one would come back."""
+    work.execute(
+        """UPDATE records SET reason = rowless.reason, detail = 'after `corrections`'
+           FROM (
+               SELECT id, arg_min(reason, (correction IS NULL, place)) AS reason
+               FROM candidate_rows LEFT JOIN corrections USING (id, place)
+               WHERE id IN (SELECT id FROM corrections) GROUP BY id HAVING count(reason) = count(*)
+           ) rowless
+           WHERE records.id = rowless.id AND records.reason IS NULL"""
     )
 
 

@@ -95,7 +95,8 @@ def filter_languages(work: Workspace) -> None:
             Reason.FILTERED,
             f"""SELECT id, '`languages` leaves out ' || string_agg(language, ', ' ORDER BY place)
                     FILTER (reason = '{Reason.FILTERED}') AS detail
-                FROM candidate_rows GROUP BY id HAVING count(reason) = count(*)""",
+                FROM candidate_rows GROUP BY id
+                HAVING count(reason) = count(*) AND detail NOT NULL""",
         )
 
 

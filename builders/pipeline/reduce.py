@@ -2,7 +2,7 @@
 
 from kpcorpus.builders.pipeline import duplicates
 from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped
-from kpcorpus.builders.pipeline.corrections import correct_rows
+from kpcorpus.builders.pipeline.corrections import correct_rows, drop_rejected_documents
 from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW, drop_emptied_documents
 from kpcorpus.builders.pipeline.exported import drop_repeated_dois, tell_namesakes_apart
 from kpcorpus.builders.pipeline.filters import filter_by_count, filter_documents, filter_languages
@@ -70,6 +70,7 @@ def reduce_records(work: Workspace, mapped: Mapped) -> Credentials:
         follow_release(work, work.release)
         correct_rows(work, mapped, credentials)
         filter_languages(work)
+        drop_rejected_documents(work)
     else:
         assign_splits(work, mapped)
         # After the splits, which they must not move, and before a record stands for its copies.
@@ -78,6 +79,7 @@ def reduce_records(work: Workspace, mapped: Mapped) -> Credentials:
         filter_languages(work)
         drop_repeated_dois(work)
         duplicates.drop_repeated_texts(work, mapped)
+        drop_rejected_documents(work)
         if work.recipe.duplicates == "across-splits":
             duplicates.remove_rows_across_splits(work)
     # Last, so that a copy of a withdrawn text does not come back in its place.

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from harness.items import built, crawled, drops, item_page, keyphrases, rows
+from harness.items import abstract, built, crawled, drops, item_page, keyphrases, rows
 from harness.small_corpus import change_settings
 from kpcorpus import UsageError
 from kpcorpus.builders import build
@@ -11,6 +11,7 @@ from kpcorpus.dataset.stats import Checked
 from kpcorpus.workflows import inspect_document, inspect_sample
 
 PAGES = {n: item_page(n, languages=("en", "fr") if n < 2 else ("en",)) for n in range(6)}
+PAGES[6] = item_page(6, [abstract(3)])
 SETTINGS = {"corrections": "sheet.csv"}
 
 
@@ -67,7 +68,10 @@ def test_edits_become_rows_and_marks_a_share(corpus):
     assert (moved["title"], moved["abstract"]) == ("A better title", shorter)
     assert moved["split"] == before["2#en"]["split"]
     assert all(after[name] == before[name] for name in ("0#fr", "1#en", "4#en", "5#en"))
-    assert drops(corpus) == {"site:9999/3": ("too_few_keyphrases", "after `corrections`")}
+    assert drops(corpus) == {
+        "site:9999/3": ("too_few_keyphrases", "after `corrections`"),
+        "site:9999/6": ("duplicate", "same text as site:9999/3"),
+    }
     assert (result.stats.checked, result.stats.corrected_rows) == (Checked(rows=5, right=1), 2)
     unclear, lost = result.warnings
     assert "neither yes nor no" in unclear
