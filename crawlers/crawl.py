@@ -55,7 +55,7 @@ def crawl(
         raise UsageError(f"The limit must be at least 1, not {limit}.")
     corpus = Corpus.open(folder)
     _require_contact(corpus)
-    sources = corpus.settings.sources
+    sources = [source for source in corpus.settings.sources if not source.paused]
     with corpus.lock("crawl"), open_ledger(corpus.raw, create=True, even_if_lost=full) as ledger:
         damaged = _repair(ledger, full, progress)
         shown = progress if len(sources) <= _MAX_SOURCES_SHOWN else _Total(progress)

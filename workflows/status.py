@@ -95,7 +95,7 @@ def _source_status(source: Source, health: Health | None, ledger: Ledger) -> Sou
     return SourceStatus(
         name=source.name,
         kind=source.kind,
-        state=_state(crawl),
+        state="paused" if source.paused else _state(crawl),
         last_crawl=crawl.started_at,
         problem=crawl.problem and redacted(crawl.problem),
         captured=ledger.count(source.name, CAPTURED),
@@ -108,7 +108,7 @@ def _source_status(source: Source, health: Health | None, ledger: Ledger) -> Sou
         last_success=health.last_success,
         days_stale=health.days_stale,
         failed_crawls=health.failed_crawls,
-        advice=health.advice,
+        advice=None if source.paused else health.advice,
     )
 
 

@@ -92,7 +92,7 @@ _LIBRARIES = ("htmldate", "langdetect", "lxml", "protego", "py3langid", "pylatex
 _PACING = WebSource.model_fields.keys() - Source.model_fields.keys()
 # These say when and which records are fetched, or what the reduce does, and not how one is read.
 _NOT_MAPPED = {*_PACING, "ids", "from_", "to", "split", "ignore_keyphrases", "habits",
-               "min_keyphrases", "max_keyphrases"}  # fmt: skip
+               "min_keyphrases", "max_keyphrases", "paused"}  # fmt: skip
 
 
 class ParsedRecord(msgspec.Struct, array_like=True, frozen=True, gc=False):

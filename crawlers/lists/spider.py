@@ -150,6 +150,8 @@ class ListSpider(Spider[SourceT]):
         known = self.recorder.entry(page.url)
         if known and not known.captured and not self.source.wants(page.url):
             self.recorder.delete(page.url)
+        elif known and known.failures and not self.source.wants(page.url):
+            self.recorder.confirm(page.url, page.key, known.version)  # it is no longer missed
         elif not self.is_due(page, known):
             self.recorder.still_listed(page.url, page.key)
         elif self._asked == self.context.limit:

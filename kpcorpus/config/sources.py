@@ -88,6 +88,7 @@ class Source(Table):
 
     name: SourceName
     kind: str
+    paused: bool = False  # it is no longer crawled, and its documents stay
     split: SplitName | None = None
     separator: str | None = None  # "" means that a subject is never a list
     ignore_keyphrases: tuple[str, ...] | None = None  # replaces the search for site labels

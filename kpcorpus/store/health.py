@@ -17,10 +17,10 @@ class Health:
         """What to do, beyond the remedy that the last crawl's problem may give."""
         if not self.failed_crawls:
             return None
+        if self.last_success is None:
+            return "It has never been complete. Unless each run gets further, check its settings."
         if self.failed_crawls < MAX_FAILURES:
             return "Nothing yet: it keeps what it had, and the next run tries again."
-        if self.last_success is None:
-            return "It has never worked. Check its settings, or ask the site's managers."
         return (
             "Check whether it has moved, or ask the site's managers. If it is gone for good, "
             "set `paused = true`, which keeps its documents."

@@ -40,7 +40,7 @@ def test_a_plain_script_can_crawl_twice_and_nothing_is_printed(site, tmp_path):
     numbered(tmp_path, site, 3)
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, check=True)
     assert done.stdout + done.stderr == b""
-    assert site.paths.count("/1") == 2
+    assert site.paths.count("/3") == 6
 
 
 def test_a_bug_in_a_spider_never_ends_as_a_complete_crawl(site, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from harness.items import item_page
+from harness.items import item_page, save
 from harness.server import Reply, serve
 from harness.stores import captures, entries, make_corpus, numbered
 from harness.walls import WALLS
@@ -109,13 +109,15 @@ def test_pages_that_move_are_no_mass_loss(site, tmp_path):
     assert live(tmp_path) == set(range(16, 31))
 
 
-def test_among_other_sources_a_list_that_shrinks_is_held_unless_that_was_meant(site, tmp_path):
+def test_among_other_sources_a_folder_that_empties_is_held_unlike_a_narrowed_range(site, tmp_path):
     def corpus(last):
-        (tmp_path / "urls").write_text("\n".join(f"{site.url}/{n + 1}" for n in range(last)))
         ranged = {"name": "range", "kind": "pages", "url": site.url + "/{id}", "ids": [1, last]}
-        return make_corpus(tmp_path, {"kind": "pages", "urls": "urls"}, ranged)
+        return make_corpus(tmp_path, {"kind": "files", "path": "saved"}, ranged)
 
+    save(tmp_path / "saved", {number: item_page(number) for number in range(10)})
     crawl(corpus(10))
+    for number in range(1, 10):
+        (tmp_path / "saved" / f"{number}.html").unlink()
     for _ in range(2):
         assert [each.state for each in crawl(corpus(1)).sources] == ["incomplete", "complete"]
     assert (len(entries(tmp_path)), len(entries(tmp_path, "range"))) == (10, 1)

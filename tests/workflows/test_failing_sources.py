@@ -9,11 +9,10 @@ from typer.testing import CliRunner
 from harness.items import item_page, rows
 from harness.server import Reply, serve
 from harness.stores import make_corpus
+from harness.walls import WALLS
 from kpcorpus.cli.app import app
 from kpcorpus.crawlers import crawl
 from kpcorpus.workflows import run, status
-
-WALL = "<title>Just a moment...</title><script src='/challenge.js'></script>"
 
 
 def command(*arguments):
@@ -41,7 +40,7 @@ def test_failing_sources_keep_what_they_had_and_the_rest_is_built(sound, tmp_pat
         "missing": {},
         "forbidden": lambda request: Reply(status=403),
         "robots": {"/robots.txt": "User-agent: *\nDisallow: /"},
-        "walled": lambda request: WALL,
+        "walled": lambda request: WALLS["challenge"],
     }
     with serve({}) as a, serve({}) as b, serve({}) as c, serve({}) as d:
         sites = dict(zip(faults, (a, b, c, d), strict=True))
@@ -57,6 +56,13 @@ def test_failing_sources_keep_what_they_had_and_the_rest_is_built(sound, tmp_pat
     assert done.exit_code == 3
     assert [line.split()[0] for line in done.stderr.splitlines()] == list(sites)
     assert sorted(row["source"] for row in rows(tmp_path)) == sorted([*sites, "sound", "sound"])
+
+    paused = (source(name, site) | {"paused": True} for name, site in sites.items())
+    result = run(make_corpus(tmp_path, source("sound", sound), *paused), workers=1)
+    assert (result.crawl.complete, result.build.stats.documents) == (True, 7)
+    assert {(each.state, each.advice) for each in status(tmp_path).sources[1:]} == {
+        ("paused", None)
+    }
 
 
 def test_a_source_that_stays_down_holds_back_publishing_for_two_runs(sound, tmp_path, hub):
