@@ -11,7 +11,7 @@ from kpcorpus.text.dois import doi_in
 
 DELETION = "deleted:"  # opens the key of PubMed's word that a record is deleted
 _PMID = re.compile(r"<PMID\b[^<>]*>\s*(\d+)")
-_JATS_DOI = re.compile(r"""<article-id\b[^<>]*\bpub-id-type=["']doi["'][^<>]*>([^<]+)""")
+_JATS_ID = re.compile(r"""<article-id\b[^<>]*\bpub-id-type=["'](doi|pmid|pmc)["'][^<>]*>([^<]+)""")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -46,8 +46,10 @@ def key_of(citation: Citation, columns: Columns) -> str:
         return identify(Fields(citation.syntax, citation.fields, columns)).key
     if citation.syntax == "pubmed xml" and (pmid := _PMID.search(citation.xml)):
         return f"{DELETION * citation.xml.startswith('<Delete')}pmid:{pmid[1]}"
-    doi = doi_in(_JATS_DOI.findall(citation.xml)[:1])
-    return f"doi:{doi}" if doi else f"text:{_digest(citation.xml)}"
+    ids = dict(reversed(_JATS_ID.findall(citation.xml.partition("</front>")[0])))
+    ids["doi"] = doi_in([ids.get("doi")])
+    known = (f"{kind}:{ids[kind].strip()}" for kind in ("doi", "pmid", "pmc") if ids.get(kind))
+    return next(known, None) or f"text:{_digest(citation.xml)}"
 
 
 def _digest(text: str) -> str:

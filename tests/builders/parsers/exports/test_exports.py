@@ -234,6 +234,11 @@ def test_a_retracted_paper_is_dropped(content):
     assert read(content)[0].reason == "retracted"
 
 
+def test_a_jats_article_with_no_doi_is_known_by_its_pmid():
+    article = exports.jats_article(ONE).replace(f'"doi">{ONE.doi}', '"pmid">7')
+    assert read(article)[0].identifier == "pmid:7"
+
+
 def test_jats_translations_and_kinds_of_keywords():
     meta = (
         '<kwd-group kwd-group-type="abbreviations"><kwd>BD</kwd></kwd-group>'
