@@ -11,20 +11,8 @@ import msgspec
 
 from kpcorpus.dataset.schema import SCHEMA
 from kpcorpus.errors import UsageError
-from kpcorpus.tables import COMPRESSIONS, opener, plain_name, read_table
+from kpcorpus.tables import COMPRESSIONS, plain_name, read_table
 from kpcorpus.tables.cells import as_list
-
-__all__ = [
-    "GOLD_COLUMNS",
-    "SPREADSHEETS",
-    "PlacedRows",
-    "Row",
-    "data_format",
-    "json_line",
-    "json_rows",
-    "opener",
-    "read_rows",
-]
 
 Row = dict[str, Any]
 PlacedRows = Iterator[tuple[str, Row]]

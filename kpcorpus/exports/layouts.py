@@ -28,7 +28,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id_form: str = r"(.+?)(?:\.0)?$"  # finds the id in its field; pandas writes 17 as 17.0
     id_prefix: str = ""
     is_known_by_id: bool = False  # rather than by its DOI
-    separator: str | None = None  # of keywords, in a record that has no `;` among them
+    separator: str | None = None  # of keywords, where it is not `;`
     category_separator: str = ";"
     retracted: Marks = []
     no_keywords: str | None = None

@@ -7,11 +7,12 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
-from kpcorpus.dataset.data_files import json_line, opener
+from kpcorpus.dataset.data_files import json_line
 from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.folders import replacing_file
 from kpcorpus.progress import Progress
+from kpcorpus.tables import opener
 from kpcorpus.text.matching import stems, tokens
 from kpcorpus.train.scoring.alignment import Aligner, Alignment
 from kpcorpus.train.scoring.metrics import ALL_METRICS, Table, document_scores

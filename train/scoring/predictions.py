@@ -7,12 +7,13 @@ from typing import Any, Self
 
 import msgspec
 
-from kpcorpus.dataset.data_files import PlacedRows, json_line, json_rows, opener
+from kpcorpus.dataset.data_files import PlacedRows, json_line, json_rows
 from kpcorpus.dataset.examples import Data, Example
 from kpcorpus.dataset.memory import DataSource, is_stored, plain_items
 from kpcorpus.dataset.reader import locate
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
+from kpcorpus.tables import opener
 
 Predictions = Mapping[str, Sequence[str]]  # ranked keyphrases, by id
 

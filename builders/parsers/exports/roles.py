@@ -129,7 +129,7 @@ def _has_row_per_language(fields: Fields) -> bool:
 def _keywords(fields: Fields, separator: str | None) -> Iterator[Subject]:
     cell = fields.cell("keyphrases")
     if fields.layout.database == "pubmed":  # a star marks a major topic
-        yield from (Subject(value.lstrip("*"), role="keyword") for value in cell or ())
+        yield from _as_keywords([value.lstrip("*") for value in cell or ()])
     elif fields.syntax == "table" and (items := listed(cell)) is not None:
         tags = fields.tagged("keyphrase languages")[: len(items)]
         yield from _with_variants(zip_longest(map(strings, items), tags))
@@ -159,15 +159,19 @@ def _with_variants(keywords: Iterable[tuple[Iterable[str], str | None]]) -> Iter
 
 def _unpacked(fields: Fields, values: list[str], separator: str | None) -> Iterator[Subject]:
     """A list whose separator is in doubt is left whole, for the source's habits to decide."""
-    if fields.syntax == "wos":
-        values = [" ".join(values)]
-    for value in _plain(fields, values):
-        mark = ";" if ";" in value else fields.layout.separator
-        if separator is None and (mark or len(values) > 1):
-            items = _split(value, mark) if mark else [value]
-            yield from (Subject(item, role="keyword") for item in items)
-        else:
-            yield Subject(value)
+    values = _plain(fields, [" ".join(values)] if fields.syntax == "wos" else values)
+    if separator is not None:
+        return map(Subject, values)
+    items = [item for value in values for item in _split(value, ";")]
+    if len(items) == 1 and fields.layout.separator:
+        items = _split(items[0], fields.layout.separator)
+    return _as_keywords(items) if len(items) > 1 or fields.layout.database else map(Subject, values)
+
+
+def _as_keywords(items: list[str]) -> Iterator[Subject]:
+    """A lone one may be a whole list that its authors typed into one box."""
+    is_packed = len(items) == 1 and len(re.findall("[,;]", items[0])) > 1
+    return (Subject(item, role=None if is_packed else "keyword") for item in items)
 
 
 def _index_terms(fields: Fields) -> tuple[str, ...]:

@@ -168,6 +168,20 @@ def test_scopus_rows_with_more_funding_texts_than_the_header():
     assert (record.publisher, record.identifier) == ("Pond", "2-s2.0-7")
 
 
+@pytest.mark.parametrize(
+    ("mark", "cell", "expected"),
+    [
+        ("PUI", "t(9;22),dams", [("t(9;22)", "keyword"), ("dams", "keyword")]),  # Embase
+        ("EID", "Smith, John", [("Smith, John", "keyword")]),
+        ("EID", "dams, silt, ponds", [("dams, silt, ponds", None)]),
+        ("Year", "dams, silt", [("dams, silt", None)]),
+    ],
+)
+def test_a_list_in_doubt_is_left_to_the_cleaning(mark, cell, expected):
+    [record] = read(table(["Abstract", "Author Keywords", mark], [["Text", cell, ""]]))
+    assert [(subject.value, subject.role) for subject in record.subjects] == expected
+
+
 def test_scopus_index_terms_alone_are_no_keywords():
     text = exports.scopus_bibtex([ONE]).replace("author_keywords", "note")
     assert read(text)[0].subjects == ()
