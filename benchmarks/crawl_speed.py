@@ -68,7 +68,7 @@ def main() -> None:
         bare = min(map(seconds_to_run, scripts))
         Path(folder, "corpus.toml").write_text(SETTINGS.format(url=site.url, **options))
         ours = measure("crawl", folder).seconds
-        assert site.requests == 3 * count + 1  # and robots.txt
+        assert site.requests == 3 * count + 2  # and robots.txt and tdmrep.json
     print(f"bare Scrapy spider: {count / bare:,.0f} pages/s")
     print(f"kpcorpus crawl:     {count / ours:,.0f} pages/s, {bare / ours:.0%} of that")
 

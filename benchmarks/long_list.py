@@ -37,7 +37,7 @@ def main() -> None:
         start = time.perf_counter()
         cost = measure("crawl", folder, "--limit", fetched, status=status)
     assert site.first_request
-    assert site.requests == fetched + 1  # and robots.txt
+    assert site.requests == fetched + 2  # and robots.txt and tdmrep.json
     print(f"{options.urls:,} URLs: the first request after {site.first_request - start:.1f} s")
     print(f"{fetched:,} fetched: {cost}")
 

@@ -66,7 +66,8 @@ def main() -> None:
     one = crawl_cost(hosts.urls[:1], options.pages)
     hosts.times.clear()
     many = crawl_cost(hosts.urls, options.pages)
-    assert [len(times) for times in hosts.times.values()] == [options.pages + 1] * options.hosts
+    requests = options.pages + 2  # with robots.txt and tdmrep.json
+    assert [len(times) for times in hosts.times.values()] == [requests] * options.hosts
     gaps = [last - first for times in hosts.times.values() for first, last in pairwise(times)]
     print(f"one source: {one}")
     print(f"{options.hosts} sources: {many}; {many.seconds / one.seconds:.1f} times as long")
