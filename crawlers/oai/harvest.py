@@ -41,9 +41,11 @@ class OaiSpider(Spider[OaiSource]):
         harvest = self._resume_or_begin()
         is_stale = self.context.is_overdue(harvest.started_at, _STALE_AFTER_DAYS)
         await self._make_a_pass(harvest)
-        # What earlier crawls read may have changed since, or the watermark has proved wrong.
-        if is_stale or (harvest.since and not self.bookmark.watermark):
-            why = "the last pass began long ago" if is_stale else "the watermark was wrong"
+        if harvest.since and self._may_be_renamed():
+            self.bookmark.swept_at = None
+        # What earlier crawls read may have changed since, or the changes call for a sweep.
+        if is_stale or (harvest.since and not (self.bookmark.watermark and self.bookmark.swept_at)):
+            why = "the last pass began long ago" if is_stale else "the changes are not enough"
             log.info("%s: listing once more, since %s", self.source.name, why)
             await self._make_a_pass(self._resume_or_begin())
         await self._ask_again()
@@ -65,14 +67,19 @@ class OaiSpider(Spider[OaiSource]):
             self.bookmark.watermark = None
             self.context.note(f"The repository lists no records. {advice(self.source)}")
 
+    def _may_be_renamed(self) -> bool:
+        """So many are new that they may be the old ones, which would hide their later edits."""
+        new = self.recorder.outcomes["new"]
+        return new > 1 and new >= self.recorder.count_captured() / 3
+
     def _count_successors(self) -> int:
-        """The listed records, if all came after the others were last seen: a change of names."""
+        """Of the records that were last seen before any of today's came: a change of names."""
         swept = self.bookmark.swept_crawl
-        last_seen = max((entry.last_crawl for entry in self.recorder.unlisted(swept)), default=0)
         listed = f"{CAPTURED} AND last_crawl >= {swept} AND failures = 0"
-        if not last_seen or self.recorder.select(f"{listed} AND first_crawl <= {last_seen}", 1):
-            return 0
-        return self.recorder.count(listed)
+        for oldest in self.recorder.select(f"{listed} ORDER BY first_crawl", 1):
+            replaced = self.recorder.count(f"last_crawl < min({oldest.first_crawl}, {swept})")
+            return replaced and min(replaced, self.recorder.count(listed))
+        return 0
 
     def _drop_former_list(self, harvest: Harvest) -> None:
         """The user's choice of another set or repository needs no word from the server."""

@@ -67,7 +67,18 @@ def test_old_identifiers_stay_until_the_list_of_new_ones_is_whole(harvester, eve
     repository.order = repeating_four
     assert harvester.crawl(full=True).deleted == 0
     repository.order = None
-    assert harvester.crawl(full=True).deleted == 35
+    del repository.records["oai:x:0-new"]
+    assert harvester.crawl(full=True).deleted == 36
+
+
+def test_new_identifiers_among_the_changes_replace_the_old_at_once(harvester):
+    repository = harvester.repository
+    harvester.crawl()
+    old, repository.records = repository.records, {}
+    for name, stored in old.items():
+        repository.put(f"{name}-new", stored.metadata)
+    crawled = harvester.crawl()
+    assert (crawled.new, crawled.deleted, crawled.problem) == (35, 35, None)
 
 
 @pytest.mark.parametrize("answer", [Reply(status=500), WALLS["login"]], ids=["outage", "wall"])
