@@ -203,6 +203,8 @@ class Recorder:
                 segment, position = known.segment, known.position
                 self.outcomes["unchanged"] += known.checked_crawl < self.crawl  # lists may repeat
             elif kept:
+                if known and not known.captured:  # it may have been lost with a damaged segment
+                    since_crawl = known.since_crawl
                 stored = stored or self.appender.append(self.source, kept, len(digests), stamp)
                 segment, position = stored
                 self.outcomes["changed" if known and known.captured else "new"] += 1

@@ -3,12 +3,13 @@
 import gzip
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
+from harness.exports import paper, scopus_csv
 from harness.items import abstract, built, drops, item_page, keyphrases, rows, save
 from harness.oai_records import dc, list_records, record
 from harness.oai_server import Repository
@@ -30,6 +31,10 @@ def text(seed):
 def thesis(n, secret=False, **fields):
     description = text(n) if secret else abstract(n)
     return dc(title=f"Thesis {n}", description=description, subject=keyphrases(n), **fields)
+
+
+def export(edition):
+    return scopus_csv([paper(1), replace(paper(2), abstract=text(edition))])
 
 
 def files_with_secret(corpus):
@@ -64,6 +69,7 @@ def story(tmp_path_factory):
         record("oai:https://x.org/21", thesis(21)),
     )
     save(corpus / "saved", {"reply": reply, "twin": item_page(22, [text(1) + " The end."])})
+    (corpus / "saved" / "scopus.csv").write_text(export(40))
     with serve(pages) as site, serve(repository) as endpoint:
         make_corpus(
             corpus,
@@ -82,15 +88,22 @@ def story(tmp_path_factory):
         before = rows(corpus)
         shutil.copy(corpus / "raw" / "ledger.sqlite", corpus / "saved" / ".backup")
         names = [f"{site.url}/1", "doi:10.1234/ab", "oai:https://x.org/20", "oai:x:deleted"]
+        names.append(f"https://doi.org/{paper(2).doi}")
         yield Story(corpus, site, repository, before, withdraw(corpus, names))
 
 
 def test_nothing_is_left_of_them_and_the_rest_is_as_it_was(story):
     assert files_with_secret(story.corpus) == []
     assert rows(story.corpus) == [row for row in story.before if SECRET not in row["abstract"]]
-    assert len(rows(story.corpus)) == 4
+    assert len(rows(story.corpus)) == 5
     assert drops(story.corpus) == dict.fromkeys(
-        ("site:9999/1", "saved:9999/22", "repo:oai:y:10", "saved:1/20"),
+        (
+            "site:9999/1",
+            "saved:9999/22",
+            "repo:oai:y:10",
+            "saved:1/20",
+            f"saved:doi:{paper(2).doi}",
+        ),
         ("excluded", "it was withdrawn"),
     )
 
@@ -101,6 +114,7 @@ def test_the_result_says_what_went_with_them_and_where_they_remain(story):
         "repo:oai:y:10": ("repo:oai:x:10",),
         "saved:1/20": (),
         "repo:oai:x:deleted": (),
+        f"saved:doi:{paper(2).doi}": (),
     }
     assert (story.result.still_in, story.result.repo) == ((story.corpus / "saved",), "lab/theses")
     assert inspect_document(story.corpus, "10.1234/ab").dropped.detail == "it was withdrawn"
@@ -116,6 +130,7 @@ def test_no_source_brings_them_back(story, tmp_path, restored):
     story.repository.put("oai:z:10", story.repository.records["oai:y:10"].metadata)
     reply = corpus / "saved" / "reply.html"
     reply.rename(reply.with_name("renamed.xml"))
+    (corpus / "saved" / "later.csv").write_text(export(41))
     assert crawl(corpus, full=True).complete
     assert build(corpus, workers=1).warnings == ()
     assert (files_with_secret(corpus), sorted(story.site.paths)) == ([], ["/2", "/3"])

@@ -222,6 +222,16 @@ def test_a_document_that_unites_texts_of_two_splits_keeps_those_of_one(tmp_path)
     assert len(after) == len(TEXTS) + agreeing < len(before)
 
 
+def test_a_text_that_is_fetched_again_after_damage_is_still_the_first(tmp_path):
+    for name in ("first", "twin"):
+        save(tmp_path / "pages", {f"{name}{n}": page("damaged", n) for n in TEXTS})
+        crawl(make_corpus(tmp_path, {"kind": "files", "path": "pages"}, build=EVEN))
+    min((tmp_path / "raw").glob("*.warc.gz")).unlink()
+    assert crawl(tmp_path).damaged_segments
+    build(tmp_path, workers=1)
+    assert splits_of(tmp_path) == {f"damaged {n}": by_name(f"site:first{n}.html") for n in TEXTS}
+
+
 def test_fingerprints_never_change():
     words = words_of(["<p>Café&nbsp;one two", "three four five</p>"])
     assert fingerprint(" ".join(words)) == 3897251716176233901
