@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _NAMES_SHOWN = 5
 
 Documents = Annotated[
-    list[str], argument("DOCUMENT...", "A document's name, URL, DOI or OAI identifier.")
+    list[str], argument("DOCUMENT", "A document's name, URL, DOI or OAI identifier.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 

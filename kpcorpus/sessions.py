@@ -7,6 +7,7 @@ _SESSION = (
     r"(?:\w{0,12}sess(?:ion)?[_-]?(?:id|token)\w{0,12}=[\w.,%!-]{16,}|cf(?:id|token)=[\w%-]+)"
 )
 _IN_PATH = rf";{_SESSION}|;jsessionid=[\w.!-]*|/\(S\(\w+\)\)"  # Java's and ASP.NET's
+MAY_HOLD_SESSION = r"(?i)sess|cftoken|cfid|\(S\("
 # Each pattern with its replacement, in a syntax that DuckDB reads too.
 SESSION_IN_ADDRESS = (
     (rf"(?i){_IN_PATH}|&{_SESSION}", ""),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kpcorpus.builders.pipeline.history import has_unsaved_history, save_history
 from kpcorpus.builders.pipeline.parse import parse_segments
-from kpcorpus.builders.pipeline.workers import start_workers
+from kpcorpus.builders.pipeline.workers import start_workers, workers_for
 from kpcorpus.builders.pipeline.workspace import open_workspace
 from kpcorpus.corpus import Corpus
 from kpcorpus.progress import SILENT, Progress
@@ -48,6 +48,9 @@ def compact(folder: str | Path, *, progress: Progress = SILENT) -> CompactResult
 
 def _save_history(corpus: Corpus, ledger: Ledger, progress: Progress) -> None:
     if has_unsaved_history(ledger):
-        with open_workspace(corpus) as work, start_workers(None, None, progress) as workers:
+        with (
+            open_workspace(corpus) as work,
+            start_workers(workers_for(corpus.raw), None, progress) as workers,
+        ):
             parse_segments(work, workers)
             save_history(work, ledger)

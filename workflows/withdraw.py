@@ -15,7 +15,7 @@ from kpcorpus.builders.pipeline.parse import parse_segments
 from kpcorpus.builders.pipeline.reduce import reduce_records
 from kpcorpus.builders.pipeline.safeguards import NoRowsError
 from kpcorpus.builders.pipeline.withdrawals import records_of
-from kpcorpus.builders.pipeline.workers import start_workers
+from kpcorpus.builders.pipeline.workers import start_workers, workers_for
 from kpcorpus.builders.pipeline.workspace import open_workspace, prune_cache
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.corpus import Corpus
@@ -78,8 +78,11 @@ def _find(
     corpus: Corpus, names: list[str], progress: Progress
 ) -> tuple[dict[WithdrawnDocument, list[Withdrawal]], Mapped]:
     found = {}
-    with open_workspace(corpus) as work, start_workers(None, None, progress) as workers:
-        parsed = parse_segments(work, workers)
+    with (
+        open_workspace(corpus) as work,
+        start_workers(workers_for(corpus.raw), None, progress) as workers,
+    ):
+        parsed = parse_segments(work, workers, whole_past=True)
         learn_habits(work)
         mapped = map_segments(work, parsed, workers)
         credentials = reduce_records(work, mapped)
@@ -100,7 +103,7 @@ def _erase(corpus: Corpus, mapped: Mapped, progress: Progress) -> None:
     with open_ledger(corpus.raw, writing=True) as ledger, open_workspace(corpus) as work:
         repair_undamaged(ledger)
         retire_withdrawn(ledger)
-        with start_workers(None, None, progress) as workers:
+        with start_workers(workers_for(corpus.raw), None, progress) as workers:
             parsed = parse_segments(work, workers)
         save_history(work, ledger)
         _log.info("%d segments held something withdrawn.", erase_withdrawn(ledger, progress))
@@ -116,7 +119,7 @@ def _build_again(corpus: Corpus, progress: Progress) -> None:
         corpus.dropped.unlink(missing_ok=True)
         return
     try:
-        build(corpus.folder, progress=progress)
+        build(corpus.folder, workers=workers_for(corpus.raw), progress=progress)
     except NoRowsError:
         shutil.rmtree(corpus.dataset)
         corpus.dropped.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.dataset.release import read_list
 from kpcorpus.logs import get_logger
-from kpcorpus.sessions import SESSION_IN_ADDRESS
+from kpcorpus.sessions import MAY_HOLD_SESSION, SESSION_IN_ADDRESS
 from kpcorpus.store.upgrade import PAST_IN_FORMAT_1
 from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD
 
@@ -53,12 +53,15 @@ def name_versions(work: Workspace) -> None:
             f"""UPDATE versions SET name = {_BY_PLACE}
                 WHERE {_BY_PLACE} IN (SELECT document FROM listed)"""
         )
-    else:
+    elif work.count("SELECT count(*) - count(DISTINCT name) FROM versions"):
         _separate_namesakes(work)
 
 
 def _remove_sessions(work: Workspace) -> None:
     """What 0.1.0 stored keeps its name, on which its split depends."""
+    suspects = f"versions WHERE regexp_matches(concat(name, url), '{MAY_HOLD_SESSION}')"
+    if not work.count(f"SELECT count(*) FROM {suspects}"):
+        return
     for pattern, replacement in SESSION_IN_ADDRESS:
         work.execute(
             f"""UPDATE versions SET name = regexp_replace(name, $pattern, $replacement, 'g'),

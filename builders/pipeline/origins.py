@@ -55,7 +55,9 @@ _SHINGLES = """
     CREATE VIEW shingles AS
         SELECT turn, len(sample) AS sampled, unnest(sample) AS shingle
         FROM samples JOIN first_turns USING (version);
-    CREATE TABLE repeated AS SELECT shingle FROM shingles GROUP BY shingle HAVING count(*) > 1;
+    CREATE TABLE repeated AS SELECT shingle FROM shingles GROUP BY shingle HAVING count(*) > 1
+"""
+_HOLDERS = """
     CREATE TABLE shared_shingles AS
         SELECT turn, name, batch, sampled, shingle
         FROM shingles JOIN repeated USING (shingle) JOIN turns USING (turn);
@@ -112,7 +114,13 @@ def find_origins(work: Workspace, mapped: Mapped) -> None:
     if work.recipe.duplicates == "across-splits":  # which is about copies in different splits
         return
     work.execute(_SHINGLES)
-    work.execute(_KIN)
+    if work.count("SELECT count(*) FROM repeated"):
+        work.execute(_HOLDERS)
+        work.execute(_KIN)
+    elif not work.count(
+        "SELECT 2 * count(*) - count(DISTINCT name) - count(DISTINCT text) FROM turns"
+    ):
+        return
     least = NEAR_DUPLICATE_JACCARD if work.recipe.duplicates == "near" else 1
     past = _Past(mapped, least)
     work.insert("origins", past.follow(map(_Version._make, work.query(_INVOLVED))))

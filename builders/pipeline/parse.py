@@ -32,7 +32,7 @@ from kpcorpus.config.sources import Source
 from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import Ledger, open_ledger
-from kpcorpus.store.recovery import recovered
+from kpcorpus.store.recovery import recall, recovered
 from kpcorpus.store.segments import DamagedSegmentError
 from kpcorpus.store.upkeep import distrust
 
@@ -47,9 +47,14 @@ class ParseTask:
     output: ParsedSegment
 
 
-def parse_segments(work: Workspace, workers: Workers) -> Parsed:
-    """See that the ledger's segments are parsed, and fill `entries` and `versions`."""
+def parse_segments(work: Workspace, workers: Workers, *, whole_past: bool = False) -> Parsed:
+    """See that the ledger's segments are parsed, and fill `entries` and `versions`.
+
+    What format 1 had replaced bears on no split before the upgrade, and needs `whole_past`.
+    """
     with open_ledger(work.corpus.raw) as found, recovered(found) as ledger:
+        if whole_past:
+            recall(ledger)
         ledger.database.execute("BEGIN")  # one view of it, since `inspect` holds no lock
         load_ledger(work, ledger)
         load_withdrawals(work, ledger.withdrawals)

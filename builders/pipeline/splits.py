@@ -88,7 +88,7 @@ def _define_split_by_name(work: Workspace) -> None:
 
 def _remove_rows_of_other_splits(work: Workspace, mapped: Mapped) -> None:
     """A document can unite abstracts that the corpus had in different splits. It is in one."""
-    if not work.count("SELECT count(*) FROM origins"):
+    if not work.count("SELECT count(*) FROM kin"):
         return
     is_foreign: defaultdict[int, dict[int, bool]] = defaultdict(dict)
     for record, shingle, foreign in work.query(_CONTESTED):

@@ -63,10 +63,21 @@ def load_withdrawals(work: Workspace, withdrawals: Withdrawals) -> None:
 def list_excluded(work: Workspace) -> None:
     """Fill `withdrawn` with `exclude_documents`, and with what has come back since `withdraw`."""
     work.insert("withdrawn", {(name,) for name in work.corpus.settings.build.exclude_documents})
+    if not work.count("SELECT count(*) FROM withdrawals"):
+        return
     work.execute(
-        """INSERT INTO withdrawn SELECT DISTINCT name FROM versions
-           WHERE is_current AND (text IN (SELECT text FROM withdrawals)
-               OR text NOT NULL AND name IN (SELECT document FROM withdrawals WHERE NOT is_copy))"""
+        # The place of an export's record has a space, and tells apart those that share a name.
+        """INSERT INTO withdrawn
+           WITH marked AS (
+               SELECT *, if(contains(place, ' '), source || place, name) AS identity FROM versions
+           )
+           SELECT DISTINCT name FROM marked WHERE is_current AND text NOT NULL AND (
+               text IN (SELECT text FROM withdrawals) OR identity IN (
+                   SELECT identity FROM marked WHERE (name, text) IN (
+                       SELECT (document, text) FROM withdrawals WHERE NOT is_copy
+                   )
+               )
+           )"""
     )
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import loky
@@ -26,6 +27,7 @@ _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 # Tasks make many small objects and no cycles, so frequent collections would find nothing.
 _OBJECTS_PER_COLLECTION = 500_000
 _CONNECT_SECONDS = 10
+_SMALL_STORE_BYTES = 4 * 2**20
 
 
 @dataclass
@@ -66,6 +68,12 @@ class Workers:
         futures = {self.executor.submit(function, task): index for index, task in enumerate(tasks)}
         for future in as_completed(futures):
             yield futures[future], future.result()
+
+
+def workers_for(raw: Path) -> int | None:
+    """For a command that has no `--workers`: every core, unless starting them is the most work."""
+    size = sum(segment.stat().st_size for segment in raw.glob("*.warc.gz"))
+    return None if size > _SMALL_STORE_BYTES else 1
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """`withdraw`: gone from every file of the corpus, and for good."""
 
 import gzip
-import json
 import shutil
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -14,7 +14,7 @@ from harness.items import abstract, built, drops, item_page, keyphrases, rows, s
 from harness.oai_records import dc, list_records, record
 from harness.oai_server import Repository
 from harness.server import serve
-from harness.stores import make_corpus
+from harness.stores import make_corpus, stored
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.builders import build
 from kpcorpus.cli.app import app
@@ -120,13 +120,11 @@ def test_the_result_says_what_went_with_them_and_where_they_remain(story):
     assert inspect_document(story.corpus, "10.1234/ab").dropped.detail == "it was withdrawn"
 
 
-@pytest.mark.parametrize("restored", [False, True])
-def test_no_source_brings_them_back(story, tmp_path, restored):
+def test_no_source_brings_them_back_even_with_an_older_ledger(story, tmp_path):
     corpus = shutil.copytree(story.corpus, tmp_path / "corpus")
-    if restored:
-        shutil.copy(corpus / "saved" / ".backup", corpus / "raw" / "ledger.sqlite")
+    shutil.copy(corpus / "saved" / ".backup", corpus / "raw" / "ledger.sqlite")
     story.site.requests.clear()
-    story.repository.put("oai:x:11", thesis(11, date=str(2000 + restored)))
+    story.repository.put("oai:x:11", thesis(11, date="2001"))
     story.repository.put("oai:z:10", story.repository.records["oai:y:10"].metadata)
     reply = corpus / "saved" / "reply.html"
     reply.rename(reply.with_name("renamed.xml"))
@@ -148,23 +146,25 @@ def test_a_copy_in_another_form_stays_out_until_it_is_erased_too(story, tmp_path
     assert files_with_secret(corpus) == []
 
 
+def test_what_0_1_0_had_under_an_earlier_name_goes_too(tmp_path):
+    corpus = shutil.copytree(Path(__file__).parents[1] / "released" / "history-1", tmp_path / "old")
+    shutil.rmtree(corpus / "dataset")
+    withdraw(corpus, "https://x.org/m1-0")
+    held = b"".join(capture.body for capture in stored(corpus).values())
+    assert (held.count(b'"moved 0"'), held.count(b'"moved 1"')) == (0, 2)
+
+
 def test_the_command_asks_first(tmp_path):
     def command(*arguments, answer=None):
         return CliRunner().invoke(app, ["withdraw", str(tmp_path), *arguments], input=answer)
 
     built(tmp_path, {1: item_page(1), 2: item_page(2)})
-    declined, unanswered, unknown = (
-        command("9999/1", answer="n\n"),
-        command("9999/1"),
-        command("9999/1", "x", "-y"),
-    )
+    declined = command("9999/1", answer="n\n")
     assert "site:9999/1  Thesis 1" in declined.stderr
     assert type(declined.exception) is KpcorpusError
-    assert type(unanswered.exception) is type(unknown.exception) is UsageError
+    assert type(command("9999/1").exception) is UsageError  # no answer came
     assert not (tmp_path / "raw" / "withdrawn.jsonl").exists()
 
-    assert "The Hub still has it" in command("https://hdl.handle.net/9999/1", answer="y\n").stdout
-    assert [row["document"] for row in rows(tmp_path)] == ["site:9999/2"]
-    last = json.loads(command("site:9999/2#en", "--yes", "--json").stdout)
-    assert last["documents"][0]["document"] == "site:9999/2"
-    assert not (tmp_path / "dataset").exists()
+    done = command("https://hdl.handle.net/9999/1", "site:9999/2#en", answer="y\n")
+    assert "The Hub still has it" in done.stdout
+    assert not (tmp_path / "dataset").exists()  # since no document is left

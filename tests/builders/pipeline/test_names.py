@@ -7,6 +7,7 @@ import pytest
 from harness.items import (
     abstract,
     built,
+    crawled,
     dataset_bytes,
     drops,
     item_page,
@@ -64,7 +65,7 @@ def test_a_handle_is_shared_only_by_those_with_one_title_or_nearly_one_text(tmp_
 
     text = abstract(1)
     pages = {"a": titled("One", text)}
-    built(tmp_path, pages)
+    crawled(tmp_path, pages)
     pages = {"b": titled("One", abstract(2)), "c": titled("Uno", text + " End.")}
     built(tmp_path, pages | {"d": titled("Another", abstract(3))})
     assert [row["document"] for row in rows(tmp_path)] in (

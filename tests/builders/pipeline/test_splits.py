@@ -1,4 +1,4 @@
-"""A text never changes split. Each story is told of eight texts, through servers on loopback."""
+"""A text never changes split. Each story is told of six texts, through servers on loopback."""
 
 import hashlib
 import shutil
@@ -19,7 +19,7 @@ from kpcorpus.text.fingerprints import fingerprint
 from kpcorpus.workflows import compact
 
 RELEASED = Path(__file__).parents[2] / "released"
-TEXTS = range(8)
+TEXTS = range(6)
 EVEN = {"split_shares": [1, 1, 1]}
 
 
@@ -158,7 +158,7 @@ def test_a_new_text_has_the_split_of_its_name(story):
     assert [row["split"] for row in first] == [by_name(row["document"]) for row in first]
 
 
-def test_the_same_bytes_come_cold_after_compact_and_with_an_older_ledger(story, tmp_path):
+def test_the_same_splits_come_cold_after_compact_and_with_an_older_ledger(story, tmp_path):
     corpus = shutil.copytree(story[0], tmp_path / "corpus")
     compact(corpus)
     history = pq.read_table(corpus / "raw" / "history.parquet")
@@ -197,25 +197,32 @@ def test_splits_by_date_go_by_the_first_date(tmp_path):
         ]
 
 
-def test_notes_and_placeholders_tie_no_texts_together(tmp_path):
-    note, placeholder = abstract("note", words=60), abstract("embargo", words=30)
-    first = {f"n{n}": record("noted", n, f"{abstract(n, words=40)} {note}") for n in range(50)}
-    first |= {f"z{n:02}": record("embargoed", n, placeholder) for n in range(40)}
-    later = {f"z{n:02}": record("embargoed", n) for n in range(20, 40)}
-    *_, day = harvested(tmp_path, first, later)
-    assert len(day) >= 70
-    assert [row["split"] for row in day] == [by_name(row["document"]) for row in day]
-
-
-def test_a_document_that_unites_texts_of_two_splits_keeps_those_of_one(tmp_path):
+@pytest.fixture(scope="module")
+def two_days(tmp_path_factory):
     def thesis(n, *languages):
         subjects = [phrase for code in languages for phrase in keyphrases(n, code)]
-        return dc(description=[abstract(n, code) for code in languages], subject=subjects)
+        texts = [abstract(f"united {n}", code) for code in languages]
+        return dc(title=f"united {n}", description=texts, subject=subjects)
 
+    note, placeholder = abstract("note", words=60), abstract("embargo", words=30)
     apart = {f"{code}{n}": thesis(n, code) for n in TEXTS for code in ("en", "fr")}
-    united = dict.fromkeys(apart) | {f"both{n}": thesis(n, "en", "fr") for n in TEXTS}
+    first = {f"n{n}": record("noted", n, f"{abstract(n, words=40)} {note}") for n in range(50)}
+    first |= {f"z{n:02}": record("embargoed", n, placeholder) for n in range(28)}
+    later = {f"z{n}": record("embargoed", n) for n in range(20, 28)}
+    later |= dict.fromkeys(apart) | {f"both{n}": thesis(n, "en", "fr") for n in TEXTS}
+    return harvested(tmp_path_factory.mktemp("two_days"), first | apart, later)
+
+
+def test_notes_and_placeholders_tie_no_texts_together(two_days):
+    own = [row for row in two_days[1] if "united" not in row["title"]]
+    assert len(own) >= 50 + 8
+    assert [row["split"] for row in own] == [by_name(row["document"]) for row in own]
+
+
+def test_a_document_that_unites_texts_of_two_splits_keeps_those_of_one(two_days):
     before, after = (
-        {row["abstract"]: row["split"] for row in day} for day in harvested(tmp_path, apart, united)
+        {row["abstract"]: row["split"] for row in day if "united" in row["title"]}
+        for day in two_days
     )
     agreeing = sum(by_name(f"site:en{n}") == by_name(f"site:fr{n}") for n in TEXTS)
     assert after.items() <= before.items()

@@ -103,6 +103,7 @@ def test_what_was_not_committed_is_cut_off_and_fetched_again(site, tmp_path):
     ):
         appender.append("site", Capture(f"{site.url}/7", b"lost", NOON))
         raise InterruptedError
+    site.pages["/7"] = "new"
     result = crawl(numbered(tmp_path, site, 7))
     assert (site.paths, result.damaged_segments) == (["/7"], ())
     assert len(stored(tmp_path)) == 7
