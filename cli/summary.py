@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from kpcorpus.builders import BuildResult
     from kpcorpus.dataset.stats import SourceStats, Stats
 
-_SOURCES_SHOWN = 20
+_MANY_SOURCES, _SOURCES_SHOWN = 40, 20
 _VALUES_SHOWN = 6
 
 
@@ -38,11 +38,11 @@ def print_build(result: BuildResult) -> None:
 def _print_sources(sources: Mapping[str, SourceStats]) -> None:
     """Of many, those that yield least, and the others in one line."""
     groups = {name: [source] for name, source in sources.items()}
-    if len(sources) > _SOURCES_SHOWN + 1:
+    if len(sources) > _MANY_SOURCES:
         names = sorted(sources, key=lambda n: sources[n].documents / max(sources[n].records, 1))
         shown, others = names[:_SOURCES_SHOWN], names[_SOURCES_SHOWN:]
         groups = {name: groups[name] for name in shown}
-        groups[f"{len(others):,} that yield more"] = [sources[name] for name in others]
+        groups[f"{len(others):,} others"] = [sources[name] for name in others]
     header = ["source", "records", "documents", "yield", "most often dropped as"]
     terminal.print_table(header, ([name, *_source_cells(group)] for name, group in groups.items()))
     terminal.say()

@@ -15,5 +15,5 @@ def test_of_200_sources_those_that_yield_least_are_shown(built_corpus, capsys):
     print_build(BuildResult(built_corpus, many, diff(built_corpus, built_corpus), ()))
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     first = lines.index("site-199 200 1 0.5% no_text (199)")
-    assert lines[first + 20] == "180 that yield more 36,000 19,890 55.2% no_text (16,110)"
+    assert lines[first + 20] == "180 others 36,000 19,890 55.2% no_text (16,110)"
     assert len(lines) < 45
