@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDERS := builders cli crawlers train workflows
 
-.PHONY: demo install test lint types layers links
+.PHONY: demo install test lint types layers links manual reference
 
 demo: .venv/core-installed
 	$(BIN)/kpcorpus demo
@@ -12,6 +12,13 @@ install: .venv/all-installed
 
 test: lint types layers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+manual: reference
+	$(BIN)/mkdocs build
+	@echo "Open build/manual/index.html"
+
+reference: .venv/all-installed
+	$(BIN)/python -m harness.reference
 
 lint: .venv/all-installed
 	$(BIN)/ruff check .

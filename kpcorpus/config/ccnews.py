@@ -37,14 +37,20 @@ class CcnewsSource(PageSource):
     crawler = "kpcorpus.crawlers.ccnews.spider:CcnewsSpider.crawl"
     is_located_by_version = True
 
-    hosts: tuple[Annotated[str, AfterValidator(_host)], ...] = ()  # with subdomains; none for all
+    hosts: tuple[Annotated[str, AfterValidator(_host)], ...] = ()
+    """With their subdomains. Empty means all."""
     from_: Month | None = Field(default=None, alias="from")
+    """The first month or year in which Common Crawl fetched the pages."""
     to: Month | None = None
-    records: str | None = None  # a file of the only records to get, as a release lists them
+    """The last. By default, the present month."""
+    records: str | None = None
+    """Written by `rebuild`, in place of the months: a file of the only records to get."""
     url: WebAddress = COMMON_CRAWL
-    # The server is there for bulk downloads. Its robots.txt is for search engines.
+    """Common Crawl, or a mirror that serves ranges."""
     delay: float = Field(default=0.1, ge=0, strict=True)
+    """Seconds between requests."""
     obey_robots: bool = False
+    """The server is there for bulk downloads, and its robots.txt is for search engines."""
 
     @property
     def origin(self) -> str:

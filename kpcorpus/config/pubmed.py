@@ -6,7 +6,8 @@ from kpcorpus.config.sources import WebAddress, WebSource
 class PubmedSource(WebSource):
     crawler = "kpcorpus.crawlers.pubmed:PubmedSpider.crawl"
 
-    url: WebAddress  # of the folder that holds baseline/ and updatefiles/
+    url: WebAddress
+    """The folder that holds `baseline/` and `updatefiles/`."""
 
     @property
     def origin(self) -> str:

@@ -53,12 +53,19 @@ class Selection(Table):
     """An empty list lets everything through."""
 
     languages: tuple[Annotated[str, AfterValidator(language_code)], ...] = ()
+    """Keep the rows in these languages."""
     types: tuple[Annotated[str, AfterValidator(_type)], ...] = ()
+    """Keep the documents of these types, which may include `unknown`."""
     licenses: tuple[Annotated[str, AfterValidator(_license)], ...] = ()
+    """Keep the documents under these licences. `cc-by` takes every version."""
     from_: Period | None = Field(default=None, alias="from")
+    """Keep the documents dated from the start of this year, month or day."""
     to: Period | None = None
+    """Keep the documents dated up to the end of this year, month or day."""
     drop_opted_out: bool = False
-    split_dates: tuple[FirstDay, FirstDay] | None = None  # where validation and test begin
+    """Drop the documents whose sites refuse mining or training."""
+    split_dates: tuple[FirstDay, FirstDay] | None = None
+    """Where validation and test begin. What is earlier or undated is train."""
 
     @model_validator(mode="after")
     def _has_dates_in_order(self) -> Self:

@@ -33,10 +33,15 @@ class RecipeOverrides(Table):
     """The keys of `[build]` that replace the recipe's own."""
 
     min_keyphrases: PositiveInt | None = None
+    """The fewest in a row, without site labels. By default, the recipe's."""
     max_keyphrases: PositiveInt | None = None
+    """The most in a row. By default, the recipe's."""
     site_labels: bool | None = None
+    """Whether to look for site labels. `theses` and `news` do."""
     duplicates: Duplicates | None = None
+    """`near`, `exact`, or `across-splits`, which removes only rows that a later split has."""
     split_shares: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] | None = None
+    """Of train, validation and test, such as `[80, 10, 10]`. Changing it moves documents."""
 
 
 class ReleasedBuild(Selection, RecipeOverrides):
@@ -44,28 +49,41 @@ class ReleasedBuild(Selection, RecipeOverrides):
 
 
 class BuildSettings(ReleasedBuild):
-    corrections: Annotated[tuple[str, ...], BeforeValidator(_one_or_more)] = ()  # sheets
+    corrections: Annotated[tuple[str, ...], BeforeValidator(_one_or_more)] = ()
+    """An edited sheet of `inspect --sample`, or a list of them."""
     max_shrink: float = Field(default=0.1, ge=0, le=1, strict=True)
+    """The share of rows that may vanish at once."""
     exclude_documents: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()  # outside test sets, as DATA
-    release: str | None = None  # a `urls/` folder that fixes the documents and their splits
+    """Documents to leave out, such as `journal:1866/24192`. They stay in `raw/`."""
+    exclude: tuple[str, ...] = ()
+    """Test sets, as DATA, whose copies are dropped. Of a folder or Hub id, `test` is read."""
+    release: str | None = None
+    """Written by `rebuild`: a `urls/` folder that fixes the documents and their splits."""
 
 
 class DatasetSettings(Table):
     name: str | None = None
+    """For the card and the report."""
     license: str | None = None
+    """A licence id of the Hub's, such as `cc-by-4.0`. No text is published without one."""
     description: str | None = None
+    """For the card, in Markdown."""
 
 
 class PublishSettings(Table):
     repo: str
+    """The Hub repository, as `owner/name`. With it, `run` publishes."""
     private: bool = False
-    with_text: bool | None = None  # by default, text is published unless it is news
+    """Whether a new repository is private."""
+    with_text: bool | None = None
+    """If false, only the URL lists go up. By default, text is published unless it is news."""
 
 
 class Settings(Table):
     recipe: str = "theses"
+    """`theses`, `news`, `papyrus-2022` or `kptimes-2019`."""
     contact: Annotated[str, AfterValidator(_contact)] | None = None
+    """An e-mail or web address for the User-Agent, needed on the web. It is never published."""
     sources: tuple[Annotated[SerializeAsAny[Source], BeforeValidator(of_its_kind)], ...] = Field(
         alias="source", min_length=1
     )

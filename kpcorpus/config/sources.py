@@ -87,15 +87,25 @@ class Source(Table):
     is_located_by_version: ClassVar[bool] = False  # which a release then gives as the locator
 
     name: SourceName
+    """It opens every `document`, so keep it."""
     kind: str
-    paused: bool = False  # it is no longer crawled, and its documents stay
+    """One of those below, or another package's."""
+    paused: bool = False
+    """Stop crawling it, and keep its documents."""
     split: SplitName | None = None
-    separator: str | None = None  # "" means that a subject is never a list
-    ignore_keyphrases: tuple[str, ...] | None = None  # replaces the search for site labels
-    ignore_patterns: tuple[str, ...] = ()  # shell-style, in any letter case
-    min_keyphrases: PositiveInt | None = None  # these two replace those of [build]
+    """Put the whole source into this split: lower-case letters, digits and `_`."""
+    separator: str | None = None
+    """What separates keyphrases within one field, if not learned. Empty means never a list."""
+    ignore_keyphrases: tuple[str, ...] | None = None
+    """The site's own labels, in any letter case. It replaces the search for site labels."""
+    ignore_patterns: tuple[str, ...] = ()
+    """Subjects to remove, as shell patterns in any letter case, such as `LCC:*`."""
+    min_keyphrases: PositiveInt | None = None
+    """For this source, in place of that of `[build]`."""
     max_keyphrases: PositiveInt | None = None
+    """Likewise."""
     habits: HabitSettings = HabitSettings()
+    """Overrules what is learned: `learn = false`, or for one habit false or a table of values."""
 
     @property
     def origin(self) -> str:
@@ -111,16 +121,22 @@ class WebSource(Source):
     needs_contact = True
 
     delay: float = Field(default=1.0, ge=0, strict=True)
+    """Seconds between requests to a host. 0 switches pacing off."""
     concurrency: int = Field(default=2, ge=1, le=64, strict=True)
+    """Requests to a host at a time."""
     obey_robots: bool = True
+    """False is for a site's owners and those with their permission."""
     sweep_days: float = Field(default=30, ge=0, strict=True)
+    """Days until everything is checked again."""
 
 
 class PageSource(WebSource):
     """A kind that lists pages by their addresses."""
 
     include_urls: UrlPatterns = ()
+    """Fetch only the pages that match one of these shell patterns, such as `*/news/*`."""
     exclude_urls: UrlPatterns = ()
+    """Fetch none that matches one of these."""
 
     def wants(self, url: str) -> bool:
         return self.setting_against(url) is None
@@ -142,10 +158,15 @@ class PagesSource(PageSource):
     crawler = "kpcorpus.crawlers.pages:PagesSpider.crawl"
 
     url: WebAddress | None = None
+    """The address of numbered pages, with `{id}` in it."""
     ids: tuple[int, int] | None = None
+    """Their first number and their last."""
     urls: str | None = None
+    """A file that lists the pages."""
     sitemap: WebAddresses | None = None
+    """The address of a sitemap or an index of them, or a list of addresses."""
     feed: WebAddresses | None = None
+    """The address of an RSS or Atom feed, or a list of addresses."""
 
     @property
     def lists(self) -> tuple[str, ...]:
@@ -174,10 +195,15 @@ class OaiSource(WebSource):
     crawler = "kpcorpus.crawlers.oai.harvest:OaiSpider.crawl"
 
     url: WebAddress
+    """The endpoint."""
     format: str = "oai_dc"
+    """The server's `metadataPrefix`."""
     set: str | None = None
-    identifiers: str | None = None  # a file of the only records to get, one identifier a line
-    landing_pages: bool = False  # take each record's keywords from its own page
+    """A `setSpec`. By default, all records."""
+    identifiers: str | None = None
+    """A file of the only records to get, one identifier a line."""
+    landing_pages: bool = False
+    """Take each record's keywords from its own page."""
 
     @property
     def origin(self) -> str:
@@ -191,13 +217,21 @@ class WaybackSource(PageSource):
     crawler = "kpcorpus.crawlers.wayback.spider:WaybackSpider.crawl"
 
     urls: str | None = None
+    """A file that lists the pages."""
     prefix: str | None = None
+    """Every page whose address starts so, from the archive's index."""
     sitemap: WebAddress | None = None
+    """A site map, which is read from the archive."""
     from_: ArchiveTime | None = Field(default=None, alias="from")
+    """With `prefix`, the earliest capture. With `sitemap`, the earliest date in an address."""
     to: ArchiveTime | None = None
+    """Likewise the latest, from `YYYY` to `YYYYMMDDhhmmss`."""
     at: ArchiveTime | None = None
+    """Take the capture nearest this date. By default the latest, or with `prefix` the first."""
     archive: WebAddress = WAYBACK_MACHINE
-    own_archive: bool = False  # in a rebuild: the user chose `archive`, so it may be private
+    """Any archive that plays captures as the Wayback Machine does."""
+    own_archive: bool = False
+    """Written by `rebuild --archive`: the archive is your choice, so it may be private."""
 
     @property
     def origin(self) -> str:
@@ -220,7 +254,9 @@ class FilesSource(Source):
     crawler = "kpcorpus.crawlers.files.disk:read_files"
 
     path: str
+    """A file, folder or archive of saved pages, replies, WARCs or exports."""
     columns: Columns = NO_COLUMNS
+    """What an export calls its fields, where kpcorpus cannot tell."""
 
     @property
     def origin(self) -> str:
