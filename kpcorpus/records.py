@@ -56,6 +56,7 @@ class Subject:
     role: Literal["keyword", "classification"] | None = None  # where the format marks it
     variants: tuple[str, ...] = ()  # other surface forms of `value`
     without_commas: str | None = None  # as listed, where a list had no room for its commas
+    is_single: bool = False  # an export has split its list, so it is no list itself
 
 
 @dataclass(frozen=True, slots=True)

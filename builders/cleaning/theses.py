@@ -27,7 +27,7 @@ def clean_thesis(
     abstracts, listed = clean_abstracts(record.descriptions, habits, changes)
     own = OwnText([title.text for title in titles], list(abstracts.values()))
 
-    if record.database:  # its export has split the keywords, by a separator of its own
+    if record.subjects and all(subject.is_single for subject in record.subjects):
         separator = separator or ""
     subjects = without_platform_headings(record, changes)
     phrases = clean_keyphrases(subjects, own, separator, habits, changes)

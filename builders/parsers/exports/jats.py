@@ -40,7 +40,7 @@ def jats_record(article: Element, key: str, order: str) -> Record | Drop:
         titles=tuple(title for front in fronts for title in _titles(front)),
         descriptions=tuple(abstract for front in fronts for abstract in _abstracts(front)),
         subjects=tuple(
-            Subject(term, _language(group), "keyword")
+            Subject(term, _language(group), "keyword", is_single=len(group.findall("kwd")) > 1)
             for group in groups
             if _is_by_authors(group)
             for term in _terms(group)

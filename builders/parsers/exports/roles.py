@@ -154,7 +154,7 @@ def _is_kptimes(fields: Fields) -> bool:
 def _with_variants(keywords: Iterable[tuple[Iterable[str], str | None]]) -> Iterator[Subject]:
     for forms, language in keywords:
         if found := tuple(forms):
-            yield Subject(found[0], language, "keyword", found[1:])
+            yield Subject(found[0], language, "keyword", found[1:], is_single=True)
 
 
 def _unpacked(fields: Fields, values: list[str], separator: str | None) -> Iterator[Subject]:
@@ -171,7 +171,7 @@ def _unpacked(fields: Fields, values: list[str], separator: str | None) -> Itera
 def _as_keywords(items: list[str]) -> Iterator[Subject]:
     """A lone one may be a whole list that its authors typed into one box."""
     is_packed = len(items) == 1 and len(re.findall("[,;]", items[0])) > 1
-    return (Subject(item, role=None if is_packed else "keyword") for item in items)
+    return (Subject(item, role="keyword", is_single=not is_packed) for item in items)
 
 
 def _index_terms(fields: Fields) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from harness import exports
 from harness.exports import INDEX_TERMS, paper, table
 from harness.items import CAPTURED_AT
 from harness.theses import ABSTRACTS
+from kpcorpus.builders.cleaning.theses import clean_thesis
 from kpcorpus.builders.parsers import parse
 from kpcorpus.builders.parsers.exports.latex import from_latex
 from kpcorpus.builders.parsers.exports.sections import without_labels, without_typed_labels
@@ -171,15 +172,16 @@ def test_scopus_rows_with_more_funding_texts_than_the_header():
 @pytest.mark.parametrize(
     ("mark", "cell", "expected"),
     [
-        ("PUI", "t(9;22),dams", [("t(9;22)", "keyword"), ("dams", "keyword")]),  # Embase
-        ("EID", "Smith, John", [("Smith, John", "keyword")]),
-        ("EID", "dams, silt, ponds", [("dams, silt, ponds", None)]),
-        ("Year", "dams, silt", [("dams, silt", None)]),
+        ("PUI", "t(9;22),dams", ("t(9;22)", "dams")),  # Embase
+        ("EID", "Smith, John", ("Smith, John",)),
+        ("EID", "dams, silt, ponds", ("dams", "silt", "ponds")),
+        ("Year", "dams, silt", ("dams", "silt")),
+        ("Year", "dams; ponds, lakes, seas", ("dams", "ponds, lakes, seas")),
     ],
 )
-def test_a_list_in_doubt_is_left_to_the_cleaning(mark, cell, expected):
-    [record] = read(table(["Abstract", "Author Keywords", mark], [["Text", cell, ""]]))
-    assert [(subject.value, subject.role) for subject in record.subjects] == expected
+def test_only_a_list_in_doubt_is_split_by_the_cleaning(mark, cell, expected):
+    [record] = read(table(["Abstract", "Author Keywords", mark], [[ONE.abstract, cell, ""]]))
+    assert clean_thesis(record).keyphrases == expected
 
 
 def test_scopus_index_terms_alone_are_no_keywords():
