@@ -1,7 +1,8 @@
 """Every later release must open the corpora in tests/released. Never edit them: add one.
 
 Their records are made up. Each has pages, an OAI-PMH harvest and saved files, crawled twice, with
-an edit, a deletion and a page that failed.
+an edit, a deletion and a page that failed. Format 2 also has an export, a withdrawal, and records
+that moved before and after a `compact`.
 """
 
 import shutil

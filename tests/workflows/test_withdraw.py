@@ -146,12 +146,12 @@ def test_a_copy_in_another_form_stays_out_until_it_is_erased_too(story, tmp_path
     assert files_with_secret(corpus) == []
 
 
-def test_what_0_1_0_had_under_an_earlier_name_goes_too(tmp_path):
-    corpus = shutil.copytree(Path(__file__).parents[1] / "released" / "history-1", tmp_path / "old")
+def test_what_its_source_had_deleted_under_0_1_0_is_found_and_erased(tmp_path):
+    corpus = shutil.copytree(Path(__file__).parents[1] / "released" / "format-1", tmp_path / "old")
     shutil.rmtree(corpus / "dataset")
-    withdraw(corpus, "https://x.org/m1-0")
+    withdraw(corpus, "oai:made-up:12")
     held = b"".join(capture.body for capture in stored(corpus).values())
-    assert (held.count(b'"moved 0"'), held.count(b'"moved 1"')) == (0, 2)
+    assert (held.count(b"Made-up article 12"), held.count(b"Made-up article 11")) == (0, 2)
 
 
 def test_the_command_asks_first(tmp_path):
