@@ -10,7 +10,7 @@ CREATE TABLE stored (
     segment INTEGER, position BIGINT, is_current BOOLEAN, is_superseded BOOLEAN
 );
 
--- Every version of a record that the corpus has had. traces.py explains the columns from `place` on.
+-- Every version of a record that the corpus has had. See traces.py for the last columns.
 CREATE TABLE versions (
     version BIGINT,
     name TEXT,
@@ -33,7 +33,7 @@ CREATE TABLE turns (
     is_released BOOLEAN, is_strict BOOLEAN, is_usable BOOLEAN,
     segment INTEGER, start BIGINT, size INTEGER
 );
-CREATE TABLE kin (turn BIGINT, other BIGINT, share DOUBLE);  -- an earlier turn with much of its text
+CREATE TABLE kin (turn BIGINT, other BIGINT, share DOUBLE);  -- `other` had much of its text
 CREATE TABLE origins (turn BIGINT, origin BIGINT);
 
 -- raw/withdrawn.jsonl

@@ -50,7 +50,8 @@ END;
 CREATE TRIGGER on_deleting_or_renaming AFTER UPDATE OF deleted, key ON entries
 WHEN OLD.segment IS NOT NULL AND (NEW.deleted OR NEW.key IS NOT OLD.key) BEGIN
     INSERT INTO superseded VALUES (
-        OLD.source, OLD.locator, OLD.key, OLD.first_crawl, OLD.since_crawl, OLD.segment, OLD.position
+        OLD.source, OLD.locator, OLD.key, OLD.first_crawl, OLD.since_crawl,
+        OLD.segment, OLD.position
     );
     UPDATE entries SET since_crawl = iif(deleted, NULL, last_crawl)
     WHERE source = NEW.source AND locator = NEW.locator;
