@@ -1,6 +1,7 @@
 """Made-up sources with habits, and learning those in memory, which is quicker than a build."""
 
 from collections import Counter, defaultdict
+from functools import lru_cache
 
 from harness.items import abstract
 from kpcorpus.builders.cleaning import CLEANERS
@@ -45,9 +46,15 @@ def record(number, subjects=None, descriptions=None, **fields):
     )
 
 
+@lru_cache(maxsize=2**12)
+def _traits(record, recipe):
+    traits = traits_of(record, recipe_named(recipe), None)
+    return {trait_fingerprint(trait.kind, trait.text): trait for trait in traits}
+
+
 class LearnedSource:
     def __init__(self, records, recipe="theses"):
-        self.records, self.recipe = records, recipe_named(recipe)
+        self.records, self.recipe = records, recipe
         self.tallies = self._tallies()
         self.findings = {}
         for habit, tally in learn(self.tallies):
@@ -56,19 +63,17 @@ class LearnedSource:
     def found(self, habit):
         return {tally.text for its, tally in self.findings.values() if its == habit}
 
+    def habits_of(self, record):
+        own = _traits(record, self.recipe).keys() & self.findings.keys()
+        return Habits({trait: self.findings[trait][0] for trait in own})
+
     def clean(self, record):
         """The record need not be one of those that were learned from."""
-        own = self._traits(record).keys() & self.findings.keys()
-        habits = Habits({trait: self.findings[trait][0] for trait in own})
-        return CLEANERS[self.recipe.name](record, None, habits)
-
-    def _traits(self, record):
-        traits = traits_of(record, self.recipe, None)
-        return {trait_fingerprint(trait.kind, trait.text): trait for trait in traits}
+        return CLEANERS[self.recipe](record, None, self.habits_of(record))
 
     def _tallies(self):
         uses, tallies = defaultdict(list), {kind: Tallies() for kind in Kind}
-        for traits in map(self._traits, self.records):
+        for traits in (_traits(record, self.recipe) for record in self.records):
             for fingerprint, trait in traits.items():
                 uses[fingerprint].append(trait)
             for kind in {trait.kind for trait in traits.values()}:

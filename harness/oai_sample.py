@@ -6,6 +6,7 @@ import tarfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 import tomlkit
@@ -67,9 +68,13 @@ def read_labels(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
-def crawl_repositories(corpus: Path, data: Path) -> None:
+def unpack(corpus: Path, data: Path) -> None:
     with tarfile.open(data / "oai" / "repositories.tar.xz", "r|xz") as tar:
         tar.extractall(corpus / "saved", filter="data")
+
+
+def crawl_repositories(corpus: Path, data: Path) -> None:
+    unpack(corpus, data)
     configure(corpus)
     crawl(corpus)
 
@@ -83,15 +88,17 @@ def configure(corpus: Path, **of_each_source) -> None:
     (corpus / "corpus.toml").write_text(tomlkit.dumps({"source": sources, "build": limits}))
 
 
-def documents_by_identifier(corpus: Path) -> dict[tuple[str, str], str]:
-    names = {}
-    for path in corpus.glob("saved/*/*"):
+@cache
+def records_by_source(corpus: Path) -> dict[str, dict[str, Record]]:
+    """And by identifier."""
+    found = defaultdict(dict)
+    for path in sorted(corpus.glob("saved/*/*")):
         capture = Capture(path.name, path.read_bytes(), datetime.now(UTC))
-        for _, record in parse(capture, "scholarly"):
-            if isinstance(record, Record):
-                source = path.parent.name
-                names[source, record.identifier] = f"{source}:{record.handle or record.identifier}"
-    return names
+        records = (
+            record for _, record in parse(capture, "scholarly") if isinstance(record, Record)
+        )
+        found[path.parent.name] |= {record.identifier: record for record in records}
+    return found
 
 
 def judge(corpus: Path, *samples) -> list[Score]:
@@ -100,9 +107,10 @@ def judge(corpus: Path, *samples) -> list[Score]:
     by_document = defaultdict(dict)
     for row in rows(corpus):
         by_document[row["document"]][row["language"]] = row
-    names, scores = documents_by_identifier(corpus), []
+    records, scores = records_by_source(corpus), []
     for labels in samples:
         scores.append(score := Score())
         for label in labels:
-            score.add(label, by_document[names[label["source"], label["identifier"]]])
+            record = records[label["source"]][label["identifier"]]
+            score.add(label, by_document[f"{label['source']}:{record.handle or record.identifier}"])
     return scores

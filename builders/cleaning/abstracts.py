@@ -25,11 +25,13 @@ from kpcorpus.config.habits import Habit
 from kpcorpus.records import Subject, Text
 
 _NOTE = re.compile(ABSTRACTS["notes"])
+_SIDE_NOTE = re.compile(ABSTRACTS["side_notes"])
 _PLACEHOLDER = re.compile(rf"\W{{0,3}}{ABSTRACTS['placeholders']}", re.IGNORECASE)
 
 _MIN_MARKED_BYTES, _MIN_UNMARKED_BYTES = 25, 80
 _MAX_NOTE_BYTES = 600
 _MAX_ASIDE_BYTES, _ASIDE_SHARE = 350, 1 / 5  # beside a much longer description
+_SIDE_SHARE = 0.6  # a translation is longer
 _OPENING_CHARACTERS = 200
 
 _TOPIC_WORD = re.compile(r"\w{6,}")
@@ -156,7 +158,9 @@ def _why_not_abstract(description: Text, longest_other: int) -> str | None:
         return "too_short" if size < _MIN_MARKED_BYTES or not any(map(str.isalpha, text)) else None
     # Unless the record has another, it may be an abstract with a note in it.
     has_other = longest_other > _MAX_ASIDE_BYTES
-    if size > _MAX_NOTE_BYTES:
+    if size < longest_other * _SIDE_SHARE and _SIDE_NOTE.search(text.lower()):
+        is_note = True
+    elif size > _MAX_NOTE_BYTES:
         is_note = has_other and _reads_as_note(text[:_OPENING_CHARACTERS])
     else:
         is_aside = size < min(_MAX_ASIDE_BYTES, longest_other * _ASIDE_SHARE)

@@ -41,9 +41,12 @@ _USES = """
             unnest(signs) AS signs, unnest(texts) AS text
         FROM counted_records
 """
+# Most traits occur once, and counting by one number first takes the least memory for them.
 _RECURRING = f"""
     CREATE TABLE recurring AS
-        SELECT source, publisher, trait FROM uses GROUP BY source, publisher, kind, trait
+        SELECT source, publisher, trait FROM uses
+        WHERE trait IN (SELECT trait FROM uses GROUP BY trait HAVING count(*) >= {MIN_RECORDS})
+        GROUP BY source, publisher, kind, trait
         HAVING count(*) >= {MIN_RECORDS}
         QUALIFY {MAX_RECURRING} >= row_number() OVER (
             PARTITION BY source, publisher, kind ORDER BY count(*) DESC, trait

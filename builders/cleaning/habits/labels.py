@@ -8,7 +8,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise, takewhile
 
-from kpcorpus.builders.cleaning.disciplines import is_title_case, mentions_field, names_discipline
+from kpcorpus.builders.cleaning.disciplines import (
+    is_title_case,
+    may_name_department,
+    mentions_field,
+    names_discipline,
+)
 from kpcorpus.builders.cleaning.documents import Change, Phrase
 from kpcorpus.builders.cleaning.habits.traits import (
     MIN_RECORDS,
@@ -197,16 +202,7 @@ def _at_their_places(texts: list[str], own: OwnText, habits: Habits) -> set[int]
         return habits.has(Habit.CLASSIFICATION_PLACES, place)
 
     if len(texts) == 1:
-        is_label = (
-            _is_known(texts[0], habits)
-            or _reads_as_discipline(texts[0])
-            or names_discipline(texts[0])
-        )
-        return (
-            {0}
-            if at("alone") and is_label and not habits.refuses(Kind.SUBJECT, texts[0])
-            else set()
-        )
+        return {0} if at("alone") and _is_department(texts[0], habits) else set()
     if not habits.shows(Habit.CLASSIFICATION_PLACES):
         return _closing_disciplines(texts, own, habits)
     opening = _run(texts, own, habits, sure=1, is_closing=False) if at("first") else 0
@@ -216,6 +212,11 @@ def _at_their_places(texts: list[str], own: OwnText, habits: Habits) -> set[int]
         else 0
     )
     return {*range(opening), *range(len(texts) - closing, len(texts))}
+
+
+def _is_department(text: str, habits: Habits) -> bool:
+    is_named = _reads_as_discipline(text) or names_discipline(text) or may_name_department(text)
+    return _is_known(text, habits) or (is_named and not habits.refuses(Kind.SUBJECT, text))
 
 
 def _closing_disciplines(texts: list[str], own: OwnText, habits: Habits) -> set[int]:
