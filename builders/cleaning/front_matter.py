@@ -113,4 +113,8 @@ def is_table_of_contents(text: str) -> bool:
         entries = max(entries, len(_ENTRY.findall(text)))
     if entries < max(_MIN_ENTRIES, len(text) / _MAX_ENTRY_CHARACTERS):
         return False
-    return entries >= 4 * len(_SENTENCE_END.findall(_ENTRY.sub("|", text)))
+    listed = _ENTRY.sub("\n", text)
+    first, *others = map(len, listed.strip().split("\n"))
+    # An abstract may introduce a list, or end in one.
+    has_prose = first > _MAX_ENTRY_CHARACTERS or max(others, default=0) > 2 * _MAX_ENTRY_CHARACTERS
+    return not has_prose and entries >= 4 * len(_SENTENCE_END.findall(listed.replace("\n", "|")))

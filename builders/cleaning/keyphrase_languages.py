@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from kpcorpus.builders.cleaning.documents import Phrase
+from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE, Phrase
 from kpcorpus.builders.cleaning.evidence import (
     SEARCHED_CHARACTERS,
     Evidence,
@@ -12,7 +12,7 @@ from kpcorpus.builders.cleaning.evidence import (
     weigh,
 )
 from kpcorpus.builders.cleaning.keyphrases import spelling
-from kpcorpus.builders.cleaning.languages import best_path
+from kpcorpus.builders.cleaning.languages import best_path, language_of
 
 # Most depositors list one language and then the next, and leave out what needs no translation.
 _SWITCH_EARLY, _SWITCH_HALFWAY, _SWITCH_LATE = 5.5, 2.5, 4.3
@@ -41,6 +41,19 @@ def keyphrase_languages(
     """One language for each phrase, or several for a name that is listed once."""
     if not phrases:
         return []
+    # The model spells a language that it lacks as it does the one that it takes it for.
+    if (
+        UNKNOWN_LANGUAGE in abstracts
+        and (taken_for := language_of(abstracts[UNKNOWN_LANGUAGE])) not in abstracts
+    ):
+        renamed = {
+            taken_for if code == UNKNOWN_LANGUAGE else code: text
+            for code, text in abstracts.items()
+        }
+        return [
+            tuple(UNKNOWN_LANGUAGE if code == taken_for else code for code in codes)
+            for codes in keyphrase_languages(phrases, renamed)
+        ]
     evidence = weigh(phrases, abstracts)
     path = _keep_unless_clearly_foreign(phrases, evidence, _likeliest_path(evidence.scores))
     spellings = [spelling(phrase.text) for phrase in phrases]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from kpcorpus.builders.cleaning.documents import Change, Phrase
 from kpcorpus.builders.cleaning.evidence import weigh
 from kpcorpus.builders.cleaning.languages import (
+    COMMON_LANGUAGES,
     column_languages,
     language_model,
     language_priors,
@@ -47,12 +48,13 @@ def titles_by_row(
 
 
 def title_language(title: str, *expected: str) -> str | None:
-    """One of the languages of the document's texts, unless the title is clearly in another."""
+    """One of the languages of the document's texts, unless it is clearly in another common one."""
     known = [code for code in expected if code in column_languages()]
     if not any(map(str.isalpha, title)) or not known:
         return None
     scores = language_model().scores([title])
     own, others = scores_in(scores, known)[0], scores[0] + language_priors()
     if others.max() - own.max() > _FOREIGN_NATS:
-        return column_languages()[int(others.argmax())]
+        foreign = column_languages()[int(others.argmax())]
+        return foreign if foreign in COMMON_LANGUAGES else None
     return known[int(own.argmax())]

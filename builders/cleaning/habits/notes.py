@@ -14,7 +14,8 @@ _OPENING = 8  # the trait is only its first words
 _MAX_CHARACTERS, _QUOTED_CHARACTERS = 600, 60
 _MIN_ABSTRACT_CHARACTERS = 200
 _OPENING_WORDS = 3
-_MIN_ALONE = 5  # records; fewer may be copies of one work, with its abstract
+# Fewer records may be copies of one work or parts of a series, with their abstract.
+_MIN_ALONE, _MIN_SHARE = 5, 0.01
 _MOSTLY = 0.8
 
 
@@ -54,7 +55,8 @@ def learn(notes: Tallies) -> Iterator[Finding]:
         elif tally.count(_LONG):
             is_note = tally.records >= _MIN_ALONE and tally.share(_BESIDE) >= _MOSTLY
         else:
-            is_note = tally.records >= _MIN_ALONE or tally.share(_ASIDE) >= _MOSTLY
+            is_frequent = tally.records >= max(_MIN_ALONE, _MIN_SHARE * notes.records)
+            is_note = is_frequent or tally.share(_ASIDE) >= _MOSTLY
         if is_note:
             yield Finding(Habit.NOTES, tally)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.theses import abstracts_of, cleaned
+from harness.theses import EN, KEYPHRASES, abstracts_of, cleaned, keyphrases_of
 
 SPECIES = (
     "Quercus rugosa, Pinus montezumae, Abies religiosa, Cupressus lusitanica, Alnus acuminata, "
@@ -33,6 +33,10 @@ SPECIES = (
     ],
 )
 def test_the_right_language_or_none(text, language):
-    result = cleaned([text], ["Quercus", "Puebla"])
-    assert abstracts_of(result) == {language: text}
-    assert len(result.rows[0].keyphrases) == 2
+    assert abstracts_of(cleaned([text])) == {language: text}
+
+
+def test_an_unknown_language_keeps_its_keyphrases_beside_a_known_one():
+    inuktitut = "ᐅᓇ ᖃᐅᔨᓴᕐᓂᖅ ᐃᓄᐃᑦ ᐅᖃᐅᓯᖓᓂᒃ ᓄᓇᕗᒻᒥ ᐃᓕᓐᓂᐊᕐᕕᖕᓂ ᐊᑐᖅᑕᐅᓂᖓᓂᒃ ᕿᒥᕐᕈᔪᖅ. " * 2
+    expected = {"en": KEYPHRASES["en"], "und": ["ᐃᒥᖅ ᐃᒥᒐᒃᓴᖅ", "ᑰᒃ", "ᐆᒪᔪᐃᑦ"]}
+    assert keyphrases_of(cleaned([EN, inuktitut], [*expected["en"], *expected["und"]])) == expected

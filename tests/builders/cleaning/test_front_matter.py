@@ -61,6 +61,7 @@ def test_a_table_of_contents_is_no_abstract(contents):
             f"{at}. {sentence}."
             for at, sentence in enumerate((EN[:-1] + ". " + EN[:-1]).split(". "), 1)
         ),
+        f"{EN[:100]}:\n1. Dams\n2. Ponds\n3. Silt\n4. Otters\n5. Floods",
         ABSTRACTS["de"].replace(" ", "\n"),
     ],
 )
