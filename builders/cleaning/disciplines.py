@@ -25,12 +25,6 @@ def names_discipline(phrase: str) -> bool:
     return mentions_field(phrase) and all(map(_belongs, _words(phrase)))
 
 
-def may_name_department(phrase: str) -> bool:
-    """As "Energy Research" may, though it mentions no field."""
-    words = _words(phrase)
-    return len(words) > 1 and is_title_case(phrase) and all(map(_belongs, words))
-
-
 def is_title_case(phrase: str) -> bool:
     """Or all in capitals."""
     return phrase[:1].isupper() and all(

@@ -53,7 +53,12 @@ def clean_keyphrases(
 
 
 def marked_keywords(subjects: Iterable[Subject]) -> set[str]:
-    return {normalise(subject.value) for subject in subjects if subject.role == "keyword"}
+    """Those that the format, or the name of their scheme, calls authors' keywords."""
+    terms = (
+        subject.value if subject.role == "keyword" else schemes.authors_term(subject.value)
+        for subject in subjects
+    )
+    return set(map(normalise, filter(None, terms)))
 
 
 def plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> list[Phrase]:

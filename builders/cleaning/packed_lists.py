@@ -60,7 +60,12 @@ def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
     if _LIFE_DATES.search(items[-1]) or _is_one_discipline(subject):
         return False
     if len(items) == 2:
-        is_inverted = " " not in items[0] and ", " in subject and items[1][0].isupper()
+        is_inverted = (
+            " " not in items[0]
+            and ", " in subject
+            and subject[0].isupper()
+            and items[1][0].isupper()
+        )
         return subjects == 1 and not is_inverted
     if subjects > 1 and _CONJUNCTION.search(items[-1]) and len(subject.split()) <= len(items) + 3:
         return False

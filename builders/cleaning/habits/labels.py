@@ -10,7 +10,6 @@ from itertools import pairwise, takewhile
 
 from kpcorpus.builders.cleaning.disciplines import (
     is_title_case,
-    may_name_department,
     mentions_field,
     names_discipline,
 )
@@ -202,7 +201,7 @@ def _at_their_places(texts: list[str], own: OwnText, habits: Habits) -> set[int]
         return habits.has(Habit.CLASSIFICATION_PLACES, place)
 
     if len(texts) == 1:
-        return {0} if at("alone") and _is_department(texts[0], habits) else set()
+        return {0} if at("alone") and _is_department(texts[0], own, habits) else set()
     if not habits.shows(Habit.CLASSIFICATION_PLACES):
         return _closing_disciplines(texts, own, habits)
     opening = _run(texts, own, habits, sure=1, is_closing=False) if at("first") else 0
@@ -214,8 +213,9 @@ def _at_their_places(texts: list[str], own: OwnText, habits: Habits) -> set[int]
     return {*range(opening), *range(len(texts) - closing, len(texts))}
 
 
-def _is_department(text: str, habits: Habits) -> bool:
-    is_named = _reads_as_discipline(text) or names_discipline(text) or may_name_department(text)
+def _is_department(text: str, own: OwnText, habits: Habits) -> bool:
+    is_heading = " " in text and is_title_case(text) and not text.isupper() and not own.uses(text)
+    is_named = is_heading or _reads_as_discipline(text) or names_discipline(text)
     return _is_known(text, habits) or (is_named and not habits.refuses(Kind.SUBJECT, text))
 
 

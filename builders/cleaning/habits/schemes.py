@@ -182,6 +182,12 @@ def apply(
     return kept
 
 
+def authors_term(subject: str) -> str | None:
+    """The term, if the scheme's name says that it is an author's keyword."""
+    marked = read_scheme(subject)
+    return marked.term if marked and _by_name(marked) == Habit.KEYWORD_SCHEMES else None
+
+
 def _in_record(marked: Marked, own: OwnText, habits: Habits) -> Habit | None:
     if habits.refuses(Kind.SCHEME, marked.scheme):
         return None

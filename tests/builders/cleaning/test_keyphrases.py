@@ -24,6 +24,8 @@ OTHERS = ["ponds", "streams", "sediment", "winters", "rivers"]
             ["1,2-diols", "N,N-dimethyl ether", "salts (Na, K)"],
         ),
         ("beaver\r\ndams", ["beaver dams"]),
+        ("dams, Castor fiber", ["dams", "Castor fiber"]),
+        ("6551,Dams,Ponds,1914", ["Dams", "Ponds", "1914"]),
         ("Faculty, Nursing", ["Faculty, Nursing"]),
         ("Quillfeather, Ada, 1901-1987", ["Quillfeather, Ada, 1901-1987"]),
         ("beaver dams JEL classification: Q25, Q57", ["beaver dams"]),

@@ -43,6 +43,7 @@ def test_an_authors_own_use_of_a_disciplines_name_stays():
 def test_a_department_that_stands_alone_is_no_keyphrase():
     learned = source(lambda n: keywords(n) if n % 4 == 0 else [GROUPS[n % 3]])
     assert learned.clean(record(50, ["Blue Team"])).keyphrases == ()
+    assert learned.clean(record(50, ["Red Team"])).keyphrases == ()
     assert learned.clean(record(50, ["Surgery"])).keyphrases == ()
     assert learned.clean(record(50, ["Beaver dams"])).keyphrases == ("Beaver dams",)
 
