@@ -40,6 +40,8 @@ class FrontMatter(NamedTuple):
 def find_front_matter(text: str) -> FrontMatter | None:
     if not _may_have_front_matter(text):
         return None
+    if text[:_MAX_TITLE_CHARACTERS].isupper():
+        return None  # an abstract in capitals, which is no list of names
     limit = min(_MAX_CHARACTERS, len(text) - _MIN_LEFT_CHARACTERS)
     heading = _HEADING.search(text, 0, max(limit, 0))
     if heading and heading.start():
@@ -70,6 +72,7 @@ def is_mostly_names(text: str) -> bool:
 
 
 def _before_prose(text: str, limit: int) -> FrontMatter | None:
+    """With no heading, it ends between the last affiliation and the first run of plain words."""
     if not _AFFILIATION.search(text, 0, max(min(limit, 2 * _MAX_TITLE_CHARACTERS), 0)):
         return None
     words = list(_WORD.finditer(text, 0, limit))
@@ -81,7 +84,7 @@ def _before_prose(text: str, limit: int) -> FrontMatter | None:
             if plain[index]
             and word[0] not in LINKS
             and sum(plain[index : index + _AHEAD]) > _PROSE_WORDS
-            and not text.startswith(("for ", "presented "), word.start())
+            and word[0] != "presented"  # of a thesis, on its title page
         ),
         None,
     )

@@ -64,7 +64,7 @@ def traits(
     phrases: Sequence[Phrase], own: OwnText, keywords: Collection[str] = (), by_name: bool = True
 ) -> Iterator[Trait]:
     """`by_name` says whether the names of disciplines are suspect."""
-    yield Trait(Kind.PLACE, "anywhere")
+    yield Trait(Kind.PLACE, "anywhere")  # so that the places count every record
     for positions in _lists(phrases):
         texts = [phrases[position].text for position in positions]
         signs = [
@@ -111,6 +111,9 @@ def learn(subjects: Tallies, places: Tallies) -> Iterator[Finding]:
         if is_large and 2 * tally.records > records:
             yield Finding(Habit.SITE_LABELS, tally)
     candidates = [tally for tally in subjects.recurring if tally.share(_KEYWORD) < 0.5]
+    if not is_large and subjects.rare.records < subjects.records:
+        # A few records on one topic share their keywords, so recurring proves nothing.
+        candidates = [tally for tally in candidates if tally.share(_FIELD) >= 0.5]
     usual = (tally.text for tally in places.recurring if tally.records >= _USUAL_SHARE * records)
     theirs = {
         place for place in usual if place in _PLACES and _holds_labels(place, subjects, candidates)

@@ -35,12 +35,11 @@ def traits_of(record: Record, recipe: Recipe, separator: str | None) -> Iterator
     # A database's format says what is an abstract, and what is an author's keyword.
     if not recipe.learns_habits or record.database:
         return
-    descriptions = [text for text in record.descriptions if text.role != "note"]
-    texts = [normalise(text.value) for text in descriptions]
+    texts = [normalise(text.value) for text in record.descriptions if text.role != "note"]
     for text in texts:
         yield from margins.traits(text)
     if recipe.genre != "news":
-        yield from notes.traits(texts, [text.role == "abstract" for text in descriptions])
+        yield from notes.traits(texts, record)
     # Without a text, every subject would seem foreign to it.
     if not record.subjects or not any(len(text) >= _MIN_TEXT_CHARACTERS for text in texts):
         return

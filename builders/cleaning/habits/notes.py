@@ -4,16 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tallies, Trait
 from kpcorpus.config.habits import Habit
+from kpcorpus.records import Record
 
 # The signs of a description in a record.
 _ASIDE = 1  # beside one that is much longer
 _BESIDE = 2  # beside one that could be an abstract
 _LONG = 4
 _OPENING = 8  # the trait is only its first words
+_ON_TOPIC = 16  # it uses one of the subjects, as the abstract of each part of a series may
 
 _MAX_CHARACTERS, _QUOTED_CHARACTERS = 600, 60
 _MIN_ABSTRACT_CHARACTERS = 200
 _OPENING_WORDS = 3
+_SUBJECTS_SOUGHT = 10
 # Fewer records may be copies of one work or parts of a series, with their abstract.
 _MIN_ALONE, _MIN_SHARE = 5, 0.01
 _MOSTLY = 0.8
@@ -31,19 +34,23 @@ def _opening(text: str) -> str:
     return " ".join(text[:_QUOTED_CHARACTERS].split()[:_OPENING_WORDS]) + " *"
 
 
-def traits(texts: Sequence[str], marked: Sequence[bool]) -> Iterator[Trait]:
-    """`marked` says which the format calls abstracts: only a short one may yet be a note."""
+def traits(texts: Sequence[str], record: Record) -> Iterator[Trait]:
+    """`texts` are the plain forms of the record's descriptions, less those marked as notes."""
+    marked = [text.role == "abstract" for text in record.descriptions if text.role != "note"]
     longest, second, *_ = sorted([*map(len, texts), 0, 0], reverse=True)
     for text, is_marked in zip(texts, marked, strict=True):
         is_long = len(text) > _MAX_CHARACTERS
-        if not text or (is_marked and is_long):
+        if not text or (is_marked and is_long):  # only a short one may yet be a note
             continue
         other = second if len(text) == longest else longest
         is_beside = other >= _MIN_ABSTRACT_CHARACTERS
         signs = (
             _BESIDE * is_beside + _ASIDE * (is_beside and other >= 2 * len(text)) + _LONG * is_long
         )
-        yield Trait(Kind.NOTE, _whole(text), signs)
+        is_on_topic = not is_long and any(
+            subject.value.lower() in text.lower() for subject in record.subjects[:_SUBJECTS_SOUGHT]
+        )
+        yield Trait(Kind.NOTE, _whole(text), signs + _ON_TOPIC * is_on_topic)
         if len(text) > _QUOTED_CHARACTERS and not is_marked:
             yield Trait(Kind.NOTE, _opening(text), signs + _OPENING)
 
@@ -56,7 +63,9 @@ def learn(notes: Tallies) -> Iterator[Finding]:
             is_note = tally.records >= _MIN_ALONE and tally.share(_BESIDE) >= _MOSTLY
         else:
             is_frequent = tally.records >= max(_MIN_ALONE, _MIN_SHARE * notes.records)
-            is_note = is_frequent or tally.share(_ASIDE) >= _MOSTLY
+            is_note = (is_frequent and tally.share(_ON_TOPIC) < 0.5) or tally.share(
+                _ASIDE
+            ) >= _MOSTLY
         if is_note:
             yield Finding(Habit.NOTES, tally)
 

@@ -147,14 +147,9 @@ def _habit(tally: Tally, share: float, is_closed: bool) -> Habit | None:
     if named := _by_name(marked):
         return named
     if marked.form == Form.WRAPPER:
-        is_heading = is_beside and in_text < _OFTEN
-        return (
-            Habit.CLASSIFICATION_SCHEMES
-            if is_heading
-            else Habit.KEYWORD_SCHEMES
-            if is_frequent
-            else None
-        )
+        if is_beside and in_text < _OFTEN:
+            return Habit.CLASSIFICATION_SCHEMES
+        return Habit.KEYWORD_SCHEMES if is_frequent else None
     if marked.form == Form.SUFFIX and _ACRONYM.fullmatch(marked.name):
         is_frequent |= share >= _MIN_SHARE_OF_ACRONYM
     if not is_frequent:
@@ -225,7 +220,7 @@ def _by_name(marked: Marked) -> Habit | None:
     is_vocabulary = (
         _VOCABULARY.search(name)
         or (may_be_short and _SHORT_VOCABULARY.fullmatch(name))
-        or (marked.form == Form.WRAPPER and _ACRONYM.fullmatch(name))
+        or (marked.form == Form.WRAPPER and _ACRONYM.fullmatch(name) and not marked.name.istitle())
     )
     return Habit.CLASSIFICATION_SCHEMES if is_vocabulary else None
 

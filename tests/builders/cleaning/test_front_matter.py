@@ -67,3 +67,8 @@ def test_a_table_of_contents_is_no_abstract(contents):
 )
 def test_numbered_or_wrapped_prose_is_an_abstract(text):
     assert list(abstracts_of(cleaned([text])).values()) == [text.replace("\n", " ")]
+
+
+def test_an_abstract_in_capitals_is_no_front_matter():
+    spanish = f"{ABSTRACTS['es']} {ABSTRACTS['es']}".upper()
+    assert abstracts_of(cleaned([f"{spanish} ABSTRACT: {EN}"])) == {"es": spanish, "en": EN}

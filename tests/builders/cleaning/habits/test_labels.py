@@ -87,3 +87,7 @@ def test_the_labels_that_end_keywords_run_together_are_learned_too():
 )
 def test_with_nothing_learned_only_a_change_of_style_shows_disciplines(subjects, kept):
     assert list(cleaned(subjects=subjects).keyphrases) == subjects[:kept]
+
+
+def test_a_few_records_may_share_all_their_keywords():
+    assert not source(lambda n: [GROUPS[n % 2], GROUPS[2 + n % 2]], size=12).findings

@@ -65,3 +65,9 @@ def test_a_note_is_known_by_how_the_sources_notes_open():
 
 def test_copies_of_one_work_keep_their_abstract():
     assert abstract_of(source(lambda n: [text(max(n, 3))])) == text(3)
+
+
+def test_the_parts_of_a_series_keep_an_abstract_that_speaks_of_their_subject():
+    form = "The yearly report of the river authority on its dams, its ponds and its staff in {}."
+    records = [record(n, ["dams", "ponds"], [form.format(1990 + n)]) for n in range(12)]
+    assert abstract_of(LearnedSource(records)) == form.format(1993)
