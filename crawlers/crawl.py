@@ -14,8 +14,9 @@ from kpcorpus.crawlers.losses import Losses
 from kpcorpus.crawlers.visits import SourceCrawl, Visit
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.store.appender import COMMIT_SECONDS, Appender
 from kpcorpus.store.ledger import Ledger, open_ledger
-from kpcorpus.store.recorder import COMMIT_SECONDS, Appender, Recorder
+from kpcorpus.store.recorder import Recorder
 from kpcorpus.store.upkeep import repair
 
 MAX_SOURCES_AT_ONCE = 256

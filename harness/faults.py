@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from kpcorpus import KpcorpusError, builders, crawlers, workflows
-from kpcorpus.store import recorder, segments
+from kpcorpus.store import appender, segments
 
 JOBS = {
     "crawl": lambda folder: crawlers.crawl(folder, full=True),
@@ -63,7 +63,7 @@ def _in_child(function, *arguments):
 
 
 def _run(sender, job, folder, point):
-    segments.SEGMENT_RECORDS, recorder.COMMIT_SECONDS = SEGMENT_RECORDS, 0.005
+    segments.SEGMENT_RECORDS, appender.COMMIT_SECONDS = SEGMENT_RECORDS, 0.005
     passes = Counter()
 
     def count(frame, event, _):

@@ -1,6 +1,7 @@
 """Session tokens: what a site writes anew into every reply, though nothing has changed."""
 
 import re
+from itertools import zip_longest
 
 # A short value may be the number of a conference's session.
 _SESSION = (
@@ -19,6 +20,8 @@ _TOKEN_NAME = rb"[\w-]{0,20}?(?:csrf|xsrf|nonce|token|sess)"
 _SESSION_LINK = re.compile(rf"(?i){_IN_PATH}|[?&]{_SESSION}".encode())
 _TOKEN_LINK = re.compile(rb"(?i)[?&;](?:%b\w{0,20}+|sid)=[\w.,%%-]++" % _TOKEN_NAME)
 _TOKEN_FIELD = re.compile(rb"(?i)<(?:input|meta)\s(?=[^<>]*?name=[\"']?%b)[^<>]*+" % _TOKEN_NAME)
+# A comment, a script, or a tag with the text that follows it.
+_PIECE = re.compile(rb"(?is)<(?:!--.*?(?:-->|\Z)|script\b.*?(?:</script|\Z)|[^<]*+)|[^<]++")
 # Comments, programs and attributes. A text, a description and JSON are never among them.
 _UNSEEN = re.compile(
     rb"(?is)<!--.*?(?:-->|\Z)|<script\b(?![^<>]*json).*?(?:</script|\Z)"
@@ -41,7 +44,15 @@ def without_session_links(content: bytes) -> bytes:
     return _TOKEN_LINK.sub(b"", _SESSION_LINK.sub(b"", content))
 
 
-def without_tokens(page: bytes) -> bytes:
-    """The same, and without what looks like a token where no reader would see it."""
-    page = _TOKEN_FIELD.sub(b"", without_session_links(page))
-    return _UNSEEN.sub(lambda unseen: _RANDOM.sub(b"", unseen[0]), page)
+def differ_only_in_tokens(page: bytes, other: bytes) -> bool:
+    """Looking for tokens is slow, so only the pieces that differ are searched."""
+    return all(
+        one == two or _without_tokens(one) == _without_tokens(two)
+        for one, two in zip_longest(_PIECE.findall(page), _PIECE.findall(other), fillvalue=b"")
+    )
+
+
+def _without_tokens(html: bytes) -> bytes:
+    """Without session links, and what looks like a token where no reader would see it."""
+    html = _TOKEN_FIELD.sub(b"", without_session_links(html))
+    return _UNSEEN.sub(lambda unseen: _RANDOM.sub(b"", unseen[0]), html)

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -13,81 +12,17 @@ from typing import Any, Literal
 from kpcorpus.credentials import redacted
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
-from kpcorpus.sessions import without_tokens
+from kpcorpus.sessions import differ_only_in_tokens
+from kpcorpus.store.appender import Appender
 from kpcorpus.store.contents import capture_digest, without_withdrawn
-from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY, Entry, Ledger
-from kpcorpus.store.segments import UNSTAMPED, DamagedSegmentError, Segment, SegmentWriter, Stamp
+from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY, Entry
+from kpcorpus.store.segments import DamagedSegmentError, Segment, Stamp
 
 log = get_logger(__name__)
 
-COMMIT_SECONDS = 1.0
 _UNDER_PREFIX = "locator BETWEEN :prefix AND :prefix || char(0x10FFFF)"
 
 Outcome = Literal["new", "changed", "unchanged", "deleted", "failed", "refused"]
-
-
-class Appender:
-    """Appends to segments, and commits them with the ledger. Use it locked, and after `repair`."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
-        self._writer: SegmentWriter | None = None
-        self._last_commit = time.monotonic()
-        self._write_error: OSError | None = None
-
-    def __enter__(self) -> "Appender":
-        return self
-
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        try:
-            if error_type is None:
-                self.commit()
-        finally:
-            if self._writer:
-                with suppress(OSError):  # what could not be flushed was never committed
-                    self._writer.close()
-
-    @property
-    def has_failed(self) -> bool:
-        return self._write_error is not None
-
-    def append(
-        self, source: str, capture: Capture, records: int = 1, stamp: Stamp = UNSTAMPED
-    ) -> tuple[int, int]:
-        """Store a capture, and give its segment and position."""
-        try:
-            if self._writer is None or self._writer.is_full:
-                self._writer = self._next_segment()
-            return self._writer.append(source, capture, records, stamp)
-        except OSError as error:
-            self._write_error = error
-            raise
-
-    def commit_if_due(self) -> None:
-        waited = time.monotonic() - self._last_commit
-        if self.ledger.database.in_transaction and waited >= COMMIT_SECONDS:
-            self.commit()
-
-    def commit(self) -> None:
-        if self._write_error:  # the segment may end in half a record
-            raise self._write_error
-        if self._writer:
-            segment = self._writer.sync()
-            self.ledger.database.execute(
-                "UPDATE segments SET length = ?, sha256 = ?, verified_mtime = ? WHERE id = ?",
-                (segment.length, segment.sha256, segment.verified_mtime, segment.id),
-            )
-        self.ledger.database.commit()
-        self._last_commit = time.monotonic()
-
-    def _next_segment(self) -> SegmentWriter:
-        # The ledger learns of a segment before it exists, so a crash leaves no unknown file.
-        query = "INSERT INTO segments DEFAULT VALUES RETURNING id"
-        [(segment_id,)] = self.ledger.database.execute(query).fetchall()
-        self.commit()
-        if self._writer:
-            self._writer.close()
-        return SegmentWriter(Segment(self.ledger.folder, segment_id))
 
 
 @dataclass
@@ -158,7 +93,7 @@ class Recorder:
     def still_missing(self) -> tuple[int, Entry | None]:
         """How many locators the next crawl will ask for again, and the first of them."""
         first = self.select(TO_RETRY, limit=1)
-        return (self.appender.ledger.count(self.source, TO_RETRY), first[0]) if first else (0, None)
+        return (self.count(TO_RETRY), first[0]) if first else (0, None)
 
     def has_unlisted_under(self, prefix: str) -> bool:
         """Whether a captured locator begins so that this crawl has not listed."""
@@ -267,28 +202,16 @@ class Recorder:
 
     def fail(self, locator: str, error: str, key: str | None = None) -> None:
         """Note a failure that another crawl may not meet. An earlier capture stays current."""
-        log.warning("%s: %s failed: %s", self.source, locator, error)
-        self.outcomes["failed"] += 1
-        self._note_failure(locator, key, Reason.UNAVAILABLE, error, at_least=1)
-        if (known := self.entry(locator)) and known.given_up:
-            log.info("%s: %s is given up until the next sweep", self.source, locator)
+        known = self.entry(locator)
+        self.postpone(locator, error, key)
+        if known and known.failures:
+            self.blame(locator, known.failures + (known.checked_crawl < self.crawl))
 
     def postpone(self, locator: str, error: str, key: str | None = None) -> None:
         """Note a failure that may be an outage's. Until `blame`, it leads to no giving up."""
         log.warning("%s: %s failed: %s", self.source, locator, error)
         self.outcomes["failed"] += 1
-        self._write(
-            f"""INSERT INTO entries (source, locator, key, last_crawl, failures, checked_crawl,
-                    reason, error)
-                VALUES (:source, :locator, :key, :crawl, 1, :crawl, :reason, :error)
-                ON CONFLICT DO UPDATE SET key = :key, last_crawl = :crawl, deleted = 0,
-                    failures = max(failures, 1), reason = :reason, error = :error,
-                    checked_crawl = iif(failures < {MAX_FAILURES}, :crawl, checked_crawl)""",
-            locator=locator,
-            key=key,
-            reason=Reason.UNAVAILABLE,
-            error=redacted(error),
-        )
+        self._note_failure(locator, key, Reason.UNAVAILABLE, error, at_least=1)
 
     def blame(self, locator: str, failures: int) -> None:
         """The source works, so a postponed failure was the locator's own, and makes so many."""
@@ -337,7 +260,7 @@ class Recorder:
         old = self.capture_of(self.entry(page.locator)) if page.url else None
         if old is None or old.status != page.status:
             return False
-        return without_tokens(old.body) == without_tokens(page.body)
+        return differ_only_in_tokens(old.body, page.body)
 
     def _leave_out(self, locator: str, key: str | None) -> None:
         if not self.is_withdrawn(locator):
@@ -346,13 +269,16 @@ class Recorder:
     def _note_failure(
         self, locator: str, key: str | None, reason: Reason, error: str, at_least: int
     ) -> None:
+        """One that was given up stays due, if it was, until it is blamed or refused again."""
         self._write(
             """INSERT INTO entries (source, locator, key, last_crawl, failures, checked_crawl,
                    reason, error)
                VALUES (:source, :locator, :key, :crawl, :at_least, :crawl, :reason, :error)
                ON CONFLICT DO UPDATE SET key = :key, last_crawl = :crawl, deleted = 0,
-                   failures = max(:at_least, failures + (checked_crawl < :crawl)),
-                   checked_crawl = :crawl, reason = :reason, error = :error""",
+                   failures = max(:at_least, failures), reason = :reason, error = :error,
+                   checked_crawl = iif(:at_least < :max AND failures >= :max, checked_crawl, :crawl)
+            """,
+            max=MAX_FAILURES,
             locator=locator,
             key=key,
             reason=reason,

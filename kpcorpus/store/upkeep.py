@@ -8,9 +8,9 @@ from pathlib import Path
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
 from kpcorpus.records import Capture, Reason
+from kpcorpus.store.appender import Appender
 from kpcorpus.store.contents import without_withdrawn
 from kpcorpus.store.ledger import Ledger
-from kpcorpus.store.recorder import Appender
 from kpcorpus.store.recovery import recall, recover
 from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture, is_full
 

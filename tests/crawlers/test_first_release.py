@@ -16,8 +16,9 @@ from harness.walls import WALLS
 from harness.wayback import Archived, serve_wayback
 from kpcorpus.crawlers import crawl
 from kpcorpus.records import Capture, Reason
+from kpcorpus.store.appender import Appender
 from kpcorpus.store.ledger import open_ledger
-from kpcorpus.store.recorder import Appender, Recorder
+from kpcorpus.store.recorder import Recorder
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1"
 

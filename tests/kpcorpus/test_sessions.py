@@ -1,6 +1,6 @@
 import pytest
 
-from kpcorpus.sessions import without_session, without_tokens
+from kpcorpus.sessions import differ_only_in_tokens, without_session
 
 TOKENS = "0123456789abcdef0123", "fedcba9876543210fedc"
 
@@ -32,4 +32,19 @@ def test_an_address_loses_its_session_and_nothing_else(address, clean):
     ],
 )
 def test_what_a_parser_may_read_is_never_taken_for_a_token(page):
-    assert len({without_tokens(page.format(token).encode()) for token in TOKENS}) == 2
+    assert not differ_only_in_tokens(*(page.format(token).encode() for token in TOKENS))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<p>Text</p><input type="hidden" name="csrf" value="{}">',
+        '<a href="/a;jsessionid={}">Text</a>',
+        "<!-- <b>request</b> {} -->",
+        '<script>if (a < b) start("{}")</script>',
+    ],
+)
+def test_a_token_is_no_change_and_hides_none(page):
+    one, other = (page.format(token).encode() for token in TOKENS)
+    assert differ_only_in_tokens(one, other)
+    assert not differ_only_in_tokens(one, other + b"<p>More</p>")

@@ -20,8 +20,9 @@ from kpcorpus import KpcorpusError
 from kpcorpus.crawlers import crawl
 from kpcorpus.records import Capture
 from kpcorpus.store import segments
+from kpcorpus.store.appender import Appender
 from kpcorpus.store.ledger import open_ledger
-from kpcorpus.store.recorder import Appender, Recorder
+from kpcorpus.store.recorder import Recorder
 from kpcorpus.store.upkeep import repair
 from kpcorpus.workflows import compact
 
