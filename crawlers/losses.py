@@ -22,6 +22,7 @@ from kpcorpus.store.recorder import Recorder
 log = get_logger(__name__)
 
 HOLD = timedelta(days=7)
+_HANDFUL = 5
 _HELD, _SETTINGS = "held", "settings"  # bookmarks
 
 
@@ -110,10 +111,10 @@ class Losses:
         return False
 
     def _is_mass(self, lost: int) -> bool:
-        """More than a fifth of 100 records or 2% of 10,000, or all of a few."""
+        """More than a fifth of 100 records or 2% of 10,000, half of 10, or all of a few."""
         if self._allow_shrink or (net := self._net(lost)) <= 1:
             return False
-        return net > 2 * math.sqrt(self._had) or net >= self._had
+        return net > 2 * math.sqrt(self._had) or net >= min(max(self._had / 2, _HANDFUL), self._had)
 
     def _net(self, lost: int) -> int:
         """Records that get new names are lost and new at once."""

@@ -76,11 +76,12 @@ class Outages:
     async def settle(self) -> None:
         """Judge the failures with which the crawl has ended, and what it has not found."""
         losses = self._context.losses
-        is_unproven = losses.claims and not losses.are_held and not self._has_answered
+        # A list that works does not prove that single records can be had.
+        is_unproven = losses.claims and not losses.are_held and not self._last_good
         if is_unproven and await self.source_works() is False:
-            raise UnavailableError(
-                "Nothing that worked before is found, so nothing is deleted. "
-                "If it is really gone, run once with --allow-shrink."
+            losses.problem = (
+                f"{len(losses.claims):,} of its records are not found, but nor are others, so "
+                "nothing is deleted. If they are really gone, run once with --allow-shrink."
             )
         earlier = set(self._pending.values()) - {0}  # a first failure is one, whoever's it is
         if not earlier:
@@ -93,13 +94,19 @@ class Outages:
 
     async def source_works(self, *, by_content: bool = False) -> bool | None:
         """Whether a record that worked still does, or None if there is none to ask for."""
-        works = await self._one_works(filter(self._has_content, self._worked_before()))
+        works = await self.one_works(self._has_content)
         if works is None and self._has_lost_all_content():
             return False
         if works is None and not by_content:
-            return await self._one_works(
-                each for each in self._worked_before() if not each.failures
-            )
+            return await self.one_works(lambda known: not known.failures)
+        return works
+
+    async def one_works(self, is_witness: Callable[[Entry], bool]) -> bool | None:
+        """The same, of the records that pass a test."""
+        works = None
+        for witness in islice(filter(is_witness, self._worked_before()), _WITNESSES):
+            if works := await self._gets(witness):
+                break
         return works
 
     async def is_shut_out(self) -> bool:
@@ -141,13 +148,6 @@ class Outages:
         """Given that no witness is left. One record alone may well be gone."""
         claimed = filter(None, map(self._recorder.entry, self._context.losses.claims))
         return len(list(islice(filter(self._has_content, claimed), 2))) > 1
-
-    async def _one_works(self, witnesses: Iterator[Entry]) -> bool | None:
-        works = None
-        for witness in islice(witnesses, _WITNESSES):
-            if works := await self._gets(witness):
-                break
-        return works
 
     async def _gets(self, entry: Entry) -> bool:
         try:

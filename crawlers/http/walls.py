@@ -17,7 +17,7 @@ from kpcorpus.archived_pages import is_login_address, is_login_page, original_ur
 from kpcorpus.crawlers.http.failures import WallError
 from kpcorpus.records import Capture
 
-_MARKERS = tomllib.loads(files(__package__).joinpath("walls.toml").read_text("utf-8"))["markers"]
+_PHRASES = tomllib.loads(files(__package__).joinpath("walls.toml").read_text("utf-8"))
 _FEW_LINKS = 10  # a site's own pages have menus
 _LITTLE_TEXT = 1_500  # characters
 _SOME_DATA = 2_000  # characters of JSON, in which a page that is drawn by scripts has its content
@@ -37,6 +37,7 @@ _JOURNALISTIC = (
     rb"""article:(tag|published_time)["'\s]""",
     rb'"@type"\s*:\s*\[?\s*"(\w*article|blogposting)"',
 )
+_WALL_ADDRESS = re.compile(r"(?i)[/.](?:[\w-]*consent|cookie-?wall|gdpr|captcha|challenge)\b")
 _LABELS = re.compile(r"keyword|\btags?$|^dc(terms)?\.title")
 
 
@@ -162,6 +163,9 @@ def _outspoken_wall(reply: Capture, page: Outline) -> str | None:
         return "a login page"
     if len(page.links) < _FEW_LINKS and not page.is_labelled and has_marker(reply.body):
         return "a wall against bots"
+    asks = (page.forms or page.is_slight) and "article" not in page.tags and not page.is_labelled
+    if path and asks and _WALL_ADDRESS.search(reply.url or "") and not _WALL_ADDRESS.search(path):
+        return "a consent page or a challenge"
     arguments = parse_qsl(urlsplit(reply.url or "").query) if path else ()
     if any(unquote(path) in unquote(way_back) for _, way_back in arguments):
         return "a login or consent page"
@@ -177,7 +181,7 @@ def _path_led_away_from(reply: Capture) -> str:
 def has_marker(body: bytes) -> bool:
     """Whether it has the words or the script of a well-known wall."""
     source = body.decode(errors="replace").lower()
-    return any(marker in source for marker in _MARKERS)
+    return any(marker in source for marker in _PHRASES["markers"])
 
 
 def is_poorer(reply: Capture, stored: Capture) -> bool:
@@ -198,10 +202,22 @@ def is_poorer(reply: Capture, stored: Capture) -> bool:
     return is_shrunk and (asks or not new.is_labelled) and new.share_of(old) < 0.3
 
 
+def says_it_is_gone(reply: Capture, stored: Capture) -> bool:
+    """Whether a poorer reply says what a 404 would, in words that the page did not have."""
+    new, old = Outline(reply).text.lower(), Outline(stored).text.lower()
+    says_so = any(phrase in new and phrase not in old for phrase in _PHRASES["gone"])
+    return says_so and _is_a_notice(reply, stored)
+
+
 def is_sites_notice(reply: Capture, stored: Capture) -> bool:
-    """Whether a poorer reply is the site's own page, as "This item is withdrawn" would be."""
+    """Whether a poorer reply is the site's own page, as a withdrawal in any language would be."""
+    has_menus = len(Outline(reply).links & Outline(stored).links) >= _FEW_LINKS
+    return reply.url == stored.url and has_menus and _is_a_notice(reply, stored)
+
+
+def _is_a_notice(reply: Capture, stored: Capture) -> bool:
+    """Unlike a wall, it wants nothing done that the page itself did not."""
     new, old = Outline(reply), Outline(stored)
-    is_in_place = reply.url == stored.url and len(new.links & old.links) >= _FEW_LINKS
     asks = (new.asks_password and not old.asks_password) or new.forms > old.forms
     is_marked = has_marker(reply.body) and not has_marker(stored.body)
-    return is_in_place and not (asks or is_marked or describes_a_work(reply))
+    return not (asks or is_marked or describes_a_work(reply))

@@ -6,6 +6,7 @@ showing one notice in place of everything.
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Callable
 
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import UnavailableError
@@ -15,20 +16,39 @@ from kpcorpus.crawlers.lists.listings import Page
 from kpcorpus.crawlers.outages import Outages
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
+from kpcorpus.store.ledger import CAPTURED
 from kpcorpus.store.recorder import Recorder
 
 log = get_logger(__name__)
 
 _MAX_IN_A_ROW = 20
 _NOTICE = "the site shows a notice or an error in place of all its pages"
-_NOTICE_WORDS = 8  # at the least
 _NOTICE_PAGES = 3
+# A notice has at least so many words, if they are the same in each page, and if they vary a little.
+_SAME_WORDS, _LIKE_WORDS = 3, 8
+_NOTICE_BYTES = 100  # at the most, in plain text or JSON
+_SAMPLE = 30
 
 
-def has_content(capture: Capture) -> bool:
-    if capture.status in GONE or not capture.body:
-        return False
-    return describes_a_work(capture) or not is_html(capture)
+def content_test(recorder: Recorder) -> Callable[[Capture], bool]:
+    """The strictest that the source's pages pass: a notice can have keywords, or be plain text."""
+    for test in (_is_a_work, _is_labelled):
+        if any(map(test, filter(None, map(recorder.capture_of, recorder.draw(CAPTURED, _SAMPLE))))):
+            return test
+    return lambda capture: _is_labelled(capture) or _is_plain_data(capture)
+
+
+def _is_a_work(capture: Capture) -> bool:
+    is_a_file = len(capture.body) > _NOTICE_BYTES and _is_plain_data(capture)
+    return is_a_file or (capture.status not in GONE and describes_a_work(capture))
+
+
+def _is_labelled(capture: Capture) -> bool:
+    return _is_a_work(capture) or (capture.status not in GONE and Outline(capture).is_labelled)
+
+
+def _is_plain_data(capture: Capture) -> bool:
+    return capture.status not in GONE and bool(capture.body) and not is_html(capture)
 
 
 class Doubts:
@@ -40,7 +60,7 @@ class Doubts:
         self._outages = outages
         self._pages: list[Page] = []
         self._has_seen_content = False
-        self._first: Outline | None = None
+        self._first: frozenset[str] | None = None  # the words of the first page
         self._are_all_alike = True
         self._has_witness = True  # until none is found
 
@@ -64,18 +84,22 @@ class Doubts:
             return
         await self._ask_a_witness()
         is_one_page = self._are_all_alike and len(self._pages) >= _NOTICE_PAGES
-        if is_one_page and not self._has_seen_content:
+        if is_one_page and not self._has_seen_content and not await self._another_page_works():
             self._reject()
 
     def _compare(self, capture: Capture) -> None:
-        page = Outline(capture)
-        first = self._first = self._first or page
-        self._are_all_alike = (
-            capture.status not in GONE
-            and len(page.words) >= _NOTICE_WORDS
-            and not page.is_labelled
-            and min(page.share_of(first), first.share_of(page)) > 0.8
-        )
+        is_blank = capture.status in GONE or not capture.body
+        words = frozenset() if is_blank else Outline(capture).words
+        first = self._first = words if self._first is None else self._first
+        if words == first:
+            self._are_all_alike = is_blank or len(words) >= _SAME_WORDS
+        else:
+            most = max(len(words), len(first))
+            self._are_all_alike = most >= _LIKE_WORDS and len(words & first) > 0.8 * most
+
+    async def _another_page_works(self) -> bool | None:
+        doubted = {page.url for page in self._pages}
+        return await self._outages.one_works(lambda known: known.locator not in doubted)
 
     async def _ask_a_witness(self) -> None:
         if not self._pages:

@@ -2,9 +2,9 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import TypeVar
 
@@ -19,8 +19,8 @@ from kpcorpus.crawlers.http.failures import (
 )
 from kpcorpus.crawlers.http.hosts import GONE, host_of
 from kpcorpus.crawlers.http.tasks import for_each
-from kpcorpus.crawlers.http.walls import is_poorer, is_sites_notice
-from kpcorpus.crawlers.lists.doubts import Doubts, doubt_stored_walls, has_content
+from kpcorpus.crawlers.http.walls import is_poorer, is_sites_notice, says_it_is_gone
+from kpcorpus.crawlers.lists.doubts import Doubts, content_test, doubt_stored_walls
 from kpcorpus.crawlers.lists.listings import Listing, Page
 from kpcorpus.crawlers.lists.schedule import Schedule, is_from_first_release
 from kpcorpus.crawlers.lists.sitemaps import is_unread_sitemap
@@ -167,7 +167,7 @@ class ListSpider(Spider[SourceT]):
     async def _fetch_and_record(self, page: Page, known: Entry | None) -> None:
         try:
             reply = await self.fetch_page(page, known)
-            is_lost = reply is not None and await self._tells_of_loss(reply, known)
+            is_lost = reply is not None and await self._tells_of_loss(page, reply, known)
         except RefusedError as error:
             if isinstance(error, RobotsError) and await self._outages.is_shut_out():
                 raise
@@ -180,7 +180,7 @@ class ListSpider(Spider[SourceT]):
             else:
                 await self._keep(page, reply, known)
 
-    async def _tells_of_loss(self, reply: Capture, known: Entry | None) -> bool:
+    async def _tells_of_loss(self, page: Page, reply: Capture, known: Entry | None) -> bool:
         """Whether the site says that a good page is gone. Short of that, it must be as good."""
         stored = self.recorder.capture_of(known)
         if not known or not stored or stored.status in GONE:
@@ -189,6 +189,8 @@ class ListSpider(Spider[SourceT]):
             return reply.status in GONE
         if not await asyncio.to_thread(is_poorer, reply, stored):
             return False
+        if page.version != UNLISTED and says_it_is_gone(reply, stored):
+            return True
         if known.failures >= MAX_FAILURES - 1 and is_sites_notice(reply, stored):
             return True
         raise WallError("the reply lacks the page's content, as a wall or a notice does")
@@ -201,10 +203,12 @@ class ListSpider(Spider[SourceT]):
             return
         else:
             self.recorder.keep(reply, page.key, page.version)
-        if reply is None or has_content(reply):
+        if reply is None or self._has_content(reply):
             self._outages.answered(page.url)
             self._doubts.dispel()
         elif not known or not known.captured or known.failures:
+            if known and known.captured:  # doubted before: it must not use up every crawl's limit
+                self._asked -= 1
             await self._doubts.add(page, reply)
 
     def _claim(self, page: Page, reply: Capture) -> None:
@@ -236,12 +240,16 @@ class ListSpider(Spider[SourceT]):
     async def _ask_again(self, known: Entry) -> None:
         page = Page(known.locator, known.key, found_at=self.listing.found_at)
         reply = await self.fetch_page(page, known)
-        if reply and await self._tells_of_loss(reply, known):
+        if reply and await self._tells_of_loss(page, reply, known):
             raise UnavailableError("it is not found")
+
+    @cached_property
+    def _has_content(self) -> Callable[[Capture], bool]:
+        return content_test(self.recorder)
 
     def _had_content(self, known: Entry) -> bool:
         stored = self.recorder.capture_of(known)
-        return stored is not None and has_content(stored)
+        return stored is not None and self._has_content(stored)
 
     def _explain_having_nothing(self, first_error: KpcorpusError) -> None:
         """A source that has never given a page is not complete, whatever it has given up."""

@@ -30,7 +30,8 @@ class OaiSpider(Spider[OaiSource]):
             else:
                 await self._harvest_list()
             await self.records.outages.settle()
-            if self.context.losses.are_held:  # one list will be cheaper than asking for each
+            losses = self.context.losses
+            if losses.are_held or losses.problem:  # one list will be cheaper than asking for each
                 self.bookmark.swept_at = None
         except LimitReachedError:
             self.context.stopped_at_limit()

@@ -7,17 +7,17 @@ from functools import partial
 from kpcorpus.config.sources import OaiSource
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError
-from kpcorpus.crawlers.http.hosts import host_of
+from kpcorpus.crawlers.http.hosts import GONE, host_of
 from kpcorpus.crawlers.http.tasks import for_each
 from kpcorpus.crawlers.oai.bookmark import Bookmark
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
 from kpcorpus.crawlers.oai.landing_pages import LandingPage
 from kpcorpus.crawlers.outages import Outages
 from kpcorpus.logs import get_logger
-from kpcorpus.oai.digests import digest_of
+from kpcorpus.oai.digests import digest_of, is_of_metadata
 from kpcorpus.oai.replies import Item, read_reply
-from kpcorpus.records import Capture, Reason
-from kpcorpus.store.ledger import Entry
+from kpcorpus.records import Capture, Drop, Reason
+from kpcorpus.store.ledger import MAX_FAILURES, Entry
 
 log = get_logger(__name__)
 
@@ -36,7 +36,7 @@ class RecordStore:
     ) -> None:
         self.not_found: list[str] = []  # of the records that were asked for and are not listed
         self.endpoint = endpoint
-        self.outages = Outages(context, self._ask_again)
+        self.outages = Outages(context, self._ask_again, has_content=_has_metadata)
         self._source = source
         self._context = context
         self._bookmark = bookmark
@@ -77,7 +77,11 @@ class RecordStore:
             page = await self._ask_for(identifier)
             item = _record_in(page, identifier)
         except BadReplyError as error:
-            await self._fail(identifier, error)
+            if error.status in GONE and not listed:  # some say it without the protocol's error
+                self._claim(identifier, str(error), listed=False)
+                self.not_found.append(identifier)
+            else:
+                await self._fail(identifier, error)
             return False
         if item and item.deleted:
             self._lose(identifier, "the repository has deleted it", listed=listed)
@@ -85,11 +89,13 @@ class RecordStore:
         if item and (listed or not self._bookmark.headers_name_set or self._is_in_set(item)):
             await self._keep(page.capture, [item])
             return True
-        why = str(page.reply.error or "it has left the set")
-        self._context.losses.claim(identifier, partial(self._lose, identifier, why, listed=listed))
+        self._claim(identifier, str(page.reply.error or "it has left the set"), listed=listed)
         if item is None and not listed:
             self.not_found.append(identifier)
         return False
+
+    def _claim(self, identifier: str, why: str, *, listed: bool) -> None:
+        self._context.losses.claim(identifier, partial(self._lose, identifier, why, listed=listed))
 
     def _lose(self, identifier: str, why: str, *, listed: bool) -> None:
         """A record that a list still names is counted among the dropped."""
@@ -103,13 +109,29 @@ class RecordStore:
         return any(f"{spec}:".startswith(f"{self._source.set}:") for spec in item.sets)
 
     async def _keep(self, reply: Capture, items: list[Item]) -> None:
+        whole = [item for item in items if not await self._is_held_back(reply, item)]
+        if items and not whole:
+            return
         if self._source.landing_pages:
             keep = partial(self._keep_with_landing_page, reply)
-            await for_each(items, keep, at_once=self._source.concurrency)
+            await for_each(whole, keep, at_once=self._source.concurrency)
         else:
             # In a thread, so that the request for the next page can leave meanwhile.
-            self._store(reply, await asyncio.to_thread(_digests, items))
+            self._store(reply, await asyncio.to_thread(_digests, whole))
             self.outages.answered()
+
+    async def _is_held_back(self, reply: Capture, item: Item) -> bool:
+        """A header with no metadata to read replaces a good record only in the third crawl."""
+        if not isinstance(item.metadata, Drop):
+            return False
+        known = self._recorder.entry(item.locator)
+        if not known or not _has_metadata(known):
+            return False
+        if known.failures >= MAX_FAILURES - 1:
+            self._context.losses.claim(item.locator, partial(self._store, reply, _digests([item])))
+        else:
+            await self.outages.fail(item.locator, item.metadata.detail)
+        return True
 
     async def _keep_with_landing_page(self, reply: Capture, item: Item) -> None:
         if self._recorder.is_withdrawn(item.locator):
@@ -165,7 +187,7 @@ class RecordStore:
 
     async def _ask_again(self, known: Entry) -> None:
         item = _record_in(await self._ask_for(known.locator), known.locator)
-        if item is None:
+        if item is None or (isinstance(item.metadata, Drop) and not item.deleted):
             raise UnavailableError("the repository does not have it")
         if self._source.landing_pages:
             await LandingPage.of(item, self.endpoint)
@@ -182,6 +204,10 @@ class RecordStore:
     def _room(self) -> int | None:
         outcomes, limit = self._recorder.outcomes, self._context.limit
         return None if limit is None else limit - outcomes["new"] - outcomes["changed"]
+
+
+def _has_metadata(known: Entry) -> bool:
+    return known.digest is not None and is_of_metadata(known.digest)
 
 
 def _digests(items: Iterable[Item]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from kpcorpus.archived_pages import (
     start_of,
     without_default_port,
 )
-from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError, WallError
 from kpcorpus.crawlers.http.hosts import http_date
 from kpcorpus.crawlers.http.walls import may_be_a_wall, wall_in
 from kpcorpus.crawlers.wayback.archive import (
@@ -46,6 +46,10 @@ class BadCaptureError(RefusedError):
         super().__init__(message, Reason.ERROR_PAGE)
 
 
+class WalledCaptureError(BadCaptureError):
+    """The archive's own crawler was kept out that day, and may get in on a later one."""
+
+
 class NotArchivedError(RefusedError):
     """The archive itself says that it has no capture of the page, or will give none."""
 
@@ -74,7 +78,8 @@ class CaptureSearch:
             log.info("%s: trying other captures, since %s", wanted.url, error)
             if other := await self._another(wanted):
                 return other
-            raise BadCaptureError(f"{error}, and no other capture is better") from None
+            failure = WallError if isinstance(error, WalledCaptureError) else BadCaptureError
+            raise failure(f"{error}, and no other capture is better") from None
         return (_is_doubtful(capture) and await self._another(wanted)) or capture
 
     async def _on_one_page(self, wanted: Playback) -> Capture:
@@ -179,7 +184,7 @@ def _page(reply: Capture, url: str, wanted: Playback) -> Capture:
     headers = tuple(header for header in reply.headers if header[0].lower() in _HEADERS_KEPT)
     page = Capture(wanted.url, reply.body, captured_at, without_default_port(url), headers=headers)
     if wall := wall_in(page):
-        raise BadCaptureError(f"the capture of {captured_at:%Y-%m-%d} is {wall}")
+        raise WalledCaptureError(f"the capture of {captured_at:%Y-%m-%d} is {wall}")
     return page
 
 

@@ -40,3 +40,8 @@ def digest_of(item: Item) -> str:
         subjects = [tag.values() for tag in page if _SUBJECT_TAG.search(tag.get("name", ""))]
         digest.update(ascii(subjects).encode())
     return digest.hexdigest()
+
+
+def is_of_metadata(digest: str) -> bool:
+    """Whether the record had some. If not, its digest is the reason."""
+    return digest.isalnum()

@@ -95,6 +95,13 @@ def test_a_real_one_goes_through_in_a_week_or_on_request(
     assert len(live(tmp_path)) == PAGES - lost
 
 
+@pytest.mark.parametrize(("lost", "is_held"), [(4, False), (5, True)])
+def test_half_of_ten_is_a_mass(site, tmp_path, lost, is_held):
+    crawl(numbered(tmp_path, site, 10))
+    remove(site, range(1, lost + 1))
+    assert crawl(tmp_path, full=True).complete is not is_held
+
+
 def test_a_limit_does_not_let_it_through_in_slices(site, tmp_path):
     crawl(numbered(tmp_path, site, PAGES))
     remove(site, range(1, 21))

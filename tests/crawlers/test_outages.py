@@ -67,12 +67,69 @@ def test_a_wall_on_some_pages_fails_those_whether_or_not_they_were_captured(site
     assert_whole(tmp_path)
 
 
-def test_a_notice_at_every_address_of_a_new_source_is_asked_again(site, tmp_path):
-    healthy, site.pages = site.pages, everywhere(MAINTENANCE)
+NOTICES = {
+    "long": MAINTENANCE,
+    "short": "<html><h1>Down for maintenance</h1></html>",
+    "text": "Rate limit exceeded",
+    "empty": Reply(""),
+    "404": Reply(status=404),
+}
+
+
+def story(number, head='<meta name="keywords" content="ferry, harbour">'):
+    """It has none of the tags of a work or an article."""
+    words = " ".join(f"word{number}x{place}" for place in range(60))
+    return f"<html><head>{head}</head><body><p>{words}</p></body></html>"
+
+
+@pytest.mark.parametrize("notice", ["long", "short", "empty", "404"])
+def test_a_notice_at_every_address_of_a_new_source_is_asked_again(site, tmp_path, notice):
+    healthy, site.pages = site.pages, everywhere(NOTICES[notice])
     assert "a notice" in crawl(numbered(tmp_path, site, 6)).sources[0].problem
     site.pages = healthy
     assert crawl(tmp_path).complete
     assert_whole(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("page", "notice"), [(item_page, "text"), (story, "short"), (story, "404")]
+)
+def test_so_is_one_at_the_only_new_address(site, tmp_path, page, notice):
+    site.pages = healthy = {f"/{number}": page(number) for number in range(1, 4)}
+    crawl(numbered(tmp_path, site, 2))
+    site.pages = everywhere(NOTICES[notice])
+    assert not crawl(numbered(tmp_path, site, 3)).complete
+    site.pages = healthy
+    assert crawl(tmp_path).complete
+    assert bodies(tmp_path)[f"{site.url}/3"] == page(3).encode()
+
+
+def test_the_error_pages_of_a_site_without_tags_are_no_outage(site, tmp_path):
+    site.pages = {"/1": story(1, head="")} | dict.fromkeys(("/2", "/3", "/4"), MAINTENANCE)
+    crawl(numbered(tmp_path, site, 1))
+    assert crawl(numbered(tmp_path, site, 4)).complete
+
+
+def test_limited_crawls_get_past_a_first_run_of_error_pages(site, tmp_path):
+    site.pages |= dict.fromkeys(("/1", "/2", "/3"), WITHDRAWN)
+    numbered(tmp_path, site, 6)
+    assert [crawl(tmp_path, limit=3).complete for _ in range(2)] == [False, True]
+
+
+def test_a_consent_page_with_menus_is_known_by_its_address(site, tmp_path):
+    form = f"<html>{MENU}<form><button>OK</button></form></html>"
+    site.pages |= {"/1": redirect("/cookie-consent"), "/cookie-consent": form}
+    assert crawl(numbered(tmp_path, site, 2)).sources[0].failed == 1
+
+
+def test_a_page_that_says_it_is_gone_is_believed_at_once_unless_it_asks(site, tmp_path):
+    crawl(numbered(tmp_path, site, 3))
+    notice = "<html><p>This item has been withdrawn.</p></html>"
+    form = f"<html>{MENU}<form>Your consent has been withdrawn.</form></html>"
+    site.pages |= {"/1": notice, "/2": form}
+    [result] = crawl(tmp_path, full=True).sources
+    assert (result.changed, result.failed) == (1, 1)
+    assert bodies(tmp_path)[f"{site.url}/1"] == notice.encode()
 
 
 def test_a_working_sites_error_pages_are_stored_and_not_asked_again(site, tmp_path):

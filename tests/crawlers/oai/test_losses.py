@@ -1,6 +1,7 @@
 """A record goes only on the repository's own word about it."""
 
 import random
+import re
 
 import pytest
 
@@ -91,6 +92,40 @@ def test_no_answer_to_the_question_is_no_word(harvester, everything, answer):
     assert harvester.titles() == everything
     repository.fault = None
     assert harvester.crawl().deleted == 1
+
+
+def test_a_plain_404_for_one_record_is_its_word(harvester):
+    repository = harvester.repository
+    harvester.crawl()
+    del repository.records["oai:x:5"]
+    repository.fault = lambda query, body: Reply(status=404) if b"idDoesNot" in body else None
+    crawled = harvester.crawl(full=True)
+    assert (crawled.deleted, crawled.problem) == (1, None)
+    assert harvester.crawl().problem is None
+
+
+def test_not_found_is_no_word_from_a_server_that_finds_no_record(harvester, everything):
+    repository = harvester.repository
+    harvester.crawl()
+    repository.order = lambda names: names[4:]
+    repository.fault = lambda query, body: Reply(status=404) if "identifier" in query else None
+    assert "nothing is deleted" in harvester.crawl(full=True).problem
+    repository.order = None
+    assert harvester.crawl().problem is None
+    assert harvester.titles() == everything
+
+
+@pytest.mark.parametrize("hollow", ["oai:x:5", "oai:x:[0-9]+"], ids=["one", "all"])
+def test_a_header_without_metadata_replaces_one_record_in_the_third_crawl(
+    harvester, everything, hollow
+):
+    harvester.crawl()
+    pattern = re.compile(rf"({hollow}<.*?</header>)\s*<metadata>.*?</metadata>".encode(), re.DOTALL)
+    harvester.repository.fault = lambda query, body: pattern.sub(rb"\1", body)
+    for full in (True, False):
+        assert harvester.crawl(full=full).problem
+        assert harvester.titles() == everything
+    assert harvester.crawl().changed == (hollow == "oai:x:5")
 
 
 def test_a_list_that_is_being_indexed_deletes_nothing(harvester, everything):

@@ -148,6 +148,14 @@ def test_a_page_with_only_bad_captures_is_an_error_page(archive, crawl_urls, tmp
     assert (entry.captured, entry.reason) == (False, "error_page")
 
 
+def test_a_page_with_only_a_capture_of_a_bot_wall_is_fetched_later(archive, crawl_urls, tmp_path):
+    archive.captures.append(Archived(URL, JULY, WALLS["challenge"]))
+    assert not crawl_urls().complete
+    archive.captures.append(Archived(URL, JUNE, "june"))
+    assert crawl_urls().complete
+    assert bodies(tmp_path)[URL] == b"june"
+
+
 def test_never_archived_is_a_final_answer(archive, crawl_urls, tmp_path):
     assert crawl_urls().complete
     assert entries(tmp_path)[URL].error == "it was never archived"
