@@ -8,6 +8,7 @@ import msgspec
 
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.exports import parse_batch
+from kpcorpus.builders.parsers.news import NEWS_PAGE, parse_article
 from kpcorpus.builders.parsers.news.metadata import article
 from kpcorpus.builders.parsers.news.page import Page
 from kpcorpus.builders.parsers.oai import REPLY
@@ -25,12 +26,15 @@ __all__ = ["PARSERS", "Metadata", "Page", "Parser", "article", "parse"]
 
 
 def parse(
-    capture: Capture, genre: Genre, source: Source | None = None
+    capture: Capture, genre: Genre, source: Source | None = None, *, frozen: bool = False
 ) -> Iterator[tuple[str, Parsed]]:
-    """Each record's locator, with the record, why there is none, or what its parser raised."""
+    """Each record's locator, with the record, why there is none, or what its parser raised.
+
+    `frozen` is for a recipe that follows a paper, whose rows never change.
+    """
     is_accounted_for = capture.harvested
     try:
-        found = _read(capture, genre, source)
+        found = _read(capture, genre, source, frozen)
         records = [(capture.locator, found)] if isinstance(found, Record | Drop) else found
         for locator, record in records:
             is_accounted_for = True
@@ -43,7 +47,7 @@ def parse(
 
 
 def _read(
-    capture: Capture, genre: Genre, source: Source | None
+    capture: Capture, genre: Genre, source: Source | None, frozen: bool
 ) -> Record | Drop | Iterable[tuple[str, Parsed]]:
     if capture.harvested:  # no other parser would give the locators that the ledger has
         return (parse_batch if is_batch(capture.body) else REPLY.parse)(capture, source)
@@ -54,7 +58,10 @@ def _read(
         return Drop(Reason.ERROR_PAGE, f"HTTP {capture.status}")
     if not capture.body or capture.body.isspace():
         return Drop(Reason.UNREADABLE, "the page is empty")
-    if parser := parser_for(capture, source, genre):
+    parser = parser_for(capture, source, genre)
+    if parser is NEWS_PAGE:
+        return parse_article(capture, source, frozen=frozen)
+    if parser:
         return parser.parse(capture, source)
     return Drop(
         Reason.UNREADABLE,

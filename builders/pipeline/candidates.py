@@ -76,7 +76,7 @@ class Candidate(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 def parse_capture(capture: Capture, recipe: Recipe, source: Source) -> Iterator[Outcome]:
-    for locator, found in parse(capture, recipe.genre, source):
+    for locator, found in parse(capture, recipe.genre, source, frozen=recipe.follows_paper):
         if isinstance(found, Exception):
             yield Outcome(locator).failed("parsing", found)
         else:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
 from lxml import etree
 from lxml.html import HtmlElement
@@ -63,23 +64,34 @@ def paragraphs_in(page: Page, layouts: Iterable[Layout]) -> list[str]:
         if paragraphs := layout.paragraphs(page):
             return paragraphs
     # A date in the address marks an article in another template. Without, it is a list of links.
-    return guess_paragraphs(page) if date_in_url(page.address) else []
+    return plain_paragraphs(page) if date_in_url(page.address) else []
+
+
+def plain_paragraphs(page: Page) -> list[str]:
+    """What trafilatura finds unaided. It is in the rows of `kptimes-2019`, which never change."""
+    return _tidy(
+        _extracted(page.root, prune_xpath="//aside | //figure | //figcaption").splitlines()
+    )
 
 
 def guess_paragraphs(page: Page) -> list[str]:
     """The body of a page whose layout is unknown."""
+    tree = _pruned(page.root)
+    text = _extracted(tree, fast=True)
+    # Its other methods take as long again, and add nothing unless much was left out.
+    if len(text) < max(_SHORT_BODY, _SHARE_EXPECTED * _length_of_paragraphs(tree)):
+        text = _extracted(tree)
+    return _tidy(text.splitlines())
+
+
+def _extracted(tree: HtmlElement, **options: Any) -> str:
     with warnings.catch_warnings(action="ignore"):  # it misses SOCKS, which only its downloads use
         import trafilatura
 
-    tree = _pruned(page.root)
     try:
-        text = trafilatura.extract(tree, include_comments=False, fast=True) or ""
-        # Its other methods take as long again, and add nothing unless much was left out.
-        if len(text) < max(_SHORT_BODY, _SHARE_EXPECTED * _length_of_paragraphs(tree)):
-            text = trafilatura.extract(tree, include_comments=False) or ""
+        return trafilatura.extract(tree, include_comments=False, **options) or ""
     except RecursionError:
-        return []
-    return _tidy(text.splitlines())
+        return ""
 
 
 def _pruned(root: HtmlElement) -> HtmlElement:

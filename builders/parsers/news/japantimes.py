@@ -1,11 +1,11 @@
-"""The Japan Times."""
+"""The Japan Times. What it reads is in the rows of `kptimes-2019`, which never change."""
 
 import re
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 from kpcorpus.builders.parsers.news.body import Layout, paragraphs_in
-from kpcorpus.builders.parsers.news.keywords import split_keywords
+from kpcorpus.builders.parsers.news.kptimes_2019 import split_keywords
 from kpcorpus.builders.parsers.news.metadata import article
 from kpcorpus.builders.parsers.news.page import Page
 from kpcorpus.builders.parsers.registry import Parser

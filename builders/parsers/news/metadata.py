@@ -32,9 +32,13 @@ class SiteNames:
 
     @classmethod
     def of(cls, page: Page) -> Self:
-        labels = [label for label in page.host.split(".")[:-1] if label not in _SECOND_LEVELS]
+        return cls.among(_declared_names(page), page.host)
+
+    @classmethod
+    def among(cls, declared: Iterable[str], host: str) -> Self:
+        labels = [label for label in host.split(".")[:-1] if label not in _SECOND_LEVELS]
         domain = _squeezed(labels[-1]) if labels else ""
-        return cls(frozenset(filter(None, map(_squeezed, _declared_names(page)))), domain)
+        return cls(frozenset(filter(None, map(_squeezed, declared))), domain)
 
     def includes(self, text: str) -> bool:
         """Whether the text is one of the site's names."""

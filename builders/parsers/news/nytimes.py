@@ -1,6 +1,7 @@
 """The New York Times, in every template since 2006.
 
-The template follows the day on which a page was served, not the article's date.
+The template follows the day on which a page was served, not the article's date. What it reads is
+in the rows of `kptimes-2019`, which never change.
 """
 
 import re

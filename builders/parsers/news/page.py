@@ -131,11 +131,14 @@ class Page:
         return [item for item in self._all_items if re.search(types, str(item.get("@type")))]
 
     @cached_property
-    def _all_items(self) -> list[dict[str, Any]]:
+    def outer_items(self) -> list[dict[str, Any]]:
         scripts = self.root.iterfind(LINKED_DATA)
-        items = [item for script in scripts for item in _json_items(script.text or "")]
-        entities = (item.get("mainEntity") for item in items)
-        return items + [entity for entity in entities if isinstance(entity, dict)]
+        return [item for script in scripts for item in _json_items(script.text or "")]
+
+    @cached_property
+    def _all_items(self) -> list[dict[str, Any]]:
+        entities = (item.get("mainEntity") for item in self.outer_items)
+        return self.outer_items + [entity for entity in entities if isinstance(entity, dict)]
 
     def _declared_urls(self) -> Iterator[str]:
         yield from self.links("canonical")

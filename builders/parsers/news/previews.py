@@ -21,14 +21,14 @@ _ELLIPSES = ("...", "…", "…]", "…)")
 
 
 def why_partial(story: Story) -> str | None:
-    if _has_other_pages(story.page):
+    if has_other_pages(story.page):
         return "it is one page of several"
     if _is_paid(story.page) and _is_cut(story):
         return "it is a preview of a paid article"
     return None
 
 
-def _has_other_pages(page: Page) -> bool:
+def has_other_pages(page: Page) -> bool:
     """A blog's `next` is the next post, so only this address with a page number counts."""
     own = _PAGE_NUMBER.sub("", page.address).rstrip("/")
     links = filter(None, map(page.absolute, page.links("next") + page.links("prev")))
