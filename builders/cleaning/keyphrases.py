@@ -125,10 +125,12 @@ def unpack(
         subjects = 1
     clean = {p for p in _words_only(phrases, habits) if not separator or separator not in p.text}
     for _ in range(_MAX_ROUNDS):
-        if clean.issuperset(phrases) or len(phrases) > MAX_SUBJECTS:
+        if clean.issuperset(phrases):
             break
         before = phrases
         phrases = list(_unpacked(phrases, clean, separator, subjects, changes))
+        if len(phrases) > MAX_SUBJECTS:
+            break
         phrases = list(_without_codes(phrases, clean, own.as_written, changes))
         if phrases == before:
             break
