@@ -32,7 +32,7 @@ class Outages:
         context: CrawlContext,
         ask_again: Callable[[Entry], Awaitable[object]],
         *,
-        has_content: Callable[[Entry], bool] = bool,
+        has_content: Callable[[Entry], bool],
         may_stop: bool = True,  # not where failures in a row may be those of one host among many
     ) -> None:
         self._context = context

@@ -166,6 +166,7 @@ class PagedList:
 class _PageCounts:
     """The signs of a list with no end. A repeated token alone is legal."""
 
+    records: int = 0  # in this crawl
     repeated: int = 0
     empty: int = 0
     surplus: int = 0
@@ -177,7 +178,11 @@ class _PageCounts:
         if self.repeated >= MAX_REPEATED_PAGES:
             cursor.rewind()
             raise BrokenListError(f"its tokens loop, with nothing new in {self.repeated} pages")
-        if self.empty >= MAX_EMPTY_PAGES:  # the cursor is kept, in case records do follow
+        self.records += new
+        if self.empty >= MAX_EMPTY_PAGES:
+            # The next crawl goes on, in case records do follow, but not so that edits never come.
+            if cursor.received and not self.records:
+                cursor.rewind()
             raise BrokenListError(f"{self.empty} pages in a row were empty")
         if self.announced is None:  # some servers give the size of the page instead
             self.announced = cursor.size if cursor.size > len(page.reply.items) else 0

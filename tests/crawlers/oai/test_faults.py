@@ -148,6 +148,21 @@ def test_empty_pages_before_the_records(harvester, everything, empty_pages):
     assert harvester.titles() == everything
 
 
+def test_empty_pages_without_end_do_not_hide_new_records(harvester, monkeypatch):
+    monkeypatch.setattr(resumption, "MAX_EMPTY_PAGES", 3)
+    names, turns = ["oai:x:old"], count()
+
+    def endless(query, body):
+        records = () if "resumptionToken" in query else (record(n, dc(title=n)) for n in names)
+        return list_records(*records, token=f"<resumptionToken>{next(turns)}</resumptionToken>")
+
+    harvester.repository.fault = endless
+    harvester.crawl()
+    names.append("oai:x:new")
+    assert all("empty" in harvester.crawl().problem for _ in range(2))
+    assert list(harvester.titles().values()) == sorted(names)
+
+
 DEATHS = {
     "badResumptionToken": lambda body: error("badResumptionToken"),
     "with status 422": lambda body: Reply(error("badResumptionToken"), 422),
