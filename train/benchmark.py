@@ -1,13 +1,9 @@
 """The papers' table of models by test sets, with the predictions kept so as to resume."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
 
 from kpcorpus.dataset.examples import note_language
 from kpcorpus.dataset.memory import is_stored
@@ -15,32 +11,19 @@ from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.train.cells import Shown, score_cell, tabulate
 from kpcorpus.train.models.options import given_options, with_shots
 from kpcorpus.train.models.registry import refuse_options
 from kpcorpus.train.presets import Precision
-from kpcorpus.train.scoring.documents import ScoredDocuments
 from kpcorpus.train.scoring.evaluation import (
-    intervals_of,
-    mean_and_deviation,
-    scores_of,
     signature,
 )
-from kpcorpus.train.scoring.metrics import ALL_METRICS, SEMANTIC_METRICS, Table
+from kpcorpus.train.scoring.metrics import ALL_METRICS, SEMANTIC_METRICS
 from kpcorpus.train.scoring.predictions import Subset
 from kpcorpus.train.scoring.protocols import KINDS, Protocol, protocol_named
 from kpcorpus.train.scoring.semantic import PhraseVectors
-from kpcorpus.train.scoring.significance import corrected_p_values
-from kpcorpus.train.systems import Output, TestSet, files_by_cell, models_by_row, predict_once
-from kpcorpus.train.tables import FORMATS, BenchmarkCell, BenchmarkResult
-
-Shown = tuple[tuple[str, str], ...]  # kinds of keyphrase, each with a metric
-
-
-@dataclass(frozen=True)
-class _Scored:
-    cell: BenchmarkCell
-    documents: Table  # the mean over its runs
-    seen: NDArray[np.bool]  # by any of them
+from kpcorpus.train.systems import TestSet, files_by_cell, models_by_row, predict_once
+from kpcorpus.train.tables import FORMATS, BenchmarkResult
 
 
 def benchmark(
@@ -112,28 +95,21 @@ def benchmark(
 
     kept = folder / "predictions"
     kept.mkdir(parents=True, exist_ok=True)
-    scored: list[_Scored] = []
+    scored = []
     cells = [*product(rows, tests), *files]
     for row, name in cells:
         outputs = files.get((row, name)) or [
             predict_once(model, row, tests[name], options_by_test[name], kept, progress)
             for model in rows[row]
         ]
-        scored.append(_score(row, tests[name], outputs, choices, vectors))
+        scored.append(score_cell(row, tests[name], outputs, choices, vectors))
         progress.update("Cells", len(scored), len(cells))
 
-    seen = {name: _seen_by_any(scored, name) for name in tests}
-    result = BenchmarkResult(
-        shown,
-        {
-            name: signature(test.rows.data.examples, choices, test.rows.name, 0, vectors)
-            for name, test in tests.items()
-        },
-        _with_p_values(scored, seen, shown, choices),
-        sum(int(np.sum(rows)) for rows in seen.values())
-        if any(each.cell.seen_in_training is not None for each in scored)
-        else None,
-    )
+    signatures = {
+        name: signature(test.rows.data.examples, choices, test.rows.name, vectors=vectors)
+        for name, test in tests.items()
+    }
+    result = tabulate(scored, signatures, shown, choices)
     for suffix, render in FORMATS.values():
         with replacing_file(folder / f"table{suffix}") as draft:
             draft.write_text(render(result), "utf-8")
@@ -177,66 +153,3 @@ def _test_sets(
 
 def _short_name(path: Path) -> str:
     return path.name.partition(".")[0] if path.is_file() else path.resolve().name
-
-
-def _score(
-    row: str,
-    test: TestSet,
-    outputs: Sequence[Output],
-    protocol: Protocol,
-    vectors: PhraseVectors | None,
-) -> _Scored:
-    examples = test.rows.data.examples
-    runs = []
-    for output in outputs:
-        rankings = [output.predictions[example.id] for example in examples]
-        runs.append(ScoredDocuments.of(examples, rankings, protocol, vectors, SILENT).table)
-    documents = np.mean(runs, axis=0)
-    seen_ids = {identifier for output in outputs for identifier in output.seen.ids or ()}
-    seen = np.array([example.id in seen_ids for example in examples])
-    is_known = bool(seen_ids) or all(output.seen.ids is not None for output in outputs)
-    notes = (note for output in outputs for note in (*output.notes, output.seen.doubt) if note)
-    cell = BenchmarkCell(
-        row,
-        test.name,
-        *mean_and_deviation([scores_of(run, protocol) for run in runs]),
-        predictions=tuple(output.file for output in outputs),
-        notes=tuple(dict.fromkeys(notes)),
-        documents=len(examples),
-        intervals=intervals_of(documents, protocol),
-        seen_in_training=len(seen_ids) if is_known else None,
-    )
-    if seen.any() and not seen.all():
-        unseen, _ = mean_and_deviation([scores_of(run[~seen], protocol) for run in runs])
-        intervals = intervals_of(documents[~seen], protocol)
-        cell = replace(cell, unseen_scores=unseen, unseen_intervals=intervals)
-    return _Scored(cell, documents, seen)
-
-
-def _seen_by_any(scored: Sequence[_Scored], test: str) -> NDArray[np.bool]:
-    return np.asarray(np.any([each.seen for each in scored if each.cell.data == test], axis=0))
-
-
-def _with_p_values(
-    scored: Sequence[_Scored],
-    seen: Mapping[str, NDArray[np.bool]],
-    shown: Shown,
-    protocol: Protocol,
-) -> tuple[BenchmarkCell, ...]:
-    """Each figure is compared with the best of its column, on the rows that no model has seen."""
-    tests: dict[str, dict[str, Table]] = {}
-    for each in scored:
-        if (fair := ~seen[each.cell.data]).any():
-            tests.setdefault(each.cell.data, {})[each.cell.model] = each.documents[fair]
-    places = [KINDS.index(kind) for kind, _ in shown], [ALL_METRICS.index(m) for _, m in shown]
-    by_pair = corrected_p_values(tests, places, protocol)
-
-    found: defaultdict[tuple[str, str], dict[str, float]] = defaultdict(dict)
-    for test, systems in tests.items():
-        means = {row: scores_of(documents, protocol) for row, documents in systems.items()}
-        for place, (kind, metric) in enumerate(shown):
-            best = max(means, key=lambda row: means[row][kind][metric])
-            for row in means.keys() - {best}:
-                p_values = by_pair[test, frozenset((row, best))]
-                found[row, test][f"{kind}:{metric}"] = float(p_values[place])
-    return tuple(replace(s.cell, p_values=found[s.cell.model, s.cell.data]) for s in scored)

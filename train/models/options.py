@@ -34,7 +34,7 @@ def given_options(**options: Any) -> dict[str, Any]:
 
 def check_title(title: object) -> None:
     """Any text would pass for true."""
-    if title is not None and not isinstance(title, bool):
+    if title not in (None, True, False):
         raise UsageError(
             "`title` says whether the model reads titles, so it is True or False. "
             'To give a text its title, pass a row: [{"title": ..., "abstract": ...}]'

@@ -39,15 +39,18 @@ class Chat(Protocol):
 
 
 def keyphrases_in(reply: Reply) -> list[str]:
-    """None if the reply is unreadable: empty, a refusal, or prose."""
-    text = _THOUGHTS.sub("", reply.text).strip()
-    items = _json_items(text)
-    if not items:
-        items = _written_items(_unenclosed(text))
-        if reply.cut:  # in the middle of the last one
-            items = items[:-1]
+    """There are none if the reply is unreadable: empty, a refusal, or prose."""
+    text = _THOUGHTS.sub("", reply.text)
+    whole = _without_last_item(text) if reply.cut else text
+    items = _json_items(text) or _written_items(_unenclosed(whole.strip()))
     plain = (_unenclosed(_BULLET.sub("", item).strip(_DECORATION)).strip() for item in items)
     return without_repeats(item for item in plain if len(item.split()) <= _MAX_WORDS)
+
+
+def _without_last_item(text: str) -> str:
+    before, _, line = text.rpartition("\n")
+    separator = ";" if ";" in line or _BULLET.match(line) else ","
+    return f"{before}\n{line[: line.rfind(separator) + 1]}"
 
 
 def _unenclosed(text: str) -> str:

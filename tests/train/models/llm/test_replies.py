@@ -43,8 +43,18 @@ def test_what_is_unreadable(text):
     assert keyphrases_in(Reply(text)) == []
 
 
-def test_a_reply_that_was_cut_loses_its_last_item():
-    assert keyphrases_in(Reply("glacial silt; river deltas; spring fl", cut=True)) == BOTH
+@pytest.mark.parametrize(
+    "text",
+    [
+        "glacial silt; river deltas; spring fl",
+        "Here they are:\nglacial silt, river deltas, spring fl",
+        "1. glacial silt\n2. river deltas\n3. floods, spr",
+        "1. glacial silt\n2. river deltas\n3",
+        "glacial silt\nriver deltas\n",
+    ],
+)
+def test_a_reply_that_was_cut_loses_only_what_is_not_whole(text):
+    assert keyphrases_in(Reply(text, cut=True)) == BOTH
 
 
 @pytest.mark.parametrize("separator", [";", " ; ", "<sep>", " [SEP] ", "<kp_sep>", " | ", "\n"])

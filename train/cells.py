@@ -1,0 +1,99 @@
+"""A benchmark's cells: scores with and without the rows seen in training, and their comparison."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kpcorpus.progress import SILENT
+from kpcorpus.train.scoring.documents import ScoredDocuments
+from kpcorpus.train.scoring.evaluation import intervals_of, mean_and_deviation, scores_of
+from kpcorpus.train.scoring.metrics import ALL_METRICS, Table
+from kpcorpus.train.scoring.protocols import KINDS, Protocol
+from kpcorpus.train.scoring.semantic import PhraseVectors
+from kpcorpus.train.scoring.significance import corrected_p_values
+from kpcorpus.train.systems import Output, TestSet
+from kpcorpus.train.tables import BenchmarkCell, BenchmarkResult
+
+Shown = tuple[tuple[str, str], ...]  # kinds of keyphrase, each with a metric
+
+
+@dataclass(frozen=True)
+class ScoredCell:
+    cell: BenchmarkCell
+    documents: Table  # the mean over its runs
+    seen: NDArray[np.bool]  # by any of them
+
+
+def score_cell(
+    row: str,
+    test: TestSet,
+    outputs: Sequence[Output],
+    protocol: Protocol,
+    vectors: PhraseVectors | None,
+) -> ScoredCell:
+    examples = test.rows.data.examples
+    runs = []
+    for output in outputs:
+        rankings = [output.predictions[example.id] for example in examples]
+        runs.append(ScoredDocuments.of(examples, rankings, protocol, vectors, SILENT).table)
+    documents = np.mean(runs, axis=0)
+    seen_ids = {identifier for output in outputs for identifier in output.seen.ids or ()}
+    seen = np.array([example.id in seen_ids for example in examples])
+    is_known = bool(seen_ids) or all(output.seen.ids is not None for output in outputs)
+    notes = (note for output in outputs for note in (*output.notes, output.seen.doubt) if note)
+    cell = BenchmarkCell(
+        row,
+        test.name,
+        *mean_and_deviation([scores_of(run, protocol) for run in runs]),
+        predictions=tuple(output.file for output in outputs),
+        notes=tuple(dict.fromkeys(notes)),
+        documents=len(examples),
+        intervals=intervals_of(documents, protocol),
+        seen_in_training=len(seen_ids) if is_known else None,
+    )
+    if seen.any() and not seen.all():
+        unseen, _ = mean_and_deviation([scores_of(run[~seen], protocol) for run in runs])
+        intervals = intervals_of(documents[~seen], protocol)
+        cell = replace(cell, unseen_scores=unseen, unseen_intervals=intervals)
+    return ScoredCell(cell, documents, seen)
+
+
+def tabulate(
+    scored: Sequence[ScoredCell], signatures: dict[str, str], shown: Shown, protocol: Protocol
+) -> BenchmarkResult:
+    seen = {test: _seen_by_any(scored, test) for test in signatures}
+    is_known = any(each.cell.seen_in_training is not None for each in scored)
+    count = sum(int(rows.sum()) for rows in seen.values()) if is_known else None
+    return BenchmarkResult(shown, signatures, _with_p_values(scored, seen, shown, protocol), count)
+
+
+def _seen_by_any(scored: Sequence[ScoredCell], test: str) -> NDArray[np.bool]:
+    return np.asarray(np.any([each.seen for each in scored if each.cell.data == test], axis=0))
+
+
+def _with_p_values(
+    scored: Sequence[ScoredCell],
+    seen: Mapping[str, NDArray[np.bool]],
+    shown: Shown,
+    protocol: Protocol,
+) -> tuple[BenchmarkCell, ...]:
+    """Each figure is compared with the best of its column, on the rows that no model has seen."""
+    tests: dict[str, dict[str, Table]] = {}
+    for each in scored:
+        if (fair := ~seen[each.cell.data]).any():
+            tests.setdefault(each.cell.data, {})[each.cell.model] = each.documents[fair]
+    places = [KINDS.index(kind) for kind, _ in shown], [ALL_METRICS.index(m) for _, m in shown]
+    by_pair = corrected_p_values(tests, places, protocol)
+
+    found: defaultdict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for test, systems in tests.items():
+        means = {row: scores_of(documents, protocol) for row, documents in systems.items()}
+        for place, (kind, metric) in enumerate(shown):
+            best = max(means, key=lambda row: means[row][kind][metric])
+            for row in means.keys() - {best}:
+                p_values = by_pair[test, frozenset((row, best))]
+                found[row, test][f"{kind}:{metric}"] = float(p_values[place])
+    return tuple(replace(s.cell, p_values=found[s.cell.model, s.cell.data]) for s in scored)
