@@ -76,7 +76,7 @@ def _findings(stats: Stats) -> Iterator[str]:
     if stats.licenses.keys() - {"unknown"}:
         yield f"Licences: {_commonest(stats.licenses)}"
     if stats.opt_outs:
-        yield f"Opt-outs: {stats.opted_out:,} documents refuse mining. {_commonest(stats.opt_outs)}"
+        yield f"Opt-outs: mining is refused for {stats.opted_out:,}. {_commonest(stats.opt_outs)}"
     if checked := stats.checked:
         low, high = checked.interval
         yield (

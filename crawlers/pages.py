@@ -20,9 +20,9 @@ class PagesSpider(ListSpider[PagesSource]):
     async def run(self) -> None:
         self._recent = RecentArticles(self.context)
         first_list = next(iter(self.source.lists), None)
-        self._site_files = SiteFilesReader(
-            self.context, self.web, first_list, self.source.obey_robots
-        )
+        # Ignoring robots.txt in a crawl is no reason to publish that a newspaper refuses nothing.
+        is_wanted = self.source.obey_robots or self.context.corpus.settings.steps.genre == "news"
+        self._site_files = SiteFilesReader(self.context, self.web, first_list, is_wanted)
         await super().run()
         await self._site_files.read_the_rest()
 

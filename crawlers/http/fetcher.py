@@ -95,6 +95,8 @@ class Fetcher:
         """The site's reply, which is asked for once a day however many want it."""
         await self._guard.check(site, found_at)
         fetch = partial(self.fetch, found_at=found_at, obey_robots=False)
+        if not self._source.obey_robots:  # so its Crawl-delay or its failure must stop nothing
+            return await fetch(urljoin(site, "/robots.txt"), retry_if=lambda _: False)
         return await self._web.robots.reply(site, self.host(site), fetch)
 
 

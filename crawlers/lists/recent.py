@@ -4,7 +4,7 @@ from itertools import islice
 
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.lists.listings import Page
-from kpcorpus.crawlers.lists.sitemaps import RECENT, Sitemap, read_sitemap
+from kpcorpus.crawlers.lists.sitemaps import RECENT, TOO_EARLY, Sitemap, read_sitemap
 from kpcorpus.crawlers.lists.spider import UNLISTED
 from kpcorpus.records import Capture
 from kpcorpus.sessions import without_session
@@ -32,7 +32,7 @@ class RecentArticles:
             self._is_rolling = True
             for page, keywords in sitemap.recent.items():
                 known = self._recorder.entry(page := without_session(page))
-                if keywords and not (known and known.captured):
+                if keywords and not (known and known.captured and known.version != TOO_EARLY):
                     self._keywords.setdefault(page, keywords)
         return sitemap
 
@@ -47,7 +47,8 @@ class RecentArticles:
         if not known or not known.captured or known.failures or self._context.full:
             return False
         has_left = page.version == UNLISTED and self._is_rolling
-        return has_left or RECENT in (page.version, known.version)
+        is_recent = RECENT in (page.version, known.version) and known.version != TOO_EARLY
+        return has_left or is_recent
 
     def with_keywords(self, reply: Capture, known: Entry | None) -> Capture:
         """With those that a list gave it, now or when it was first stored."""

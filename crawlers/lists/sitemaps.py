@@ -25,6 +25,7 @@ from kpcorpus.sessions import without_session
 from kpcorpus.store.ledger import Entry
 
 RECENT = "(recent)"  # the version of a page in a feed or news sitemap, which is fetched once
+TOO_EARLY = "(not found yet)"  # of such a page that gave a 404, as one can just after it is listed
 
 _UNREAD = "an unread sitemap"
 _BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)

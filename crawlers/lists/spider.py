@@ -23,7 +23,7 @@ from kpcorpus.crawlers.http.walls import is_poorer, is_sites_notice, says_it_is_
 from kpcorpus.crawlers.lists.doubts import Doubts, content_test, doubt_stored_walls
 from kpcorpus.crawlers.lists.listings import Listing, Page
 from kpcorpus.crawlers.lists.schedule import Schedule, is_from_first_release
-from kpcorpus.crawlers.lists.sitemaps import is_unread_sitemap
+from kpcorpus.crawlers.lists.sitemaps import RECENT, TOO_EARLY, is_unread_sitemap
 from kpcorpus.crawlers.outages import Outages, site_of
 from kpcorpus.crawlers.spider import Spider
 from kpcorpus.errors import KpcorpusError
@@ -201,6 +201,8 @@ class ListSpider(Spider[SourceT]):
         elif reply.status in GONE and page.version == UNLISTED:
             self.recorder.delete(page.url)
             return
+        elif reply.status in GONE and page.version == RECENT:
+            self.recorder.keep(reply, page.key, TOO_EARLY)
         else:
             self.recorder.keep(reply, page.key, page.version)
         if reply is None or self._has_content(reply):

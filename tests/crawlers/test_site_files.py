@@ -71,3 +71,14 @@ def test_a_later_opt_out_reaches_stored_pages_and_ends_only_by_the_sites_word(tm
         del site.pages["/robots.txt"], site.pages[TDMREP]
         assert opt_outs() == {()}
     assert site.paths.count("/news/0") == 1
+
+
+def test_a_newspapers_opt_outs_are_read_also_where_its_robots_txt_is_not_obeyed(tmp_path):
+    with serve(Newspaper()) as site:
+        source = {"kind": "pages", "feed": f"{site.url}/rss", "obey_robots": False}
+        make_corpus(tmp_path, source, recipe="news")
+        site.pages.publish(2)
+        site.pages["/robots.txt"] = (
+            "User-agent: *\nUser-agent: GPTBot\nDisallow: /\nCrawl-delay: 9999"
+        )
+        assert crawl_and_build(tmp_path).stats.opt_outs == {"robots.txt:GPTBot": 2}

@@ -2,21 +2,26 @@
 
 import warnings
 from collections.abc import Iterable
+from configparser import ConfigParser
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any, cast
 
 from lxml import etree
 from lxml.html import HtmlElement
 
 from kpcorpus.builders.parsers.news.metadata import date_in_url
-from kpcorpus.builders.parsers.news.page import LINKED_DATA, Page, css, text_in
+from kpcorpus.builders.parsers.news.page import LINKED_DATA, UNSPACED, Page, css, text_in
 
 _NEVER_TEXT = ("aside", "button", "figure", "form", "iframe", "noscript", "script", "style", "svg")
 _BESIDE_THE_TEXT = (
     *("aside", "button", "dialog", "figcaption", "figure", "footer", "iframe", "img", "nav"),
     *("picture", "rp", "rt", "script", "select", "style", "svg", "video"),
 )
+_LATER_TEASERS = etree.XPath("following::article[.//*[self::h2 or self::h3][.//a or ancestor::a]]")
 _SHORT_BODY = 500  # characters
 _SHARE_EXPECTED = 0.4  # of the text in a page's paragraphs
 _BLOCKS = frozenset(
@@ -77,21 +82,34 @@ def plain_paragraphs(page: Page) -> list[str]:
 def guess_paragraphs(page: Page) -> list[str]:
     """The body of a page whose layout is unknown."""
     tree = _pruned(page.root)
-    text = _extracted(tree, fast=True)
+    config = _settings(is_dense=bool(UNSPACED.search(page.meta("og:title") or page.title)))
+    text = _extracted(tree, config=config, fast=True)
     # Its other methods take as long again, and add nothing unless much was left out.
     if len(text) < max(_SHORT_BODY, _SHARE_EXPECTED * _length_of_paragraphs(tree)):
-        text = _extracted(tree)
+        text = _extracted(tree, config=config)
     return _tidy(text.splitlines())
 
 
 def _extracted(tree: HtmlElement, **options: Any) -> str:
-    with warnings.catch_warnings(action="ignore"):  # it misses SOCKS, which only its downloads use
-        import trafilatura
-
     try:
-        return trafilatura.extract(tree, include_comments=False, **options) or ""
+        return _trafilatura().extract(tree, include_comments=False, **options) or ""
     except RecursionError:
         return ""
+
+
+@cache
+def _settings(*, is_dense: bool) -> ConfigParser:
+    """It takes under 250 characters for a failure, but in Chinese they are a whole report."""
+    config: ConfigParser = deepcopy(_trafilatura().settings.DEFAULT_CONFIG)
+    if is_dense:
+        config["DEFAULT"]["MIN_EXTRACTED_SIZE"] = "80"
+    return config
+
+
+@cache
+def _trafilatura() -> ModuleType:
+    with warnings.catch_warnings(action="ignore"):  # it misses SOCKS, which only its downloads use
+        return import_module("trafilatura")
 
 
 def _pruned(root: HtmlElement) -> HtmlElement:
@@ -100,8 +118,21 @@ def _pruned(root: HtmlElement) -> HtmlElement:
     tree.extend(map(deepcopy, root.iterfind("body")))
     etree.strip_elements(tree, *_BESIDE_THE_TEXT, with_tail=False)
     etree.strip_tags(tree, "ruby", "rb")  # or a name with a reading would be a paragraph
+    for other in _other_articles(tree):
+        other.clear(keep_tail=True)
     tree.extend(map(deepcopy, root.iterfind(LINKED_DATA)))  # its last resort
     return tree
+
+
+def _other_articles(tree: HtmlElement) -> list[HtmlElement]:
+    """Teasers beside the `<article>` that has the headline and text. They swamp a short one."""
+    own = tree.find(".//article//h1")
+    if own is None:
+        return []
+    around = list(own.iterancestors("article"))[-1]
+    if _length_of_paragraphs(around) < _SHORT_BODY / 2:
+        return []
+    return cast("list[HtmlElement]", _LATER_TEASERS(around))
 
 
 def _length_of_paragraphs(tree: HtmlElement) -> int:

@@ -13,9 +13,11 @@ from kpcorpus.builders.parsers.news.page import Page, plain_text, squeezed
 from kpcorpus.builders.parsers.news.story import Story
 from kpcorpus.limits import MAX_SUBJECTS
 
-# But not the commas of "Oslo (Norway, EU)" and "10,000 steps".
-_SEPARATOR = re.compile(r"[,;|，；、،](?![^()]{0,200}\)|(?<=\d,)000)")
-_TWO_SPACED_IDEOGRAPHS = re.compile(r"[\u3040-\u9fff]{2} [\u3040-\u9fff]{2}")
+# But not the commas of "Oslo (Norway, EU)", "10,000 steps" and "Ann Lee, Jr.".
+_SEPARATOR = re.compile(
+    r"[,;|，；、،](?![^()]{0,200}\)|(?<=\d,)000|(?<=,) ?(?:[JS]r|Inc|Ltd|D\.C)\.?(?:[,;]|$))"
+)
+_BETWEEN_IDEOGRAPHS = re.compile(r"[\u3040-\u9fff]{2}([ /])[\u3040-\u9fff]{2}")
 _PACKED_TAGS = ("news_keywords", "keywords", "parsely-tags", "sailthru.tags")
 _REPEATED_TAGS = ("article:tag", "og:article:tag", "dc.subject", "dcterms.subject")
 _ANY_OTHER_TAG = re.compile(r"(?:tags?|keywords?|topics)$")  # as for advertising and analytics
@@ -38,42 +40,54 @@ def editors_keywords(story: Story, shown: Keywords) -> Keywords:
     whole = {keyword for keywords in (shown, *found) for keyword in keywords if "," in keyword}
     lists = [junk.without_junk(_rejoined(keywords, sorted(whole))) for keywords in found]
     best = _best(list(filter(None, lists)), junk.without_junk(shown), story)
-    if len(best) < 2:
-        short = (keywords for keywords in _last_resorts(story.page) if len(keywords) < MAX_SUBJECTS)
-        for keywords in map(junk.without_junk, short):
-            if len(best) < len(keywords) <= 2 * sum(map(story.mentions, keywords)):
-                return keywords
-    return best
+    return best if len(best) > 1 else _last_resort(story, junk, len(best) + 1) or best
 
 
-def split_keywords(values: Iterable[str]) -> list[str]:
+def _split_keywords(values: Iterable[str]) -> list[str]:
     """The keywords in the contents of some tags, each once, in their order."""
     keywords: dict[str, str] = {}
     for value in map(plain_text, values):
-        pieces = _SEPARATOR.split(value)
-        # Two words may be one person's name.
-        if len(pieces) == 1 and value.count(" ") > 1 and _TWO_SPACED_IDEOGRAPHS.search(value):
-            pieces = value.split()
-        for piece in filter(None, map(str.strip, pieces)):
+        for piece in filter(None, map(str.strip, _pieces(value))):
             keywords.setdefault(piece.casefold(), piece)
     return list(keywords.values())
+
+
+def _pieces(value: str) -> list[str]:
+    names = value.strip(";, ").split(";")
+    if "," in value and len(names) > value.count(",") and all(map(_is_one_name, names)):
+        return names  # "Lee, Ann; Floods"
+    pieces = _SEPARATOR.split(value)
+    between = _BETWEEN_IDEOGRAPHS.search(value) if len(pieces) == 1 else None
+    # Two words may be one person's name.
+    return value.split(between[1]) if between and value.count(between[1]) > 1 else pieces
+
+
+def _is_one_name(text: str) -> bool:
+    return text.count(",") == text.count(", ") < 2
 
 
 def _keyword_lists(page: Page) -> Iterator[Keywords]:
     """From the tags that editors fill in to those that programs do, which settles a tie."""
     yield from (_listed_keywords(page.metas(name)) for name in _REPEATED_TAGS)
-    yield from (split_keywords(page.metas(name)) for name in _PACKED_TAGS)
-    for item in (*page.own_articles, *page.linked_items("WebPage")[:1]):
-        yield _listed_keywords(strings_in(item.get("keywords")))
+    yield from (_split_keywords(page.metas(name)) for name in _PACKED_TAGS)
+    web_page = next(iter(page.linked_items("WebPage")), {})
+    for item in (*page.own_articles, web_page, web_page.get("mainEntity")):
+        if isinstance(item, dict):
+            yield _listed_keywords(strings_in(item.get("keywords")))
     yield _listed_keywords(page.listed_keywords)
 
 
-def _last_resorts(page: Page) -> Iterator[Keywords]:
-    """`about` is often only the main topic or the section, and other tags can hold anything."""
-    yield _listed_keywords(strings_in(page.linked_data.get("about")))
-    for name in filter(_ANY_OTHER_TAG.search, page.all_metas):
-        yield _listed_keywords(page.metas(name))
-    yield _scripts_keywords(page)
+def _last_resort(story: Story, junk: JunkFilter, fewest: int) -> Keywords:
+    """The text must agree, as a lone `about` is often the section and other tags hold anything."""
+    page = story.page
+    about = _listed_keywords(strings_in(page.linked_data.get("about")))
+    tags = map(page.metas, filter(_ANY_OTHER_TAG.search, page.all_metas))
+    for listed in (about, *map(_listed_keywords, tags), _scripts_keywords(page)):
+        keywords = junk.without_junk(listed) if len(listed) < MAX_SUBJECTS else []
+        is_stated = listed is about and len(keywords) > 1
+        if is_stated or fewest <= len(keywords) <= 2 * sum(map(story.mentions, keywords)):
+            return keywords
+    return ()
 
 
 def _scripts_keywords(page: Page) -> Keywords:
@@ -91,7 +105,7 @@ def _listed_keywords(values: Iterable[str]) -> list[str]:
     """Where each keyword has a value of its own, a comma is part of it: "Portland, Oregon"."""
     distinct = list(dict.fromkeys(map(plain_text, values)))
     is_one_each = len(distinct) > 1 and all(value.count(",") < 2 for value in distinct)
-    return distinct if is_one_each else split_keywords(distinct)
+    return distinct if is_one_each else _split_keywords(distinct)
 
 
 def _rejoined(keywords: Sequence[str], whole: Iterable[str]) -> list[str]:

@@ -9,13 +9,13 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from kpcorpus.builders.parsers.fields import first_date, iso_date
-from kpcorpus.builders.parsers.news.page import Page, plain_text, squeezed
+from kpcorpus.builders.parsers.news.page import UNSPACED, Page, plain_text, squeezed
 from kpcorpus.records import Record, Subject, Text
 
 _DATED_PATH = re.compile(r"/((?:19|20)\d\d/\d\d/\d\d)/")
 _DATE_TAGS = ("article:published_time", "datepublished", "dc.date.issued", "pubdate", "date")
 _BETWEEN_AUTHORS = re.compile(r",(?! (?:Jr|Sr|M\.D|Ph\.D)\b) (?:and )?| and | & ", re.IGNORECASE)
-_AROUND_SITE_NAME = re.compile(r" [-–—·•»*/] |--|::|[|｜：_]|(?<=[^\x00-\u2fff])[-－]")
+_AROUND_SITE_NAME = re.compile(r" [-–—·•»*/] |--|::|[|｜：_（]|(?<=[^\x00-\u2fff])[-－]")
 _EAST_ASIAN_DAY = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 _LONGEST_DATELINE = 80  # characters
 _CUT_LENGTHS = (109, 110)  # search engines once took no longer headline
@@ -161,7 +161,11 @@ def _without_site(title: str, site: SiteNames, headings: Sequence[str]) -> str:
         start, end = title[: separator.start()].strip(), title[separator.end() :].strip()
         if site.includes(start):
             return end
-        is_tail = site.includes(end) or (site.brands(end) and separator[0].strip() in "|｜*")
+        is_tail = (
+            site.includes(end)
+            or (site.brands(end) and separator[0].strip() in "|｜*")
+            or (separator[0] == "_" and UNSPACED.match(end))  # as Chinese sites name their sections
+        )
         if start and (is_tail or squeezed(start) in shown):
             return start
     return title

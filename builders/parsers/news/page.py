@@ -22,6 +22,7 @@ from kpcorpus.records import Capture, Drop, Reason
 
 LINKED_DATA = './/script[@type="application/ld+json"]'
 ARTICLE_TYPES = "Article|Posting"
+UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]")  # a letter of a script without spaces
 
 # What the Wayback Machine adds to a page that is saved from a browser.
 _TOOLBAR_START = b"<!-- BEGIN WAYBACK TOOLBAR INSERT -->"

@@ -1,21 +1,25 @@
 """Pages that hold only part of their article: a paywall's preview, or one page of several."""
 
 import re
+from itertools import islice
 
 from cssselect import SelectorError
 from lxml import etree
 from lxml.cssselect import CSSSelector
+from lxml.html import HtmlElement
 
 from kpcorpus.builders.parsers.news import cues
 from kpcorpus.builders.parsers.news.metadata import strings_in
-from kpcorpus.builders.parsers.news.page import Page
-from kpcorpus.builders.parsers.news.story import UNSPACED, Story, word_count
+from kpcorpus.builders.parsers.news.page import UNSPACED, Page, text_in
+from kpcorpus.builders.parsers.news.story import Story, word_count
 from kpcorpus.text.matching import tokens
 
 _PAGE_NUMBER = re.compile(r"([?&]page=\d+|/(page/)?\d{1,2}/?)$")
 _MARKUP = re.compile(r"<[^<>]*>")
-# In words. No paid article is as short as the first, and few previews as long as the second.
-_SHORTEST_ARTICLE, _LONGEST_PREVIEW = 100, 600
+# In words. No paid article is as short as the first, and few previews as long as the last.
+_SHORTEST_ARTICLE, _USUAL_PREVIEW, _LONGEST_PREVIEW = 100, 250, 600
+_BOXES_AFTER = 5  # among which a paywall follows the text
+_LONGEST_CREDIT = 8  # words, in a last line that needs no full stop
 _LAST_PARAGRAPHS = 3
 _ELLIPSES = ("...", "…", "…]", "…)")
 
@@ -57,7 +61,37 @@ def _is_cut(story: Story) -> bool:
         return True
     if stated:
         return words < 0.7 * stated
-    return words < _SHORTEST_ARTICLE or _lacks_declared_text(story) or _lacks_paid_part(story)
+    return (
+        words < _SHORTEST_ARTICLE
+        or (
+            words < _USUAL_PREVIEW and (_breaks_off(story.paragraphs[-1]) or _ends_at_a_wall(story))
+        )
+        or _lacks_declared_text(story)
+        or _lacks_paid_part(story)
+    )
+
+
+def _breaks_off(paragraph: str) -> bool:
+    *others, last = paragraph.split()
+    return len(others) >= _LONGEST_CREDIT and last.isalpha() and last.islower()
+
+
+def _ends_at_a_wall(story: Story) -> bool:
+    """A paywall's box is seldom read as part of the body."""
+    last = next(reversed(story.blocks), None)
+    around = () if last is None else (last, *last.iterancestors())
+    if any(_is_named_a_wall(element) for element in around if element.tag not in ("body", "html")):
+        return False  # the text behind it was sent
+    following = (box for element in around for box in element.itersiblings())
+    return any(
+        any(map(_is_named_a_wall, box.iter())) or cues.PAYWALL_NOTICE.search(text_in(box).lower())
+        for box in islice(following, _BOXES_AFTER)
+        if box.tag not in ("footer", "nav", "script")
+    )
+
+
+def _is_named_a_wall(element: HtmlElement) -> bool:
+    return "paywall" in f"{element.get('class')} {element.get('id')}".lower()
 
 
 def _lacks_declared_text(story: Story) -> bool:

@@ -1,6 +1,7 @@
 """An article's title and body as they were read, and where on its page they stand."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,10 +11,8 @@ from typing import Self
 from lxml.html import HtmlElement
 
 from kpcorpus.builders.parsers.news.metadata import SiteNames
-from kpcorpus.builders.parsers.news.page import Page, squeezed
+from kpcorpus.builders.parsers.news.page import UNSPACED, Page, squeezed
 from kpcorpus.text.matching import tokens
-
-UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]")
 
 _OPENING = 20  # characters, by which a paragraph is found again on the page
 _HOLDERS_OF_TEXT = (
@@ -47,15 +46,15 @@ class Story:
     @cached_property
     def blocks(self) -> dict[HtmlElement, str]:
         """The elements in which paragraphs start, in the page's order. Short ones are missed."""
-        unseen = {text[:_OPENING]: text for text in self.paragraphs if len(text) >= _OPENING}
+        unseen: defaultdict[str, deque[str]] = defaultdict(deque)
+        for paragraph in self.paragraphs:
+            unseen[paragraph.removeprefix("- ")[:_OPENING]].append(paragraph)  # "- " opens an item
         blocks: dict[HtmlElement, str] = {}
         for element in self.page.root.iter(*_HOLDERS_OF_TEXT):
-            text = _opening_of(element)
-            if len(text) >= _OPENING and (
-                paragraph := unseen.pop(" ".join(text[:500].split())[:_OPENING], None)
-            ):
+            opening = " ".join(_opening_of(element)[:500].split())[:_OPENING]
+            if len(opening) == _OPENING and (waiting := unseen.get(opening)):
                 block = next(element.iterancestors()) if element.tag == "br" else element
-                blocks[block] = blocks.get(block, "") + paragraph
+                blocks[block] = blocks.get(block, "") + waiting.popleft()
         return blocks
 
     def without(self, lines: Iterable[str]) -> Self:
@@ -63,6 +62,15 @@ class Story:
         unwanted = set(map(squeezed, lines)) - {""}
         kept = [text for text in self.paragraphs if squeezed(text) not in unwanted]
         return self if len(kept) == len(self.paragraphs) else replace(self, paragraphs=kept)
+
+    def leads_away(self, address: str) -> bool:
+        """Whether a link's address is that of another page."""
+        address = address.partition("#")[0]
+        return bool(address.strip()) and self.page.absolute(address) != self.page.address
+
+    def is_on_site(self, address: str) -> bool:
+        host = address.partition("//")[2].partition("/")[0]
+        return not host or self.site.domain in squeezed(host)
 
     def quotes(self, keyword: str) -> bool:
         folded = keyword.casefold()

@@ -102,7 +102,7 @@ class _LinkList:
 
     def evidence(self) -> float:
         """Up to 2 for being marked as tags, 3 for its place, and 3 for the text's mentions."""
-        marks = min(2, any(map(_is_marked, self.box.iter("a"))) + self._namings)
+        marks = min(2, max(map(_marks, self.box.iter("a"))) + self._namings)
         if not (marks or self._speaks_for_itself()) or self._is_a_paragraph():
             return 0
         if len(self.tags) > _MOST_TAGS or self._is_called(cues.SITE_WIDE):
@@ -229,9 +229,7 @@ def _may_be_tag(link: HtmlElement, story: Story) -> bool:
         return False
     if {"author", "category"} & set(link.get("rel", "").split()):
         return False
-    if "//" not in address or not story.site.domain or _is_marked(link):
-        return True
-    return story.site.domain in squeezed(address.partition("//")[2].partition("/")[0])
+    return (story.is_on_site(address) or _is_marked(link)) and story.leads_away(address)
 
 
 @lru_cache(4096)  # a site uses the same few names on all its pages
@@ -244,10 +242,13 @@ def _words_in(name: str) -> str:
     return _BETWEEN_WORDS.sub(" ", name).lower()
 
 
+def _marks(link: HtmlElement) -> int:
+    has_folder = bool(cues.TAG_FOLDER.search(link.get("href", "")))
+    return ("tag" in link.get("rel", "").split()) + has_folder
+
+
 def _is_marked(link: HtmlElement) -> bool:
-    return "tag" in link.get("rel", "").split() or bool(
-        cues.TAG_FOLDER.search(link.get("href", ""))
-    )
+    return _marks(link) > 0
 
 
 def _is_short(text: str) -> bool:

@@ -98,3 +98,12 @@ def test_a_pattern_that_leaves_nothing_is_explained(tmp_path, site):
     site.pages.publish(2)
     with pytest.raises(KpcorpusError, match="`include_urls` leaves out every page"):
         crawl(following(tmp_path, site, LISTS[0], include_urls=["/news/"]))
+
+
+def test_an_article_that_is_listed_before_it_can_be_found_is_asked_for_again(tmp_path, site):
+    site.pages.publish(1, keywords=[])
+    page = site.pages.pop("/news/0")
+    crawl(following(tmp_path, site, LISTS[0]))
+    site.pages["/news/0"] = page
+    crawl(tmp_path)
+    assert records(tmp_path)["0"].subjects[0].value == "Café 0"

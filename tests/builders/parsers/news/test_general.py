@@ -61,9 +61,10 @@ def test_the_title_is_the_headline_without_the_sites_name(title, head):
 
 
 @pytest.mark.parametrize(
-    "title", ["橋の建設を否決：港新聞デジタル", "橋の建設を否決_港新聞デジタル"]
+    "ending", ["：港新聞デジタル", "_港新聞デジタル", "（港新聞デジタル）", "_社会_港网"]
 )
-def test_a_sites_name_goes_also_without_spaces(title):
+def test_a_sites_name_goes_also_without_spaces(ending):
+    title = f"橋の建設を否決{ending}"
     record = read(page(f"<p>{prose(1)}</p>", URL, title, og__site_name="港新聞デジタル"))
     assert record.titles[0].value == "橋の建設を否決"
 
@@ -86,6 +87,14 @@ def test_the_day_is_found_wherever_it_stands(head, line):
 
 def test_a_copyright_year_is_no_day():
     assert read_article(body=ARTICLE + "<footer>© 2019 Daily Ferry</footer>").date is None
+
+
+def test_a_brief_without_spaces_keeps_its_paragraphs():
+    lines = [
+        f"第{day}日，市议会否决了港口大桥的方案，老城区的居民更愿意保留渡轮。" for day in "一二三"
+    ]
+    body = f"<article><h1>否决大桥</h1>{''.join(f'<p>{line}</p>' for line in lines)}</article>"
+    assert text_of(read(page(body, URL, "否决大桥"))).splitlines() == lines
 
 
 def test_a_reading_above_a_name_is_no_part_of_the_body():

@@ -9,6 +9,11 @@ from harness.articles import ARTICLE, TITLE, keyphrases_of, linked_data, page, r
         ("Ferries; Tolls;", ["Ferries", "Tolls"]),
         ("渡轮，桥、港", ["渡轮", "桥", "港"]),
         ("渡轮 大桥 港口", ["渡轮", "大桥", "港口"]),
+        ("渡轮/大桥/港口", ["渡轮", "大桥", "港口"]),
+        ("渡轮,大桥,港城新闻", ["渡轮", "大桥"]),
+        ("Lee, Ann; Tolls", ["Lee, Ann", "Tolls"]),
+        ("Ferries, Tolls, Taxes; Oslo", ["Ferries", "Tolls", "Taxes", "Oslo"]),
+        ("Tolls, Bo Ray, Jr., Incomes", ["Tolls", "Bo Ray, Jr.", "Incomes"]),
         ("عبارة، جسر", ["عبارة", "جسر"]),
         ("Oslo (Norway, EU), tolls, Tolls", ["Oslo (Norway, EU)", "tolls"]),
         ("@post-id:7, ctp_video, Section:local, local/transport, Front Page, Tolls", ["Tolls"]),
@@ -41,6 +46,8 @@ def test_keywords_are_split_and_lose_their_junk(content, expected):
         {"news_keywords": "video", "parsely-tags": "Oslo (Norway),Tolls"},
         {"dc.subject": ["Oslo", "Tolls"]},
         {"head": linked_data("WebPage", mainEntity={"@type": "Article", "keywords": "Oslo,Tolls"})},
+        {"head": linked_data("WebPage", mainEntity={"keywords": "Oslo,Tolls"})},
+        {"head": linked_data(about=[{"name": "Oslo"}, {"name": "Tolls"}])},
         {"sailthru.tags": "Oslo,Tolls"},
         {"head": linked_data(keywords=["Oslo", "Tolls"]).replace('"]', '",]')},
     ],
@@ -70,7 +77,6 @@ def test_an_author_is_a_keyword_only_if_the_article_speaks_of_them(tag, ending, 
 @pytest.mark.parametrize(
     "tags",
     [
-        {"head": linked_data(about=[{"@type": "Thing", "name": "Market"}, {"name": "School"}])},
         {"ads:tags": "Market,School"},
         {"head": '<script>data = {"tags": [{"name": "Market"}, {"name": "School"}]}</script>'},
     ],
@@ -79,6 +85,11 @@ def test_less_certain_places_count_only_for_want_of_better(tags):
     assert keyphrases_of(read_article(**tags)) == ["Market", "School"]
     assert keyphrases_of(read_article(keywords="Oslo,Tolls", **tags)) == ["Oslo", "Tolls"]
     assert keyphrases_of(read_article(body="<p>On something else entirely.</p>", **tags)) == []
+
+
+@pytest.mark.parametrize(("topic", "expected"), [("Market", ["Market"]), ("Lifestyle", [])])
+def test_a_lone_about_needs_the_texts_word(topic, expected):
+    assert keyphrases_of(read_article(linked_data(about={"name": topic}))) == expected
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,9 @@ def is_preview(text, free=False, **fields):
         (f"<p>{prose(1, words=50)}</p>", {}),
         (FIRST + SECOND.replace(".</p>", "…</p>"), {}),
         (FIRST + SECOND + "<p>La suite de cet article est réservée aux abonnés.</p>", {}),
+        (FIRST + "<aside>Subscribe to continue reading.</aside>", {}),
+        (FIRST + '<div class="paywall"><button>Tilaa</button></div>', {}),
+        (FIRST.replace(".</p>", "</p>"), {}),
         (FIRST + SECOND, {"wordCount": 900}),
         (FIRST, {"articleBody": " ".join(f"word{number}" for number in range(300))}),
         (FIRST + SECOND + '<div class="paid"><button>Pay</button></div>', PAID_PART),
@@ -32,6 +35,8 @@ def test_a_paid_article_that_is_cut_is_a_preview(text, fields):
     ("text", "fields"),
     [
         (FIRST + SECOND, {}),
+        (FIRST + SECOND + FIRST.replace("<p>", "<p>Then ") + '<div class="paywall"></div>', {}),
+        (FIRST + "<p>Reporting by Ann Lee, with agencies</p>", {}),
         (f'{FIRST}<div class="paid">{SECOND}</div>', PAID_PART),
         (f"<p>{prose(1, words=50)}</p>", {"wordCount": "52"}),
         (FIRST + SECOND, {"hasPart": {"cssSelector": "..["}}),

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.articles import TITLE, keyphrases_of, prose, read_article, text_of
+from harness.articles import TITLE, URL, keyphrases_of, prose, read_article, text_of
 
 TAGS = ["Ferry", "Market traders", "Tolls"]
 OTHERS = ["Football", "Eurovision", "Oil prices"]
@@ -52,6 +52,11 @@ def test_tags_are_read_from_the_links_that_follow_the_text(markup, place):
 )
 def test_menus_trends_teasers_and_links_in_the_text_are_no_tags(parts):
     assert tags_on(**parts) == []
+
+
+def test_links_that_are_marked_twice_need_no_mention_and_a_permalink_is_none():
+    permalink = f'<a href="{URL}" rel="tag">Permalink</a>'
+    assert tags_on(after=f"<div>{links(OTHERS, more='rel=tag')} {permalink}</div>") == OTHERS
 
 
 def test_tags_win_over_a_trending_list_and_keywords_that_describe_the_site():
