@@ -87,7 +87,7 @@ class Source(Table):
     is_located_by_version: ClassVar[bool] = False  # which a release then gives as the locator
 
     name: SourceName
-    """It opens every `document`, so keep it."""
+    """It opens every `document`. Under a new name the source is fetched again."""
     kind: str
     """One of those below, or another package's."""
     paused: bool = False

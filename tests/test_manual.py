@@ -1,0 +1,85 @@
+"""The manual builds, its reference is current, and its tutorials' commands work as written."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from harness import reference
+from harness.exports import paper, scopus_csv
+from harness.newspaper import Newspaper
+from harness.oai_records import thesis
+from harness.oai_server import Repository, Stored
+from harness.server import serve
+from kpcorpus.cli.app import app
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_site_builds_with_no_broken_link(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_reference_is_that_of_the_code():
+    stale = [path for path, text in reference.pages().items() if path.read_text("utf-8") != text]
+    assert stale == [], "run: make reference"
+
+
+def test_the_files_that_the_readme_and_the_architecture_name_exist():
+    links = re.findall(r"\]\(([\w./-]+)[#)]", (ROOT / "README.md").read_text("utf-8"))
+    architecture = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    paths = re.findall(r"`((?!raw|dataset)\w+/[\w./]*)`", architecture)
+    assert min(len(links), len(paths)) > 5
+    assert [path for path in links + paths if not (ROOT / path).exists()] == []
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch):
+    """Run a tutorial against a site on loopback, and give each command's last output."""
+    monkeypatch.chdir(tmp_path)
+
+    def follow(name, url=""):
+        text = (ROOT / "docs" / "tutorials" / f"{name}.md").read_text("utf-8")
+        script = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+        outputs = {}
+        for line in re.sub(r"https://\S+", url, script).splitlines():
+            program, command, *arguments = shlex.split(line)
+            done = CliRunner().invoke(app, [command, *arguments], catch_exceptions=False)
+            assert (program, done.exit_code) == ("kpcorpus", 0), done.output
+            outputs[command] = done.output
+            for settings in tmp_path.glob("*/corpus.toml") if command == "init" else ():
+                unpaced = re.sub('kind = "(oai|pages)"', r"\g<0>\ndelay = 0", settings.read_text())
+                settings.write_text(unpaced)
+        return outputs
+
+    return follow
+
+
+def test_a_repository_to_a_published_dataset(follow, hub):
+    records = {f"oai:x:{number}": Stored(thesis(number)) for number in range(12)}
+    with serve(Repository(records, page_size=20)) as site:
+        follow("repository", site.url)
+    assert sum(map(len, hub.load_dataset("lab/theses", "en").values())) == 12
+
+
+def test_an_export_to_a_benchmark_table(follow, tmp_path):
+    (tmp_path / "scopus.csv").write_text(scopus_csv(map(paper, range(60))))
+    table = follow("export")["benchmark"]
+    assert re.findall(r"^(\S*ranker|mine) &", table, re.MULTILINE) == ["runs/ranker", "mine"]
+
+
+def test_a_news_site_on_a_schedule(follow, hub):
+    newspaper = Newspaper()
+    newspaper.publish(3)
+    newspaper["/"] = '<html><link rel="alternate" type="application/rss+xml" href="/rss"></html>'
+    with serve(newspaper) as site:
+        follow("news", site.url)
+    files = hub.repo("lab/daily").files()
+    assert not [name for name in files if name.endswith(".parquet")]
+    assert sum(text.count(b"\n") - 1 for name, text in files.items() if name.endswith(".tsv")) == 3
