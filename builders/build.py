@@ -1,5 +1,6 @@
 """`build`: parse each segment, learn the sources' habits, clean, reduce and write the dataset."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,12 @@ from kpcorpus.builders.pipeline.reduce import reduce_records
 from kpcorpus.builders.pipeline.shrinkage import limit_shrinking, remember_settings
 from kpcorpus.builders.pipeline.withdrawals import came_back
 from kpcorpus.builders.pipeline.workers import Workers, start_workers
-from kpcorpus.builders.pipeline.workspace import Workspace, open_workspace, prune_cache
+from kpcorpus.builders.pipeline.workspace import (
+    OutOfMemoryError,
+    Workspace,
+    open_workspace,
+    prune_cache,
+)
 from kpcorpus.builders.pipeline.write import write_dataset, write_dropped
 from kpcorpus.builders.sharing.diff import Changes, compare, no_changes
 from kpcorpus.corpus import Corpus
@@ -26,6 +32,8 @@ from kpcorpus.records import Reason
 _log = get_logger(__name__)
 
 _CHANGES_LISTED = 10
+# In megabytes, so that memory hardly grows with the corpus. Trying again costs only the reduce.
+_MEMORY_LIMITS = (400, 4_000)
 
 
 @dataclass(frozen=True)
@@ -60,11 +68,23 @@ def build(
             _log.info("Nothing has changed since the last build.")
             stats = Dataset.open(corpus.dataset).stats
             return BuildResult(corpus.dataset, stats, no_changes(stats.documents), last.warnings)
-        with open_workspace(corpus, threads=workers) as work:
-            result = _build(work, pool, allow_shrink)
+        result = _within_memory(corpus, workers, lambda work: _build(work, pool, allow_shrink))
         if Reason.INTERNAL_ERROR not in result.stats.dropped:  # every build logs those again
             remember_build(corpus, inputs, result.warnings)
         return result
+
+
+def _within_memory(
+    corpus: Corpus, threads: int | None, job: Callable[[Workspace], BuildResult]
+) -> BuildResult:
+    for megabytes in _MEMORY_LIMITS:
+        try:
+            with open_workspace(corpus, threads, megabytes) as work:
+                return job(work)
+        except OutOfMemoryError:
+            _log.info("The reduce needs more than %d MB, and begins again.", megabytes)
+    with open_workspace(corpus, threads) as work:
+        return job(work)
 
 
 def _build(work: Workspace, pool: Workers, allow_shrink: bool | None) -> BuildResult:

@@ -20,8 +20,7 @@ from kpcorpus.records import Reason
 
 # An entry that no mapped record answers to still counts, so nothing can vanish here.
 _CURRENT_VERSIONS = f"""
-    INSERT INTO records BY NAME
-    WITH current AS (
+    CREATE TABLE current AS (  -- joined and sorted in one step, it could not spill
         SELECT entry.source, entry.locator, entry.first_crawl, entry.segment, entry.position,
             mapped.ordinal, start, size, own.url, captured_at, rows[1].text AS text,
             coalesce(name, entry.source || ':' || regexp_replace(
@@ -38,11 +37,13 @@ _CURRENT_VERSIONS = f"""
             AND entry.locator = coalesce(mapped.locator, entry.locator)
         LEFT JOIN (FROM versions WHERE is_current) own ON own.segment = mapped.segment
             AND own.position = mapped.position AND own.ordinal = mapped.ordinal
-    )
+    );
+    INSERT INTO records BY NAME
     SELECT * EXCLUDE (first_crawl, url), document AS stored_name,
         coalesce(url, CASE WHEN regexp_matches(locator, '^https?://') THEN locator END) AS url,
         row_number() OVER (ORDER BY first_crawl, document, text, locator, ordinal) AS id
-    FROM current
+    FROM current;
+    DROP TABLE current
 """
 # A failure on a harvested reply as a whole is that of each record which it kept from being read.
 _SHARE_FAILURES = f"""

@@ -1,6 +1,7 @@
 """What the steps of a build share: the corpus, a scratch folder and a database of tables.sql."""
 
 import glob
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,11 @@ from kpcorpus.dataset.release import Release, read_release
 from kpcorpus.errors import KpcorpusError
 
 _BATCH_ROWS = 10_000
+_MEGABYTES_PER_THREAD = 160
+
+
+class OutOfMemoryError(KpcorpusError):
+    """A step of the reduce cannot spill enough to disk."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +77,13 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(corpus: Corpus, threads: int | None = None) -> Iterator[Workspace]:
-    """A new workspace, removed at the end. It lies in the corpus, which a cluster shares."""
+def open_workspace(
+    corpus: Corpus, threads: int | None = None, megabytes: int | None = None
+) -> Iterator[Workspace]:
+    """A new workspace, removed at the end. It lies in the corpus, which a cluster shares.
+
+    The database spills to disk past `megabytes`, or else once it has most of the machine's memory.
+    """
     listed = corpus.settings.build.release
     release = read_release(corpus.resolve(listed)) if listed else None
     corpus.cache.mkdir(exist_ok=True)
@@ -82,11 +93,18 @@ def open_workspace(corpus: Corpus, threads: int | None = None) -> Iterator[Works
         try:
             with duckdb.connect(config={"temp_directory": f"{scratch}/spill"}) as database:
                 database.execute("SET enable_progress_bar = false")
+                if megabytes:
+                    database.execute(f"SET memory_limit = '{megabytes}MB'")
+                    threads = min(
+                        threads or os.cpu_count() or 1, megabytes // _MEGABYTES_PER_THREAD
+                    )
                 if threads:
                     database.execute(f"SET threads = {threads}")
                 database.execute(files(__package__).joinpath("tables.sql").read_text("utf-8"))
                 yield Workspace(corpus, Path(scratch), database, release)
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        except duckdb.OutOfMemoryException as error:
+            raise OutOfMemoryError(f"The build ran out of room: {error}") from error
+        except duckdb.IOException as error:
             raise KpcorpusError(f"The build ran out of room: {error}") from error
 
 

@@ -1,6 +1,8 @@
 """No credential in anything that a build writes, and no document lost for it."""
 
 import hashlib
+import shutil
+import sys
 
 import pyarrow.parquet as pq
 import pytest
@@ -99,3 +101,11 @@ def test_names_that_differ_only_in_a_credential_are_not_merged(site, tmp_path):
     build(tmp_path, workers=1)
     names = {row["document"] for row in rows(tmp_path)}
     assert (names, drops(tmp_path)) == ({f"site:{site.url}/1", f"site:{site.url}/1 (2)"}, {})
+
+
+def test_a_reduce_that_runs_out_of_memory_begins_again_with_more(small_corpus, monkeypatch):
+    before = (small_corpus / "dataset/stats.json").read_bytes()
+    shutil.rmtree(small_corpus / "dataset")
+    monkeypatch.setattr(sys.modules[build.__module__], "_MEMORY_LIMITS", (1,))
+    build(small_corpus, workers=1)
+    assert (small_corpus / "dataset/stats.json").read_bytes() == before
