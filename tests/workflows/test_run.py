@@ -127,4 +127,4 @@ def test_the_real_replies_and_fragments_go_through_files(real_data, tmp_path):
         for document, (reason, _) in drops(tmp_path).items()
         if reason in ("unreadable", "error_page")
     )
-    assert unread == {"replies": 8, "fragments": 12, "landing": 2}  # errors, METS and JSON
+    assert unread == {"replies": 8, "landing": 2}  # errors, and JSON

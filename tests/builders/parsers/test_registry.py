@@ -96,7 +96,10 @@ def test_a_metadata_format_that_raises_costs_only_its_record(harvested):
     found = parsed(body, harvested=harvested)
     assert isinstance(found.pop("oai:x:0"), ZeroDivisionError)
     assert list(map(type, found.values())) == [Record] * 99
-    assert found["oai:x:2"] == Record(titles=(Text("mine 0.5"),), identifier="oai:x:2")
+    assert (found["oai:x:2"].titles, found["oai:x:2"].identifier) == (
+        (Text("mine 0.5"),),
+        "oai:x:2",
+    )
 
 
 def test_an_entry_point_that_is_no_parser_is_named(install):

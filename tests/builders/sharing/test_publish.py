@@ -79,6 +79,7 @@ def test_nothing_changed_means_no_commit(small_corpus, hub):
 def test_stale_shards_go_and_other_peoples_files_stay(small_corpus, built_corpus, hub, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_BYTES", 10_000)
     monkeypatch.setattr(shards, "CONFIG_ROWS", 1)
+    shutil.rmtree(small_corpus / "dataset")
     crawl_and_build(small_corpus)
     publish(small_corpus, repo=REPO)
     before = set(hub.repo(REPO).files())
@@ -169,7 +170,7 @@ def test_text_needs_a_licence_which_needs_no_new_build(small_corpus, hub, tmp_pa
 
 def test_a_withdrawn_document_is_not_published(small_corpus, hub):
     change_settings(small_corpus, build={"exclude_documents": ["site:123/7"]})
-    with pytest.raises(UsageError, match=r"site:123/7 is in `exclude_documents`"):
+    with pytest.raises(UsageError, match=r"site:123/7 is withdrawn or in `exclude_documents`"):
         publish(small_corpus, repo=REPO)
 
 
