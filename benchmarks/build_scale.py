@@ -1,4 +1,4 @@
-"""A cold build of ten times the documents: python -m benchmarks.build_scale
+"""Cold builds and updates of ten times the documents: python -m benchmarks.build_scale
 
 The documents are Papyrus's, and then copies of them whose abstracts have their words shuffled.
 So all texts are distinct, and keep their length, language and vocabulary.
@@ -9,7 +9,7 @@ import random
 import tempfile
 from collections.abc import Iterator
 from html import escape
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
 from benchmarks.measuring import measure
@@ -41,10 +41,11 @@ def shuffled_page(record: Record, number: int) -> str:
     return f'<html><head><meta charset="utf-8">{head}</head></html>'
 
 
-def crawled(folder: Path, records: list[Record], count: int) -> Path:
-    (folder / "pages").mkdir(parents=True)
-    for number, record in enumerate(islice(cycle(records), count)):
-        (folder / "pages" / f"{number}.html").write_text(shuffled_page(record, number), "utf-8")
+def crawled(folder: Path, records: list[Record], numbers: range) -> Path:
+    (folder / "pages").mkdir(exist_ok=True)
+    for number in numbers:
+        page = shuffled_page(records[number % len(records)], number)
+        (folder / "pages" / f"{number}.html").write_text(page, "utf-8")
     crawl(make_corpus(folder, {"kind": "files", "path": "pages"}))
     return folder
 
@@ -57,11 +58,16 @@ def main() -> None:
     costs = []
     for size in (count, 10 * count):
         with tempfile.TemporaryDirectory() as folder:
-            corpus = crawled(Path(folder), records, size)
+            corpus = crawled(Path(folder), records, range(size))
             costs.append(measure("build", corpus, "--workers", 2))
             documents = Dataset.open(corpus).stats.documents
             print(f"{size:,} records, {documents:,} documents: {costs[-1]}")
-            print(f"  again, with nothing to map: {measure('build', corpus, '--workers', 2)}")
+            for label, new in (("1% new records", size // 100), ("a crawl with nothing new", 0)):
+                crawled(corpus, records, range(size, size + new))
+                update = measure("build", corpus, "--workers", 2)
+                print(
+                    f"  after {label}: {update}; {update.seconds / costs[-1].seconds:.1%} of cold"
+                )
             for part in ("raw", ".cache", "dataset"):
                 used = sum(path.stat().st_size for path in (corpus / part).rglob("*"))
                 print(f"  {part}: {used / 1e6:,.0f} MB")

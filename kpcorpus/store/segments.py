@@ -109,10 +109,6 @@ class Segment:
             while True:
                 yield self._read_unverified(file), file.tell()
 
-    def capture_at(self, position: int) -> Capture:
-        self.require_intact()
-        return self.glance_at(position)
-
     def glance_at(self, position: int) -> Capture:
         """One capture, vouched for only by its own checksum, which spares reading the rest."""
         with self.path.open("rb") as file:
