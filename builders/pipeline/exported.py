@@ -16,11 +16,15 @@ _EXPORTED = """
 
 
 def tell_namesakes_apart(work: Workspace) -> None:
-    """Chapters may share a DOI, tables a number, and papers a title. The first keeps the name."""
+    """Records that are there at once are several documents. The first keeps the name.
+
+    names.py has parted those that differ in both title and text. To it, one title over two texts is
+    an edit, which two editorials are not. They part only here, so that neither can move a split.
+    """
     work.execute(
         f"""UPDATE records SET document = name, stored_name = name
             FROM (
-                SELECT id, document || '~' || md5(revision_of)[:8] AS name FROM ({_EXPORTED})
+                SELECT id, suffixed(document, revision_of) AS name FROM ({_EXPORTED})
                 WHERE hash(document) IN (
                     SELECT hash(document) FROM records GROUP BY ALL HAVING count(*) > 1
                 )

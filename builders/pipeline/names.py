@@ -14,7 +14,12 @@ from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD
 
 _log = get_logger(__name__)
 
-_BY_PLACE = "source || ':' || regexp_replace(place, '[[:cntrl:]]', ' ', 'g')"
+# The place of an export's record is its database, a space, and its identity there.
+_BY_PLACE = """if(
+    place != locator AND regexp_matches(place, '^[a-z-]+ '),
+    suffixed(name, place),
+    source || ':' || regexp_replace(place, '[[:cntrl:]]', ' ', 'g')
+)"""
 _NAMESAKES = """
     WITH namesakes AS (
         FROM versions WHERE text NOT NULL AND name IN (

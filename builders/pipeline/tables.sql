@@ -106,6 +106,9 @@ CREATE TABLE papyrus_splits (handle TEXT, split TEXT);
 CREATE TABLE old_locators (document TEXT, locator TEXT);  -- of the dataset to be replaced
 CREATE TABLE duplicates (id BIGINT, original BIGINT, reason TEXT, detail TEXT);
 
+-- The name of an export's record that has to leave its key to another.
+CREATE MACRO suffixed(name, identity) AS name || '~' || md5(identity)[:8];
+
 CREATE VIEW documents AS
     SELECT records.*, languages
     FROM records JOIN (

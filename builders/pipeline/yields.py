@@ -56,5 +56,5 @@ def _all_drops(work: Workspace, source: Source) -> str:
 
 
 def _cause(source: Source, reason: str, detail: str | None) -> str:
-    says_what_to_do = (detail or "").startswith(ADVICE)
+    says_what_to_do = detail and (detail.startswith(ADVICE) or ". Save " in detail)
     return "" if says_what_to_do else f" {likely_cause(reason, source.kind)}".rstrip()

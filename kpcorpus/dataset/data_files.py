@@ -34,7 +34,9 @@ _COLUMNS = {
     plain_name(name): name for name in (*SCHEMA.names, *GOLD_COLUMNS, *_PAPYRUS, "author")
 } | {
     "author keywords": "keyphrases",
+    "authors keywords": "keyphrases",
     "key words": "keywords",
+    "article title": "title",
     "document title": "title",
 }
 _COMMA = re.compile(" , |\u00a0,\u00a0")  # between Papyrus keyphrases, unlike that of `Smith, John`

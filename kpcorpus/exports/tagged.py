@@ -44,6 +44,8 @@ class TaggedSyntax:
     fields: Callable[[str], dict[str, Any] | None]  # None for what is no record
     end: re.Pattern[str] | None = None  # of its last
     field: re.Pattern[str] | None = None  # of a line that has no place between records
+    once: re.Pattern[str] | None = None  # of a tag that, met again, must be the next record's
+    seam: re.Pattern[str] | None = None  # where files were joined with no line end between them
 
     def read(self, lines: Iterator[Line]) -> Citations:
         for number, text in self._cut(lines):
@@ -60,13 +62,19 @@ class TaggedSyntax:
         """Each record's first line and text. What stands between records is passed over."""
         first, size = 0, 0
         record: list[str] = []
-        for number, line in lines:
-            if self.start.match(line) or (not record and self.field and self.field.match(line)):
+        seen: set[str] = set()
+        for number, line in self._unjoined(lines):
+            tag = self.once and self.once.match(line)
+            is_repeated = tag and tag[0] in seen
+            is_stray = not record and (tag or (self.field and self.field.match(line)))
+            if self.start.match(line) or is_repeated or is_stray:
                 if record:
                     yield first, "".join(record)
-                first, size, record = number, 0, []
+                first, size, record, seen = number, 0, [], set()
             elif not record:
                 continue
+            if tag:
+                seen.add(tag[0])
             if size <= MAX_REPLY_BYTES:
                 record.append(line)
                 size += len(line)
@@ -75,6 +83,11 @@ class TaggedSyntax:
                 record = []
         if record:
             yield first, "".join(record)
+
+    def _unjoined(self, lines: Iterator[Line]) -> Iterator[Line]:
+        if (seam := self.seam) is None:
+            return lines
+        return ((number, part) for number, line in lines for part in seam.split(line))
 
 
 def _ris_fields(text: str) -> dict[str, Any]:
@@ -104,9 +117,9 @@ def _medline_fields(text: str) -> dict[str, Any]:
         fields["OT by indexer" if tag == "OT" and owner != "NOTNLM" else tag].append(value)
     if not text.endswith("\n") and "SO" not in fields and len(fields.get("STAT", ())) == 1:
         raise _BrokenError("begins a record that is cut short")
-    if len(fields["TI"]) > 1 or len(fields["STAT"]) > 1:
-        raise _BrokenError("begins a record that runs into one with no PMID")
-    return {tag: values for tag, values in fields.items() if values}
+    if "PMID" not in fields:
+        raise _BrokenError("begins a record that has no PMID")
+    return dict(fields)
 
 
 def _bibtex_fields(text: str) -> dict[str, Any] | None:
@@ -141,6 +154,7 @@ RIS = TaggedSyntax(
     fields=_ris_fields,
     end=re.compile(r"[ \t]*ER\s{1,2}-"),
     field=re.compile(r"[ \t]*(?!ER)[A-Z][A-Z0-9]  - "),
+    seam=re.compile(r"(?<=^ER  -) *\ufeff?(?=TY  - )"),
 )
 WOS = TaggedSyntax(
     "wos",
@@ -149,5 +163,15 @@ WOS = TaggedSyntax(
     end=re.compile(r"ER\s*$"),
     field=re.compile(r"(?:AU|AF|TI|SO|DE|AB|UT) "),
 )
-MEDLINE = TaggedSyntax("medline", re.compile(r"PMID- ?"), _medline_fields)
-BIBTEX = TaggedSyntax("bibtex", re.compile(r"[ \t]*@[ \t]*[A-Za-z]+[ \t]*[{(]"), _bibtex_fields)
+MEDLINE = TaggedSyntax(
+    "medline",
+    start=re.compile(r"PMID- ?"),
+    fields=_medline_fields,
+    once=re.compile(r"(?:OWN |STAT|DP  |TI  )-"),
+)
+BIBTEX = TaggedSyntax(
+    "bibtex",
+    start=re.compile(r"[ \t]*@[ \t]*[A-Za-z]+[ \t]*[{(]"),
+    fields=_bibtex_fields,
+    seam=re.compile(r"(?<=\}),?[ \t\ufeff]*+(?=@[A-Za-z]+\{[^,={}]{0,200},)"),
+)

@@ -18,6 +18,7 @@ _CHUNK_CHARACTERS = 2**18
 _LONGEST_TAG = 40  # of those sought, up to the end of its name
 _ROOT = re.compile(rf"(?:\s|{COMMENT}|<\?[^>]*+>|<!DOCTYPE[^>\[]*+(?:\[[^\]]*+\]\s*)?>)*+<([\w-]+)")
 _DELETED = re.compile(r"<PMID\b[^<>]*>\s*\d+\s*</PMID>")
+_DEFAULT_NAMESPACE = re.compile(r"""^(<[^<>]*?)\sxmlns=["'][^"']*["']""")
 # A file may declare these on its root, or leave that to its DTD.
 _PREFIXES = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("mml", "xlink", "ali", "xsi"))
 
@@ -99,7 +100,8 @@ def _pieces(text: TextIO, names: tuple[str, ...]) -> Iterator[tuple[str, str]]:
 
 
 def parse_article(xml: str) -> Element | Drop:
-    wrapped = f"<records {_PREFIXES}>{xml}</records>"
+    plain = _DEFAULT_NAMESPACE.sub(r"\1", xml)  # which PubMed Central gives some of its JATS
+    wrapped = f"<records {_PREFIXES}>{plain}</records>"
     root = strict_xml.parse(wrapped)
     if isinstance(root, Drop):
         root = strict_xml.parse(strict_xml.repaired(wrapped))

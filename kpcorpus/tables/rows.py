@@ -11,6 +11,7 @@ from typing import Any
 from kpcorpus.text.decoding import text_stream
 
 ROWS_ABOVE_HEADER = 30  # at most: a title, a search query, blank rows
+_NOT_UTF8 = 'is not UTF-8 text. Save the file as UTF-8 (in Excel, as "CSV UTF-8")'
 _BETWEEN_WORDS = re.compile(r"[\s_\"\ufeff-]+")
 
 
@@ -45,7 +46,7 @@ class TableError(Exception):
 @lru_cache(maxsize=4096)
 def plain_name(header: str) -> str:
     """What `Author Keywords`, `author_keywords` and `AUTHOR-KEYWORDS` have in common."""
-    return _BETWEEN_WORDS.sub(" ", header).strip().casefold()
+    return _BETWEEN_WORDS.sub(" ", re.sub("['’]", "", header)).strip().casefold()
 
 
 def count_known(cells: Iterable[str], known: Collection[str]) -> int:
@@ -104,5 +105,5 @@ def fault(place: str, text: str, limit: int) -> BadRow | None:
     try:
         text.encode()
     except UnicodeEncodeError:
-        return BadRow(place, "is not UTF-8 text. Save the file as UTF-8", text)
+        return BadRow(place, _NOT_UTF8, text)
     return None

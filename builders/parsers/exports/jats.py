@@ -16,6 +16,7 @@ _OTHER_ABSTRACT = re.compile(
     r"|video|synopsis|digest|significance|executive|eloc|impact",
     re.IGNORECASE,
 )
+_OWN_TERMS = re.compile(r"uncontrolled|index(?:ing)? (?:terms|words)", re.IGNORECASE)
 _ABBREVIATIONS = re.compile(r"abbr|acronym|nomenclature|glossary", re.IGNORECASE)
 _INDEX_TERMS = re.compile(
     r"jel|pacs|msc|\bams|ocis|mesh|ccs|inspec|ieee|class|code|subject|categor|organism|discipline"
@@ -96,7 +97,7 @@ def _kind(group: Element) -> str:
 
 
 def _is_by_authors(group: Element) -> bool:
-    kind = _kind(group).replace("uncontrolled", "").replace("Index Terms", "")
+    kind = _OWN_TERMS.sub("", _kind(group))  # as some journals head their authors' keywords
     is_claimed = "author" in group.get("kwd-group-type", "").lower()
     is_other = _INDEX_TERMS.search(kind) and not (is_claimed and group.find("title") is None)
     return not (is_other or _ABBREVIATIONS.search(kind))

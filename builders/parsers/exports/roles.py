@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
+from html.entities import html5
 from itertools import zip_longest
 
 from kpcorpus.builders.parsers.document_types import document_type
@@ -24,8 +25,9 @@ _NO_ABSTRACT = re.compile(r"\W*(?:no abstract|abstract (?:not |un)?available|n/?
 _RETRACTED_TITLE = re.compile(r"\[?(?:RETRACTED(?: ARTICLE)?|Retracted(?: [Aa]rticle)?|WITHDRAWN):")
 _TRANSLATED_TITLE = re.compile(r"\[([^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]\.?")
 _BRACKETS = r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]"
+_ENTITY_NAME = re.compile(r"&(\w{2,8})$")
 _SEPARATORS = {
-    ";": re.compile(rf"{_BRACKETS}|&#?\w{{2,8}};|(;)"),
+    ";": re.compile(rf"{_BRACKETS}|&#\w{{2,8}};|(;)"),
     ",": re.compile(rf"{_BRACKETS}|\d['′]?(?:,\d+['′]?)+(?=-)|\d,\d|\b[A-Z],[A-Z]['′]?-|(,)"),
 }
 _MAX_HEADERS_SHOWN = 60
@@ -69,6 +71,9 @@ def _advice(fields: Fields) -> Drop | None:
     """Why no record of this file can give a row, and what to do about it."""
     if fields.layout.no_keywords and "keyphrases" not in fields.chosen:
         return Drop(Reason.NO_KEYPHRASES, ADVICE + fields.layout.no_keywords)
+    if isinstance(cell := fields.cell("abstract"), dict) and "0" in cell:
+        by_column = 'has a JSON object for each column. In pandas, save it with orient="records"'
+        return Drop(Reason.NO_TEXT, ADVICE + by_column)
     needed = dict.fromkeys(("abstract", "keyphrases", *fields.chosen))
     missing = [role for role in needed if fields.name_of(role) is None]
     if fields.syntax != "table" or not missing:
@@ -163,9 +168,16 @@ def _unpacked(fields: Fields, values: list[str], separator: str | None) -> Itera
     if separator is not None:
         return map(Subject, values)
     items = [item for value in values for item in _split(value, ";")]
+    if len(items) == 1 and fields.syntax == "table":
+        items = _lines_of(items[0])
     if len(items) == 1 and fields.layout.separator:
         items = _split(items[0], fields.layout.separator)
     return _as_keywords(items) if len(items) > 1 or fields.layout.database else map(Subject, values)
+
+
+def _lines_of(cell: str) -> list[str]:
+    """In a spreadsheet, people type a keyword to a line. A list with commas is only wrapped."""
+    return [cell] if "|" in cell or len(_split(cell, ",")) > 1 else list(strings(cell.splitlines()))
 
 
 def _as_keywords(items: list[str]) -> Iterator[Subject]:
@@ -204,6 +216,7 @@ def _authors(fields: Fields) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def _date(text: str) -> str | None:
     """MEDLINE has the year first, even before a month's name: 2021 Jun 7."""
+    text = re.sub(r"^([12])[,.'\s](\d{3})$", r"\1\2", text)  # a spreadsheet's 2,021
     return iso_date(re.sub(r"^(\d{4}) ([A-Za-z]{3}) ?(\d\d?\b)?.*", r"\3 \2 \1", text))
 
 
@@ -222,5 +235,11 @@ def _plain(fields: Fields, values: list[str]) -> list[str]:
 
 def _split(text: str, separator: str) -> list[str]:
     """Not within brackets, an entity, or the name of a molecule: 1,2-diol."""
-    cut = _SEPARATORS[separator].sub(lambda found: "\0" if found[1] else found[0], text)
+    cut = _SEPARATORS[separator].sub(lambda found: "\0" if _separates(found) else found[0], text)
     return list(strings(cut.split("\0")))
+
+
+def _separates(found: re.Match[str]) -> bool:
+    """The semicolon of `&amp;` does not, and that of `M&As;` does."""
+    name = _ENTITY_NAME.search(found.string, max(found.start() - 9, 0), found.start())
+    return bool(found[1]) and not (name and found[1] == ";" and f"{name[1]};" in html5)

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 # What a journal appends to the abstract, and which says nothing of the paper's subject.
 _ASIDE = re.compile(
     r"regist|funding|financial|level of evidence|evidence level|supplementary|abbreviations"
-    r"|video|availability|^contact|clinicaltrials|prospero|competing|disclosure|^copyright",
+    r"|video|\bavailability|^contact|clinicaltrials|prospero|competing|disclosure|^copyright",
     re.IGNORECASE,
 )
+_FINDINGS = re.compile(r"result|finding|conclusion", re.IGNORECASE)
 _KEYWORDS = re.compile(r"key ?words", re.IGNORECASE)
 _LABEL = re.compile(r"(?:^|(?<=[.?!)\]%] ))([A-ZÀ-Þ][A-ZÀ-Þ ,/&()'?-]{2,80}|[A-Z]{3}): ")
 _TYPED_LABEL = re.compile(
@@ -23,12 +24,14 @@ _SHORT_LABELS = {"AIM", "AIMS", "GOAL", "GOALS", "CASE", "CASES", "DATA", "SCOPE
 
 
 def as_prose(sections: Iterable[tuple[str, str]]) -> str:
-    """From each section's label and text. The first is never an aside."""
-    kept = []
-    for label, text in sections:
+    """From each section's label and text. Only what follows the findings can be an aside."""
+    sections, kept = list(sections), []
+    findings = (index for index, (label, _) in enumerate(sections) if _FINDINGS.search(label))
+    last_finding = max(findings, default=0)
+    for index, (label, text) in enumerate(sections):
         if _KEYWORDS.fullmatch(label):
             kept.append(f"Keywords: {text}")  # which the cleaning knows
-        elif text and not (kept and _ASIDE.search(label)):
+        elif text and not (kept and index > last_finding and _ASIDE.search(label)):
             kept.append(text + "." * bool(label and (text[-1].isalnum() or text[-1] in ")%")))
     return " ".join(kept)
 

@@ -16,6 +16,7 @@ from kpcorpus.builders import build
 from kpcorpus.crawlers import crawl
 from kpcorpus.crawlers.files import containers
 from kpcorpus.dataset.reader import list_splits, read_data
+from kpcorpus.errors import KpcorpusError
 from kpcorpus.exports import batches, tagged
 
 PAPERS = [paper(number) for number in range(1, 7)]
@@ -106,7 +107,13 @@ def test_records_that_only_share_a_name_are_all_kept(tmp_path):
     chapters = scopus_csv(PAPERS[4:]).replace(PAPERS[5].doi, PAPERS[4].doi)
     files = {"a.csv": numbered(PAPERS[0]), "b.csv": numbered(PAPERS[1]), "c.csv": chapters}
     save(tmp_path, files | {"d.json": "\n".join(editorials)})
-    assert len(built(tmp_path)[0]) == 6
+    names = built(tmp_path)[0]
+    assert len(names) == 6
+    assert sorted(name.partition("~")[0][:4] for name in names if "~" in name) == [
+        "1",
+        "doi:",
+        "text",
+    ]
 
 
 def test_later_pubmed_files_replace_and_delete_whatever_their_times(tmp_path):
@@ -162,6 +169,12 @@ def test_a_record_that_was_always_broken_holds_back_no_deletion(tmp_path):
     assert (result.deleted, result.problem) == (1, None)
     warnings = built(tmp_path)[1].warnings
     assert any("a.csv, line 7 has 2 columns, and the header 7" in line for line in warnings)
+
+
+def test_a_file_in_windows_1252_is_told_how_to_be_saved(tmp_path):
+    save(tmp_path, {"a.csv": scopus_csv([replace(EDITED, title="Étangs")]).encode("cp1252")})
+    with pytest.raises(KpcorpusError, match=r'line 2 is not UTF-8.*"CSV UTF-8"\)\)\. Each record'):
+        built(tmp_path)
 
 
 def test_the_size_limit_is_on_a_record_and_not_on_its_file(tmp_path, monkeypatch):

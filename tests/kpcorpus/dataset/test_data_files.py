@@ -237,3 +237,11 @@ def test_commas_in_numbers_and_brackets_separate_nothing(tmp_path):
 def test_a_json_line_is_one_line_to_any_reader(text):
     [line] = data_files.json_line({"abstract": text}).splitlines()
     assert json.loads(line) == {"abstract": text}
+
+
+def test_a_title_and_keywords_under_a_databases_headers(tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        "Article Title,Abstract,Author's Keywords\nDams,Text,a; b"
+    )
+    [example] = read_data(path).examples
+    assert (example.title, example.keyphrases) == ("Dams", ("a", "b"))

@@ -106,6 +106,7 @@ def test_encodings_and_line_ends_change_nothing(format, encoding, monkeypatch):
         ("scopus csv", '"We followed the beaver dams of valley 2', "We followed", 3),
         ("wos text", "000000000000002\nER", "2", 18),
         ("scopus bibtex", "dams of valley 2}", "dams of valley 2", 13),
+        ("medline", "PMID- 2\n", "", 21),
         ("pubmed xml", "valley 2</ArticleTitle>", "valley 2", 14),
         ("jats", "valley 2</article-title>", "valley 2", 11),
     ],
@@ -114,6 +115,13 @@ def test_a_broken_record_is_one_drop_with_its_line(format, broken, mended, line)
     first, drop, last = read(FORMATS[format](PAPERS).replace(broken, mended))
     assert (first.doi, last.doi, drop.reason) == (ONE.doi, THREE.doi, "unreadable")
     assert f"line {line} " in drop.detail
+
+
+@pytest.mark.parametrize("write", [exports.ris, wos_bibtex])
+@pytest.mark.parametrize("seam", ["", "\ufeff"])
+def test_files_that_were_joined_with_no_line_end(write, seam):
+    joined = seam.join(write([one]).rstrip("\n") for one in PAPERS)
+    assert [keywords_of(record) for record in read(joined)] == [one.keywords for one in PAPERS]
 
 
 def test_ris_as_programs_write_it():
@@ -163,6 +171,22 @@ def test_unknown_headers_are_listed_with_the_line_to_write():
     assert 'keyphrases = "Mots"' in read(text, abstract="Résumé", keyphrases="Mot")[0].detail
 
 
+@pytest.mark.parametrize("header", ["Author's Keywords", "Authors’ keywords", "Author key-words"])
+def test_the_authors_column_goes_before_that_of_all_keywords(header):
+    [record] = read(table(["Abstract", "Keywords", header], [["Text", "Humans", "a; b"]]))
+    assert keywords_of(record) == ("a", "b")
+
+
+def test_json_by_columns_is_named():
+    [drop] = read(json.dumps({"abstract": {"0": "Text"}, "keywords": {"0": "a; b"}}))
+    assert 'orient="records"' in drop.detail
+
+
+@pytest.mark.parametrize("year", ["2,022", "2.022", "2\u202f022", "2022.0"])
+def test_a_year_that_a_spreadsheet_took_for_a_number(year):
+    assert read(table(["abstract", "keywords", "year"], [["Text", "a", year]]))[0].date == "2022"
+
+
 def test_scopus_rows_with_more_funding_texts_than_the_header():
     header = ["Title", "Abstract", "Author Keywords", "Funding Text 1", "Publisher", "EID"]
     [record] = read(table(header, [["Dams", "Text", "a; b", "One", "Two", "Pond", "2-s2.0-7"]]))
@@ -175,6 +199,9 @@ def test_scopus_rows_with_more_funding_texts_than_the_header():
         ("PUI", "t(9;22),dams", ("t(9;22)", "dams")),  # Embase
         ("EID", "Smith, John", ("Smith, John",)),
         ("EID", "dams, silt, ponds", ("dams", "silt", "ponds")),
+        ("EID", "M&As; R&amp;D; firms", ("M&As", "R&D", "firms")),
+        ("Year", "dams\n1,2-diol\n", ("dams", "1,2-diol")),
+        ("Year", "dams, silt\nbeds, ponds", ("dams", "silt beds", "ponds")),
         ("Year", "dams, silt", ("dams", "silt")),
         ("Year", "dams; ponds, lakes, seas", ("dams", "ponds, lakes, seas")),
     ],
@@ -228,6 +255,11 @@ def test_pubmed_markup_sections_and_other_languages():
     assert (record.url, record.identifier) == ("https://pubmed.ncbi.nlm.nih.gov/1/", "pmid:1")
 
 
+def test_a_first_medline_record_with_no_pmid_is_counted():
+    text = exports.medline(PAPERS).replace("PMID- 1\n", "")
+    assert list(map(type, read(text))) == [Drop, Record, Record]
+
+
 def test_medline_keywords_of_other_owners():
     text = exports.medline([ONE]).replace("OTO - NOTNLM", "OTO - NASA\nOT  - Space\nOTO - NOTNLM")
     [record] = read(text)
@@ -253,6 +285,17 @@ def test_a_retracted_paper_is_dropped(content):
 def test_a_jats_article_with_no_doi_is_known_by_its_pmid():
     article = exports.jats_article(ONE).replace(f'"doi">{ONE.doi}', '"pmid">7')
     assert read(article)[0].identifier == "pmid:7"
+
+
+def test_jats_in_a_namespace_of_its_own():
+    article = exports.jats_article(ONE)
+    assert read(article.replace("<article ", '<article xmlns="urn:jats" ')) == read(article)
+
+
+@pytest.mark.parametrize("title", ["INDEX TERMS", "Index words", "Indexing terms:"])
+def test_jats_headings_of_the_authors_keywords(title):
+    group = f"<kwd-group><title>{title}</title><kwd>silt</kwd></kwd-group>"
+    assert keywords_of(read(exports.jats_article(ONE, group))[0])[-1] == "silt"
 
 
 def test_jats_translations_and_kinds_of_keywords():
@@ -292,6 +335,11 @@ def test_labels_that_were_typed_into_the_text():
     typed = "Aim: To count. Materials and methods: We flew. Results were these: ten."
     assert without_typed_labels(typed) == "To count. We flew. Results were these: ten."
     assert without_typed_labels("Results: ten. Ratio: two.") == "Results: ten. Ratio: two."
+
+
+def test_only_what_follows_the_findings_is_an_aside():
+    text = "AIM: One. REGISTRY DATA: Two. RESULTS: Three. BIOAVAILABILITY: Four. FUNDING: None."
+    assert without_labels(text) == "One. Two. Three. Four."
 
 
 def test_an_abbreviation_is_no_label():
