@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import typer
@@ -125,7 +126,9 @@ def run(
     else:
         print_crawl(result.crawl)
         terminal.say()
-        print_build(result.build)
+        said = result.publish.warnings if result.publish else ()  # before the upload
+        unsaid = tuple(warning for warning in result.build.warnings if warning not in said)
+        print_build(replace(result.build, warnings=unsaid))
         if result.publish:
             print_publish(result.publish)
     if not result.crawl.complete:

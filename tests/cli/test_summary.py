@@ -1,4 +1,8 @@
+from typer.testing import CliRunner
+
+from harness.items import crawled, item_page
 from kpcorpus.builders import BuildResult, diff
+from kpcorpus.cli.app import app
 from kpcorpus.cli.summary import print_build
 from kpcorpus.dataset.schema import Dataset
 
@@ -17,3 +21,11 @@ def test_of_200_sources_those_that_yield_least_are_shown(built_corpus, capsys):
     first = lines.index("site-199 200 1 0.5% no_text (199)")
     assert lines[first + 20] == "180 others 36,000 19,890 55.2% no_text (16,110)"
     assert len(lines) < 45
+
+
+def test_a_run_that_publishes_warns_of_a_licence_conflict_once(tmp_path, hub):
+    page = item_page(0).replace("</head>", '<meta name="DC.rights" content="CC BY-ND 4.0"></head>')
+    crawled(tmp_path, {0: page}, dataset={"license": "cc-by-4.0"}, publish={"repo": "lab/theses"})
+    output = CliRunner().invoke(app, ["run", str(tmp_path), "--workers", "1"]).output
+    assert "Published" in output
+    assert output.count("warning: The dataset's licence") == 1
