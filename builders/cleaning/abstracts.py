@@ -11,12 +11,13 @@ from kpcorpus.builders.cleaning.boilerplate import cut_closing, cut_heading, cut
 from kpcorpus.builders.cleaning.copyrights import cut_copyright
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change
 from kpcorpus.builders.cleaning.front_matter import (
+    after_title,
     find_front_matter,
     is_mostly_names,
     is_table_of_contents,
 )
 from kpcorpus.builders.cleaning.habits import notes
-from kpcorpus.builders.cleaning.habits.margins import FRONT_MATTER, cut_keywords, cut_margins
+from kpcorpus.builders.cleaning.habits.margins import FRONT_MATTER, TITLE, cut_keywords, cut_margins
 from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
@@ -43,11 +44,11 @@ _MAX_ROUNDS = 6  # of cutting what the last cut has uncovered
 
 
 def clean_abstracts(
-    descriptions: Sequence[Text], habits: Habits, changes: list[Change]
+    descriptions: Sequence[Text], titles: Sequence[str], habits: Habits, changes: list[Change]
 ) -> tuple[dict[str, str], list[Subject]]:
     """The abstracts by language, in the source's order, and the keywords listed in them."""
     listed: list[Subject] = []
-    texts = list(_trimmed(descriptions, habits, listed, changes))
+    texts = list(_trimmed(descriptions, titles, habits, listed, changes))
     by_language: defaultdict[str, list[Text]] = defaultdict(list)
     for text in _without_notes(texts, changes):
         for language, part in _in_each_language(text.value, listed, changes):
@@ -56,7 +57,11 @@ def clean_abstracts(
 
 
 def _trimmed(
-    descriptions: Sequence[Text], habits: Habits, listed: list[Subject], changes: list[Change]
+    descriptions: Sequence[Text],
+    titles: Sequence[str],
+    habits: Habits,
+    listed: list[Subject],
+    changes: list[Change],
 ) -> Iterator[Text]:
     for description in descriptions:
         text = plain_text("abstract", description.value, changes)
@@ -64,6 +69,8 @@ def _trimmed(
         if is_note:
             changes.append(Change("abstract", "learned_note", text))
         else:
+            if habits.has(Habit.OPENINGS, TITLE):
+                text = _edited(text, "front_matter", after_title(text, titles), changes)
             text = _trim(_without_habits(text, habits, listed, changes), listed, changes)
             yield Text(text, role="abstract" if is_note is False else description.role)
 

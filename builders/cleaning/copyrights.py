@@ -20,7 +20,7 @@ _TERMS = (
 _CLOSING = re.compile(
     rf"(?<=[.!?。)\]\"”’]) ?(?:{_CLAIM}|{_TERMS}|\[(?:ABSTRACT FROM|PUBLICATION ABSTRACT))"
     rf"|\s(?:(?i:copyright) )?©,? ?{_YEAR}|\s?\((?i:psycinfo) Database Record"
-    r"|\s?Copyright of .{3,200}? is the property of"
+    r"|\s?Copyright of .{3,200}? is the property of|\sThis article is protected by copyright"
 )
 _HINTS = ("©", "Ⓒ", "ⓒ", "(c)", "copyright", "rights reserved", "published ", "licens", "access ",
           "abstract", " under ", "psycinfo")  # fmt: skip

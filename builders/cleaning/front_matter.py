@@ -1,6 +1,7 @@
 """A title, authors and affiliations before an abstract, and lists that are no abstract at all."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from kpcorpus.builders.cleaning.disciplines import LINKS
@@ -19,6 +20,7 @@ _AFFILIATION = re.compile(ABSTRACTS["affiliations"])
 _OPENER = re.compile(rf"(?:(?<=[\s.])|(?<=[a-z]{{3}}|[A-Z]{{3}})){ABSTRACTS['sentence_openers']} ")
 _WORD = re.compile(r"\S+")
 _SENTENCE_END = re.compile(r"[.?!](?<=[^\W\dA-ZÀ-Þ]{3}.)(?:\s|$)|。")
+_AFTER_TITLE = re.compile(r"(?: ?[.:?!–—-]+\s|\n)+| ")
 _PROSE_WORDS = 3  # in lower case, among the next few
 _AHEAD = 6
 
@@ -53,6 +55,18 @@ def find_front_matter(text: str) -> FrontMatter | None:
         if not heading["heading"] and is_mostly_names(head) and _AFFILIATION.search(head):
             return FrontMatter(heading.start(), is_sure=True)
     return _before_prose(text, limit)
+
+
+def after_title(text: str, titles: Iterable[str]) -> str:
+    """The text without the title that it opens with, unless a sentence goes on from that."""
+    for title in filter(None, (title.replace("\n", " ").rstrip(".?! ") for title in titles)):
+        head, gap = text[: len(title)], _AFTER_TITLE.match(text, len(title))
+        if gap and head.replace("\n", " ").casefold() == title.casefold():
+            rest = text[gap.end() :]
+            stands_apart = gap[0] != " " or head.isupper() or rest[1:2].islower()
+            if stands_apart and not rest[:1].islower() and len(rest) >= _MIN_LEFT_CHARACTERS:
+                return rest
+    return text
 
 
 def _may_have_front_matter(text: str) -> bool:

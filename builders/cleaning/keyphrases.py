@@ -10,7 +10,7 @@ from kpcorpus.builders.cleaning.classifications import (
     is_medline_indexing,
 )
 from kpcorpus.builders.cleaning.documents import Change, Phrase
-from kpcorpus.builders.cleaning.habits import labels, schemes, separators
+from kpcorpus.builders.cleaning.habits import disguised_lists, labels, schemes, separators
 from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits, Kind, OwnText
 from kpcorpus.builders.cleaning.packed_lists import split_list, trim
 from kpcorpus.builders.cleaning.patterns import SUBJECTS
@@ -45,6 +45,8 @@ def clean_keyphrases(
     changes: list[Change],
 ) -> list[Phrase]:
     """`own` is the record's text, in which a look-alike of a code or a label may be found."""
+    if separator is None:
+        subjects = disguised_lists.split(subjects, habits, changes)
     fields = _without_ignored(plain_subjects(subjects, changes), habits, changes)
     fields = without_codes(schemes.apply(fields, own, habits, changes), own, changes, habits)
     keywords = marked_keywords(subjects)

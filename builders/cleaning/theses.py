@@ -24,8 +24,9 @@ def clean_thesis(
     """A row for each language that has an abstract. Every step adds its edits to `changes`."""
     changes: list[Change] = []
     titles = clean_titles(record.titles, changes)
-    abstracts, listed = clean_abstracts(record.descriptions, habits, changes)
-    own = OwnText([title.text for title in titles], list(abstracts.values()))
+    title_texts = [title.text for title in titles]
+    abstracts, listed = clean_abstracts(record.descriptions, title_texts, habits, changes)
+    own = OwnText(title_texts, list(abstracts.values()))
 
     if record.subjects and all(subject.is_single for subject in record.subjects):
         separator = separator or ""

@@ -64,7 +64,7 @@ def reduce_records(work: Workspace, mapped: Mapped) -> Credentials:
     """Give every record a split or a reason for its drop, and return what must not be published."""
     load_records(work, mapped)
     credentials = remove_credentials(work)
-    find_site_labels(work)
+    find_site_labels(work, mapped)
     filter_by_count(work)
     duplicates.drop_repeated_keys(work)
     if work.release:

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kpcorpus.builders.cleaning.habits.labels import MIN_SOURCE_RECORDS
+from kpcorpus.builders.cleaning.habits.labels import MIN_SOURCE_RECORDS, is_topic
+from kpcorpus.builders.cleaning.habits.traits import OwnText
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.builders.pipeline.cache import Mapped
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.habits import Habit
 from kpcorpus.text.fingerprints import label_fingerprint
 
+_RECORDS_READ = 500  # to see whether their texts use a subject
 
-def find_site_labels(work: Workspace) -> None:
+
+def find_site_labels(work: Workspace, mapped: Mapped) -> None:
     if work.release:
         released = work.release.sources
         work.insert(
@@ -19,7 +22,7 @@ def find_site_labels(work: Workspace) -> None:
             ((source.name, int(label, 16)) for source in released for label in source.site_labels),
         )
         return
-    _search(work)
+    _search(work, mapped)
     work.insert(
         "site_labels",
         {
@@ -31,11 +34,10 @@ def find_site_labels(work: Workspace) -> None:
     )
 
 
-def _search(work: Workspace) -> None:
+def _search(work: Workspace, mapped: Mapped) -> None:
     """Among the keyphrases as they are after cleaning, which may differ from what was learned."""
-    work.execute(
-        f"""INSERT INTO site_labels
-            WITH firsts AS (
+    frequent = work.query(
+        f"""WITH firsts AS (
                 SELECT min(id) AS id FROM records JOIN sources USING (source)
                 WHERE reason IS NULL AND seeks_labels GROUP BY document
             ), uses AS (
@@ -47,15 +49,38 @@ def _search(work: Workspace) -> None:
                 SELECT source, count(*) AS size FROM records SEMI JOIN firsts USING (id)
                 GROUP BY source
             )
-            SELECT source, label FROM uses JOIN sizes USING (source)
+            SELECT source, label, uses / size FROM uses JOIN sizes USING (source)
             WHERE size >= {MIN_SOURCE_RECORDS} AND 2 * uses > size"""
     )
+    labels = [
+        (source, label)
+        for source, label, share in list(frequent)
+        if not is_topic(share, _share_in_text(work, mapped, source, label))
+    ]
+    work.insert("site_labels", labels)
     for source, text in work.query("SELECT source, text FROM habits WHERE habit IS NULL"):
         work.execute(
             "DELETE FROM site_labels WHERE source = $source AND label = $label",
             source=source,
             label=label_fingerprint(text),
         )
+
+
+def _share_in_text(work: Workspace, mapped: Mapped, source: str, label: int) -> float:
+    places = work.query(
+        f"""SELECT segment, start, size FROM records SEMI JOIN (
+                FROM fingerprints WHERE source = $source AND list_contains(subjects, $label)
+            ) USING (id) ORDER BY id LIMIT {_RECORDS_READ}""",
+        source=source,
+        label=label,
+    )
+    found = []
+    for segment, start, size in places:
+        candidate = mapped[segment].read(start, size)
+        rows = candidate.rows
+        own = OwnText([row.title for row in rows], [row.abstract for row in rows])
+        found.append(any(own.uses(s) for s in candidate.subjects if label_fingerprint(s) == label))
+    return sum(found) / len(found)
 
 
 def _fingerprints(typed: str) -> set[int]:

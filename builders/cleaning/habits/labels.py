@@ -45,6 +45,8 @@ _MANY_LABELS, _ALLOWANCE = 10, 0.1  # so many are no accident, and need that muc
 _USUAL_SHARE = 0.05  # of the records, that must have the place at all
 _SELDOM, _NEVER = 1 / 3, 0.1  # in the text
 _MOSTLY = 0.8
+_OF_TOPIC = 0.75  # the share of their texts that use the keyword of a journal's or a series' topic
+_EVERYWHERE = 0.9  # no keyword is chosen by so many authors
 _FREQUENT_RECORDS, _FREQUENT_SHARE = 5, 0.05
 _KEYWORDS_IN_TEXT = 0.2  # with fewer, to be absent from the text says nothing
 
@@ -108,7 +110,8 @@ def learn(subjects: Tallies, places: Tallies) -> Iterator[Finding]:
     records = places.records  # also those whose subjects are all known classifications
     is_large = records >= MIN_SOURCE_RECORDS
     for tally in subjects.recurring:
-        if is_large and 2 * tally.records > records:
+        is_on_most = is_large and 2 * tally.records > records
+        if is_on_most and not is_topic(tally.records / records, tally.share(_IN_TEXT)):
             yield Finding(Habit.SITE_LABELS, tally)
     candidates = [tally for tally in subjects.recurring if tally.share(_KEYWORD) < 0.5]
     if not is_large and subjects.rare.records < subjects.records:
@@ -129,6 +132,11 @@ def learn(subjects: Tallies, places: Tallies) -> Iterator[Finding]:
             yield Finding(Habit.CLASSIFICATIONS, tally)
 
 
+def is_topic(share_of_records: float, share_in_text: float) -> bool:
+    """Whether a subject of most records is their authors' own, as "malaria" in a journal on it."""
+    return share_of_records < _EVERYWHERE and share_in_text >= _OF_TOPIC
+
+
 def _holds_labels(place: str, subjects: Tallies, candidates: list[Tally]) -> bool:
     sign, everything = _PLACES[place], [subjects.rare, *subjects.recurring]
     # A record with labels alone does not show on which side of the keywords they stand.
@@ -136,10 +144,14 @@ def _holds_labels(place: str, subjects: Tallies, candidates: list[Tally]) -> boo
     if sum(tally.count(sign, without=other_side) for tally in everything) < MIN_RECORDS:
         other_side = 0
     uses = sum(tally.count(sign, without=other_side) for tally in everything)
-    labels = [subjects.rare.count(sign | _FIELD, without=other_side | _KEYWORD)] + [
-        tally.count(sign if _is_label_at([place], tally) else sign | _FIELD, without=other_side)
+    suspects = [(subjects.rare, sign | _FIELD, other_side | _KEYWORD)] + [
+        (tally, sign if _is_label_at([place], tally) else sign | _FIELD, other_side)
         for tally in candidates
     ]
+    labels = [tally.count(signs, without) for tally, signs, without in suspects]
+    in_text = sum(tally.count(signs | _IN_TEXT, without) for tally, signs, without in suspects)
+    if place != "alone" and in_text >= _OF_TOPIC * sum(labels):
+        return False  # authors start or end with their topic, such as "Mental health"
     is_list = labels[0] + sum(map(bool, labels[1:])) > 1  # one subject alone makes no closed list
     share = _MIN_LABELS[place] - _ALLOWANCE * (sum(labels) >= _MANY_LABELS)
     return is_list and sum(labels) >= max(MIN_RECORDS, share * uses)

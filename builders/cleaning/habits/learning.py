@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Mapping
 
 from kpcorpus.builders.cleaning.documents import Phrase
-from kpcorpus.builders.cleaning.habits import labels, margins, notes, schemes, separators
+from kpcorpus.builders.cleaning.habits import (
+    disguised_lists,
+    labels,
+    margins,
+    notes,
+    schemes,
+    separators,
+)
 from kpcorpus.builders.cleaning.habits.traits import (
     NO_HABITS,
     Finding,
@@ -37,7 +44,7 @@ def traits_of(record: Record, recipe: Recipe, separator: str | None) -> Iterator
         return
     texts = [normalise(text.value) for text in record.descriptions if text.role != "note"]
     for text in texts:
-        yield from margins.traits(text)
+        yield from margins.traits(text, record if recipe.genre != "news" else None)
     if recipe.genre != "news":
         yield from notes.traits(texts, record)
     # Without a text, every subject would seem foreign to it.
@@ -59,6 +66,7 @@ def _subject_traits(record: Record, own: OwnText, separator: str | None) -> Iter
     readings = [fields]
     if separator is None:
         yield from separators.traits(fields, own)
+        yield from disguised_lists.traits(record.subjects, own)
         readings += separators.other_readings(fields, own)
     keywords = marked_keywords(record.subjects)
     for reading in readings:
@@ -71,6 +79,7 @@ def learn(tallies: Mapping[Kind, Tallies]) -> Iterator[Finding]:
     subjects = tallies[Kind.SUBJECT]
     yield from schemes.learn(tallies[Kind.SCHEME], subjects)
     yield from separators.learn(tallies[Kind.SEPARATOR], subjects)
+    yield from disguised_lists.learn(tallies[Kind.SEPARATOR], tallies[Kind.PLACE])
     yield from labels.learn(subjects, tallies[Kind.PLACE])
     yield from margins.learn(tallies[Kind.OPENING], tallies[Kind.CLOSING], tallies[Kind.LABEL])
     yield from notes.learn(tallies[Kind.NOTE])

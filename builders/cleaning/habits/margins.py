@@ -5,22 +5,27 @@ from collections.abc import Iterator
 from itertools import islice
 
 from kpcorpus.builders.cleaning.documents import Change
-from kpcorpus.builders.cleaning.front_matter import find_front_matter
+from kpcorpus.builders.cleaning.evidence import has_words, searchable
+from kpcorpus.builders.cleaning.front_matter import after_title, find_front_matter, is_mostly_names
 from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tallies, Trait
 from kpcorpus.builders.cleaning.packed_lists import split_known_list
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
+from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.config.habits import Habit
+from kpcorpus.records import Record
 
-FRONT_MATTER = "(authors and affiliations)"
+FRONT_MATTER, TITLE = "(authors and affiliations)", "(title)"
 
 # The signs of a margin in a record.
 _FORMAL = 1  # it has what prose seldom has: an address, a notice, brackets all around
 _LIST = 2  # after a label
+_CONTENT = 4  # a section like others of its abstract, or figures on its own topic
 
 _MIN_TEXT_CHARACTERS = 200
 _REACH = 500  # characters from either end
 _OPENING_SENTENCES, _CLOSING_SENTENCES = 2, 3
 _MAX_QUOTED = 100  # characters
+_MIN_SECTIONS, _TOPICS_SOUGHT = 3, 10
 _MIN_LEFT = 0.3  # of a text; less would mean that the text itself recurs
 _MIN_RECORDS, _MIN_SHARE, _MIN_FORMAL_SHARE = 5, 0.05, 0.002
 
@@ -31,6 +36,7 @@ _BREAK = re.compile(
 )
 _HEADING = re.compile(
     r"[^\W\d]{3,20}(?: [^\W\d]{1,20}){0,3} ?[:：–—|] ?|[\[(][^\])]{2,40}[\])] ?"
+    r"|[A-ZÀ-ÞА-Я]{7,20} (?=[A-ZÀ-ÞА-Я][a-zà-ÿа-я])"
     rf"|[^\W\d]{{4,20}}? ?(?={ABSTRACTS['sentence_openers']} )"
 )
 _SECTION = re.compile(rf"\W?{ABSTRACTS['sections']}\b", re.IGNORECASE)
@@ -38,6 +44,9 @@ _LABEL = re.compile(
     r"(?:\n|(?<=[a-zà-ÿ\d)]{3})[.!?] ?)"
     r"([^\W\d]{2,20}(?:[ -][^\W\d]{1,20}){0,2}) ?[:：]\s?([^:]{8,400})$"
 )
+_ANY_SECTION = re.compile(r"(?:^|\n|[.!?。] ?)[^\W\d]{2,20}(?: [^\W\d]{1,20}){0,3} ?[:：](?!/)")
+_DIGIT = re.compile(r"\d")
+_TOPIC_WORD = re.compile(r"[^\W\d]{7,}")
 _KNOWN_LABEL = re.compile(ABSTRACTS["keyword_labels"], re.IGNORECASE)  # the general rule's
 _FORMAL_SIGNS = ("://", "www.", "©", "@", "doi:", "DOI")
 _MAX_ITEM_WORDS = 4  # on average
@@ -81,24 +90,56 @@ def _quoted(sentence: str) -> str:
     return sentence[:_MAX_QUOTED].strip()
 
 
-def traits(text: str) -> Iterator[Trait]:
+def _has_sections(text: str) -> bool:
+    """In a language whose words for "Methods" and "Results" are not listed."""
+    may_have = text.count(":") + text.count("：") >= _MIN_SECTIONS
+    return may_have and len(_ANY_SECTION.findall(text)) >= _MIN_SECTIONS
+
+
+def _is_prose(passage: str) -> bool:
+    return not _is_formal(passage) and not is_mostly_names(passage)
+
+
+def _topics(record: Record) -> list[str]:
+    subjects = (subject.value.strip() for subject in record.subjects[:_TOPICS_SOUGHT])
+    words = _TOPIC_WORD.findall(record.titles[0].value) if record.titles else []
+    return [searchable(topic) for topic in (*subjects, *words[:_TOPICS_SOUGHT]) if topic]
+
+
+def _gives_figures(sentence: str, record: Record | None) -> bool:
+    """As each part of a series does, in like words: "We gauged the rain at 12 places in 1990"."""
+    if record is None or not _DIGIT.search(sentence) or not _is_prose(sentence):
+        return False
+    searched = searchable(sentence)
+    return any(has_words(searched, topic) for topic in _topics(record))
+
+
+def traits(text: str, record: Record | None) -> Iterator[Trait]:
+    """`record` is that of an abstract. An article's body has no sections, and repeats its tags."""
     if len(text) < _MIN_TEXT_CHARACTERS:
         return
+    has_sections = record is not None and _has_sections(text)
     if heading := _heading(text):
-        yield Trait(Kind.OPENING, heading.strip())
+        is_section = has_sections and not _ANY_SECTION.match(text[len(heading) :])
+        yield Trait(Kind.OPENING, heading.strip(), _CONTENT * is_section)
+    if record and after_title(text, [normalise(title.value) for title in record.titles]) != text:
+        yield Trait(Kind.OPENING, TITLE)
     if find_front_matter(text):
         yield Trait(Kind.OPENING, FRONT_MATTER, _FORMAL)
     for kind, sentences in ((Kind.OPENING, _openings(text)), (Kind.CLOSING, _closings(text))):
         for sentence, _ in sentences:
             if any(map(str.isalpha, sentence)) and not _SECTION.match(sentence):
-                yield Trait(kind, _quoted(sentence), _FORMAL * _is_formal(sentence))
+                content = _CONTENT * _gives_figures(sentence, record)
+                yield Trait(kind, _quoted(sentence), _FORMAL * _is_formal(sentence) + content)
     if label := _labelled_list(text):
         items = split_known_list(label[2])
         is_list = len(items) > 1 and len(label[2].split()) <= _MAX_ITEM_WORDS * len(items)
         body = text[: label.start()].lower()
         is_borne_out = any(item.strip(" .").lower() in body for item in items)
         yield Trait(Kind.LABEL, label[1], _LIST * (is_list and is_borne_out))
-        yield Trait(Kind.CLOSING, f"{label[1]}: *", _LIST * (is_list and is_borne_out))
+        is_section = has_sections and _is_prose(label[2])
+        signs = _LIST * (is_list and is_borne_out) + _CONTENT * is_section
+        yield Trait(Kind.CLOSING, f"{label[1]}: *", signs)
 
 
 def learn(openings: Tallies, closings: Tallies, labels: Tallies) -> Iterator[Finding]:
@@ -106,7 +147,7 @@ def learn(openings: Tallies, closings: Tallies, labels: Tallies) -> Iterator[Fin
         for tally in tallies.recurring:
             share = _MIN_FORMAL_SHARE if tally.share(_FORMAL) >= 0.5 else _MIN_SHARE
             is_frequent = tally.records >= max(_MIN_RECORDS, share * tallies.records)
-            if is_frequent and tally.share(_LIST) < 0.5:
+            if is_frequent and tally.share(without=_LIST | _CONTENT) > 0.5:
                 yield Finding(habit, tally)
     for tally in labels.recurring:
         if tally.share(_LIST) >= 0.5:

@@ -36,6 +36,7 @@ _TERMS_IN_TEXT = 1
 _NAME_IN_TEXT = 2  # then it is part of the phrase, as in "Coleoptera: Carabidae"
 _BESIDE_OTHERS = 4  # that seem to be the authors' keywords
 _FIELDS = 8  # its terms read as the names of disciplines
+_NUMBERS = 16  # its terms have no letter
 
 _MIN_RECORDS, _MIN_SHARE = 5, 0.1  # for what may as well be part of a phrase
 _MIN_SHARE_OF_ACRONYM, _MIN_SHARE_OF_CAPTIONS = 0.03, 0.3
@@ -65,7 +66,7 @@ _PREFIX = re.compile(
 )
 _NAMED_PREFIX = re.compile(r"\[[\w ]+\]\*|\w+:\*")
 _SUFFIX = re.compile(r" ?[(\[]([^()\[\]\d]{1,40})[)\]]\.?$")
-_CODE = re.compile(r"[A-Z]{0,3}\d[\dA-Z.:/-]{0,20}")
+_CODE = re.compile(r"(?:[A-Z]{1,3} ?)?\d[\dA-Z.:/-]{0,20}")
 _CAPTIONED_CODE = re.compile(r"(?:[A-Z]{1,3}[\d.]{0,8}|\d[\d.]{0,8})(?: -)? (?=[^\W\d_]{2})")
 _VOCABULARY = re.compile(SUBJECTS["vocabularies"])
 _SHORT_VOCABULARY = re.compile(SUBJECTS["short_vocabularies"])
@@ -116,6 +117,7 @@ def traits(fields: Sequence[Phrase], own: OwnText) -> Iterator[Trait]:
             + _NAME_IN_TEXT * own.uses(group[0].name)
             + _BESIDE_OTHERS * has_keywords
             + _FIELDS * (group[0].form == Form.CAPTIONED_CODE and any(map(mentions_field, terms)))
+            + _NUMBERS * (not any(map(str.isalpha, "".join(terms))))
         )
         yield Trait(Kind.SCHEME, scheme, signs)
 
@@ -154,6 +156,8 @@ def _habit(tally: Tally, share: float, is_closed: bool) -> Habit | None:
         is_frequent |= share >= _MIN_SHARE_OF_ACRONYM
     if not is_frequent:
         return None
+    if tally.share(_NUMBERS) >= 0.5:
+        return Habit.CLASSIFICATION_SCHEMES
     # A suffix beside plain keywords tells the catalogue's terms from those.
     is_heading = (is_closed or is_beside) and (in_text < _OFTEN or marked.form == Form.SUFFIX)
     return Habit.CLASSIFICATION_SCHEMES if is_heading else Habit.KEYWORD_SCHEMES

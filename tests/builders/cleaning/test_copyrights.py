@@ -68,3 +68,8 @@ def test_prose_stays(text):
 @given(st.lists(st.sampled_from(["©", "(c)", "2019", "Copyright", "Ltd", ".", " ", "The", "dam"])))
 def test_only_the_ends_are_cut(pieces):
     assert cut_copyright(text := "".join(pieces)) in text
+
+
+def test_an_unmistakable_notice_needs_no_full_stop_before_it():
+    notice = "This article is protected by copyright. All rights reserved."
+    assert cut_copyright(f"{ABSTRACT[:-1]} {notice}") == ABSTRACT[:-1]

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.items import built, drops, item_page, keyphrases, rows
+from harness.items import abstract, built, drops, item_page, keyphrases, rows
 
 LABEL = "Earth sciences"
 
@@ -55,3 +55,14 @@ def test_an_ignored_keyphrase_is_found_however_it_is_typed(tmp_path, given, type
     page = item_page(1, subjects=[*keyphrases(1), given])
     stats = built(tmp_path, {1: page}, {"ignore_keyphrases": [typed]}).stats
     assert stats.site_labels == {"site": [given]}
+
+
+@pytest.mark.parametrize(("having", "is_label"), [(14, False), (19, True)])
+def test_a_journals_topic_stays_unless_nearly_all_have_it(tmp_path, having, is_label):
+    on_topic = {
+        n: item_page(n, [f"{abstract(n)[:-1]} of malaria."], ["Malaria", *keyphrases(n)])
+        for n in range(having)
+    }
+    stats = built(tmp_path, pages(20, 0) | on_topic).stats
+    assert stats.site_labels == ({"site": ["Malaria"]} if is_label else {})
+    assert sum("Malaria" in row["keyphrases"] for row in rows(tmp_path)) == having * (not is_label)

@@ -91,3 +91,12 @@ def test_with_nothing_learned_only_a_change_of_style_shows_disciplines(subjects,
 
 def test_a_few_records_may_share_all_their_keywords():
     assert not source(lambda n: [GROUPS[n % 2], GROUPS[2 + n % 2]], size=12).findings
+
+
+def test_authors_may_all_start_with_a_field_that_their_text_is_about():
+    fields = [DISCIPLINES[n % 4] for n in range(12)]
+    records = [
+        record(n, [field, *keywords(n)], [f"{text(n)[:-1]} for {field.lower()}."])
+        for n, field in enumerate(fields)
+    ]
+    assert not LearnedSource(records).findings

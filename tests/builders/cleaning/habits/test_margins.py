@@ -71,3 +71,23 @@ def test_the_parts_of_a_series_keep_an_abstract_that_speaks_of_their_subject():
     form = "The yearly report of the river authority on its dams, its ponds and its staff in {}."
     records = [record(n, ["dams", "ponds"], [form.format(1990 + n)]) for n in range(12)]
     assert abstract_of(LearnedSource(records)) == form.format(1993)
+
+
+@pytest.mark.parametrize("form", ["Thesis {n}. {text}", "THESIS {n} {text}", "ÚTDRÁTTUR {text}"])
+def test_a_repeated_title_and_a_bare_heading_in_capitals_are_cut(form):
+    assert abstract_of(source(lambda n: [form.format(n=n, text=text(n))], size=5)) == text(3)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Thesis {n} is short. {text}",
+        "Markmið: {text} Aðferðir: We saw {own}. Ályktun: The {own} need more care than they get.",
+        "We gauged the tides at {n} places. {text}",
+    ],
+)
+def test_sections_and_sentences_that_only_look_alike_stay(form):
+    abstracts = [form.format(n=n, text=text(n), own=keywords(n)[0]) for n in range(6)]
+    subjects = ["tides", "short"]
+    learned = LearnedSource([record(n, subjects, [a]) for n, a in enumerate(abstracts)])
+    assert abstract_of(learned) == abstracts[3]

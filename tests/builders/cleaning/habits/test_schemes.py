@@ -86,3 +86,12 @@ def test_codes_are_learned_by_their_shape_and_a_name_of_that_shape_stays():
 def test_a_code_before_a_caption_needs_captions_that_name_fields(subjects, are_classes):
     learned = source(lambda n: [keywords(n)[0], subjects[n % 3], keywords(n)[1]])
     assert learned.found("classification_schemes") == ({"A *"} if are_classes else set())
+
+
+@pytest.mark.parametrize("code", ["WC {}0", "bk:43.{}", "УДК {}.5", "{}.3(470)"])
+def test_class_numbers_go_even_where_every_keyword_has_a_prefix(code):
+    records = [
+        record(n, [*(f"frei:{keyword}" for keyword in keywords(n)), code.format(600 + n)])
+        for n in range(6)
+    ]
+    assert list(LearnedSource(records).clean(records[0]).keyphrases) == keywords(0)

@@ -42,3 +42,16 @@ def test_where_commas_separate_they_do_so_beside_semicolons():
     learned = LearnedSource([record(n, [", ".join(keywords(n))]) for n in range(10)])
     mixed = record(20, ["dams; silt, clay; otters"])
     assert learned.clean(mixed).keyphrases == ("dams", "silt", "clay", "otters")
+
+
+@pytest.mark.parametrize("separator", [" -- ", "--", "\n", "\r\n   ", "\t", "<br/>"])
+def test_a_list_that_passes_for_one_subject_is_split_where_it_is_the_habit(separator):
+    learned = LearnedSource([record(n, [separator.join(keywords(n))]) for n in range(5)])
+    assert list(learned.clean(learned.records[4]).keyphrases) == keywords(4)
+
+
+def test_headings_and_wrapped_phrases_are_no_such_lists():
+    headings = LearnedSource([record(n, [" -- ".join(capitalised(n))]) for n in range(5)])
+    assert not headings.clean(headings.records[0]).keyphrases
+    wrapped = LearnedSource([record(n, [keywords(n)[0].replace(" ", "\n")]) for n in range(5)])
+    assert list(wrapped.clean(wrapped.records[0]).keyphrases) == keywords(0)[:1]
