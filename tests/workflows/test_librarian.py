@@ -12,45 +12,11 @@ from harness.oai_server import Repository, Stored
 from harness.server import serve
 from kpcorpus.cli.app import app
 
-SPANISH = [
-    "este",
-    "estudio",
-    "muestra",
-    "que",
-    "la",
-    "calidad",
-    "del",
-    "agua",
-    "en",
-    "los",
-    "ríos",
-    "depende",
-    "de",
-    "los",
-    "bosques",
-    "y",
-    "de",
-    "las",
-    "prácticas",
-    "agrícolas",
-    "mientras",
-    "nuestros",
-    "resultados",
-    "sugieren",
-    "cómo",
-    "medir",
-    "estos",
-    "cambios",
-    "con",
-    "métodos",
-    "sencillos",
-    "que",
-    "fueron",
-    "probados",
-    "durante",
-    "tres",
-    "años",
-]
+SPANISH = (
+    "este estudio muestra que la calidad del agua en los ríos depende de los bosques y de las "
+    "prácticas agrícolas mientras nuestros resultados sugieren cómo medir estos cambios con "
+    "métodos sencillos que fueron probados durante tres años"
+)
 TOPICS = ["calidad del agua", "bosques nublados", "suelos agrícolas", "cuencas andinas"]
 CREATIVE_COMMONS = "http://creativecommons.org/"
 # Each repository has its own way to say "thesis" and "open".
@@ -86,7 +52,7 @@ def repository(name):
         chance = random.Random(f"{name} {number}")
         fields = {
             "title": f"Tesis {number} del {name}",
-            "description": " ".join(chance.choices(SPANISH, k=90)).capitalize() + ".",
+            "description": " ".join(chance.choices(SPANISH.split(), k=90)).capitalize() + ".",
             "subject": chance.sample(TOPICS, 3),
             "identifier": f"https://doi.org/10.9999/{name}.{number}",
             "type": kind,
