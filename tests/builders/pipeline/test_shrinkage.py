@@ -62,7 +62,8 @@ def test_an_added_source_explains_nothing_and_a_removed_one_its_rows(corpus):
         (corpus / "pages" / f"{number}.html").unlink()
     (corpus / "more" / "new.html").write_text(item_page(20))
     more = {"name": "more", "kind": "files", "path": "more"}
-    crawl(make_corpus(corpus, {"kind": "files", "path": "pages"}, more, build=STRICT))
+    make_corpus(corpus, {"kind": "files", "path": "pages"}, more, build=STRICT)
+    crawl(corpus, allow_shrink=True)  # or the crawl itself would hold the loss
     with pytest.raises(KpcorpusError, match="from 10 to 6"):
         build(corpus, workers=1)
     assert build(make_corpus(corpus, more, build=STRICT), workers=1).stats.rows == 1

@@ -47,6 +47,7 @@ def template(tmp_path_factory):
 def test_with_nothing_new_the_last_result_stands(template, tmp_path, caplog):
     folder, settings, first = template
     corpus = crawled(shutil.copytree(folder, tmp_path / "corpus"), {}, build=settings)
+    caplog.clear()
     with caplog.at_level(logging.INFO, "kpcorpus"):
         again = build(corpus, workers=1)
     assert caplog.messages == ["Nothing has changed since the last build."]
