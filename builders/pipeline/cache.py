@@ -88,7 +88,7 @@ MAPPING_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline/cach
                 "store/segments.py", "tables", "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
 _LIBRARIES = ("htmldate", "langdetect", "lxml", "protego", "py3langid", "pylatexenc", "pystemmer",
-              "regex", "rensa", "trafilatura", "w3lib", "wordfreq")  # fmt: skip
+              "regex", "trafilatura", "w3lib", "wordfreq")  # fmt: skip
 _PACING = WebSource.model_fields.keys() - Source.model_fields.keys()
 # These say when and which records are fetched, or what the reduce does, and not how one is read.
 _NOT_MAPPED = {*_PACING, "ids", "from_", "to", "split", "ignore_keyphrases", "habits",

@@ -180,11 +180,11 @@ def _candidate(outcome: Outcome, parsed: ParsedRecord) -> _Line:
         rows = [
             {
                 "language": row.language,
-                "text": fingerprint(" ".join(own_words)),
+                "text": fingerprint(text),
                 "keyphrases": [label_fingerprint(keyphrase.text) for keyphrase in row.keyphrases],
-                "bands": minhash_bands(own_words),
+                "bands": minhash_bands(text),
             }
-            for row, own_words in zip(cleaned.rows, words, strict=True)
+            for row, text in zip(cleaned.rows, map(" ".join, words), strict=True)
         ]
     except Exception as error:
         return _candidate(outcome.failed("indexing", error), parsed)

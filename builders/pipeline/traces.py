@@ -10,14 +10,18 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
-from zlib import crc32
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
 from kpcorpus.builders.pipeline.candidates import Outcome
-from kpcorpus.text.fingerprints import SHINGLE_WORDS, fingerprint
+from kpcorpus.text.fingerprints import (
+    SHINGLE_WORDS,
+    fingerprint,
+    shingle_hashes,
+    word_hashes,
+)
 from kpcorpus.text.matching import tokens
 
 SAMPLE_SIZE = 32
@@ -29,14 +33,13 @@ TRACE_COLUMNS = {
     "has_subjects": pa.bool_(),
     "content": pa.uint64(),  # of all that was read, but for the parameters of its address
     "title": pa.uint64(),
-    "text": pa.uint64(),  # of its abstracts together; null if it has none
+    "text": pa.uint64(),  # of its abstracts together, by which 0.1.0 ordered namesakes too
     "sample": pa.list_(pa.uint64()),  # the lowest hashes of that text's shingles
 }
 
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
 _PARAMETERS = re.compile(r"[?;].*|/\(S\(\w+\)\)")
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def trace_of(outcome: Outcome, url: str | None) -> dict[str, Any]:
@@ -51,26 +54,22 @@ def trace_of(outcome: Outcome, url: str | None) -> dict[str, Any]:
         "doi": record.doi,
         "date": record.date,
         "has_subjects": bool(record.subjects),
-        "content": fingerprint(msgspec.json.encode(content).decode()),
-        "title": fingerprint(" ".join(title)) if title else None,
-        "text": fingerprint(" ".join(words)) if words else None,
+        "content": fingerprint(msgspec.json.encode(content)),
+        "title": fingerprint(title) if title else None,
+        "text": fingerprint(words) if words else None,
         "sample": shingle_sample(words),
     }
 
 
-def words_of(texts: Iterable[str]) -> list[str]:
-    """The same words whatever markup and encoding of accents a platform gives them."""
+def words_of(texts: Iterable[str]) -> str:
+    """The same words, joined by spaces, whatever markup and accents' encoding a platform gives."""
     unescaped = _ENTITY.sub(lambda entity: html.unescape(entity[0]), " ".join(texts))
-    return tokens(unicodedata.normalize("NFKC", _TAG.sub(" ", unescaped)))
+    return " ".join(tokens(unicodedata.normalize("NFKC", _TAG.sub(" ", unescaped))))
 
 
-def shingle_sample(words: list[str]) -> list[int]:
+def shingle_sample(words: str) -> list[int]:
     """Two texts have about that share of their samples in common which they have of the longer."""
-    shingles = len(words) - SHINGLE_WORDS + 1
-    if shingles < 1:
+    if len(hashes := word_hashes(words)) < SHINGLE_WORDS:
         return []
-    of_words = np.fromiter(map(crc32, map(str.encode, words)), np.uint64, len(words))
-    hashes = np.zeros(shingles, np.uint64)
-    for offset in range(SHINGLE_WORDS):
-        hashes = (hashes ^ (hashes >> 29) ^ of_words[offset : offset + shingles]) * _MIXER
-    return sorted(set(np.sort(hashes)[: 4 * SAMPLE_SIZE].tolist()))[:SAMPLE_SIZE]
+    lowest = np.sort(shingle_hashes(hashes))[: 2 * SAMPLE_SIZE]
+    return list(dict.fromkeys(lowest.tolist()))[:SAMPLE_SIZE]

@@ -14,7 +14,7 @@ from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.tables import BadRow, Format, Row, plain_name, table_format, table_rows
 from kpcorpus.tables.delimited import is_table
 from kpcorpus.tables.rows import ROWS_ABOVE_HEADER, numbered_lines
-from kpcorpus.text.decoding import decode
+from kpcorpus.text.decoding import decode, is_web_page
 
 SNIFFED_BYTES = 2**16
 Reader = Callable[[BufferedReader], Citations]
@@ -31,6 +31,8 @@ _SCOPUS_BIBTEX = re.compile(r"^EXPORT DATE:|^\s*author_keywords\s*=", re.MULTILI
 
 def reader_for(head: bytes, columns: Columns) -> Reader | None:
     """How to read a file that begins so, or None if it is no export."""
+    if is_web_page(head):
+        return None
     known = known_headers() | set(map(plain_name, columns.named.values()))
     format, text = table_format(head), decode(head, "replace").strip()
     if format == "delimited" and text.startswith("<"):

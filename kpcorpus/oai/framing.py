@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from w3lib.encoding import html_to_unicode
 
 from kpcorpus.oai.strict_xml import CDATA, COMMENT, PREFIX
-from kpcorpus.text.decoding import decode
+from kpcorpus.text.decoding import decode, is_web_page
 
 ENVELOPE = "OAI-PMH"
 # The root elements of records saved with no envelope: several together, or one. Any other root
@@ -18,7 +18,6 @@ _SNIFFED_BYTES = 64 * 2**10  # room for the warnings that PHP prints before a re
 
 _FIRST_TAG = re.compile(rf"{COMMENT}|<{PREFIX}(?P<name>[A-Za-z][\w.-]*+)[\s/>]")
 _ENVELOPE_OR_PAGE = re.compile(rf"<(?:{PREFIX}(?P<name>{ENVELOPE})|(?i:html|head|body))[\s>]")
-_WEB_PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.IGNORECASE)
 _RECORD_TAG = rf"<{PREFIX}record(?:\s[^<>]*+)?>\s*+(?:{COMMENT}\s*+){{0,9}}"
 # MARCXML has a `record` of its own, so an OAI-PMH record is known by what it starts with.
 _OAI_START = re.compile(
@@ -51,7 +50,7 @@ class Pieces:
 
 def is_xml_records(body: bytes) -> bool:
     """Whether this is an OAI-PMH reply, or records saved with no envelope, and not a web page."""
-    if _WEB_PAGE.match(body):
+    if is_web_page(body):
         return False
     return _root(decode(body[:_SNIFFED_BYTES], "replace")) is not None
 

@@ -15,11 +15,11 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kpcorpus.text.fingerprints import shingle_hashes, word_hashes
 from kpcorpus.text.matching import tokens
 
 Hashes = NDArray[np.uint32]
@@ -29,10 +29,6 @@ _SAMPLE = 96  # the smallest hashes of a text, which are a fair sample of its ru
 _MIN_SHARE = 0.7
 _MIN_RUNS = 16  # a shorter text may be a stock sentence, so it is no copy of one that contains it
 _MIN_HITS = 3
-_WEIGHTS = np.array(
-    [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F], np.uint64
-)
-
 _NUMBER_MASK = re.compile(r"[<\[] ?(?:digit|num|number) ?[>\]]")
 _TOKENISERS_MARK = re.compile(r"[<\[] ?(?:sep|eos|unk|/?s) ?[>\]]|-[lr][rsc]b-|_")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -144,7 +140,7 @@ def _forms(title: str, abstract: str) -> Iterator[_Form]:
     has_numbers = without != plain and not any(map(_NUMBER_MASK.search, plain))
     for parts in (plain, without) if has_numbers else (without,):
         stripped = has_numbers and parts is without
-        title_words, words = (_word_hashes(part) for part in parts)
+        title_words, words = (word_hashes(" ".join(tokens(part))) for part in parts)
         if len(words):
             yield _Form(_run_hashes(np.concatenate([title_words, words])), True, stripped)
             if len(title_words):
@@ -156,13 +152,5 @@ def _plain(text: str) -> str:
     return _TOKENISERS_MARK.sub(" ", unaccented.casefold())
 
 
-def _word_hashes(text: str) -> NDArray[np.uint64]:
-    return np.fromiter(map(crc32, map(str.encode, tokens(text))), np.uint64)
-
-
 def _run_hashes(words: NDArray[np.uint64]) -> Hashes:
-    """A text of less than a run's words is one run."""
-    length = min(len(words), _RUN_WORDS)
-    count = len(words) - length + 1
-    weighted = [words[place : place + count] * _WEIGHTS[place] for place in range(length)]
-    return np.unique((np.sum(weighted, axis=0) >> 32).astype(np.uint32))
+    return np.unique((shingle_hashes(words, _RUN_WORDS) >> 32).astype(np.uint32))

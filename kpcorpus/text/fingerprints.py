@@ -1,11 +1,16 @@
-"""Numbers that stand for texts, so that the reduce step can do without the texts."""
+"""Numbers that stand for texts, so that the reduce step can do without the texts.
+
+Corpora and runs store them. Except for the bands, the way that they are made must never change.
+"""
 
 import hashlib
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
-from rensa import RMinHash
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint64]
 
 SHINGLE_WORDS = 5
 NEAR_DUPLICATE_JACCARD = 0.8
@@ -14,8 +19,9 @@ NEAR_DUPLICATE_JACCARD = 0.8
 _BANDS, _BAND_SIZE = 20, 5
 
 
-def fingerprint(text: str) -> int:
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
+def fingerprint(content: str | bytes) -> int:
+    encoded = content.encode() if isinstance(content, str) else content
+    return int.from_bytes(hashlib.sha256(encoded).digest()[:8])
 
 
 @lru_cache(maxsize=2**16)
@@ -34,14 +40,38 @@ def jaccard(first: frozenset[str], second: frozenset[str]) -> float:
     return shared / (len(first) + len(second) - shared)
 
 
-_BAND_WEIGHTS = np.array(
-    [fingerprint(str(place)) | 1 for place in range(_BANDS * _BAND_SIZE)], np.uint64
-)
+_ODD_NUMBERS = np.array([fingerprint(str(n)) | 1 for n in range(_BANDS * _BAND_SIZE)], np.uint64)
+_BASE = 0x9E3779B97F4A7C15
+_PERMUTATIONS = _ODD_NUMBERS.astype(np.uint32)[:, None]
 
 
-def minhash_bands(words: Sequence[str]) -> list[int]:
-    sketch = RMinHash(_BANDS * _BAND_SIZE, 0)
-    sketch.update(shingles(words))
-    weighted = np.array(sketch.digest(), np.uint64) * _BAND_WEIGHTS
-    bands: list[int] = weighted.reshape(_BANDS, _BAND_SIZE).sum(axis=1).tolist()
+def word_hashes(spaced: str) -> Hashes:
+    """One for each run between spaces: its bytes as the digits of a number, modulo 2⁶⁴.
+
+    All are made at once, several times as fast as the text could be split and each word hashed.
+    """
+    digits = np.frombuffer(f" {spaced}".encode(), np.uint8) ^ ord(" ")
+    starts = np.flatnonzero((digits[:-1] == 0) & (digits[1:] != 0))
+    powers, inverses = _powers_of_base(len(digits).bit_length())
+    numbers = np.add.reduceat(digits * powers[: len(digits)], starts) * inverses[starts]
+    mixed: Hashes = numbers ^ (numbers >> 32)
+    return mixed
+
+
+@cache
+def _powers_of_base(bits: int) -> tuple[Hashes, Hashes]:
+    bases = np.array([_BASE, pow(_BASE, -1, 2**64)], np.uint64)
+    powers, inverses = bases[:, None].repeat(2**bits, axis=1).cumprod(axis=1)
+    return powers, inverses
+
+
+def shingle_hashes(words: Hashes, length: int = SHINGLE_WORDS) -> Hashes:
+    """One for each run of so many words. A shorter text is one run."""
+    return np.correlate(words, _ODD_NUMBERS[: min(length, len(words))]) if len(words) else words
+
+
+def minhash_bands(spaced: str) -> list[int]:
+    hashes = (shingle_hashes(word_hashes(spaced)) >> 32).astype(np.uint32)
+    lowest = (_PERMUTATIONS * hashes).min(axis=1, initial=2**32 - 1)
+    bands: list[int] = (lowest * _ODD_NUMBERS).reshape(_BANDS, _BAND_SIZE).sum(axis=1).tolist()
     return bands

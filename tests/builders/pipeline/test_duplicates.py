@@ -117,7 +117,9 @@ def test_bands_find_pairs_at_the_threshold_and_few_others():
         words = [str(generator.random()) for _ in range(204)]
         for changed in found:
             other = words[:-changed] + [str(generator.random()) for _ in range(changed)]
-            found[changed] += not set(minhash_bands(words)).isdisjoint(minhash_bands(other))
+            found[changed] += not set(minhash_bands(" ".join(words))).isdisjoint(
+                minhash_bands(" ".join(other))
+            )
     assert jaccard(frozenset(shingles(words)), frozenset(shingles(other))) == 40 / 360
     assert found[20] == 300
     assert found[160] < 3

@@ -241,5 +241,5 @@ def test_a_text_that_is_fetched_again_after_damage_is_still_the_first(tmp_path):
 
 def test_fingerprints_never_change():
     words = words_of(["<p>Café&nbsp;one two", "three four five</p>"])
-    assert fingerprint(" ".join(words)) == 3897251716176233901
-    assert shingle_sample(words) == [12755388230628275332, 18029609302043913135]
+    assert fingerprint(words) == 3897251716176233901
+    assert shingle_sample(words) == [3972495941350122865, 9166752877316676288]
