@@ -6,12 +6,12 @@ from pathlib import Path
 
 from kpcorpus.builders.pipeline import safeguards
 from kpcorpus.builders.pipeline.last_build import digest_of_inputs, remember_build, repeated_build
-from kpcorpus.builders.pipeline.learn import learn_habits
-from kpcorpus.builders.pipeline.map import map_segments
-from kpcorpus.builders.pipeline.parse import parse_segments
-from kpcorpus.builders.pipeline.reduce import reduce_records
+from kpcorpus.builders.pipeline.map.clean import map_segments
+from kpcorpus.builders.pipeline.map.learn import learn_habits
+from kpcorpus.builders.pipeline.map.parse import parse_segments
+from kpcorpus.builders.pipeline.reduce.records import reduce_records
+from kpcorpus.builders.pipeline.reduce.withdrawals import came_back
 from kpcorpus.builders.pipeline.shrinkage import limit_shrinking, remember_settings
-from kpcorpus.builders.pipeline.withdrawals import came_back
 from kpcorpus.builders.pipeline.workers import Workers, start_workers
 from kpcorpus.builders.pipeline.workspace import (
     OutOfMemoryError,
@@ -19,7 +19,7 @@ from kpcorpus.builders.pipeline.workspace import (
     open_workspace,
     prune_cache,
 )
-from kpcorpus.builders.pipeline.write import write_dataset, write_dropped
+from kpcorpus.builders.pipeline.write.dataset import write_dataset, write_dropped
 from kpcorpus.builders.sharing.diff import Changes, compare, no_changes
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.schema import Dataset

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 
 DemoFolder = Annotated[Path, argument("DIR", "Where to make the corpus.")]
-Preset = Annotated[str | None, option("NAME", "papyrus, papyrus-2022, kptimes or jptimes.")]
+Preset = Annotated[str | None, option("NAME", "papyrus, papyrus-2022, pubmed, kptimes or jptimes.")]
 Oai = Annotated[str | None, option("URL", "An OAI-PMH endpoint, or a repository's home page.")]
 Urls = Annotated[list[str] | None, option("[SPLIT=]FILE", "A list of URLs. Repeat it for several.")]
 Files = Annotated[
-    Path | None, option("PATH", "A file, folder or tar of saved pages, replies or WARCs.")
+    Path | None, option("PATH", "A file, folder or archive of exports, tables, pages or WARCs.")
 ]
 Sitemap = Annotated[str | None, option("URL", "A sitemap, whose pages are crawled.")]
 Site = Annotated[str | None, option("URL", "A news site, whose feeds and sitemaps are followed.")]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 INCOMPLETE = 3  # exit status: something is still missing that another run may get
-DATA_HELP = "A corpus or dataset folder, a Hub id, or a Parquet, JSON lines or Papyrus TSV file."
+DATA_HELP = "A corpus or dataset folder, a Hub id, or a table such as Parquet, JSON or CSV."
 
 
 def argument(metavar: str, help: str) -> Any:

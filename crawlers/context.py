@@ -10,7 +10,11 @@ from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
 from kpcorpus.store.recorder import Recorder
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
+
+
+class LimitReachedError(Exception):
+    """As many records are new or changed as the crawl was allowed, and there are more."""
 
 
 @dataclass
@@ -37,11 +41,21 @@ class CrawlContext:
         """Also if it lies ahead, or a clock that was once wrong would put it off for years."""
         return not 0 <= (datetime.now(UTC) - last_time) / timedelta(days=1) < days
 
+    @property
+    def room(self) -> int | None:
+        """For how many more new or changed records, if there is a limit."""
+        outcomes = self.recorder.outcomes
+        return None if self.limit is None else self.limit - outcomes["new"] - outcomes["changed"]
+
+    def require_room(self, pending: int = 0) -> None:
+        if self.room == pending:
+            raise LimitReachedError
+
     def incomplete(self, problem: str) -> None:
         """Say in a sentence what is missing, beyond the locators given to `recorder.fail`."""
         problem = redacted(problem)
         if problem not in self.problems:
-            log.warning("%s: incomplete: %s", self.recorder.source, problem)
+            _log.warning("%s: incomplete: %s", self.recorder.source, problem)
             self.problems.append(problem)
 
     def stopped_at_limit(self) -> None:

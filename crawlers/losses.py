@@ -19,7 +19,7 @@ from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, Entry
 from kpcorpus.store.recorder import Recorder
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 HOLD = timedelta(days=7)
 _HANDFUL = 5
@@ -96,7 +96,7 @@ class Losses:
         hold = self._hold
         if not self._is_mass(lost) or (hold.is_over and self._net(lost) <= self._had / 2):
             if hold.crawls:
-                log.info("%s: the hold ends, with %d records gone", self._source.name, lost)
+                _log.info("%s: the hold ends, with %d records gone", self._source.name, lost)
                 self._recorder.set_bookmark(_HELD, None)
             return True
         now = datetime.now(UTC)

@@ -10,7 +10,7 @@ from kpcorpus.crawlers.http.tasks import for_each
 from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import CAPTURED, GIVEN_UP, MAX_FAILURES, Entry
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 MAX_FAILURES_IN_A_ROW = 50  # then the trouble may be the source's, and not the records'
 _WITNESSES = 3
@@ -128,7 +128,7 @@ class Outages:
             for one in self._recorder.draw(_IN_GROUP, 1, site=site, error=error):
                 if await self._gets(one):
                     count = self._recorder.retry(_IN_GROUP, site=site, error=error)
-                    log.info("%s: %d given up (%s) are due again", one.source, count, error)
+                    _log.info("%s: %d given up (%s) are due again", one.source, count, error)
                 else:
                     still_down.append(group)
 
@@ -153,20 +153,20 @@ class Outages:
         try:
             await self._ask_again(entry)
         except (RefusedError, UnavailableError) as error:
-            log.info("%s: asked for %s as a test, in vain: %s", entry.source, entry.locator, error)
+            _log.info("%s: asked for %s as a test, in vain: %s", entry.source, entry.locator, error)
             return False
         return True
 
     def _blame(self, locator: str, failures_before: int) -> None:
         self._recorder.blame(locator, failures_before + 1)
         if (known := self._recorder.entry(locator)) and known.given_up:
-            group = site_of(locator), known.error or ""
+            group = scheme_and_host(locator), known.error or ""
             self._given_up[group] += 1
             watched = self._recorder.bookmark(_WATCHED) or []
             if self._given_up[group] == _MANY and list(group) not in watched:
                 self._recorder.set_bookmark(_WATCHED, [*watched, group])
 
 
-def site_of(locator: str) -> str:
-    """The scheme and host of a URL, and nothing for another kind of name."""
+def scheme_and_host(locator: str) -> str:
+    """As a URL begins with them, and nothing for another kind of name."""
     return "/".join(locator.split("/", 3)[:3]) if "://" in locator else ""

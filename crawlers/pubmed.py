@@ -9,17 +9,20 @@ from datetime import UTC, datetime
 from tempfile import TemporaryFile
 from typing import IO
 
+from rich.filesize import decimal
+
 from kpcorpus.config.columns import NO_COLUMNS
 from kpcorpus.config.pubmed import PubmedSource
+from kpcorpus.crawlers.context import LimitReachedError
 from kpcorpus.crawlers.files.containers import File
-from kpcorpus.crawlers.files.exports import ExportedFile, LimitReachedError
+from kpcorpus.crawlers.files.exports import ExportedFile
 from kpcorpus.crawlers.files.streams import Export
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.spider import Spider
 from kpcorpus.exports.pubmed_files import FILE_NAME
 from kpcorpus.logs import get_logger
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 PIECE_BYTES = 32 * 2**20  # a file may be larger than a reply may
 _USUAL_FILE_BYTES = 35 * 2**20  # where the listing gives no sizes
@@ -85,10 +88,10 @@ class PubmedSpider(Spider[PubmedSource]):
     def _say_disk_needed(self, files: list[_ListedFile]) -> None:
         download = sum(file.size for file in files)
         free = shutil.disk_usage(self.context.corpus.folder).free
-        needed = download * _DISK_PER_BYTE
+        needed = int(download * _DISK_PER_BYTE)
         self.context.note(
-            f"{len(files):,} files to fetch, about {_shown(download)}. With the build they need "
-            f"about {_shown(needed)} of disk, and {'only ' * (free < needed)}{_shown(free)} "
+            f"{len(files):,} files to fetch, about {decimal(download)}. With the build they need "
+            f"about {decimal(needed)} of disk, and {'only ' * (free < needed)}{decimal(free)} "
             "is free."
         )
 
@@ -164,7 +167,7 @@ class PubmedSpider(Spider[PubmedSource]):
         """A whole new baseline is PubMed's word on every record."""
         current = f"pubmed{year}n"
         for prefix in {name[: len(current)] for name in stored if name < current}:
-            log.info("%s: the files %s* give way to %s*", self.source.name, prefix, current)
+            _log.info("%s: the files %s* give way to %s*", self.source.name, prefix, current)
             self.recorder.delete_unlisted_under(prefix)
         self.recorder.set_bookmark(
             _FILES, {name: stored[name] for name in stored if name > current}
@@ -183,7 +186,3 @@ def _is_whole_year(files: list[_ListedFile]) -> bool:
 def _size_in(row: str) -> int:
     size = _SIZE.search(re.sub(r"<[^<>]*>|&nbsp;", " ", row))
     return int(float(size[1]) * 1024 ** " KMG".index(size[2] or " ")) if size else _USUAL_FILE_BYTES
-
-
-def _shown(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"

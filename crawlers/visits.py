@@ -16,7 +16,7 @@ from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger
 from kpcorpus.store.recorder import Outcome
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 State = Literal["complete", "incomplete", "limited", "failed"]
 
@@ -60,7 +60,7 @@ class Visit:
     @contextmanager
     def _recorded(self) -> Iterator[None]:
         name, recorder = self.source.name, self._context.recorder
-        log.info("%s: crawl %d begins", name, recorder.crawl)
+        _log.info("%s: crawl %d begins", name, recorder.crawl)
         try:
             yield
         except Exception as error:
@@ -70,15 +70,15 @@ class Visit:
         problem = self._failure(self.error) if self.error else self._what_is_missing()
         recorder.finish(problem)
         counts = {outcome: recorder.outcomes[outcome] for outcome in get_args(Outcome)}
-        log.info("%s: %s", name, ", ".join(f"{n:,} {outcome}" for outcome, n in counts.items()))
+        _log.info("%s: %s", name, ", ".join(f"{n:,} {outcome}" for outcome, n in counts.items()))
         self.result = SourceCrawl(name, **counts, problem=problem, state=self._state(problem))
 
     def _failure(self, error: Exception) -> str:
         if isinstance(error, KpcorpusError):
-            log.warning("%s: cannot be crawled: %s", self.source.name, error)
-            log.debug("%s: where it failed", self.source.name, exc_info=error)
+            _log.warning("%s: cannot be crawled: %s", self.source.name, error)
+            _log.debug("%s: where it failed", self.source.name, exc_info=error)
             return str(error)
-        log.error("%s: its crawler has a fault", self.source.name, exc_info=error)
+        _log.error("%s: its crawler has a fault", self.source.name, exc_info=error)
         return redacted(
             f"Its crawler has a fault ({type(error).__name__}: {str(error)[:300]}). "
             "Please report it, with the traceback that --log FILE keeps."

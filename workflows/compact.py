@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from kpcorpus.builders.pipeline.history import has_unsaved_history, save_history
-from kpcorpus.builders.pipeline.parse import parse_segments
+from kpcorpus.builders.pipeline.map.history import has_unsaved_history, save_history
+from kpcorpus.builders.pipeline.map.parse import parse_segments
 from kpcorpus.builders.pipeline.workers import start_workers, workers_for
 from kpcorpus.builders.pipeline.workspace import open_workspace
 from kpcorpus.corpus import Corpus

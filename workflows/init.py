@@ -45,9 +45,10 @@ def init(
     """Start a corpus in `folder` from one of `preset`, `oai`, `site`, `urls`, `files`, `sitemap`.
 
     `oai` is an OAI-PMH endpoint or a repository's home page, and `site` a news site's. Each of
-    `urls` is a list's path, or `SPLIT=PATH`. `files` is a file, folder or tar of saved pages,
-    replies or WARCs. `repo` is the Hub repository that `run` publishes to. `obey_robots=False` is
-    for a site's owners and those with permission. An existing corpus.toml is never replaced.
+    `urls` is a list's path, or `SPLIT=PATH`. `files` is a file, folder or archive of exports,
+    tables, saved pages, replies or WARCs. `repo` is the Hub repository that `run` publishes to.
+    `obey_robots=False` is for a site's owners and those with permission. An existing corpus.toml is
+    never replaced.
     """
     path = Path(folder, SETTINGS_FILE)
     if path.exists():

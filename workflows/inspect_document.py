@@ -9,14 +9,14 @@ import duckdb
 
 from kpcorpus.builders.cleaning.documents import Change, Cleaned
 from kpcorpus.builders.pipeline.cache import Parsed
-from kpcorpus.builders.pipeline.candidates import Outcome, clean_record
-from kpcorpus.builders.pipeline.corrections import corrected_text, corrections_by_document
-from kpcorpus.builders.pipeline.learn import learn_habits
 from kpcorpus.builders.pipeline.lookup import find_document
-from kpcorpus.builders.pipeline.map import map_segments, plan_mapping
-from kpcorpus.builders.pipeline.parse import parse_segments
-from kpcorpus.builders.pipeline.reduce import reduce_records
-from kpcorpus.builders.pipeline.site_labels import labels_by_source
+from kpcorpus.builders.pipeline.map.candidates import Outcome, clean_record
+from kpcorpus.builders.pipeline.map.clean import map_segments, plan_mapping
+from kpcorpus.builders.pipeline.map.learn import learn_habits
+from kpcorpus.builders.pipeline.map.parse import parse_segments
+from kpcorpus.builders.pipeline.reduce.corrections import corrected_text, corrections_by_document
+from kpcorpus.builders.pipeline.reduce.records import reduce_records
+from kpcorpus.builders.pipeline.reduce.site_labels import labels_by_source
 from kpcorpus.builders.pipeline.workers import start_workers
 from kpcorpus.builders.pipeline.workspace import Workspace, open_workspace
 from kpcorpus.corpus import Corpus

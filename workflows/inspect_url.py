@@ -21,7 +21,7 @@ from kpcorpus.progress import SILENT, Progress
 from kpcorpus.records import Record
 from kpcorpus.store.ledger import open_ledger
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 SAMPLE_SIZE = 200
 _SUBJECTS_LISTED = 20
@@ -99,7 +99,8 @@ def _inspect_repository(
     obey_robots: bool,
     progress: Progress,
 ) -> Preview:
-    from kpcorpus.crawlers.oai.probe import probe, trial_settings
+    from kpcorpus.crawlers.oai.probe import probe
+    from kpcorpus.crawlers.trials import trial_settings
 
     found = probe(
         url,
@@ -112,6 +113,8 @@ def _inspect_repository(
     settings = trial_settings(
         found.endpoint,
         contact,
+        "oai",
+        url=found.endpoint,
         format=found.format,
         set=oai_set,
         obey_robots=obey_robots,
@@ -124,14 +127,16 @@ def _inspect_repository(
 def _inspect_site(
     url: str, sample: int, contact: str | None, obey_robots: bool, progress: Progress
 ) -> SitePreview | None:
-    from kpcorpus.crawlers.lists.discovery import find_news_site, trial_settings
+    from kpcorpus.crawlers.lists.discovery import find_news_site
+    from kpcorpus.crawlers.trials import trial_settings
 
     try:
         site = find_news_site(url, contact=contact, obey_robots=obey_robots, progress=progress)
     except KpcorpusError as error:
-        log.info("%s is no news site either: %s", url, error)
+        _log.info("%s is no news site either: %s", url, error)
         return None
-    taken = _try_out(trial_settings(site.lists, url, contact, obey_robots), sample, progress)
+    settings = trial_settings(url, contact, "pages", **site.lists, obey_robots=obey_robots)
+    taken = _try_out(settings, sample, progress)
     return SitePreview(redacted(url), site.feeds, site.sitemaps, site.archives, taken)
 
 

@@ -24,7 +24,7 @@ from kpcorpus.errors import UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.workflows.releases import COPY_FOLDER
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 LISTS_FOLDER = "lists"
 # A rebuild fetches with these. Any other kind's documents are fetched from their public URLs.
@@ -75,7 +75,7 @@ def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overr
     plan = Plan({name for name in remote if _is_archived(sources[name], listed, overrides)}, whole)
     for source in release.sources:
         if source.kind not in _REFETCHED_KINDS and source.name in remote:
-            log.info("%s: a `%s` source is rebuilt from its public URLs", source.name, source.kind)
+            _log.info("%s: a `%s` source is rebuilt from its public URLs", source.name, source.kind)
     for line in listed:
         source = sources[line.document.partition(":")[0]]
         if source.name in whole:

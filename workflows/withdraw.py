@@ -7,16 +7,17 @@ from pathlib import Path
 
 from kpcorpus.builders import build, report
 from kpcorpus.builders.pipeline.cache import Mapped
-from kpcorpus.builders.pipeline.history import save_history
-from kpcorpus.builders.pipeline.learn import learn_habits
 from kpcorpus.builders.pipeline.lookup import find_document
-from kpcorpus.builders.pipeline.map import map_segments
-from kpcorpus.builders.pipeline.parse import parse_segments
-from kpcorpus.builders.pipeline.reduce import reduce_records
+from kpcorpus.builders.pipeline.map.clean import map_segments
+from kpcorpus.builders.pipeline.map.history import save_history
+from kpcorpus.builders.pipeline.map.learn import learn_habits
+from kpcorpus.builders.pipeline.map.parse import parse_segments
+from kpcorpus.builders.pipeline.reduce.records import reduce_records
+from kpcorpus.builders.pipeline.reduce.withdrawals import records_of
 from kpcorpus.builders.pipeline.safeguards import NoRowsError
-from kpcorpus.builders.pipeline.withdrawals import records_of
 from kpcorpus.builders.pipeline.workers import start_workers, workers_for
 from kpcorpus.builders.pipeline.workspace import open_workspace, prune_cache
+from kpcorpus.builders.sharing.report import REPORT_FILE
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import redacted
@@ -28,8 +29,6 @@ from kpcorpus.store.upkeep import erase_withdrawn, repair_undamaged, retire_with
 from kpcorpus.store.withdrawals import Withdrawal, Withdrawals
 
 _log = get_logger(__name__)
-
-_REPORT_FILE = "report.html"
 
 
 @dataclass(frozen=True)
@@ -113,8 +112,8 @@ def _erase(corpus: Corpus, mapped: Mapped, progress: Progress) -> None:
 
 
 def _build_again(corpus: Corpus, progress: Progress) -> None:
-    had_report = (corpus.folder / _REPORT_FILE).exists()
-    (corpus.folder / _REPORT_FILE).unlink(missing_ok=True)
+    had_report = (corpus.folder / REPORT_FILE).exists()
+    (corpus.folder / REPORT_FILE).unlink(missing_ok=True)
     if not corpus.dataset.exists():
         corpus.dropped.unlink(missing_ok=True)
         return

@@ -5,7 +5,7 @@ import tomllib
 from functools import lru_cache
 from importlib.resources import files
 
-from kpcorpus.text.matching import unaccented
+from kpcorpus.text.characters import unaccented
 
 _TABLES = tomllib.loads(files(__package__).joinpath("disciplines.toml").read_text("utf-8"))
 _FIELD, _QUALIFIER = (re.compile("|".join(_TABLES[name])) for name in ("fields", "qualifiers"))

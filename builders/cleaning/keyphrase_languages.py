@@ -11,8 +11,8 @@ from kpcorpus.builders.cleaning.evidence import (
     is_everyday_word,
     weigh,
 )
-from kpcorpus.builders.cleaning.keyphrases import spelling
 from kpcorpus.builders.cleaning.languages import best_path, language_of
+from kpcorpus.text.characters import caseless
 
 # Most depositors list one language and then the next, and leave out what needs no translation.
 _SWITCH_EARLY, _SWITCH_HALFWAY, _SWITCH_LATE = 5.5, 2.5, 4.3
@@ -56,7 +56,7 @@ def keyphrase_languages(
         ]
     evidence = weigh(phrases, abstracts)
     path = _keep_unless_clearly_foreign(phrases, evidence, _likeliest_path(evidence.scores))
-    spellings = [spelling(phrase.text) for phrase in phrases]
+    spellings = [caseless(phrase.text) for phrase in phrases]
     path = _spread_repeats(spellings, evidence, path)
 
     chosen = [evidence.languages[state] for state in path]

@@ -18,6 +18,7 @@ from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, normalise
 from kpcorpus.config.habits import Habit
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Subject
+from kpcorpus.text.characters import caseless
 
 _MAX_CHARACTERS = 200
 _MAX_ROUNDS = 8  # lists within lists
@@ -183,7 +184,7 @@ def _unpacked(
     subjects: int | None,
     changes: list[Change],
 ) -> Iterator[Phrase]:
-    spellings, tags = {spelling(text) for text, _ in phrases}, {tag for _, tag in phrases}
+    spellings, tags = {caseless(text) for text, _ in phrases}, {tag for _, tag in phrases}
     per_language = subjects or math.ceil(len(spellings) / max(len(tags), 1))
     for phrase in phrases:
         if phrase in clean:
@@ -225,15 +226,10 @@ def removed_headings(changes: Iterable[Change]) -> tuple[str, ...]:
     )
 
 
-def spelling(phrase: str) -> str:
-    """What repeats have in common. Accents are already in one encoding."""
-    return phrase.casefold().replace("’", "'")
-
-
 def distinct(phrases: Iterable[Phrase]) -> tuple[str, ...]:
     first: dict[str, str] = {}
     for phrase in phrases:
-        first.setdefault(spelling(phrase.text), phrase.text)
+        first.setdefault(caseless(phrase.text), phrase.text)
     return tuple(first.values())
 
 
@@ -246,7 +242,7 @@ def merge_repeats(
     """Each row's keyphrases, once each. A phrase that adds to no row is counted as removed."""
     rows: dict[str, dict[str, str]] = {language: {} for language in row_languages}
     for phrase, its_languages in zip(phrases, languages, strict=True):
-        key = spelling(phrase.text)
+        key = caseless(phrase.text)
         its_rows = [rows[language] for language in its_languages if language in rows]
         if all(key in row for row in its_rows):
             rule = "repeat" if its_rows else "language_without_abstract"

@@ -6,6 +6,8 @@ Escaping does not tell the two apart, since repositories escape markup and prose
 import re
 from collections import defaultdict
 
+from kpcorpus.text.characters import superscript
+
 # Only known tags with well-formed attributes, so that "a<b and c>d" and "<T>" stay.
 _BLOCKS = "p|br|div|h[1-6]|li|[uod]l|d[dt]|t[rdh]|table|tbody|thead|blockquote|pre|hr|title|sec"
 _INLINES = (
@@ -20,7 +22,6 @@ _TAG = re.compile(
 )
 _NEEDS_NO_END_TAG = {"p", "br", "hr", "li", "dd", "dt", "tr", "td", "th"}
 _EXPONENT = re.compile(r"<(?:jats:)?sup>([-−+0-9]+)</(?:jats:)?sup>", re.IGNORECASE)
-_SUPERSCRIPTS = str.maketrans("-−+0123456789", "⁻⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 _UNSPACED_TAG = "标签|標籤|タグ|要素|태그"
 _BEFORE_WORD = re.compile(r"(?<![^\s(\[\"'`‘’“«/,;-])")
@@ -39,7 +40,7 @@ def remove_markup(text: str) -> str:
     """Pairs go first, so that a lone tag is judged among the words around it."""
     if "<" not in text or _is_one_tag(text):
         return text
-    text = _EXPONENT.sub(lambda exponent: exponent[1].translate(_SUPERSCRIPTS), text)
+    text = _EXPONENT.sub(lambda exponent: superscript(exponent[1]), text)
     text = _without(text, _paired(text))
     tags = list(_TAG.finditer(text))
     if _is_one_tag(text.strip()) and _name(tags[0]) not in _NEEDS_NO_END_TAG:

@@ -4,8 +4,7 @@ import re
 
 from kpcorpus.builders.cleaning.disciplines import is_title_case, mentions_field
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS, SUBJECTS
-
-_BRACKETS = r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]"
+from kpcorpus.text.characters import IN_BRACKETS
 
 _OPENING = re.compile(rf"(?:(?i:{ABSTRACTS['keyword_labels']}) ?[:：]|[-–—*.] |[,;:•·\s])*+")
 _CLOSING = " ,;:，；、。•·–—"
@@ -15,7 +14,7 @@ _ABBREVIATION = re.compile(
 _QUOTED = re.compile(r"""["“«„‘'] ?([^"“”«»„‘]++(?<![’'])|[^"“”«»„‘’']++)["”“»’']""")
 
 
-def _separator(pattern: str, outside: str = _BRACKETS) -> re.Pattern[str]:
+def _separator(pattern: str, outside: str = IN_BRACKETS) -> re.Pattern[str]:
     return re.compile(f"{outside}|(?P<separator>{pattern})")
 
 
@@ -23,7 +22,7 @@ _SEMICOLON = _separator(r"[;；؛|]| [•·] ")
 # Not the commas of "1,2-" and "N,N-".
 _COMMA = _separator(r"(?<![\d'′]),(?![A-Z]['′]?-)|,(?=\s|[^\W\d]{3})|[，、،]")
 _FULL_STOP = _separator(
-    r"(?<=[\w)]{3})\. ", outside=rf"{_BRACKETS}|\b{SUBJECTS['abbreviations']}\."
+    r"(?<=[\w)]{3})\. ", outside=rf"{IN_BRACKETS}|\b{SUBJECTS['abbreviations']}\."
 )
 _DASH = _separator(r" [-–—/] ")
 _CONJUNCTION = re.compile(rf"(?:^| ){SUBJECTS['conjunctions']} ")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from importlib.resources import files
 
-from kpcorpus.text.matching import unaccented
+from kpcorpus.text.characters import unaccented
 
 _TYPES = tomllib.loads(files(__package__).joinpath("document_types.toml").read_text("utf-8"))
 _BY_CODE = {code: kind["type"] for kind in _TYPES["kind"] for code in kind.get("codes", ())}

@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 from isal.isal_zlib import crc32
 
 import kpcorpus
-from kpcorpus.builders.pipeline.candidates import Candidate, Outcome
-from kpcorpus.builders.pipeline.traces import TRACE_COLUMNS
+from kpcorpus.builders.pipeline.map.candidates import Candidate, Outcome
+from kpcorpus.builders.pipeline.map.traces import TRACE_COLUMNS
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.sources import Source, WebSource
@@ -81,9 +81,7 @@ INDEX_SCHEMA = pa.schema(
 )
 # The code and data that mapping runs, by their names in the package.
 MAPPING_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline/cache.py",
-                "builders/pipeline/candidates.py", "builders/pipeline/map.py",
-                "builders/pipeline/parse.py", "builders/pipeline/site_opt_outs.py",
-                "builders/pipeline/traces.py", "archived_pages.py", "config", "dataset/schema.py",
+                "builders/pipeline/map", "archived_pages.py", "config", "dataset/schema.py",
                 "exports", "limits.py", "oai", "opt_outs.py", "records.py", "sessions.py",
                 "store/segments.py", "tables", "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.

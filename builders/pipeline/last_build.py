@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from kpcorpus.builders.pipeline.cache import build_code_digest
-from kpcorpus.builders.pipeline.site_opt_outs import sites_with_opt_outs
+from kpcorpus.builders.pipeline.map.site_opt_outs import sites_with_opt_outs
 from kpcorpus.corpus import Corpus
 from kpcorpus.folders import replacing_file
 from kpcorpus.store.ledger import LEDGER_FILE, Ledger, open_ledger

@@ -1,11 +1,11 @@
 """What keeps a build from failing quietly: an error if there are no rows, and warnings."""
 
-from kpcorpus.builders.pipeline.corrections import correction_warnings
-from kpcorpus.builders.pipeline.exported import export_warnings
-from kpcorpus.builders.pipeline.filters import filter_warnings
-from kpcorpus.builders.pipeline.site_labels import unmatched_entries
+from kpcorpus.builders.pipeline.reduce.corrections import correction_warnings
+from kpcorpus.builders.pipeline.reduce.exported import export_warnings
+from kpcorpus.builders.pipeline.reduce.filters import filter_warnings
+from kpcorpus.builders.pipeline.reduce.site_labels import unmatched_entries
 from kpcorpus.builders.pipeline.workspace import Workspace
-from kpcorpus.builders.pipeline.write import write_dropped
+from kpcorpus.builders.pipeline.write.dataset import write_dropped
 from kpcorpus.builders.pipeline.yields import yield_warnings
 from kpcorpus.builders.sharing.cautions import license_warning
 from kpcorpus.credentials import Credentials, redacted

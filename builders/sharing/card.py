@@ -15,14 +15,14 @@ from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.config.settings import Settings
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, Column, columns_of, columns_table
 from kpcorpus.dataset.stats import Stats
-from kpcorpus.text.matching import unaccented
+from kpcorpus.text.characters import RIGHT_TO_LEFT, unaccented
 
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
 _TAGS = ("keyphrase-generation", "keyphrase-extraction", "kpcorpus")
 
 _MARKUP = re.compile(r"[\\`*_\[\]{}|~$#]")
 _INVISIBLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
-_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_RIGHT_TO_LEFT = regex.compile(RIGHT_TO_LEFT)
 _ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
 
 

@@ -9,7 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Generic, NamedTuple, Self, TypeVar
 
-from kpcorpus.builders.pipeline.rows import FinalRow, split_stats, tally_rows
+from kpcorpus.builders.pipeline.write.rows import FinalRow, split_stats, tally_rows
 from kpcorpus.builders.sharing.occurrences import absences_of, prmu_classes
 from kpcorpus.config.settings import DatasetSettings
 from kpcorpus.corpus import SETTINGS_FILE, Corpus

@@ -26,11 +26,12 @@ from kpcorpus.dataset.schema import read_drops
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.text.characters import RIGHT_TO_LEFT
 
 _ROW_BYTES, _DROP_BYTES = 3_500_000, 400_000
 
 SAMPLED_DROPS, DROPS_PER_REASON = 500, 50
-_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_RIGHT_TO_LEFT = regex.compile(RIGHT_TO_LEFT)
 _LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
 
 REPORT_FILE = "report.html"

@@ -16,7 +16,7 @@ from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 _LONGEST_LIST = 2**22  # bytes
@@ -84,5 +84,5 @@ class Bucket:
                 why = f"HTTP {reply.status}"
                 if not is_transient(reply):
                     raise MissingFileError(f"{file} is not there ({why})")
-            log.info("%s: %s, in round %d of %d", url, why, round_ + 1, _ROUNDS)
+            _log.info("%s: %s, in round %d of %d", url, why, round_ + 1, _ROUNDS)
         raise UnavailableError(f"The server keeps failing on {file}: {why}")

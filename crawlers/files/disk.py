@@ -11,20 +11,18 @@ from pathlib import Path
 from kpcorpus.config.columns import Columns
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
-from kpcorpus.crawlers.context import CrawlContext
+from kpcorpus.crawlers.context import CrawlContext, LimitReachedError
 from kpcorpus.crawlers.files.containers import File, is_hidden
 from kpcorpus.crawlers.files.exports import (
-    LimitReachedError,
     keep_export,
     keep_former_records,
-    require_room,
 )
 from kpcorpus.crawlers.files.streams import Broken, Export, Found, Unusable
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _READ_IN_FULL = "files"  # a bookmark: the fingerprint of the files when they were last all read
 
@@ -67,7 +65,7 @@ def read_files(source: FilesSource, context: CrawlContext) -> None:
         raise KpcorpusError(f"{root} holds no files.")
     fingerprint = _fingerprint(root, saved, source.columns)
     if fingerprint == context.recorder.bookmark(_READ_IN_FULL) and not context.full:
-        log.info("%s: skipped, since no file's size or time has changed", source.name)
+        _log.info("%s: skipped, since no file's size or time has changed", source.name)
         return
     context.recorder.set_bookmark(_READ_IN_FULL, None)
     try:
@@ -91,7 +89,7 @@ def _record(saved: list[SavedFile], columns: Columns, context: CrawlContext) -> 
     recorder = context.recorder
     stamps = {file.locator: ascii((file.stamp, columns.named)) for file in saved}
     for origin, found in _current_contents(saved, columns, context):
-        require_room(context)
+        context.require_room()
         match found:
             case Export():
                 keep_export(found, columns, context, stamps.get(found.locator))

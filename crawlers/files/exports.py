@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from kpcorpus.config.columns import Columns
-from kpcorpus.crawlers.context import CrawlContext
+from kpcorpus.crawlers.context import CrawlContext, LimitReachedError
 from kpcorpus.crawlers.files.streams import READ_ERRORS, Export
 from kpcorpus.exports import batches
 from kpcorpus.exports.citations import UNREADABLE, Citation, Citations
@@ -18,20 +18,10 @@ from kpcorpus.store.ledger import Entry
 from kpcorpus.store.recorder import Recorder
 from kpcorpus.tables import BadRow, TableError
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _BATCH_RECORDS, _BATCH_BYTES = 250, 2 * 2**20
 _KEY_CHARACTERS = 200  # in a locator
-
-
-class LimitReachedError(Exception):
-    """As many records are new or changed as the crawl was allowed, and there are more."""
-
-
-def require_room(context: CrawlContext, pending: int = 0) -> None:
-    outcomes = context.recorder.outcomes
-    if outcomes["new"] + outcomes["changed"] + pending == context.limit:
-        raise LimitReachedError
 
 
 def keep_export(export: Export, columns: Columns, context: CrawlContext, stamp: str | None) -> None:
@@ -99,7 +89,7 @@ class ExportedFile:
             if known and known.captured and (broken := _broken_xml(found)):
                 self._add_bad(broken)
                 return
-            require_room(self.context, pending=len(self.lines))
+            self.context.require_room(pending=len(self.lines))
             self.lines.append(batches.line_of(batches.Member(locator, digest, found)))
             self.size += len(self.lines[-1])
         self.digests[locator] = digest
@@ -114,7 +104,7 @@ class ExportedFile:
     def _settle(self, damage: str | None) -> None:
         """A record has left its file only if all of that was read, and nothing in it broke anew."""
         name, recorder = self.export.locator, self.recorder
-        log.info("%s: %d records, and %d that cannot be read", name, self.records, len(self.bad))
+        _log.info("%s: %d records, and %d that cannot be read", name, self.records, len(self.bad))
         newly_bad = (
             bad for locator, bad in self.bad.items() if not _is_live(recorder.entry(locator))
         )

@@ -25,7 +25,7 @@ from kpcorpus.limits import MAX_HEADER_BYTES, MAX_HEADERS, MAX_REPLY_BYTES
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _ROBOTS_SECONDS = 20
 
@@ -52,9 +52,9 @@ async def download(
     try:
         response = await engine.download_async(request)
     except Exception as error:  # each decompressor and protocol layer has errors of its own
-        log.debug("GET %s: no reply", url, exc_info=True)
+        _log.debug("GET %s: no reply", url, exc_info=True)
         raise _failure(error, url) from None
-    log.debug("GET %s: %d, %d bytes", url, response.status, len(response.body))
+    _log.debug("GET %s: %d, %d bytes", url, response.status, len(response.body))
     return Capture(
         locator=url,
         body=response.body,

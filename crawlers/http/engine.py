@@ -16,10 +16,9 @@ import scrapy
 from scrapy.crawler import Crawler
 
 from kpcorpus import __version__
-from kpcorpus.config.sources import WebSource
-from kpcorpus.crawlers.http.addresses import AddressGuard, GuardedLoop
+from kpcorpus.crawlers.http.addresses import GuardedLoop
 from kpcorpus.crawlers.http.downloads import MAX_DOWNLOADS, DownloadHandler, download
-from kpcorpus.crawlers.http.fetcher import Fetcher, Web
+from kpcorpus.crawlers.http.fetcher import Web
 from kpcorpus.crawlers.http.robots import AGENT
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES
@@ -48,22 +47,6 @@ def with_web(work: Callable[[Web], Awaitable[Result]], *, contact: str | None) -
     loop = GuardedLoop()
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
     return _run_in_thread(run(), loop)
-
-
-def with_fetcher(
-    work: Callable[[Fetcher], Awaitable[Result]],
-    source: WebSource,
-    *,
-    contact: str | None,
-    guard: AddressGuard,
-    note: Callable[[str], None],
-) -> Result:
-    """Do some work with a fetcher that keeps to the source's settings."""
-
-    async def for_the_source(web: Web) -> Result:
-        return await work(await web.fetcher(source, guard, note))
-
-    return with_web(for_the_source, contact=contact)
 
 
 def _run_in_thread(work: Coroutine[Any, Any, Result], loop: asyncio.AbstractEventLoop) -> Result:

@@ -15,7 +15,7 @@ from kpcorpus.crawlers.http.failures import HostDownError, NoConnectionError, Un
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 ATTEMPTS = 3
 PATIENT_ATTEMPTS = 6  # for a host that has answered before, or that says when to come back
@@ -99,12 +99,12 @@ class Host:
                     raise self.give_up(
                         f"Cannot reach {self.name}: {error}. Check the address, or try again later."
                     ) from None
-                log.info("%s: trying again, after attempt %d: %s", self.name, attempt, error)
+                _log.info("%s: trying again, after attempt %d: %s", self.name, attempt, error)
                 self.pace.pause(self.pace.back_off(attempt))
             except UnavailableError as error:
                 if attempt >= ATTEMPTS:
                     raise
-                log.info("%s: trying again, after attempt %d: %s", self.name, attempt, error)
+                _log.info("%s: trying again, after attempt %d: %s", self.name, attempt, error)
                 await asyncio.sleep(self.pace.back_off(attempt))
             else:
                 if not retry_if(reply) or not await self._wait_to_retry(reply, attempt):
@@ -119,7 +119,7 @@ class Host:
 
     def give_up(self, why: str) -> HostDownError:
         """Send nothing more in this crawl. The result is the error to raise."""
-        log.info("%s: given up for this crawl: %s", self.name, why)
+        _log.info("%s: given up for this crawl: %s", self.name, why)
         self._why_down = why
         return HostDownError(self.name, why)
 
@@ -148,7 +148,7 @@ class Host:
             raise self.give_up(f"{self.name} asks us to come back in {asked / 60:,.0f} minutes.")
         again = attempt < (ATTEMPTS if asked is None else PATIENT_ATTEMPTS)
         if again:
-            log.info(
+            _log.info(
                 "%s: trying again, after attempt %d: HTTP %d", reply.url, attempt, reply.status
             )
         if asked or reply.status in OVERLOADED:

@@ -21,7 +21,7 @@ from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
 from kpcorpus.text.decoding import decode
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 AGENT = "kpcorpus"
 _VALID_SECONDS = 24 * 3600
@@ -64,7 +64,7 @@ class Robots:
             self._rules[address] = Protego.parse(text_of(reply) if reply else "")
             _apply_delay(self._rules[address], host)
         except HostDownError as error:
-            log.info("%s: closed for this crawl: %s", host.name, error)
+            _log.info("%s: closed for this crawl: %s", host.name, error)
             self._why_closed[address] = str(error)
             raise
         self._expiry[address] = time.monotonic() + _VALID_SECONDS
@@ -77,7 +77,7 @@ async def _read(address: str, host: Host, fetch: Fetch) -> Capture | None:
         if is_transient(reply):
             raise UnavailableError(f"HTTP {reply.status}")
     except RefusedError as error:  # too large, or redirected without end or out of bounds
-        log.info("%s is taken to allow everything: %s", address, error)
+        _log.info("%s is taken to allow everything: %s", address, error)
         return None
     except UnavailableError as error:
         if isinstance(error, HostDownError) and error.host == host.name:
@@ -92,6 +92,10 @@ async def _read(address: str, host: Host, fetch: Fetch) -> Capture | None:
 
 def text_of(reply: Capture) -> str:
     return decode(reply.body, "replace")
+
+
+def sitemaps_in(reply: Capture) -> list[str]:
+    return list(Protego.parse(text_of(reply)).sitemaps)
 
 
 def _apply_delay(rules: Protego, host: Host) -> None:

@@ -1,37 +1,31 @@
 """Finding a publisher's feeds and sitemaps from its home page."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import cast
 from urllib.parse import urljoin
 
 from lxml import etree
 
-from kpcorpus.config.settings import Settings
-from kpcorpus.config.sources import PagesSource
-from kpcorpus.config.validation import validated
-from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, AddressGuard, is_this_machine
-from kpcorpus.crawlers.http.engine import with_fetcher
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
-from kpcorpus.crawlers.http.robots import text_of
+from kpcorpus.crawlers.http.robots import sitemaps_in
 from kpcorpus.crawlers.http.walls import wall_in
 from kpcorpus.crawlers.lists.sitemaps import NotASitemapError, Sitemap, read_sitemap
-from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.crawlers.trials import look_at, trial_settings
+from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
 from kpcorpus.records import Capture
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _USUAL_FEEDS = ("/feed", "/rss", "/rss.xml", "/feed.xml", "/atom.xml", "/index.xml")
 _USUAL_SITEMAPS = ("/news-sitemap.xml", "/sitemap.xml", "/sitemap_index.xml")
 _FEED_TYPE = re.compile(r"(?:rss|atom|rdf)\+xml", re.IGNORECASE)
 _FEED_ADDRESS = re.compile(r"\b(?:rss|atom|feeds?)\b", re.IGNORECASE)
 _NO_ARTICLES = re.compile(r"\b(?:comments?|podcasts?|videos?|images?|tags?|authors?)\b")
-_SITEMAP_LINE = re.compile(r"(?im)^[ \t]*sitemap *:[ \t]*(\S+)")
 _MOST_TRIED = 10  # of each kind
 
 
@@ -52,34 +46,9 @@ class NewsSite:
 def find_news_site(
     url: str, *, contact: str | None, obey_robots: bool, progress: Progress
 ) -> NewsSite:
-    """`url` is any of its pages, or a feed or sitemap. The rules of politeness are a crawl's."""
-    settings = trial_settings({"feed": url}, url, contact, obey_robots)
-    return with_fetcher(
-        lambda web: _find(url, web),
-        cast(PagesSource, settings.sources[0]),
-        contact=settings.contact,
-        guard=AddressGuard(own_settings=True, allow_local=False),
-        note=progress.note,
-    )
-
-
-def trial_settings(
-    lists: Mapping[str, object], url: str, contact: str | None, obey_robots: bool
-) -> Settings:
-    """The settings of a corpus that lasts for one look at the site at `url`."""
-    source = {"name": "site", "kind": "pages", **lists, "obey_robots": obey_robots}
-    try:
-        validated(source, PagesSource)
-    except UsageError:
-        raise UsageError(f"{url!r} is not an address that starts with https://.") from None
-    if is_this_machine(url):
-        source["delay"], contact = 0, contact or LOCAL_CONTACT
-    elif not contact:
-        raise UsageError(
-            "A site's owners must be able to reach whoever crawls it. "
-            "Add your address, as in: --contact you@example.org"
-        )
-    return validated({"recipe": "news", "contact": contact, "source": [source]}, Settings)
+    """`url` is any of its pages, or a feed or sitemap."""
+    settings = trial_settings(url, contact, "pages", feed=url, obey_robots=obey_robots)
+    return look_at(settings, lambda web: _find(url, web), progress)
 
 
 async def _find(url: str, web: Fetcher) -> NewsSite:
@@ -88,7 +57,7 @@ async def _find(url: str, web: Fetcher) -> NewsSite:
     with suppress(NotASitemapError):
         return _site({url: read_sitemap(page.body, here)}, page)
     robots = await web.robots_txt(here, found_at=url)
-    named = _SITEMAP_LINE.findall(text_of(robots)) if robots else []
+    named = sitemaps_in(robots) if robots else []
     found = await _read(_feed_links(page), here, web) or await _first(_USUAL_FEEDS, here, web)
     found |= await _read(named, here, web) or await _read(_USUAL_SITEMAPS, here, web)
     if not any(one.is_rolling and not one.is_feed for one in found.values()):
@@ -119,7 +88,7 @@ async def _read(links: Iterable[str], here: str, web: Fetcher) -> dict[str, Site
             reply = await web.fetch(url, found_at=here, retry_if=lambda _: False)
             listed = read_sitemap(reply.body if reply.status == 200 else b"", reply.url or url)
         except (RefusedError, UnavailableError, NotASitemapError, ValueError) as error:
-            log.info("%s is passed over: %s", link, error)
+            _log.info("%s is passed over: %s", link, error)
             continue
         if all(
             (listed.pages, listed.sitemaps) != (one.pages, one.sitemaps) for one in found.values()

@@ -19,7 +19,7 @@ from kpcorpus.records import Capture
 from kpcorpus.store.ledger import CAPTURED
 from kpcorpus.store.recorder import Recorder
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _MAX_IN_A_ROW = 20
 _NOTICE = "the site shows a notice or an error in place of all its pages"
@@ -130,6 +130,6 @@ async def doubt_stored_walls(recorder: Recorder) -> None:
             locator = places[segment.id].get(stored.position)
             is_page = locator and stored.capture.status not in GONE
             if is_page and may_be_a_wall(stored.capture):
-                log.info("%s: %s may be a wall, and is due", recorder.source, locator)
+                _log.info("%s: %s may be a wall, and is due", recorder.source, locator)
                 recorder.retry("locator = :locator", locator=locator)
             await asyncio.sleep(0)

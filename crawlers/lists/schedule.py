@@ -10,7 +10,7 @@ from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import Entry
 from kpcorpus.store.recorder import Recorder
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _latest_sweep(source: WebSource, context: CrawlContext) -> int:
     is_overdue = context.is_overdue(datetime.fromisoformat(sweep["started_at"]), source.sweep_days)
     if context.full or (is_overdue and not context.rebuilding):
         why = "asked for" if context.full else f"the last: {sweep['started_at']}"
-        log.info("%s: a sweep begins (%s)", source.name, why)
+        _log.info("%s: a sweep begins (%s)", source.name, why)
         sweep = {"crawl": context.recorder.crawl, "started_at": now.isoformat()}
     context.recorder.set_bookmark("sweep", sweep)
     return int(sweep["crawl"])
@@ -67,7 +67,7 @@ def _latest_rules(source: WebSource, context: CrawlContext) -> int:
     # A rule that an older kpcorpus did not write down has not changed.
     crawl = int(latest["crawl"])
     if rules | latest["rules"] != rules or is_from_first_release(context.recorder):
-        log.info("%s: the rules have changed, so pages given up are due", source.name)
+        _log.info("%s: the rules have changed, so pages given up are due", source.name)
         crawl = context.recorder.crawl
     latest = {"crawl": crawl, "rules": rules, "knows_walls": True}
     context.recorder.set_bookmark("permissions", latest)

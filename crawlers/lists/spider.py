@@ -24,14 +24,14 @@ from kpcorpus.crawlers.lists.doubts import Doubts, content_test, doubt_stored_wa
 from kpcorpus.crawlers.lists.listings import Listing, Page
 from kpcorpus.crawlers.lists.schedule import Schedule, is_from_first_release
 from kpcorpus.crawlers.lists.sitemaps import RECENT, TOO_EARLY, is_unread_sitemap
-from kpcorpus.crawlers.outages import Outages, site_of
+from kpcorpus.crawlers.outages import Outages, scheme_and_host
 from kpcorpus.crawlers.spider import Spider
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
 from kpcorpus.store.ledger import MAX_FAILURES, Entry
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 SourceT = TypeVar("SourceT", bound=PageSource)
 
@@ -57,7 +57,7 @@ class ListSpider(Spider[SourceT]):
 
     def hosts(self) -> set[str]:
         """The hosts that the pages are fetched from."""
-        return set(map(host_of, {site_of(page.url) for page in self.listing.pages}))
+        return set(map(host_of, {scheme_and_host(page.url) for page in self.listing.pages}))
 
     def before_fetching(self) -> None:
         """Called once the pages are listed."""
@@ -82,7 +82,7 @@ class ListSpider(Spider[SourceT]):
         except UnavailableError:
             self._remember_the_unvisited()
             raise
-        log.info("%s: %d of %d pages were due", self.source.name, self._asked, self._done)
+        _log.info("%s: %d of %d pages were due", self.source.name, self._asked, self._done)
         if self._over_limit:
             self.context.stopped_at_limit()
         if self._first_error and not self.recorder.count_captured():

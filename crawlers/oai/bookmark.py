@@ -13,7 +13,7 @@ from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import Reply
 from kpcorpus.store.recorder import Recorder
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 OVERLAP = timedelta(days=2)  # DSpace indexes a change a day after its datestamp
 _NAME = "harvest"
@@ -87,7 +87,7 @@ class Bookmark:
             return cls(scope, source.landing_pages)
         saved = msgspec.convert(stored, cls)
         if (saved.scope, saved.landing_pages) != (scope, source.landing_pages):
-            log.info("%s: the settings name another list, which is read whole", source.name)
+            _log.info("%s: the settings name another list, which is read whole", source.name)
             return cls(scope, source.landing_pages, former_scope=saved.former_scope or saved.scope)
         return saved
 
@@ -107,7 +107,7 @@ class Bookmark:
         # Had both, this list would have begun too late to be of use.
         self.watermark = None if harvest.since and today < harvest.since else today
         if self.watermark is None:
-            log.info("The date has gone back to %s, so the whole list is due", today)
+            _log.info("The date has gone back to %s, so the whole list is due", today)
         self.swept_at = self.swept_at if harvest.since else harvest.started_at
         self.gaps = list(dict.fromkeys(harvest.gaps))
         self.short_passes, self.unfinished = 0, None

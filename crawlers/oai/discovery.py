@@ -17,7 +17,7 @@ from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import read_reply
 from kpcorpus.records import Capture
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _PLATFORMS = tomllib.loads(files(__package__).joinpath("platforms.toml").read_text("utf-8"))
 _MAX_DEPTH = 4  # of the folder that a platform is installed in
@@ -45,12 +45,12 @@ async def find_endpoint(url: str, web: Fetcher) -> str:
         try:
             reply = await _identify(candidate, web, found_at=url)
         except (RefusedError, UnavailableError) as error:
-            log.info("%s is passed over: %s", candidate, error)
+            _log.info("%s is passed over: %s", candidate, error)
             if platform in recognised or isinstance(error, UnavailableError):
                 obstacle = obstacle or error
             continue
         if _is_endpoint(reply):
-            log.info("The endpoint is %s, a usual path of %s", candidate, platform)
+            _log.info("The endpoint is %s, a usual path of %s", candidate, platform)
             return candidate
         if is_bot_wall(reply.body) and not is_bot_wall(page.body):
             raise BotWallError(candidate)

@@ -1,17 +1,18 @@
 """The source `oai`: a repository's list of records, or only the records that a file names."""
 
 from kpcorpus.config.sources import OaiSource
+from kpcorpus.crawlers.context import LimitReachedError
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.lists.lines import read_identifiers
 from kpcorpus.crawlers.oai.bookmark import Bookmark, Harvest
 from kpcorpus.crawlers.oai.endpoint import Endpoint
 from kpcorpus.crawlers.oai.record_list import RecordList, advice
-from kpcorpus.crawlers.oai.records import LimitReachedError, RecordStore
+from kpcorpus.crawlers.oai.records import RecordStore
 from kpcorpus.crawlers.spider import Spider
 from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _STALE_AFTER_DAYS = 1 / 24
 _MAX_ASKED_AGAIN = 1_000
@@ -47,7 +48,7 @@ class OaiSpider(Spider[OaiSource]):
         # What earlier crawls read may have changed since, or the changes call for a sweep.
         if is_stale or (harvest.since and not (self.bookmark.watermark and self.bookmark.swept_at)):
             why = "the last pass began long ago" if is_stale else "the changes are not enough"
-            log.info("%s: listing once more, since %s", self.source.name, why)
+            _log.info("%s: listing once more, since %s", self.source.name, why)
             await self._make_a_pass(self._resume_or_begin())
         await self._ask_again()
 
@@ -131,14 +132,14 @@ class OaiSpider(Spider[OaiSource]):
     def _resume_or_begin(self) -> Harvest:
         bookmark, name = self.bookmark, self.source.name
         if bookmark.unfinished and not self.context.full:
-            log.info("%s: resuming the harvest of crawl %d", name, bookmark.unfinished.first_crawl)
+            _log.info("%s: resuming the harvest of crawl %d", name, bookmark.unfinished.first_crawl)
             return bookmark.unfinished
         last = bookmark.swept_at
         is_due = last is None or self.context.is_overdue(last, self.source.sweep_days)
         harvest = bookmark.begin(self.recorder.crawl, sweep=self.context.full or is_due)
         if harvest.since:
-            log.info("%s: asking for changes since %s", name, harvest.since)
+            _log.info("%s: asking for changes since %s", name, harvest.since)
         else:
             why = "asked for" if self.context.full else f"the last: {last or 'never'}"
-            log.info("%s: a sweep begins (%s)", name, why)
+            _log.info("%s: a sweep begins (%s)", name, why)
         return harvest

@@ -1,37 +1,32 @@
 """A first look at a repository: where its endpoint is, what it offers, and what to ask for."""
 
 import asyncio
-import re
 import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any, cast
+from typing import Any
 from urllib.parse import urljoin
 
 from sickle import Sickle
 from sickle.oaiexceptions import NoSetHierarchy
 
-from kpcorpus.config.settings import Settings
-from kpcorpus.config.sources import OaiSource
-from kpcorpus.config.validation import validated
-from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, AddressGuard, is_this_machine
-from kpcorpus.crawlers.http.engine import with_fetcher
 from kpcorpus.crawlers.http.failures import RobotsError
 from kpcorpus.crawlers.http.fetcher import Fetcher
-from kpcorpus.crawlers.http.robots import AGENT
+from kpcorpus.crawlers.http.robots import AGENT, sitemaps_in
 from kpcorpus.crawlers.oai.discovery import find_endpoint
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, base_url
 from kpcorpus.crawlers.oai.landing_pages import have_more_keywords
-from kpcorpus.errors import KpcorpusError, UsageError
+from kpcorpus.crawlers.trials import look_at, trial_settings
+from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import Item
 from kpcorpus.oai.strict_xml import Element
 from kpcorpus.progress import Progress
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 MAX_PAGES_OF_SETS = 20
 
@@ -62,7 +57,7 @@ def probe(
     progress: Progress,
 ) -> Repository:
     """Look at an endpoint or home page, under the same rules of politeness as a crawl."""
-    settings = trial_settings(url, contact, set=oai_set, obey_robots=obey_robots)
+    settings = trial_settings(url, contact, "oai", url=url, set=oai_set, obey_robots=obey_robots)
 
     async def look(web: Fetcher) -> Repository:
         endpoint = Endpoint(await find_endpoint(url, web), web)
@@ -82,31 +77,7 @@ def probe(
         except RobotsError as error:
             raise KpcorpusError(await _ways_round_robots(error.url, url, web)) from None
 
-    source = cast(OaiSource, settings.sources[0])
-    guard = AddressGuard(own_settings=True, allow_local=False)
-    return with_fetcher(
-        look_or_advise, source, contact=settings.contact, guard=guard, note=progress.note
-    )
-
-
-def trial_settings(url: str, contact: str | None, **source: object) -> Settings:
-    """The settings of a corpus that lasts for one look at a repository."""
-    source |= {"name": "repository", "kind": "oai", "url": url}
-    try:
-        validated(source, OaiSource)
-    except UsageError:
-        raise UsageError(
-            f"{url!r} is not an address that starts with http:// or https://."
-        ) from None
-    if is_this_machine(url):
-        source["delay"] = 0
-        contact = contact or LOCAL_CONTACT
-    elif not contact:
-        raise UsageError(
-            "A repository's managers must be able to reach whoever harvests it. "
-            "Add your address, as in: --contact you@example.org"
-        )
-    return validated({"contact": contact, "source": [source]}, Settings)
+    return look_at(settings, look_or_advise, progress)
 
 
 async def _choose_format(
@@ -119,12 +90,12 @@ async def _choose_format(
         try:
             page = await endpoint.ask("ListRecords", {"metadataPrefix": prefix, **in_set})
         except BadReplyError as error:
-            log.info("The format %s is passed over: %s", prefix, error)
+            _log.info("The format %s is passed over: %s", prefix, error)
             continue
         if page.reply.token or page.reply.items:
             size = page.reply.list_size if page.reply.token else len(page.reply.items)
             return prefix, size, page.reply.items
-        log.info("The format %s is passed over: it lists no records", prefix)
+        _log.info("The format %s is passed over: it lists no records", prefix)
         if page.error_code in (None, "noRecordsMatch", "noSetHierarchy"):
             records = 0
     return prefixes[0], records, ()
@@ -134,8 +105,7 @@ async def _ways_round_robots(forbidden: str, given: str, web: Fetcher) -> str:
     sitemap = "URL_OF_ITS_SITEMAP"
     with suppress(KpcorpusError):
         rules = await web.fetch(urljoin(given, "/robots.txt"), obey_robots=False)
-        named = re.search(rb"(?im)^\s*sitemap\s*:\s*(https?://[!-~]+)", rules.body)
-        sitemap = shlex.quote(named[1].decode()) if named else sitemap
+        sitemap = next(map(shlex.quote, sitemaps_in(rules)), sitemap)
     return (
         f"robots.txt forbids {base_url(forbidden)}, so it is not harvested. You can:\n"
         f"- ask the repository's managers to allow the user agent {AGENT} there;\n"

@@ -25,7 +25,7 @@ from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import time_of
 from kpcorpus.store.ledger import MAX_FAILURES
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _PAGE_BREAKS_THE_SERVER = (500, 502, 504)
 _NOT_ALLOWED = (401, 403)
@@ -170,11 +170,11 @@ class RecordList:
         self.harvest.skipped += skipped if self.cursor.repeats else 0
 
     async def _get_the_rest(self, cause: ListError) -> bool:
-        log.info("%s: turning to the identifiers, since %s", self.source.name, cause)
+        _log.info("%s: turning to the identifiers, since %s", self.source.name, cause)
         try:
             identifiers, _ = await self._get_by_identifiers()
         except (BadReplyError, BrokenListError, RejectedListError) as error:
-            log.warning("%s: the list of identifiers fails: %s", self.source.name, error)
+            _log.warning("%s: the list of identifiers fails: %s", self.source.name, error)
             return False
         if identifiers.received + identifiers.repeats < max(self.cursor.received, 1):
             return False

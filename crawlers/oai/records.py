@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from kpcorpus.config.sources import OaiSource
-from kpcorpus.crawlers.context import CrawlContext
+from kpcorpus.crawlers.context import CrawlContext, LimitReachedError
 from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import GONE, host_of
 from kpcorpus.crawlers.http.tasks import for_each
@@ -19,13 +19,9 @@ from kpcorpus.oai.replies import Item, read_reply
 from kpcorpus.records import Capture, Drop, Reason
 from kpcorpus.store.ledger import MAX_FAILURES, Entry
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _NO_SUCH_RECORD = ("idDoesNotExist", "cannotDisseminateFormat")
-
-
-class LimitReachedError(Exception):
-    """As many records are new or changed as the crawl was allowed, and there are more."""
 
 
 class RecordStore:
@@ -71,8 +67,7 @@ class RecordStore:
     async def _get(self, identifier: str, *, listed: bool) -> bool:
         if self._recorder.is_withdrawn(identifier):
             return False
-        if self._room() == 0:
-            raise LimitReachedError
+        self._context.require_room()
         try:
             page = await self._ask_for(identifier)
             item = _record_in(page, identifier)
@@ -142,8 +137,7 @@ class RecordStore:
         if known and known.captured and known.version == version and not self._context.full:
             self._recorder.confirm(item.locator, version=version)
             return
-        if self._room() == 0:
-            raise LimitReachedError
+        self._context.require_room()
         try:
             page = await LandingPage.of(item, self.endpoint)
         except UnavailableError as error:
@@ -162,7 +156,7 @@ class RecordStore:
             self._store(capture, _digests(read_reply(capture.body).items), version)
 
     def _warn_of_no_page(self, item: Item, error: RefusedError) -> None:
-        log.info("%s: %s has no landing page: %s", self._source.name, item.locator, error)
+        _log.info("%s: %s has no landing page: %s", self._source.name, item.locator, error)
         if not self._has_warned:
             self._context.note(f"Some records, such as {item.locator}, get no keywords: {error}")
         self._has_warned = True
@@ -193,17 +187,13 @@ class RecordStore:
             await LandingPage.of(item, self.endpoint)
 
     def _beyond_limit(self, digests: dict[str, str]) -> list[str]:
-        if (room := self._room()) is None:
+        if (room := self._context.room) is None:
             return []
         entries = {locator: self._recorder.entry(locator) for locator in digests}
         due = [
             name for name, known in entries.items() if not known or known.digest != digests[name]
         ]
         return due[room:]
-
-    def _room(self) -> int | None:
-        outcomes, limit = self._recorder.outcomes, self._context.limit
-        return None if limit is None else limit - outcomes["new"] - outcomes["changed"]
 
 
 def _has_metadata(known: Entry) -> bool:

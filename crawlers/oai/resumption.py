@@ -11,9 +11,8 @@ from kpcorpus.crawlers.http.tasks import started
 from kpcorpus.crawlers.oai.bookmark import Cursor
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
 from kpcorpus.logs import get_logger
-from kpcorpus.oai.replies import OaiError
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 MAX_RESTARTS = 1
 MAX_REPEATED_PAGES = 10  # in a row, with records but no new one
@@ -72,10 +71,6 @@ class OutOfReachError(BrokenListError):
 class RejectedListError(RefusedError):
     """The server does not accept the list's first request."""
 
-    def __init__(self, error: OaiError) -> None:
-        super().__init__(str(error))
-        self.code = error.code
-
 
 class _DeadTokenError(Exception):
     pass
@@ -102,7 +97,7 @@ class PagedList:
                 self.cursor.rewind()
                 if not restarts_left:
                     raise OutOfReachError(f"its token died with {error}", reach, size) from None
-                log.info("%s: the list restarts: its token got %s", self.endpoint.url, error)
+                _log.info("%s: the list restarts: its token got %s", self.endpoint.url, error)
         given, size = self.cursor.received + self.cursor.repeats, self.cursor.size
         if size - given > max(_ESTIMATE_ERROR * size, 2):
             self.cursor.rewind()
@@ -131,7 +126,7 @@ class PagedList:
     async def _first_page(self) -> Page:
         page = await self.endpoint.ask(self.verb, self.arguments)
         if page.reply.error and page.error_code != "noRecordsMatch":
-            raise RejectedListError(page.reply.error)
+            raise RejectedListError(str(page.reply.error))
         return page
 
     async def _next_page(self, asked: Awaitable[Page]) -> Page:

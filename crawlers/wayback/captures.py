@@ -27,7 +27,7 @@ from kpcorpus.limits import MAX_REDIRECTS
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 MAX_OTHER_CAPTURES = 6
 _HEADERS_KEPT = ("content-type", "memento-datetime")  # the others are mostly the archive's
@@ -75,7 +75,7 @@ class CaptureSearch:
         try:
             capture = await self._on_one_page(wanted)
         except BadCaptureError as error:
-            log.info("%s: trying other captures, since %s", wanted.url, error)
+            _log.info("%s: trying other captures, since %s", wanted.url, error)
             if other := await self._another(wanted):
                 return other
             failure = WallError if isinstance(error, WalledCaptureError) else BadCaptureError
@@ -115,7 +115,7 @@ class CaptureSearch:
         try:
             rows = [row async for row in index_rows(self._archive, {"url": url})]
         except NoIndexError as error:
-            log.info("%s: trying its first and last captures, since %s", url, error)
+            _log.info("%s: trying its first and last captures, since %s", url, error)
             self._refusals_in_a_row += 1
             return None
         self._refusals_in_a_row = 0

@@ -16,17 +16,13 @@ from pydantic import (
 from kpcorpus.config.recipes import Duplicates, Recipe, recipe_named
 from kpcorpus.config.selection import Selection
 from kpcorpus.config.sources import Source, of_its_kind
-from kpcorpus.config.validation import Table
+from kpcorpus.config.validation import OneOrMore, Table
 
 
 def _contact(value: str) -> str:
     if not (value.isascii() and value.isprintable() and ("@" in value or "://" in value)):
         raise ValueError(f"{value!r} must be an e-mail or web address, in ASCII")
     return value
-
-
-def _one_or_more(value: object) -> object:
-    return [value] if isinstance(value, str) else value
 
 
 class RecipeOverrides(Table):
@@ -49,7 +45,7 @@ class ReleasedBuild(Selection, RecipeOverrides):
 
 
 class BuildSettings(ReleasedBuild):
-    corrections: Annotated[tuple[str, ...], BeforeValidator(_one_or_more)] = ()
+    corrections: OneOrMore = ()
     """An edited sheet of `inspect --sample`, or a list of them."""
     max_shrink: float = Field(default=0.1, ge=0, le=1, strict=True)
     """The share of rows that may vanish at once."""

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_
 from kpcorpus.archived_pages import WAYBACK_MACHINE, original_url, start_of
 from kpcorpus.config.columns import NO_COLUMNS, Columns
 from kpcorpus.config.habits import HabitSettings
-from kpcorpus.config.validation import Table
+from kpcorpus.config.validation import OneOrMore, Table
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.plugins import Registry
 
@@ -66,12 +66,7 @@ def _web_addresses(value: str | tuple[str, ...]) -> str | tuple[str, ...]:
     return _web_address(value) if isinstance(value, str) else tuple(map(_web_address, value))
 
 
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
 WebAddresses = Annotated[str | tuple[str, ...], AfterValidator(_web_addresses)]
-UrlPatterns = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 SourceName = Annotated[str, AfterValidator(_source_name)]
 SplitName = Annotated[str, AfterValidator(_split_name)]
@@ -133,9 +128,9 @@ class WebSource(Source):
 class PageSource(WebSource):
     """A kind that lists pages by their addresses."""
 
-    include_urls: UrlPatterns = ()
+    include_urls: OneOrMore = ()
     """Fetch only the pages that match one of these shell patterns, such as `*/news/*`."""
-    exclude_urls: UrlPatterns = ()
+    exclude_urls: OneOrMore = ()
     """Fetch none that matches one of these."""
 
     def wants(self, url: str) -> bool:

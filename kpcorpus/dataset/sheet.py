@@ -9,9 +9,9 @@ from pathlib import Path
 from kpcorpus.dataset.corrections import RowText
 from kpcorpus.errors import UsageError
 from kpcorpus.tables import plain_name, read_table
+from kpcorpus.text.characters import unaccented
 from kpcorpus.text.fingerprints import fingerprint
 from kpcorpus.text.language_tags import language_code
-from kpcorpus.text.matching import unaccented
 
 ROW_COLUMNS = ("id", "url", "split", "language", "title", "abstract", "keyphrases", "prmu",
                "checksum")  # fmt: skip

@@ -15,6 +15,7 @@ from kpcorpus.records import Drop, Reason
 
 Element: TypeAlias = etree._Element
 
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 PREFIX = r"(?:[\w.-]{1,40}:)?"
 # Where markup is only text. Neither runs over a second opener, so one left open hides nothing.
 CDATA = r"<!\[CDATA\[(?:[^<\]]++|<(?!!\[CDATA\[)|\](?!\]>))*+\]\]>"

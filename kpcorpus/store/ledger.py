@@ -18,7 +18,7 @@ from kpcorpus.store.segments import Segment
 from kpcorpus.store.upgrade import FORMAT_VERSION, create_tables, upgrade
 from kpcorpus.store.withdrawals import Withdrawals
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 LEDGER_FILE = "ledger.sqlite"
 MAX_FAILURES = 3  # crawls, after which a locator waits for the next sweep
@@ -181,7 +181,7 @@ def open_ledger(
                     raise _no_ledger(folder)
                 create_tables(ledger.database)
             elif version == 1 and (create or writing):
-                log.info("%s is upgraded to format %d", path, FORMAT_VERSION)
+                _log.info("%s is upgraded to format %d", path, FORMAT_VERSION)
                 upgrade(ledger.database, folder.with_name(DATASET_FOLDER))
             elif version == 1:
                 ledger = ledger.copy()

@@ -18,7 +18,7 @@ from kpcorpus.store.contents import capture_digest, without_withdrawn
 from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY, Entry
 from kpcorpus.store.segments import DamagedSegmentError, Segment, Stamp
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _UNDER_PREFIX = "locator BETWEEN :prefix AND :prefix || char(0x10FFFF)"
 
@@ -209,14 +209,14 @@ class Recorder:
 
     def postpone(self, locator: str, error: str, key: str | None = None) -> None:
         """Note a failure that may be an outage's. Until `blame`, it leads to no giving up."""
-        log.warning("%s: %s failed: %s", self.source, locator, error)
+        _log.warning("%s: %s failed: %s", self.source, locator, error)
         self.outcomes["failed"] += 1
         self._note_failure(locator, key, Reason.UNAVAILABLE, error, at_least=1)
 
     def blame(self, locator: str, failures: int) -> None:
         """The source works, so a postponed failure was the locator's own, and makes so many."""
         if failures >= MAX_FAILURES:
-            log.info("%s: %s is given up until the next sweep", self.source, locator)
+            _log.info("%s: %s is given up until the next sweep", self.source, locator)
         self._write(
             """UPDATE entries SET failures = :failures, checked_crawl = :crawl
                WHERE source = :source AND locator = :locator AND failures""",
@@ -232,7 +232,7 @@ class Recorder:
 
     def refuse(self, locator: str, reason: Reason, error: str, key: str | None = None) -> None:
         """Note a final answer that is no capture, such as a ban in robots.txt."""
-        log.info("%s: %s is skipped: %s", self.source, locator, error)
+        _log.info("%s: %s is skipped: %s", self.source, locator, error)
         self.outcomes["refused"] += 1
         self._note_failure(locator, key, reason, error, at_least=MAX_FAILURES)
 

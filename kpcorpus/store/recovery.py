@@ -10,7 +10,7 @@ from kpcorpus.store.ledger import Ledger
 from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture, is_full
 from kpcorpus.store.upgrade import CURRENT_IN_FORMAT_1, PAST_IN_FORMAT_1
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 _FOUND = """
     CREATE TEMP TABLE found (
@@ -47,7 +47,7 @@ def recover(ledger: Ledger) -> None:
     """Enter the captures of the unknown segments, in the order of their crawls, all or none."""
     if not (segments := unknown_segments(ledger)):
         return
-    log.warning("The ledger is older than %s, and is brought up to date", segments[-1].path)
+    _log.warning("The ledger is older than %s, and is brought up to date", segments[-1].path)
     database = ledger.database
     database.execute(_FOUND)
     database.executemany(

@@ -14,7 +14,7 @@ from kpcorpus.store.ledger import Ledger
 from kpcorpus.store.recovery import recall, recover
 from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture, is_full
 
-log = get_logger(__name__)
+_log = get_logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
             continue
         elif segment.is_intact():
             if segment.path.stat().st_size > segment.length:
-                log.info("%s: cutting off a torn write", segment.path)
+                _log.info("%s: cutting off a torn write", segment.path)
                 os.truncate(segment.path, segment.length)
             _set_verified_mtime(ledger, segment, segment.path.stat().st_mtime_ns)
         else:
-            log.warning("%s is damaged or missing, and is set aside", segment.path)
+            _log.warning("%s is damaged or missing, and is set aside", segment.path)
             _set_aside(ledger, segment)
             damaged.append(segment.path)
     _delete_withdrawn(ledger)
@@ -115,7 +115,7 @@ def compact_segments(ledger: Ledger, progress: Progress) -> int:
         uses.append(_use_of(ledger, segment))
         progress.update("Checking segments", len(uses), len(segments))
     chosen = [use for use in uses if use.superseded or use.is_small]
-    log.info("%d of %d segments are small or hold old captures", len(chosen), len(segments))
+    _log.info("%d of %d segments are small or hold old captures", len(chosen), len(segments))
     if len(chosen) > 1 or any(use.superseded for use in chosen):
         _rewrite(ledger, [use.segment for use in chosen], progress, only_current=True)
     return sum(use.superseded for use in chosen)

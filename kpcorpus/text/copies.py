@@ -19,6 +19,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from kpcorpus.text.characters import ACCENT
 from kpcorpus.text.fingerprints import shingle_hashes, word_hashes
 from kpcorpus.text.matching import tokens
 
@@ -31,7 +32,6 @@ _MIN_RUNS = 16  # a shorter text may be a stock sentence, so it is no copy of on
 _MIN_HITS = 3
 _NUMBER_MASK = re.compile(r"[<\[] ?(?:digit|num|number) ?[>\]]")
 _TOKENISERS_MARK = re.compile(r"[<\[] ?(?:sep|eos|unk|/?s) ?[>\]]|-[lr][rsc]b-|_")
-_ACCENT = re.compile("[\u0300-\u036f]")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -148,7 +148,7 @@ def _forms(title: str, abstract: str) -> Iterator[_Form]:
 
 
 def _plain(text: str) -> str:
-    unaccented = _ACCENT.sub("", unicodedata.normalize("NFKD", html.unescape(text)))
+    unaccented = ACCENT.sub("", unicodedata.normalize("NFKD", html.unescape(text)))
     return _TOKENISERS_MARK.sub(" ", unaccented.casefold())
 
 

@@ -53,9 +53,8 @@ def word_hashes(spaced: str) -> Hashes:
     digits = np.frombuffer(f" {spaced}".encode(), np.uint8) ^ ord(" ")
     starts = np.flatnonzero((digits[:-1] == 0) & (digits[1:] != 0))
     powers, inverses = _powers_of_base(len(digits).bit_length())
-    numbers = np.add.reduceat(digits * powers[: len(digits)], starts) * inverses[starts]
-    mixed: Hashes = numbers ^ (numbers >> 32)
-    return mixed
+    numbers: Hashes = np.add.reduceat(digits * powers[: len(digits)], starts) * inverses[starts]
+    return numbers ^ (numbers >> np.uint64(32))
 
 
 @cache

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib.resources import files
 
-from kpcorpus.text.matching import unaccented
+from kpcorpus.text.characters import unaccented
 
 # What stats.json counts a document under if it has no licence.
 RESERVED, UNKNOWN = "all-rights-reserved", "unknown"

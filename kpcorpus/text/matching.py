@@ -1,7 +1,6 @@
 """Finding a keyphrase in a text: tokens, stems and the PRMU classes."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Literal
@@ -22,7 +21,6 @@ _VOWEL_SIGNS = "\u0591-\u05bd\u05bf\u05c1\u05c2\u064b-\u065f\u0670\u0900-\u0963\
 _WORD = re.compile(r"\w+")
 _SPECIAL_SCRIPT = re.compile(f"[{_UNSPACED}{_VOWEL_SIGNS}]")
 _WORD_OR_CHARACTER = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_VOWEL_SIGNS}])+")
-_ACCENT = re.compile("[\u0300-\u036f]")
 _LONG_TEXT = 100  # characters, from which a table is quicker than a pattern
 _NEEDS_PATTERN = "\0"
 _MAX_CACHED_STEMS = 300_000
@@ -34,12 +32,6 @@ def tokens(text: str) -> list[str]:
     if len(text) >= _LONG_TEXT and _NEEDS_PATTERN not in (spaced := _spaced(lowered)):
         return spaced.split()
     return _token_pattern(text).findall(lowered)
-
-
-def unaccented(text: str) -> str:
-    """In lower case and without accents, to be compared with a list of words."""
-    letters = _ACCENT.sub("", unicodedata.normalize("NFKD", text.lower()))
-    return unicodedata.normalize("NFC", letters).replace("ı", "i")
 
 
 def token_matches(text: str) -> list[re.Match[str]]:

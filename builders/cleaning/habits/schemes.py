@@ -27,7 +27,7 @@ from kpcorpus.builders.cleaning.habits.traits import (
 from kpcorpus.builders.cleaning.packed_lists import split_list
 from kpcorpus.builders.cleaning.patterns import KEYWORD_SCHEME_NAMES, SUBJECTS
 from kpcorpus.config.habits import Habit
-from kpcorpus.text.matching import unaccented
+from kpcorpus.text.characters import unaccented
 
 RULE = "classification_scheme"
 

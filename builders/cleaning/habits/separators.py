@@ -18,6 +18,7 @@ from kpcorpus.builders.cleaning.habits.traits import (
     Trait,
 )
 from kpcorpus.config.habits import Habit
+from kpcorpus.text.characters import IN_BRACKETS
 
 RUN_TOGETHER = "(nothing)"  # as in "Beaver damsWater quality"
 SPACE = " "  # as in "Beaver dams Water quality"
@@ -34,9 +35,8 @@ _MIN_SEVERAL, _MIN_IN_TEXT = 0.5, 0.4  # of those in which it leads
 _MAX_CHARACTERS = 2_000
 _OF_PATHS = {"--", "::", ">", "/", "-", SPACE}  # these also join the parts of one heading
 
-_BRACKETS = r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]"
 _MARK = re.compile(
-    rf"{_BRACKETS}|(?P<mark> [^\w\s()\[\]]{{1,4}} "
+    rf"{IN_BRACKETS}|(?P<mark> [^\w\s()\[\]]{{1,4}} "
     r"""| ?(?:[^\w\s()\[\]'’"“”«»%&+?!]|_){1,4} ?)"""
 )
 _JOINT = regex.compile(

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from kpcorpus.builders.cleaning.evidence import SEARCHED_CHARACTERS, has_words, searchable
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.config.habits import Habit
+from kpcorpus.text.characters import caseless
 from kpcorpus.text.fingerprints import fingerprint
 
 MIN_RECORDS = 3  # for a trait to recur
@@ -148,13 +149,9 @@ NO_HABITS = Habits()
 
 def matches(pattern: str, subjects: Sequence[str]) -> bool:
     """Whether an entry of `ignore_patterns` fits one of the subjects as a whole."""
-    return any(_compiled(pattern).match(_folded(subject)) for subject in subjects)
+    return any(_compiled(pattern).match(caseless(subject)) for subject in subjects)
 
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(translate(_folded(normalise(pattern))))
-
-
-def _folded(text: str) -> str:
-    return text.casefold().replace("’", "'")
+    return re.compile(translate(caseless(normalise(pattern))))

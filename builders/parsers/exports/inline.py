@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from kpcorpus.oai.strict_xml import Element, local_name
+from kpcorpus.text.characters import superscript
 
 _NOT_TEXT = {
     "annotation", "annotation-xml", "fig", "table-wrap", "fn", "xref", "graphic", "inline-graphic",
     "object-id", "label", "supplementary-material", "media",
 }  # fmt: skip
 _BLOCKS = {"p", "list-item", "break", "title", "disp-formula", "DispFormula", "term", "def"}
-_SUPERSCRIPTS = str.maketrans("-−+0123456789", "⁻⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def text_of(element: Element | None) -> str:
@@ -27,7 +27,7 @@ def _pieces(element: Element, in_formula: bool) -> Iterator[str]:
     for child in element:
         name = local_name(child)
         if name == "sup" and before[-1:].isdigit():  # or 10⁵ would read 105
-            yield text_of(child).translate(_SUPERSCRIPTS)
+            yield superscript(text_of(child))
         elif name == "alternatives":
             forms = sorted(child, key=lambda form: local_name(form) != "math")
             yield "".join(_pieces(forms[0], in_formula=True)) if forms else ""

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from kpcorpus.builders.parsers.exports.inline import text_of
 from kpcorpus.builders.parsers.exports.sections import as_prose
 from kpcorpus.builders.parsers.fields import first_date, rights_statement
-from kpcorpus.oai.strict_xml import Element
+from kpcorpus.oai.strict_xml import XML_LANG, Element
 from kpcorpus.records import Drop, Reason, Record, Revision, Subject, Text
 from kpcorpus.text.dois import doi_address, doi_in
 
-_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _OTHER_ABSTRACT = re.compile(
     r"graphic|teaser|toc|summary|highlight|precis|short|plain|lay|key-?(?:point|message)|editor"
     r"|video|synopsis|digest|significance|executive|eloc|impact",
@@ -46,7 +45,7 @@ def jats_record(article: Element, key: str, order: str) -> Record | Drop:
             if _is_by_authors(group)
             for term in _terms(group)
         ),
-        languages=tuple(filter(None, [article.get(_LANGUAGE)])),
+        languages=tuple(filter(None, [article.get(XML_LANG)])),
         identifier=key,
         url=doi and doi_address(doi),
         date=first_date(map(_date, meta.iterfind("pub-date"))),
@@ -143,4 +142,4 @@ def _language(element: Element) -> str | None:
     holders = [element, *element.iterancestors()]
     if str(element.tag).startswith("trans-"):
         holders = holders[:2]
-    return next(filter(None, (holder.get(_LANGUAGE) for holder in holders)), None)
+    return next(filter(None, (holder.get(XML_LANG) for holder in holders)), None)

@@ -17,6 +17,7 @@ from kpcorpus.exports.identity import identify
 from kpcorpus.exports.layouts import Fields, listed, strings
 from kpcorpus.records import Drop, Reason, Record, Revision, Subject, Text
 from kpcorpus.tables import plain_name
+from kpcorpus.text.characters import IN_BRACKETS
 from kpcorpus.text.dois import doi_address
 
 ADVICE = "its export "  # opens the detail of a drop that another export or a setting would avoid
@@ -24,11 +25,10 @@ ADVICE = "its export "  # opens the detail of a drop that another export or a se
 _NO_ABSTRACT = re.compile(r"\W*(?:no abstract|abstract (?:not |un)?available|n/?a\W*$)", re.I)
 _RETRACTED_TITLE = re.compile(r"\[?(?:RETRACTED(?: ARTICLE)?|Retracted(?: [Aa]rticle)?|WITHDRAWN):")
 _TRANSLATED_TITLE = re.compile(r"\[([^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]\.?")
-_BRACKETS = r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]"
 _ENTITY_NAME = re.compile(r"&(\w{2,8})$")
 _SEPARATORS = {
-    ";": re.compile(rf"{_BRACKETS}|&#\w{{2,8}};|(;)"),
-    ",": re.compile(rf"{_BRACKETS}|\d['′]?(?:,\d+['′]?)+(?=-)|\d,\d|\b[A-Z],[A-Z]['′]?-|(,)"),
+    ";": re.compile(rf"{IN_BRACKETS}|&#\w{{2,8}};|(;)"),
+    ",": re.compile(rf"{IN_BRACKETS}|\d['′]?(?:,\d+['′]?)+(?=-)|\d,\d|\b[A-Z],[A-Z]['′]?-|(,)"),
 }
 _MAX_HEADERS_SHOWN = 60
 

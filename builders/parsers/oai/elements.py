@@ -9,10 +9,9 @@ from importlib.resources import files
 from typing import Literal
 
 from kpcorpus.builders.parsers.registry import Parser
-from kpcorpus.oai.strict_xml import Element, local_name
+from kpcorpus.oai.strict_xml import XML_LANG, Element, local_name
 from kpcorpus.records import Record
 
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _BLOCKS = frozenset({"br", "p", "div", "li"})
 
 _ROLES = tomllib.loads(files(__package__).joinpath("roles.toml").read_text("utf-8"))
@@ -43,7 +42,7 @@ def text_of(element: Element) -> str:
 
 
 def language_of(element: Element) -> str | None:
-    return language_tag(element.get(_XML_LANG) or element.get("lang"))
+    return language_tag(element.get(XML_LANG) or element.get("lang"))
 
 
 def language_tag(tag: str | None) -> str | None:

@@ -8,7 +8,7 @@ import pytest
 from harness.data_files import write_lines
 from harness.items import abstract, built, crawled, dataset_bytes, item_page
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline import shards
+from kpcorpus.builders.pipeline.write import shards
 
 PAGES = {number: item_page(number) for number in range(1, 19)}
 ONE_SPLIT = {"split": "train"}

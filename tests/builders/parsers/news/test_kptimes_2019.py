@@ -15,7 +15,7 @@ from harness.articles import (
     story_url,
     text_of,
 )
-from kpcorpus.builders.pipeline.candidates import parse_capture
+from kpcorpus.builders.pipeline.map.candidates import parse_capture
 from kpcorpus.config.recipes import recipe_named
 from kpcorpus.records import Capture
 

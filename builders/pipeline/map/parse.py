@@ -20,11 +20,11 @@ from kpcorpus.builders.pipeline.cache import (
     code_digest,
     not_cached,
 )
-from kpcorpus.builders.pipeline.candidates import parse_capture
-from kpcorpus.builders.pipeline.history import load_ledger, load_versions
-from kpcorpus.builders.pipeline.names import name_versions
-from kpcorpus.builders.pipeline.traces import trace_of
-from kpcorpus.builders.pipeline.withdrawals import load_withdrawals
+from kpcorpus.builders.pipeline.map.candidates import parse_capture
+from kpcorpus.builders.pipeline.map.history import load_ledger, load_versions
+from kpcorpus.builders.pipeline.map.names import name_versions
+from kpcorpus.builders.pipeline.map.traces import trace_of
+from kpcorpus.builders.pipeline.reduce.withdrawals import load_withdrawals
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.recipes import Recipe

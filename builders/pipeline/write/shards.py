@@ -18,13 +18,16 @@ from msgspec.structs import replace
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
 from kpcorpus.builders.pipeline.cache import Mapped, build_code_digest
-from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow
-from kpcorpus.builders.pipeline.corrections import (
+from kpcorpus.builders.pipeline.map.candidates import Candidate, CandidateRow
+from kpcorpus.builders.pipeline.reduce.corrections import (
     Corrections,
     corrected_rows,
     corrections_by_document,
 )
-from kpcorpus.builders.pipeline.rows import (
+from kpcorpus.builders.pipeline.reduce.site_labels import labels_by_source
+from kpcorpus.builders.pipeline.workers import Workers
+from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.builders.pipeline.write.rows import (
     FinalRow,
     document_hash,
     final_row,
@@ -32,10 +35,7 @@ from kpcorpus.builders.pipeline.rows import (
     tally_rows,
     without_labels,
 )
-from kpcorpus.builders.pipeline.shard_cache import ShardCache, ShardContents, checksum
-from kpcorpus.builders.pipeline.site_labels import labels_by_source
-from kpcorpus.builders.pipeline.workers import Workers
-from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.builders.pipeline.write.shard_cache import ShardCache, ShardContents, checksum
 from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import list_line
 from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, RECORD_COLUMNS, SCHEMA, SPLITS, shard_name

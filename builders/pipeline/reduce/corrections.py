@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from kpcorpus.builders.cleaning.documents import Keyphrase, Row
 from kpcorpus.builders.pipeline.cache import Mapped
-from kpcorpus.builders.pipeline.candidates import CandidateRow, candidate_rows
-from kpcorpus.builders.pipeline.filters import count_reason
-from kpcorpus.builders.pipeline.rows import without_labels
-from kpcorpus.builders.pipeline.site_labels import labels_by_source
+from kpcorpus.builders.pipeline.map.candidates import CandidateRow, candidate_rows
+from kpcorpus.builders.pipeline.reduce.filters import count_reason
+from kpcorpus.builders.pipeline.reduce.site_labels import labels_by_source
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.builders.pipeline.write.rows import without_labels
 from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.corrections import Correction, RowText
 from kpcorpus.dataset.sheet import SheetLine, checksum, read_sheet

@@ -11,7 +11,7 @@ from operator import and_
 
 import msgspec
 
-from kpcorpus.builders.pipeline.candidates import Candidate, CandidateRow
+from kpcorpus.builders.pipeline.map.candidates import Candidate, CandidateRow
 from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
 from kpcorpus.dataset.stats import SplitStats
 from kpcorpus.opt_outs import refusals

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kpcorpus.builders.pipeline.cache import Mapped
-from kpcorpus.builders.pipeline.duplicates import similarity_of
+from kpcorpus.builders.pipeline.reduce.duplicates import similarity_of
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD
 

@@ -19,7 +19,7 @@ from kpcorpus.builders.pipeline import map as map_step
 from kpcorpus.crawlers import crawl
 from kpcorpus.records import Subject, Text
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[4]
 PAGES = {number: item_page(number) for number in range(3)}
 
 

@@ -24,8 +24,12 @@ from kpcorpus.builders.pipeline.cache import (
     code_digest,
     not_cached,
 )
-from kpcorpus.builders.pipeline.candidates import Outcome, clean_record, make_candidate
-from kpcorpus.builders.pipeline.site_opt_outs import Sites, sites_with_opt_outs, with_site_opt_outs
+from kpcorpus.builders.pipeline.map.candidates import Outcome, clean_record, make_candidate
+from kpcorpus.builders.pipeline.map.site_opt_outs import (
+    Sites,
+    sites_with_opt_outs,
+    with_site_opt_outs,
+)
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.habits import Habit

@@ -13,19 +13,20 @@ import tomlkit
 
 from kpcorpus import __version__
 from kpcorpus.builders.pipeline.cache import Mapped
-from kpcorpus.builders.pipeline.corrections import (
+from kpcorpus.builders.pipeline.map.learn import habit_stats, released_habits
+from kpcorpus.builders.pipeline.reduce.corrections import (
     checked_rows,
     corrections_by_document,
     count_corrected_rows,
 )
-from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW
-from kpcorpus.builders.pipeline.exported import exported_sources
-from kpcorpus.builders.pipeline.learn import habit_stats, released_habits
-from kpcorpus.builders.pipeline.rows import DocumentTally, split_stats
-from kpcorpus.builders.pipeline.shards import Shard, rows_by_language, write_shards
-from kpcorpus.builders.pipeline.site_labels import labels_by_source, spell_site_labels
+from kpcorpus.builders.pipeline.reduce.duplicates import LEAKED_ROW
+from kpcorpus.builders.pipeline.reduce.exported import exported_sources
+from kpcorpus.builders.pipeline.reduce.site_labels import labels_by_source, spell_site_labels
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.builders.pipeline.write.rows import DocumentTally, split_stats
+from kpcorpus.builders.pipeline.write.shard_cache import checksum
+from kpcorpus.builders.pipeline.write.shards import Shard, rows_by_language, write_shards
 from kpcorpus.builders.sharing.card import dataset_card
 from kpcorpus.builders.sharing.croissant import croissant
 from kpcorpus.config.settings import ReleasedBuild
@@ -216,8 +217,7 @@ def _configs(shards: list[Shard]) -> dict[str, dict[str, SplitStats]]:
 def _digest(dataset: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted(dataset.glob("*/*.parquet")):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+        digest.update(bytes.fromhex(checksum(path)))
     return digest.hexdigest()
 
 

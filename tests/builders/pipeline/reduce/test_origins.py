@@ -13,7 +13,7 @@ from kpcorpus.builders import build
 from kpcorpus.crawlers import crawl
 from kpcorpus.workflows import compact
 
-HISTORY_1 = Path(__file__).parents[2] / "released" / "history-1"
+HISTORY_1 = Path(__file__).parents[3] / "released" / "history-1"
 TEXTS = range(4)
 
 

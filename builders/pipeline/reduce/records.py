@@ -1,16 +1,20 @@
 """Reduce: deciding from fingerprints which records stay. tables.sql describes its tables."""
 
-from kpcorpus.builders.pipeline import duplicates
 from kpcorpus.builders.pipeline.cache import INDEX_SCHEMA, Mapped
-from kpcorpus.builders.pipeline.corrections import correct_rows, drop_rejected_documents
-from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW, drop_emptied_documents
-from kpcorpus.builders.pipeline.exported import drop_repeated_dois, tell_namesakes_apart
-from kpcorpus.builders.pipeline.filters import filter_by_count, filter_documents, filter_languages
-from kpcorpus.builders.pipeline.learn import is_learned
-from kpcorpus.builders.pipeline.revisions import replace_earlier_revisions
-from kpcorpus.builders.pipeline.site_labels import find_site_labels
-from kpcorpus.builders.pipeline.splits import assign_splits
-from kpcorpus.builders.pipeline.withdrawals import drop_excluded, list_excluded
+from kpcorpus.builders.pipeline.map.learn import is_learned
+from kpcorpus.builders.pipeline.reduce import duplicates
+from kpcorpus.builders.pipeline.reduce.corrections import correct_rows, drop_rejected_documents
+from kpcorpus.builders.pipeline.reduce.duplicates import LEAKED_ROW, drop_emptied_documents
+from kpcorpus.builders.pipeline.reduce.exported import drop_repeated_dois, tell_namesakes_apart
+from kpcorpus.builders.pipeline.reduce.filters import (
+    filter_by_count,
+    filter_documents,
+    filter_languages,
+)
+from kpcorpus.builders.pipeline.reduce.revisions import replace_earlier_revisions
+from kpcorpus.builders.pipeline.reduce.site_labels import find_site_labels
+from kpcorpus.builders.pipeline.reduce.splits import assign_splits
+from kpcorpus.builders.pipeline.reduce.withdrawals import drop_excluded, list_excluded
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.habits import Habit
 from kpcorpus.credentials import MAY_HOLD_CREDENTIAL, Credentials, find_credentials

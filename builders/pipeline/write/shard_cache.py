@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from kpcorpus.builders.pipeline.rows import DocumentTally
+from kpcorpus.builders.pipeline.write.rows import DocumentTally
 from kpcorpus.corpus import Corpus
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness.items import abstract, built, drops, item_page, keyphrases, rows
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline import shards
+from kpcorpus.builders.pipeline.write import shards
 from kpcorpus.dataset.release import read_list
 from kpcorpus.dataset.schema import SCHEMA
 

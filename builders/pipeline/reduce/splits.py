@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from kpcorpus.builders.pipeline.cache import Mapped
-from kpcorpus.builders.pipeline.duplicates import LEAKED_ROW
-from kpcorpus.builders.pipeline.origins import CROWD, find_origins
-from kpcorpus.builders.pipeline.traces import shingle_sample, words_of
+from kpcorpus.builders.pipeline.map.traces import shingle_sample, words_of
+from kpcorpus.builders.pipeline.reduce.duplicates import LEAKED_ROW
+from kpcorpus.builders.pipeline.reduce.origins import CROWD, find_origins
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.dataset.schema import SPLITS
 from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD

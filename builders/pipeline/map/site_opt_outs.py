@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from protego import Protego
 
 from kpcorpus import opt_outs
-from kpcorpus.builders.pipeline.candidates import Outcome
+from kpcorpus.builders.pipeline.map.candidates import Outcome
 from kpcorpus.corpus import Corpus
 from kpcorpus.store.ledger import open_ledger
 from kpcorpus.store.site_files import SiteFiles, site_of, stored_site_files

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from kpcorpus.builders.pipeline.candidates import Outcome
+from kpcorpus.builders.pipeline.map.candidates import Outcome
 from kpcorpus.text.fingerprints import (
     SHINGLE_WORDS,
     fingerprint,

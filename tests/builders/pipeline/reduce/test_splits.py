@@ -13,12 +13,12 @@ from harness.oai_server import Repository
 from harness.server import serve
 from harness.stores import make_corpus
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline.traces import shingle_sample, words_of
+from kpcorpus.builders.pipeline.map.traces import shingle_sample, words_of
 from kpcorpus.crawlers import crawl
 from kpcorpus.text.fingerprints import fingerprint
 from kpcorpus.workflows import compact
 
-RELEASED = Path(__file__).parents[2] / "released"
+RELEASED = Path(__file__).parents[3] / "released"
 TEXTS = range(6)
 EVEN = {"split_shares": [1, 1, 1]}
 

@@ -1,0 +1,1 @@
+"""Reduce, on fingerprints alone: each record gets a split or a drop. records.py lists the steps."""

@@ -1,0 +1,1 @@
+"""Write: the shards that have changed, and the files beside them. dataset.py lists the steps."""
