@@ -1,4 +1,4 @@
-"""What every model on torch needs: quiet libraries, and a word where a GPU stays unused."""
+"""What every model on torch needs: quiet libraries, and a word where it will be slow."""
 
 import os
 import subprocess
@@ -32,7 +32,18 @@ def quiet_transformers() -> Iterator[None]:
             logging.enable_progress_bar()  # type: ignore[no-untyped-call]
 
 
-def note_unusable_gpu(progress: Progress) -> None:
+def note_slowness(progress: Progress, precision: str | None = None) -> None:
+    _note_unusable_gpu(progress)
+    if precision in ("fp16", "bf16") and not torch.accelerator.is_available():
+        features = torch.cpu.get_capabilities()
+        if not any(features[name] for name in features if precision in name):
+            progress.note(
+                f"This CPU only emulates {precision}, which is several times slower than fp32. "
+                "Leave out --precision."
+            )
+
+
+def _note_unusable_gpu(progress: Progress) -> None:
     """torch falls back to the CPU, where an hour's work takes days."""
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     if hidden or torch.cuda.is_available() or not (gpu := _nvidia_gpu()):

@@ -18,14 +18,14 @@ class PhraseVectors:
 
     def __init__(self, embedder: str | None, progress: Progress) -> None:
         from kpcorpus.train.models.embedder import load_embedder
-        from kpcorpus.train.models.torch_setup import note_unusable_gpu
+        from kpcorpus.train.models.torch_setup import note_slowness
 
         name = str(embedder or DEFAULT_EMBEDDER)
         self.name = Path(name).resolve().name if Path(name).is_dir() else name
         self._embedder = load_embedder(name)
         self._progress = progress
         self._vectors: dict[str, NDArray[np.float32]] = {}
-        note_unusable_gpu(progress)
+        note_slowness(progress)
 
     def add(self, documents: Sequence[Alignment]) -> None:
         gold = {form for each in documents for gold in each.gold for form in gold.forms}

@@ -19,7 +19,7 @@ Languages = tuple[str, ...]  # several for a joined row
 
 _PAPER_EMBEDDER = "sentence-transformers/distiluse-base-multilingual-cased-v2"
 _MAX_WORDS = 3
-_CHARACTERS_AT_ONCE = 1_000_000  # whose phrases take about 1 GB
+_CHARACTERS_AT_ONCE = 200_000  # whose phrases keep a CPU busy, and silent, for a minute or two
 _YAKE_CODES = {"cs": "cz", "nb": "no"}
 
 
@@ -91,14 +91,15 @@ class KeyBert(Baseline):
 
         model = load_embedder(embedder or _PAPER_EMBEDDER, precision)
         self._model = KeyBERT(SentenceTransformerBackend(model, batch_size=BATCH_SIZE))
+        self._precision = precision
 
     def extract(
         self, texts: list[str], languages: Languages, progress: Progress
     ) -> Iterator[list[str]]:
         """Texts go in together, so that a phrase which they share is embedded once."""
-        from kpcorpus.train.models.torch_setup import note_unusable_gpu
+        from kpcorpus.train.models.torch_setup import note_slowness
 
-        note_unusable_gpu(progress)
+        note_slowness(progress, self._precision)
         options = {"keyphrase_ngram_range": (1, _MAX_WORDS), "stop_words": None, "top_n": self.top}
         ends = accumulate(map(len, texts))
         for _, group in groupby(texts, key=lambda _: next(ends) // _CHARACTERS_AT_ONCE):

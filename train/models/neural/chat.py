@@ -28,7 +28,7 @@ from kpcorpus.train.models.neural.loader import (
     explaining_failure,
     load_pretrained,
 )
-from kpcorpus.train.models.torch_setup import DTYPES, note_unusable_gpu, quiet_transformers
+from kpcorpus.train.models.torch_setup import DTYPES, note_slowness, quiet_transformers
 from kpcorpus.train.presets import Precision, Settings
 
 _REMEDY = "Give an instruction model's Hub id or folder, or its server with --endpoint."
@@ -61,7 +61,7 @@ class LocalChat:
     def answer(
         self, conversations: Sequence[Conversation], progress: Progress
     ) -> Iterator[tuple[Conversation, Reply]]:
-        note_unusable_gpu(progress)
+        note_slowness(progress, self._hardware.precision)
         by_prompt = {self._prompt(each): each for each in conversations}
         waiting = longest_first(by_prompt)
         budget = decoding_budget(efficient_tokens(self._hardware.device), 1, self._max_tokens)

@@ -32,7 +32,7 @@ from kpcorpus.train.models.neural.generator import (
 from kpcorpus.train.models.neural.hardware import Hardware, explaining_lack_of_memory
 from kpcorpus.train.models.neural.loader import checkpoint_file, load_generator, planned_kind
 from kpcorpus.train.models.neural.trainer import KeyphraseTrainer
-from kpcorpus.train.models.torch_setup import note_unusable_gpu, quiet_transformers
+from kpcorpus.train.models.torch_setup import note_slowness, quiet_transformers
 from kpcorpus.train.presets import COPYRNN, LORA, SEQ2SEQ, Precision, Settings
 from kpcorpus.train.runs import (
     FINGERPRINTS_FILE,
@@ -89,7 +89,7 @@ class NeuralModel(Model):
             return finished
         checkpoints = Checkpoints(folder)
         checkpoints.check_resumable(run)
-        note_unusable_gpu(progress)
+        note_slowness(progress, hardware.precision)
         fingerprints = _training_fingerprints(run, data, settings)
 
         with quiet_transformers(), explaining_lack_of_memory("train"):
@@ -134,7 +134,7 @@ class NeuralModel(Model):
         return cls(generator, hardware, settings.beams, merge_beams)
 
     def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
-        note_unusable_gpu(progress)
+        note_slowness(progress, self.hardware.precision)
         note_unknown_languages(self.generator, examples, progress)
         prompts = self.generator.prompts(examples)
         if truncated := sum(prompt.source_truncated for prompt in prompts):

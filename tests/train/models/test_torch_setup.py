@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from harness.data_files import Notes
-from kpcorpus.train.models.torch_setup import note_unusable_gpu
+from kpcorpus.train.models.torch_setup import note_slowness
 
 
 @pytest.mark.parametrize(
@@ -29,5 +29,24 @@ def test_the_cause_and_remedy_are_named(tmp_path, monkeypatch, cuda, tool, visib
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.version, "cuda", cuda)
     notes = Notes()
-    note_unusable_gpu(notes)
+    note_slowness(notes)
     assert [expected in note and "(RTX 3090)" in note for note in notes] == [True] * bool(expected)
+
+
+@pytest.mark.parametrize(
+    ("precision", "features", "is_emulated"),
+    [
+        ("bf16", {"avx2": True, "avx512_bf16": False, "amx_bf16": False}, True),
+        ("bf16", {"avx512_bf16": False, "amx_bf16": True}, False),
+        ("fp16", {"avx512_bf16": True, "f16c": True, "avx512_fp16": False}, True),
+        ("fp16", {"neon": True, "fp16_arith": True}, False),
+        ("fp32", {"avx2": True}, False),
+    ],
+)
+def test_a_precision_that_the_cpu_lacks_is_named(monkeypatch, precision, features, is_emulated):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
+    notes = Notes()
+    note_slowness(notes, precision)
+    assert [f"only emulates {precision}" in note for note in notes] == [True] * is_emulated
