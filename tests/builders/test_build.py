@@ -11,7 +11,7 @@ from harness.server import serve
 from harness.stores import make_corpus, numbered
 from kpcorpus import KpcorpusError
 from kpcorpus.builders import build, diff
-from kpcorpus.builders.pipeline import map as map_step
+from kpcorpus.builders.pipeline.map import clean as map_step
 from kpcorpus.crawlers import crawl
 from kpcorpus.workflows import run
 

@@ -62,7 +62,7 @@ def test_the_preset_follows_the_daily_updates(tmp_path, mirror):
     assert changed == 1
     started.path.write_text(settings, "utf-8")
     crawl(folder, progress=notes)
-    assert "2 files to fetch, about 40 MB" in notes[0]
+    assert "2 files to fetch, about 39.8 MB" in notes[0]
     assert fetched(mirror) == {1, 2}
 
     edited = replace(paper(1), keywords=("beaver dams", "silt"))

@@ -15,7 +15,7 @@ from harness.stores import make_corpus
 from kpcorpus.builders import build, parsers
 from kpcorpus.builders.cleaning import CLEANERS
 from kpcorpus.builders.pipeline import cache
-from kpcorpus.builders.pipeline import map as map_step
+from kpcorpus.builders.pipeline.map import clean as map_step
 from kpcorpus.crawlers import crawl
 from kpcorpus.records import Subject, Text
 
@@ -139,7 +139,7 @@ def test_the_code_digest_covers_what_parsers_and_cleaners_import():
     imported = {
         module.replace(".", "/")
         for path in files
-        if path.parent.name not in ("pipeline", "dataset")
+        if path.parent.name not in ("pipeline", "map", "dataset")
         for module in re.findall(r"from kpcorpus\.([\w.]+) import", path.read_text("utf-8"))
     }
     covered = tuple(name.removesuffix(".py") for name in cache.MAPPING_CODE)

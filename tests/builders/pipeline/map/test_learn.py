@@ -7,7 +7,7 @@ import pytest
 from harness.habits import keywords, text
 from harness.items import built, crawled, dataset_bytes, item_page, rows
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline import map as map_step
+from kpcorpus.builders.pipeline.map import clean as map_step
 from kpcorpus.errors import UsageError
 from kpcorpus.workflows import inspect_document
 
