@@ -1,6 +1,7 @@
 """A first look at a repository: where its endpoint is, what it offers, and what to ask for."""
 
 import asyncio
+import re
 import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -32,6 +33,7 @@ MAX_PAGES_OF_SETS = 20
 
 _FORMATS = tomllib.loads(files(__package__).joinpath("formats.toml").read_text("utf-8"))
 _SIGNS_OF_OJS = {"oai_marc", "rfc1807"}
+_PLAIN_ADDRESS = re.compile(r"https?://[!-~]+", re.IGNORECASE)  # fit to be shown in a command
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ async def _ways_round_robots(forbidden: str, given: str, web: Fetcher) -> str:
     sitemap = "URL_OF_ITS_SITEMAP"
     with suppress(KpcorpusError):
         rules = await web.fetch(urljoin(given, "/robots.txt"), obey_robots=False)
-        sitemap = next(map(shlex.quote, sitemaps_in(rules)), sitemap)
+        named = filter(None, map(_PLAIN_ADDRESS.match, sitemaps_in(rules)))
+        sitemap = next((shlex.quote(found[0]) for found in named), sitemap)
     return (
         f"robots.txt forbids {base_url(forbidden)}, so it is not harvested. You can:\n"
         f"- ask the repository's managers to allow the user agent {AGENT} there;\n"

@@ -107,6 +107,13 @@ def test_a_site_with_no_endpoint_to_be_had(tmp_path, page, message):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("named", ["/map.xml", "\x1b[2Jhttp://127.0.0.1/map.xml"])
+def test_only_a_plain_address_goes_from_robots_txt_into_the_advice(named):
+    pages = {"/robots.txt": f"User-agent: *\nDisallow: /\nSitemap: {named}"}
+    with serve(pages) as site, pytest.raises(KpcorpusError, match="--sitemap URL_OF_ITS_SITEMAP"):
+        inspect_url(f"{site.url}/oai")
+
+
 def test_eprints_forbids_its_own_endpoint_and_keeps_its_keywords_on_its_pages(tmp_path):
     eprints = EPrints()
     with serve(eprints) as site:
