@@ -65,6 +65,9 @@ class Revision:
 
     of: str
     order: str
+    is_deletion: bool = False  # PubMed's word that the record is deleted, which is no record itself
+    series: str | None = None  # of an export's record: its database, or "-" for a plain table
+    is_sure: bool = True  # records of one `of` are one, even if both title and text differ
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +95,7 @@ class Record:
     database: str | None = None  # that it was exported from, such as "scopus"
     revision: Revision | None = None
     waives_tdm: bool = False  # it says `tdm-reservation: 0`, which overrides its site's file
+    split: str | None = None  # "train", "validation" or "test", where its file or row says so
 
 
 class Reason(StrEnum):
@@ -124,3 +128,4 @@ class Drop:
     detail: str
     identifier: str | None = None  # as the record would have had it
     revision: Revision | None = None
+    is_advice: bool = False  # `detail` tells the user what to do about the file

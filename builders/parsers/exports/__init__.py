@@ -36,7 +36,7 @@ def parse_file(capture: Capture, source: Source | None) -> Iterator[tuple[str, P
             else:
                 yield locator, parse_citation(found, capture, source)
     except (TableError, UnicodeError) as error:
-        yield capture.locator, Drop(Reason.UNREADABLE, f"it {error}")
+        yield capture.locator, Drop(Reason.UNREADABLE, f"it {error}", is_advice=True)
 
 
 def _is_export(capture: Capture, source: Source | None) -> bool:
@@ -63,9 +63,8 @@ def _read(citation: Citation, source: Source | None, order: str) -> Record | Dro
     key = key_of(citation, NO_COLUMNS)
     if key.startswith(DELETION):
         pmid = key.removeprefix(DELETION)
-        return Drop(
-            Reason.DELETED, "PubMed has deleted it", pmid, Revision(f"pubmed {pmid}", order)
-        )
+        revision = Revision(f"pubmed {pmid}", order, is_deletion=True, series="pubmed")
+        return Drop(Reason.DELETED, "PubMed has deleted it", pmid, revision)
     article = parse_article(citation.xml)
     if isinstance(article, Drop):
         return Drop(article.reason, f"the record on {citation.place} is {article.detail}", key)

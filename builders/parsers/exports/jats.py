@@ -28,7 +28,7 @@ def jats_record(article: Element, key: str, order: str) -> Record | Drop:
     meta = article.find("front/article-meta")
     if meta is None:
         return Drop(Reason.UNREADABLE, "the article has no <article-meta>", key)
-    revision = Revision(f"jats {key}", order)
+    revision = Revision(f"jats {key}", order, series="jats", is_sure=False)
     if meta.find("related-article[@related-article-type='retraction-forward']") is not None:
         return Drop(Reason.RETRACTED, "the paper is retracted", key, revision)
     translations = article.iterfind("sub-article[@article-type='translation']/front-stub")

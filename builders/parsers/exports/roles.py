@@ -38,12 +38,13 @@ def record_of(fields: Fields, separator: str | None, order: str) -> Record | Dro
     layout = fields.layout
     key, record = identify(fields)
     if advice := _advice(fields):
-        return replace(advice, identifier=key)
+        return replace(advice, identifier=key, is_advice=True)
     titles, abstracts = _titles(fields), _abstracts(fields)
     # Each export may leave out fields, and PubMed's later word counts even if it says less.
     is_whole = layout.database == "pubmed" or (abstracts and fields.name_of("keyphrases"))
     # A dataset of ours has each document in several configs, and whole in only one.
-    revision = Revision(record, f"{len(abstracts)} {order}" if layout.database is None else order)
+    order = order if layout.database else f"{len(abstracts)} {order}"
+    revision = Revision(record, order, series=layout.database or "-", is_sure=layout.is_known_by_id)
     if fields.fit(layout.retracted) or any(_RETRACTED_TITLE.match(text.value) for text in titles):
         return Drop(Reason.RETRACTED, "the paper is retracted", key, revision)
     return Record(

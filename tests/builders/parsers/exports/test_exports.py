@@ -152,8 +152,29 @@ def test_ris_as_programs_write_it():
 )
 def test_keywords_that_are_not_only_the_authors_give_advice(content, advice):
     [drop] = read(content)
-    assert drop.reason == "no_keyphrases"
+    assert (drop.reason, drop.is_advice) == ("no_keyphrases", True)
     assert advice in drop.detail
+
+
+@pytest.mark.parametrize(
+    ("format", "series", "is_sure"),
+    [
+        ("scopus csv", "scopus", False),
+        ("plain csv", "-", False),
+        ("jats", "jats", False),
+        ("medline", "pubmed", True),
+    ],
+)
+def test_a_revision_says_its_series(format, series, is_sure):
+    revision = read(FORMATS[format]([ONE]))[0].revision
+    assert (revision.series, revision.is_sure, revision.is_deletion) == (series, is_sure, False)
+
+
+def test_a_deletion_is_a_revision_of_its_record():
+    record, deletion = read(exports.pubmed_xml([ONE], deleted=[1]))
+    assert replace(record.revision, order=deletion.revision.order, is_deletion=True) == (
+        deletion.revision
+    )
 
 
 def test_columns_overrule_the_advice():
