@@ -14,7 +14,7 @@ from kpcorpus.exports.identity import key_of
 from kpcorpus.exports.xml_articles import parse_article
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Drop, Reason
-from kpcorpus.store.ledger import Entry
+from kpcorpus.store.ledger import CAPTURED, Entry
 from kpcorpus.store.recorder import Recorder
 from kpcorpus.tables import BadRow, TableError
 
@@ -22,6 +22,9 @@ _log = get_logger(__name__)
 
 _BATCH_RECORDS, _BATCH_BYTES = 250, 2 * 2**20
 _KEY_CHARACTERS = 200  # in a locator
+_UNLISTED = f"""{CAPTURED} AND last_crawl < :crawl
+                AND locator BETWEEN :prefix AND :prefix || char(0x10FFFF)"""
+_CUT = "seems cut short, as the file had more. If it is whole, add a line end"
 
 
 def keep_export(export: Export, columns: Columns, context: CrawlContext, stamp: str | None) -> None:
@@ -46,6 +49,7 @@ class ExportedFile:
     columns: Columns
     context: CrawlContext
     records: int = 0
+    arrivals: int = 0  # records that the file did not have before
     damage: str | None = None
     bad: dict[str, BadRow] = field(default_factory=dict)  # by locator
     digests: dict[str, str] = field(default_factory=dict)  # of the batch, by locator
@@ -89,11 +93,31 @@ class ExportedFile:
             if known and known.captured and (broken := _broken_xml(found)):
                 self._add_bad(broken)
                 return
+            if found.may_be_cut and self._is_cut(found):
+                self.damage = f"{found.place} {_CUT}"
+                return
             self.context.require_room(pending=len(self.lines))
             self.lines.append(batches.line_of(batches.Member(locator, digest, found)))
             self.size += len(self.lines[-1])
         self.digests[locator] = digest
         self.records += 1
+        self.arrivals += not _is_live(known)
+
+    def _is_cut(self, last: Citation) -> bool:
+        """Whether the file has shrunk, or had a record of which `last` is only the beginning."""
+        self._flush()
+        room, members = self.arrivals + 1, f"{self.export.locator}/"
+        missing = self.recorder.draw(_UNLISTED, room + 1, prefix=members, crawl=self.recorder.crawl)
+        if len(missing) > room:
+            return True
+        one_per_batch = {(entry.segment, entry.position): entry for entry in missing}.values()
+        captures = filter(None, map(self.recorder.capture_of, one_per_batch))
+        locators = {entry.locator for entry in missing}
+        return any(
+            member.locator in locators and _goes_on(member.citation, last)
+            for capture in captures
+            for member in batches.members(capture.body)
+        )
 
     def _flush(self) -> None:
         body = batches.batch_of(self.lines)
@@ -153,6 +177,15 @@ def _broken_xml(citation: Citation) -> BadRow | None:
     if not isinstance(article, Drop):
         return None
     return BadRow(citation.place, f"begins a record that is {article.detail}", citation.xml)
+
+
+def _goes_on(former: Citation, last: Citation) -> bool:
+    """Whether `former` begins as `last` and has more. A quote left open may be part of a cell."""
+    whole, part = (
+        "\0".join(str(citation.fields.get(name, "")) for name in last.fields)
+        for citation in (former, last)
+    )
+    return whole != part and whole.replace('"', "").startswith(part.replace('"', ""))
 
 
 def _is_live(entry: Entry | None) -> bool:

@@ -71,7 +71,10 @@ def _read_table(format: Format, known: Collection[str], file: BufferedReader) ->
             yield _as_one([row for row in rows if isinstance(row, Row)])
         else:
             for row in rows:
-                yield row if isinstance(row, BadRow) else Citation("table", row.place, row.cells)
+                if isinstance(row, BadRow):
+                    yield row
+                else:
+                    yield Citation("table", row.place, row.cells, may_be_cut=row.may_be_cut)
 
 
 def _our_document(row: Row | BadRow) -> object:

@@ -17,6 +17,7 @@ class Citation(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     place: str  # "line 12"
     fields: dict[str, Any] = {}  # by the names in the file; a tag's values are a list
     xml: str = ""  # in place of `fields`
+    may_be_cut: bool = False  # the file ends within its last field, as a whole file may too
 
 
 Citations = Iterator[Citation | BadRow]

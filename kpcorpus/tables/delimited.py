@@ -94,11 +94,13 @@ class _Body:
         self._least = width(self._header)
         self._put_back: deque[Line] = deque()
         self._taken: list[Line] = []
+        self._ran_out = False  # of lines, within a quoted cell
 
     def rows(self) -> Rows:
         broken_until = 0  # the last line that the latest bad row ran over
         while (found := self._next_cells()) is not None:
             (number, first), last = self._taken[0], self._taken[-1][0]
+            may_be_cut = len(self._taken) == 1 and self._ran_out
             if isinstance(found, csv.Error) or self._joins_whole_rows():
                 self._put_back.extendleft(reversed(self._taken[1:]))
                 del self._taken[1:]
@@ -112,10 +114,12 @@ class _Body:
                     broken_until = last
             elif isinstance(found, list) and self._is_record(found):
                 broken_until = 0
-                yield Row(place, dict(zip(self._names, found, strict=False)), is_text=True)
+                cells = dict(zip(self._names, found, strict=False))
+                yield Row(place, cells, True, may_be_cut or not text.endswith("\n"))
 
     def _next_cells(self) -> list[str] | csv.Error | None:
         self._taken.clear()
+        self._ran_out = False
         try:
             cells = next(self._reader(self._take()), None)
         except csv.Error as error:
@@ -142,6 +146,7 @@ class _Body:
         while line := self._put_back.popleft() if self._put_back else next(self._lines, None):
             self._taken.append(line)
             yield line[1]
+        self._ran_out = True
 
     def _fits(self, cells: list[str]) -> bool:
         return len(cells) >= self._least and not any(map(str.strip, cells[len(self._names) :]))

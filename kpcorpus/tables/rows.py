@@ -20,6 +20,7 @@ class Row:
     place: str  # "line 12", or "row 12"
     cells: dict[str, Any]  # by header, as written
     is_text: bool = False  # every cell is a string, as in a spreadsheet
+    may_be_cut: bool = False  # the file ends within its last cell, as a whole file may too
 
 
 @dataclass(frozen=True, slots=True)
