@@ -11,4 +11,8 @@ MAX_ADDRESS_CHARACTERS = 30_000  # of a record's URL, locator or key
 MAX_ATTRIBUTES = 5_000  # of one HTML tag
 MAX_SUBJECTS = 1_000  # in one record
 MAX_LINE_CHARACTERS = 16 * 2**20  # in a file of DATA or predictions, which is refused past it
+MAX_VALUES = 2**20  # cells, items of lists and line ends, in one row of a table
+# A workbook, a Parquet file or compressed DATA may unpack to this, plus a multiple of its size.
+UNPACKED_BYTES_OF_ANY_FILE = 128 * 2**20
+MAX_EXPANSION = 100
 MAX_XML_DEPTH = 256  # libxml2's own. Entities declared in a DTD are never expanded at all.

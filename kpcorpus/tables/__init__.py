@@ -18,10 +18,10 @@ from typing import IO, Any, Literal
 
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_LINE_CHARACTERS
+from kpcorpus.tables.allowance import Allowance, Metered, TooLargeError
 from kpcorpus.tables.delimited import delimited_rows
 from kpcorpus.tables.json_objects import json_array, json_lines
 from kpcorpus.tables.rows import BadRow, Row, Rows, TableError, numbered_lines, plain_name
-from kpcorpus.tables.workbooks import workbook_rows
 from kpcorpus.text.decoding import decode, text_stream
 
 __all__ = ["BadRow", "Row", "TableError", "opener", "plain_name", "read_table", "table_rows"]
@@ -30,6 +30,7 @@ Format = Literal["parquet", "xlsx", "xls", "json lines", "json array", "delimite
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 _SNIFFED_BYTES = 4096
+_HELD_ROW_BYTES = 500  # even an empty one, since DATA is held in memory
 _OFFICE_FILE = re.compile(rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)", re.DOTALL)
 _JSON_LINE = re.compile(r"""\s*(?:\{\s*["'}]|[^<\n].*\n\{"\w)""")  # the first may be broken
 _JSON_ARRAY = re.compile(r"\s*(?:\[\s*[{\]]|\{[ \t]*[\r\n])")
@@ -51,13 +52,29 @@ def table_format(head: bytes) -> Format:
 
 def table_rows(file: BufferedReader, format: Format, known: Collection[str], limit: int) -> Rows:
     """Stream the rows. `known` are plain names by which to find the header under a title."""
+    has_begun = False
+    try:
+        for row in _rows(file, format, known, limit):
+            has_begun = True
+            yield row
+    except TooLargeError as error:
+        yield BadRow("its content", str(error), "", too_large=True)
+        if has_begun:
+            raise TableError(str(error)) from None
+
+
+def _rows(file: BufferedReader, format: Format, known: Collection[str], limit: int) -> Rows:
     match format:
         case "parquet":
+            from kpcorpus.tables.parquet import parquet_rows
+
             with _seekable(file) as whole:
-                yield from _parquet_rows(whole)
+                yield from parquet_rows(whole, limit)
         case "xlsx":
+            from kpcorpus.tables.workbooks import workbook_rows
+
             with _seekable(file) as whole:
-                yield from workbook_rows(whole, known)
+                yield from workbook_rows(whole, known, limit)
         case "xls":
             raise TableError("is in an old Office format. Save a workbook as .xlsx or CSV UTF-8")
         case "json array":
@@ -71,15 +88,21 @@ def table_rows(file: BufferedReader, format: Format, known: Collection[str], lim
 def read_table(path: Path, known: Iterable[str] = (), *, only_json: bool = False) -> Iterator[Row]:
     """The rows of a file that is of no use unless it is whole: a bad row raises `UsageError`."""
     try:
-        with opener(path)(path, "rb") as file:
+        with opener(path)(path, "rb") as stream:
+            is_packed = path.suffix.lower() in COMPRESSIONS
+            allowance = Allowance(path.stat().st_size)
+            file = BufferedReader(Metered(stream, allowance), 2**16) if is_packed else stream
             format = table_format(file.peek(_SNIFFED_BYTES))
             if only_json and format != "json array":
                 format = "json lines"
             names = set(map(plain_name, known))
             for row in table_rows(file, format, names, MAX_LINE_CHARACTERS):
                 if isinstance(row, BadRow):
-                    raise UsageError(f"{path}, {row}.")
+                    raise UsageError(f"{path}{' is too large:' if row.too_large else ','} {row}.")
+                allowance.spend(_HELD_ROW_BYTES)
                 yield row
+    except TooLargeError as error:
+        raise UsageError(f"{path} is too large: its content {error}.") from None
     except TableError as error:
         raise UsageError(f"{path} {error}.") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -91,19 +114,6 @@ def read_table(path: Path, known: Iterable[str] = (), *, only_json: bool = False
 def opener(path: PurePath) -> Callable[..., Any]:
     """`open`, or its like for the compression that the file's name says."""
     return COMPRESSIONS.get(path.suffix.lower()) or open
-
-
-def _parquet_rows(file: IO[bytes]) -> Rows:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pq.ParquetFile(file) as table:
-            rows = (row for batch in table.iter_batches(1024) for row in batch.to_pylist())
-            for number, cells in enumerate(rows, start=1):
-                yield Row(f"row {number}", cells)
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise TableError(f"cannot be read as Parquet: {error}") from None
 
 
 @contextmanager

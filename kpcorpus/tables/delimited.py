@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from kpcorpus.limits import MAX_REPLY_BYTES
+from kpcorpus.limits import MAX_REPLY_BYTES, MAX_VALUES
 from kpcorpus.tables.rows import (
     ROWS_ABOVE_HEADER,
     BadRow,
@@ -29,13 +29,18 @@ _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 
 def delimited_rows(lines: Iterator[Line], known: Collection[str], limit: int) -> Rows:
     head = list(islice((line for line in lines if line[1].strip()), 1))
-    head += islice(lines, ROWS_ABOVE_HEADER)
+    for line in islice(lines, ROWS_ABOVE_HEADER):
+        head.append(line)
+        if len(line[1]) > 10 * _SNIFFED_CHARACTERS:  # many such would fill the memory
+            break
     if not head:
         return
     index, separator = _find_header([text for _, text in head], known)
     number, text = head[index]
     if bad := fault(f"line {number}", text, limit):
         yield bad
+        if bad.too_large:
+            return
     header = text.encode(errors="replace").decode()
     yield from _Body(chain(head[index + 1 :], lines), header, separator, limit).rows()
 
@@ -83,6 +88,10 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
     return max(((count, cells) for cells, count in widths.items()), default=(0, 1))
 
 
+class _EndlessQuoteError(csv.Error):
+    """A quoted cell goes on past the limits of a row."""
+
+
 class _Body:
     """The rows under a header. A quote left open costs its own row, and not those it swallows."""
 
@@ -95,36 +104,51 @@ class _Body:
         self._put_back: deque[Line] = deque()
         self._taken: list[Line] = []
         self._ran_out = False  # of lines, within a quoted cell
+        self._open_until = 0  # a quote that is open before this line is known not to close well
 
     def rows(self) -> Rows:
         broken_until = 0  # the last line that the latest bad row ran over
-        while (found := self._next_cells()) is not None:
-            (number, first), last = self._taken[0], self._taken[-1][0]
-            may_be_cut = len(self._taken) == 1 and self._ran_out
-            if isinstance(found, csv.Error) or self._joins_whole_rows():
+        while line := self._next_line():
+            number, first = line
+            place = f"line {number}"
+            if (bad := fault(place, first, self._limit)) and bad.too_large:
+                yield bad
+                continue
+            found, last = self._read_row(line), self._taken[-1][0]
+            may_be_cut = self._ran_out and last == number
+            if isinstance(found, csv.Error):
+                self._open_until = max(last, self._open_until)
+            elif last > number and self._swallows_rows():
+                found = csv.Error(f"it would take in the rows up to line {last}")
+                last = number  # those are rows, so one that is bad has its own message
+            is_endless = isinstance(found, _EndlessQuoteError)
+            if isinstance(found, csv.Error):
                 self._put_back.extendleft(reversed(self._taken[1:]))
                 del self._taken[1:]
                 found = self._despite_quotes(first) or found
-            place, text = f"line {number}", "".join(text for _, text in self._taken)
-            if bad := fault(place, text, self._limit):
+            text = "".join(text for _, text in self._taken)
+            if len(self._taken) > 1:
+                bad = fault(place, text, self._limit)
+            if bad:
                 yield bad
             elif problem := self._problem(found):
                 if number > broken_until:
-                    yield BadRow(place, problem, text)
+                    yield BadRow(place, problem, text, is_endless)
                     broken_until = last
             elif isinstance(found, list) and self._is_record(found):
                 broken_until = 0
                 cells = dict(zip(self._names, found, strict=False))
                 yield Row(place, cells, True, may_be_cut or not text.endswith("\n"))
 
-    def _next_cells(self) -> list[str] | csv.Error | None:
-        self._taken.clear()
-        self._ran_out = False
+    def _next_line(self) -> Line | None:
+        return self._put_back.popleft() if self._put_back else next(self._lines, None)
+
+    def _read_row(self, first: Line) -> list[str] | csv.Error:
+        self._taken, self._ran_out = [first], False
         try:
-            cells = next(self._reader(self._take()), None)
+            return realigned(next(self._reader(self._take())), self._header)
         except csv.Error as error:
             return error
-        return cells and realigned(cells, self._header)
 
     def _problem(self, cells: list[str] | csv.Error) -> str | None:
         if isinstance(cells, csv.Error):
@@ -143,19 +167,52 @@ class _Body:
         )
 
     def _take(self) -> Iterator[str]:
-        while line := self._put_back.popleft() if self._put_back else next(self._lines, None):
+        """The lines of a row, for as long as a quote is open and the row is within the limits."""
+        number, text = self._taken[0]
+        size = values = 0
+        while size <= self._limit and values <= MAX_VALUES:
+            yield text
+            if number < self._open_until:
+                return
+            if (line := self._next_line()) is None:
+                self._ran_out = True
+                return
             self._taken.append(line)
-            yield line[1]
-        self._ran_out = True
+            number, text = line
+            size += len(text)
+            values += 1 + text.count(self._separator)
+        raise _EndlessQuoteError(f"it is still open on line {number}")
 
     def _fits(self, cells: list[str]) -> bool:
         return len(cells) >= self._least and not any(map(str.strip, cells[len(self._names) :]))
 
-    def _joins_whole_rows(self) -> bool:
-        if self._separator != "\t" or len(self._taken) == 1:
+    def _swallows_rows(self) -> bool:
+        """Whether the lines of a quoted cell are rather rows, between two stray quotes.
+
+        They are if most have a row's number of cells, without the commas of prose, which a space
+        follows. One short line may be so by chance, so it also needs an inch mark to close it.
+        """
+        first, *rest = (text for _, text in self._taken if text.strip())
+        if self._separator == "\t":
+            lines = (text.split("\t") for _, text in self._taken)
+            if all(len(cells) >= len(self._names) and self._fits(cells) for cells in lines):
+                return True
+        mark = re.escape(self._separator)
+        has_inch = bool(rest and re.match(rf'[^"]*[\d¼½¾] ?"(?:{mark}|$)', rest[-1]))
+        *closed, left_open = _cells(first, self._separator)
+        opening = closed + re.split(mark if self._is_spaced else f"{mark}(?! )", left_open)
+        opens_row = self._fits(opening) or (has_inch and len(opening) > self._least)
+        whole = opens_row + sum(map(self._is_whole_row, rest))
+        if 2 * whole <= 1 + len(rest) or self._least < 2:
             return False
-        lines = (text.split("\t") for _, text in self._taken)
-        return all(len(cells) >= len(self._names) and self._fits(cells) for cells in lines)
+        if self._is_spaced:  # then prose looks like a row
+            return has_inch and whole > 2
+        return has_inch or (whole - 1) * (self._least - 1) > 2
+
+    def _is_whole_row(self, line: str) -> bool:
+        cells = next(csv.reader([line.rstrip("\n")], delimiter=self._separator))
+        is_prose = not self._is_spaced and any(cell.startswith(" ") for cell in cells[1:])
+        return self._fits(cells) and not is_prose
 
     def _despite_quotes(self, line: str) -> list[str] | None:
         """Web of Science never quotes a cell, and IEEE does not double the quotes within one."""

@@ -7,7 +7,8 @@ from typing import Any, TextIO
 
 import msgspec
 
-from kpcorpus.tables.rows import BadRow, Line, Row, Rows, TableError, fault
+from kpcorpus.tables.allowance import TooLargeError
+from kpcorpus.tables.rows import BadRow, Line, Row, Rows, fault, has_too_many_values
 
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 _EXTENT = json.JSONDecoder(strict=False)
@@ -40,8 +41,8 @@ def json_array(text: TextIO, limit: int) -> Rows:
             start = end
         if not more:
             break
-        if len(buffer) - start > limit:
-            raise TableError(f"has an object of over {limit:,} characters after line {line}")
+        if len(buffer) - start > limit or has_too_many_values(buffer[start:]):
+            raise TooLargeError(f"has too large an object after line {line}")
         wanted = max(_CHUNK_CHARACTERS, len(buffer) - start)
     if is_open and not buffer.rstrip().endswith("]") and buffer.rstrip()[-1:] in "},[":
         yield BadRow(f"line {line}", "ends an array that is cut short", buffer[-1000:])

@@ -8,6 +8,7 @@ from functools import lru_cache
 from io import BufferedReader
 from typing import Any
 
+from kpcorpus.limits import MAX_VALUES
 from kpcorpus.text.decoding import text_stream
 
 ROWS_ABOVE_HEADER = 30  # at most: a title, a search query, blank rows
@@ -102,9 +103,20 @@ def numbered_lines(file: BufferedReader, limit: int) -> Iterator[Line]:
 def fault(place: str, text: str, limit: int) -> BadRow | None:
     """What is wrong with a record's text, whatever its format."""
     if len(text) > limit:
-        return BadRow(place, f"is longer than {limit:,} characters", text[:1000], too_large=True)
+        return too_long(place, limit, text)
+    if has_too_many_values(text):
+        return BadRow(place, f"has over {MAX_VALUES:,} values", text[:1000], too_large=True)
     try:
         text.encode()
     except UnicodeEncodeError:
         return BadRow(place, _NOT_UTF8, text)
     return None
+
+
+def too_long(place: str, limit: int, text: str = "") -> BadRow:
+    return BadRow(place, f"is longer than {limit:,} characters", text[:1000], too_large=True)
+
+
+def has_too_many_values(text: str) -> bool:
+    """Once parsed, an empty cell or list takes many times the memory of its text."""
+    return len(text) > MAX_VALUES and sum(map(text.count, ",;|\t\n[{")) > MAX_VALUES

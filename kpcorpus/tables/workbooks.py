@@ -1,12 +1,10 @@
-"""Excel workbooks, with each cell as the text that it shows."""
+"""Excel workbooks: which sheets hold the records, and under which header."""
 
-import warnings
-from collections.abc import Collection, Iterator
-from contextlib import closing
-from datetime import datetime, time
-from itertools import chain, islice
-from typing import IO, Any
+from collections.abc import Collection
+from itertools import islice
+from typing import IO
 
+from kpcorpus.tables.allowance import VALUE_BYTES, TooLargeError
 from kpcorpus.tables.rows import (
     ROWS_ABOVE_HEADER,
     Row,
@@ -16,66 +14,61 @@ from kpcorpus.tables.rows import (
     count_known,
     header_among,
     realigned,
+    too_long,
 )
+from kpcorpus.tables.xlsx import Cells, Workbook
 
-_Sheet = Iterator[tuple[int, list[str]]]  # its rows that are not empty, with their numbers
+_SPARE_COLUMNS = 100  # past the header's, into which Scopus pushes a row's last cells
 
 
-def workbook_rows(file: IO[bytes], known: Collection[str]) -> Rows:
+def workbook_rows(file: IO[bytes], known: Collection[str], limit: int) -> Rows:
     """The rows of every sheet with a `known` header, or else those of the first that has any."""
-    from openpyxl import load_workbook
-
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            workbook = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        with closing(workbook):
-            sheets = [sheet for sheet in workbook.worksheets if _head(sheet)]
-            named = [sheet for sheet in sheets if _known_header(_head(sheet), known) is not None]
-            for sheet in named or sheets[:1]:
-                yield from _rows(sheet, known, f" of {sheet.title}" if len(sheets) > 1 else "")
-    except Exception as error:  # openpyxl meets damage with errors of every kind
+        workbook = Workbook(file, limit)
+        heads = {sheet: head for sheet in workbook.sheets if (head := _head(workbook, sheet))}
+        named = {sheet: _known_header(head, known) for sheet, head in heads.items()}
+        headers = {sheet: index for sheet, index in named.items() if index is not None} or {
+            sheet: header_among([list(cells.values()) for cells in heads[sheet]])
+            for sheet in islice(heads, 1)
+        }
+        for sheet, index in headers.items():
+            of_sheet = f" of {sheet}" if len(heads) > 1 else ""
+            yield from _rows(workbook, sheet, index, of_sheet, limit)
+    except TooLargeError:
+        raise
+    except Exception as error:  # damage shows as errors of every kind, in zip, XML and cells
         raise TableError(f"cannot be read as an Excel workbook: {error}") from error
 
 
-def _rows(sheet: Any, known: Collection[str], of_sheet: str) -> Rows:
-    head = _head(sheet)
-    index = _known_header(head, known)
-    index = header_among(head) if index is None else index
-    names = column_names(head[index])
-    for number, cells in islice(_filled_rows(sheet), index + 1, None):
-        if cells != head[index]:
-            padded = zip(
-                names, chain(realigned(cells, head[index]), [""] * len(names)), strict=False
-            )
-            yield Row(f"row {number}{of_sheet}", dict(padded), is_text=True)
+def _rows(workbook: Workbook, sheet: str, header_index: int, of_sheet: str, limit: int) -> Rows:
+    rows = islice(workbook.rows(sheet), header_index, None)
+    number, header_cells = next(rows)
+    if header_cells is None:
+        yield too_long(f"row {number}{of_sheet}", limit)
+        return
+    header = _listed(header_cells, max(header_cells) + 1)
+    names = column_names(header)
+    for number, cells in rows:
+        place = f"row {number}{of_sheet}"
+        if cells is None:
+            yield too_long(place, limit)
+        elif cells != header_cells:
+            workbook.allowance.spend(len(names) * VALUE_BYTES)
+            count = max(column for column in (*cells, 0) if column < len(names) + _SPARE_COLUMNS)
+            listed = realigned(_listed(cells, max(len(names), count + 1)), header)
+            yield Row(place, dict(zip(names, listed, strict=False)), is_text=True)
 
 
-def _head(sheet: Any) -> list[list[str]]:
-    return [cells for _, cells in islice(_filled_rows(sheet), ROWS_ABOVE_HEADER + 1)]
+def _listed(cells: Cells, count: int) -> list[str]:
+    return [cells.get(column, "") for column in range(count)]
 
 
-def _known_header(rows: list[list[str]], known: Collection[str]) -> int | None:
-    counts = [count_known(cells, known) for cells in rows]
+def _head(workbook: Workbook, sheet: str) -> list[Cells]:
+    """The beginnings of the cells in a sheet's first rows."""
+    rows = islice(workbook.rows(sheet), ROWS_ABOVE_HEADER + 1)
+    return [{column: text[:100] for column, text in (cells or {}).items()} for _, cells in rows]
+
+
+def _known_header(rows: list[Cells], known: Collection[str]) -> int | None:
+    counts = [count_known(cells.values(), known) for cells in rows]
     return counts.index(max(counts)) if max(counts) > 1 else None
-
-
-def _filled_rows(sheet: Any) -> _Sheet:
-    sheet.reset_dimensions()  # some programs state too few rows, and the rest would be lost
-    for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-        if any(map(str.strip, cells := list(map(_shown, values)))):
-            yield number, cells
-
-
-def _shown(value: object) -> str:
-    match value:
-        case None:
-            return ""
-        case str() if "_x" in value:  # a control character, such as _x000D_
-            from openpyxl.utils.escape import unescape
-
-            return str(unescape(value)).encode(errors="replace").decode().replace("\r\n", "\n")
-        case float() if value.is_integer():
-            return str(int(value))
-        case datetime() if value.time() == time():
-            return value.date().isoformat()
-    return str(value)

@@ -103,6 +103,37 @@ def test_a_bad_row_costs_only_itself(line, problem):
     assert problem in read(content)[1].problem
 
 
+@pytest.mark.parametrize("separator", [",", ";", "|", ", "])
+@pytest.mark.parametrize("opened", range(3))
+@pytest.mark.parametrize("closed", range(3))
+def test_a_quote_that_an_inch_mark_closes_costs_only_its_row(separator, opened, closed):
+    rows = [[name, f"{name} text", "kw"] for name in "ABCDE"]
+    rows[0][opened] = '"' + rows[0][opened]
+    rows[3][closed] += ' of 3.5"'
+    bad, *rest = read("\n".join(map(separator.join, [HEADER, *rows])))
+    assert str(bad) == (
+        "line 2 is broken by a stray or missing quote: it would take in the rows up to line 5"
+    )
+    assert [list(row.cells.values()) for row in rest] == rows[1:]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('A,"a, and so,k\nB,5",k\n', ["line 2", "B"]),
+        ('A,a,"k,l\nB,b,5"\n', ["line 2", "B"]),
+        ('A,"a,k\n\nB,b,k\nC,the end",k\n', ["line 2", "B", "C"]),
+        ('A,"a,k\nB,short\nC,c,k\nD,5",k\n', ["line 2", "line 3", "C", "D"]),
+        ('A,"One, two\nthree, four, five\nsix, in 2020",k\n', ["A"]),
+        ('A,"Of 1,000 dams\n2,000 fell",k\n', ["A"]),
+        ('A,a,"k,l,m\nn,o,p"\n', ["A"]),
+        ('"Part\n2",a,"k\nl"\n', ["Part\n2"]),
+    ],
+)
+def test_rows_between_stray_quotes_are_told_from_a_cell_of_several_lines(body, expected):
+    assert outline("title,abstract,keywords\n" + body) == expected
+
+
 def test_quotes_that_are_not_quoting():
     tabs = 'title\tabstract\n"Open\ta\nShut"\tb\n"Half" so\tc\n'
     assert outline(tabs) == ['"Open', 'Shut"', '"Half" so']
@@ -132,9 +163,12 @@ def test_a_binary_table_that_is_cut_short(way):
         read(SAVED[way][:-40])
 
 
+PROSE = st.lists(st.sampled_from([*'ab"\n é', ", ", "; ", "\t "])).map("".join).map("x{}x".format)
+
+
 @settings(max_examples=60)
 @given(
-    st.lists(st.lists(st.text('ab",;\t\n é').map("x{}x".format), min_size=3, max_size=3)),
+    st.lists(st.lists(PROSE, min_size=3, max_size=3)),
     st.sampled_from(",;\t"),
 )
 def test_what_the_csv_module_writes_is_read_back(cells, separator):
