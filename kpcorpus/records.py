@@ -95,7 +95,7 @@ class Record:
     database: str | None = None  # that it was exported from, such as "scopus"
     revision: Revision | None = None
     waives_tdm: bool = False  # it says `tdm-reservation: 0`, which overrides its site's file
-    split: str | None = None  # "train", "validation" or "test", where its file or row says so
+    split: str | None = None  # where its file or row says so; a source's own `split` goes before it
 
 
 class Reason(StrEnum):

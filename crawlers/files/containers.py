@@ -37,6 +37,10 @@ def is_hidden(name: str) -> bool:
     return (name.startswith(".") and name != "..") or name == "__MACOSX"
 
 
+def is_archive(name: str) -> bool:
+    return bool(_ARCHIVE_NAME.search(name)) or name.lower().endswith(_ZIP_NAMES)
+
+
 @dataclass(frozen=True)
 class File:
     locator: str

@@ -1,6 +1,5 @@
 """The one reader for DATA: a corpus or dataset folder, a Hub id, a file, or rows in memory."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -20,13 +19,11 @@ from kpcorpus.dataset.examples import (
 )
 from kpcorpus.dataset.memory import DataSource, held_rows, is_stored, name_of, splits_of
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SPLITS, STATS_FILE, Dataset
+from kpcorpus.dataset.split_names import SHARD, further_test_set, split_in, split_of_shard
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.hub import HubRepository
 
 _NO_CONFIG = "default"
-_SHARD = re.compile(r"(\w+)-\d{5}-of-(\d{5})\b")
-_SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|val|dev|test)(?:ing|idation|id)?(?![a-z])")
-_SPLIT_NAMES = {"val": "validation", "dev": "validation"}
 
 
 @dataclass(frozen=True)
@@ -174,21 +171,14 @@ def _data_files(names: set[str]) -> Iterator[tuple[str, str, str]]:
         hidden = any(part.startswith(".") for part in path.parts)
         if data_format(path) and folder != RELEASE_FOLDER and not hidden:
             config = _NO_CONFIG if folder in (".", "data") else folder
-            if split := _split_of(path, names):
+            split = further_test_set(path, names) or split_of_shard(path.name)
+            if split := split or split_in(path.name):
                 yield config, split, name
-
-
-def _split_of(path: PurePosixPath, names: set[str]) -> str | None:
-    stem, _, ending = path.name.partition(".")
-    if stem.startswith("test_") and path.with_name(f"test.{ending}").as_posix() in names:
-        return stem  # a second test set, as `export` writes it: test_jptimes.jsonl
-    named = _SHARD.match(path.name) or _SPLIT_IN_NAME.search(path.name.lower())
-    return _SPLIT_NAMES.get(named[1], named[1]) if named else None
 
 
 def _one_set(names: list[str], data: str) -> list[str]:
     """Only shards belong together: two other files may be two test sets, or one in two formats."""
-    shards = [shard for name in names if (shard := _SHARD.match(PurePosixPath(name).name))]
+    shards = [shard for name in names if (shard := SHARD.match(PurePosixPath(name).name))]
     if len(names) > max(len(shards), 1):
         raise UsageError(f"{data} has several files for the split: {', '.join(names)}. Give one.")
     for shard in shards:

@@ -87,6 +87,6 @@ def _as_one(rows: list[Row]) -> Citation:
     fields = dict(rows[0].cells)
     for name in ("title", "abstract", "language"):
         fields[name] = [row.cells.get(name) or "" for row in rows]
-    for name in ("keyphrases", "keyphrase_languages"):
+    for name in ("keyphrases", "variants", "keyphrase_languages"):
         fields[name] = [value for row in rows for value in row.cells.get(name) or ()]
     return Citation("table", rows[0].place, fields)

@@ -12,6 +12,12 @@ from kpcorpus.text.dois import doi_in
 DELETION = "deleted:"  # opens the key of PubMed's word that a record is deleted
 _PMID = re.compile(r"<PMID\b[^<>]*>\s*(\d+)")
 _JATS_ID = re.compile(r"""<article-id\b[^<>]*\bpub-id-type=["'](doi|pmid|pmc)["'][^<>]*>([^<]+)""")
+_VERSION = re.compile(r"""<PMID\b(?:[^<>]*\bVersion=["'](\d{1,4})["'])?""")
+# What stands for a missing id: R's NA, or Web of Science's CNKI:0. A table's first row may be 0.
+_NO_ID = re.compile(
+    r"(?:\w+:)?(?:#?n[/.]?a\.?|<na>|nan|null|none|unknown|\W+)|\w+:0+", re.IGNORECASE
+)
+_TELLING_TITLE_WORDS = 5  # a shorter title may be that of many papers, as "Editorial" is
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -22,7 +28,8 @@ class Identity(NamedTuple):
 
 def identify(fields: Fields) -> Identity:
     layout = fields.layout
-    found = re.search(layout.id_form, "".join(fields.values("id")[:1]))
+    written = "".join(fields.values("id")[:1])
+    found = None if _NO_ID.fullmatch(written) else re.search(layout.id_form, written)
     own = found and layout.id_prefix + found[1]
     doi = fields.doi
     if own and layout.database:
@@ -36,7 +43,9 @@ def identify(fields: Fields) -> Identity:
     title, abstract = fields.text("title"), fields.text("abstract")
     if own:  # each of two tables may have a record 17
         return Identity(own, f"{series} {own} {_digest(title or abstract)}")
-    content = title + abstract or fields.all_text()
+    has_placeholder = _NO_ID.fullmatch(written) or fields.written_doi
+    is_told_by_title = has_placeholder and len(title.split()) >= _TELLING_TITLE_WORDS
+    content = title if is_told_by_title else title + abstract or fields.all_text()
     return Identity(f"text:{_digest(title or content)}", f"{series} text:{_digest(content)}")
 
 
@@ -50,6 +59,12 @@ def key_of(citation: Citation, columns: Columns) -> str:
     ids["doi"] = doi_in([ids.get("doi")])
     known = (f"{kind}:{ids[kind].strip()}" for kind in ("doi", "pmid", "pmc") if ids.get(kind))
     return next(known, None) or f"text:{_digest(citation.xml)}"
+
+
+def version_of(xml: str) -> int:
+    """The version of a PubMed record, or of the one that a deletion names."""
+    found = _VERSION.search(xml)
+    return int(found[1]) if found and found[1] else 1
 
 
 def _digest(text: str) -> str:

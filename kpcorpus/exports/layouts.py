@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from importlib.resources import files
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -17,6 +18,11 @@ from kpcorpus.tables.cells import as_list
 from kpcorpus.text.dois import doi_in
 
 Marks = list[dict[str, str]]
+
+# Fields that the crawl adds to a record, from what it knows of the record's file.
+SPLIT_OF_FILE, DATABASE_OF_SOURCE = "kpcorpus split", "kpcorpus database"
+# What a template has until the paper gets its own, as in ACM's 10.1145/nnnnnnn.nnnnnnn.
+_TEMPLATE_DOI = re.compile(r"/(?:to.?be.?assigned|tb[ad]|n/?a|none|null|undefined|[nx0.]+)$")
 
 
 class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,6 +37,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     separator: str | None = None  # of keywords, where it is not `;`
     category_separator: str = ";"
     retracted: Marks = []
+    news: Marks = []
     no_keywords: str | None = None
 
 
@@ -39,7 +46,7 @@ class Fields:
 
     def __init__(self, syntax: Syntax, fields: Mapping[str, Any], columns: Columns) -> None:
         self.syntax = syntax
-        self.headers = tuple(fields)
+        self.headers = tuple(name for name in fields if name != SPLIT_OF_FILE)
         self._cells = dict(zip(map(plain_name, fields), fields.values(), strict=True))
         self.layout = next(
             layout for layout in _layouts()[syntax] if not layout.marks or self.fit(layout.marks)
@@ -75,12 +82,26 @@ class Fields:
         return [value for values in self.each(role) for value in values]
 
     @cached_property
-    def doi(self) -> str | None:
+    def written_doi(self) -> str | None:
         values = [*self.all_values("doi"), *self.values("url")]
         return doi_in(value.replace("\\_", "_").strip("{}") for value in values)
 
+    @property
+    def doi(self) -> str | None:
+        return None if _TEMPLATE_DOI.search(self.written_doi or "") else self.written_doi
+
+    @property
+    def database(self) -> str | None:
+        """That of its layout, or one that it names after its way through another program."""
+        if stated := self.layout.database or self.text("database"):
+            return stated
+        places = (self.tagged(name) for name in _data()["provenance"] if name in self._cells)
+        found = _traces().search("\n".join(chain.from_iterable(places)))
+        return found.lastgroup if found else next(iter(self.tagged(DATABASE_OF_SOURCE)), None)
+
     def all_text(self) -> str:
-        return " ".join(strings(list(self._cells.values())))
+        own = [cell for name, cell in self._cells.items() if name != SPLIT_OF_FILE]
+        return " ".join(strings(own))
 
     def text(self, role: str) -> str:
         return " ".join(self.values(role))
@@ -134,8 +155,19 @@ def known_headers() -> frozenset[str]:
 
 
 @cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("layouts.toml").read_text("utf-8"))
+
+
+@cache
+def _traces() -> re.Pattern[str]:
+    groups = (f"(?P<{database}>{trace})" for database, trace in _data()["traces"].items())
+    return re.compile("|".join(groups), re.IGNORECASE | re.MULTILINE)
+
+
+@cache
 def _layouts() -> dict[str, list[Layout]]:
-    data = tomllib.loads(files(__package__).joinpath("layouts.toml").read_text("utf-8"))
+    data = _data()
     by_syntax: dict[str, list[Layout]] = {}
     for table in data["layout"]:
         like = table.pop("like", None)

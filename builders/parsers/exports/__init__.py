@@ -1,6 +1,7 @@
 """Records from the exports of bibliographic databases, and from tables of any origin."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BufferedReader, BytesIO
 
 from kpcorpus.builders.parsers.exports.jats import jats_record
@@ -11,8 +12,8 @@ from kpcorpus.config.columns import NO_COLUMNS, Columns
 from kpcorpus.config.sources import FilesSource, Source
 from kpcorpus.exports import SNIFFED_BYTES, batches, reader_for
 from kpcorpus.exports.citations import Citation
-from kpcorpus.exports.identity import DELETION, key_of
-from kpcorpus.exports.layouts import Fields
+from kpcorpus.exports.identity import DELETION, key_of, version_of
+from kpcorpus.exports.layouts import SPLIT_OF_FILE, Fields
 from kpcorpus.exports.pubmed_files import file_number
 from kpcorpus.exports.xml_articles import parse_article
 from kpcorpus.records import Capture, Drop, Reason, Record, Revision
@@ -50,9 +51,12 @@ EXPORT = Parser(Capture, _is_export, parse_file)
 
 def parse_citation(citation: Citation, capture: Capture, source: Source | None) -> Parsed:
     try:
-        return _read(citation, source, f"{_age(capture)} {citation.place.split()[1]:0>10}")
+        found = _read(citation, source, _order(citation, capture))
     except Exception as error:
         return error
+    if (splits := citation.fields.get(SPLIT_OF_FILE)) and isinstance(found, Record):
+        return replace(found, split=found.split or splits[0])
+    return found
 
 
 def _read(citation: Citation, source: Source | None, order: str) -> Record | Drop:
@@ -71,6 +75,12 @@ def _read(citation: Citation, source: Source | None, order: str) -> Record | Dro
     if citation.syntax == "jats":
         return jats_record(article, key, order)
     return record_of(Fields(citation.syntax, medline_fields(article), NO_COLUMNS), separator, order)
+
+
+def _order(citation: Citation, capture: Capture) -> str:
+    """PubMed keeps a paper's versions side by side, and may revise or delete an earlier one."""
+    version = version_of(citation.xml) if citation.syntax == "pubmed xml" else 1
+    return f"{version:04} {_age(capture)} {citation.place.split()[1]:0>10}"
 
 
 def _age(capture: Capture) -> str:

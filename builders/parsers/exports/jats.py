@@ -56,6 +56,7 @@ def jats_record(article: Element, key: str, order: str) -> Record | Drop:
         type="article",
         license=" ".join(licenses) or None,
         publisher=text_of(article.find("front/journal-meta/publisher/publisher-name")) or None,
+        database="pmc" if meta.xpath("article-id[starts-with(@pub-id-type, 'pmc')]") else None,
         revision=revision,
     )
 

@@ -13,6 +13,7 @@ from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.exports.latex import from_latex
 from kpcorpus.builders.parsers.exports.sections import without_labels, without_typed_labels
 from kpcorpus.builders.parsers.fields import iso_date, rights_statement
+from kpcorpus.dataset.split_names import split_in
 from kpcorpus.exports.identity import identify
 from kpcorpus.exports.layouts import Fields, listed, strings
 from kpcorpus.records import Drop, Reason, Record, Revision, Subject, Text
@@ -30,6 +31,7 @@ _SEPARATORS = {
     ";": re.compile(rf"{IN_BRACKETS}|&#\w{{2,8}};|(;)"),
     ",": re.compile(rf"{IN_BRACKETS}|\d['′]?(?:,\d+['′]?)+(?=-)|\d,\d|\b[A-Z],[A-Z]['′]?-|(,)"),
 }
+_FURTHER_TEST_SET = re.compile(r"test_(?!set$|data$|split$)[a-z][a-z0-9_]*")
 _MAX_HEADERS_SHOWN = 60
 
 
@@ -44,7 +46,8 @@ def record_of(fields: Fields, separator: str | None, order: str) -> Record | Dro
     is_whole = layout.database == "pubmed" or (abstracts and fields.name_of("keyphrases"))
     # A dataset of ours has each document in several configs, and whole in only one.
     order = order if layout.database else f"{len(abstracts)} {order}"
-    revision = Revision(record, order, series=layout.database or "-", is_sure=layout.is_known_by_id)
+    is_sure = key.startswith("pmid:") and layout.database == "pubmed"
+    revision = Revision(record, order, series=layout.database or "-", is_sure=is_sure)
     if fields.fit(layout.retracted) or any(_RETRACTED_TITLE.match(text.value) for text in titles):
         return Drop(Reason.RETRACTED, "the paper is retracted", key, revision)
     return Record(
@@ -60,12 +63,20 @@ def record_of(fields: Fields, separator: str | None, order: str) -> Record | Dro
         headline=fields.text("headline") or None,
         rights=rights_statement(_plain(fields, fields.values("rights"))),
         doi=fields.doi,
-        type=document_type(fields.values("type")),
+        type="news" if fields.fit(layout.news) else document_type(fields.values("type")),
         license=fields.text("license") or None,
         publisher=" ".join(_plain(fields, fields.values("publisher")[:1])) or None,
-        database=layout.database,
+        opt_out=tuple(strings(listed(fields.cell("opt_out")) or fields.cell("opt_out"))),
+        database=fields.database,
         revision=revision if is_whole else None,
+        split=_split_of_row(fields),
     )
+
+
+def _split_of_row(fields: Fields) -> str | None:
+    """A column `split` may also hold other things, such as a ratio."""
+    stated = fields.text("split").lower()
+    return stated if _FURTHER_TEST_SET.fullmatch(stated) else split_in(stated)
 
 
 def _advice(fields: Fields) -> Drop | None:
@@ -138,6 +149,8 @@ def _keywords(fields: Fields, separator: str | None) -> Iterator[Subject]:
         yield from _as_keywords([value.lstrip("*") for value in cell or ()])
     elif fields.syntax == "table" and (items := listed(cell)) is not None:
         tags = fields.tagged("keyphrase languages")[: len(items)]
+        if len(variants := listed(fields.cell("variants")) or []) == len(items):
+            items = variants
         yield from _with_variants(zip_longest(map(strings, items), tags))
     elif _is_kptimes(fields):
         groups = "".join(strings(cell)).split(";")

@@ -31,6 +31,8 @@ TRACE_COLUMNS = {
     "doi": pa.string(),
     "date": pa.string(),
     "has_subjects": pa.bool_(),
+    "split": pa.string(),
+    "is_sure": pa.bool_(),
     "content": pa.uint64(),  # of all that was read, but for the parameters of its address
     "title": pa.uint64(),
     "text": pa.uint64(),  # of its abstracts together, by which 0.1.0 ordered namesakes too
@@ -53,6 +55,8 @@ def trace_of(outcome: Outcome, url: str | None) -> dict[str, Any]:
         "url": url,
         "doi": record.doi,
         "date": record.date,
+        "split": record.split,
+        "is_sure": not record.revision or record.revision.is_sure,
         "has_subjects": bool(record.subjects),
         "content": fingerprint(msgspec.json.encode(content)),
         "title": fingerprint(title) if title else None,

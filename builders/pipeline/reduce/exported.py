@@ -8,9 +8,10 @@ from kpcorpus.records import Reason
 _WARNINGS = 10
 # The `revision_of` of an export's record is its database, a space, and its identity there.
 _EXPORTED = """
-    SELECT id, source, document, mapped.doi, revision_of,
+    SELECT id, source, document, mapped.doi, revision_of, paper,
         split_part(revision_of, ' ', 1) AS database
     FROM records JOIN mapped USING (segment, position, ordinal)
+    LEFT JOIN papers USING (segment, position, ordinal)
     WHERE records.reason IS NULL AND contains(revision_of, ' ')
 """
 
@@ -24,7 +25,9 @@ def tell_namesakes_apart(work: Workspace) -> None:
     work.execute(
         f"""UPDATE records SET document = name, stored_name = name
             FROM (
-                SELECT id, suffixed(document, revision_of) AS name FROM ({_EXPORTED})
+                SELECT id, suffixed(document, revision_of || if(
+                    count(*) OVER (PARTITION BY source, revision_of) > 1, ' ' || paper, ''
+                )) AS name FROM ({_EXPORTED})
                 WHERE hash(document) IN (
                     SELECT hash(document) FROM records GROUP BY ALL HAVING count(*) > 1
                 )

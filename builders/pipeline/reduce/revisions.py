@@ -12,10 +12,22 @@ def replace_earlier_revisions(work: Workspace) -> None:
     """
     is_deletion = f"contains(later.locator, '/{DELETION}pmid:')"
     work.execute(
-        f"""CREATE TABLE revised AS
+        f"""CREATE TABLE papers AS  -- of one identifier, those that share a title or a text are one
+                WITH own AS (
+                    SELECT segment, position, ordinal, source, place,
+                        coalesce(title, parsed.text) AS title,
+                        min(coalesce(title, parsed.text))
+                            OVER (PARTITION BY source, place, parsed.text) AS paper
+                    FROM parsed SEMI JOIN records USING (segment, position, ordinal)
+                    WHERE NOT is_sure
+                )
+                SELECT segment, position, ordinal,
+                    min(paper) OVER (PARTITION BY source, place, title) AS paper FROM own;
+            CREATE TABLE revised AS
                 WITH revisions AS NOT MATERIALIZED (
-                    SELECT id, source, revision_of, revision
+                    SELECT id, source, revision_of, revision, paper
                     FROM records JOIN mapped USING (segment, position, ordinal)
+                    LEFT JOIN papers USING (segment, position, ordinal)
                     WHERE revision_of NOT NULL
                 )
                 SELECT id, min(id) OVER record AS first,
@@ -23,7 +35,7 @@ def replace_earlier_revisions(work: Workspace) -> None:
                 FROM revisions WHERE hash(revision_of) IN (
                     SELECT hash(revision_of) FROM mapped GROUP BY ALL HAVING count(*) > 1
                 )
-                WINDOW record AS (PARTITION BY source, revision_of);
+                WINDOW record AS (PARTITION BY source, revision_of, paper);
             UPDATE records
                 SET reason = if({is_deletion}, '{Reason.DELETED}', '{Reason.DUPLICATE}'),
                     detail = if({is_deletion}, 'deleted', 'replaced') || ' by ' || later.locator

@@ -53,6 +53,10 @@ def assign_splits(work: Workspace, mapped: Mapped) -> None:
                 FROM turn_splits WHERE records.id = turn_splits.id;
             UPDATE records SET split = split_by(stored_name) WHERE split IS NULL;
             UPDATE records SET is_listed_test = false;
+            UPDATE records SET split = parsed.split, is_listed_test = parsed.split ^@ 'test'
+                FROM parsed WHERE parsed.split NOT NULL
+                    AND (records.segment, records.position, records.ordinal)
+                        = (parsed.segment, parsed.position, parsed.ordinal);
             UPDATE records SET split = set_splits.split, is_listed_test = set_splits.split ^@ 'test'
                 FROM set_splits WHERE records.source = set_splits.source"""
     )

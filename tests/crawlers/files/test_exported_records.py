@@ -3,10 +3,9 @@
 import gzip
 import json
 import os
-import shutil
+import re
 from dataclasses import replace
 
-import pyarrow.parquet as pq
 import pytest
 
 from harness import exports
@@ -116,6 +115,65 @@ def test_records_that_only_share_a_name_are_all_kept(tmp_path):
     ]
 
 
+def keywords_by_name(folder):
+    return {name: keyphrases for name, (_, keyphrases) in built(folder)[0].items()}
+
+
+def with_one_identifier(change):
+    """Files in which all papers have one id or DOI. `change` chooses from each file's five."""
+
+    def na_table(papers):
+        rows = [["NA", one.title, one.abstract, "; ".join(one.keywords)] for one in papers]
+        return table(["UT", "TI", "AB", "DE"], rows)
+
+    ways = [
+        (exports.wos_text, r"DI .*\n((?s:.*?))WOS:\d+", r"\1CNKI:0"),
+        (exports.wos_text, r"WOS:\d+", "WOS:7"),
+        (exports.ris, r"pond\.\d+", "supplement"),
+        (exports.scopus_bibtex, r"pond\.\d+", "ToBeAssigned"),
+        (exports.jats, r"pond\.\d+", "book"),
+        (na_table, "^", ""),
+    ]
+    return [
+        re.sub(old, new, write(change([paper(10 * way + number) for number in range(5)])))
+        for way, (write, old, new) in enumerate(ways, start=1)
+    ]
+
+
+def test_papers_that_share_an_identifier_are_all_kept_and_an_edit_replaces_one(tmp_path):
+    def exported_again(papers):
+        edited = replace(papers[0], abstract=f"{papers[0].abstract} It held.")
+        return [papers[4], papers[2], replace(edited, keywords=EDITED.keywords)]
+
+    files = with_one_identifier(lambda papers: papers[:4])
+    save(tmp_path, {f"{way}": text for way, text in enumerate(files)})
+    first = keywords_by_name(tmp_path)
+    assert len(set(first.values())) == 4 * len(files)
+
+    files = with_one_identifier(exported_again)
+    save(tmp_path, {f"{way} again": text for way, text in enumerate(files)}, time=2e9)
+    later = keywords_by_name(tmp_path)
+    assert len(later) == 5 * len(files)
+    assert {name: later[name] for name in first} == {
+        name: EDITED.keywords if keywords[-1].endswith("0") else keywords
+        for name, keywords in first.items()
+    }
+
+
+def test_a_second_version_stays_when_pubmed_revises_or_deletes_the_first(tmp_path):
+    def second(one):
+        return exports.pubmed_article(one).replace('Version="1"', 'Version="2"')
+
+    firsts = [replace(one, keywords=("first", "version")) for one in PAPERS[:3]]
+    files = {
+        "pubmed26n0001.xml": exports.pubmed_xml([*map(second, PAPERS[:3]), *firsts]),
+        "pubmed26n0002.xml": exports.pubmed_xml(firsts[:1], deleted=[2]),
+        "pubmed26n0003.xml": exports.pubmed_xml([], deleted=[3]).replace('"1">3', '"2">3'),
+    }
+    save(tmp_path, files)
+    assert keywords_by_name(tmp_path) == {f"pmid:{n}": PAPERS[n - 1].keywords for n in (1, 2)}
+
+
 def test_later_pubmed_files_replace_and_delete_whatever_their_times(tmp_path):
     retraction = "<PublicationType>Retracted Publication</PublicationType>"
     later = [EDITED, exports.pubmed_article(PAPERS[1], retraction), replace(PAPERS[2], keywords=())]
@@ -208,18 +266,3 @@ def test_an_export_that_is_stored_whole_is_read_anew(tmp_path, monkeypatch):
     rows, _ = built(tmp_path)
     assert (len(rows), save(tmp_path, {"a.csv": CSV}).deleted) == (6, 1)
     assert built(tmp_path)[0] == rows
-
-
-def test_a_dataset_of_ours_is_a_source_of_the_same_rows(tmp_path, built_corpus):
-    def rows(folder):
-        shards = sorted(folder.glob("dataset/multilingual/*.parquet"))
-        columns = ["language", "title", "abstract", "keyphrases", "url", "authors", "date"]
-        return sorted(
-            str(row) for path in shards for row in pq.read_table(path, columns=columns).to_pylist()
-        )
-
-    shutil.copytree(built_corpus / "dataset", tmp_path / "saved")
-    save(tmp_path, {}, ignore_keyphrases=[])
-    documents = json.loads((built_corpus / "dataset/stats.json").read_bytes())["documents"]
-    assert build(tmp_path, workers=1).stats.documents == documents
-    assert rows(tmp_path) == rows(built_corpus)

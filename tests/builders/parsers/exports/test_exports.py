@@ -251,6 +251,47 @@ def test_existing_datasets(row, expected):
     assert [(subject.value, subject.variants) for subject in record.subjects] == expected
 
 
+@pytest.mark.parametrize(
+    ("more", "type"),
+    [
+        ({"headline": "Dams hold."}, "news"),
+        ({"categories": ["us"], "date": "2016/12/08"}, "news"),
+        ({"id": "jp0001234"}, "news"),
+        ({"id": "17"}, None),  # KP20k
+    ],
+)
+def test_kptimes_lines_are_news(more, type):
+    [record] = read(json.dumps({"title": "Dams", "abstract": "Text", "keyword": "a;b"} | more))
+    assert record.type == type
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "database"),
+    [
+        ("Library Catalog", "Scopus", "scopus"),
+        ("URL", "https://www.jstor.org/stable/1", "jstor"),
+        ("Accession Number", "WOS:000000000000001", "wos"),
+        ("Database", "Compendex", "compendex"),
+        ("Source", "Inspection Letters", None),
+    ],
+)
+def test_a_table_with_a_trace_of_its_database(header, cell, database):
+    [record] = read(table(["Abstract", "Keywords", header], [["Text", "a; b", cell]]))
+    assert record.database == database
+
+
+@pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"jats", "plain csv"}))
+def test_an_export_names_its_database(format):
+    expected = format.split()[0].replace("medline", "pubmed")
+    assert read(FORMATS[format]([ONE]))[0].database == expected
+
+
+def test_an_article_from_pubmed_central_says_so():
+    article = exports.jats_article(ONE)
+    from_pmc = article.replace(f'"doi">{ONE.doi}', '"pmc">7')
+    assert [read(one)[0].database for one in (article, from_pmc)] == [None, "pmc"]
+
+
 def test_pubmed_markup_sections_and_other_languages():
     sections = (
         "Ponds hold 10<sup>5</sup> m<sup>3</sup> at "

@@ -1,0 +1,71 @@
+"""The files on disk that a `files` source names."""
+
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kpcorpus.config.columns import Columns
+from kpcorpus.corpus import SETTINGS_FILE, Corpus
+from kpcorpus.crawlers.files.containers import File, is_hidden
+from kpcorpus.crawlers.files.streams import Broken, Found, Unusable
+from kpcorpus.records import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class SavedFile:
+    path: str
+    name: str  # within the source
+    is_source: bool  # the source's `path` is this very file
+    modified: float = 0
+    stamp: tuple[int, ...] = ()  # changes whenever the content does
+    error: str | None = None
+
+    @property
+    def locator(self) -> str:
+        return File.at(self.name, self.modified).locator
+
+    def read(self, columns: Columns) -> Iterator[Found]:
+        file = File.at(self.name, self.modified, columns=columns)
+        if self.is_source:
+            file = replace(file, prefix="")
+        if self.error:
+            yield Broken(file.locator, self.error, file.prefix)
+        elif not Path(self.path).is_file():  # opening a pipe would wait for ever
+            yield Unusable(file.locator, Reason.UNREADABLE, "not a regular file")
+        else:
+            try:
+                with Path(self.path).open("rb") as stream:
+                    yield from file.read(stream)
+            except OSError as error:
+                yield Broken(file.locator, str(error.strerror), file.prefix)
+
+
+def saved_files(root: Path, corpus: Corpus) -> Iterator[SavedFile]:
+    """Links are followed, each folder is read once, and the corpus's own files are left out."""
+    own = (corpus.raw, corpus.dataset, corpus.dropped, corpus.folder / SETTINGS_FILE)
+    visited = {_identity(path.stat()) for path in own if path.exists()}
+
+    def under(path: str, name: str) -> Iterator[SavedFile]:
+        try:
+            status = Path(path).stat()
+            if _identity(status) in visited:
+                return
+            if not stat.S_ISDIR(status.st_mode):
+                stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+                yield SavedFile(path, name or root.name, not name, status.st_mtime, stamp)
+                return
+            visited.add(_identity(status))
+            children = sorted(entry.name for entry in os.scandir(path) if not is_hidden(entry.name))
+        except OSError as error:
+            yield SavedFile(path, name or root.name, not name, error=error.strerror)
+            return
+        for child in children:
+            yield from under(f"{path}{os.sep}{child}", f"{name}/{child}" if name else child)
+
+    return under(str(root), "")
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
