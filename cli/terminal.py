@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+]?[\d.,]*%?( ± [\d.]+)?")
 _SECONDS_BETWEEN_LINES = 15
+_LOG_ENTRY = re.compile(rb"(?m)^\d{4}-\d\d-\d\dT[\d:+-]+ [A-Z]+ ")
 _LOG_TIME = "%Y-%m-%dT%H:%M:%S%z"
 
 _log = get_logger(__name__)
@@ -45,6 +46,7 @@ def start_logging(verbosity: int, file: Path | None) -> None:
     handlers: list[logging.Handler] = [_Screen()] if verbosity else []
     if file:
         try:
+            _check_log(file)
             file.parent.mkdir(parents=True, exist_ok=True)
             handlers.append(logging.FileHandler(file, encoding="utf-8"))
         except OSError as error:
@@ -55,6 +57,19 @@ def start_logging(verbosity: int, file: Path | None) -> None:
     for handler in handlers:
         handler.setFormatter(_LogLine("%(asctime)s %(levelname)s %(message)s", _LOG_TIME))
         logger.addHandler(handler)
+
+
+def _check_log(file: Path) -> None:
+    """Lines added to a source, a ledger or the settings would spoil them."""
+    if file.suffix == ".log":
+        return
+    from kpcorpus.outputs import check_place
+
+    check_place(file)
+    if file.is_file():
+        with file.open("rb") as content:
+            if (start := content.read(1 << 16)) and not _LOG_ENTRY.search(start):
+                raise UsageError(f"--log {file} exists, and is not a log. Choose another name.")
 
 
 def print_result(result: Result, in_words: Callable[[Result], None], json: bool) -> None:

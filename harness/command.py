@@ -1,6 +1,7 @@
 """Running the installed command as a user would."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -25,3 +26,18 @@ def kpcorpus(*arguments, status=0, stdin=None, env=None):
 
 def kpcorpus_json(*arguments, **options):
     return json.loads(kpcorpus(*arguments, "--json", **options).stdout)
+
+
+def invoke(*arguments):
+    """Run a command in this process, which is quick. Its errors are raised."""
+    from typer.testing import CliRunner
+
+    from kpcorpus.cli.app import app
+
+    logger = logging.getLogger("kpcorpus")
+    before = logger.level, logger.propagate, list(logger.handlers)
+    try:
+        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    finally:
+        level, logger.propagate, logger.handlers = before
+        logger.setLevel(level)

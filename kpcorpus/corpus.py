@@ -11,23 +11,26 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from kpcorpus.authorship import dataset_files
 from kpcorpus.config.settings import Settings
 from kpcorpus.config.validation import read_toml
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.folders import finish_replacing
+from kpcorpus.folders import check_replaceable, finish_replacing, holds_something, not_ours
 
 SETTINGS_FILE = "corpus.toml"
 DATASET_FOLDER = "dataset"
 
+_INPUT_KEYS = ("path", "urls", "identifiers", "records")  # of a source, where they name a file
+_IN_RAW = ("ledger.sqlite", "[0-9]" * 8 + ".warc.gz", "withdrawn.jsonl", "register.parquet")
+# Backup programs skip a folder with this file: https://bford.info/cachedir/
+_CACHE_TAG = "CACHEDIR.TAG"
+_CACHE_TAG_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# A cache of kpcorpus.\n"
 
-def is_corpus_file(path: Path) -> bool:
-    """Whether `path` is a corpus's settings, or lies in its raw store or its dataset."""
-    path = path.resolve()
-    return any(
-        part.name in (SETTINGS_FILE, "raw", DATASET_FOLDER)
-        and part.with_name(SETTINGS_FILE).is_file()
-        for part in (path, *path.parents)
-    )
+
+def own_paths(folder: Path) -> list[Path]:
+    """What kpcorpus keeps in a corpus's folder, and no output may replace or enter."""
+    names = SETTINGS_FILE, "raw", DATASET_FOLDER, "dropped.parquet", ".cache", ".lock"
+    return [folder / name for name in names]
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,60 @@ class Corpus:
         """A path from the settings, which is relative to corpus.toml."""
         return self.folder / Path(path).expanduser()
 
+    def inputs(self) -> dict[Path, str]:
+        """The user's files and folders that the settings name, each with its setting in words."""
+        build = self.settings.build
+        named = {
+            value: f"the source {source.name!r}"
+            for source in self.settings.sources
+            for key in _INPUT_KEYS
+            if isinstance(value := getattr(source, key, None), str)
+        }
+        named |= dict.fromkeys(build.corrections, "its `corrections`")
+        # Of a folder of test sets only some files are read, so an output may lie in it.
+        named |= {path: "`exclude`" for path in build.exclude if self.resolve(path).is_file()}
+        return {self.resolve(path).resolve(): setting for path, setting in named.items()}
+
+    def check_own_paths(self) -> None:
+        """Refuse to work where a name that kpcorpus writes to is taken by the user's files."""
+        for path, setting in self.inputs().items():
+            for own in (self.raw, self.dataset, self.dropped, self.cache):
+                # A sheet or a list that was put into dataset/ is kept there.
+                is_kept = own == self.dataset and path.is_file() and path not in self._built()
+                if path.is_relative_to(own.resolve()) and not is_kept:
+                    raise UsageError(
+                        f"{path} is read as {setting}, but kpcorpus writes to {own}. "
+                        "Move it, or keep the corpus in a folder of its own."
+                    )
+        if not self.dataset.is_symlink():  # which only a build minds
+            check_replaceable(self.dataset)
+        has_store = any(any(self.raw.glob(pattern)) for pattern in _IN_RAW)
+        if holds_something(self.raw) and not has_store and self._raw_has_files():
+            raise not_ours(self.raw)
+        tag = self.cache / _CACHE_TAG
+        is_tagged = tag.is_file() and tag.read_bytes() == _CACHE_TAG_TEXT
+        if holds_something(self.cache) and not (is_tagged or has_store or self._built()):
+            raise not_ours(self.cache)
+        if self.dropped.exists() and not self._wrote_dropped():
+            raise not_ours(self.dropped)
+
+    def _built(self) -> set[Path]:
+        return dataset_files(self.dataset.resolve())
+
+    def _raw_has_files(self) -> bool:
+        """False if it is only the root of a fresh disk."""
+        return [path.name for path in self.raw.glob("[!.]*")] != ["lost+found"]
+
+    def _wrote_dropped(self) -> bool:
+        """By its columns. One that is damaged is ours if it lies beside our dataset."""
+        import pyarrow.parquet as pq
+
+        try:
+            columns: list[str] = pq.read_schema(self.dropped).names
+        except (OSError, ValueError):
+            return self.dropped.is_file() and bool(self._built())
+        return columns[:4] == ["document", "url", "reason", "detail"]
+
     @contextmanager
     def lock(self, job: str) -> Iterator[None]:
         """Be the only writer. The system releases the lock however the process ends."""
@@ -82,6 +139,10 @@ class Corpus:
                 "utf-8",
             )
             finish_replacing(self.dataset)
+            self.check_own_paths()
+            if not (self.cache / _CACHE_TAG).exists():
+                self.cache.mkdir(exist_ok=True)
+                (self.cache / _CACHE_TAG).write_bytes(_CACHE_TAG_TEXT)
             yield
         finally:
             holder.unlink(missing_ok=True)

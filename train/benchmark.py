@@ -9,7 +9,7 @@ from kpcorpus.dataset.examples import note_language
 from kpcorpus.dataset.memory import is_stored
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import check_output, check_place, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.cells import Shown, score_cell, tabulate
 from kpcorpus.train.models.options import given_options, with_shots
@@ -94,6 +94,10 @@ def benchmark(
     vectors = PhraseVectors(semantic_embedder, progress) if is_semantic else None
 
     kept = folder / "predictions"
+    check_place(kept, data)
+    tables = {folder / f"table{suffix}": render for suffix, render in FORMATS.values()}
+    for path in tables:
+        check_output(path, "benchmark", [*data, shots_from, prompt])
     kept.mkdir(parents=True, exist_ok=True)
     scored = []
     cells = [*product(rows, tests), *files]
@@ -110,8 +114,8 @@ def benchmark(
         for name, test in tests.items()
     }
     result = tabulate(scored, signatures, shown, choices)
-    for suffix, render in FORMATS.values():
-        with replacing_file(folder / f"table{suffix}") as draft:
+    for path, render in tables.items():
+        with replacing_output(path, "benchmark") as draft:
             draft.write_text(render(result), "utf-8")
     return result
 

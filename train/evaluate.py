@@ -9,11 +9,12 @@ from kpcorpus.dataset.examples import Example, note_language
 from kpcorpus.dataset.memory import DataSource, name_of
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError
+from kpcorpus.outputs import check_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.predict import PredictResult
 from kpcorpus.train.scoring.documents import check_column
 from kpcorpus.train.scoring.evaluation import Evaluation, score
-from kpcorpus.train.scoring.predictions import Predictions, Subset, prepare_output, read_predictions
+from kpcorpus.train.scoring.predictions import Predictions, Subset, read_predictions
 from kpcorpus.train.scoring.protocols import protocol_named
 from kpcorpus.train.scoring.semantic import PhraseVectors
 
@@ -79,7 +80,7 @@ def evaluate(
     for column in columns:
         check_column(examples, column)
     if per_document is not None:
-        prepare_output("--per-document", Path(per_document), [data, *sources], config)
+        check_output(Path(per_document), "evaluate", [data, *sources])
     return score(
         examples,
         ours,

@@ -11,7 +11,7 @@ from kpcorpus.dataset.examples import Example, language_option, note_language, t
 from kpcorpus.dataset.memory import DataSource
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import check_output, remove_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.leakage import Seen, seen_in_training
 from kpcorpus.train.models.interface import checked_rankings
@@ -19,7 +19,7 @@ from kpcorpus.train.models.llm.model import LanguageModel
 from kpcorpus.train.models.options import given_options, with_shots
 from kpcorpus.train.models.registry import FoundModel, find_model, refuse_options
 from kpcorpus.train.presets import Precision
-from kpcorpus.train.scoring.predictions import by_id, prepare_output, write_predictions
+from kpcorpus.train.scoring.predictions import by_id, write_predictions
 
 _TEXT_ID = "text"
 
@@ -90,7 +90,8 @@ def predict(
     else:
         raise UsageError("Give either DATA or a text.")
     if out is not None:
-        prepare_output("--out", Path(out), [data, shots_from, prompt], config)
+        check_output(Path(out), "predict", [data, shots_from, prompt])
+        check_output(_settings_file(Path(out)), "predict")
     found = find_model(model)
     refuse_options(options, found.options, str(found))
     seen = seen_in_training(found, examples)
@@ -113,14 +114,18 @@ def run_model(
 
 def write_result(path: Path, result: PredictResult) -> None:
     """The predictions, and beside them the settings of a language model, which has no run."""
-    record = path.with_name(f"{path.name}.settings")
+    record = _settings_file(path)
     if result.settings:
-        with replacing_file(record) as draft:
+        with replacing_output(record, "predict") as draft:
             fields = result.settings | {"unreadable": result.unreadable}
             draft.write_bytes(to_json(fields, indent=2) + b"\n")
     else:
-        record.unlink(missing_ok=True)
-    write_predictions(path, result.keyphrases)
+        remove_output(record, "predict")
+    write_predictions(path, result.keyphrases, "predict")
+
+
+def _settings_file(predictions: Path) -> Path:
+    return predictions.with_name(f"{predictions.name}.settings")
 
 
 def _note_seen(seen: Seen, rows: int, model: FoundModel, progress: Progress) -> None:

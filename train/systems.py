@@ -12,8 +12,8 @@ from kpcorpus import __version__
 from kpcorpus.dataset.examples import Data
 from kpcorpus.dataset.memory import DataSource
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
+from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import Progress
 from kpcorpus.train.leakage import UNKNOWN, Seen, seen_in_training
 from kpcorpus.train.models.registry import MODELS, FoundModel, find_model
@@ -116,7 +116,7 @@ def predict_once(
         _log.info("%s: predicting, since there is no %s", own.cell, path)
         result = run_model(model, data.examples, options, own)
         if own.notes:
-            with replacing_file(notes) as draft:
+            with replacing_output(notes, "benchmark") as draft:
                 draft.write_text("\n".join(own.notes), "utf-8")
         write_result(path, result)
     predictions = read_predictions(path, test.ids)

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from kpcorpus.dataset.memory import DataSource, is_row
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import check_output, check_place, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.models.interface import ResumableModel, TrainableModel, checked_rankings
 from kpcorpus.train.models.options import check_title
@@ -107,6 +107,10 @@ def train(
     protocol_named(settings.protocol)
     train_once = _procedure(settings.model, {"preset": preset, **options})
     plans = _plans(settings, [seed] if isinstance(seed, int) else seed, Path(out))
+    for folder in plans:
+        check_place(folder, _several(data))
+    if len(plans) > 1:
+        check_output(Path(out, SUMMARY_FILE), "train", _several(data))
     rows = read_training_data(
         _several(data),
         config=settings.config,
@@ -121,7 +125,7 @@ def train(
         tuple(plans), tuple(map(_mean, zip(*(run.tests for run in runs), strict=True)))
     )
     if len(runs) > 1:
-        with replacing_file(Path(out, SUMMARY_FILE)) as draft:
+        with replacing_output(Path(out, SUMMARY_FILE), "train") as draft:
             summary = {"runs": [folder.name for folder in plans], "tests": result.tests}
             draft.write_bytes(to_json(summary, indent=2) + b"\n")
     return result

@@ -69,6 +69,7 @@ def add(
         if contact and not before.contact:
             text = _in_style_of(text, tomlkit.dumps({"contact": contact})) + text
         after = validated(tomllib.loads(text), Settings)
+        Corpus(corpus.folder, after).check_own_paths()
         _replace(path.resolve(), encoded(text))
     notes = [draft.notice] if draft.notice else []
     if after.lacks_contact:

@@ -19,6 +19,7 @@ from kpcorpus.corpus import SETTINGS_FILE
 from kpcorpus.crawlers import CrawlResult, crawl
 from kpcorpus.dataset.schema import MULTILINGUAL, Dataset
 from kpcorpus.errors import UsageError
+from kpcorpus.outputs import check_place
 from kpcorpus.progress import SILENT, Progress
 
 ITEM_PATH = "/handle/12345/{id}"
@@ -73,17 +74,21 @@ def demo(folder: str | Path = "kpcorpus-demo", *, progress: Progress = SILENT) -
     The folder must be new, empty, or that of an earlier demo.
     """
     folder = Path(folder)
+    check_place(folder)
     with serving_repository(_earlier_port(folder)) as repository:
         folder.mkdir(parents=True, exist_ok=True)
-        settings = _SETTINGS.format(
-            heading=_HEADING, port=repository.port, path=ITEM_PATH, items=repository.items
-        )
-        (folder / SETTINGS_FILE).write_text(settings, "utf-8")
+        (folder / SETTINGS_FILE).write_text(_settings(repository), "utf-8")
         crawled = crawl(folder, progress=progress)
     built = build(folder, workers=1, allow_shrink=True, progress=progress)
     page = report(folder, progress=progress).path
     sample = next(Dataset.open(folder).rows(MULTILINGUAL, "train"))
     return DemoResult(folder, crawled, built, page, sample)
+
+
+def _settings(repository: Repository) -> str:
+    return _SETTINGS.format(
+        heading=_HEADING, port=repository.port, path=ITEM_PATH, items=repository.items
+    )
 
 
 def _earlier_port(folder: Path) -> int:
@@ -92,7 +97,9 @@ def _earlier_port(folder: Path) -> int:
     settings = path.read_text("utf-8", "replace") if path.is_file() else ""
     if settings.startswith(_HEADING):
         found = re.search(r"//127\.0\.0\.1:(\d{1,5})/", settings)
-        return int(found[1]) if found else 0
+        if not found or settings != _settings(Repository(int(found[1]), len(_pages()))):
+            raise UsageError(f"{path} was edited, so it is kept. Name a new folder for the demo.")
+        return int(found[1])
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} holds other things. Name a new folder: kpcorpus demo DIR")
     return 0

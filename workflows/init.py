@@ -11,7 +11,7 @@ import tomlkit
 from kpcorpus.config.recipes import all_recipes
 from kpcorpus.config.settings import Settings
 from kpcorpus.config.validation import validated
-from kpcorpus.corpus import SETTINGS_FILE
+from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.errors import UsageError
 from kpcorpus.hub import repository_name
 from kpcorpus.progress import SILENT, Progress
@@ -51,7 +51,7 @@ def init(
     never replaced.
     """
     path = Path(folder, SETTINGS_FILE)
-    if path.exists():
+    if path.exists() or path.is_symlink():
         raise UsageError(f"{path} already exists. To add a source, run: kpcorpus add {folder} …")
     if repo:
         repository_name(repo)
@@ -67,6 +67,7 @@ def init(
         repo=repo,
     )
     settings, content = validated(tomllib.loads(text), Settings), encoded(text)
+    Corpus(Path(folder), settings).check_own_paths()
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     return InitResult(path, settings.recipe, tuple(_notes(draft, settings, path)))

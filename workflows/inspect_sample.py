@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kpcorpus.corpus import SETTINGS_FILE, Corpus
+from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.corrections import RowText
 from kpcorpus.dataset.schema import DROPPED_SCHEMA, MULTILINGUAL, Dataset, read_drops
 from kpcorpus.dataset.sheet import BLANK_COLUMNS, ROW_COLUMNS, cell, checksum
 from kpcorpus.errors import UsageError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import check_output, replacing_output
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,15 @@ def inspect_sample(
         raise UsageError(f"The sheet is a CSV file, so {path} must end in .csv.")
     if size < 1:
         raise UsageError(f"A sample needs at least one row, not {size}.")
-    _refuse_overwriting(Path(folder), path)
+    check_output(path, "inspect", [folder])
     columns = DROPPED_SCHEMA.names if dropped else ROW_COLUMNS
     lines = _drops(Corpus.open(folder)) if dropped else _rows(Dataset.open(folder))
     chosen = heapq.nsmallest(size, lines, key=lambda line: _rank(seed, line[columns[0]]))
-    path.parent.mkdir(parents=True, exist_ok=True)
     # Without the byte order mark, Excel garbles every accent.
-    with replacing_file(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+    with (
+        replacing_output(path, "inspect") as draft,
+        draft.open("w", encoding="utf-8-sig", newline="") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow(["number", *columns, *BLANK_COLUMNS])
         for number, line in enumerate(chosen, start=1):
@@ -50,17 +52,6 @@ def inspect_sample(
             cells = [cell(line[column]) for column in columns]
             writer.writerow([number, *cells, *("" for _ in BLANK_COLUMNS)])
     return SampleResult(path, len(chosen))
-
-
-def _refuse_overwriting(folder: Path, path: Path) -> None:
-    if path.exists() and (folder / SETTINGS_FILE).is_file():
-        corpus = Corpus.open(folder)
-        sheets = (corpus.resolve(sheet).resolve() for sheet in corpus.settings.build.corrections)
-        if path.resolve() in sheets:
-            raise UsageError(
-                f"{path} holds this corpus's `corrections`, which would be lost. Write the new "
-                "sheet to another file: `corrections` takes a list of them."
-            )
 
 
 def _rows(dataset: Dataset) -> Iterator[dict[str, Any]]:

@@ -6,9 +6,9 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kpcorpus.corpus import SETTINGS_FILE, is_corpus_file
+from kpcorpus.corpus import SETTINGS_FILE
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import check_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 
 if TYPE_CHECKING:
@@ -82,11 +82,10 @@ def _destinations(
 def _check_destination(data: Path, path: Path, format: "Format") -> None:
     if path.suffix.lower() in (".parquet", ".csv", ".gz", ".xz", ".bz2", ".zip"):
         raise UsageError(f"This format is plain text. End --out in {format.suffix}.")
-    if is_corpus_file(path):
-        raise UsageError(f"{path} is among a corpus's own files. Choose another --out.")
     # Of a corpus only the dataset is read, so a file beside it is welcome.
     if path.resolve().is_relative_to(data.resolve()) and not (data / SETTINGS_FILE).is_file():
         raise UsageError(f"{path} is among the files being read. Choose another --out.")
+    check_output(path, "export", [data])
 
 
 def _write(
@@ -94,8 +93,10 @@ def _write(
 ) -> tuple[int, int]:
     """The number of rows, and of altered keyphrases."""
     rows = altered = 0
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with (
+        replacing_output(path, "export") as draft,
+        draft.open("w", encoding="utf-8", newline="") as file,
+    ):
         file.write(format.header)
         for example in examples:
             file.write(format.line(example, rows))

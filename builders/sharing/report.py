@@ -24,7 +24,7 @@ from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import read_drops
 from kpcorpus.errors import UsageError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import check_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.characters import RIGHT_TO_LEFT
 
@@ -72,10 +72,10 @@ def report(
         path /= REPORT_FILE
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The report is a web page: end --out in .html, not in {path.suffix}.")
+    check_output(path, "report", [data])
     profile = profile_of(subject, language, progress)
     page = lay_out(subject, profile)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing_file(path) as draft:
+    with replacing_output(path, "report") as draft:
         draft.write_bytes(page.html.encode(errors="replace"))
     return ReportResult(path, profile.rows, page.rows, page.drops)
 

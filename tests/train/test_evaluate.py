@@ -127,7 +127,7 @@ def test_each_documents_scores_are_written_and_replace_no_input(data, tmp_path):
     (cells,) = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
     assert (cells["id"], cells["all:precision@M"]) == ("'=1+1", "0.5")
     for taken in (data, ours):
-        with pytest.raises(UsageError, match="would replace"):
+        with pytest.raises(UsageError, match="being read"):
             evaluate(data, ours, per_document=taken)
 
 

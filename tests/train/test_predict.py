@@ -102,7 +102,7 @@ def test_a_folder_of_seeds_names_a_run_to_give(rankers):
 
 @pytest.mark.parametrize("whole_folder", [False, True])
 def test_the_data_is_never_overwritten(theses, whole_folder):
-    with pytest.raises(UsageError, match="would replace"):
+    with pytest.raises(UsageError, match="Choose another name"):
         predict(
             "yake", theses if whole_folder else theses / "test.jsonl", out=theses / "test.jsonl"
         )

@@ -10,7 +10,7 @@ from typing import Any, Self
 from kpcorpus.dataset.data_files import json_line
 from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import Progress
 from kpcorpus.tables import opener
 from kpcorpus.text.matching import stems, tokens
@@ -76,7 +76,7 @@ class ScoredDocuments:
         """As JSON lines, or as a table if the file's name says so."""
         delimiter = next((_DELIMITERS[s] for s in path.suffixes if s in _DELIMITERS), None)
         with (
-            replacing_file(path) as draft,
+            replacing_output(path, "evaluate") as draft,
             opener(path)(draft, "wt", encoding="utf-8", newline="") as file,
         ):
             if delimiter is None:

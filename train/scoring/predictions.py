@@ -10,9 +10,8 @@ import msgspec
 from kpcorpus.dataset.data_files import PlacedRows, json_line, json_rows
 from kpcorpus.dataset.examples import Data, Example
 from kpcorpus.dataset.memory import DataSource, is_stored, plain_items
-from kpcorpus.dataset.reader import locate
 from kpcorpus.errors import UsageError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_output
 from kpcorpus.tables import opener
 
 Predictions = Mapping[str, Sequence[str]]  # ranked keyphrases, by id
@@ -88,23 +87,6 @@ def _held_rows(source: Any, ids: Sequence[str]) -> PlacedRows:
     return ((f"Predictions, row {number}", row) for number, row in enumerate(rows))
 
 
-def prepare_output(option: str, out: Path, inputs: Sequence[object], config: str | None) -> None:
-    """Make its folder, and be sure that it replaces nothing that is read."""
-    if out.is_dir():
-        raise UsageError(f"{option} must be a file, and {out} is a folder.")
-    for given in filter(is_stored, inputs) if out.exists() else ():
-        if any(map(out.samefile, _files_of(Path(given), config))):
-            raise UsageError(f"{option} would replace a file of {given}. Give another.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-
-
-def _files_of(path: Path, config: str | None) -> list[Path]:
-    if not path.is_dir():
-        return [path] if path.exists() else []
-    location = locate(path, config)
-    return [file for split in location.splits for file in location.files(split)]
-
-
 def by_id(examples: Sequence[Example], rankings: Sequence[list[str]]) -> dict[str, list[str]]:
     return {example.id: ranking for example, ranking in zip(examples, rankings, strict=True)}
 
@@ -114,6 +96,6 @@ def prediction_lines(predictions: Predictions) -> Iterator[bytes]:
         yield json_line(_Line(identifier, list(keyphrases))).encode()
 
 
-def write_predictions(path: Path, predictions: Predictions) -> None:
-    with replacing_file(path) as draft, opener(path)(draft, "wb") as file:
+def write_predictions(path: Path, predictions: Predictions, command: str = "train") -> None:
+    with replacing_output(path, command) as draft, opener(path)(draft, "wb") as file:
         file.writelines(prediction_lines(predictions))

@@ -69,7 +69,16 @@ class Checkpoints:
                 yield
         except Timeout:
             raise KpcorpusError(f"Another process is training in {self.run_folder}.") from None
-        shutil.rmtree(self.folder)
+        for checkpoint in self._written():
+            shutil.rmtree(checkpoint)
+        for name in (RUN_FILE, ".lock"):
+            (self.folder / name).unlink(missing_ok=True)
+        if not any(self.folder.iterdir()):  # what the user has put there stays
+            self.folder.rmdir()
+
+    def _written(self) -> list[Path]:
+        found = self.folder.glob(f"{PREFIX_CHECKPOINT_DIR}-*")
+        return [path for path in found if path.name.partition("-")[2].isdecimal()]
 
     def seal(self, step: int, best_step: int) -> None:
         """Make a written checkpoint the one to resume from. Of the rest, keep the best weights."""
@@ -78,7 +87,7 @@ class Checkpoints:
             flush_to_disk(path)
         (latest / _SEAL).touch()
         flush_to_disk(latest)
-        for other in self.folder.glob(f"{PREFIX_CHECKPOINT_DIR}-*"):
+        for other in self._written():
             if other not in (latest, best):
                 shutil.rmtree(other)
         if best != latest:
