@@ -15,25 +15,24 @@ ADDITIONS = 10  # to each source
 
 
 def effects(records):
-    """For each addition, how many other records are cleaned again, and how many change."""
+    """For each addition, how many other records get other rows."""
     after = LearnedSource(records)
     for added in random.Random(0).sample(records, ADDITIONS):
         others = [record for record in records if record is not added]
         before = LearnedSource(others)
-        again = [record for record in others if before.habits_of(record) != after.habits_of(record)]
-        yield len(again), sum(before.clean(one).rows != after.clean(one).rows for one in again)
+        again = others if before.habits != after.habits else []
+        yield sum(before.clean(one).rows != after.clean(one).rows for one in again)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         oai_sample.unpack(Path(folder), DATA)
         sources = oai_sample.records_by_source(Path(folder))
-    found = [effect for records in sources.values() for effect in effects([*records.values()])]
-    for name, counts in zip(("cleaned again", "changed"), zip(*found, strict=True), strict=True):
-        print(
-            f"Other records were {name} after {sum(map(bool, counts))} of {len(counts)} additions: "
-            f"{sum(counts)} in all, and at most {max(counts)}."
-        )
+    counts = [effect for records in sources.values() for effect in effects([*records.values()])]
+    print(
+        f"Other records changed after {sum(map(bool, counts))} of {len(counts)} additions: "
+        f"{sum(counts)} in all, and at most {max(counts)}."
+    )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from functools import lru_cache
 
 from harness.items import abstract
-from kpcorpus.builders.cleaning import CLEANERS
+from kpcorpus.builders.cleaning import clean
 from kpcorpus.builders.cleaning.habits.learning import learn, traits_of
 from kpcorpus.builders.cleaning.habits.traits import (
     KINDS,
@@ -59,17 +59,17 @@ class LearnedSource:
         self.findings = {}
         for habit, tally in learn(self.tallies):
             self.findings.setdefault(trait_fingerprint(KINDS[habit], tally.text), (habit, tally))
+        self.habits = Habits({trait: habit for trait, (habit, _) in self.findings.items()})
 
     def found(self, habit):
         return {tally.text for its, tally in self.findings.values() if its == habit}
 
-    def habits_of(self, record):
-        own = _traits(record, self.recipe).keys() & self.findings.keys()
-        return Habits({trait: self.findings[trait][0] for trait in own})
-
     def clean(self, record):
         """The record need not be one of those that were learned from."""
-        return CLEANERS[self.recipe](record, None, self.habits_of(record))
+        [result] = clean([record], recipe_named(self.recipe), None, self.habits)
+        if isinstance(result, Exception):
+            raise result
+        return result
 
     def _tallies(self):
         uses, tallies = defaultdict(list), {kind: Tallies() for kind in Kind}

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from kpcorpus.builders.cleaning.boilerplate import cut_closing, cut_heading, cut_keyword_lists
-from kpcorpus.builders.cleaning.copyrights import cut_copyright
+from kpcorpus.builders.cleaning.copyrights import COPYRIGHT_RULE, cut_copyright
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change
 from kpcorpus.builders.cleaning.front_matter import (
     after_title,
@@ -16,8 +16,7 @@ from kpcorpus.builders.cleaning.front_matter import (
     is_mostly_names,
     is_table_of_contents,
 )
-from kpcorpus.builders.cleaning.habits import notes
-from kpcorpus.builders.cleaning.habits.margins import FRONT_MATTER, TITLE, cut_keywords, cut_margins
+from kpcorpus.builders.cleaning.habits import margins, notes
 from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
@@ -65,24 +64,26 @@ def _trimmed(
 ) -> Iterator[Text]:
     for description in descriptions:
         text = plain_text("abstract", description.value, changes)
-        is_note = notes.is_note(text, habits)
+        is_note = notes.is_note(text, description.role, habits)
         if is_note:
             changes.append(Change("abstract", "learned_note", text))
-        else:
-            if habits.has(Habit.OPENINGS, TITLE):
-                text = _edited(text, "front_matter", after_title(text, titles), changes)
-            text = _trim(_without_habits(text, habits, listed, changes), listed, changes)
-            yield Text(text, role="abstract" if is_note is False else description.role)
+            continue
+        if habits.found and description.role != "note" and margins.may_have_margins(text):
+            text = _without_margins(text, titles, habits, listed, changes)
+        role = "abstract" if is_note is False else description.role
+        yield Text(_trim(text, listed, changes), role=role)
 
 
-def _without_habits(text: str, habits: Habits, listed: list[Subject], changes: list[Change]) -> str:
-    if not habits.found:
-        return text
-    if habits.has(Habit.OPENINGS, FRONT_MATTER) and (front := find_front_matter(text)):
+def _without_margins(
+    text: str, titles: Sequence[str], habits: Habits, listed: list[Subject], changes: list[Change]
+) -> str:
+    if habits.has(Habit.OPENINGS, margins.TITLE):
+        text = _edited(text, "front_matter", after_title(text, titles), changes)
+    if habits.has(Habit.OPENINGS, margins.FRONT_MATTER) and (front := find_front_matter(text)):
         text = _edited(text, "front_matter", text[front.end :], changes)
-    rest, found = cut_keywords(text, habits)
+    rest, found = margins.cut_keywords(text, habits)
     listed.extend(map(Subject, found))
-    return cut_margins(_edited(text, KEYWORD_LIST_RULE, rest, changes), habits, changes)
+    return margins.cut_margins(_edited(text, KEYWORD_LIST_RULE, rest, changes), habits, changes)
 
 
 def _trim(text: str, listed: list[Subject], changes: list[Change]) -> str:
@@ -90,7 +91,7 @@ def _trim(text: str, listed: list[Subject], changes: list[Change]) -> str:
     for _ in range(_MAX_ROUNDS):
         before = text
         text, _prefix = cut_language_prefix("abstract", text, changes)
-        text = _edited(text, "copyright", cut_copyright(text), changes)
+        text = _edited(text, COPYRIGHT_RULE, cut_copyright(text), changes)
         text = _edited(text, "heading", cut_heading(text), changes)
         if (front := find_front_matter(text)) and front.is_sure:
             text = _edited(text, "front_matter", text[front.end :], changes)

@@ -1,6 +1,16 @@
 """Copyright lines, which publishers and databases put after an abstract or before it."""
 
 import re
+from collections.abc import Iterable, Iterator
+
+from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change
+from kpcorpus.records import Record
+from kpcorpus.text.licenses import RESERVED, counted_as, license_id
+
+COPYRIGHT_RULE = "copyright"
+# The rules that take a part of a text. Others rewrite it, or leave all of it out.
+_CUTS = {COPYRIGHT_RULE, KEYWORD_LIST_RULE, "closing_notice", "front_matter", "learned_opening",
+         "learned_closing"}  # fmt: skip
 
 _YEAR = r"(?:19|20)\d\d\b"
 _SIGN = rf"(?:[©Ⓒⓒ]|\([Cc]\)(?= ?(?:{_YEAR}|[A-Z]\w+.{{0,80}}(?:{_YEAR}|rights reserved))))"
@@ -42,6 +52,54 @@ _END_OF_HOLDER = re.compile(
     r"|(?:\w\w|\))\.|(?<=[a-z]{3})(?=[A-Z][a-z]*(?: [a-z]|:)))[ ]?(?=[A-Z0-9\"“‘(\[])"
 )
 _CAPITALISED = re.compile(r"(?<= )(?:(?P<opens>The|This|We|In|An?|Our|It)\b|[A-Z])")
+
+_SENTENCE_END = re.compile(r"(?<=[^\W\dA-Z]{3}[.!?]) (?=[^a-z])|\n")
+# "The data are under CC0" and "Figure 2 © Pond Press" do not speak of the text.
+_OTHER_WORK = re.compile(r"(?i)\b(?:data(?:sets?)?|code|software|fig(?:ure)?s?|images?|photos?)\b")
+
+
+def rights_of(record: Record, changes: Iterable[Change]) -> tuple[str | None, str | None]:
+    """The record's `rights` and `license`, with the notices that were cut from its descriptions."""
+    own = record.rights or ""
+    cut = (notice for edit in changes if edit.field == "abstract" for notice in _notices(edit))
+    notices = [notice for notice in dict.fromkeys(cut) if notice not in own]
+    if not notices:
+        return record.rights, record.license
+    is_settled = record.license or counted_as(None, own) == RESERVED
+    license = record.license if is_settled else license_id(notices)
+    return "; ".join(filter(None, (own, *notices))), license
+
+
+def _notices(edit: Change) -> Iterator[str]:
+    """What an edit cut, if it is a copyright line, or else its sentences that state rights."""
+    is_cut = edit.rule in _CUTS if edit.after else edit.rule != "second_abstract"
+    if not is_cut:
+        return
+    for piece in filter(str.strip, _cut_pieces(edit)):
+        if edit.rule == COPYRIGHT_RULE:
+            yield " ".join(piece.split())
+        elif _states_rights(piece):
+            stated = filter(_states_rights, _SENTENCE_END.split(piece.strip()))
+            if notice := " ".join(one for one in stated if _is_of_text(one)):
+                yield notice
+
+
+def _cut_pieces(edit: Change) -> Iterator[str]:
+    position = 0
+    for line in edit.after[0].split("\n") if edit.after else ():
+        start = edit.before.find(line, position)
+        yield edit.before[position:start]
+        position = start + len(line)
+    yield edit.before[position:]
+
+
+def _states_rights(text: str) -> bool:
+    names_license = license_id([text]) not in (None, "cc")  # which is any mention of the Commons
+    return names_license or counted_as(None, text) == RESERVED or bool(_OPENING.search(text))
+
+
+def _is_of_text(sentence: str) -> bool:
+    return counted_as(None, sentence) == RESERVED or not _OTHER_WORK.search(sentence)
 
 
 def cut_copyright(text: str) -> str:

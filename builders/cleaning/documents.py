@@ -54,6 +54,8 @@ class Cleaned:
     headings: tuple[str, ...] = ()  # removed here, yet counted in the search for site labels
     categories: tuple[str, ...] = ()  # the record's own, and the classifications that were removed
     drop: Drop | None = None  # where a recipe counts a record under a reason of its own
+    rights: str | None = None  # the record's own statement, and then those cut from its text
+    license: str | None = None  # the one that the record states, or else its text
 
     def removals(self, field: Field) -> dict[str, int]:
         """How many values of this field each rule removed."""

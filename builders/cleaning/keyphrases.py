@@ -15,7 +15,6 @@ from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits, Kind, Ow
 from kpcorpus.builders.cleaning.packed_lists import split_list, trim
 from kpcorpus.builders.cleaning.patterns import SUBJECTS
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, normalise, plain_text
-from kpcorpus.config.habits import Habit
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Subject
 from kpcorpus.text.characters import caseless
@@ -48,11 +47,12 @@ def clean_keyphrases(
     """`own` is the record's text, in which a look-alike of a code or a label may be found."""
     if separator is None:
         subjects = disguised_lists.split(subjects, habits, changes)
-    fields = _without_ignored(plain_subjects(subjects, changes), habits, changes)
+    fields = _without_ignored(plain_subjects(subjects, changes), own, habits, changes)
     fields = without_codes(schemes.apply(fields, own, habits, changes), own, changes, habits)
     keywords = marked_keywords(subjects)
     phrases = unpack(fields, own, separator, habits, changes, keywords)
-    return labels.apply(_without_ignored(phrases, habits, changes), own, habits, changes, keywords)
+    phrases = _without_ignored(phrases, own, habits, changes)
+    return labels.apply(phrases, own, habits, changes, keywords)
 
 
 def marked_keywords(subjects: Iterable[Subject]) -> set[str]:
@@ -75,21 +75,25 @@ def plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> list[P
     return phrases
 
 
-def _without_ignored(phrases: list[Phrase], habits: Habits, changes: list[Change]) -> list[Phrase]:
+def _without_ignored(
+    phrases: list[Phrase], own: OwnText, habits: Habits, changes: list[Change]
+) -> list[Phrase]:
     """A packed list is never ignored as a whole, since a star would take all of its keywords."""
     if not habits.ignore_patterns:
         return phrases
     ignored = [
         p
         for p in phrases
-        if habits.ignores(p.text) and not _may_be_list(p.text, len(phrases), habits)
+        if habits.ignores(p.text) and not _may_be_list(p, len(phrases), own, habits)
     ]
     changes += (Change("keyphrase", "ignored", phrase.text) for phrase in ignored)
     return [phrase for phrase in phrases if phrase not in ignored]
 
 
-def _may_be_list(subject: str, subjects: int, habits: Habits) -> bool:
-    return len(split_list(subject, subjects)) > 1 or habits.shows(Habit.SEPARATORS)
+def _may_be_list(phrase: Phrase, subjects: int, own: OwnText, habits: Habits) -> bool:
+    return len(split_list(phrase.text, subjects)) > 1 or bool(
+        separators.shown([phrase], own, habits)
+    )
 
 
 def without_codes(
@@ -119,12 +123,13 @@ def unpack(
     keywords: Collection[str],
 ) -> list[Phrase]:
     """The items of packed lists, without their punctuation and the codes among them."""
-    if separator is None and habits.shows(Habit.SEPARATORS):
-        phrases = list(_at_learned_separators(phrases, own, habits, changes))
+    marks = separators.shown(phrases, own, habits) if separator is None else set()
+    if marks:
+        phrases = list(_at_learned_separators(phrases, own, marks, changes))
     subjects = None  # the fewer they are taken to be, the likelier a comma separates
     if len(keywords) > 2:  # the format gives them one by one
         subjects = MAX_SUBJECTS
-    elif habits.has(Habit.SEPARATORS, ","):
+    elif "," in marks:
         subjects = 1
     clean = {p for p in _words_only(phrases, habits) if not separator or separator not in p.text}
     for _ in range(_MAX_ROUNDS):
@@ -141,10 +146,10 @@ def unpack(
 
 
 def _at_learned_separators(
-    phrases: list[Phrase], own: OwnText, habits: Habits, changes: list[Change]
+    phrases: list[Phrase], own: OwnText, marks: set[str], changes: list[Change]
 ) -> Iterator[Phrase]:
     for phrase in phrases:
-        items = separators.split(phrase.text, own, habits)
+        items = separators.split(phrase.text, own, marks)
         if len(items) > 1:
             changes.append(Change("keyphrase", "learned_separator", phrase.text, tuple(items)))
         yield from (Phrase(item.strip(), phrase.tag) for item in items)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Phrase, Row
 from kpcorpus.builders.cleaning.habits import labels
-from kpcorpus.builders.cleaning.habits.margins import cut_margins
+from kpcorpus.builders.cleaning.habits.margins import cut_margins, may_have_margins
 from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits, OwnText
 from kpcorpus.builders.cleaning.languages import language_of
 from kpcorpus.builders.cleaning.plain_text import normalise, plain_text
@@ -17,9 +17,9 @@ def clean_news(record: Record, separator: str | None, habits: Habits = NO_HABITS
     """Plain text, names with their commas, and each keyphrase once."""
     changes: list[Change] = []
     title = plain_text("title", _first(record.titles), changes)
-    body = cut_margins(
-        plain_text("abstract", _first(record.descriptions), changes), habits, changes
-    )
+    body = plain_text("abstract", _first(record.descriptions), changes)
+    if may_have_margins(body):
+        body = cut_margins(body, habits, changes)
     tags = [Phrase(normalise(subject.value), None) for subject in record.subjects]
     kept = {
         tag.text

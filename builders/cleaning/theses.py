@@ -32,8 +32,8 @@ def clean_thesis(
         separator = separator or ""
     subjects = without_platform_headings(record, changes)
     phrases = clean_keyphrases(subjects, own, separator, habits, changes)
-    if not phrases:
-        phrases = clean_keyphrases(listed, own, separator, habits, changes)
+    if not phrases:  # a list in the abstract is the author's, and has none of the site's habits
+        phrases = clean_keyphrases(listed, own, separator, habits.unlearned(), changes)
     if len(phrases) > MAX_SUBJECTS:
         return Cleaned((), (), drop=_TOO_MANY)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import msgspec
 
 from kpcorpus.builders.parsers.document_types import document_type
+from kpcorpus.builders.parsers.emails import may_hold_email, without_emails
 from kpcorpus.builders.parsers.exports import parse_batch
 from kpcorpus.builders.parsers.news import NEWS_PAGE, parse_article
 from kpcorpus.builders.parsers.news.metadata import article
@@ -30,7 +31,8 @@ def parse(
 ) -> Iterator[tuple[str, Parsed]]:
     """Each record's locator, with the record, why there is none, or what its parser raised.
 
-    `frozen` is for a recipe that follows a paper, whose rows never change.
+    `frozen` is for a recipe that follows a paper, whose rows never change. For any other, e-mail
+    addresses are masked.
     """
     is_accounted_for = capture.harvested
     try:
@@ -38,7 +40,9 @@ def parse(
         records = [(capture.locator, found)] if isinstance(found, Record | Drop) else found
         for locator, record in records:
             is_accounted_for = True
-            yield str(locator).encode(errors="backslashreplace").decode(), _checked(record)
+            checked = _checked(record)
+            finished = _finished(checked, frozen) if isinstance(checked, Record) else checked
+            yield str(locator).encode(errors="backslashreplace").decode(), finished
     except Exception as error:
         yield capture.locator, error
     else:
@@ -79,7 +83,7 @@ def _checked(found: Parsed) -> Parsed:
         checked: Record | Drop = msgspec.json.decode(_as_json(found), type=type(found))
     except (TypeError, msgspec.ValidationError) as error:
         return error
-    return checked if isinstance(checked, Drop) else _past_limit(checked) or _normalised(checked)
+    return checked
 
 
 def _as_json(found: Record | Drop) -> bytes:
@@ -90,22 +94,26 @@ def _as_json(found: Record | Drop) -> bytes:
         return json.dumps(fields, ensure_ascii=False).encode(errors="ignore")
 
 
-def _past_limit(record: Record) -> Drop | None:
+def _finished(record: Record, frozen: bool) -> Record | Drop:
+    """The record within the limits, in its columns' forms, and without e-mail addresses."""
     if len(record.subjects) > MAX_SUBJECTS:
         return Drop(Reason.TOO_LARGE, f"more than {MAX_SUBJECTS:,} subjects")
     others = filter(None, (record.headline, record.rights, record.license, record.publisher))
     fields = {
-        "title": [title.value for title in record.titles],
-        "text": [description.value for description in record.descriptions],
-        "subjects": [subject.value for subject in record.subjects],
-        "metadata": [*record.authors, *record.categories, *others],
+        "title": "".join([title.value for title in record.titles]),
+        "text": "".join([description.value for description in record.descriptions]),
+        "subjects": "".join([subject.value for subject in record.subjects]),
+        "metadata": "".join([*record.authors, *record.categories, *others]),
     }
-    for name, values in fields.items():
-        if sum(map(len, values)) > MAX_FIELD_CHARACTERS:
+    for name, text in fields.items():
+        if len(text) > MAX_FIELD_CHARACTERS:
             return Drop(
                 Reason.TOO_LARGE, f"more than {MAX_FIELD_CHARACTERS:,} characters of {name}"
             )
-    return None
+    variants = [variant for subject in record.subjects for variant in subject.variants]
+    if not frozen and any(map(may_hold_email, (*fields.values(), *variants))):
+        record = without_emails(record)
+    return _normalised(record)
 
 
 def _normalised(record: Record) -> Record:

@@ -67,7 +67,7 @@ def learn(separators: Tallies, places: Tallies) -> Iterator[Finding]:
 
 
 def split(subjects: Sequence[Subject], habits: Habits, changes: list[Change]) -> Sequence[Subject]:
-    if not habits.shows(Habit.SEPARATORS):
+    if Habit.SEPARATORS not in habits.sorts:
         return subjects
     lists = {
         subject: items

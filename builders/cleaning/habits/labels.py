@@ -190,39 +190,38 @@ def apply(
     rules = {}
     for positions in _lists(phrases):
         texts = [phrases[position].text for position in positions]
-        placed = _at_their_places(texts, own, habits)
+        places = {at for at in _indices(len(texts)) if habits.has(Habit.CLASSIFICATION_PLACES, at)}
+        placed = _at_their_places(texts, places, own, habits)
         for index, text in enumerate(texts) if placed or habits.found else ():
             if habits.has(Habit.SITE_LABELS, text):
                 rules[positions[index]] = SITE_LABEL_RULE
-            elif text not in keywords and (index in placed or _is_stray(texts, index, own, habits)):
+            elif text not in keywords and (
+                index in placed or _is_stray(texts, index, places, own, habits)
+            ):
                 rules[positions[index]] = CLASSIFICATION_RULE
     changes += (Change("keyphrase", rules[at], phrases[at].text) for at in sorted(rules))
     return [phrase for position, phrase in enumerate(phrases) if position not in rules]
 
 
-def _is_stray(texts: list[str], index: int, own: OwnText, habits: Habits) -> bool:
+def _is_stray(texts: list[str], index: int, places: set[str], own: OwnText, habits: Habits) -> bool:
     """A label away from its place is the author's own keyword, if the record bears that out."""
     text = texts[index]
     if not habits.has(Habit.CLASSIFICATIONS, text):
         return False
-    is_at_edge = index in (0, len(texts) - 1) and not habits.shows(Habit.CLASSIFICATION_PLACES)
+    is_at_edge = index in (0, len(texts) - 1) and not places
     return is_at_edge or not (own.uses(text) or texts.count(text) > 1)
 
 
-def _at_their_places(texts: list[str], own: OwnText, habits: Habits) -> set[int]:
+def _at_their_places(texts: list[str], places: set[str], own: OwnText, habits: Habits) -> set[int]:
     """A closed list has a long tail, whose names are too rare to be learned one by one."""
-
-    def at(place: str) -> bool:
-        return habits.has(Habit.CLASSIFICATION_PLACES, place)
-
     if len(texts) == 1:
-        return {0} if at("alone") and _is_department(texts[0], own, habits) else set()
-    if not habits.shows(Habit.CLASSIFICATION_PLACES):
+        return {0} if places and _is_department(texts[0], own, habits) else set()
+    if not places:
         return _closing_disciplines(texts, own, habits)
-    opening = _run(texts, own, habits, sure=1, is_closing=False) if at("first") else 0
+    opening = _run(texts, own, habits, sure=1, is_closing=False) if "first" in places else 0
     closing = (
-        _run(texts[::-1], own, habits, sure=1 + at("next to last"), is_closing=True)
-        if at("last")
+        _run(texts[::-1], own, habits, sure=1 + ("next to last" in places), is_closing=True)
+        if "last" in places
         else 0
     )
     return {*range(opening), *range(len(texts) - closing, len(texts))}

@@ -11,6 +11,7 @@ from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tall
 from kpcorpus.builders.cleaning.packed_lists import split_known_list
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 from kpcorpus.builders.cleaning.plain_text import normalise
+from kpcorpus.builders.parsers.emails import MASK
 from kpcorpus.config.habits import Habit
 from kpcorpus.records import Record
 
@@ -48,7 +49,7 @@ _ANY_SECTION = re.compile(r"(?:^|\n|[.!?。] ?)[^\W\d]{2,20}(?: [^\W\d]{1,20}){0
 _DIGIT = re.compile(r"\d")
 _TOPIC_WORD = re.compile(r"[^\W\d]{7,}")
 _KNOWN_LABEL = re.compile(ABSTRACTS["keyword_labels"], re.IGNORECASE)  # the general rule's
-_FORMAL_SIGNS = ("://", "www.", "©", "@", "doi:", "DOI")
+_FORMAL_SIGNS = ("://", "www.", "©", "@", MASK, "doi:", "DOI")
 _MAX_ITEM_WORDS = 4  # on average
 
 
@@ -114,9 +115,14 @@ def _gives_figures(sentence: str, record: Record | None) -> bool:
     return any(has_words(searched, topic) for topic in _topics(record))
 
 
+def may_have_margins(text: str) -> bool:
+    """A shorter text is nearly all margin, so none is learned from it or cut from it."""
+    return len(text) >= _MIN_TEXT_CHARACTERS
+
+
 def traits(text: str, record: Record | None) -> Iterator[Trait]:
     """`record` is that of an abstract. An article's body has no sections, and repeats its tags."""
-    if len(text) < _MIN_TEXT_CHARACTERS:
+    if not may_have_margins(text):
         return
     has_sections = record is not None and _has_sections(text)
     if heading := _heading(text):
@@ -156,7 +162,7 @@ def learn(openings: Tallies, closings: Tallies, labels: Tallies) -> Iterator[Fin
 
 def cut_keywords(text: str, habits: Habits) -> tuple[str, list[str]]:
     """The text without the list that one of its source's labels introduces, and that list."""
-    label = _labelled_list(text) if habits.shows(Habit.KEYWORD_LABELS) else None
+    label = _labelled_list(text) if Habit.KEYWORD_LABELS in habits.sorts else None
     if label and habits.has(Habit.KEYWORD_LABELS, label[1]) and not _KNOWN_LABEL.search(label[1]):
         return text[: label.start(1)].rstrip(), split_known_list(label[2])
     return text, []
@@ -165,7 +171,7 @@ def cut_keywords(text: str, habits: Habits) -> tuple[str, list[str]]:
 def cut_margins(text: str, habits: Habits, changes: list[Change]) -> str:
     """The text without its source's openings and closings."""
     for rule, cut in (("learned_opening", _without_opening), ("learned_closing", _without_closing)):
-        left = cut(text, habits) if habits.found else text
+        left = cut(text, habits)
         if left != text and len(left) >= _MIN_LEFT * len(text):
             changes.append(Change("abstract", rule, text, (left,)))
             text = left
@@ -173,7 +179,7 @@ def cut_margins(text: str, habits: Habits, changes: list[Change]) -> str:
 
 
 def _without_opening(text: str, habits: Habits) -> str:
-    if not habits.shows(Habit.OPENINGS):
+    if Habit.OPENINGS not in habits.sorts:
         return text
     heading = _heading(text)
     start = len(heading) if habits.has(Habit.OPENINGS, heading.strip()) else 0
@@ -186,7 +192,7 @@ def _without_opening(text: str, habits: Habits) -> str:
 
 
 def _without_closing(text: str, habits: Habits) -> str:
-    if not habits.shows(Habit.CLOSINGS):
+    if Habit.CLOSINGS not in habits.sorts:
         return text
     if (label := _labelled_list(text)) and habits.has(Habit.CLOSINGS, f"{label[1]}: *"):
         text = text[: label.start(1)].rstrip()

@@ -30,18 +30,21 @@ def _whole(text: str) -> str:
     return " … ".join(text[start : start + _QUOTED_CHARACTERS] for start in starts)
 
 
-def _opening(text: str) -> str:
-    return " ".join(text[:_QUOTED_CHARACTERS].split()[:_OPENING_WORDS]) + " *"
+def _quotations(text: str, role: str | None) -> list[str]:
+    """What a description is known by: its whole text, and then its first words."""
+    if not text or role == "note" or (role and len(text) > _MAX_CHARACTERS):
+        return []  # of those marked as abstracts, only a short one may yet be a note
+    if role or len(text) <= _QUOTED_CHARACTERS:
+        return [_whole(text)]
+    return [_whole(text), " ".join(text[:_QUOTED_CHARACTERS].split()[:_OPENING_WORDS]) + " *"]
 
 
 def traits(texts: Sequence[str], record: Record) -> Iterator[Trait]:
     """`texts` are the plain forms of the record's descriptions, less those marked as notes."""
-    marked = [text.role == "abstract" for text in record.descriptions if text.role != "note"]
+    roles = [text.role for text in record.descriptions if text.role != "note"]
     longest, second, *_ = sorted([*map(len, texts), 0, 0], reverse=True)
-    for text, is_marked in zip(texts, marked, strict=True):
+    for text, role in zip(texts, roles, strict=True):
         is_long = len(text) > _MAX_CHARACTERS
-        if not text or (is_marked and is_long):  # only a short one may yet be a note
-            continue
         other = second if len(text) == longest else longest
         is_beside = other >= _MIN_ABSTRACT_CHARACTERS
         signs = (
@@ -50,9 +53,9 @@ def traits(texts: Sequence[str], record: Record) -> Iterator[Trait]:
         is_on_topic = not is_long and any(
             subject.value.lower() in text.lower() for subject in record.subjects[:_SUBJECTS_SOUGHT]
         )
-        yield Trait(Kind.NOTE, _whole(text), signs + _ON_TOPIC * is_on_topic)
-        if len(text) > _QUOTED_CHARACTERS and not is_marked:
-            yield Trait(Kind.NOTE, _opening(text), signs + _OPENING)
+        each = signs + _ON_TOPIC * is_on_topic, signs + _OPENING
+        for quotation, its_signs in zip(_quotations(text, role), each, strict=False):
+            yield Trait(Kind.NOTE, quotation, its_signs)
 
 
 def learn(notes: Tallies) -> Iterator[Finding]:
@@ -70,11 +73,10 @@ def learn(notes: Tallies) -> Iterator[Finding]:
             yield Finding(Habit.NOTES, tally)
 
 
-def is_note(text: str, habits: Habits) -> bool | None:
+def is_note(text: str, role: str | None, habits: Habits) -> bool | None:
     """None leaves it to the general rules."""
-    if not habits.found:
-        return None
-    if habits.refuses(Kind.NOTE, _whole(text)) or habits.refuses(Kind.NOTE, _opening(text)):
+    quotations = _quotations(text, role) if habits.found else []
+    if any(habits.refuses(Kind.NOTE, quotation) for quotation in quotations):
         return False
-    opens_as_one = len(text) <= _MAX_CHARACTERS and habits.has(Habit.NOTES, _opening(text))
-    return True if opens_as_one or habits.has(Habit.NOTES, _whole(text)) else None
+    telling = quotations[:1] if len(text) > _MAX_CHARACTERS else quotations
+    return any(habits.has(Habit.NOTES, quotation) for quotation in telling) or None

@@ -151,12 +151,18 @@ def learn(separators: Tallies, subjects: Tallies) -> Iterator[Finding]:
             yield Finding(Habit.SEPARATORS, tally)
 
 
-def split(subject: str, own: OwnText, habits: Habits) -> list[str]:
-    """At the most frequent of its source's separators. Commas and semicolons need more care."""
+def shown(fields: Sequence[Phrase], own: OwnText, habits: Habits) -> set[str]:
+    """Those of a source's separators that one record's subjects may have."""
+    found = traits(fields, own) if Habit.SEPARATORS in habits.sorts else ()
+    return {trait.text for trait in found if habits.has(Habit.SEPARATORS, trait.text)}
+
+
+def split(subject: str, own: OwnText, marks: set[str]) -> list[str]:
+    """At the most frequent of these separators. Commas and semicolons need more care."""
     candidates = {
         mark: spans
         for mark, spans in _candidates(subject, own).items()
-        if mark not in (",", ";") and habits.has(Habit.SEPARATORS, mark)
+        if mark not in (",", ";") and mark in marks
     }
     if not candidates or own.uses(subject):
         return [subject]

@@ -123,7 +123,7 @@ class Finding(NamedTuple):
     tally: Tally
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Habits:
     """What a cleaner knows of a record's source. Without any, only the general rules apply."""
 
@@ -131,14 +131,22 @@ class Habits:
     found: Mapping[int, Habit | None] = field(default_factory=dict)
     ignore_patterns: tuple[str, ...] = ()
 
+    @cached_property
+    def sorts(self) -> frozenset[Habit | None]:
+        """The sorts of habit that the source has at all. No other is worth looking for."""
+        return frozenset(self.found.values())
+
     def has(self, habit: Habit, text: str) -> bool:
-        return bool(self.found) and self.found.get(trait_fingerprint(KINDS[habit], text)) == habit
+        return (
+            habit in self.sorts and self.found.get(trait_fingerprint(KINDS[habit], text)) == habit
+        )
 
     def refuses(self, kind: Kind, text: str) -> bool:
-        return bool(self.found) and self.found.get(trait_fingerprint(kind, text), True) is None
+        return None in self.sorts and self.found.get(trait_fingerprint(kind, text), True) is None
 
-    def shows(self, habit: Habit) -> bool:
-        return habit in self.found.values()
+    def unlearned(self) -> "Habits":
+        """Only `ignore_patterns`, for fields of a kind that nothing is learned from."""
+        return Habits(ignore_patterns=self.ignore_patterns) if self.found else self
 
     def ignores(self, subject: str) -> bool:
         return any(matches(pattern, [subject]) for pattern in self.ignore_patterns)

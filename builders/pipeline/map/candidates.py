@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from kpcorpus.builders.cleaning import CLEANERS, without_ignored
+from kpcorpus.builders.cleaning import clean
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Cleaned, Row
 from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.parsers import parse
@@ -88,12 +88,11 @@ def parse_capture(capture: Capture, recipe: Recipe, source: Source) -> Iterator[
 def clean_record(parsed: Outcome, recipe: Recipe, source: Source, habits: Habits) -> Outcome:
     if (record := parsed.record) is None:
         return parsed
-    try:
-        cleaned = CLEANERS[recipe.name](record, source.separator, habits)
-        cleaned = without_ignored(cleaned, habits)
-        return Outcome(parsed.locator, record, cleaned, cleaned.drop or _unusable(record, cleaned))
-    except Exception as error:
-        return parsed.failed("cleaning", error)
+    [cleaned] = clean([record], recipe, source.separator, habits)
+    if isinstance(cleaned, Exception):
+        return parsed.failed("cleaning", cleaned)
+    record = replace(record, rights=cleaned.rights, license=cleaned.license)
+    return Outcome(parsed.locator, record, cleaned, cleaned.drop or _unusable(record, cleaned))
 
 
 def _unusable(record: Record, cleaned: Cleaned) -> Drop | None:
