@@ -7,7 +7,6 @@ from dataclasses import replace
 import msgspec
 
 from kpcorpus.builders.parsers.document_types import document_type
-from kpcorpus.builders.parsers.emails import may_hold_email, without_emails
 from kpcorpus.builders.parsers.exports import parse_batch
 from kpcorpus.builders.parsers.news import NEWS_PAGE, parse_article
 from kpcorpus.builders.parsers.news.metadata import article
@@ -21,6 +20,7 @@ from kpcorpus.exports.batches import is_batch
 from kpcorpus.limits import MAX_FIELD_CHARACTERS, MAX_SUBJECTS
 from kpcorpus.records import Capture, Drop, Reason, Record
 from kpcorpus.text.dois import doi_in
+from kpcorpus.text.emails import may_hold_email, without_emails
 from kpcorpus.text.licenses import license_id
 
 __all__ = ["PARSERS", "Metadata", "Page", "Parser", "article", "parse"]

@@ -11,9 +11,9 @@ from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tall
 from kpcorpus.builders.cleaning.packed_lists import split_known_list
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 from kpcorpus.builders.cleaning.plain_text import normalise
-from kpcorpus.builders.parsers.emails import MASK
 from kpcorpus.config.habits import Habit
 from kpcorpus.records import Record
+from kpcorpus.text.emails import MASK
 
 FRONT_MATTER, TITLE = "(authors and affiliations)", "(title)"
 

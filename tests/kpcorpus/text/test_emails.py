@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from harness.items import abstract, crawled, keyphrases, page_with, rows
-from kpcorpus.builders.parsers.emails import MASK, masked
 from kpcorpus.cli.app import app
+from kpcorpus.text.emails import MASK, masked
 
 
 @pytest.mark.parametrize(
