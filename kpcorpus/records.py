@@ -96,6 +96,7 @@ class Record:
     revision: Revision | None = None
     waives_tdm: bool = False  # it says `tdm-reservation: 0`, which overrides its site's file
     split: str | None = None  # where its file or row says so; a source's own `split` goes before it
+    is_built: bool = False  # a release's own rows, a title to each text, which need no cleaning
 
 
 class Reason(StrEnum):

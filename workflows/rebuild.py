@@ -6,18 +6,20 @@ from pathlib import Path
 from typing import Literal
 
 from kpcorpus import __version__
+from kpcorpus.authorship import is_untouched_output
 from kpcorpus.builders import build
 from kpcorpus.builders.pipeline.safeguards import NoRowsError
-from kpcorpus.corpus import Corpus
+from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers import crawl
 from kpcorpus.dataset.release import Listed, list_line, read_list, read_release
 from kpcorpus.dataset.schema import RELEASE_FOLDER, read_drops
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.store.ledger import Entry, open_ledger
+from kpcorpus.workflows.rebuild_files import store_files, store_published
 from kpcorpus.workflows.rebuild_plan import Overrides, Plan, plan_fetching, write_corpus
-from kpcorpus.workflows.releases import copy_release, listed_documents
+from kpcorpus.workflows.releases import copy_release, listed_documents, published_documents
 
 REPORT_FILE = "rebuild.tsv"
 _EXAMPLES = 10  # of each status
@@ -66,6 +68,7 @@ def rebuild(
     the release lead to private addresses. A second call asks only for what is missing.
 
     `files` is the user's own copy of the exports or saved pages that the release was made from.
+    Where a release withholds only some of its text, the rest is taken from the release itself.
     """
     folder = Path(folder)
     if files is not None and not Path(files).exists():
@@ -73,14 +76,22 @@ def rebuild(
     copy = copy_release(release, folder, follow_links=allow_local)
     released = read_release(copy)
     listed = listed_documents(copy, released)
-    notes = []
-    overrides = Overrides(archive, delay, None if files is None else Path(files))
-    plan = plan_fetching(released, listed.values(), overrides)
+    _require_own_outputs(folder)
+    published = {row["document"] for row in published_documents(copy, listed)}
+    wanted = [line for document, line in listed.items() if document not in published]
+    given = Overrides(archive, delay, None if files is None else Path(files), contact)
+    overrides = given.after_earlier_call(folder)
+    plan = plan_fetching(released, wanted, overrides)
     found = [Discrepancy(name, "missing", "", why) for name, why in plan.obstacles.items()]
-    dataset = None
-    if plan.locators or plan.whole:
-        corpus = write_corpus(folder, released, plan, overrides, contact)
-        notes += _crawl(folder, allow_local, progress)
+    notes, dataset = [], None
+    if published or plan.locators or plan.whole:
+        corpus = write_corpus(folder, released, plan, overrides)
+        store_published(corpus, published_documents(copy, listed))
+        if given.files:
+            local = [line for line in wanted if line.document.partition(":")[0] in plan.local]
+            notes += store_files(corpus, given.files, local, progress)
+        if plan.crawled:
+            notes += _crawl(folder, allow_local, progress)
         dataset = _build(folder, workers, progress)
         found += _discrepancies(corpus, listed, plan, released.kpcorpus, dataset is not None)
     found.sort(key=lambda each: (each.status, each.document))
@@ -97,6 +108,16 @@ def rebuild(
         release_version=released.kpcorpus,
         notes=(*_version_notes(released.kpcorpus, len(changed)), *notes),
     )
+
+
+def _require_own_outputs(folder: Path) -> None:
+    """Refuse before any work. A report may have been annotated, or the settings edited."""
+    for path in (folder / SETTINGS_FILE, folder / REPORT_FILE):
+        if path.exists() and not is_untouched_output(path, "rebuild"):
+            raise UsageError(
+                f"{path} is not as `kpcorpus rebuild` wrote it, so it is not replaced. "
+                "Move it away, or choose a new folder."
+            )
 
 
 def _version_notes(version: str, changed: int) -> list[str]:
@@ -152,7 +173,7 @@ def _discrepancies(
                 yield Discrepancy(document, "changed", url, differs)
             elif source in plan.whole and document not in drops:
                 yield Discrepancy(document, "missing", url, "it is not in the files that were read")
-            elif source in plan.whole or (entry and entry.captured):
+            elif source in plan.whole or not locator or (entry and entry.captured):
                 why = drops.get(document, "its record now has another key")
                 yield Discrepancy(document, "changed", url, f"it is left out: {why}")
             else:
@@ -162,7 +183,7 @@ def _discrepancies(
 def _write_report(path: Path, found: list[Discrepancy]) -> None:
     lines = [list_line("document", "status", "url", "detail")]
     lines += (list_line(each.document, each.status, each.url, each.detail) for each in found)
-    with replacing_file(path) as draft:
+    with replacing_output(path, "rebuild") as draft:
         draft.write_bytes("".join(lines).encode())
 
 

@@ -4,9 +4,10 @@ import csv
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import tomlkit
@@ -14,6 +15,7 @@ from w3lib.url import safe_url_string
 
 from kpcorpus.archived_pages import WAYBACK_MACHINE, Playback
 from kpcorpus.config.settings import Settings
+from kpcorpus.config.sources import FilesSource
 from kpcorpus.config.validation import validated
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.ccnews.locations import Location
@@ -22,6 +24,7 @@ from kpcorpus.crawlers.lists.url_lists import Columns, LineError
 from kpcorpus.dataset.release import Listed, Release, ReleasedSource
 from kpcorpus.errors import UsageError
 from kpcorpus.logs import get_logger
+from kpcorpus.outputs import replacing_output
 from kpcorpus.workflows.releases import COPY_FOLDER
 
 _log = get_logger(__name__)
@@ -31,7 +34,7 @@ LISTS_FOLDER = "lists"
 _REFETCHED_KINDS = ("pages", "oai", "wayback", "ccnews")
 _BUILD_KEYS = {"separator", "ignore_patterns", "min_keyphrases", "max_keyphrases"}
 _ONE_URL = Columns("\t", count=1, url=0)
-_HEADING = "# `kpcorpus rebuild` writes this file anew on every call, and keeps only `contact`.\n"
+_HEADING = "# `kpcorpus rebuild` writes this file anew on every call. Do not edit it.\n"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,16 @@ class Overrides:
     archive: str | None
     delay: float | None
     files: Path | None  # the user's own copy of the files that the release was made from
+    contact: str | None
+
+    def after_earlier_call(self, folder: Path) -> Self:
+        """An earlier call's contact and files stand, unless this one names others."""
+        if not (folder / SETTINGS_FILE).exists():
+            return self
+        earlier = Corpus.open(folder).settings
+        paths = (one.path for one in earlier.sources if isinstance(one, FilesSource))
+        files = next((Path(path) for path in paths if path != COPY_FOLDER), None)
+        return replace(self, files=self.files or files, contact=self.contact or earlier.contact)
 
 
 @dataclass
@@ -49,9 +62,15 @@ class Plan:
 
     archived: set[str]  # the sources that are fetched from an archive
     whole: set[str]  # those that are read whole: the user's files, or PubMed's
+    local: set[str]  # of those, the ones that are read from the user's files
     locators: dict[str, str] = field(default_factory=dict)
     locations: dict[str, str] = field(default_factory=dict)  # in Common Crawl's files
     obstacles: dict[str, str] = field(default_factory=dict)  # why it cannot be asked for
+
+    @cached_property
+    def crawled(self) -> set[str]:
+        """The sources from which something is fetched."""
+        return {document.partition(":")[0] for document in self.locators} | self.whole - self.local
 
     def documents_by_locator(self, source: str) -> dict[str, list[str]]:
         documents = defaultdict(list)
@@ -66,13 +85,16 @@ class _NoLocatorError(Exception):
 
 
 def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overrides) -> Plan:
-    sources = {source.name: source for source in release.sources}
-    local = {name for name in sources if overrides.files and _is_from_files(sources[name])}
-    if overrides.files and not local:
+    """`listed` are the documents whose text did not come with the release."""
+    if overrides.files and not any(map(_is_from_files, release.sources)):
         raise UsageError("--files is for a release that was made from files, and this one was not.")
+    lacking = {line.document.partition(":")[0] for line in listed}
+    sources = {source.name: source for source in release.sources if source.name in lacking}
+    local = {name for name in sources if overrides.files and _is_from_files(sources[name])}
     whole = local | {name for name in sources if sources[name].kind == "pubmed"}
     remote = sources.keys() - whole
-    plan = Plan({name for name in remote if _is_archived(sources[name], listed, overrides)}, whole)
+    archived = {name for name in remote if _is_archived(sources[name], listed, overrides)}
+    plan = Plan(archived, whole, local)
     for source in release.sources:
         if source.kind not in _REFETCHED_KINDS and source.name in remote:
             _log.info("%s: a `%s` source is rebuilt from its public URLs", source.name, source.kind)
@@ -139,15 +161,10 @@ def _web_address(url: str) -> str:
     raise _NoLocatorError(f"{url!r} is not an http or https address")
 
 
-def write_corpus(
-    folder: Path, release: Release, plan: Plan, overrides: Overrides, contact: str | None
-) -> Corpus:
+def write_corpus(folder: Path, release: Release, plan: Plan, overrides: Overrides) -> Corpus:
     """A corpus whose sources list exactly what the plan fetches."""
-    names = {document.partition(":")[0] for document in plan.locators} | plan.whole
-    sources = [source for source in release.sources if source.name in names]
-    if contact is None and (folder / SETTINGS_FILE).exists():
-        contact = Corpus.open(folder).settings.contact
-    contact = contact or LOCAL_CONTACT
+    contact = overrides.contact or LOCAL_CONTACT
+    sources = release.sources
     tables: dict[str, Any] = {
         "recipe": release.recipe,
         "contact": contact,
@@ -166,18 +183,20 @@ def write_corpus(
         )
     with corpus.lock("rebuild"):
         for source in sources:
-            if source.name not in plan.whole:
+            if source.name in plan.crawled - plan.whole:
                 _write_list(source, plan, folder)
-        (folder / SETTINGS_FILE).write_text(_HEADING + tomlkit.dumps(tables), "utf-8")
+        with replacing_output(folder / SETTINGS_FILE, "rebuild") as draft:
+            draft.write_text(_HEADING + tomlkit.dumps(tables), "utf-8")
     return corpus
 
 
 def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> dict[str, Any]:
     """A `[[source]]` whose only path is of our own making, or the user's."""
     own = {"name": source.name} | source.model_dump(include=_BUILD_KEYS, exclude_defaults=True)
-    if source.name in plan.whole and overrides.files:
-        path, columns = str(overrides.files.resolve()), source.columns.named
-        return own | {"kind": "files", "path": path, "columns": columns}
+    if source.name not in plan.crawled:  # the rebuild itself stores its records
+        files = overrides.files.resolve() if overrides.files else COPY_FOLDER
+        columns = source.columns.named
+        return own | {"kind": "files", "path": str(files), "columns": columns, "paused": True}
     path = f"{LISTS_FOLDER}/{source.name}.tsv"
     table: dict[str, Any] = {"kind": "pages", "urls": path}
     if source.name in plan.archived:
@@ -202,9 +221,11 @@ def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> d
 
 def _write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
     path = corpus / LISTS_FOLDER / f"{source.name}.tsv"
-    path.parent.mkdir(exist_ok=True)
     documents = plan.documents_by_locator(source.name)
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with (
+        replacing_output(path, "rebuild") as draft,
+        draft.open("w", encoding="utf-8", newline="") as file,
+    ):
         if source.kind == "oai":
             file.writelines(f"{identifier}\n" for identifier in documents)
             return

@@ -85,7 +85,7 @@ def _our_document(row: Row | BadRow) -> object:
 def _as_one(rows: list[Row]) -> Citation:
     """A dataset of ours has a row for each of a document's languages, which share one split."""
     fields = dict(rows[0].cells)
-    for name in ("title", "abstract", "language"):
+    for name in ("title", "abstract", "language", "title_language"):
         fields[name] = [row.cells.get(name) or "" for row in rows]
     for name in ("keyphrases", "variants", "keyphrase_languages"):
         fields[name] = [value for row in rows for value in row.cells.get(name) or ()]

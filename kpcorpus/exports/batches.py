@@ -7,6 +7,9 @@ import msgspec
 
 from kpcorpus.exports.citations import Citation
 
+# The file of the records that `rebuild` takes from a release itself. No source reads a hidden one.
+FROM_RELEASE = ".release"
+
 _FIRST_LINE = b'{"kpcorpus":"records of an export"}'
 
 

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from kpcorpus.credentials import redacted
+from kpcorpus.exports.batches import FROM_RELEASE
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture, Reason
 from kpcorpus.sessions import differ_only_in_tokens
@@ -38,6 +39,7 @@ class Recorder:
         self._write(
             "INSERT INTO crawls (id, source, started_at) VALUES (:crawl, :source, :now)", now=_now()
         )
+        self.still_listed_under(f"{FROM_RELEASE}/")
 
     def finish(self, problem: str | None) -> None:
         """End the crawl, with the reason if something is missing that another may get."""

@@ -1,22 +1,26 @@
 import csv
+import io
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from harness.articles import page, prose, story, story_url
 from harness.command import kpcorpus, kpcorpus_json
-from harness.exports import paper, scopus_csv
+from harness.exports import paper, scopus_csv, table
 from harness.items import abstract
 from harness.oai_records import dc
 from harness.oai_server import Repository, Stored
 from harness.server import serve
-from harness.stores import make_corpus
+from harness.stores import make_corpus, stored
 from harness.wayback import Archived, serve_wayback
 from kpcorpus import UsageError
 from kpcorpus.builders import build, publish
 from kpcorpus.crawlers import crawl
+from kpcorpus.crawlers.files.saved import SavedFile
 from kpcorpus.dataset.schema import Dataset
 from kpcorpus.workflows import rebuild
 
@@ -306,3 +310,84 @@ def test_a_databases_records_are_rebuilt_from_the_readers_own_export(tmp_path, h
         0,
         1,
     )
+
+
+def test_files_of_many_sources_are_read_and_stored_once_under_any_names(tmp_path, monkeypatch):
+    def reply(host, *numbers):
+        records = (
+            dc(
+                title=f"Rivers of {host}",
+                description=abstract(number),
+                subject=[f"river {number}", f"forest {number}"],
+                identifier=f"https://{host}.example/handle/123456789/{number % 10}",
+            )
+            for number in numbers
+        )
+        return "".join(f"<record><metadata>{record}</metadata></record>" for record in records)
+
+    def rows_from_1(*numbers):
+        rows = ([n % 10, paper(n).abstract, f"dam {n}; silt {n}"] for n in numbers)
+        return table(["id", "abstract", "keywords"], rows)
+
+    keyless = page(
+        "",
+        citation_title="Lakes",
+        **{"DCTERMS.abstract": abstract(7), "DC.subject": ["a b", "c d"]},
+    )
+    files = {
+        "north": ("page.xml", "1", f"<records>{reply('north', 11, 12)}</records>"),
+        "south": ("page.xml", "2", f"<records>{reply('south', 21, 22)}</records>"),
+        "scopus": ("scopus.csv", "3", scopus_csv([paper(1), paper(2)])),
+        "east": ("east.csv", "east.csv", rows_from_1(31, 32)),
+        "west": ("west.csv", "west.csv", rows_from_1(41, 42)),
+        "pages": ("7.html", "deeper/7.html", keyless),
+    }
+    for source, (name, own_name, content) in files.items():
+        for path in (tmp_path / source / name, tmp_path / "mine" / own_name):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content, "utf-8")
+    (tmp_path / "mine" / "unrelated.csv").write_text(scopus_csv([paper(9)]), "utf-8")
+    sources = ({"name": name, "kind": "files", "path": f"../{name}"} for name in files)
+    dataset = built(tmp_path / "corpus", *sources)
+
+    read, original = [], SavedFile.read
+    monkeypatch.setattr(SavedFile, "read", lambda *given: read.append(given[0]) or original(*given))
+    result = rebuilt(dataset, tmp_path / "copy", files=tmp_path / "mine")
+    assert (counts(result), result.notes) == ((11, 0, 0), ())
+    assert (len(read), len(set(read)), len(stored(tmp_path / "copy"))) == (7, 7, 6)
+
+    assert counts(rebuilt(dataset, tmp_path / "copy")) == (11, 0, 0)  # which loses nothing
+    assert len(read) == 7
+
+
+def without_text_of(dataset, withheld):
+    """The files of a dataset as the Hub has it when some documents are in the lists alone."""
+    files = {f"urls/{path.name}": path.read_bytes() for path in dataset.glob("urls/*")}
+    for shard in dataset.glob("multilingual/*"):
+        kept = io.BytesIO()
+        pq.write_table(pq.read_table(shard, filters=[("document", "not in", withheld)]), kept)
+        files[f"multilingual/{shard.name}"] = kept.getvalue()
+    return files | {"stats.json": json.dumps({"withheld": {"news": len(withheld)}}).encode()}
+
+
+def test_only_the_withheld_part_of_a_release_is_fetched(original, archive, hub, tmp_path):
+    hub.put("lab/news", without_text_of(original[0], ["site:n1", "site:n2"]))
+    archive.captures = CAPTURES[:1]
+    assert counts(rebuilt("lab/news", tmp_path / "copy", archive=archive.url)) == (5, 0, 1)
+    archive.captures = CAPTURES[1:2]
+    before = len(stored(tmp_path / "copy"))
+    result = rebuilt(tmp_path / "copy" / "release", tmp_path / "copy", archive=archive.url)
+    assert (counts(result), result.notes) == ((6, 0, 0), ())
+    assert {path.rpartition("id_/")[2] for path in archive.played} == {story_url(1), story_url(2)}
+    assert len(stored(tmp_path / "copy")) == before + 1
+    assert rows(result.dataset) == rows(original[0])
+
+
+@pytest.mark.parametrize("name", ["corpus.toml", "rebuild.tsv", "lists/site.tsv"])
+def test_a_file_that_rebuild_did_not_write_is_not_replaced(release, tmp_path, name):
+    folder = shutil.copytree(release, tmp_path / "copy" / "release").parent
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text("# mine\n")
+    with pytest.raises(UsageError, match="not replaced"):
+        rebuilt(folder / "release", folder)
+    assert (folder / name).read_text() == "# mine\n"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from io import BufferedReader, BytesIO
 
+from kpcorpus.builders.parsers.exports.built import built_record
 from kpcorpus.builders.parsers.exports.jats import jats_record
 from kpcorpus.builders.parsers.exports.pubmed import medline_fields
 from kpcorpus.builders.parsers.exports.roles import record_of
@@ -51,6 +52,8 @@ EXPORT = Parser(Capture, _is_export, parse_file)
 
 def parse_citation(citation: Citation, capture: Capture, source: Source | None) -> Parsed:
     try:
+        if capture.locator == batches.FROM_RELEASE:
+            return built_record(citation.fields)
         found = _read(citation, source, _order(citation, capture))
     except Exception as error:
         return error

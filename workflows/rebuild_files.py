@@ -1,0 +1,231 @@
+"""Storing what a rebuild has at hand: the release's own text, and the user's files.
+
+Each file is read once, and each record goes to the source whose document it is.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from kpcorpus.builders.parsers import parse
+from kpcorpus.config.columns import Columns
+from kpcorpus.config.sources import FilesSource
+from kpcorpus.corpus import Corpus
+from kpcorpus.crawlers.files.saved import saved_files
+from kpcorpus.crawlers.files.streams import READ_ERRORS, Export
+from kpcorpus.dataset.release import Listed
+from kpcorpus.exports import batches
+from kpcorpus.exports.citations import Citation
+from kpcorpus.exports.identity import DELETION, key_of
+from kpcorpus.progress import Progress
+from kpcorpus.records import Capture, Drop, Record
+from kpcorpus.store.appender import Appender
+from kpcorpus.store.ledger import open_ledger
+from kpcorpus.store.recorder import Recorder
+from kpcorpus.store.upkeep import repair
+from kpcorpus.tables import TableError
+
+_BATCH_RECORDS = 250
+_MAX_PROBLEMS = 10
+_TELLS_NAMESAKES_APART = re.compile(r"~[0-9a-f]{8}$| \(\d+\)$")
+_HOST = re.compile(r"//(?:www\.)?([^/:?#]+)")
+
+
+def store_published(corpus: Corpus, rows: Iterable[dict[str, Any]]) -> None:
+    """Store documents of the release itself, each under its own source, key and time."""
+    with _recording(corpus) as recorders:
+        runs = groupby(rows, lambda row: (_source_of(row["document"]), row["captured_at"]))
+        for (source, time), run in runs:
+            batch = _Batch(recorders[source], batches.FROM_RELEASE, time)
+            for row in run:
+                key = row["document"].partition(":")[2]
+                batch.add(key, Citation("table", "row 1", row | {"document": key}))
+            batch.flush()
+
+
+def store_files(
+    corpus: Corpus, root: Path, wanted: Collection[Listed], progress: Progress
+) -> list[str]:
+    """Store the records under `root` that are `wanted`, and name the files that are damaged.
+
+    A source that gets any record gives up those of earlier calls. The others keep theirs.
+    """
+    saved = list(saved_files(root, corpus))
+    names = {_source_of(line.document) for line in wanted}
+    sources = {
+        source.name: source
+        for source in corpus.settings.sources
+        if isinstance(source, FilesSource) and source.name in names
+    }
+    columns = {role: name for one in sources.values() for role, name in one.columns.named.items()}
+    index = _Index(wanted, {PurePosixPath(file.locator).name for file in saved})
+    with _recording(corpus) as recorders:
+        sorter = _Sorter(corpus, sources, index, recorders)
+        for done, file in enumerate(saved, start=1):
+            for found in file.read(Columns(**columns)):
+                if isinstance(found, Capture):
+                    sorter.keep_capture(found)
+                elif isinstance(found, Export):
+                    sorter.keep_export(found)
+                else:
+                    sorter.problems.append(f"{found.locator}: {found.error}")
+            progress.update("Reading files", done, len(saved))
+        for recorder in recorders.values():
+            if recorder.outcomes.total():
+                recorder.delete_unlisted(recorder.crawl)
+    return sorter.problems[:_MAX_PROBLEMS]
+
+
+class _Index:
+    """The wanted documents, by what their records may call them."""
+
+    def __init__(self, wanted: Iterable[Listed], file_names: Collection[str]) -> None:
+        self._file_names = file_names
+        self._by_key: dict[str, list[Listed]] = defaultdict(list)
+        self._by_url: dict[str, list[Listed]] = defaultdict(list)
+        for line in wanted:
+            self._by_key[_TELLS_NAMESAKES_APART.sub("", _key_of(line))].append(line)
+            if line.url:
+                self._by_url[line.url].append(line)
+
+    def of_page(self, keys: Iterable[str | None], url: str | None) -> list[Listed]:
+        """Repositories that never registered a prefix all have the handle 123456789/1."""
+        named = (line for key in filter(None, keys) for line in self._named(key))
+        at_home = [one for one in named if not (url and one.url) or _host(url) == _host(one.url)]
+        return at_home or self._by_url.get(url or "", [])
+
+    def of_row(self, key: str, file: str) -> list[Listed]:
+        """Any table may have a row 17, so its own file goes first if the user has that name."""
+
+        def fits(line: Listed) -> bool:
+            own = PurePosixPath(line.locator.rpartition(f"/{key}")[0]).name
+            return ":" in key or own == PurePosixPath(file).name or own not in self._file_names
+
+        return list(filter(fits, self._named(key)))
+
+    def _named(self, key: str) -> list[Listed]:
+        return self._by_key.get(_TELLS_NAMESAKES_APART.sub("", key), [])
+
+
+@dataclass
+class _Sorter:
+    corpus: Corpus
+    sources: Mapping[str, FilesSource]
+    index: _Index
+    recorders: Mapping[str, Recorder]
+    problems: list[str] = field(default_factory=list)
+    ranks: dict[str, tuple[bool, datetime]] = field(default_factory=dict)  # of URLs' captures
+
+    def keep_capture(self, capture: Capture) -> None:
+        if capture.url:  # a WARC may have it several times
+            rank = capture.status == 200, capture.captured_at
+            if rank < self.ranks.get(capture.locator, rank):
+                return
+            self.ranks[capture.locator] = rank
+        locators = {}
+        for line in self._documents_in(capture):
+            is_named_by_file = not capture.url and _key_of(line).startswith(line.locator)
+            source = _source_of(line.document)
+            if is_named_by_file or source not in locators:
+                locators[source] = line.locator if is_named_by_file else capture.locator
+        for source, locator in locators.items():
+            self.recorders[source].keep(replace(capture, locator=locator))
+
+    def _documents_in(self, capture: Capture) -> Iterator[Listed]:
+        recipe = self.corpus.settings.steps
+        for locator, found in parse(capture, recipe.genre, frozen=recipe.follows_paper):
+            keys: list[str | None] = [*_tails(locator)]
+            url = capture.url
+            if isinstance(found, Record | Drop):
+                keys += found.identifier, found.revision.of if found.revision else None
+            if isinstance(found, Record):
+                keys += found.handle, found.url
+                url = url if url and locator == capture.locator else found.url
+            yield from self.index.of_page(keys, url)
+
+    def keep_export(self, export: Export) -> None:
+        by_columns = defaultdict(set)
+        for source in self.sources.values():
+            by_columns[source.columns].add(source.name)
+        open_batches = {
+            name: _Batch(self.recorders[name], export.locator, export.modified)
+            for name in self.sources
+        }
+        try:
+            for citation in export.citations:
+                if not isinstance(citation, Citation):
+                    self.problems.append(f"{export.locator}, {citation}")
+                    continue
+                for columns, names in by_columns.items():
+                    key = key_of(citation, columns)
+                    lines = self.index.of_row(key.removeprefix(DELETION), export.locator)
+                    for name in names & {_source_of(line.document) for line in lines}:
+                        open_batches[name].add(key, citation)
+        except (TableError, UnicodeError, *READ_ERRORS) as error:
+            self.problems.append(f"{export.locator} cannot be read to its end: {error}")
+        for batch in open_batches.values():
+            batch.flush()
+
+
+@dataclass
+class _Batch:
+    """The records of one file that one source is about to store."""
+
+    recorder: Recorder
+    file: str
+    modified: datetime
+    members: list[batches.Member] = field(default_factory=list)
+    keys: set[str] = field(default_factory=set)
+
+    def add(self, key: str, citation: Citation) -> None:
+        locator = f"{self.file}/{key}" + f" ({citation.place})" * (key in self.keys)
+        self.keys.add(key)
+        self.members.append(batches.Member(locator, batches.digest_of(citation), citation))
+        if len(self.members) == _BATCH_RECORDS:
+            self.flush()
+
+    def flush(self) -> None:
+        body = batches.batch_of(map(batches.line_of, self.members))
+        digests = {member.locator: member.digest for member in self.members}
+        self.recorder.keep_records(Capture(self.file, body, self.modified, harvested=True), digests)
+        self.members = []
+
+
+@contextmanager
+def _recording(corpus: Corpus) -> Iterator[dict[str, Recorder]]:
+    with corpus.lock("rebuild"), open_ledger(corpus.raw, create=True) as ledger:
+        repair(ledger)
+        with Appender(ledger) as appender:
+            crawl, recorders = ledger.next_crawl(), {}
+            for source in corpus.settings.sources:
+                ledger.remember_source(source)
+                recorders[source.name] = Recorder(appender, source.name, crawl)
+                recorders[source.name].start()
+            yield recorders
+            for recorder in recorders.values():
+                recorder.finish(None)
+
+
+def _tails(locator: str) -> Iterator[str]:
+    """A page with no address is named by its path, and the user's folder may begin higher up."""
+    parts = locator.split("/")
+    return ("/".join(parts[start:]) for start in range(1 if "://" in locator else len(parts)))
+
+
+def _host(url: str) -> str | None:
+    found = _HOST.search(url.lower())
+    return found[1] if found else None
+
+
+def _source_of(document: str) -> str:
+    return document.partition(":")[0]
+
+
+def _key_of(line: Listed) -> str:
+    return line.document.partition(":")[2]
