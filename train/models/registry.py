@@ -19,8 +19,8 @@ MODELS: Registry[type[Model]] = Registry(
     {
         "firstphrases": "kpcorpus.train.models.baselines.weights:FirstPhrases",
         "tfidf": "kpcorpus.train.models.baselines.weights:TfIdf",
-        "singlerank": "kpcorpus.train.models.baselines.weights:SingleRank",
-        "multipartiterank": "kpcorpus.train.models.baselines.weights:MultipartiteRank",
+        "singlerank": "kpcorpus.train.models.baselines.graphs:SingleRank",
+        "multipartiterank": "kpcorpus.train.models.baselines.graphs:MultipartiteRank",
         "yake": "kpcorpus.train.models.baselines.extractors:Yake",
         "keybert": "kpcorpus.train.models.baselines.extractors:KeyBert",
         "ranker": "kpcorpus.train.models.ranker.model:Ranker",

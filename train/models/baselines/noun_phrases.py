@@ -2,19 +2,25 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Literal
 
 from kpcorpus.errors import needs_extra
 from kpcorpus.limits import MAX_LINE_CHARACTERS
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
+from kpcorpus.text.imports import hidden
 from kpcorpus.text.matching import stems, token_matches
 from kpcorpus.train.models.baselines.extractors import Languages
 
-with needs_extra("baselines"):
+# thinc imports torch if it can, which takes a second. Only the `trf` models use it, through these.
+_NEEDS_TORCH = any(map(find_spec, ("spacy_transformers", "spacy_curated_transformers")))
+
+with needs_extra("baselines"), nullcontext() if _NEEDS_TORCH else hidden("torch"):
     import spacy
     from spacy.language import Language
     from spacy.util import compile_infix_regex, is_package
