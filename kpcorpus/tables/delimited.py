@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from kpcorpus.limits import MAX_REPLY_BYTES, MAX_VALUES
+from kpcorpus.tables.allowance import TooLargeError
 from kpcorpus.tables.rows import (
     ROWS_ABOVE_HEADER,
     BadRow,
@@ -88,10 +89,6 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
     return max(((count, cells) for cells, count in widths.items()), default=(0, 1))
 
 
-class _EndlessQuoteError(csv.Error):
-    """A quoted cell goes on past the limits of a row."""
-
-
 class _Body:
     """The rows under a header. A quote left open costs its own row, and not those it swallows."""
 
@@ -121,7 +118,6 @@ class _Body:
             elif last > number and self._swallows_rows():
                 found = csv.Error(f"it would take in the rows up to line {last}")
                 last = number  # those are rows, so one that is bad has its own message
-            is_endless = isinstance(found, _EndlessQuoteError)
             if isinstance(found, csv.Error):
                 self._put_back.extendleft(reversed(self._taken[1:]))
                 del self._taken[1:]
@@ -133,7 +129,7 @@ class _Body:
                 yield bad
             elif problem := self._problem(found):
                 if number > broken_until:
-                    yield BadRow(place, problem, text, is_endless)
+                    yield BadRow(place, problem, text)
                     broken_until = last
             elif isinstance(found, list) and self._is_record(found):
                 broken_until = 0
@@ -181,7 +177,9 @@ class _Body:
             number, text = line
             size += len(text)
             values += 1 + text.count(self._separator)
-        raise _EndlessQuoteError(f"it is still open on line {number}")
+        following = (line[:_SNIFFED_CHARACTERS] for _, line in self._taken[1:100])
+        if len(text) <= self._limit and not any(map(self._is_whole_row, following)):
+            raise TooLargeError(f"has too long a quoted cell on line {self._taken[0][0]}")
 
     def _fits(self, cells: list[str]) -> bool:
         return len(cells) >= self._least and not any(map(str.strip, cells[len(self._names) :]))
