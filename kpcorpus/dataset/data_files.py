@@ -31,7 +31,7 @@ _LISTS = (
 )
 _PAPYRUS = ("sentences", "label", "index")
 _COLUMNS = {
-    plain_name(name): name for name in (*SCHEMA.names, *GOLD_COLUMNS, *_PAPYRUS, "author")
+    plain_name(name): name for name in (*SCHEMA.names, *GOLD_COLUMNS, *_PAPYRUS, "author", "split")
 } | {
     "author keywords": "keyphrases",
     "authors keywords": "keyphrases",

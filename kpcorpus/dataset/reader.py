@@ -1,15 +1,15 @@
 """The one reader for DATA: a corpus or dataset folder, a Hub id, a file, or rows in memory."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
 
 from kpcorpus.corpus import SETTINGS_FILE
-from kpcorpus.dataset.data_files import SPREADSHEETS, PlacedRows, data_format, read_rows
+from kpcorpus.dataset.data_files import SPREADSHEETS, PlacedRows, Row, data_format, read_rows
 from kpcorpus.dataset.examples import (
     Data,
     Example,
@@ -29,14 +29,18 @@ _NO_CONFIG = "default"
 @dataclass(frozen=True)
 class Location:
     config: str | None
-    splits: tuple[str, ...]  # a single file has none
+    splits: tuple[str, ...]  # a single file has none, unless its column `split` names several
     files: Callable[[str], Iterable[Path]]  # of a split
     held: Any = None  # rows in memory, in place of files
+    by_column: bool = False  # the splits are within one file
 
     def rows(self, split: str) -> PlacedRows:
         if self.held is not None:
             return held_rows(self.held[split] if self.splits else self.held)
-        return (placed for path in self.files(split) for placed in read_rows(path))
+        rows = (placed for path in self.files(split) for placed in read_rows(path))
+        return (
+            placed for placed in rows if not self.by_column or _split_of_row(placed[1]) == split
+        )
 
 
 def read_data(
@@ -50,10 +54,10 @@ def read_data(
 ) -> Data:
     """Read the first `limit` rows of a corpus or dataset folder, Hub id (`lab/name@tag`) or file.
 
-    DATA may also be a list, a DataFrame or a `datasets.Dataset`. Those and a file are read whole,
-    whatever the config and split. Rows that state no language get `language`, or else English and
-    the mark `language_assumed`. Where rows have no `id` they are numbered from 0. Unless
-    `labelled`, rows need no keyphrases.
+    DATA may also be a list, a DataFrame or a `datasets.Dataset`. Those are read whole, whatever
+    the config and split, as is a file unless its column `split` names several. Rows that state no
+    language get `language`, or else English and the mark `language_assumed`. Where rows have no
+    `id` they are numbered from 0. Unless `labelled`, rows need no keyphrases.
     """
     if limit is not None and limit < 1:
         raise UsageError("--limit must be at least 1.")
@@ -69,16 +73,22 @@ def stream_data(
     data: DataSource,
     *,
     config: str | None = None,
-    split: str = "test",
+    split: str | None = None,
     language: str | None = None,
     labelled: bool = True,
 ) -> Iterator[Example]:
-    """The examples of `read_data`, one at a time, for data too large to hold."""
-    return _examples(locate(data, config), split, language, labelled)
+    """The examples of `read_data`, one at a time, for data too large to hold.
+
+    With no `split`, they are all of a single file, or else those of `test`.
+    """
+    location = locate(data, config)
+    if split is None and location.by_column:
+        location = replace(location, splits=(), by_column=False)
+    return _examples(location, "test" if split is None else split, language, labelled)
 
 
 def list_splits(data: DataSource, *, config: str | None = None) -> tuple[str, ...]:
-    """The splits that DATA has. A single file has none."""
+    """The splits that DATA has. A single file has none, unless its column `split` names several."""
     return locate(data, config).splits
 
 
@@ -112,11 +122,26 @@ def locate(data: DataSource, config: str | None) -> Location:
         built = any((path / name).exists() for name in (STATS_FILE, SETTINGS_FILE, "dataset"))
         return _in_dataset(Dataset.open(path), config) if built else _in_folder(path, config)
     if path.exists():
-        return Location(None, (), lambda _: [path])
+        splits = _splits_within(path) if path.is_file() else ()  # a pipe can be read only once
+        return Location(None, splits, lambda _: [path], by_column=bool(splits))
     repository = None if data_format(path) else HubRepository.named(str(data), "dataset")
     if repository is None:
         raise UsageError(f"{data} does not exist. DATA is a folder, a file or a Hub id.")
     return _among(repository.files(), repository.download, str(data), config)
+
+
+def _splits_within(file: Path) -> tuple[str, ...]:
+    """Those in a file's column `split`, so that its test rows are not trained on."""
+    rows = (row for _, row in read_rows(file))
+    if "split" not in (first := next(rows, {})):
+        return ()
+    names = dict.fromkeys(map(_split_of_row, chain([first], rows)))
+    return tuple(names) if sum(bool(split_in(name)) for name in names) > 1 else ()
+
+
+def _split_of_row(row: Row) -> str:
+    stated = str(row.get("split") or "").strip().lower()
+    return stated if stated.startswith("test_") else split_in(stated) or stated or "none"
 
 
 def _in_dataset(dataset: Dataset, config: str | None) -> Location:
