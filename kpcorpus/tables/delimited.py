@@ -74,7 +74,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _rows_by_line(lines: list[str], separator: str) -> list[list[str]]:
     """For each line, the cells of the row that begins on it."""
-    csv.field_size_limit(MAX_REPLY_BYTES)
+    csv.field_size_limit(3 * MAX_REPLY_BYTES)  # so that our own limit on a row comes first
     cut = (line[:_SNIFFED_CHARACTERS] for line in lines)
     reader = csv.reader(cut, delimiter=separator, skipinitialspace=True)
     rows: list[list[str]] = []
