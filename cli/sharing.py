@@ -9,6 +9,7 @@ from kpcorpus.cli import terminal
 from kpcorpus.cli.options import (
     INCOMPLETE,
     AllowLocal,
+    AllowShrink,
     Config,
     Contact,
     Data,
@@ -39,11 +40,19 @@ def publish(
     tag: Annotated[
         str | None, typer.Option("--tag", metavar="TAG", help="A name to cite this version by.")
     ] = None,
-    private: Annotated[bool, flag("--private", "Publish only to a private repository.")] = False,
-    urls_only: Annotated[
-        bool, flag("--urls-only", "Publish the URL lists and no text, as for news.")
+    private: Annotated[
+        bool, flag("--private", "Publish only to a private repository, from now on.")
     ] = False,
-    with_text: Annotated[bool, flag("--with-text", "Publish the text, even of news.")] = False,
+    urls_only: Annotated[
+        bool, flag("--urls-only", "Publish the URL lists and no text, from now on.")
+    ] = False,
+    with_text: Annotated[
+        bool, flag("--with-text", "Your word that all text of today's sources may be published.")
+    ] = False,
+    open_text: Annotated[
+        bool, flag("--open-text", "Go back to the default: the text that its records allow.")
+    ] = False,
+    allow_shrink: AllowShrink = False,
     dry_run: Annotated[
         bool, flag("--dry-run", "Show what would change, and change nothing.")
     ] = False,
@@ -52,15 +61,16 @@ def publish(
     """Put a dataset or a trained model on the Hugging Face Hub, in one commit."""
     from kpcorpus import builders
 
-    if urls_only and with_text:
-        raise UsageError("Choose --urls-only or --with-text, not both.")
+    if urls_only + with_text + open_text > 1:
+        raise UsageError("Choose one of --urls-only, --with-text and --open-text.")
     with terminal.progress() as progress:
         result = builders.publish(
             folder,
             repo=repo,
             tag=tag,
             private=private,
-            with_text=with_text if with_text or urls_only else None,
+            with_text="open" if open_text else with_text if with_text or urls_only else None,
+            allow_shrink=allow_shrink,
             dry_run=dry_run,
             progress=progress,
         )
@@ -71,19 +81,41 @@ def print_publish(result: "PublishResult") -> None:
     files = {"added": result.added, "changed": result.changed, "deleted": result.deleted}
     counts = ", ".join(f"{len(paths)} {verb}" for verb, paths in files.items() if paths)
     content = _CONTENTS[result.content]
+    target = f"{result.url}{', which is private' * result.private}"
     if not counts:
         terminal.say(f"{result.url} is up to date.")
     elif result.dry_run:
-        terminal.say(f"A dry run. This would publish {content} to {result.url}:")
+        terminal.say(f"A dry run. This would publish {content} to {target}:")
         for verb, paths in files.items():
             for path in paths:
                 terminal.say(f"  {verb:8}{path}")
+        terminal.say(f"The commit would be: {result.summary}")
     else:
-        terminal.say(f"Published {content} to {result.url}")
-        terminal.say(f"Commit {(result.commit or '')[:10]}, files: {counts}.")
+        terminal.say(f"Published {content} to {target}")
+        terminal.say(f"Commit {(result.commit or '')[:10]}: {result.summary}. Files: {counts}.")
+    _print_withheld(result)
     if result.tag:
         terminal.say(
             f"This version {'would have' if result.dry_run else 'has'} the tag {result.tag}."
+        )
+
+
+def _print_withheld(result: "PublishResult") -> None:
+    from kpcorpus.builders.sharing.cautions import in_words
+    from kpcorpus.dataset.policy import Cause
+
+    if Cause.URLS_ONLY in result.withheld:
+        terminal.say(
+            f"The text of all {result.documents:,} documents is withheld, as was asked. It stays "
+            "so until you give --open-text or --with-text."
+        )
+    elif withheld := sum(result.withheld.values()):
+        terminal.say(f"The text of {withheld:,} of {result.documents:,} documents is withheld:")
+        for cause, documents in result.withheld.items():
+            terminal.say(f"  {in_words({cause: documents})} ({cause})")
+        terminal.say(
+            "They are in the URL lists, from which `kpcorpus rebuild` completes the set. If you "
+            "may publish a source's text, set `with_text = true` on it."
         )
 
 
@@ -158,10 +190,13 @@ def diff(
 
 
 def describe_changes(changes: "Changes") -> str:
-    return (
+    counts = (
         f"{changes.added:,} documents added, {changes.changed:,} changed, "
         f"{changes.removed:,} removed, {changes.unchanged:,} unchanged."
     )
+    if changes.versions:
+        counts += " Built with kpcorpus {1} in place of {0}.".format(*changes.versions)
+    return counts
 
 
 def report(

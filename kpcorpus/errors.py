@@ -27,7 +27,7 @@ def unknown_choice(kind: str, name: str, choices: Iterable[str]) -> UsageError:
     return UsageError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(valid)}.")
 
 
-def refuse_newer_format(path: Path, version: int, newest_known: int) -> None:
+def refuse_newer_format(path: Path | str, version: int, newest_known: int) -> None:
     if version > newest_known:
         raise KpcorpusError(
             f"{path} has format version {version}, and this kpcorpus reads up to {newest_known}. "

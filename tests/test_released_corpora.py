@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.items import drops, rows
+from kpcorpus import UsageError
 from kpcorpus.builders import build, diff, export, publish, report
 from kpcorpus.data import read_data
 from kpcorpus.dataset.release import read_release
@@ -46,7 +47,10 @@ def test_its_dataset_serves_every_command(corpus, tmp_path, hub):
     assert export(corpus, format="jsonl", out=tmp_path / "all.jsonl").files[0].rows == stats.rows
     assert len(read_data(corpus).examples) == stats.configs["multilingual"]["test"].rows
     assert inspect_sample(corpus, out=tmp_path / "sample.csv").rows == stats.rows
-    publish(corpus, repo="lab/old")
+    with pytest.raises(UsageError, match="Build it first"):
+        publish(corpus, repo="lab/old")
+    stats = build(corpus, workers=1).stats
+    publish(corpus, repo="lab/old", with_text=True)
     assert sum(map(len, hub.load_dataset("lab/old").values())) == stats.rows
 
 

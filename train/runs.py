@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Self
@@ -10,12 +10,14 @@ from zipfile import BadZipFile
 
 import yaml
 from jinja2 import Environment, StrictUndefined
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from kpcorpus import __version__
 from kpcorpus.dataset.examples import Data
+from kpcorpus.dataset.run_record import RUN_FILE as RUN_FILE
+from kpcorpus.dataset.run_record import RunRecord, record_rights
 from kpcorpus.dataset.schema import CARD_FILE
-from kpcorpus.errors import UsageError, refuse_newer_format
+from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.copies import Fingerprints
@@ -23,10 +25,10 @@ from kpcorpus.train.scoring.documents import ScoredDocuments
 from kpcorpus.train.scoring.evaluation import Scores, scores_of, signature
 from kpcorpus.train.scoring.predictions import Predictions, Subset, by_id, write_predictions
 from kpcorpus.train.scoring.protocols import protocol_named
+from kpcorpus.train.training_data import TrainingData
 
-RUN_FILE = "run.json"
 FINGERPRINTS_FILE = "fingerprints.npz"
-FORMAT_VERSION = 2  # format 1 has no fingerprints
+_LOG_ENDINGS = (".log", ".out", ".err")
 
 
 class DataUsed(BaseModel):
@@ -58,17 +60,15 @@ class TestScores(BaseModel):
     unseen_scores: Scores[float] | None = None  # on the other rows, if some were seen
 
 
-class Run(BaseModel):
-    format_version: int = FORMAT_VERSION
+class Run(RunRecord):
     kpcorpus: str = __version__
-    kind: str  # the model's name in the registry
     base_model: str | None = None  # the Hub id that was fine-tuned
     languages: list[str]
     settings: dict[str, JsonValue]
     trained_on: list[DataUsed]
     fingerprints_whole: bool = True  # unless it went on from a run that has none
-    measurements: dict[str, JsonValue] = {}  # such as seconds, or the share of truncated inputs
-    tests: list[TestScores] = []
+    measurements: dict[str, JsonValue] = Field(default={})  # such as seconds, or truncated inputs
+    tests: list[TestScores] = Field(default=[])
 
     def record_test(
         self, test: Subset, rankings: list[list[str]], fingerprints: Fingerprints
@@ -106,17 +106,11 @@ def seed_folders(folder: Path) -> list[Path]:
 
 
 def read_run(folder: Path) -> Run:
-    path = folder / RUN_FILE
-    if not path.is_file():
+    if not (folder / RUN_FILE).is_file():
         if seeds := seed_folders(folder):
             raise UsageError(f"{folder} holds a run for each seed. Give one, such as {seeds[0]}.")
         raise UsageError(f"{folder} is not a finished run: it has no {RUN_FILE}.")
-    try:
-        fields = json.loads(path.read_bytes())
-        refuse_newer_format(path, fields["format_version"], FORMAT_VERSION)
-        return Run.model_validate(fields)
-    except (ValueError, KeyError, TypeError):
-        raise UsageError(f"{path} is damaged. Train the model again.") from None
+    return Run.read(folder)
 
 
 def read_fingerprints(folder: Path) -> Fingerprints | None:
@@ -158,6 +152,8 @@ def check_empty(folder: Path, but: Path | None = None) -> None:
 def save_run(
     folder: Path,
     run: Run,
+    data: TrainingData,
+    save_model: Callable[[Path], None],
     fingerprints: Fingerprints,
     predictions: Sequence[Predictions],
     description: str,
@@ -167,9 +163,14 @@ def save_run(
 
     The predictions for each test set are kept, so that another protocol needs no second run.
     """
+    before = _times_written(folder)  # of whatever was put there during the training
+    save_model(folder)
     fingerprints.save(folder / FINGERPRINTS_FILE)
     for number, each in enumerate(predictions, start=1):
         write_predictions(folder / f"predictions-{number}.jsonl", each)
+    written = (name for name, time in _times_written(folder).items() if before.get(name) != time)
+    run.files = sorted({*written, CARD_FILE, RUN_FILE})
+    run.rights = record_rights(folder, [*data.sources, *(test.data for test in data.tests)])
     texts = {
         CARD_FILE: _model_card(run, description, library),
         RUN_FILE: run.model_dump_json(indent=2) + "\n",
@@ -177,6 +178,16 @@ def save_run(
     for name, text in texts.items():
         with replacing_file(folder / name) as draft:
             draft.write_text(text, "utf-8")
+
+
+def _times_written(folder: Path) -> dict[str, int]:
+    """By name, for the files that can be a model's: a job's log grows at any time."""
+    paths = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    return {
+        path.relative_to(folder).as_posix(): path.stat().st_mtime_ns
+        for path in paths
+        if not path.name.startswith(".") and path.suffix not in _LOG_ENDINGS
+    }
 
 
 def _model_card(run: Run, description: str, library: str) -> str:

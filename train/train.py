@@ -204,8 +204,7 @@ def _fit_and_test(
         )
         for test in data.tests
     ]
-    model.save(folder)
-    save_run(folder, run, data.fingerprints, predictions, family.description)
+    save_run(folder, run, data, model.save, data.fingerprints, predictions, family.description)
     return run
 
 

@@ -34,8 +34,8 @@ def run(
 ) -> RunResult:
     """Crawl, build, and publish if `[publish]` is set.
 
-    The options are those of `crawl` and `build`. A source that fails keeps what it had, and the
-    rest is built. Publishing waits for a complete crawl, but for no more than two runs in a row.
+    The options are those of `crawl`, `build` and `publish`. A source that fails keeps what it had,
+    and the rest is built. Publishing waits for a complete crawl, but for at most two runs in a row.
     """
     crawled = crawl(
         folder,
@@ -59,11 +59,11 @@ def run(
             if source.problem:
                 progress.note(f"{source.name} is incomplete: {source.problem}")
         raise
-    return RunResult(crawled, built, _publish_if_due(folder, crawled, progress))
+    return RunResult(crawled, built, _publish_if_due(folder, crawled, allow_shrink, progress))
 
 
 def _publish_if_due(
-    folder: str | Path, crawled: CrawlResult, progress: Progress
+    folder: str | Path, crawled: CrawlResult, allow_shrink: bool, progress: Progress
 ) -> PublishResult | None:
     corpus = Corpus.open(folder)
     if corpus.settings.publish is None:
@@ -72,7 +72,7 @@ def _publish_if_due(
         progress.note(f"Not published, because the crawl is incomplete. {why}")
         return None
     try:
-        return publish(folder, progress=progress)
+        return publish(folder, allow_shrink=allow_shrink, progress=progress)
     except KpcorpusError:
         progress.note("The dataset was built, but not published.")
         raise

@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 import regex
-import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from kpcorpus.builders.sharing.card_edits import dump_header
 from kpcorpus.builders.sharing.cautions import license_conflicts
 from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.config.settings import Settings
@@ -26,9 +26,9 @@ _RIGHT_TO_LEFT = regex.compile(RIGHT_TO_LEFT)
 _ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
 
 
-def dataset_card(stats: Stats, settings: Settings, *, with_text: bool = True) -> str:
-    """The text of README.md. Without text it describes the URL lists and quotes no record."""
-    name = dataset_name(stats, settings)
+def dataset_card(stats: Stats, settings: Settings) -> str:
+    """The text of README.md. If all text is withheld, it describes the URL lists."""
+    name, with_text = dataset_name(stats, settings), bool(stats.with_text)
     template = _environment().get_template("card.md.j2")
     return template.render(
         header=yaml_header(stats, settings, name=name, with_text=with_text),
@@ -112,7 +112,7 @@ def yaml_header(stats: Stats, settings: Settings, *, name: str, with_text: bool)
         "tags": list(_TAGS),
         **(_text_configs(stats) if with_text else _list_config(stats)),
     }
-    return yaml.safe_dump(header, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    return dump_header(header)
 
 
 def _text_configs(stats: Stats) -> dict[str, Any]:

@@ -5,12 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.dataset.stats import SourceStats, Stats
-from kpcorpus.opt_outs import refusals
 from kpcorpus.records import Reason
 from kpcorpus.text.licenses import conflict, counted_as, license_id
 
 LOW_YIELD, _FEWEST_RECORDS = 0.1, 20
-_NAMED = 5
 # These are the curator's or the source's own choice, and say nothing of how well it is read.
 _CHOSEN = (Reason.FILTERED, Reason.OPTED_OUT, Reason.EXCLUDED, Reason.DELETED, Reason.RETRACTED)
 
@@ -47,7 +45,9 @@ def license_counts(stats: Stats) -> Mapping[str, int]:
 def license_conflicts(stats: Stats, declared: str | None) -> dict[str, str]:
     """What stands against the dataset's licence in each licence of its documents."""
     own = license_id([declared])
-    return {name: why for name in license_counts(stats) if own and (why := conflict(name, own))}
+    return {
+        name: why for name in license_counts(stats) if declared and (why := conflict(name, own))
+    }
 
 
 def license_warning(stats: Stats, declared: str | None) -> list[str]:
@@ -55,32 +55,40 @@ def license_warning(stats: Stats, declared: str | None) -> list[str]:
     if not conflicts:
         return []
     listed = ", ".join(f"{counts[name]:,} {name} ({why})" for name, why in conflicts.items())
-    total = f"{'' if stats.licenses else 'at least '}{sum(counts[name] for name in conflicts):,}"
     return [
-        f"The dataset's licence is {declared}, which conflicts with that of {total} documents: "
-        f"{listed}. Choose what to keep with `licenses` under [build], state another licence, "
-        "or publish with --urls-only."
+        f"The dataset's licence is {declared}, which conflicts with that of "
+        f"{sum(counts[name] for name in conflicts):,} documents: {listed}. `publish` withholds "
+        "their text unless it has your word. To drop them instead, set `licenses` under [build]."
     ]
 
 
-def publishing_warnings(stats: Stats, declared: str | None, with_text: bool) -> tuple[str, ...]:
-    of_text = [*license_warning(stats, declared), *_opt_outs(stats)] if with_text else []
-    return (*of_text, *_databases(stats, with_text))
+def in_words(causes: Mapping[str, int]) -> str:
+    """Counts by cause, as in "2 with all rights reserved, 1 of news"."""
+    return ", ".join(
+        f"{count:,} {glossary()['withheld'][cause]}" for cause, count in causes.items()
+    )
 
 
-def _opt_outs(stats: Stats) -> Iterator[str]:
-    if stats.opted_out:
-        signals = refusals(stats.opt_outs)
-        yield (
-            f"The sites of {stats.opted_out:,} documents have opted out of text mining or training "
-            f"({', '.join(signals[:_NAMED])}{', …' * (len(signals) > _NAMED)}), and their text is "
-            "in this upload. Set `drop_opted_out = true` under [build], or use --urls-only."
+def publishing_warnings(
+    stats: Stats, on_users_word: Mapping[str, int], corrections_left_out: int
+) -> tuple[str, ...]:
+    warnings = list(_databases(stats))
+    if on_users_word:
+        warnings.append(
+            f"The text of {sum(on_users_word.values()):,} documents goes up only on your word, "
+            f"`with_text`: {in_words(on_users_word)}."
         )
+    if corrections_left_out:
+        warnings.append(
+            f"What you typed to correct {corrections_left_out:,} documents is withheld with their "
+            "text, so `rebuild` gives them uncorrected, and reports them as changed."
+        )
+    return tuple(warnings)
 
 
-def _databases(stats: Stats, with_text: bool) -> Iterator[str]:
+def _databases(stats: Stats) -> Iterator[str]:
     known = glossary()["databases"]
     for database, documents in stats.databases.items():
         about = known["any"] | {"name": database} | known.get(database, {})
-        if caution := about["text" if with_text else "urls"]:
-            yield f"{documents:,} documents are from {about['name']}. {caution}"
+        if about["terms"]:
+            yield f"{documents:,} documents are from {about['name']}. {about['terms']}"

@@ -41,7 +41,7 @@ def croissant(stats: Stats, settings: Settings) -> str:
         "conformsTo": "http://mlcommons.org/croissant/1.1",
         "name": dataset_name(stats, settings),
         "description": (about.description or "").strip()
-        or f"{stats.documents:,} documents with their keyphrases.",
+        or f"{stats.with_text:,} documents with their keyphrases.",
         "url": hub_address(settings),
         "version": stats.version,
         "datePublished": stats.last_capture and stats.last_capture.date().isoformat(),

@@ -1,26 +1,40 @@
-"""What was added, changed and removed between two datasets, read from their URL lists."""
+"""What was added, changed and removed between two datasets, read from their lists and rows."""
 
+import filecmp
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from kpcorpus.dataset.release import LIST_COLUMNS
-from kpcorpus.dataset.schema import RELEASE_FOLDER, Dataset
-from kpcorpus.errors import KpcorpusError
+from kpcorpus.dataset.release import LIST_COLUMNS, built_with, read_release
+from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SCHEMA, SHARD_NUMBERS, Dataset
+from kpcorpus.errors import KpcorpusError, UsageError
 
 _KINDS = ("added", "changed", "removed")
+_BATCH_ROWS = 2_048
 
 
 @dataclass(frozen=True)
 class Changes:
-    """Counts of documents. One has changed if its text, keyphrases or split have."""
+    """Counts of documents. One has changed if its split has, or any column of both datasets."""
 
     added: int
     changed: int
     removed: int
     unchanged: int
     documents: dict[str, list[str]]  # under "added", "changed" and "removed"
+    versions: tuple[str, str] | None = (
+        None  # of kpcorpus, if the two were built with different ones
+    )
+
+
+class Version(NamedTuple):
+    folder: Path  # with the URL lists
+    shards: list[Path]  # those of `multilingual` that the other version lacks
 
 
 def no_changes(documents: int) -> Changes:
@@ -41,18 +55,35 @@ def compare(
     database: duckdb.DuckDBPyConnection, old: Path, new: Path, listed: int | None
 ) -> Changes:
     """`old` need not exist. `listed` limits how many documents of each kind are named."""
-    for table, folder in (("old_documents", old), ("new_documents", new)):
-        database.execute(f"CREATE TABLE {table} (document TEXT, split TEXT, sha256 TEXT)")
-        for path in _lists(folder):
-            _load_list(database, table, path)
+    before, after = (
+        sorted((folder / MULTILINGUAL).glob(f"*-{SHARD_NUMBERS}")) for folder in (old, new)
+    )
+    same = {path for a in before for b in after if _same_bytes(a, b) for path in (a, b)}
+    before, after = ([shard for shard in own if shard not in same] for own in (before, after))
+    return compare_versions(database, Version(old, before), Version(new, after), listed)
+
+
+def compare_versions(
+    database: duckdb.DuckDBPyConnection, old: Version, new: Version, listed: int | None
+) -> Changes:
+    columns, is_first = _shared_columns([*old.shards, *new.shards]), not old.folder.exists()
+    for side, version in (("old", old), ("new", new)):
+        database.execute(
+            f"CREATE TABLE {side}_documents (document TEXT, digest UBIGINT, is_row BOOL)"
+        )
+        for path in _lists(version.folder):
+            _load_list(database, f"{side}_documents", path)
+        for shard in () if is_first else version.shards:
+            _load_rows(database, f"{side}_documents", shard, columns)
     database.execute(
         """CREATE TABLE changes AS
-           SELECT document, CASE WHEN old.sha256 IS NULL THEN 'added'
-                                 WHEN new.sha256 IS NULL THEN 'removed'
-                                 WHEN old.sha256 = new.sha256 AND old.split = new.split
-                                     THEN 'unchanged'
+           WITH old AS (SELECT document, bit_xor(digest) AS digest FROM old_documents GROUP BY ALL),
+                new AS (SELECT document, bit_xor(digest) AS digest FROM new_documents GROUP BY ALL)
+           SELECT document, CASE WHEN old.digest IS NULL THEN 'added'
+                                 WHEN new.digest IS NULL THEN 'removed'
+                                 WHEN old.digest = new.digest THEN 'unchanged'
                                  ELSE 'changed' END AS kind
-           FROM old_documents old FULL JOIN new_documents new USING (document)"""
+           FROM old FULL JOIN new USING (document)"""
     )
     counts = dict.fromkeys((*_KINDS, "unchanged"), 0)
     counts |= database.execute("SELECT kind, count(*) FROM changes GROUP BY kind").fetchall()
@@ -61,15 +92,40 @@ def compare(
         kind: [document for (document,) in database.execute(named.format(kind)).fetchall()]
         for kind in _KINDS
     }
-    return Changes(**counts, documents=documents)
+    was, now = (built_with(version.folder / RELEASE_FOLDER) for version in (old, new))
+    versions = (was, now) if was and now and was != now else None
+    return Changes(**counts, documents=documents, versions=versions)
+
+
+def count_lost_texts(database: duckdb.DuckDBPyConnection) -> int:
+    """After `compare_versions`, the number of documents that have rows only in the old one."""
+    with_rows = "SELECT document FROM {}_documents WHERE is_row"
+    return len(database.sql(f"{with_rows.format('old')} EXCEPT {with_rows.format('new')}"))
+
+
+def _same_bytes(first: Path, second: Path) -> bool:
+    """A build links the shards that it keeps, so those are known without being read."""
+    return first.samefile(second) or filecmp.cmp(first, second, shallow=False)
 
 
 def _lists(dataset: Path) -> list[Path]:
-    return sorted((dataset / RELEASE_FOLDER).glob("*.tsv"))
+    """Those of its splits, since a user may keep other tables beside them."""
+    lists = sorted((dataset / RELEASE_FOLDER).glob("*.tsv"))
+    with suppress(UsageError):
+        splits = read_release(dataset / RELEASE_FOLDER).splits
+        return [path for path in lists if path.stem in splits]
+    return lists
+
+
+def _shared_columns(shards: list[Path]) -> list[str]:
+    names = set(SCHEMA.names)
+    for shard in shards:
+        with suppress(pa.ArrowException, OSError):
+            names &= set(pq.read_schema(shard).names)
+    return sorted(names)
 
 
 def _load_list(database: duckdb.DuckDBPyConnection, table: str, path: Path) -> None:
-    import pyarrow as pa
     from pyarrow import csv
 
     try:
@@ -80,7 +136,22 @@ def _load_list(database: duckdb.DuckDBPyConnection, table: str, path: Path) -> N
                 column_types=dict.fromkeys(LIST_COLUMNS, pa.string())
             ),
         )
-        split = duckdb.ConstantExpression(path.stem)
-        database.from_arrow(lines).select("document", split, "sha256").insert_into(table)
+        cells = map(duckdb.ColumnExpression, ("url", "captured_at", "sha256"))
+        digest = duckdb.FunctionExpression("hash", duckdb.ConstantExpression(path.stem), *cells)
+        database.from_arrow(lines).select(
+            "document", digest, duckdb.ConstantExpression(False)
+        ).insert_into(table)
     except (pa.ArrowInvalid, duckdb.Error) as error:
         raise KpcorpusError(f"{path} is damaged. Delete it and build again.") from error
+
+
+def _load_rows(
+    database: duckdb.DuckDBPyConnection, table: str, shard: Path, columns: list[str]
+) -> None:
+    """The documents of a damaged shard get no digest of their rows, and so count as changed."""
+    # As text, because DuckDB's hash of several values can miss one that moves between them.
+    digest = f"""hash(row({", ".join(f'"{name}"' for name in columns)})::TEXT)"""
+    listed_as = r"replace(replace(replace(document, e'\t', '%09'), e'\n', '%0A'), e'\r', '%0D')"
+    with suppress(pa.ArrowException, OSError), pq.ParquetFile(shard) as file:
+        for batch in file.iter_batches(_BATCH_ROWS, columns=columns):
+            database.from_arrow(batch).select(f"{listed_as}, {digest}, true").insert_into(table)

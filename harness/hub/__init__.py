@@ -15,7 +15,7 @@ from unittest import mock
 
 import pytest
 
-from harness.hub.repository import Repository
+from harness.hub.repository import Repository, checksum, is_large
 from harness.hub.routes import Handler
 
 TOKEN = "hf_madeUpTokenOfTheStandIn"
@@ -43,8 +43,13 @@ class Hub(ThreadingHTTPServer):
         if isinstance(files, Path):
             paths = (path for path in files.rglob("*") if path.is_file())
             files = {path.relative_to(files).as_posix(): path.read_bytes() for path in paths}
+        large = {path: content for path, content in files.items() if is_large(path)}
+        self.large_files |= {checksum(path, content): content for path, content in large.items()}
         repo = self.repos.setdefault((kind, name), Repository())
         return repo.commit("Someone else's commit", "", repo.files() | files)
+
+    def delete(self, name, kind="dataset"):
+        del self.repos[kind, name]
 
     def on_next(self, route, *faults):
         """Give the next requests on a route one fault each.

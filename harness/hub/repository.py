@@ -17,6 +17,7 @@ class Commit:
 class Repository:
     def __init__(self, private=False):
         self.private = private
+        self.gated = False
         self.commits = []
         self.tags = {}
         self.commit("initial commit", "", {".gitattributes": b"*.parquet filter=lfs\n"})

@@ -112,7 +112,7 @@ class Handler(BaseHTTPRequestHandler):
     def info(self, _):
         siblings = [{"rfilename": path} for path in self.state.files]
         about = {"id": self.name, "sha": self.state.sha, "private": self.repo.private}
-        return about | {"siblings": siblings}
+        return about | {"gated": self.repo.gated and "auto", "siblings": siblings}
 
     def refs(self, _):
         def ref(folder, name):

@@ -70,9 +70,9 @@ class PublishSettings(Table):
     repo: str
     """The Hub repository, as `owner/name`. With it, `run` publishes."""
     private: bool = False
-    """Whether a new repository is private."""
+    """Create the repository private, and refuse one that is public."""
     with_text: bool | None = None
-    """If false, only the URL lists go up. By default, text is published unless it is news."""
+    """True: all text. False: only the URL lists. By default, the text that its records allow."""
 
 
 class Settings(Table):

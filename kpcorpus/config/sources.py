@@ -89,6 +89,9 @@ class Source(Table):
     """Stop crawling it, and keep its documents."""
     split: SplitName | None = None
     """Put the whole source into this split: lower-case letters, digits and `_`."""
+    # Left out of every dump, since neither a crawl nor a build depends on it.
+    with_text: bool | None = Field(default=None, exclude=True)
+    """True is your word that its text may be published, whatever its records say. False: never."""
     separator: str | None = None
     """What separates keyphrases within one field, if not learned. Empty means never a list."""
     ignore_keyphrases: tuple[str, ...] | None = None

@@ -97,14 +97,19 @@ def read_release(folder: Path) -> Release:
     try:
         return read_toml(folder / RELEASE_FILE, Release)
     except UsageError as error:
-        made_by = re.search(
-            rb'(?m)^kpcorpus = "([\w.+]{1,20})"', (folder / RELEASE_FILE).read_bytes()
-        )
-        if not made_by or made_by[1].decode() == __version__:
+        if (version := built_with(folder)) in (None, __version__):
             raise
         raise UsageError(
-            f"{error} It was made by kpcorpus {made_by[1].decode()}, and this is {__version__}."
+            f"{error} It was made by kpcorpus {version}, and this is {__version__}."
         ) from None
+
+
+def built_with(folder: Path) -> str | None:
+    """The version of kpcorpus that made a release, even one that this version cannot read."""
+    path = folder / RELEASE_FILE
+    content = path.read_bytes() if path.is_file() else b""
+    found = re.search(rb'(?m)^kpcorpus = "([\w.+]{1,20})"', content)
+    return found[1].decode() if found else None
 
 
 def read_list(folder: Path, split: str) -> Iterator[Listed]:

@@ -14,13 +14,15 @@ from kpcorpus.errors import KpcorpusError, UsageError, refuse_newer_format, unkn
 from kpcorpus.folders import readable_version
 from kpcorpus.records import DOCUMENT_TYPES, Record
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 STATS_FILE = "stats.json"
 CARD_FILE = "README.md"
 CROISSANT_FILE = "croissant.json"
 RELEASE_FOLDER = "urls"
+REGISTER_FILE = "register.parquet"  # in that folder
 MULTILINGUAL, JOINED = "multilingual", "joined"
 SEVERAL_LANGUAGES = "mul"  # the language of a joined row that has several
+SHARD_NUMBERS = f"{'[0-9]' * 5}-of-{'[0-9]' * 5}.parquet"  # how a shard's name ends, for `glob`
 SPLITS = ("train", "validation", "test")
 
 
@@ -65,12 +67,16 @@ COLUMNS = (
     Column("title_language", _TEXT, "The title's language, which need not be the row's.", 2),
     Column("publisher", _TEXT, "The publisher, or a thesis's institution.", 2),
     Column("opt_out", _TEXTS, "The signals against mining or archiving that came with it.", 2),
+    Column("database", _TEXT, "The database that the record was exported from, if any.", 3),
 )
 SCHEMA = pa.schema({column.name: column.type for column in COLUMNS})
 # The build copies these from the record's field of the same name. `url` is the capture's.
 RECORD_COLUMNS = tuple(
     field.name for field in fields(Record) if field.name in SCHEMA.names and field.name != "url"
 )
+_REPETITIVE_COLUMNS = ["language", "source", "rights", "type", "license", "title_language",
+                       "publisher", "database", "opt_out.list.element", "prmu.list.element",
+                       "keyphrase_languages.list.element"]  # fmt: skip
 DROPPED_SCHEMA = pa.schema(dict.fromkeys(("document", "url", "reason", "detail", "title"), _TEXT))
 
 
@@ -86,6 +92,18 @@ def columns_table(format_version: int = FORMAT_VERSION) -> str:
 
 def shard_name(split: str, index: int, count: int) -> str:
     return f"{split}-{index:05}-of-{count:05}.parquet"
+
+
+def shard_writer(path: Path) -> pq.ParquetWriter:
+    # With chunks cut by content, the Hub stores again only the pages that have changed.
+    return pq.ParquetWriter(
+        path,
+        SCHEMA,
+        compression="zstd",
+        use_dictionary=_REPETITIVE_COLUMNS,
+        write_page_index=True,
+        use_content_defined_chunking=True,
+    )
 
 
 @dataclass(frozen=True)
@@ -114,7 +132,7 @@ class Dataset:
             raise unknown_choice("config", config, self.stats.configs)
         if split not in self.stats.configs[config]:
             raise unknown_choice("split", split, self.stats.configs[config])
-        shards = sorted((self.folder / config).glob(f"{split}-*.parquet"))
+        shards = sorted((self.folder / config).glob(f"{split}-{SHARD_NUMBERS}"))
         if not shards or shards[-1].name != shard_name(split, len(shards) - 1, len(shards)):
             raise KpcorpusError(
                 f"{self.folder / config} lacks files of the split {split!r}. Build it again."
@@ -132,17 +150,17 @@ class Dataset:
         }
         stored = columns and [name for name in columns if name not in lacking]
         for shard in self.shards(config, split):
-            for row in _rows(shard, stored):
+            for row in shard_rows(shard, stored):
                 yield row | {name: [] if is_list else None for name, is_list in lacking.items()}
 
 
 def read_drops(path: Path) -> Iterator[dict[str, Any]]:
     """The lines of dropped.parquet. Before the first build there is no file, and so no drop."""
-    lines = _rows(path) if path.is_file() else ()
+    lines = shard_rows(path) if path.is_file() else ()
     return (line | {"title": line.get("title")} for line in lines)  # format 1 had none
 
 
-def _rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+def shard_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
     try:
         with pq.ParquetFile(path) as file:
             for batch in file.iter_batches(batch_size=1024, columns=columns):

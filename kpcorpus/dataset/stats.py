@@ -3,8 +3,13 @@
 from collections import Counter
 from datetime import datetime
 from math import sqrt
+from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
+
+from kpcorpus.text.emails import masked
+
+RIGHTS_LISTED = 20  # statements
 
 
 class SplitStats(BaseModel):
@@ -17,6 +22,25 @@ class SplitStats(BaseModel):
     absent_percent: float  # keyphrases that are not `P`, as in KPTimes
     prmu_percent: dict[str, float]
     variants_percent: float  # rows in which a keyphrase has several forms
+
+    @classmethod
+    def of(cls, tally: Counter[str]) -> Self:
+        """From counts of rows, words and keyphrases, and of the keyphrases in each class."""
+
+        def per(name: str, total: str, scale: int = 1) -> float:
+            return round(scale * tally[name] / tally[total], 2)
+
+        return cls(
+            rows=tally["rows"],
+            words=per("words", "rows"),
+            keyphrases=per("keyphrases", "rows"),
+            words_per_keyphrase=per("keyphrase_words", "keyphrases"),
+            present_percent=per("present", "keyphrases", 100),
+            broken_present_percent=per("broken_present", "keyphrases", 100),
+            absent_percent=round(100 - per("P", "keyphrases", 100), 2),
+            prmu_percent={name: per(name, "keyphrases", 100) for name in "PRMU"},
+            variants_percent=per("with_variants", "rows", 100),
+        )
 
 
 class HabitStats(BaseModel):
@@ -88,6 +112,28 @@ class Stats(BaseModel):
     corrected_rows: int = 0
     configs: dict[str, dict[str, SplitStats]]
     digest: str  # SHA-256 of the shards: it changes whenever a row does
+    inputs: str | None = None  # a digest of what it was built from; `publish` checks and omits it
+    # Only in what is published. If some text is, `configs`, `languages` and `rights` describe it.
+    withheld: dict[str, int] = {}  # the documents that are in the URL lists alone, by cause
+
+    # The papers' recipes leave addresses in their rows, which is no reason to show them in a card.
+    @field_validator("rights")
+    @classmethod
+    def _masked_rights(cls, rights: dict[str, int]) -> dict[str, int]:
+        counts = Counter[str]()
+        for statement, documents in rights.items():
+            counts[masked(statement)] += documents
+        return dict(counts.most_common())
+
+    @field_validator("site_labels")
+    @classmethod
+    def _masked_labels(cls, labels: dict[str, list[str]]) -> dict[str, list[str]]:
+        return {source: list(map(masked, own)) for source, own in labels.items()}
+
+    @property
+    def with_text(self) -> int:
+        """The documents whose rows are there."""
+        return self.documents - sum(self.withheld.values())
 
     @property
     def rows(self) -> int:

@@ -61,13 +61,17 @@ def terms_of(license: str) -> frozenset[str] | None:
     return frozenset(_WORDS["others"][license]["terms"]) if license in _OTHERS else None
 
 
-def conflict(license: str, declared: str) -> str | None:
-    """Which term of a document's licence a dataset under the `declared` one would leave out."""
-    own, wanted = terms_of(license), terms_of(declared)
-    if wanted is None:
+def conflict(license: str, declared: str | None) -> str | None:
+    """Which term of a document's licence a dataset under the `declared` one would leave out.
+
+    A declared licence of unknown terms, such as a mistyped one, is trusted only to ask for credit.
+    """
+    if license == UNKNOWN:
         return None
+    own, wanted = terms_of(license), terms_of(declared or "")
     if own is None:
-        return "no reuse is granted" if license == RESERVED else None
+        return "no reuse is granted" if license == RESERVED else "its terms are not stated"
+    wanted = frozenset({"by"}) if wanted is None else wanted
     left_out = own - wanted | (own & {"sa"} if own != wanted else set())
     return ", ".join(name for term, name in _TERM_NAMES.items() if term in left_out) or None
 

@@ -296,10 +296,8 @@ def test_a_databases_records_are_rebuilt_from_the_readers_own_export(tmp_path, h
     (tmp_path / "scopus.csv").write_text(scopus_csv(papers[:4]), "utf-8")
     source = {"kind": "files", "path": "../scopus.csv"}
     built(tmp_path / "corpus", source, dataset={"license": "cc-by-4.0"})
-    for with_text, advice in ((True, "use --urls-only"), (False, "an export of their own")):
-        [warning] = publish(tmp_path / "corpus", repo="lab/papers", with_text=with_text).warnings
-        assert warning.startswith("4 documents are from Scopus.")
-        assert advice in warning
+    [warning] = publish(tmp_path / "corpus", repo="lab/papers").warnings
+    assert warning.startswith("4 documents are from Scopus. A reader needs an export of their own")
 
     result = rebuilt("lab/papers", tmp_path / "copy")  # no DOI is followed
     assert counts(result) == (0, 0, 4)

@@ -29,6 +29,7 @@ from kpcorpus.builders.pipeline.write.shard_cache import checksum
 from kpcorpus.builders.pipeline.write.shards import Shard, rows_by_language, write_shards
 from kpcorpus.builders.sharing.card import dataset_card
 from kpcorpus.builders.sharing.croissant import croissant
+from kpcorpus.builders.sharing.freshness import inputs_digest
 from kpcorpus.config.settings import ReleasedBuild
 from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import LIST_COLUMNS, RELEASE_FILE, Release, ReleasedSource, list_line
@@ -41,12 +42,11 @@ from kpcorpus.dataset.schema import (
     RELEASE_FOLDER,
     STATS_FILE,
 )
-from kpcorpus.dataset.stats import Leakage, SourceStats, SplitStats, Stats
+from kpcorpus.dataset.stats import RIGHTS_LISTED, Leakage, SourceStats, SplitStats, Stats
 from kpcorpus.folders import replacing_file
 from kpcorpus.records import Reason
 
 _HEADING = "# What `kpcorpus rebuild` needs to make the dataset again from the lists beside it.\n"
-_RIGHTS_LISTED = 20
 _ROW_GROUP_RECORDS = 100_000
 
 
@@ -142,7 +142,7 @@ def _stats(
         leakage=_leakage(work, dropped, tally),
         sources=sources,
         languages=rows_by_language(work),
-        rights=dict(list(_largest_first(tally.rights).items())[:_RIGHTS_LISTED]),
+        rights=dict(list(_largest_first(tally.rights).items())[:RIGHTS_LISTED]),
         licenses=_total(source.licenses for source in sources.values()),
         types=_largest_first(tally.types),
         opt_outs=_total(source.opt_outs for source in sources.values()),
@@ -150,6 +150,7 @@ def _stats(
         corrected_rows=count_corrected_rows(work),
         configs=_configs(shards),
         digest=_digest(dataset),
+        inputs=inputs_digest(work.corpus),
     )
     written = sum(split.rows for split in stats.configs[MULTILINGUAL].values())
     if written != stats.rows or stats.records != stats.documents + sum(dropped.values()):

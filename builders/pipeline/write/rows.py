@@ -17,7 +17,7 @@ from kpcorpus.dataset.stats import SplitStats
 from kpcorpus.opt_outs import refusals
 from kpcorpus.text.fingerprints import label_fingerprint
 from kpcorpus.text.licenses import UNKNOWN, counted_as
-from kpcorpus.text.presence import PRMU, Absence, has_every_word, is_substring, prmu_class
+from kpcorpus.text.presence import Absence, has_every_word, is_substring, prmu_class
 
 
 class FinalRow(msgspec.Struct, frozen=True, gc=False):
@@ -169,18 +169,4 @@ def tally_rows(rows: list[FinalRow]) -> Counter[str]:
     return tally
 
 
-def split_stats(tally: Counter[str]) -> SplitStats:
-    def per(name: str, total: str, scale: int = 1) -> float:
-        return round(scale * tally[name] / tally[total], 2)
-
-    return SplitStats(
-        rows=tally["rows"],
-        words=per("words", "rows"),
-        keyphrases=per("keyphrases", "rows"),
-        words_per_keyphrase=per("keyphrase_words", "keyphrases"),
-        present_percent=per("present", "keyphrases", 100),
-        broken_present_percent=per("broken_present", "keyphrases", 100),
-        absent_percent=round(100 - per("P", "keyphrases", 100), 2),
-        prmu_percent={name: per(name, "keyphrases", 100) for name in PRMU},
-        variants_percent=per("with_variants", "rows", 100),
-    )
+split_stats = SplitStats.of

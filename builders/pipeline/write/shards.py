@@ -38,7 +38,15 @@ from kpcorpus.builders.pipeline.write.rows import (
 from kpcorpus.builders.pipeline.write.shard_cache import ShardCache, ShardContents, checksum
 from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import list_line
-from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, RECORD_COLUMNS, SCHEMA, SPLITS, shard_name
+from kpcorpus.dataset.schema import (
+    JOINED,
+    MULTILINGUAL,
+    RECORD_COLUMNS,
+    SCHEMA,
+    SPLITS,
+    shard_name,
+    shard_writer,
+)
 from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
 from kpcorpus.store.ledger import open_ledger
@@ -47,9 +55,6 @@ from kpcorpus.text.presence import prmu_class
 _log = get_logger(__name__)
 
 ROW_GROUP_DOCUMENTS = 1_000
-_REPETITIVE_COLUMNS = ["language", "source", "rights", "type", "license", "title_language",
-                       "publisher", "opt_out.list.element", "prmu.list.element",
-                       "keyphrase_languages.list.element"]  # fmt: skip
 _ROW_COLUMNS = [name for name in FinalRow.__struct_fields__ if name in SCHEMA.names]
 
 # Of candidates, before compression. New documents go last, so an update writes one shard a split.
@@ -228,7 +233,7 @@ def write_shard(task: ShardTask) -> ShardContents:
             for config, table, tally in _tables(documents, task):
                 if config not in writers:
                     draft = files.enter_context(replacing_file(task.output(config)))
-                    writers[config] = files.enter_context(_parquet_writer(draft))
+                    writers[config] = files.enter_context(shard_writer(draft))
                 writing.append(compressor.submit(writers[config].write_table, table))
                 shard.configs[config] = shard.configs.get(config, Counter()) + tally
             while len(writing) > len(writers):  # at most one row group is waiting
@@ -310,15 +315,3 @@ def _table(ids: list[str], owners: list[_Document], rows: list[FinalRow]) -> pa.
         columns[name] = [owner.candidate.metadata[name] for owner in owners]
     columns["captured_at"] = [owner.candidate.captured_at for owner in owners]
     return pa.table(columns, schema=SCHEMA)
-
-
-def _parquet_writer(path: Path) -> pq.ParquetWriter:
-    # With chunks cut by content, the Hub stores again only the pages that have changed.
-    return pq.ParquetWriter(
-        path,
-        SCHEMA,
-        compression="zstd",
-        use_dictionary=_REPETITIVE_COLUMNS,
-        write_page_index=True,
-        use_content_defined_chunking=True,
-    )

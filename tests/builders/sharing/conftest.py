@@ -1,8 +1,8 @@
 import pytest
 
-from kpcorpus.builders.sharing import uploads
+from kpcorpus.builders.sharing import hub
 
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr(uploads, "RETRY_SECONDS", (0,) * len(uploads.RETRY_SECONDS))
+    monkeypatch.setattr(hub, "RETRY_SECONDS", (0,) * len(hub.RETRY_SECONDS))

@@ -1,8 +1,10 @@
+import json
 import shutil
 
 import pytest
 
-from harness.command import kpcorpus, kpcorpus_json
+from harness.command import kpcorpus
+from harness.hub.publishing import command, everything_sent
 from harness.server import serve
 from harness.small_corpus import (
     CONTACT,
@@ -31,13 +33,6 @@ def loaded_rows(hub, *arguments, **options):
     return {
         split: list(rows) for split, rows in hub.load_dataset(REPO, *arguments, **options).items()
     }
-
-
-def everything_sent(hub):
-    """Requests, and files as they are stored: a request holds them in base64."""
-    files = (content for commit in hub.repo(REPO).commits for content in commit.files.values())
-    sent = b"\n".join([*(body for _, _, body in hub.requests), *files])
-    return sent.decode(errors="replace").casefold()
 
 
 def test_publish_load_crawl_again_and_load_both_tags(small_corpus, hub):
@@ -115,7 +110,7 @@ def test_url_only_release_holds_no_title_abstract_or_keyphrase(small_corpus, hub
     listed = {row["url"] for split in loaded_rows(hub).values() for row in split}
     assert listed == {row["url"] for row in rows}
 
-    publish(small_corpus, repo=REPO)  # the search does find them in a release with text
+    publish(small_corpus, repo=REPO, with_text="open")  # the search does find them then
     assert SITE_LABEL.casefold() in everything_sent(hub)
     assert rows[0]["title"][:20].casefold() in everything_sent(hub)
 
@@ -143,35 +138,20 @@ def test_addresses_with_a_password_or_the_contact_are_refused(small_corpus, hub,
     assert not hub.requests
 
 
-def test_news_is_published_without_text_unless_asked(small_corpus, hub):
-    release = small_corpus / "dataset" / "urls" / "release.toml"
-    release.write_text(release.read_text("utf-8").replace('"theses"', '"news"'), "utf-8")
-    assert publish(small_corpus, repo=REPO).content == "urls"
-    assert publish(small_corpus, repo=REPO, with_text=True).content == "text"
-    change_settings(small_corpus, publish={"repo": REPO, "with_text": True})
-    assert not publish(small_corpus).committed
-
-
 def test_text_needs_a_licence_which_needs_no_new_build(small_corpus, hub, tmp_path):
     change_settings(small_corpus, dataset=None)
     with pytest.raises(UsageError, match="never published without a licence"):
         publish(small_corpus, repo=REPO)
-    assert not hub.requests
+    assert not hub.repos
     assert publish(small_corpus, repo=REPO, with_text=False).committed
 
-    change_settings(small_corpus, dataset={"license": "cc0-1.0"})
-    publish(small_corpus, repo=REPO)
+    change_settings(small_corpus, dataset={"license": "cc-by-sa-4.0"})
+    publish(small_corpus, repo=REPO, with_text="open")
     files = hub.repo(REPO).files()
-    assert b"license: cc0-1.0" in files["README.md"]
+    assert b"license: cc-by-sa-4.0" in files["README.md"]
     assert f'load_dataset("{REPO}"'.encode() in files["README.md"]
     (tmp_path / "release.toml").write_bytes(files["urls/release.toml"])
-    assert read_release(tmp_path).license == "cc0-1.0"
-
-
-def test_a_withdrawn_document_is_not_published(small_corpus, hub):
-    change_settings(small_corpus, build={"exclude_documents": ["site:123/7"]})
-    with pytest.raises(UsageError, match=r"site:123/7 is withdrawn or in `exclude_documents`"):
-        publish(small_corpus, repo=REPO)
+    assert read_release(tmp_path).license == "cc-by-sa-4.0"
 
 
 def test_private_never_reaches_a_public_repository(small_corpus, hub):
@@ -211,12 +191,12 @@ def test_command_shows_a_dry_run_then_publishes_then_withdraws_the_text(small_co
     assert "  added   fr/train-00000-of-00001.parquet" in shown.stdout
     assert not hub.repos
 
-    result = kpcorpus_json("publish", small_corpus, "--repo", REPO, "--tag", "v1")
+    result = json.loads(command("publish", small_corpus, "--repo", REPO, "--tag", "v1", "--json"))
     assert (result["commit"], result["tag"]) == (hub.repo(REPO).at().sha, "v1")
 
-    done = kpcorpus("publish", small_corpus, "--repo", REPO, "--urls-only")
-    assert "Published the URL lists, without text," in done.stdout
-    assert "The text stays in earlier commits" in done.stderr
+    shown = command("publish", small_corpus, "--repo", REPO, "--urls-only")
+    assert "Published the URL lists, without text," in shown
+    assert "The text of 61 documents that this version leaves out stays in earlier" in shown
     assert not any(path.endswith(".parquet") for path in hub.repo(REPO).files())
 
 

@@ -79,7 +79,10 @@ def test_a_document_with_no_licence_is_counted_by_its_rights():
         ("cc-by-sa-3.0", "cc-by-sa-4.0", None),
         ("cc0-1.0", "cc-by-4.0", None),
         (UNKNOWN, "cc-by-4.0", None),
-        ("cc-by-nd-4.0", "other", None),
+        ("cc-by-nd-4.0", "other", "no derivatives"),
+        ("cc-by-4.0", None, None),
+        (RESERVED, None, "no reuse is granted"),
+        ("cc", "cc-by-4.0", "its terms are not stated"),
     ],
 )
 def test_a_conflict_is_a_term_that_the_dataset_lacks(own, declared, why):

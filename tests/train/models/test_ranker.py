@@ -136,7 +136,7 @@ def test_a_file_that_was_cut_short_is_refused(two_stages, tmp_path, name):
 
 
 def test_a_newer_format_is_refused(run):
-    (run / "run.json").write_text(json.dumps({"format_version": 3}))
+    (run / "run.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(KpcorpusError, match="Upgrade"):
         predict(run, text="Silt.")
 

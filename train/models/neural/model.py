@@ -109,8 +109,9 @@ class NeuralModel(Model):
                 run.measurements["seconds_since_last_start"] = round(time.monotonic() - started)
                 hardware.wait_for_others()
                 if hardware.is_main:
-                    _save_model(folder, best, logged(state.log_history, "loss"))
-                    save_run(folder, run, fingerprints, predictions, *_CARDS[run.kind])
+                    losses = logged(state.log_history, "loss")
+                    save = partial(_save_model, generator=best, losses=losses)
+                    save_run(folder, run, data, save, fingerprints, predictions, *_CARDS[run.kind])
         return run
 
     @classmethod

@@ -113,7 +113,7 @@ def test_only_a_refusal_of_mining_is_dropped(corpus):
     assert (stats.opt_outs, stats.opted_out) == ({"robots:noarchive": 1}, 0)
 
 
-def test_conflicts_and_opt_outs_are_counted_and_warned_of_with_the_text(corpus, hub):
+def test_conflicts_and_opt_outs_are_counted_and_their_text_is_withheld(corpus, hub):
     result = build(corpus, workers=1)
     assert result.stats.licenses == dict.fromkeys(
         ["cc-by-3.0", "cc-by-4.0", "cc-by-nc-nd-4.0", "cc0-1.0", "unknown"], 1
@@ -123,11 +123,8 @@ def test_conflicts_and_opt_outs_are_counted_and_warned_of_with_the_text(corpus, 
     card = (corpus / "dataset" / "README.md").read_text("utf-8")
     assert "| `cc-by-nc-nd-4.0` | 1 | 20.0% | non-commercial, no derivatives |" in card
     assert "1 documents came with a signal that refuses" in card
-    conflict, opt_out = publish(corpus, repo="lab/theses").warnings
-    assert conflict == warning
-    assert "opted out of text mining or training (robots:noai)" in opt_out
-    lists = publish(corpus, repo="lab/theses", with_text=False)
-    assert (lists.warnings, "croissant.json" in lists.deleted) == ((), True)
+    withheld = publish(corpus, repo="lab/theses").withheld
+    assert withheld == {"license_conflict": 1, "opted_out": 1}
 
 
 def test_a_source_has_its_own_keyphrase_counts_and_a_low_yield_is_explained(tmp_path):

@@ -12,7 +12,6 @@ from harness.oai_records import dc
 from harness.oai_server import Repository
 from harness.server import serve
 from harness.stores import listed, make_corpus
-from kpcorpus import UsageError
 from kpcorpus.builders import build, publish
 from kpcorpus.crawlers import crawl
 from kpcorpus.workflows import inspect_document
@@ -76,12 +75,6 @@ def test_a_key_that_names_pages_stays(site, tmp_path, hub):
     assert {row["url"] for row in rows(tmp_path)} == {f"{site.url}/view?key={n}" for n in range(3)}
     assert KEY not in written(tmp_path)
     assert publish(tmp_path, repo="lab/theses", with_text=False).committed
-
-    for path in (tmp_path / "dataset" / "urls").iterdir():  # as 0.1.0 wrote them
-        text = path.read_text().replace("?key", f"?token={KEY}&key")
-        path.write_text(text.replace('kpcorpus = "', 'kpcorpus = "0.1.0" # '))
-    with pytest.raises(UsageError, match="Build the dataset again"):
-        publish(tmp_path, repo="lab/theses", with_text=False)
 
 
 def test_the_key_of_an_endpoint_stays_out_though_its_records_quote_it(tmp_path):

@@ -8,7 +8,7 @@ from harness.server import Reply, serve
 from harness.small_corpus import change_settings
 from kpcorpus import KpcorpusError
 from kpcorpus.builders import publish
-from kpcorpus.builders.sharing import remote
+from kpcorpus.builders.sharing import hub as client
 
 REPO = "lab/theses"
 
@@ -17,12 +17,13 @@ REPO = "lab/theses"
 def old(small_corpus, hub):
     """The repository, with a URL-only release that the dataset with text is about to replace."""
     publish(small_corpus, repo=REPO, with_text=False)
+    change_settings(small_corpus, publish={"repo": REPO, "with_text": True})
     return hub.repo(REPO).at()
 
 
 def assert_new_version(hub, corpus, result, commits):
     repo, dataset = hub.repo(REPO), corpus / "dataset"
-    for path in (*dataset.glob("*/*.parquet"), dataset / "stats.json"):
+    for path in (*dataset.glob("*/*.parquet"), *dataset.glob("urls/*.tsv")):
         assert repo.files()[path.relative_to(dataset).as_posix()] == path.read_bytes()
     assert (result.committed, result.commit) == (True, repo.at().sha)
     assert (len(repo.commits), repo.tags) == (commits, {"v2": repo.at().sha})
@@ -44,7 +45,7 @@ def test_a_lasting_503_leaves_the_old_version(small_corpus, hub, old):
 
 @pytest.mark.parametrize("route", ["commit", "tag"])
 def test_a_timeout_after_landing_is_not_repeated(small_corpus, hub, old, monkeypatch, route):
-    monkeypatch.setattr(remote, "SILENCE_SECONDS", 1.0)
+    monkeypatch.setattr(client, "SILENCE_SECONDS", 1.0)
     hub.requests.clear()
     hub.on_next(route, "silence")
     assert_new_version(hub, small_corpus, publish(small_corpus, repo=REPO, tag="v2"), commits=3)
@@ -63,7 +64,7 @@ def test_a_moved_head_keeps_the_other_commit(small_corpus, hub, old):
     ("route", "status", "message"),
     [
         ("commit", 401, "does not accept your token"),
-        ("lfs_upload", 403, "may not write to lab/theses"),
+        ("lfs_upload", 403, r"may not write to lab/theses \(403\): Forbidden"),
         ("commit", 413, r"refused lab/theses \(413\)"),
     ],
 )
@@ -93,7 +94,7 @@ def test_command_reports_a_wrong_token_without_showing_it(small_corpus, hub, old
 
 def test_a_licence_that_the_hub_does_not_know_is_named(small_corpus, hub, old):
     change_settings(small_corpus, dataset={"license": "cc-by-5.0"})
-    with pytest.raises(KpcorpusError, match=r"Correct `license` under \[dataset\]"):
+    with pytest.raises(KpcorpusError, match=r"correct `license` under \[dataset\]"):
         publish(small_corpus, repo=REPO)
     assert hub.repo(REPO).at() == old
 
@@ -105,3 +106,19 @@ def test_a_server_that_is_no_hub(small_corpus, hub, monkeypatch, reply):
         with pytest.raises(KpcorpusError, match="Could not finish publishing"):
             publish(small_corpus, repo=REPO)
         assert "README.md" in publish(small_corpus, repo=REPO, dry_run=True).added
+
+
+def test_any_number_of_files_is_one_commit_and_a_renamed_one_is_not_sent_again(hub, tmp_path):
+    def shards(count):
+        return {f"train-{n:05}-of-{count:05}.parquet": b"shard %d" % n for n in range(count)}
+
+    repository = client.Repository(REPO, "dataset", tmp_path)
+    repository.create(private=False)
+    repository.commit(repository.snapshot(), shards(110), [], "First")
+    hub.requests.clear()
+    repository.commit(repository.snapshot(), shards(111), shards(110), "Second")
+
+    assert hub.repo(REPO).files().keys() == {".gitattributes", *shards(111)}
+    assert hub.repo(REPO).files().items() >= shards(111).items()
+    assert [body for route, _, body in hub.requests if route == "lfs_upload"] == [b"shard 110"]
+    assert len(hub.repo(REPO).commits) == 3

@@ -1,0 +1,167 @@
+"""The version of a dataset that is on the Hub, and what a new one would do to it."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import duckdb
+
+from kpcorpus.builders.sharing.diff import Changes, Version, compare_versions, count_lost_texts
+from kpcorpus.builders.sharing.hub import Snapshot
+from kpcorpus.builders.sharing.open_part import OpenPart, PublishedStats
+from kpcorpus.config.settings import Settings
+from kpcorpus.dataset.policy import Terms
+from kpcorpus.dataset.release import RELEASE_FILE, Release, read_release
+from kpcorpus.dataset.schema import (
+    CARD_FILE,
+    CROISSANT_FILE,
+    FORMAT_VERSION,
+    MULTILINGUAL,
+    REGISTER_FILE,
+    RELEASE_FOLDER,
+    STATS_FILE,
+    Dataset,
+)
+from kpcorpus.dataset.stats import Stats
+from kpcorpus.errors import KpcorpusError, UsageError, refuse_newer_format
+from kpcorpus.records import Reason
+
+_NAMED = 10  # documents of each kind
+_SHARD = re.compile(r"(?P<config>[^/]+)/(?P<split>\w+)-\d{5}-of-\d{5}\.parquet")
+_RELEASE = f"{RELEASE_FOLDER}/{RELEASE_FILE}"
+# Documents that were taken out on purpose, and those that an edit of `[build]` can explain.
+_TAKEN_OUT = (Reason.EXCLUDED, Reason.OPTED_OUT, Reason.IN_OUTSIDE_TEST_SET)
+_FILTERED = (
+    *(Reason.FILTERED, Reason.TOO_FEW_KEYPHRASES, Reason.TOO_MANY_KEYPHRASES),
+    *(Reason.DUPLICATE, Reason.NEAR_DUPLICATE),
+)
+
+
+class Update(NamedTuple):
+    changes: Changes | None = None  # None for a first version, and if a list was spoilt on the Hub
+    texts_removed: int = 0  # documents whose text the repository's history keeps
+
+
+@dataclass(frozen=True)
+class Published:
+    head: Snapshot
+    stats: PublishedStats
+    release: Release | None  # None if it was spoilt on the Hub, which the next commit mends
+
+    @classmethod
+    def at(cls, head: Snapshot) -> Self | None:
+        """None if kpcorpus has published no dataset there."""
+        folder = head.download([STATS_FILE, _RELEASE])
+        try:
+            stats = PublishedStats.model_validate_json((folder / STATS_FILE).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        refuse_newer_format(head.repository.name, stats.format_version, FORMAT_VERSION)
+        try:
+            return cls(head, stats, read_release(folder / RELEASE_FOLDER))
+        except UsageError:
+            return cls(head, stats, None)
+
+    @property
+    def terms(self) -> Terms:
+        """A release that records none was asked to be what it is."""
+        is_urls_only = not self._shards()
+        return self.stats.terms or Terms(urls_only=is_urls_only, overrules_setting=is_urls_only)
+
+    def own_files(self) -> set[str]:
+        """The files that kpcorpus put there. No others are replaced or deleted."""
+        named = {CARD_FILE, STATS_FILE, _RELEASE, f"{RELEASE_FOLDER}/{REGISTER_FILE}"}
+        if shards := self._shards():
+            named.add(CROISSANT_FILE)
+        return self.head.files.keys() & {*named, *self._lists(), *shards}
+
+    def update_to(self, dataset: Dataset, part: OpenPart) -> Update:
+        """Only the shards that differ are downloaded."""
+        held = self._shards(MULTILINGUAL)
+        same = {shard: self.head.path_of(shard, held) for shard in part.shards}
+        differing = sorted(set(held).difference(same.values()))
+        folder = self.head.download([*self._lists(), *differing])
+        old = Version(folder, [folder / path for path in differing])
+        new = Version(dataset.folder, [shard for shard, path in same.items() if not path])
+        with duckdb.connect(config={"temp_directory": str(folder / "spill")}) as database:
+            try:
+                changes = compare_versions(database, old, new, listed=_NAMED)
+            except KpcorpusError:
+                return Update()
+            return Update(changes, count_lost_texts(database))
+
+    def refuse_losses(self, new: PublishedStats, removed: int, settings: Settings) -> None:
+        """Refuse a fall past `max_shrink` that is not the user's choice, and lost withdrawals."""
+        old, repo = self.stats, self.head.repository.name
+        if new.withdrawn < old.withdrawn:
+            raise KpcorpusError(
+                f"{old.withdrawn:,} documents were withdrawn from {repo}, and this corpus knows of "
+                f"{new.withdrawn:,}, so it may bring some back. Restore raw/, or withdraw them "
+                "again. If none is in the dataset, pass --allow-shrink."
+            )
+        released = dict(self.release.build) if self.release else {}
+        is_edited = any(getattr(settings.build, key) != value for key, value in released.items())
+        chosen = sum(
+            max(new.dropped.get(reason, 0) - old.dropped.get(reason, 0), 0)
+            for reason in (*_TAKEN_OUT, *_FILTERED * is_edited)
+        )
+        gone = max(removed, old.documents - new.documents)
+        rows_gone = 0 if is_edited else 1 - new.listed_rows / (old.listed_rows or old.rows or 1)
+        documents = old.documents or 1
+        fall = max(gone / documents, rows_gone) - chosen / documents
+        if round(fall, 9) > settings.build.max_shrink:
+            raise KpcorpusError(
+                f"{repo} has {old.documents:,} documents, and would lose {gone:,} of them and keep "
+                f"{new.listed_rows:,} of {old.listed_rows or old.rows:,} rows, which is past "
+                f"`max_shrink` ({settings.build.max_shrink:.0%}). Nothing was published. Check the "
+                "sources and the repository's name, and if the fall is right, pass --allow-shrink."
+            )
+
+    def _lists(self) -> list[str]:
+        splits = self.release.splits if self.release else self.stats.configs.get(MULTILINGUAL, ())
+        return [f"{RELEASE_FOLDER}/{split}.tsv" for split in splits]
+
+    def _shards(self, config: str | None = None) -> list[str]:
+        found = filter(None, map(_SHARD.fullmatch, self.head.files if self.stats.with_text else ()))
+        return [
+            shard.string
+            for shard in found
+            if shard["split"] in self.stats.configs.get(shard["config"], ())
+            and config in (None, shard["config"])
+        ]
+
+
+def commit_message(stats: Stats, earlier: Stats | None, changes: Changes | None) -> str:
+    content = f"{'' if stats.with_text else 'the URLs of '}{stats.documents:,} documents"
+    lines = [*_rows_by_config(stats, earlier), f"- version {stats.version}"]
+    lines += (f"- withheld as {cause}: {count:,}" for cause, count in stats.withheld.items())
+    if not changes:
+        return "\n\n".join([f"Publish {content}", "\n".join(lines)])
+    summary = f"{changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed"
+    if changes.versions:
+        summary += ", built with kpcorpus {1} in place of {0}".format(*changes.versions)
+    return "\n\n".join([f"Update to {content}: {summary}", "\n".join(lines), *_named(changes)])
+
+
+def _rows_by_config(stats: Stats, earlier: Stats | None) -> list[str]:
+    def rows(version: Stats, config: str) -> int:
+        return sum(split.rows for split in version.configs.get(config, {}).values())
+
+    return [
+        f"- {config}: {rows(stats, config):,} rows"
+        + (f" ({rows(stats, config) - rows(earlier, config):+,})" if earlier else "")
+        for config in stats.configs | (earlier.configs if earlier else {})
+    ]
+
+
+def _named(changes: Changes) -> list[str]:
+    """As indented code, where a key from a crawled page is neither markup nor a mention."""
+    paragraphs = []
+    for kind, documents in changes.documents.items():
+        if documents:
+            more = getattr(changes, kind) - len(documents)
+            lines = [json.dumps(document[:200], ensure_ascii=False) for document in documents]
+            lines += [f"and {more:,} more"] if more else []
+            paragraphs.append(f"{kind.capitalize()}:\n\n    " + "\n    ".join(lines))
+    return paragraphs

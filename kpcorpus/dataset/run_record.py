@@ -1,0 +1,173 @@
+"""The part of a run's record that `train` writes for `publish`: its files and its data's rights."""
+
+import json
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Self
+
+from pydantic import BaseModel
+
+from kpcorpus.corpus import DATASET_FOLDER, SETTINGS_FILE, Corpus
+from kpcorpus.dataset.examples import Data, Example
+from kpcorpus.dataset.policy import RIGHTS_COLUMNS, Cause, Policy, by_cause, is_private
+from kpcorpus.dataset.schema import CARD_FILE
+from kpcorpus.errors import UsageError, refuse_newer_format
+
+RUN_FILE = "run.json"
+FORMAT_VERSION = 3  # format 1 has no fingerprints, and format 2 no `files` or `rights`
+PREDICTIONS = re.compile(r"predictions-\d+\.jsonl")
+
+_CORPORA_FILE = ".corpora.json"  # apart from run.json, which holds no local path
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+_LOCAL_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:|[/\\]+[^/\\\s]+)[/\\]+[^/\\\s]")
+# These save weights alone. Any other kind may hold its training rows, as the ranker does.
+_NEURAL_KINDS = ("seq2seq", "lora", "copyrnn")
+# What kpcorpus's own models wrote before runs listed their files.
+_FILES_OF_FORMAT_2 = re.compile(
+    rf"""README\.md | run\.json | {PREDICTIONS.pattern} | loss\.(csv|png)
+    | (fingerprints|counts|occurs|assigned|contexts)\.npz | lexicon\.json | (second-)?trees\.txt
+    | (adapter_)?model(-\d{{5}}-of-\d{{5}})?\.safetensors(\.index\.json)?
+    | (adapter_|generation_|tokenizer_)?config\.json | chat_template\.jinja
+    | (tokenizer|special_tokens_map|added_tokens|vocab|copyrnn-vocabulary)\.json
+    | (merges|vocab)\.txt | (sentencepiece\.bpe|spiece|spm|tokenizer)\.model | (source|target)\.spm
+    """,
+    re.VERBOSE,
+)
+
+
+class Rights(BaseModel):
+    """What the policy said, at the time of training, of the rows that a run has read."""
+
+    withheld: dict[str, int] = {}  # rows, by cause
+    private: bool = False
+
+
+class RunRecord(BaseModel):
+    format_version: int = FORMAT_VERSION
+    kind: str  # the model's name in the registry
+    files: list[str] = []  # all that `train` wrote
+    rights: Rights | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / RUN_FILE
+        try:
+            fields = json.loads(path.read_bytes())
+            refuse_newer_format(path, fields["format_version"], FORMAT_VERSION)
+            return cls.model_validate(fields)
+        except (ValueError, KeyError, TypeError):
+            raise UsageError(f"{path} is damaged. Train the model again.") from None
+
+    @property
+    def holds_training_rows(self) -> bool:
+        return self.kind not in _NEURAL_KINDS
+
+    def own_files(self, present: Iterable[str]) -> list[str]:
+        """The files that `train` wrote, given those that are now in the run's folder."""
+        if self.format_version >= 3:
+            return self.files
+        return sorted(filter(_FILES_OF_FORMAT_2.fullmatch, present))
+
+    def files_in(self, folder: Path) -> dict[str, Path]:
+        """Its files by name. Each must lie in `folder` itself, and not behind a link."""
+        if self.format_version < 3 and self.kind not in ("ranker", *_NEURAL_KINDS):
+            raise UsageError(
+                f"{folder} does not record which files are its model's. Train it again."
+            )
+        names = {*self.own_files(path.name for path in folder.iterdir()), RUN_FILE, CARD_FILE}
+        for name in sorted(names):
+            path = folder / name
+            if path.resolve() != folder.resolve() / name or Path(name).is_absolute():
+                raise UsageError(f"{path} is a link or lies outside the run, and is not published.")
+            if not path.is_file() and not PREDICTIONS.fullmatch(name):
+                raise UsageError(f"{folder} has lost {name}. Train the model again.")
+        return {name: folder / name for name in sorted(names) if (folder / name).is_file()}
+
+    def rights_now(self, folder: Path) -> Rights | None:
+        """Those at the time of training, and whatever has been asked of its corpora since."""
+        if self.rights is None:
+            return None
+        withheld, private = self.rights.withheld, self.rights.private
+        for corpus, sources in _corpora_of(folder):
+            policy = Policy.of_corpus(corpus)
+            causes = Counter[str]()
+            for source, rows in sources.items():
+                if cause := policy.ban(source):
+                    causes[cause] += rows
+            withheld, private = dict(causes) | withheld, private or is_private(corpus)
+        return Rights(withheld=withheld, private=private)
+
+
+def record_rights(folder: Path, read: Iterable[Data]) -> Rights:
+    """Judge the rows that the run in `folder` has read, and note there where their corpora lie."""
+    causes: list[Cause | None] = []
+    corpora: defaultdict[str, Counter[str]] = defaultdict(Counter)  # rows, by source
+    private = False
+    for data in read:
+        policy = Policy()
+        if corpus := _corpus_around(data.name):
+            policy, private = Policy.of_corpus(corpus), private or is_private(corpus)
+            corpora[_seen_from(folder, corpus.folder)].update(r.source or "" for r in data.examples)
+        causes += (policy.cause(_rights_of(row)) for row in data.examples)
+    if corpora:
+        (folder / _CORPORA_FILE).write_text(json.dumps(corpora), "utf-8")
+    return Rights(withheld=by_cause(causes), private=private)
+
+
+def without_local_paths(files: dict[str, Path]) -> dict[str, bytes]:
+    """A run's record, settings and card, with each path cut to its last part."""
+    short_names: dict[str, str] = {}
+
+    def shortened(string: re.Match[str]) -> str:
+        value = json.loads(string[0])
+        if not _LOCAL_PATH.match(value):
+            return string[0]
+        short_names[value] = PureWindowsPath(value).name  # which knows both kinds of slash
+        return json.dumps(short_names[value])
+
+    texts = {}
+    try:
+        for name, path in files.items():
+            if name == RUN_FILE or name.endswith("config.json"):
+                texts[name] = _JSON_STRING.sub(shortened, path.read_text("utf-8"))
+        name = CARD_FILE
+        texts[name] = files[name].read_text("utf-8")
+    except ValueError:
+        raise UsageError(f"{files[name]} is damaged. Train the model again.") from None
+    for local in sorted(short_names, key=len, reverse=True):
+        texts[CARD_FILE] = texts[CARD_FILE].replace(local, short_names[local])
+    return {name: text.encode() for name, text in texts.items()}
+
+
+def _corpora_of(folder: Path) -> Iterator[tuple[Corpus, dict[str, int]]]:
+    """The corpora that a run has read and that are still there, with its rows of each source."""
+    path = folder / _CORPORA_FILE
+    for corpus, sources in (json.loads(path.read_bytes()) if path.exists() else {}).items():
+        if (folder / corpus / SETTINGS_FILE).is_file():
+            yield Corpus.open(folder / corpus), sources
+
+
+def _corpus_around(name: str) -> Corpus | None:
+    """The corpus of which DATA is the folder, the dataset or a part of that."""
+    data = Path(name).resolve()
+    above = (part.parent for part in (data, *data.parents) if part.name == DATASET_FOLDER)
+    found = (folder for folder in (data, *above) if (folder / SETTINGS_FILE).is_file())
+    return next(map(Corpus.open, found), None) if data.exists() else None
+
+
+def _rights_of(row: Example) -> dict[str, object]:
+    stated = {"source": row.source, "rights": row.rights, **row.other_columns}
+    # Another's table can have a column of such a name, with anything in it.
+    texts = {name: str(stated[name]) if stated.get(name) else None for name in RIGHTS_COLUMNS}
+    signals = stated.get("opt_out")
+    return {**texts, "opt_out": signals if isinstance(signals, list) else [signals] * bool(signals)}
+
+
+def _seen_from(folder: Path, corpus: Path) -> str:
+    try:
+        return os.path.relpath(corpus, folder.resolve())
+    except ValueError:  # on another drive
+        return str(corpus)
