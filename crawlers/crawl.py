@@ -66,8 +66,7 @@ def crawl(
                 recorder = Recorder(appender, source.name, number)
                 recorder.start()
                 ledger.remember_source(source)
-                is_only = len(corpus.settings.sources) == 1
-                losses = Losses(source, recorder, allow_shrink=allow_shrink, is_only_source=is_only)
+                losses = Losses(source, recorder, allow_shrink=allow_shrink)
                 context = CrawlContext(corpus, recorder, losses, shown, full, limit, allow_local)
                 visits.append(Visit(source, context))
             appender.commit()

@@ -1,16 +1,20 @@
 """The source `pages`: numbered pages, a URL list, sitemaps or feeds, fetched from the live site."""
 
+from dataclasses import replace
+
 from kpcorpus.config.sources import PagesSource
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError, WallError
 from kpcorpus.crawlers.http.hosts import FOUND, GONE, host_of, is_transient
 from kpcorpus.crawlers.http.walls import require_no_wall
 from kpcorpus.crawlers.lists.listings import KeyedPages, Listing, NumberedPages, Page
 from kpcorpus.crawlers.lists.recent import RecentArticles
-from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
+from kpcorpus.crawlers.lists.sessions import Sessions, renamed
+from kpcorpus.crawlers.lists.sitemaps import Sitemap, walk_sitemaps
 from kpcorpus.crawlers.lists.spider import ListSpider
 from kpcorpus.crawlers.lists.url_lists import read_url_list
 from kpcorpus.crawlers.site_files import SiteFilesReader
 from kpcorpus.records import Capture, Reason
+from kpcorpus.sessions import without_added_session
 from kpcorpus.store.ledger import Entry
 
 _NOT_MODIFIED = 304
@@ -19,6 +23,7 @@ _NOT_MODIFIED = 304
 class PagesSpider(ListSpider[PagesSource]):
     async def run(self) -> None:
         self._recent = RecentArticles(self.context)
+        self._sessions = Sessions(self.source, self.context, self.web)
         first_list = next(iter(self.source.lists), None)
         # Ignoring robots.txt in a crawl is no reason to publish that a newspaper refuses nothing.
         is_wanted = self.source.obey_robots or self.context.corpus.settings.steps.genre == "news"
@@ -33,13 +38,24 @@ class PagesSpider(ListSpider[PagesSource]):
             return Listing(NumberedPages(source.url, ids), is_own=True)
         if source.lists:
             listing = await walk_sitemaps(
-                source.lists, self._fetch_sitemap, self.context, self._recent.read
+                source.lists, self._fetch_sitemap, self.context, prepare=self._prepare_sitemap
             )
             self._recent.remember_keywords()
             return listing
         assert source.urls is not None
         keys = read_url_list(self.context.corpus.resolve(source.urls))
-        return Listing(KeyedPages(keys), is_own=True)
+        plain = await self._sessions.plain_addresses(keys, found_at=None)
+        return Listing(KeyedPages(renamed(keys, plain)), is_own=True)
+
+    async def _prepare_sitemap(self, sitemap: Sitemap, found_at: str) -> Sitemap:
+        plain = await self._sessions.plain_addresses(sitemap.pages, found_at)
+        recent = sitemap.recent and renamed(sitemap.recent, plain)
+        sitemap = replace(sitemap, pages=renamed(sitemap.pages, plain), recent=recent)
+        self._recent.note(sitemap)
+        return sitemap
+
+    def has_moved(self, known: Entry) -> bool:
+        return self._sessions.is_stored_without_session(known)
 
     def hosts(self) -> set[str]:
         return {host_of(self.source.url)} if self.source.url else super().hosts()
@@ -59,6 +75,7 @@ class PagesSpider(ListSpider[PagesSource]):
         if reply.status in FOUND:
             require_no_wall(reply)
             await self._site_files.read_for(reply.url or page.url)
+        reply = replace(reply, url=reply.url and without_added_session(reply.url, page.url))
         return self._recent.with_keywords(reply, known)
 
     async def _fetch_sitemap(self, url: str, found_at: str | None) -> Capture:

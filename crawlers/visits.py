@@ -88,6 +88,8 @@ class Visit:
         context = self._context
         if context.losses.problem:
             context.incomplete(context.losses.problem)
+        if not context.problems:
+            context.losses.accept_settings()
         count, first = context.recorder.still_missing()
         if first:
             context.incomplete(f"{count:,} still missing, such as {first.locator} ({first.error}).")

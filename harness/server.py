@@ -5,6 +5,7 @@ with serve({"/a": b"<html>…", "/b": Reply(status=503)}) as site:   # or serve(
     assert site.paths == ["/a"]
 """
 
+import socket
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -83,6 +84,11 @@ class Site(ThreadingHTTPServer):
         if page is None:
             return Reply("Not found", status=404)
         return page if isinstance(page, Reply) else Reply(page)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 @contextmanager

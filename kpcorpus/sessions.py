@@ -16,6 +16,11 @@ SESSION_IN_ADDRESS = (
     (rf"(?i)\?{_SESSION}", ""),
 )
 
+_PARAMETER = re.compile(r"[?&;]([\w.-]{1,40})=([^&;#?/]+)")
+_SESSION_NAME = re.compile(r"(?i)sid$|sess|token")
+# Hexadecimal digits, or letters and digits without a word's breaks. A slug is neither.
+_RANDOM_VALUE = re.compile(r"(?i)[\da-f-]{8,}|[\da-z]{8,}|[\w.%+=-]{20,}")
+
 _TOKEN_NAME = rb"[\w-]{0,20}?(?:csrf|xsrf|nonce|token|sess)"
 _SESSION_LINK = re.compile(rf"(?i){_IN_PATH}|[?&]{_SESSION}".encode())
 _TOKEN_LINK = re.compile(rb"(?i)[?&;](?:%b\w{0,20}+|sid)=[\w.,%%-]++" % _TOKEN_NAME)
@@ -37,6 +42,33 @@ def without_session(address: str) -> str:
     for pattern, replacement in SESSION_IN_ADDRESS:
         address = re.sub(pattern, replacement, address)
     return address
+
+
+def possible_sessions(address: str) -> dict[str, str]:
+    """An address's parameters whose name or value is like a session's. They may name a page."""
+    return {
+        name: value
+        for name, value in _PARAMETER.findall(address.partition("#")[0])
+        if _SESSION_NAME.search(name) or looks_random(value)
+    }
+
+
+def looks_random(value: str) -> bool:
+    return bool(_RANDOM_VALUE.fullmatch(value)) and any(map(str.isdigit, value))
+
+
+def without_parameter(address: str, name: str) -> str:
+    parameter = rf"{re.escape(name)}=[^&;#?/]*"
+    address = re.sub(rf"[&;]{parameter}", "", address)
+    return re.sub(rf"\?{parameter}([&;]?)", lambda found: "?" if found[1] else "", address)
+
+
+def without_added_session(address: str, asked: str) -> str:
+    """`asked`, if `address` is that with a session added, as by a redirect. Otherwise `address`."""
+    plain = address
+    for name in possible_sessions(address).keys() - possible_sessions(asked).keys():
+        plain = without_parameter(plain, name)
+    return asked if plain == asked else address
 
 
 def without_session_links(content: bytes) -> bytes:

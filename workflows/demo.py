@@ -78,7 +78,7 @@ def demo(folder: str | Path = "kpcorpus-demo", *, progress: Progress = SILENT) -
     with serving_repository(_earlier_port(folder)) as repository:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / SETTINGS_FILE).write_text(_settings(repository), "utf-8")
-        crawled = crawl(folder, progress=progress)
+        crawled = crawl(folder, allow_shrink=True, progress=progress)
     built = build(folder, workers=1, allow_shrink=True, progress=progress)
     page = report(folder, progress=progress).path
     sample = next(Dataset.open(folder).rows(MULTILINGUAL, "train"))

@@ -81,10 +81,10 @@ class CcnewsSpider(Spider[CcnewsSource]):
         for month in old.months:
             if is_wider or month not in new.months:
                 self.recorder.set_bookmark(month, None)
-        if left := {folder_of(month) for month in set(old.months) - set(new.months)}:
-            for entry in self.recorder.unlisted(self.recorder.crawl):
-                if (entry.version or "").rpartition("/")[0] in left:
-                    self.recorder.delete(entry.locator)
+        if left := sorted(set(old.months) - set(new.months)):
+            among = " OR ".join(f"version GLOB '{folder_of(month)}/*'" for month in left)
+            if not self.context.losses.drop_unlisted(self.recorder.crawl, among):
+                new.months = [*new.months, *left]  # so that the next crawl judges them again
         self.recorder.set_bookmark(_CHOICE, msgspec.to_builtins(new))
 
     async def _unread_in(self, month: str) -> list[_Unread]:

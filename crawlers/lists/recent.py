@@ -4,7 +4,7 @@ from itertools import islice
 
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.lists.listings import Page
-from kpcorpus.crawlers.lists.sitemaps import RECENT, TOO_EARLY, Sitemap, read_sitemap
+from kpcorpus.crawlers.lists.sitemaps import RECENT, TOO_EARLY, Sitemap
 from kpcorpus.crawlers.lists.spider import UNLISTED
 from kpcorpus.records import Capture
 from kpcorpus.sessions import without_session
@@ -26,15 +26,13 @@ class RecentArticles:
             url: keywords for url, keywords in saved.items() if self._is_awaited(url)
         }
 
-    def read(self, body: bytes, url: str) -> Sitemap:
-        sitemap = read_sitemap(body, url)
+    def note(self, sitemap: Sitemap) -> None:
         if sitemap.recent is not None:
             self._is_rolling = True
             for page, keywords in sitemap.recent.items():
                 known = self._recorder.entry(page := without_session(page))
                 if keywords and not (known and known.captured and known.version != TOO_EARLY):
                     self._keywords.setdefault(page, keywords)
-        return sitemap
 
     def remember_keywords(self) -> None:
         if self._is_rolling:

@@ -91,8 +91,12 @@ async def walk_sitemaps(
     fetch: Callable[[str, str | None], Awaitable[Capture]],
     context: CrawlContext,
     read: Callable[[bytes, str], Sitemap] = read_sitemap,
+    prepare: Callable[[Sitemap, str], Awaitable[Sitemap]] | None = None,
 ) -> Listing:
-    """List the pages under some sitemaps. `fetch` takes a URL and the sitemap that named it."""
+    """List the pages under some sitemaps. `fetch` takes a URL and the sitemap that named it.
+
+    `prepare` sees each sitemap, with its address, before its pages are listed.
+    """
     pages, top, is_rolling = PageTable(context.recorder), None, False
     waiting: deque[tuple[str, str | None]] = deque((start, None) for start in starts)
     seen, first_problem = set(starts), None
@@ -114,6 +118,7 @@ async def walk_sitemaps(
         if (known := context.recorder.entry(url)) and known.failures and not known.captured:
             context.recorder.delete(url)
         here = reply.url or url
+        sitemap = await prepare(sitemap, here) if prepare else sitemap
         top, is_rolling = top or here, is_rolling or sitemap.is_rolling
         listed = sitemap.pages.items()
         pages.add(Page(without_session(page), None, lastmod, here) for page, lastmod in listed)

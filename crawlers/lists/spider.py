@@ -62,6 +62,10 @@ class ListSpider(Spider[SourceT]):
     def before_fetching(self) -> None:
         """Called once the pages are listed."""
 
+    def has_moved(self, _known: Entry, /) -> bool:
+        """Whether a page that has left the list is now stored under another address."""
+        return False
+
     def is_due(self, page: Page, known: Entry | None) -> bool:
         if self.recorder.is_withdrawn(page.url) or not self.source.wants(page.url):
             return False
@@ -132,7 +136,7 @@ class ListSpider(Spider[SourceT]):
     def _unlisted_pages(self) -> Iterator[Page]:
         """They are asked for as they leave the list, and from then on at every sweep."""
         for known in self.context.losses.unlisted(self.recorder.crawl):
-            if is_unread_sitemap(known):
+            if is_unread_sitemap(known) or self.has_moved(known):
                 self.recorder.delete(known.locator)
             else:
                 version = UNLISTED if self.listing.complete else known.version

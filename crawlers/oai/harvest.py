@@ -58,8 +58,8 @@ class OaiSpider(Spider[OaiSource]):
         if harvest.since is None and not harvest.gaps:
             self.bookmark.swept_crawl = harvest.first_crawl
         self.context.losses.successors = self._count_successors()
-        self._drop_former_list(harvest)
-        unlisted = self.context.losses.unlisted(self.bookmark.swept_crawl)
+        is_held = not self._drop_former_list(harvest)
+        unlisted = () if is_held else self.context.losses.unlisted(self.bookmark.swept_crawl)
         found = await self.records.get_each((entry.locator for entry in unlisted), listed=False)
         if harvest.skipped > found:
             self._stop_if_worth_repeating(harvest.skipped - found)
@@ -83,13 +83,16 @@ class OaiSpider(Spider[OaiSource]):
             return replaced and min(replaced, self.recorder.count(listed))
         return 0
 
-    def _drop_former_list(self, harvest: Harvest) -> None:
-        """The user's choice of another set or repository needs no word from the server."""
+    def _drop_former_list(self, harvest: Harvest) -> bool:
+        """Delete what only the former set or repository listed. False if that is held."""
         former, losses = self.bookmark.former_scope, self.context.losses
         if former and harvest.received and harvest.first_crawl == self.bookmark.swept_crawl:
-            if former[2:] != self.bookmark.scope[2:] or (losses.successors and not harvest.skipped):
-                losses.drop_unlisted(harvest.first_crawl)
+            is_renamed = losses.successors and not harvest.skipped
+            is_other = former[2:] != self.bookmark.scope[2:] or is_renamed
+            if is_other and not losses.drop_unlisted(harvest.first_crawl):
+                return False
             self.bookmark.former_scope = None
+        return True
 
     def _stop_if_worth_repeating(self, missing: int) -> None:
         """Stopping also deletes nothing. A list that is always short may count some twice."""

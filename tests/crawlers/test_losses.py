@@ -5,18 +5,24 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
+from harness.command import invoke
 from harness.items import item_page, save
-from harness.server import Reply, serve
+from harness.oai_records import dc
+from harness.oai_server import Repository
+from harness.server import Reply, free_port, serve
 from harness.stores import captures, entries, make_corpus, numbered
 from harness.walls import WALLS
 from kpcorpus.crawlers import crawl
+from kpcorpus.workflows import compact
 
 PAGES = 30
 
 
 @pytest.fixture
 def site():
-    with serve({f"/{number}": item_page(number) for number in range(1, PAGES + 1)}) as site:
+    with serve(
+        {f"/{number}": item_page(number) for number in range(1, PAGES + 1)}, free_port()
+    ) as site:
         yield site
 
 
@@ -116,19 +122,62 @@ def test_pages_that_move_are_no_mass_loss(site, tmp_path):
     assert live(tmp_path) == set(range(16, 31))
 
 
-def test_among_other_sources_a_folder_that_empties_is_held_unlike_a_narrowed_range(site, tmp_path):
-    def corpus(last):
-        ranged = {"name": "range", "kind": "pages", "url": site.url + "/{id}", "ids": [1, last]}
-        return make_corpus(tmp_path, {"kind": "files", "path": "saved"}, ranged)
-
+def test_a_folder_that_empties_is_held_also_as_the_only_source(tmp_path):
     save(tmp_path / "saved", {number: item_page(number) for number in range(10)})
-    crawl(corpus(10))
+    crawl(make_corpus(tmp_path, {"kind": "files", "path": "saved"}))
     for number in range(1, 10):
         (tmp_path / "saved" / f"{number}.html").unlink()
-    for _ in range(2):
-        assert [each.state for each in crawl(corpus(1)).sources] == ["incomplete", "complete"]
-    assert (len(entries(tmp_path)), len(entries(tmp_path, "range"))) == (10, 1)
+    assert [crawl(tmp_path).complete for _ in range(2)] == [False, False]
     assert crawl(tmp_path, allow_shrink=True).sources[0].deleted == 9
+
+
+def sources_of(kind, folder, site):
+    """A source of 30 records, and what edits make of it: 17 of them, or 30 others."""
+    numbers = {"all": range(1, 31), "half": range(1, 18), "wrong": range(101, 131)}
+    for name, own in numbers.items():
+        site.pages |= {f"/{number}": item_page(number) for number in own}
+        save(folder / name, {number: item_page(number) for number in own})
+        (folder / f"{name}.txt").write_text("\n".join(f"{site.url}/{number}" for number in own))
+        site.pages[f"/{name}"] = repository = Repository.of(0)
+        repository.path = f"/{name}"
+        for number in own:
+            repository.put(f"oai:x:{number}", dc(title=f"Thesis {number}"))
+    tables = {
+        "files": lambda name: {"kind": "files", "path": name},
+        "urls": lambda name: {"kind": "pages", "urls": f"{name}.txt"},
+        "oai": lambda name: {"kind": "oai", "url": f"{site.url}/{name}"},
+    }
+    return {name: tables[kind](name) for name in numbers}
+
+
+@pytest.mark.parametrize("edit", ["half", "wrong"])
+@pytest.mark.parametrize("kind", ["files", "urls", "oai"])
+def test_what_an_edit_loses_is_held_for_good_and_undoing_it_needs_no_flag(
+    site, tmp_path, clock, kind, edit
+):
+    sources = sources_of(kind, tmp_path, site)
+    crawl(make_corpus(tmp_path, sources["all"]))
+    before = captures(tmp_path).keys()
+    make_corpus(tmp_path, sources[edit])
+    for _ in range(4):
+        assert "since its settings were edited" in crawl(tmp_path).sources[0].problem
+        clock.shift(timedelta(days=20))
+    compact(tmp_path)
+    assert captures(tmp_path).keys() >= before
+    assert crawl(make_corpus(tmp_path, sources["all"])).complete
+    assert captures(tmp_path).keys() == before
+    assert invoke("crawl", make_corpus(tmp_path, sources[edit])).exit_code == 3
+    assert invoke("crawl", tmp_path, "--allow-shrink").exit_code == 0
+    assert len(entries(tmp_path)) == {"half": 17, "wrong": 30}[edit]
+
+
+def test_records_that_an_edit_only_moves_are_not_held(tmp_path):
+    save(tmp_path / "old", {number: item_page(number) for number in range(10)})
+    crawl(make_corpus(tmp_path, {"kind": "files", "path": "old"}))
+    (tmp_path / "new").mkdir()
+    (tmp_path / "old").rename(tmp_path / "new" / "pages")
+    assert crawl(make_corpus(tmp_path, {"kind": "files", "path": "new"})).complete
+    assert len(entries(tmp_path)) == 10
 
 
 def test_a_clock_that_once_ran_ahead_does_not_stop_sweeps(site, tmp_path):
