@@ -21,6 +21,7 @@ from kpcorpus.cli import terminal
 from kpcorpus.cli.corpora import add, compact, demo, init
 from kpcorpus.cli.inspect import inspect
 from kpcorpus.cli.models import predict, train
+from kpcorpus.cli.options import Command
 from kpcorpus.cli.overlap import overlap
 from kpcorpus.cli.scores import WithLists, benchmark, evaluate
 from kpcorpus.cli.sharing import diff, export, publish, rebuild, report
@@ -63,7 +64,7 @@ COMMANDS: list[Callable[..., None]] = [
     withdraw,
 ]
 for command in COMMANDS:
-    app.command(cls=WithLists if command is benchmark else None)(command)
+    app.command(cls=WithLists if command is benchmark else Command)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -17,16 +17,24 @@ if TYPE_CHECKING:
 
 
 DemoFolder = Annotated[Path, argument("DIR", "Where to make the corpus.")]
-Preset = Annotated[str | None, option("NAME", "papyrus, papyrus-2022, pubmed, kptimes or jptimes.")]
-Oai = Annotated[str | None, option("URL", "An OAI-PMH endpoint, or a repository's home page.")]
-Urls = Annotated[list[str] | None, option("[SPLIT=]FILE", "A list of URLs. Repeat it for several.")]
-Files = Annotated[
-    Path | None, option("PATH", "A file, folder or archive of exports, tables, pages or WARCs.")
+Preset = Annotated[
+    list[str] | None, option("NAME", "papyrus, papyrus-2022, pubmed, kptimes or jptimes.")
 ]
-Sitemap = Annotated[str | None, option("URL", "A sitemap, whose pages are crawled.")]
-Site = Annotated[str | None, option("URL", "A news site, whose feeds and sitemaps are followed.")]
+Oai = Annotated[
+    list[str] | None,
+    option("URL|FILE", "An OAI-PMH endpoint, a repository's home page, or a file of them."),
+]
+Urls = Annotated[list[str] | None, option("[SPLIT=]FILE", "A list of URLs.")]
+Files = Annotated[
+    list[Path] | None,
+    option("PATH", "A file, folder or archive of exports, tables, pages or WARCs."),
+]
+Sitemap = Annotated[list[str] | None, option("URL", "A sitemap, whose pages are crawled.")]
+Site = Annotated[
+    list[str] | None, option("URL", "A news site, whose feeds and sitemaps are followed.")
+]
 OaiSet = Annotated[
-    str | None, typer.Option("--set", metavar="SET", help="Harvest only this OAI-PMH set.")
+    list[str] | None, typer.Option("--set", metavar="SET", help="Harvest only this OAI-PMH set.")
 ]
 IgnoreRobots = Annotated[
     bool, flag("--ignore-robots", "For a site's owners and those with permission.")
@@ -53,7 +61,7 @@ def init(
     repo: Annotated[str | None, option("OWNER/NAME", "The Hub repository to publish to.")] = None,
     json: Json = False,
 ) -> None:
-    """Start a corpus: write DIR/corpus.toml."""
+    """Start a corpus: write DIR/corpus.toml. Source flags may be repeated and mixed."""
     from kpcorpus import workflows
 
     with terminal.progress() as progress:
@@ -61,7 +69,7 @@ def init(
             folder,
             preset=preset,
             oai=oai,
-            urls=urls or (),
+            urls=urls,
             files=files,
             sitemap=sitemap,
             site=site,
@@ -97,7 +105,7 @@ def add(
     ignore_robots: IgnoreRobots = False,
     json: Json = False,
 ) -> None:
-    """Add a source to DIR/corpus.toml."""
+    """Add sources to DIR/corpus.toml. Source flags may be repeated and mixed."""
     from kpcorpus import workflows
 
     with terminal.progress() as progress:
@@ -105,7 +113,7 @@ def add(
             folder,
             preset=preset,
             oai=oai,
-            urls=urls or (),
+            urls=urls,
             files=files,
             sitemap=sitemap,
             site=site,

@@ -1,12 +1,26 @@
 """Arguments that several commands share."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 INCOMPLETE = 3  # exit status: something is still missing that another run may get
 DATA_HELP = "A corpus or dataset folder, a Hub id, or a table such as Parquet, JSON or CSV."
+
+
+class Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where Typer would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for parameter, times in Counter(given).items():
+            takes_one = not (parameter.multiple or getattr(parameter, "is_flag", False))
+            if times > 1 and takes_one and parameter.name != "workers":  # which changes no result
+                ctx.fail(f"{parameter.opts[0]} takes one value, and is given {times} times.")
+        return super().parse_args(ctx, args)
 
 
 def argument(metavar: str, help: str) -> Any:

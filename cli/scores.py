@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
-from typer.core import TyperCommand
 
 from kpcorpus.cli import terminal
 from kpcorpus.cli.models import (
@@ -21,6 +20,7 @@ from kpcorpus.cli.models import (
 )
 from kpcorpus.cli.options import (
     DATA_HELP,
+    Command,
     Config,
     Json,
     Language,
@@ -46,7 +46,7 @@ SemanticEmbedder = Annotated[
 ]
 
 
-class WithLists(TyperCommand):
+class WithLists(Command):
     """Lets `--data a b` stand for `--data a --data b`, so that a shell's `*` works."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -3,7 +3,6 @@
 import re
 import shutil
 import tomllib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.decoding import decode
 from kpcorpus.workflows.init import encoded, render
-from kpcorpus.workflows.new_sources import Draft, SourceFlags, unused_name
+from kpcorpus.workflows.new_sources import Draft, Names, Paths, SourceFlags
 
 _SOURCE_HEADER = re.compile(r"^[ \t]*\[\[\s*source\s*\]\]", re.MULTILINE)
 # With the comments right above it, which are about it.
@@ -37,19 +36,19 @@ class AddResult:
 def add(
     folder: str | Path,
     *,
-    preset: str | None = None,
-    oai: str | None = None,
-    urls: Sequence[str | Path] = (),
-    files: str | Path | None = None,
-    sitemap: str | None = None,
-    site: str | None = None,
+    preset: Names = None,
+    oai: Paths = None,
+    urls: Paths = (),
+    files: Paths = None,
+    sitemap: Names = None,
+    site: Names = None,
     name: str | None = None,
     contact: str | None = None,
-    oai_set: str | None = None,
+    oai_set: Names = None,
     obey_robots: bool = True,
     progress: Progress = SILENT,
 ) -> AddResult:
-    """Add the source that `init` would start a corpus from. The settings keep their comments.
+    """Add the sources that `init` would start a corpus from. The settings keep their comments.
 
     `name` opens the names of its documents. `contact` is written if the settings have none.
     """
@@ -57,13 +56,14 @@ def add(
     flags = SourceFlags(preset, oai, urls, files, sitemap, oai_set, obey_robots, site)
     recipe = corpus.settings.recipe
     draft = flags.draft(corpus.folder, recipe, contact or corpus.settings.contact, progress)
-    if preset and recipe_named(draft.recipe).genre != corpus.settings.steps.genre:
-        raise UsageError(f"The preset {preset} is for the recipe {draft.recipe}, not {recipe}.")
+    for given, own in flags.preset_recipes().items():
+        if recipe_named(own).genre != corpus.settings.steps.genre:
+            raise UsageError(f"The preset {given} is for the recipe {own}, not {recipe}.")
     if site and corpus.settings.steps.genre != "news":
         raise UsageError(f"--site adds a news site, and this corpus has the recipe {recipe}.")
     with corpus.lock("add"):
         before = Corpus.open(folder).settings  # another `add` may have ended meanwhile
-        _refuse_repeats(draft, before)
+        repeats = _remove_repeats(draft, before)
         _give_names(draft, before, name)
         text = _with_sources(decode(path.read_bytes()), draft, path)
         if contact and not before.contact:
@@ -71,28 +71,33 @@ def add(
         after = validated(tomllib.loads(text), Settings)
         Corpus(corpus.folder, after).check_own_paths()
         _replace(path.resolve(), encoded(text))
-    notes = [draft.notice] if draft.notice else []
+    notes = [draft.notice, *repeats] if draft.notice else repeats
     if after.lacks_contact:
         notes.append(f"Before crawling, put your e-mail address in {path} as `contact`.")
     return AddResult(path, tuple(source["name"] for source in draft.sources), tuple(notes))
 
 
-def _refuse_repeats(draft: Draft, settings: Settings) -> None:
-    for table in draft.sources:
+def _remove_repeats(draft: Draft, settings: Settings) -> list[str]:
+    """Take out the sources that the corpus has, and say so of each. It must not be all of them."""
+    known = [source.model_dump(mode="json", by_alias=True) for source in settings.sources]
+    notes = []
+    for table in list(draft.sources):
         keys = {*table, "set", "identifiers"} - _NOT_WHAT_IT_LISTS
-        for source in settings.sources:
-            known = source.model_dump(mode="json", by_alias=True)
-            if all(known.get(key) == table.get(key) for key in keys):
-                raise UsageError(f"The corpus already has this source, as {source.name!r}.")
+        if same := [each for each in known if all(each.get(k) == table.get(k) for k in keys)]:
+            notes.append(f"The corpus already has this source, as {same[0]['name']!r}.")
+            draft.sources.remove(table)
+    if not draft.sources:
+        raise UsageError(" ".join(notes))
+    return notes
 
 
 def _give_names(draft: Draft, settings: Settings, name: str | None) -> None:
     if name and len(draft.sources) > 1:
         raise UsageError(f"--name names one source, and these are {len(draft.sources)}.")
-    taken = {source.name for source in settings.sources}
-    for table in draft.sources:
-        table["name"] = name or unused_name(table["name"], taken)
-        taken.add(table["name"])
+    if name:
+        draft.sources[0]["name"] = name
+    else:
+        draft.make_names_unique(source.name for source in settings.sources)
 
 
 def _with_sources(text: str, draft: Draft, path: Path) -> str:

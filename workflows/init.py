@@ -1,7 +1,7 @@
 """`init`: start a corpus by writing a commented corpus.toml."""
 
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.errors import UsageError
 from kpcorpus.hub import repository_name
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.workflows.new_sources import Draft, SourceFlags
+from kpcorpus.workflows.new_sources import Draft, Names, Paths, SourceFlags
 
 
 @dataclass(frozen=True)
@@ -28,23 +28,24 @@ class InitResult:
 def init(
     folder: str | Path,
     *,
-    preset: str | None = None,
-    oai: str | None = None,
-    urls: Sequence[str | Path] = (),
-    files: str | Path | None = None,
-    sitemap: str | None = None,
-    site: str | None = None,
+    preset: Names = None,
+    oai: Paths = None,
+    urls: Paths = (),
+    files: Paths = None,
+    sitemap: Names = None,
+    site: Names = None,
     recipe: str | None = None,
     contact: str | None = None,
-    oai_set: str | None = None,
+    oai_set: Names = None,
     obey_robots: bool = True,
     license: str | None = None,
     repo: str | None = None,
     progress: Progress = SILENT,
 ) -> InitResult:
-    """Start a corpus in `folder` from one of `preset`, `oai`, `site`, `urls`, `files`, `sitemap`.
+    """Start a corpus in `folder` from any of `preset`, `oai`, `site`, `urls`, `files`, `sitemap`.
 
-    `oai` is an OAI-PMH endpoint or a repository's home page, and `site` a news site's. Each of
+    Each of those, and `oai_set`, is one value or a list. `oai` is an OAI-PMH endpoint, a
+    repository's home page or a file of such addresses, and `site` a news site's home page. Each of
     `urls` is a list's path, or `SPLIT=PATH`. `files` is a file, folder or archive of exports,
     tables, saved pages, replies or WARCs. `repo` is the Hub repository that `run` publishes to.
     `obey_robots=False` is for a site's owners and those with permission. An existing corpus.toml is
@@ -57,10 +58,11 @@ def init(
         repository_name(repo)
     flags = SourceFlags(preset, oai, urls, files, sitemap, oai_set, obey_robots, site)
     draft = flags.draft(Path(folder), recipe, contact, progress)
+    draft.make_names_unique()
     text = render(
         "corpus.toml.j2",
         draft=draft,
-        recipe=recipe or draft.recipe,
+        recipe=draft.recipe,
         recipes=all_recipes(),
         contact=contact,
         license=license or draft.license,

@@ -63,7 +63,7 @@ def test_sets_of_one_repository_are_sources_of_their_own(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "exactly one of"),
+        ({}, "at least one of"),
         ({"sitemap": "journal.invalid"}, "http://"),
         ({"sitemap": SITEMAP, "name": "saved"}, "two sources are named"),
         ({"sitemap": SITEMAP, "name": "a b"}, "only letters"),

@@ -50,8 +50,7 @@ def test_options_reach_the_file_whatever_they_hold(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "exactly one of"),
-        ({"preset": "papyrus-2022", "files": "."}, "exactly one of"),
+        ({}, "at least one of"),
         ({"preset": "papyrus2022"}, "Did you mean 'papyrus-2022'"),
         ({"files": "nowhere"}, "nowhere does not exist"),
         ({"files": ".", "recipe": "new"}, "Did you mean 'news'"),

@@ -1,0 +1,75 @@
+"""Every source flag may be repeated and mixed, and no other option drops a value."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.command import invoke
+from harness.oai_server import Repository
+from harness.server import free_port, serve
+from kpcorpus import UsageError
+from kpcorpus.corpus import Corpus
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.csv", "b.csv", "c.csv"):
+        Path(name).touch()
+    Path("list.txt").write_text("https://journal.invalid/1")
+
+
+def sources(*keys):
+    listed = Corpus.open("c").settings.sources
+    return [tuple(getattr(source, key, None) for key in keys) for source in listed]
+
+
+def test_flags_are_repeated_and_mixed():
+    maps = "--sitemap https://x.invalid/1.xml --sitemap https://x.invalid/2.xml"
+    invoke(*f"init c --files a.csv --files b.csv --files ./a.csv {maps} --urls list.txt".split())
+    added = invoke("add", "c", "--files", "b.csv", "--files", "c.csv")
+    assert "already has this source, as 'saved-2'" in added.output
+    assert sources("name", "kind", "path") == [
+        ("saved", "files", "../a.csv"),
+        ("saved-2", "files", "../b.csv"),
+        ("x.invalid", "pages", None),
+        ("x.invalid-2", "pages", None),
+        ("list", "pages", None),
+        ("saved-3", "files", "../c.csv"),
+    ]
+
+
+def test_a_file_of_repositories_gives_each_set_of_each_even_if_one_is_down():
+    pages = {"/a": Repository.of(1), "/b": Repository.of(1)}
+    for path, repository in pages.items():
+        repository.path = path
+    with serve(pages, free_port()) as site:
+        Path("oai.txt").write_text(f"# Ours\n{site.url}/a\n{site.url}/down\n")
+        flags = f"--oai oai.txt --oai {site.url}/b --set x --set y --files a.csv --ignore-robots"
+        output = invoke("init", "c", *flags.split()).output
+    assert "/down could not be examined" in output
+    assert sources("url", "set", "obey_robots") == [
+        (None, None, None),
+        *((f"{site.url}/{path}", name, False) for path in ("a", "down", "b") for name in "xy"),
+    ]
+
+
+def test_a_presets_licence_and_recipe_do_not_spread():
+    with pytest.raises(UsageError, match="different recipes"):
+        invoke("init", "c", "--preset", "papyrus", "--preset", "jptimes")
+    invoke("init", "c", "--preset", "papyrus", "--files", "a.csv")
+    assert Corpus.open("c").settings.dataset.license is None
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "export c --format jsonl --out out --split train --split=test",
+        "train c --out out --config en --config fr",
+        "init c --files a.csv --license mit --license cc0-1.0",
+        "benchmark --data a b --protocol papyrus --protocol kptimes",
+    ],
+)
+def test_an_option_with_one_value_refuses_a_second(command):
+    result = invoke(*command.split())
+    assert (result.exit_code, "takes one value" in result.output) == (2, True)
