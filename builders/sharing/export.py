@@ -1,19 +1,22 @@
 """`export`: which rows go into which file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kpcorpus.corpus import SETTINGS_FILE
+from kpcorpus.dataset.schema import STATS_FILE
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.outputs import check_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 
 if TYPE_CHECKING:
-    from kpcorpus.builders.sharing.export_formats import Format
-    from kpcorpus.dataset.examples import Example
+    from kpcorpus.builders.sharing.export_formats import Format, Writer
+    from kpcorpus.dataset.reader import Location
+
+_BATCH_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -46,22 +49,27 @@ def export(
     Every split is written, or `split` alone. If `out` has an extension it is one file, and
     otherwise a folder that gets a file for each split. `language` is for rows that state none.
     """
-    from kpcorpus.builders.sharing.export_formats import FORMATS
-    from kpcorpus.dataset.reader import locate, stream_data
+    from kpcorpus.builders.sharing.export_formats import FORMATS, Writer
+    from kpcorpus.dataset.examples import language_option
+    from kpcorpus.dataset.reader import locate
 
     if format not in FORMATS:
         raise unknown_choice("format", format, FORMATS)
+    language_option(language)
     location = locate(data, config)
     if split and location.splits and split not in location.splits:
         raise unknown_choice("split", split, location.splits)
     splits = (split,) if split and location.splits else location.splits
     files = []
     for path, held in _destinations(Path(data), Path(out), splits, FORMATS[format]).items():
-        streams = (
-            stream_data(data, config=config, split=one, language=language) for one in held or [""]
-        )
-        counts = _write(chain.from_iterable(streams), path, FORMATS[format], progress)
-        files.append(ExportedFile(path, held, *counts))
+        writer = Writer(FORMATS[format])
+        with replacing_output(path, "export") as draft, draft.open("wb") as file:
+            file.write(writer.format.header.encode())
+            for one in held or [""]:
+                for chunk in _chunks(data, location, config, one, language, writer):
+                    file.write(chunk)
+                    progress.update(f"Writing {path.name}", writer.rows, None)
+        files.append(ExportedFile(path, held, writer.rows, writer.altered))
     return ExportResult(format, location.config, tuple(files))
 
 
@@ -88,20 +96,23 @@ def _check_destination(data: Path, path: Path, format: "Format") -> None:
     check_output(path, "export", [data])
 
 
-def _write(
-    examples: Iterable["Example"], path: Path, format: "Format", progress: Progress
-) -> tuple[int, int]:
-    """The number of rows, and of altered keyphrases."""
-    rows = altered = 0
-    with (
-        replacing_output(path, "export") as draft,
-        draft.open("w", encoding="utf-8", newline="") as file,
-    ):
-        file.write(format.header)
-        for example in examples:
-            file.write(format.line(example, rows))
-            rows += 1
-            altered += sum(map(format.alters, example.keyphrases))
-            if rows % 1000 == 0:
-                progress.update(f"Writing {path.name}", rows, None)
-    return rows, altered
+def _chunks(
+    data: str | Path,
+    location: "Location",
+    config: str | None,
+    split: str,
+    language: str | None,
+    writer: "Writer",
+) -> Iterator[bytes]:
+    from kpcorpus.builders.sharing import export_rows
+    from kpcorpus.dataset.reader import stream_data
+
+    is_built = any((Path(data) / name).is_file() for name in (SETTINGS_FILE, STATS_FILE))
+    shards = list(location.files(split)) if is_built else []
+    if shards and all(map(export_rows.has_our_columns, shards)):
+        for shard in shards:
+            yield from map(writer.columns, export_rows.batches(shard))
+    else:
+        examples = stream_data(data, config=config, split=split, language=language)
+        while batch := list(islice(examples, _BATCH_ROWS)):
+            yield writer.examples(batch)

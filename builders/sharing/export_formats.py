@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import regex
 
+from kpcorpus.builders.sharing import export_rows
 from kpcorpus.builders.sharing.occurrences import prmu_classes, tagged_words
 from kpcorpus.dataset.data_files import json_line
 from kpcorpus.dataset.examples import Example
@@ -28,8 +29,29 @@ class Format:
     header: str = ""
     separator: re.Pattern[str] | None = None  # which no keyphrase can hold
 
-    def alters(self, keyphrase: str) -> bool:
-        return bool(self.separator and self.separator.search(keyphrase))
+
+@dataclass
+class Writer:
+    """Turns the rows of one file into its lines, and counts them."""
+
+    format: Format
+    rows: int = 0
+    altered: int = 0  # keyphrases that held the format's separator
+
+    def examples(self, examples: Iterable[Example]) -> bytes:
+        lines = []
+        for example in examples:
+            lines.append(self.format.line(example, self.rows).encode())
+            self.rows += 1
+            if separator := self.format.separator:
+                self.altered += sum(bool(separator.search(each)) for each in example.keyphrases)
+        return b"".join(lines)
+
+    def columns(self, columns: export_rows.Columns) -> bytes:
+        if self.format.line is not _our_line:
+            return self.examples(export_rows.examples(columns))
+        self.rows += len(columns["id"])
+        return export_rows.json_lines(columns)
 
 
 def _our_line(example: Example, _: int) -> str:

@@ -1,6 +1,8 @@
 import csv
 import json
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -9,7 +11,7 @@ from harness.command import kpcorpus
 from kpcorpus import UsageError
 from kpcorpus.builders import export
 from kpcorpus.dataset.reader import read_data
-from kpcorpus.dataset.schema import Dataset
+from kpcorpus.dataset.schema import SCHEMA, Dataset
 
 ROW = {
     "id": "7",
@@ -132,6 +134,18 @@ def test_wrong_calls_write_nothing(small_corpus, options, message):
     with pytest.raises(UsageError, match=message):
         export(small_corpus, **options)
     assert set(small_corpus.rglob("*")) == before
+
+
+@pytest.mark.parametrize("format", ["jsonl", "kptimes", "papyrus-tsv", "kpeval", "bio"])
+def test_a_built_dataset_gives_the_bytes_that_its_shard_gives(small_corpus, tmp_path, format):
+    [shard] = Dataset.open(small_corpus).shards("joined", "test")
+    rows = pq.read_table(shard).to_pylist()
+    rows[0] |= {"title": None, "abstract": 'a\x85 "b"\u2028\x1f\\ \u2029é', "captured_at": None}
+    pq.write_table(pa.Table.from_pylist(rows, SCHEMA), shard)
+    options = {"format": format, "config": "joined", "split": "test"}
+    [by_column] = export(small_corpus, out=tmp_path / "a.txt", **options).files
+    [by_row] = export(shard, out=tmp_path / "b.txt", **options).files
+    assert (by_column.path.read_bytes(), by_column.rows) == (by_row.path.read_bytes(), len(rows))
 
 
 def test_the_input_is_never_overwritten(tmp_path):
