@@ -90,12 +90,13 @@ class Losses:
         The list may be a folder that is half copied. `among` is an SQL condition on the entries.
         """
         unlisted = f"last_crawl < {since_crawl} AND ({among or 'TRUE'})"
-        lost = f"{self._at_stake} AND {unlisted}"
-        if self._edit:  # a record that has only moved is not lost
-            lost += f""" AND digest NOT IN (
-                SELECT digest FROM entries WHERE source = '{self._source.name}'
-                AND last_crawl >= {since_crawl} AND digest IS NOT NULL)"""
-        if not self._may_lose(self._recorder.count(lost), "are no longer there"):
+        lost = self._recorder.count(f"{self._at_stake} AND {unlisted}")
+        if self._is_mass(lost):  # a record that has only moved, or was a copy, is not lost
+            listed = f"""SELECT digest FROM entries WHERE source = '{self._source.name}'
+                         AND last_crawl >= {since_crawl} AND digest IS NOT NULL"""
+            gone = f"{self._at_stake} AND {unlisted} AND digest NOT IN ({listed})"
+            lost = self._recorder.count(gone)
+        if not self._may_lose(lost, "are no longer there"):
             return False
         if among:
             while batch := self._recorder.select(unlisted, 10_000):

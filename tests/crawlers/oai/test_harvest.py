@@ -140,7 +140,8 @@ def test_a_change_of_set_format_or_endpoint_starts_a_sweep(harvester):
     assert harvester.crawl().unchanged == 35
     repository.path, repository.records = "/moved", {"oai:y:1": Stored(dc(title="moved"))}
     harvester.configure(format="dim", url=f"{harvester.site.url}/moved")
-    assert harvester.crawl().deleted == 35
+    assert "--allow-shrink" in harvester.crawl().problem
+    assert harvester.crawl(allow_shrink=True).deleted == 35
     assert harvester.titles() == {"oai:y:1": "moved"}
 
 

@@ -112,7 +112,8 @@ def test_a_page_that_leaves_the_index_stays_while_the_archive_plays_it(tmp_path)
         archive.interfere = lambda request: request.path == CDX_PATH and index(request)
         assert crawl_source(tmp_path, archive, prefix=NEWS).complete
         assert list(bodies(tmp_path)) == [story.url for story in STORIES[1:]]
-        crawl_source(tmp_path, archive, prefix=NEWS, to="20180103")
+        assert not crawl_source(tmp_path, archive, prefix=NEWS, to="20180103").complete
+        crawl(tmp_path, allow_shrink=True)
         assert list(bodies(tmp_path)) == [STORIES[2].url]
         archive.interfere = lambda request: Reply(status=403)
         assert not crawl_source(tmp_path, archive, prefix=NEWS, to="20180103").complete
