@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from kpcorpus.authorship import dataset_files
 from kpcorpus.config.settings import Settings
 from kpcorpus.config.validation import read_toml
+from kpcorpus.credentials import redacted
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.folders import check_replaceable, finish_replacing, holds_something, not_ours
 
@@ -61,6 +62,12 @@ class Corpus:
     def cache(self) -> Path:
         """Work that builds can reuse. Deleting it loses nothing."""
         return self.folder / ".cache"
+
+    @property
+    def folder_mode(self) -> int:
+        """For the folders that hold addresses whole: the owner's alone if one has a password."""
+        sources = " ".join(source.model_dump_json() for source in self.settings.sources)
+        return 0o777 if redacted(sources) == sources else 0o700
 
     def resolve(self, path: str) -> Path:
         """A path from the settings, which is relative to corpus.toml."""
@@ -140,8 +147,10 @@ class Corpus:
             )
             finish_replacing(self.dataset)
             self.check_own_paths()
+            if job == "crawl":
+                self.raw.mkdir(self.folder_mode, exist_ok=True)
             if not (self.cache / _CACHE_TAG).exists():
-                self.cache.mkdir(exist_ok=True)
+                self.cache.mkdir(self.folder_mode, exist_ok=True)
                 (self.cache / _CACHE_TAG).write_bytes(_CACHE_TAG_TEXT)
             yield
         finally:

@@ -69,8 +69,12 @@ def add(
         if contact and not before.contact:
             text = _in_style_of(text, tomlkit.dumps({"contact": contact})) + text
         after = validated(tomllib.loads(text), Settings)
-        Corpus(corpus.folder, after).check_own_paths()
+        extended = Corpus(corpus.folder, after)
+        extended.check_own_paths()
         _replace(path.resolve(), encoded(text))
+        for part in (path, corpus.raw, corpus.cache):
+            if extended.folder_mode != corpus.folder_mode and part.exists():
+                part.chmod(part.stat().st_mode & extended.folder_mode)
     notes = [draft.notice, *repeats] if draft.notice else repeats
     if after.lacks_contact:
         notes.append(f"Before crawling, put your e-mail address in {path} as `contact`.")

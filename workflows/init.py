@@ -69,8 +69,10 @@ def init(
         repo=repo,
     )
     settings, content = validated(tomllib.loads(text), Settings), encoded(text)
-    Corpus(Path(folder), settings).check_own_paths()
+    corpus = Corpus(Path(folder), settings)
+    corpus.check_own_paths()
     path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(corpus.folder_mode & 0o666, exist_ok=False)
     path.write_bytes(content)
     return InitResult(path, settings.recipe, tuple(_notes(draft, settings, path)))
 

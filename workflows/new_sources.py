@@ -19,8 +19,8 @@ from kpcorpus.progress import Progress
 
 KPTIMES_TIME = "20190701"  # when its authors fetched it
 _KPTIMES_ID = re.compile(r"(ny|jp)\d{7}")
-# By the start of a file's name, in lower case. The first match counts.
-_SPLITS = {"train": "train", "valid": "validation", "test_jptimes": "test_jptimes", "test": "test"}
+# A file's first word, so that `testimonies.txt` names no split.
+_SPLIT_FIRST = re.compile(r"(test_jptimes|test|train|valid)(?:ing|ation)?(?:set)?(?![a-z])")
 _TERMS = (
     "The articles belong to their publishers. Check each one's terms before you fetch, use or "
     "share them: the New York Times forbids scraping and machine learning without permission."
@@ -247,10 +247,10 @@ def _read(argument: str) -> _UrlList:
     split, _, file = argument.partition("=")
     if file and re.fullmatch(r"[\w-]+", split) and not Path(argument).exists():
         path = Path(file).expanduser()  # no shell expands a "~" after "="
-        return _UrlList(path, "validation" if split == "valid" else split, read_url_list(path))
-    path = Path(argument)
-    named = (split for start, split in _SPLITS.items() if path.name.lower().startswith(start))
-    return _UrlList(path, next(named, None), read_url_list(path))
+    else:
+        path = Path(argument)
+        split = named[1] if (named := _SPLIT_FIRST.match(path.name.lower())) else ""
+    return _UrlList(path, "validation" if split == "valid" else split or None, read_url_list(path))
 
 
 def _without_repeats(lists: list[_UrlList]) -> tuple[list[_UrlList], list[str]]:

@@ -64,7 +64,7 @@ def test_a_split_can_be_named_and_lists_can_share_a_name(tmp_path):
 
 
 def test_a_split_that_is_taken_from_a_name_is_pointed_out(tmp_path):
-    path = url_list(tmp_path / "testimonies.txt", 1)
+    path = url_list(tmp_path / "test-2019.txt", 1)
     assert f"All of {path} goes into `test`." in init(tmp_path / "corpus", urls=[path]).notes[0]
 
 

@@ -73,3 +73,20 @@ def test_a_presets_licence_and_recipe_do_not_spread():
 def test_an_option_with_one_value_refuses_a_second(command):
     result = invoke(*command.split())
     assert (result.exit_code, "takes one value" in result.output) == (2, True)
+
+
+def test_only_a_whole_word_names_a_lists_split():
+    for number, name in enumerate(("testimonies.txt", "training-2.txt")):
+        Path(name).write_text(f"https://journal.invalid/{number}")
+    invoke("init", "c", "--urls", "testimonies.txt", "--urls", "training-2.txt")
+    assert sources("split") == [(None,), ("train",)]
+
+
+@pytest.mark.parametrize("command", ["init", "add"])
+def test_a_corpus_with_a_key_in_an_address_is_its_owners_alone(command):
+    if command == "add":
+        invoke("init", "c", "--files", "a.csv")
+    invoke(command, "c", "--sitemap", "https://x.invalid/map.xml?api_key=0123456789abcdef")
+    with Corpus.open("c").lock("crawl"):
+        modes = [Path("c", name).stat().st_mode & 0o77 for name in ("corpus.toml", "raw", ".cache")]
+    assert modes == [0, 0, 0]
