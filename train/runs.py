@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, JsonValue
 from kpcorpus import __version__
 from kpcorpus.dataset.examples import Data
 from kpcorpus.dataset.run_record import RUN_FILE as RUN_FILE
-from kpcorpus.dataset.run_record import RunRecord, record_rights
+from kpcorpus.dataset.run_record import USUAL_FILES, RunRecord, record_rights
 from kpcorpus.dataset.schema import CARD_FILE
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
@@ -28,7 +28,6 @@ from kpcorpus.train.scoring.protocols import protocol_named
 from kpcorpus.train.training_data import TrainingData
 
 FINGERPRINTS_FILE = "fingerprints.npz"
-_LOG_ENDINGS = (".log", ".out", ".err")
 
 
 class DataUsed(BaseModel):
@@ -168,7 +167,12 @@ def save_run(
     fingerprints.save(folder / FINGERPRINTS_FILE)
     for number, each in enumerate(predictions, start=1):
         write_predictions(folder / f"predictions-{number}.jsonl", each)
-    written = (name for name, time in _times_written(folder).items() if before.get(name) != time)
+    # A file that was there before is a job's log, unless an earlier try at saving left it.
+    written = (
+        name
+        for name, time in _times_written(folder).items()
+        if name not in before or (time != before[name] and USUAL_FILES.fullmatch(name))
+    )
     run.files = sorted({*written, CARD_FILE, RUN_FILE})
     run.rights = record_rights(folder, [*data.sources, *(test.data for test in data.tests)])
     texts = {
@@ -181,13 +185,8 @@ def save_run(
 
 
 def _times_written(folder: Path) -> dict[str, int]:
-    """By name, for the files that can be a model's: a job's log grows at any time."""
-    paths = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
-    return {
-        path.relative_to(folder).as_posix(): path.stat().st_mtime_ns
-        for path in paths
-        if not path.name.startswith(".") and path.suffix not in _LOG_ENDINGS
-    }
+    paths = (path for path in folder.rglob("[!.]*") if path.is_file() and not path.is_symlink())
+    return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in paths}
 
 
 def _model_card(run: Run, description: str, library: str) -> str:

@@ -71,4 +71,5 @@ def _named_files(corpus: Corpus) -> Iterator[Path]:
         if (path / SETTINGS_FILE).is_file():
             path /= DATASET_FOLDER
         # No reader of DATA looks deeper than this.
-        yield from filter(Path.is_file, sorted([path, *path.glob("*"), *path.glob("*/*")]))
+        found = path, *path.glob("[!.]*"), *path.glob("[!.]*/[!.]*")
+        yield from filter(Path.is_file, sorted(found))

@@ -183,7 +183,7 @@ def _remember_restrictions(job: _Job) -> None:
     name, request = job.repository.name, job.request
     terms = remembered_terms(job.folder).get(name.lower(), Terms())
     if request.with_text is False:
-        terms = Terms(urls_only=True, overrules_setting=True, private=terms.private)
+        terms = Terms(urls_only=True, with_text=(), overrules_setting=True, private=terms.private)
     remember_terms(job.folder, name, terms.with_privacy(terms.private or request.private))
 
 

@@ -24,8 +24,8 @@ TOKEN = "hf_madeUpTokenOfTheStandIn"
 class Hub(ThreadingHTTPServer):
     daemon_threads = True
 
-    def __init__(self, home):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, home, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.home = home
         self.token = TOKEN

@@ -42,17 +42,18 @@ class Terms(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     urls_only: bool = False
-    with_text: tuple[str, ...] = ()  # what a `--with-text` was given for: the sources of that day
+    # The sources that a `--with-text` was given for. None until a flag has said anything of text.
+    with_text: tuple[str, ...] | None = None
     overrules_setting: bool = False  # a flag asked for less than `with_text = true` of [publish]
     private: bool = False
 
     @classmethod
     def narrowest(cls, several: Sequence[Self]) -> Self:
         """Terms that allow only what each of these allows."""
-        sources = [set(terms.with_text) for terms in several]
+        sources = [set(terms.with_text) for terms in several if terms.with_text is not None]
         return cls(
             urls_only=any(terms.urls_only for terms in several),
-            with_text=tuple(sorted(set.intersection(*sources))) if sources else (),
+            with_text=tuple(sorted(set.intersection(*sources))) if sources else None,
             overrules_setting=any(terms.overrules_setting for terms in several),
             private=any(terms.private for terms in several),
         )
@@ -127,7 +128,7 @@ class Policy:
             allowed=frozenset(
                 source.name
                 for source in settings.sources
-                if allows_all or source.with_text or source.name in terms.with_text
+                if allows_all or source.with_text or source.name in (terms.with_text or ())
             ),
             barred=frozenset(one.name for one in settings.sources if one.with_text is False),
         )

@@ -25,8 +25,8 @@ _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _LOCAL_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:|[/\\]+[^/\\\s]+)[/\\]+[^/\\\s]")
 # These save weights alone. Any other kind may hold its training rows, as the ranker does.
 _NEURAL_KINDS = ("seq2seq", "lora", "copyrnn")
-# What kpcorpus's own models wrote before runs listed their files.
-_FILES_OF_FORMAT_2 = re.compile(
+# What kpcorpus's own models write. Runs of formats 1 and 2 have no list of their files.
+USUAL_FILES = re.compile(
     rf"""README\.md | run\.json | {PREDICTIONS.pattern} | loss\.(csv|png)
     | (fingerprints|counts|occurs|assigned|contexts)\.npz | lexicon\.json | (second-)?trees\.txt
     | (adapter_)?model(-\d{{5}}-of-\d{{5}})?\.safetensors(\.index\.json)?
@@ -69,7 +69,7 @@ class RunRecord(BaseModel):
         """The files that `train` wrote, given those that are now in the run's folder."""
         if self.format_version >= 3:
             return self.files
-        return sorted(filter(_FILES_OF_FORMAT_2.fullmatch, present))
+        return sorted(filter(USUAL_FILES.fullmatch, present))
 
     def files_in(self, folder: Path) -> dict[str, Path]:
         """Its files by name. Each must lie in `folder` itself, and not behind a link."""

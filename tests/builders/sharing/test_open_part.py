@@ -126,7 +126,7 @@ def test_a_sources_word_needs_no_build_and_false_is_never(corpus, hub):
 
 
 def test_a_word_is_remembered_but_not_for_a_later_source(corpus, hub, tmp_path):
-    change_settings(corpus, source=SOURCES[:1])
+    change_settings(corpus, source=SOURCES[:1], publish={"repo": REPO, "private": True})
     command("build", corpus, "--allow-shrink")
     command("publish", corpus, "--with-text")
     fresh = tmp_path / "fresh"

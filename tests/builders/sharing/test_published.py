@@ -62,11 +62,9 @@ def test_urls_only_stays_until_asked_otherwise(corpus, hub, tmp_path, setting):
 
 
 def test_urls_only_holds_though_that_publish_failed(corpus, hub):
-    hub.on_next("info", 401)
     hub.on_next("create", 403)
     with pytest.raises(KpcorpusError):
         command("publish", corpus, "--urls-only")
-    hub.faults.clear()
     command("publish", corpus)
     assert not with_text(hub)
 
