@@ -25,6 +25,7 @@ from kpcorpus.crawlers.files.warcs import warc_captures
 from kpcorpus.exports import SNIFFED_BYTES, reader_for
 from kpcorpus.limits import MAX_ARCHIVE_DEPTH, MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
+from kpcorpus.text.decoding import is_web_page
 
 _ARCHIVE_NAME = re.compile(r"\.(t[gx]z|(tar|warc)(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
 _WACZ_MEMBER = re.compile(r"archive/.+\.warc(\.gz)?", re.IGNORECASE)
@@ -35,6 +36,10 @@ _LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 def is_hidden(name: str) -> bool:
     """Whether a name is one that systems leave among people's files, like .DS_Store or .git."""
     return (name.startswith(".") and name != "..") or name == "__MACOSX"
+
+
+def locator_of(path: str) -> str:
+    return path.encode("utf-8", "backslashreplace").decode()  # a name may be any bytes
 
 
 def is_archive(name: str) -> bool:
@@ -51,7 +56,7 @@ class File:
 
     @classmethod
     def at(cls, path: str, modified: float, depth: int = 0, columns: Columns = NO_COLUMNS) -> Self:
-        locator = path.encode("utf-8", "backslashreplace").decode()  # a name may be any bytes
+        locator = locator_of(path)
         return cls(locator, modified, f"{locator}/", depth, columns)
 
     def read(self, stream: IO[bytes]) -> Iterator[Found]:
@@ -67,6 +72,8 @@ class File:
         head = stream.read(tarfile.BLOCKSIZE)
         if self.depth > MAX_ARCHIVE_DEPTH:
             yield Unusable(self.locator, Reason.TOO_LARGE, "packed too many times over")
+        elif is_web_page(head) and not is_archive(self.locator):  # as most files are
+            yield self._capture(head, stream)
         elif _is_tar(head):
             yield from self._archive(self._tar_members(streams.rejoined(head, stream)))
         elif decompress := streams.decompressor(head):
@@ -91,13 +98,19 @@ class File:
         return Broken(self.locator, f"damaged or cut short: {cause}", self.prefix)
 
     def _export_or_capture(self, head: bytes, stream: BufferedReader) -> Found:
-        modified = datetime.fromtimestamp(int(min(max(0, self.modified), _LATEST_TIME)), UTC)
         if read := reader_for(head, self.columns):
-            return Export(self.locator, modified, read(stream))
-        body = streams.read_up_to(stream, MAX_REPLY_BYTES + 1)
+            return Export(self.locator, self._time, read(stream))
+        return self._capture(b"", stream)
+
+    def _capture(self, head: bytes, rest: IO[bytes]) -> Found:
+        body = head + streams.read_up_to(rest, MAX_REPLY_BYTES + 1)
         if len(body) > MAX_REPLY_BYTES:
             return too_large(self.locator)
-        return Capture(self.locator, body, modified)
+        return Capture(self.locator, body, self._time)
+
+    @property
+    def _time(self) -> datetime:
+        return datetime.fromtimestamp(int(min(max(0, self.modified), _LATEST_TIME)), UTC)
 
     def _member(self, name: str, modified: float) -> "File | None":
         path = PurePosixPath(name.lstrip("/"))

@@ -119,7 +119,7 @@ class Datasets:
 
     @cached_property
     def _on_disk(self) -> _Listing:
-        stats = [file for file in self.saved if file.name.endswith(STATS_FILE)]
+        stats = [file for file in self.saved if file.locator.endswith(STATS_FILE)]
         listing = _listing_of(stats, self.source)
         listing.names.update(file.locator for file in self.saved)
         return listing
@@ -142,7 +142,9 @@ class Datasets:
     def _splits_of(self, source: FilesSource) -> Iterator[str]:
         corpus, is_named = self.context.corpus, split_in(self._root_name(source))
         saved = saved_files(corpus.resolve(source.path), corpus)
-        telling = [one for one in saved if is_named or split_in(one.name) or is_archive(one.name)]
+        telling = [
+            one for one in saved if is_named or split_in(one.locator) or is_archive(one.locator)
+        ]
         listing = _listing_of(telling, source)
         paths = map(PurePosixPath, listing.names)
         return filter(None, (self._split_in_path(source, listing, path) for path in paths))

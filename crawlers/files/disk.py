@@ -18,6 +18,7 @@ from kpcorpus.crawlers.files.streams import Broken, Export, Found, Unusable
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
+from kpcorpus.store.ledger import CAPTURED
 
 _log = get_logger(__name__)
 
@@ -49,21 +50,22 @@ def read_files(source: FilesSource, context: CrawlContext) -> None:
 def _fingerprint(root: Path, saved: list[SavedFile], columns: Columns) -> str:
     digest = hashlib.sha256(bytes(root) + ascii(columns.named).encode())
     for file in saved:
-        digest.update(ascii((file.name, file.stamp)).encode())
+        digest.update(ascii((file.locator, file.stamp)).encode())
     return digest.hexdigest()
 
 
 def _record(source: FilesSource, saved: list[SavedFile], context: CrawlContext) -> None:
     recorder, columns, datasets = context.recorder, source.columns, Datasets(source, saved, context)
-    stamps = {file.locator: ascii((file.stamp, columns.named)) for file in saved}
+    had_records = bool(recorder.select(CAPTURED, limit=1))
     for file, found in _current_contents(saved, columns, context):
         context.require_room()
         match found:
             case _ if datasets.is_repeat(file, found):
                 recorder.delete_unlisted_under(found.locator)  # as earlier releases stored it
             case Export():
-                export = datasets.labelled(file, found)
-                keep_export(export, columns, context, stamps.get(found.locator))
+                is_member = file.locator != found.locator
+                stamp = None if is_member else ascii((file.stamp, columns.named))
+                keep_export(datasets.labelled(file, found), columns, context, stamp)
             case Broken():
                 recorder.fail(found.locator, found.error)
                 # What it may hide is not deleted: its files, and the URLs from its WARCs.
@@ -71,7 +73,7 @@ def _record(source: FilesSource, saved: list[SavedFile], context: CrawlContext) 
                 recorder.still_listed_from(file.locator)
             case Capture() if found.url:
                 recorder.keep(found, version=file.locator)
-            case _ if keep_former_records(recorder, found.locator, _why_no_export(found)):
+            case _ if had_records and keep_former_records(recorder, found.locator, _fault(found)):
                 pass
             case Capture():
                 recorder.keep(found)
@@ -79,7 +81,8 @@ def _record(source: FilesSource, saved: list[SavedFile], context: CrawlContext) 
                 recorder.refuse(found.locator, found.reason, found.error)
 
 
-def _why_no_export(found: Capture | Unusable) -> str:
+def _fault(found: Capture | Unusable) -> str:
+    """Why a file that was an export is none now."""
     if isinstance(found, Unusable):
         return found.error
     return "it no longer holds records" if found.body.strip() else "it is empty"

@@ -8,35 +8,33 @@ from pathlib import Path
 
 from kpcorpus.config.columns import Columns
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
-from kpcorpus.crawlers.files.containers import File, is_hidden
+from kpcorpus.crawlers.files.containers import File, is_hidden, locator_of
 from kpcorpus.crawlers.files.streams import Broken, Found, Unusable
+from kpcorpus.exports import SNIFFED_BYTES
 from kpcorpus.records import Reason
 
 
 @dataclass(frozen=True, slots=True)
 class SavedFile:
     path: str
-    name: str  # within the source
+    locator: str  # its path within the source
     is_source: bool  # the source's `path` is this very file
     modified: float = 0
     stamp: tuple[int, ...] = ()  # changes whenever the content does
+    is_regular: bool = False
     error: str | None = None
 
-    @property
-    def locator(self) -> str:
-        return File.at(self.name, self.modified).locator
-
     def read(self, columns: Columns) -> Iterator[Found]:
-        file = File.at(self.name, self.modified, columns=columns)
+        file = File.at(self.locator, self.modified, columns=columns)
         if self.is_source:
             file = replace(file, prefix="")
         if self.error:
             yield Broken(file.locator, self.error, file.prefix)
-        elif not Path(self.path).is_file():  # opening a pipe would wait for ever
+        elif not self.is_regular:  # opening a pipe would wait for ever
             yield Unusable(file.locator, Reason.UNREADABLE, "not a regular file")
         else:
             try:
-                with Path(self.path).open("rb") as stream:
+                with open(self.path, "rb", SNIFFED_BYTES) as stream:  # noqa: PTH123
                     yield from file.read(stream)
             except OSError as error:
                 yield Broken(file.locator, str(error.strerror), file.prefix)
@@ -49,17 +47,18 @@ def saved_files(root: Path, corpus: Corpus) -> Iterator[SavedFile]:
 
     def under(path: str, name: str) -> Iterator[SavedFile]:
         try:
-            status = Path(path).stat()
+            status = os.stat(path)  # noqa: PTH116  # a `Path` costs more than this call
             if _identity(status) in visited:
                 return
             if not stat.S_ISDIR(status.st_mode):
                 stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-                yield SavedFile(path, name or root.name, not name, status.st_mtime, stamp)
+                facts = status.st_mtime, stamp, stat.S_ISREG(status.st_mode)
+                yield SavedFile(path, locator_of(name or root.name), not name, *facts)
                 return
             visited.add(_identity(status))
             children = sorted(entry.name for entry in os.scandir(path) if not is_hidden(entry.name))
         except OSError as error:
-            yield SavedFile(path, name or root.name, not name, error=error.strerror)
+            yield SavedFile(path, locator_of(name or root.name), not name, error=error.strerror)
             return
         for child in children:
             yield from under(f"{path}{os.sep}{child}", f"{name}/{child}" if name else child)

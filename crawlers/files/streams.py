@@ -1,7 +1,6 @@
 """Reading a stream: what it can turn up, and undoing its compression."""
 
 import bz2
-import gzip
 import lzma
 import sys
 import tarfile
@@ -13,9 +12,12 @@ from io import BufferedReader, RawIOBase
 from typing import IO, Any, cast
 from zipfile import BadZipFile
 
+from isal import isal_zlib
+
 from kpcorpus.exports.citations import Citations
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
+from kpcorpus.store.segments import GZIP, GzipError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -23,15 +25,15 @@ else:
     from backports import zstd
 
 
-DECOMPRESSION_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
+_CHUNK_BYTES, _GZIP_BYTES = 2**18, 2**14
+DECOMPRESSION_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, GzipError, zstd.ZstdError)
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,  # isal's is quicker, but loses what comes just before a tear
+    b"\x1f\x8b": lambda packed: BufferedReader(_Gunzipped(packed), _CHUNK_BYTES),
     b"BZh": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
     b"\x5d\0\0": lzma.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
 }
-_CHUNK_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,33 @@ class _Rejoined(RawIOBase):
         size = min(len(data), len(buffer))
         buffer[:size], self._head = data[:size], data[size:]
         return size
+
+
+class _Gunzipped(RawIOBase):
+    """isal is thrice as quick as zlib, but its own reader loses what comes just before a tear."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        self._read = getattr(packed, "read1", packed.read)
+        self._member = isal_zlib.decompressobj(GZIP)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            packed = self._member.unconsumed_tail
+            if self._member.eof:
+                packed = self._member.unused_data
+                while not (packed := packed.lstrip(b"\0")):  # tapes pad a file with zeros
+                    if not (packed := self._read(_GZIP_BYTES)):
+                        return 0
+                self._member = isal_zlib.decompressobj(GZIP)
+            packed = packed or self._read(_GZIP_BYTES)
+            if plain := self._member.decompress(packed, len(buffer)):
+                buffer[: len(plain)] = plain
+                return len(plain)
+            if not (packed or self._member.eof):
+                raise EOFError("the compressed data ends too early")
 
 
 def too_large(locator: str) -> Unusable:

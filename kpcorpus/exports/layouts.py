@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from importlib.resources import files
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 import msgspec
@@ -58,10 +58,11 @@ class Fields:
             for role, name in columns.named.items()
             if is_unknown or plain_name(name) in self._cells
         }
+        self._names = self.layout.fields | self.chosen if self.chosen else self.layout.fields
 
     def name_of(self, role: str) -> str | None:
         """The field that has a role, even if it is empty."""
-        return next((name for name in self._names(role) if name in self._cells), None)
+        return next(filter(self._cells.__contains__, self._names.get(role, ())), None)
 
     def cell(self, role: str) -> Any:
         """As it is in the file: a string or a list, or what else JSON and Parquet have."""
@@ -69,14 +70,14 @@ class Fields:
 
     def values(self, role: str) -> list[str]:
         """Those of the role's first field that has any."""
-        for name in self._names(role):
+        for name in self._names.get(role, ()):
             if values := self.tagged(name):
                 return values
         return []
 
     def each(self, role: str) -> Iterator[list[str]]:
         """The values of each of the role's fields that has any."""
-        return filter(None, map(self.tagged, self._names(role)))
+        return filter(None, map(self.tagged, self._names.get(role, ())))
 
     def all_values(self, role: str) -> list[str]:
         return [value for values in self.each(role) for value in values]
@@ -113,17 +114,11 @@ class Fields:
         return list(strings(cell) if self.syntax == "table" else filter(None, cell))
 
     def fit(self, marks: Marks) -> bool:
-        return any(
-            mark.keys() <= self._cells.keys()
-            and all(not pattern or self._has(name, pattern) for name, pattern in mark.items())
-            for mark in marks
-        )
+        names = self._cells.keys()
+        return any(mark.keys() <= names and all(starmap(self._has, mark.items())) for mark in marks)
 
     def _has(self, name: str, pattern: str) -> bool:
-        return any(re.search(pattern, value) for value in self.tagged(name))
-
-    def _names(self, role: str) -> list[str]:
-        return self.chosen.get(role) or self.layout.fields.get(role, [])
+        return not pattern or any(re.search(pattern, value) for value in self.tagged(name))
 
 
 def strings(cell: Any) -> Iterator[str]:

@@ -13,7 +13,9 @@ from kpcorpus.store.withdrawals import Withdrawals
 
 
 def capture_digest(capture: Capture) -> str:
-    return hashlib.sha256(b"%d %b" % (capture.status, capture.body)).hexdigest()
+    digest = hashlib.sha256(b"%d " % capture.status)
+    digest.update(capture.body)
+    return digest.hexdigest()
 
 
 def digests_in(capture: Capture) -> dict[str, str | None]:

@@ -116,7 +116,7 @@ class Recorder:
         digest, known = capture_digest(capture), self.entry(capture.locator)
         if known and known.digest and known.digest != digest and self._only_tokens_differ(capture):
             digest = known.digest
-        self.keep_records(capture, {capture.locator: digest}, key, version)
+        self._keep(capture, [(capture.locator, digest, known)], key, version)
 
     def keep_records(
         self,
@@ -126,12 +126,22 @@ class Recorder:
         version: str | None = None,
     ) -> None:
         """Make this the current capture of each locator in it whose digest has changed."""
+        records = [(locator, digest, self.entry(locator)) for locator, digest in digests.items()]
+        self._keep(capture, records, key, version)
+
+    def _keep(
+        self,
+        capture: Capture,
+        records: list[tuple[str, str, Entry | None]],
+        key: str | None,
+        version: str | None,
+    ) -> None:
         stored, stamp = None, Stamp(self.crawl, key, version)
         withdrawals = self.appender.ledger.withdrawals
         kept = without_withdrawn(self.source, capture, withdrawals)
         etag, last_modified = capture.header("ETag"), capture.header("Last-Modified")
-        for locator, digest in digests.items():
-            known, since_crawl = self.entry(locator), None
+        for locator, digest, known in records:
+            since_crawl = None
             if withdrawals and withdrawals.covers(self.source, locator, digest, capture.locator):
                 self._leave_out(locator, key)
                 continue
@@ -142,7 +152,7 @@ class Recorder:
             elif kept:
                 if known and not known.captured:  # it may have been lost with a damaged segment
                     since_crawl = known.since_crawl
-                stored = stored or self.appender.append(self.source, kept, len(digests), stamp)
+                stored = stored or self.appender.append(self.source, kept, len(records), stamp)
                 segment, position = stored
                 self.outcomes["changed" if known and known.captured else "new"] += 1
             else:

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from base64 import b32encode
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,12 +12,11 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 from urllib.parse import quote, unquote
+from uuid import uuid4
 
 from isal import isal_zlib
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
-from warcio.statusandheaders import StatusAndHeaders
-from warcio.warcwriter import WARCWriter
 
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.folders import flush_to_disk
@@ -26,14 +26,16 @@ from kpcorpus.records import Capture
 SEGMENT_BYTES = 32 * 2**20  # before compression
 SEGMENT_RECORDS = 2_000
 
-_READ_BYTES = 16 * 2**10
+_READ_BYTES, _WRITE_BYTES = 16 * 2**10, 2**20
 GZIP = 31  # zlib's window setting for the gzip container
+GzipError = cast("type[Exception]", isal_zlib.error)  # which isal declares as an instance
 # The stored body is decoded, so the first three would be false. Cookies are nobody's business.
 _HEADERS_LEFT_OUT = {"content-encoding", "content-length", "transfer-encoding", "set-cookie"}
 _STAMP_HEADERS = ("KPCorpus-Crawl", "KPCorpus-Key", "KPCorpus-Version")
+_HTTP_REPLY = "application/http; msgtype=response"
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
 # A record that another tool wrote gives the last, since it lacks our headers.
-_UNREADABLE = cast("tuple[type[Exception]]", (isal_zlib.error, ArchiveLoadFailed, TypeError))
+_UNREADABLE = (GzipError, ArchiveLoadFailed, TypeError)
 _LOADER = ArcWarcRecordLoader(verify_http=False)
 
 
@@ -141,9 +143,9 @@ class SegmentWriter:
 
     def __init__(self, segment: Segment) -> None:
         self._segment = segment
-        self._file = segment.path.open("xb")
+        self._file = segment.path.open("xb", buffering=_WRITE_BYTES)
         self._hash = hashlib.sha256()
-        self._plain_bytes = self._records = 0
+        self._length = self._plain_bytes = self._records = 0
         flush_to_disk(segment.folder)
 
     @property
@@ -152,9 +154,8 @@ class SegmentWriter:
 
     def append(self, source: str, capture: Capture, records: int, stamp: Stamp) -> tuple[int, int]:
         """Store a capture that holds so many records, and give its segment and position."""
-        position = self._file.tell()
-        member = encode(source, capture, stamp)
-        self._file.write(member)
+        position, member = self._length, encode(source, capture, stamp)
+        self._length += self._file.write(member)
         self._hash.update(member)
         self._plain_bytes += len(capture.body)
         self._records += records
@@ -167,7 +168,7 @@ class SegmentWriter:
         return Segment(
             self._segment.folder,
             self._segment.id,
-            self._file.tell(),
+            self._length,
             self._hash.hexdigest(),
             os.fstat(self._file.fileno()).st_mtime_ns,
         )
@@ -177,31 +178,28 @@ class SegmentWriter:
 
 
 def encode(source: str, capture: Capture, stamp: Stamp = UNSTAMPED) -> bytes:
+    """One WARC record as a gzip member. warcio's writer would take twice as long as the zipping."""
+    http = _http_head(capture) if capture.url else b""
     date = capture.captured_at.astimezone(UTC).isoformat(timespec="seconds")
-    warc_headers = {
+    headers = {
+        "WARC-Type": "response" if http else "resource",
+        "WARC-Record-ID": f"<{uuid4().urn}>",
         "WARC-Date": date.replace("+00:00", "Z"),
+        "WARC-Target-URI": _target(capture),
+        # Archives index pages by it. Every record is vouched for by its segment's own digest.
+        "WARC-Payload-Digest": http and _payload_digest(capture.body),
         "KPCorpus-Source": quote(source),
         "KPCorpus-Locator": quote(capture.locator, safe="/:?=&#"),
+        "KPCorpus-Harvested": capture.harvested and "true",
+        **{
+            name: value and quote(str(value), safe="/:")
+            for name, value in zip(_STAMP_HEADERS, stamp, strict=True)
+        },
+        "Content-Type": _HTTP_REPLY if http else "application/octet-stream",
+        "Content-Length": str(len(http) + len(capture.body)),
     }
-    if capture.harvested:
-        warc_headers["KPCorpus-Harvested"] = "true"
-    for name, value in zip(_STAMP_HEADERS, stamp, strict=True):
-        if value:
-            warc_headers[name] = quote(str(value), safe="/:")
-    plain = BytesIO()
-    writer = WARCWriter(plain, gzip=False)
-    writer.write_record(
-        writer.create_warc_record(
-            _target(capture),
-            "response" if capture.url else "resource",
-            payload=BytesIO(capture.body),
-            length=len(capture.body),
-            warc_headers_dict=warc_headers,
-            warc_content_type="" if capture.url else "application/octet-stream",
-            http_headers=_http_headers(capture) if capture.url else None,
-        )
-    )
-    return isal_zlib.compress(plain.getbuffer(), 2, GZIP)
+    head = _head("WARC/1.0", [(name, value) for name, value in headers.items() if value])
+    return isal_zlib.compress(b"".join((head, http, capture.body, b"\r\n\r\n")), 1, GZIP)
 
 
 def decode(plain: bytes) -> tuple[str, Capture]:
@@ -236,14 +234,20 @@ def _target(capture: Capture) -> str:
     return f"{scheme.lower()}:{rest}"  # after `HTTP:`, readers would take the headers for the body
 
 
-def _http_headers(capture: Capture) -> StatusAndHeaders:
+def _http_head(capture: Capture) -> bytes:
     headers = [
         (quote(name, _PRINTABLE), quote(value, _PRINTABLE + " "))
         for name, value in capture.headers
         if name.lower() not in _HEADERS_LEFT_OUT
     ]
-    return StatusAndHeaders(
-        f"{capture.status} {responses.get(capture.status, 'Unknown')}",
-        [*headers, ("Content-Length", str(len(capture.body)))],
-        protocol="HTTP/1.1",
-    )
+    status = f"HTTP/1.1 {capture.status} {responses.get(capture.status, 'Unknown')}"
+    return _head(status, [*headers, ("Content-Length", len(capture.body))])
+
+
+def _head(first_line: str, headers: Iterable[tuple[str, object]]) -> bytes:
+    lines = [f"{name}: {value}" for name, value in headers]
+    return "\r\n".join([first_line, *lines, "", ""]).encode()
+
+
+def _payload_digest(body: bytes) -> str:
+    return f"sha1:{b32encode(hashlib.sha1(body, usedforsecurity=False).digest()).decode()}"

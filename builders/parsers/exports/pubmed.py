@@ -26,35 +26,28 @@ _COMPOSED = (
 def medline_fields(article: Element) -> dict[str, list[str]]:
     fields = defaultdict(list)
     for element in article.iter(*_TAGS, *_COMPOSED):
-        name = str(element.tag)
-        if tag := _TAGS.get(name):
-            fields[tag].append(text_of(element))
-        else:
-            for tag, values in _composed(name, element).items():
-                fields[tag] += values
+        match name := element.tag:
+            case _ if tag := _TAGS.get(str(name)):
+                fields[tag].append(text_of(element))
+            case "ArticleId" | "ELocationID" if "doi" in element.values():
+                fields["AID"].append(text_of(element))
+            case "Abstract":
+                fields["AB"].append(_prose(element))
+            case "AuthorList" if element.get("Type") != "editors":
+                fields["FAU"] += map(_name, element)
+            case "PubDate":
+                parts = list(map(text_of, element))
+                fields["DP"].append(("-" if "".join(parts).isdigit() else " ").join(parts))
+            case "KeywordList":
+                tag = "OT" if element.get("Owner") == "NOTNLM" else "OT by indexer"
+                fields[tag] += filter(None, map(text_of, element))
+            case "OtherAbstract" if element.get("Type") == "Publisher" and _prose(element):
+                fields["OAB"].append(_prose(element))
+                fields["OABL"].append(element.get("Language", "eng"))
+            case "CommentsCorrections" if element.get("RefType") == "RetractionIn":
+                fields["RIN"].append("a retraction")
     del fields["PMID"][1:]  # those of its comments and corrections
     return fields
-
-
-def _composed(name: str, element: Element) -> dict[str, list[str]]:
-    match name:
-        case "ArticleId" | "ELocationID" if "doi" in element.values():
-            return {"AID": [text_of(element)]}
-        case "Abstract":
-            return {"AB": [_prose(element)]}
-        case "OtherAbstract" if element.get("Type") == "Publisher" and (text := _prose(element)):
-            return {"OAB": [text], "OABL": [element.get("Language", "eng")]}
-        case "KeywordList":
-            tag = "OT" if element.get("Owner") == "NOTNLM" else "OT by indexer"
-            return {tag: list(filter(None, map(text_of, element)))}
-        case "AuthorList" if element.get("Type") != "editors":
-            return {"FAU": list(map(_name, element))}
-        case "PubDate":
-            parts = list(map(text_of, element))
-            return {"DP": [("-" if "".join(parts).isdigit() else " ").join(parts)]}
-        case "CommentsCorrections" if element.get("RefType") == "RetractionIn":
-            return {"RIN": ["a retraction"]}
-    return {}
 
 
 def _prose(abstract: Element) -> str:

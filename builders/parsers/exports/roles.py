@@ -50,6 +50,7 @@ def record_of(fields: Fields, separator: str | None, order: str) -> Record | Dro
     revision = Revision(record, order, series=layout.database or "-", is_sure=is_sure)
     if fields.fit(layout.retracted) or any(_RETRACTED_TITLE.match(text.value) for text in titles):
         return Drop(Reason.RETRACTED, "the paper is retracted", key, revision)
+    signals = fields.cell("opt_out")
     return Record(
         titles=titles,
         descriptions=abstracts,
@@ -66,7 +67,7 @@ def record_of(fields: Fields, separator: str | None, order: str) -> Record | Dro
         type="news" if fields.fit(layout.news) else document_type(fields.values("type")),
         license=fields.text("license") or None,
         publisher=" ".join(_plain(fields, fields.values("publisher")[:1])) or None,
-        opt_out=tuple(strings(listed(fields.cell("opt_out")) or fields.cell("opt_out"))),
+        opt_out=tuple(strings(listed(signals) or signals)) if signals else (),
         database=fields.database,
         revision=revision if is_whole else None,
         split=_split_of_row(fields),
@@ -75,7 +76,8 @@ def record_of(fields: Fields, separator: str | None, order: str) -> Record | Dro
 
 def _split_of_row(fields: Fields) -> str | None:
     """A column `split` may also hold other things, such as a ratio."""
-    stated = fields.text("split").lower()
+    if not (stated := fields.text("split").lower()):
+        return None
     return stated if _FURTHER_TEST_SET.fullmatch(stated) else split_in(stated)
 
 
@@ -83,12 +85,14 @@ def _advice(fields: Fields) -> Drop | None:
     """Why no record of this file can give a row, and what to do about it."""
     if fields.layout.no_keywords and "keyphrases" not in fields.chosen:
         return Drop(Reason.NO_KEYPHRASES, ADVICE + fields.layout.no_keywords)
+    if fields.syntax != "table":
+        return None
     if isinstance(cell := fields.cell("abstract"), dict) and "0" in cell:
         by_column = 'has a JSON object for each column. In pandas, save it with orient="records"'
         return Drop(Reason.NO_TEXT, ADVICE + by_column)
     needed = dict.fromkeys(("abstract", "keyphrases", *fields.chosen))
     missing = [role for role in needed if fields.name_of(role) is None]
-    if fields.syntax != "table" or not missing:
+    if not missing:
         return None
     headers = ", ".join(fields.headers[:_MAX_HEADERS_SHOWN])[:2000]
     roles = dict.fromkeys(("title", "abstract", "keyphrases", *missing))
