@@ -23,6 +23,7 @@ PREDICTIONS = re.compile(r"predictions-\d+\.jsonl")
 _CORPORA_FILE = ".corpora.json"  # apart from run.json, which holds no local path
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _LOCAL_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:|[/\\]+[^/\\\s]+)[/\\]+[^/\\\s]")
+_KPTIMES_ID = re.compile(r"(ny|jp)\d{7}")
 # These save weights alone. Any other kind may hold its training rows, as the ranker does.
 _NEURAL_KINDS = ("seq2seq", "lora", "copyrnn")
 # What kpcorpus's own models write. Runs of formats 1 and 2 have no list of their files.
@@ -160,6 +161,8 @@ def _corpus_around(name: str) -> Corpus | None:
 
 def _rights_of(row: Example) -> dict[str, object]:
     stated = {"source": row.source, "rights": row.rights, **row.other_columns}
+    if _KPTIMES_ID.fullmatch(row.id) or (row.headline and not stated.get("type")):
+        stated["type"] = "news"  # which KPTimes' own files do not say
     # Another's table can have a column of such a name, with anything in it.
     texts = {name: str(stated[name]) if stated.get(name) else None for name in RIGHTS_COLUMNS}
     signals = stated.get("opt_out")

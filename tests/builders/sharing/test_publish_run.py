@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.data_files import write_lines
 from harness.hub.publishing import command
-from harness.items import built
+from harness.items import built, rows
 from harness.small_corpus import change_settings, pages
 from kpcorpus import UsageError
 from kpcorpus.builders import publish
@@ -138,6 +139,17 @@ def test_a_ranker_of_withheld_rows_is_refused_though_its_corpus_is_gone(ranker, 
     with pytest.raises(UsageError, match="under a licence that conflicts"):
         command("publish", run, "--repo", REPO)
     assert not hub.requests
+
+
+def test_a_ranker_of_kptimes_own_lines_is_refused(trained, hub, tmp_path):
+    lines = (
+        {"id": f"ny{n:07}", "abstract": row["abstract"], "keyword": ";".join(row["keyphrases"])}
+        for n, row in enumerate(rows(trained / "corpus"))
+    )
+    write_lines(tmp_path / "lines.jsonl", lines)
+    command("train", tmp_path / "lines.jsonl", "--model", "ranker", "--out", tmp_path / "run")
+    with pytest.raises(UsageError, match="of news"):
+        command("publish", tmp_path / "run", "--repo", REPO)
 
 
 @pytest.mark.parametrize("name", ["run-1", "run-2"])
