@@ -106,7 +106,7 @@ def rebuild(
         examples=(*changed[:_EXAMPLES], *missing[:_EXAMPLES]),
         dataset=dataset,
         release_version=released.kpcorpus,
-        notes=(*_version_notes(released.kpcorpus, len(changed)), *notes),
+        notes=(*_version_notes(released.kpcorpus, len(changed)), *(notes if found else ())),
     )
 
 

@@ -60,7 +60,8 @@ class Overrides:
 class Plan:
     """The mappings are by `document`."""
 
-    archived: set[str]  # the sources that are fetched from an archive
+    withheld: set[str]  # the sources with documents whose text did not come with the release
+    archived: set[str]  # those that are fetched from an archive
     whole: set[str]  # those that are read whole: the user's files, or PubMed's
     local: set[str]  # of those, the ones that are read from the user's files
     locators: dict[str, str] = field(default_factory=dict)
@@ -94,7 +95,7 @@ def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overr
     whole = local | {name for name in sources if sources[name].kind == "pubmed"}
     remote = sources.keys() - whole
     archived = {name for name in remote if _is_archived(sources[name], listed, overrides)}
-    plan = Plan(archived, whole, local)
+    plan = Plan(lacking, archived, whole, local)
     for source in release.sources:
         if source.kind not in _REFETCHED_KINDS and source.name in remote:
             _log.info("%s: a `%s` source is rebuilt from its public URLs", source.name, source.kind)
@@ -193,6 +194,8 @@ def write_corpus(folder: Path, release: Release, plan: Plan, overrides: Override
 def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> dict[str, Any]:
     """A `[[source]]` whose only path is of our own making, or the user's."""
     own = {"name": source.name} | source.model_dump(include=_BUILD_KEYS, exclude_defaults=True)
+    if source.name in plan.withheld:  # who may fetch a text need not be free to pass it on
+        own["with_text"] = False
     if source.name not in plan.crawled:  # the rebuild itself stores its records
         files = overrides.files.resolve() if overrides.files else COPY_FOLDER
         columns = source.columns.named

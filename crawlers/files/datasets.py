@@ -41,6 +41,7 @@ class _Stats(msgspec.Struct):
     format_version: int
     configs: dict[str, object]
     sources: dict[str, _SourceStats] = {}
+    withheld: dict[str, int] = {}
 
 
 @dataclass
@@ -94,6 +95,12 @@ class Datasets:
         databases = {}
         if path.parent.name == MULTILINGUAL and (stats := listing.datasets.get(path.parent.parent)):
             split = split_of_shard(path.name)
+            if withheld := sum(stats.withheld.values()):
+                self.context.note(
+                    f"{withheld:,} of this dataset's documents are in its URL lists alone. "
+                    "To have them too, read the result of: kpcorpus rebuild"
+                )
+                stats.withheld = {}  # once is enough
             databases = {name: own.databases for name, own in stats.sources.items()}
         elif (split := self._split_in_path(self.source, listing, path)) and self._has_other_splits:
             further = (further_test_set(path, listing.names) or "").lower()

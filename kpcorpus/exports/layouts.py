@@ -30,6 +30,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     database: str | None = None
     marks: Marks = []
+    unless: Marks = []
     fields: dict[str, list[str]] = {}
     id_form: str = r"(.+?)(?:\.0)?$"  # finds the id in its field; pandas writes 17 as 17.0
     id_prefix: str = ""
@@ -49,10 +50,12 @@ class Fields:
         self.headers = tuple(name for name in fields if name != SPLIT_OF_FILE)
         self._cells = dict(zip(map(plain_name, fields), fields.values(), strict=True))
         self.layout = next(
-            layout for layout in _layouts()[syntax] if not layout.marks or self.fit(layout.marks)
+            layout
+            for layout in _layouts()[syntax]
+            if not layout.marks or (self.fit(layout.marks) and not self.fit(layout.unless))
         )
         # In a folder of several exports, `columns` is about those that need it.
-        is_unknown = syntax == "table" and not self.layout.marks
+        is_unknown = syntax == "table" and (not self.layout.marks or self.layout.unless)
         self.chosen = {
             role: [plain_name(name)]
             for role, name in columns.named.items()
@@ -168,7 +171,7 @@ def _layouts() -> dict[str, list[Layout]]:
         like = table.pop("like", None)
         for syntax in table.pop("syntaxes"):
             if like:
-                layout = replace(by_syntax[like][0], marks=table["marks"])
+                layout = replace(by_syntax[like][-1], marks=table["marks"])
             else:
                 roles = dict(data["defaults"].get(syntax, {}))
                 own = {"separator": roles.pop("separator", None)} | table

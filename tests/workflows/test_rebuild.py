@@ -381,6 +381,29 @@ def test_only_the_withheld_part_of_a_release_is_fetched(original, archive, hub, 
     assert rows(result.dataset) == rows(original[0])
 
 
+def test_a_published_open_part_and_the_readers_export_make_the_whole(tmp_path, hub):
+    rows_of_ours = ([paper(n).abstract, f"dam {n}; silt {n}"] for n in (1, 2, 3))
+    (tmp_path / "ours.csv").write_text(table(["abstract", "keywords"], rows_of_ours), "utf-8")
+    (tmp_path / "scopus.csv").write_text(scopus_csv([paper(4), paper(5)]), "utf-8")
+    sources = ({"name": n, "kind": "files", "path": f"../{n}.csv"} for n in ("ours", "scopus"))
+    dataset = built(tmp_path / "corpus", *sources, dataset={"license": "cc-by-4.0"})
+    publish(tmp_path / "corpus", repo="lab/papers")
+    assert counts(rebuilt("lab/papers", tmp_path / "copy")) == (3, 0, 2)
+    result = rebuilt("lab/papers", tmp_path / "copy", files=tmp_path / "scopus.csv")
+    assert counts(result) == (5, 0, 0)
+    assert rows(result.dataset) == rows(dataset)
+
+
+def test_text_that_was_released_as_addresses_is_not_published_from_a_rebuild(tmp_path, hub):
+    (tmp_path / "a.csv").write_text(
+        table(["abstract", "keywords"], [[paper(1).abstract, "a b; c d"]])
+    )
+    source = {"kind": "files", "path": "../a.csv"}
+    dataset = built(tmp_path / "corpus", source, dataset={"license": "cc-by-4.0"})
+    rebuilt(dataset / "urls", tmp_path / "copy", files=tmp_path / "a.csv")
+    assert publish(tmp_path / "copy", repo="reader/papers").withheld == {"source": 1}
+
+
 @pytest.mark.parametrize("name", ["corpus.toml", "rebuild.tsv", "lists/site.tsv"])
 def test_a_file_that_rebuild_did_not_write_is_not_replaced(release, tmp_path, name):
     folder = shutil.copytree(release, tmp_path / "copy" / "release").parent

@@ -159,8 +159,10 @@ def _keywords(fields: Fields, separator: str | None) -> Iterator[Subject]:
     elif _is_kptimes(fields):
         groups = "".join(strings(cell)).split(";")
         yield from _with_variants((strings(group.split(",")), None) for group in groups)
-    else:
-        yield from _unpacked(fields, list(strings(cell)), separator)
+    elif cell != "NA":  # as R writes an empty cell
+        own = {tag for value in fields.all_values("tags") for tag in _split(value, ",")}
+        keywords = _unpacked(fields, list(strings(cell)), separator)
+        yield from (keyword for keyword in keywords if keyword.value not in own)  # a reader's tags
 
 
 def _is_kptimes(fields: Fields) -> bool:
@@ -215,7 +217,7 @@ def _index_terms(fields: Fields) -> tuple[str, ...]:
             terms += strings(items)
         else:
             terms += _split(text, fields.layout.category_separator)
-    return tuple(dict.fromkeys(terms))
+    return () if terms == ["NA"] else tuple(dict.fromkeys(terms))
 
 
 def _authors(fields: Fields) -> tuple[str, ...]:

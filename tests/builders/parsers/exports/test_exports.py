@@ -147,8 +147,11 @@ def test_ris_as_programs_write_it():
         ("id,abstract,keywords\nhttps://openalex.org/W1,Text,dams\n", "made by a model"),
         ("CENTRAL ID,Title,Abstract,Keywords\nCN-1,Dams,Text,Human\n", "index terms"),
         ("Title,Abstract Note,Manual Tags,Automatic Tags\nDams,Text,to read,dams\n", "anyone's"),
+        ("Title,Abstract,Keywords\nDams,Text,Adult; Humans; Rivers\n", "MeSH"),
+        ("@misc{a,\n abstract={Text},\n keywords={Statistics - Applications}}", "has index terms"),
+        (exports.wos_text([ONE]).replace("WOS:", "ZOOREC:"), "Zoological Record"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_keywords_that_are_not_only_the_authors_give_advice(content, advice):
     [drop] = read(content)
@@ -175,6 +178,18 @@ def test_a_deletion_is_a_revision_of_its_record():
     assert replace(record.revision, order=deletion.revision.order, is_deletion=True) == (
         deletion.revision
     )
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("@misc{a,\n abstract={Text},\n ranking={rank4},\n keywords={dams, rank4}}", ("dams",)),
+        ("TI,DE,AB\nDams,NA,Text\n", ()),
+        ("TI,DE,AB\nDams,NA; K,Text\n", ("NA", "K")),
+    ],
+)
+def test_a_readers_tags_and_an_empty_cell_of_r_are_no_keywords(content, expected):
+    assert keywords_of(read(content)[0]) == expected
 
 
 def test_columns_overrule_the_advice():
