@@ -11,14 +11,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kpcorpus.dataset.examples import Example
-from kpcorpus.dataset.schema import SCHEMA
+from kpcorpus.dataset.schema import FORMAT_VERSION, columns_of
 from kpcorpus.errors import KpcorpusError
 
 Columns = dict[str, list[Any]]
 
 _BATCH_ROWS = 256  # so that a batch stays in the processor's cache
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_Row = msgspec.defstruct("_Row", SCHEMA.names, gc=False)
+_SCHEMAS = [
+    pa.schema({column.name: column.type for column in columns_of(version)})
+    for version in range(2, FORMAT_VERSION + 1)
+]
 _ENCODER = msgspec.json.Encoder()
 # JSON allows these within a string, but `splitlines` would cut it there.
 _LINE_BREAKS = {each.encode(): f"\\u{ord(each):04x}".encode() for each in "\x85\u2028\u2029"}
@@ -26,7 +29,7 @@ _LINE_BREAKS = {each.encode(): f"\\u{ord(each):04x}".encode() for each in "\x85\
 
 def has_our_columns(shard: Path) -> bool:
     try:
-        return bool(pq.read_schema(shard).equals(SCHEMA))
+        return any(map(pq.read_schema(shard).equals, _SCHEMAS))
     except (pa.ArrowException, OSError):
         return False
 
@@ -35,14 +38,14 @@ def batches(shard: Path) -> Iterator[Columns]:
     try:
         with pq.ParquetFile(shard) as file:
             for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
-                columns = {name: _values(batch[name]) for name in SCHEMA.names}
+                columns = {name: _values(batch[name]) for name in batch.schema.names}
                 yield columns | {"title": [title or "" for title in columns["title"]]}
     except (pa.ArrowException, OSError):
         raise KpcorpusError(f"{shard} is damaged. Build the dataset again.") from None
 
 
 def json_lines(columns: Columns) -> bytes:
-    lines = _ENCODER.encode_lines(list(map(_Row, *columns.values())))
+    lines = _ENCODER.encode_lines(list(_rows(columns)))
     if _may_break_lines(lines):
         for character, escape in _LINE_BREAKS.items():
             lines = lines.replace(character, escape)
@@ -51,8 +54,7 @@ def json_lines(columns: Columns) -> bytes:
 
 def examples(columns: Columns) -> Iterator[Example]:
     """With the columns that the other tools' formats have."""
-    rows: Iterator[Any] = map(_Row, *columns.values())
-    for row in rows:
+    for row in _rows(columns):
         yield Example(
             row.id,
             row.title,
@@ -69,6 +71,10 @@ def examples(columns: Columns) -> Iterator[Example]:
             headline=row.headline,
             prmu=tuple(row.prmu),
         )
+
+
+def _rows(columns: Columns) -> Iterator[Any]:
+    return map(msgspec.defstruct("Row", list(columns), gc=False), *columns.values())
 
 
 def _values(column: pa.Array) -> list[Any]:

@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,7 +12,7 @@ from harness.command import kpcorpus
 from kpcorpus import UsageError
 from kpcorpus.builders import export
 from kpcorpus.dataset.reader import read_data
-from kpcorpus.dataset.schema import SCHEMA, Dataset
+from kpcorpus.dataset.schema import SCHEMA, Dataset, columns_of
 
 ROW = {
     "id": "7",
@@ -146,6 +147,13 @@ def test_a_built_dataset_gives_the_bytes_that_its_shard_gives(small_corpus, tmp_
     [by_column] = export(small_corpus, out=tmp_path / "a.txt", **options).files
     [by_row] = export(shard, out=tmp_path / "b.txt", **options).files
     assert (by_column.path.read_bytes(), by_column.rows) == (by_row.path.read_bytes(), len(rows))
+
+
+def test_a_dataset_of_format_2_is_exported_with_its_own_columns(tmp_path):
+    released = Path(__file__).parents[2] / "released" / "format-2"
+    [file] = export(released, format="jsonl", out=tmp_path, split="test").files
+    first = json.loads(file.path.read_bytes().splitlines()[0])
+    assert list(first) == [column.name for column in columns_of(2)]
 
 
 def test_the_input_is_never_overwritten(tmp_path):
