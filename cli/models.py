@@ -211,8 +211,10 @@ def predict(
     rankings = result.keyphrases
     if json:
         fields = dict(vars(result), keyphrases=rankings["text"] if text else rankings)
+        if text and result.confidences:
+            fields["confidences"] = result.confidences["text"]
         if out:
-            del fields["keyphrases"]
+            del fields["keyphrases"], fields["confidences"]
             fields = {"out": out, "rows": len(rankings), **fields}
         terminal.print_json(fields)
     elif out:
@@ -220,7 +222,7 @@ def predict(
     elif text:
         terminal.say("\n".join(rankings["text"]))
     else:
-        for line in prediction_lines(rankings):
+        for line in prediction_lines(rankings, result.confidences):
             typer.echo(line, nl=False)
 
 

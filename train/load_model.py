@@ -1,14 +1,20 @@
 """A model that is loaded once, for a program that predicts many times."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
+from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.memory import DataSource, is_stored
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.train.models.interface import Model, checked_rankings
+from kpcorpus.train.models.interface import (
+    Confidences,
+    Model,
+    checked_confidences,
+    checked_rankings,
+)
 from kpcorpus.train.models.options import given_options, with_shots
 from kpcorpus.train.models.registry import find_model
 from kpcorpus.train.presets import Precision
@@ -27,12 +33,27 @@ class LoadedModel:
         `texts` is a list of strings, or rows with an `abstract` and perhaps a `title`: mappings,
         a DataFrame or a Dataset. `language` is that of those which state none, by default English.
         """
-        if is_stored(texts):
-            raise UsageError("Give a list of texts. For one, write: predict([text])[0]")
-        if isinstance(texts, Sized) and not len(texts):
-            return []
-        rows = read_data(texts, language=language, labelled=False)
-        return checked_rankings(self._model, rows.examples, progress, self._top)
+        examples = _examples(texts, language)
+        return checked_rankings(self._model, examples, progress, self._top) if examples else []
+
+    def candidates(
+        self, texts: Iterable[Any], *, language: str | None = None, progress: Progress = SILENT
+    ) -> list[Confidences]:
+        """For each text, keyphrases with the chance that its authors would give them, best first.
+
+        They go on past where `predict` stops, and none is a variant of another. Only a ranker has
+        them.
+        """
+        examples = _examples(texts, language)
+        return checked_confidences(self._model, examples, progress, self._top, cut=False)
+
+
+def _examples(texts: Iterable[Any], language: str | None) -> Sequence[Example]:
+    if is_stored(texts):
+        raise UsageError("Give a list of texts. For one, write: predict([text])[0]")
+    if isinstance(texts, Sized) and not len(texts):
+        return ()
+    return read_data(texts, language=language, labelled=False).examples
 
 
 def load_model(

@@ -14,7 +14,7 @@ from kpcorpus.errors import UsageError
 from kpcorpus.outputs import check_output, remove_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.leakage import Seen, seen_in_training
-from kpcorpus.train.models.interface import checked_rankings
+from kpcorpus.train.models.interface import checked_confidences, checked_rankings
 from kpcorpus.train.models.llm.model import LanguageModel
 from kpcorpus.train.models.options import given_options, with_shots
 from kpcorpus.train.models.registry import FoundModel, find_model, refuse_options
@@ -31,6 +31,8 @@ class PredictResult:
     seen_ids: tuple[str, ...] = ()
     unreadable: int | None = None  # among a language model's replies
     settings: dict[str, Any] = field(default_factory=dict)  # a language model's, with its prompt
+    # For each of a row's keyphrases, the chance that its authors would give it, if the model knows.
+    confidences: dict[str, list[float]] | None = None
 
 
 def predict(
@@ -106,6 +108,12 @@ def run_model(
     found: FoundModel, examples: Sequence[Example], options: Mapping[str, Any], progress: Progress
 ) -> PredictResult:
     model = found.load(options)
+    if model.has_confidences:
+        sure = checked_confidences(model, examples, progress, options.get("top"))
+        return PredictResult(
+            by_id(examples, [list(each) for each in sure]),
+            confidences=by_id(examples, [list(each.values()) for each in sure]),
+        )
     keyphrases = by_id(examples, checked_rankings(model, examples, progress, options.get("top")))
     if isinstance(model, LanguageModel):
         return PredictResult(keyphrases, unreadable=model.unreadable, settings=model.settings)
@@ -121,7 +129,7 @@ def write_result(path: Path, result: PredictResult) -> None:
             draft.write_bytes(to_json(fields, indent=2) + b"\n")
     else:
         remove_output(record, "predict")
-    write_predictions(path, result.keyphrases, "predict")
+    write_predictions(path, result.keyphrases, "predict", result.confidences)
 
 
 def _settings_file(predictions: Path) -> Path:

@@ -3,6 +3,7 @@
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
@@ -13,6 +14,8 @@ from kpcorpus.progress import Progress
 from kpcorpus.train.presets import Settings
 from kpcorpus.train.runs import Run
 from kpcorpus.train.training_data import TrainingData
+
+Confidences = dict[str, float]  # keyphrases, best first, each with its chance of being an author's
 
 
 class Model(ABC):
@@ -27,6 +30,22 @@ class Model(ABC):
     @abstractmethod
     def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
         """Keyphrases for each example, best first. It must read no example's gold."""
+
+    @property
+    def has_confidences(self) -> bool:
+        return False
+
+    def confidences(
+        self, examples: Sequence[Example], progress: Progress, cut: bool = True
+    ) -> list[Confidences]:
+        """What `predict` gives, with calibrated probabilities, if the model `has_confidences`.
+
+        Without `cut`, it goes on to every keyphrase that the model can stand behind.
+        """
+        raise UsageError(
+            "This model gives no confidences. "
+            "Train one that does, with: kpcorpus train DATA --model ranker --out DIR"
+        )
 
 
 class TrainableModel(Model):
@@ -69,11 +88,7 @@ def checked_rankings(
     model: Model, examples: Sequence[Example], progress: Progress, top: int | None = None
 ) -> list[list[str]]:
     """The model's predictions. A slip in someone else's model must not become a wrong score."""
-    for example in examples:
-        if len(example.title) + len(example.abstract) > MAX_FIELD_CHARACTERS:
-            raise UsageError(
-                f"The row {example.id!r} has more than {MAX_FIELD_CHARACTERS:,} characters."
-            )
+    _check_lengths(examples)
     given: object = model.predict(examples, progress)
     method = f"{type(model).__module__}.{type(model).__qualname__}.predict"
     rule = "It must return a list of strings for each row, in the rows' order."
@@ -90,3 +105,23 @@ def checked_rankings(
                 f"{method} returned {reprlib.repr(ranking)} for the row {example.id!r}. {rule}"
             )
     return [list(map(str, ranking[:top])) for ranking in rankings]
+
+
+def checked_confidences(
+    model: Model,
+    examples: Sequence[Example],
+    progress: Progress,
+    top: int | None = None,
+    cut: bool = True,
+) -> list[Confidences]:
+    """The model's keyphrases with their confidences, at most `top` for each example."""
+    _check_lengths(examples)
+    return [dict(islice(each.items(), top)) for each in model.confidences(examples, progress, cut)]
+
+
+def _check_lengths(examples: Sequence[Example]) -> None:
+    for example in examples:
+        if len(example.title) + len(example.abstract) > MAX_FIELD_CHARACTERS:
+            raise UsageError(
+                f"The row {example.id!r} has more than {MAX_FIELD_CHARACTERS:,} characters."
+            )

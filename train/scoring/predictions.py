@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 
@@ -14,7 +14,9 @@ from kpcorpus.errors import UsageError
 from kpcorpus.outputs import replacing_output
 from kpcorpus.tables import opener
 
+_Item = TypeVar("_Item")
 Predictions = Mapping[str, Sequence[str]]  # ranked keyphrases, by id
+ConfidencesById = Mapping[str, Sequence[float]]
 
 
 class _Line(msgspec.Struct):
@@ -87,15 +89,23 @@ def _held_rows(source: Any, ids: Sequence[str]) -> PlacedRows:
     return ((f"Predictions, row {number}", row) for number, row in enumerate(rows))
 
 
-def by_id(examples: Sequence[Example], rankings: Sequence[list[str]]) -> dict[str, list[str]]:
+def by_id(examples: Sequence[Example], rankings: Sequence[_Item]) -> dict[str, _Item]:
     return {example.id: ranking for example, ranking in zip(examples, rankings, strict=True)}
 
 
-def prediction_lines(predictions: Predictions) -> Iterator[bytes]:
+def prediction_lines(
+    predictions: Predictions, confidences: ConfidencesById | None = None
+) -> Iterator[bytes]:
     for identifier, keyphrases in predictions.items():
-        yield json_line(_Line(identifier, list(keyphrases))).encode()
+        extra = {"confidences": confidences[identifier]} if confidences else {}
+        yield json_line({"id": identifier, "keyphrases": list(keyphrases), **extra}).encode()
 
 
-def write_predictions(path: Path, predictions: Predictions, command: str = "train") -> None:
+def write_predictions(
+    path: Path,
+    predictions: Predictions,
+    command: str = "train",
+    confidences: ConfidencesById | None = None,
+) -> None:
     with replacing_output(path, command) as draft, opener(path)(draft, "wb") as file:
-        file.writelines(prediction_lines(predictions))
+        file.writelines(prediction_lines(predictions, confidences))

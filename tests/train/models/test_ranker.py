@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from kpcorpus.dataset.reader import read_data
 from kpcorpus.progress import SILENT
 from kpcorpus.train import evaluate, load_model, predict, train
 from kpcorpus.train.models.ranker import learning
+from kpcorpus.train.models.ranker.confidence import Calibration, Choice
 from kpcorpus.train.models.ranker.contexts import Contexts
 from kpcorpus.train.models.ranker.features import featurize
 from kpcorpus.train.models.ranker.frequencies import Frequencies
@@ -119,6 +121,7 @@ def test_loading_refuses_a_pickle(run):
     "name",
     [
         "trees.txt",
+        "calibration.json",
         "lexicon.json",
         "assigned.npz",
         "run.json",
@@ -176,3 +179,60 @@ def test_refusals(tmp_path, texts, options, message):
     data = write_lines(tmp_path / "data.jsonl", rows)
     with pytest.raises(UsageError, match=message):
         train(data, model="ranker", out=tmp_path / "run", **options)
+
+
+def test_predictions_come_with_their_confidences(either, theses, tmp_path):
+    result = predict(either, theses, out=tmp_path / "out.jsonl")
+    for line in map(json.loads, (tmp_path / "out.jsonl").read_text("utf-8").splitlines()):
+        assert line["confidences"] == result.confidences[line["id"]]
+        assert line["confidences"] == sorted(line["confidences"], reverse=True)
+        assert len(line["confidences"]) == len(line["keyphrases"])
+        assert 0.5 < line["confidences"][0] <= 1
+
+
+def test_candidates_go_past_the_cut_and_hold_no_variants(either):
+    text = "We measured heron colonies near Ossa. A Heron colony, or héron-colonies, changed."
+    model = load_model(either)
+    ((given,), (candidates,)) = model.predict([text]), model.candidates([text])
+    assert set(given) < set(candidates)
+    assert {"heron colonies", "Heron colony", "héron-colonies"} & set(candidates) == {
+        "heron colonies"
+    }
+
+
+def test_a_run_of_a_release_has_no_confidences_and_says_what_to_do():
+    run = Path(__file__).parents[2] / "released/run-2/ranker"
+    assert predict(run, text="Silt.").confidences is None
+    with pytest.raises(UsageError, match="--model ranker"):
+        load_model(run).candidates(["Silt."])
+
+
+def test_confidences_are_the_rates_at_which_authors_give_a_phrase(tmp_path):
+    """Authors list each topic of their text with a chance that the trees cannot better."""
+    chance = random.Random(0)
+    rates = {"silt": 0.8, "deltas": 0.5, "floods": 0.2}
+
+    def row(number):
+        noise = [f"w{chance.randrange(40)}" for _ in range(6)]
+        gold = [topic for topic, rate in rates.items() if chance.random() < rate]
+        words = chance.sample([*rates, *noise], 9)
+        return {"abstract": ". ".join(words), "keyphrases": gold or [f"other{number}"]}
+
+    train([row(number) for number in range(200)], model="ranker", out=tmp_path, language="en")
+    found = load_model(tmp_path).candidates([row(0)["abstract"] for _ in range(30)])
+    for topic, rate in rates.items():
+        assert np.mean([each[topic] for each in found]) == pytest.approx(rate, abs=0.08)
+
+
+def test_calibration_corrects_trees_that_are_too_sure():
+    found = [Choice(("silt",), [0], True, chance) for chance in (0.99, 0.5) * 1000]
+    right = [number % 20 < (12 if number % 2 == 0 else 4) for number in range(2000)]
+    corrected = Calibration.of(found, right).applied(found[:2])
+    assert [choice.chance for choice in corrected] == pytest.approx([0.6, 0.2], abs=0.02)
+
+
+def test_a_text_that_shares_only_common_words_with_training_gets_no_guess(either):
+    text = "We measured quark masses near Geneva, with some lattice methods. The results show that."
+    (found,) = load_model(either).candidates([text])
+    assert found
+    assert [phrase for phrase in found if phrase not in text] == []

@@ -26,6 +26,10 @@ def featurize(text: Text, frequencies: Frequencies) -> tuple[Candidates, Columns
     return candidates, _features(candidates, text, frequencies, votes) if candidates else {}
 
 
+def as_matrix(columns: Columns) -> Floats:
+    return np.array(list(columns.values()), dtype=np.float32).T
+
+
 def _find_candidates(text: Text, frequencies: Frequencies, votes: Votes) -> Candidates:
     """Runs of the text's words, and keyphrases known from training."""
     known: defaultdict[Phrase, list[int]] = defaultdict(list)
@@ -198,6 +202,7 @@ def _from_training(phrases: list[Phrase], frequencies: Frequencies, votes: Votes
         "vote": votes.keyphrases[numbers],
         "close_vote": votes.close_keyphrases[numbers],
         "occurrence_vote": votes.occurrences[numbers],
+        "likeness": votes.likeness[numbers],
     }
 
 

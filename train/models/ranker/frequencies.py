@@ -11,7 +11,7 @@ from kpcorpus.train.models.ranker.index import Index, Text, count_matrix, root
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.intp]
 
-_NEIGHBOURS = 40
+NEIGHBOURS = 40
 _CLOSE_NEIGHBOURS = 5
 SUFFIX_LETTERS = 3
 _COMMON_WORD_SHARE = 0.2  # a word in more documents says nothing of the subject, and is slow
@@ -27,6 +27,7 @@ class Votes:
     occurrences: Floats  # the same votes for the keyphrases in their texts, assigned or not
     words: Floats
     similarity: float  # of the closest
+    likeness: Floats
 
 
 class Frequencies:
@@ -73,7 +74,7 @@ class Frequencies:
         title = text.words[text.abstract_words :]
         counts = count_matrix([self.lexicon.number_words(text.words + title)], len(self.idf))
         similar = self._vectors(counts) @ self._documents_by_word
-        nearest = np.argsort(-similar.data, kind="stable")[:_NEIGHBOURS]
+        nearest = np.argsort(-similar.data, kind="stable")[:NEIGHBOURS]
         rows, weights = similar.indices[nearest], similar.data[nearest] ** 2
         weights /= weights.sum() or 1
         assigned = self._assigned[rows].T
@@ -83,6 +84,7 @@ class Frequencies:
             occurrences=self._occurs[rows].T @ weights,
             words=self._keyphrase_words[rows].T @ weights,
             similarity=float(similar.data.max(initial=0)),
+            likeness=self._likeness(rows, counts.indices),
         )
 
     def scattered_keyphrases(self, text: Text) -> Numbers:
@@ -91,6 +93,20 @@ class Frequencies:
         roots = sorted({numbers[r] for r in map(root, set(text.words)) if r in numbers})
         found = np.bincount(self._phrases_by_root[roots].indices, minlength=len(self.assigned))
         return np.flatnonzero((found == self._root_counts) & (self.assigned > 0))
+
+    def _likeness(self, rows: Numbers, words: Numbers) -> Floats:
+        """For each keyphrase, how well a text with these words fits the best of `rows` that has it.
+
+        That is the share of the row's keyphrases' words that are in the text. A cosine would
+        not do: two texts of a language that is rare in training are close by their stop words.
+        """
+        mentioned = np.zeros_like(self.idf)
+        mentioned[words] = self.idf[words]
+        own = self._keyphrase_words[rows]
+        shares = (own @ mentioned) / (own @ self.idf).clip(min=1e-9)
+        likeness, pairs = np.zeros(len(self.assigned), np.float32), self._assigned[rows].tocoo()
+        np.maximum.at(likeness, pairs.col, shares[pairs.row])
+        return likeness
 
     def _vectors(self, counts: sparse.csr_array) -> sparse.csr_array:
         """TF-IDF rows of length 1."""

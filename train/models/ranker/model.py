@@ -14,17 +14,17 @@ from numpy.typing import NDArray
 from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
-from kpcorpus.train.models.interface import TrainableModel
-from kpcorpus.train.models.ranker.contexts import CONTEXTS_FILE, Contexts
+from kpcorpus.train.models.interface import Confidences, TrainableModel
+from kpcorpus.train.models.ranker.confidence import Calibration, Choice, choices, without_guesses
 from kpcorpus.train.models.ranker.features import featurize
 from kpcorpus.train.models.ranker.frequencies import Floats, Frequencies, Numbers
-from kpcorpus.train.models.ranker.index import Index, Lexicon, Phrase, Text
-from kpcorpus.train.models.ranker.learning import BOOSTING, Teacher, chances_of
-from kpcorpus.train.models.ranker.shortlist import shortlist
+from kpcorpus.train.models.ranker.index import Index, Text
+from kpcorpus.train.models.ranker.judge import Judge
+from kpcorpus.train.models.ranker.learning import BOOSTING, Teacher
 from kpcorpus.train.runs import read_run
 
-_TREES_FILE, _SECOND_TREES_FILE = "trees.txt", "second-trees.txt"
 _ABSENT = 10
+_DIGITS = 4
 
 
 class Cut(NamedTuple):
@@ -37,11 +37,6 @@ class Cut(NamedTuple):
 _CUT_OF_FORMAT_1 = Cut(5, 1)
 
 
-class _SecondStage(NamedTuple):
-    trees: lightgbm.Booster
-    contexts: Contexts
-
-
 @dataclass
 class Ranker(TrainableModel):
     options = ("top",)
@@ -52,8 +47,8 @@ class Ranker(TrainableModel):
     )
 
     index: Index
-    trees: lightgbm.Booster
-    second: _SecondStage | None  # which small training sets and runs of format 1 lack
+    judge: Judge
+    calibration: Calibration | None  # which runs of formats 1 and 2 lack
     title: bool
     cut: Cut = field(default_factory=Cut)
     top: int | None = None  # None lets it choose how many keyphrases each text gets
@@ -65,28 +60,29 @@ class Ranker(TrainableModel):
     def fit(
         cls, examples: Sequence[Example], settings: Mapping[str, Any], progress: Progress
     ) -> Self:
-        title = settings["title"]
-        index = Index.of(examples, title, progress)
-        teacher = Teacher(examples, index, settings, progress)
-        trees, second = teacher.first_trees(), None
-        if teacher.has_two_stages:
-            contexts = Contexts.of((Text.of(row, title) for row in examples), index.lexicon)
-            second = _SecondStage(teacher.second_trees(trees, contexts), contexts)
-        return cls(index, trees, second, title)
+        index = Index.of(examples, settings["title"], progress)
+        judge, calibration = Teacher(examples, index, settings, progress).teach()
+        return cls(index, judge, calibration, settings["title"])
 
     def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
-        rankings = []
-        for example in examples:
-            rankings.append(self._rank(Text.of(example, self.title)))
-            progress.update("Predicting", len(rankings), len(examples))
-        return rankings
+        return list(map(list, self._rankings(examples, progress, cut=True)))
+
+    @property
+    def has_confidences(self) -> bool:
+        return self.calibration is not None
+
+    def confidences(
+        self, examples: Sequence[Example], progress: Progress, cut: bool = True
+    ) -> list[Confidences]:
+        if not self.has_confidences:
+            return super().confidences(examples, progress, cut)
+        return self._rankings(examples, progress, cut)
 
     def save(self, folder: Path) -> None:
         self.index.save(folder)
-        (folder / _TREES_FILE).write_text(self.trees.model_to_string(), "utf-8")
-        if self.second:
-            (folder / _SECOND_TREES_FILE).write_text(self.second.trees.model_to_string(), "utf-8")
-            self.second.contexts.save(folder)
+        self.judge.save(folder)
+        if self.calibration:
+            self.calibration.save(folder)
 
     @classmethod
     def load(cls, folder: Path, top: int | None = None) -> Self:
@@ -94,10 +90,8 @@ class Ranker(TrainableModel):
         title = bool(run.settings.get("title"))
         cut = _CUT_OF_FORMAT_1 if run.format_version == 1 else Cut()
         try:
-            second = None
-            if any((folder / name).exists() for name in (_SECOND_TREES_FILE, CONTEXTS_FILE)):
-                second = _SecondStage(_read(folder / _SECOND_TREES_FILE), Contexts.load(folder))
-            return cls(Index.load(folder), _read(folder / _TREES_FILE), second, title, cut, top)
+            calibration = Calibration.load(folder) if run.format_version >= 3 else None
+            return cls(Index.load(folder), Judge.load(folder), calibration, title, cut, top)
         except (
             OSError,
             ValueError,
@@ -109,22 +103,37 @@ class Ranker(TrainableModel):
         ) as error:
             raise UsageError(f"The ranker in {folder} is damaged: {error}") from None
 
-    def _rank(self, text: Text) -> list[str]:
-        lexicon = self.index.lexicon
+    def _rankings(
+        self, examples: Sequence[Example], progress: Progress, cut: bool
+    ) -> list[Confidences]:
+        rankings = []
+        for example in examples:
+            text = Text.of(example, self.title)
+            found = self._choices(text, example.language)
+            if cut and self.top is None:
+                chances = np.array([choice.chance for choice in found])
+                present = np.array([choice.present for choice in found], bool)
+                found = [found[place] for place in worth_giving(chances, present, self.cut)]
+            best = found[: self.top]
+            rankings.append({self._spelling(c, text): round(c.chance, _DIGITS) for c in best})
+            progress.update("Predicting", len(rankings), len(examples))
+        return rankings
+
+    def _choices(self, text: Text, language: str) -> list[Choice]:
         candidates, columns = featurize(text, self._frequencies)
         if not candidates:
             return []
-        chances = chances_of(columns, self.trees)
-        if self.second:
-            words = self.second.contexts.describe(text, lexicon, in_training=False)
-            rows, wider = shortlist(candidates, columns, chances, text, words)
-            chances[rows] = chances_of(wider, self.second.trees)
-        order = np.argsort(-chances, kind="stable")
-        if self.top is None:
-            order = order[worth_giving(chances[order], columns["count"][order] > 0, self.cut)]
-        phrases = list(candidates)
-        best = (phrases[row] for row in order[: self.top])
-        return [_spelling(phrase, candidates[phrase], text, lexicon) for phrase in best]
+        chances = self.judge.chances(text, candidates, columns, self.index.lexicon)
+        if self.calibration:
+            found = self.calibration.applied(choices(candidates, columns, chances, language))
+            return without_guesses(found, self._frequencies.documents)
+        every = map(Choice, candidates, candidates.values(), columns["count"] > 0, chances.tolist())
+        return sorted(every, key=lambda choice: -choice.chance)
+
+    def _spelling(self, choice: Choice, text: Text) -> str:
+        if choice.positions:
+            return text.spelling(choice.positions[0], len(choice.phrase))
+        return self.index.lexicon.keyphrases[self.index.lexicon.phrase_numbers[choice.phrase]]
 
 
 def worth_giving(chances: Floats, present: NDArray[np.bool], cut: Cut) -> Numbers:
@@ -134,16 +143,3 @@ def worth_giving(chances: Floats, present: NDArray[np.bool], cut: Cut) -> Number
     expected_f1 = np.cumsum(chances[rows]) / (np.arange(1, len(rows) + 1) + expected_gold)
     count = max(int(expected_f1.argmax()) + 1, cut.least) if len(rows) else 0
     return np.sort(np.concatenate([rows[:count], np.flatnonzero(~present)[:_ABSENT]]))
-
-
-def _read(path: Path) -> lightgbm.Booster:
-    trees = path.read_text("utf-8")
-    if "\nend of parameters\n" not in trees:  # LightGBM would crash the process
-        raise ValueError(f"{path.name} is cut short")
-    return lightgbm.Booster(model_str=trees)
-
-
-def _spelling(phrase: Phrase, positions: list[int], text: Text, lexicon: Lexicon) -> str:
-    if positions:
-        return text.spelling(positions[0], len(phrase))
-    return lexicon.keyphrases[lexicon.phrase_numbers[phrase]]
