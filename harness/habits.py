@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from functools import lru_cache
 
 from harness.items import abstract
-from kpcorpus.builders.cleaning import clean
+from harness.theses import clean_one
 from kpcorpus.builders.cleaning.habits.learning import learn, traits_of
 from kpcorpus.builders.cleaning.habits.traits import (
     KINDS,
@@ -66,10 +66,7 @@ class LearnedSource:
 
     def clean(self, record):
         """The record need not be one of those that were learned from."""
-        [result] = clean([record], recipe_named(self.recipe), None, self.habits)
-        if isinstance(result, Exception):
-            raise result
-        return result
+        return clean_one(record, self.recipe, habits=self.habits)
 
     def _tallies(self):
         uses, tallies = defaultdict(list), {kind: Tallies() for kind in Kind}

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harness.papyrus_pages import DATA, saved_pages
-from kpcorpus.builders.cleaning import CLEANERS
+from harness.theses import clean_one
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.builders.parsers import parse
 from kpcorpus.records import Capture, Record
@@ -39,7 +39,7 @@ def tagged_records(data: Path = DATA) -> list[tuple[Record, Pairs]]:
 def f1(recipe: str, records: list[tuple[Record, Pairs]]) -> float:
     right = total = 0
     for record, gold in records:
-        rows = CLEANERS[recipe](record, None).rows
+        rows = clean_one(record, recipe).rows
         found = {(_compared(each.text), row.language) for row in rows for each in row.keyphrases}
         right += 2 * len(found & gold)
         total += len(found) + len(gold)

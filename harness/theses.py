@@ -1,6 +1,8 @@
 """Made-up abstracts on one subject in several languages, and records that hold them."""
 
-from kpcorpus.builders.cleaning.theses import clean_thesis
+from kpcorpus.builders.cleaning import clean
+from kpcorpus.builders.cleaning.habits.traits import NO_HABITS
+from kpcorpus.config.recipes import recipe_named
 from kpcorpus.records import Record, Subject, Text
 
 ABSTRACTS = {
@@ -41,6 +43,13 @@ KEYPHRASES = {
 EN, FR = ABSTRACTS["en"], ABSTRACTS["fr"]
 
 
+def clean_one(record, recipe="theses", separator=None, habits=NO_HABITS):
+    [result] = clean([record], recipe_named(recipe), separator, habits)
+    if isinstance(result, Exception):
+        raise result
+    return result
+
+
 def cleaned(descriptions=(EN,), subjects=(), separator=None, titles=(), **fields):
     """Clean a record whose fields are given as strings, or whole where they need a tag or role."""
     record = Record(
@@ -49,7 +58,7 @@ def cleaned(descriptions=(EN,), subjects=(), separator=None, titles=(), **fields
         subjects=tuple(Subject(text) if isinstance(text, str) else text for text in subjects),
         **fields,
     )
-    return clean_thesis(record, separator)
+    return clean_one(record, separator=separator)
 
 
 def abstracts_of(result):

@@ -8,15 +8,26 @@ from kpcorpus.builders.cleaning.documents import Change, Cleaned
 from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.cleaning.news import clean_as_kptimes, clean_news
 from kpcorpus.builders.cleaning.papyrus import clean_as_papyrus
-from kpcorpus.builders.cleaning.theses import clean_thesis
+from kpcorpus.builders.cleaning.theses import clean_theses
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.records import Record
 
-CLEANERS: dict[str, Callable[[Record, str | None, Habits], Cleaned]] = {
-    "theses": clean_thesis,
-    "papyrus-2022": clean_as_papyrus,
-    "news": clean_news,
-    "kptimes-2019": clean_as_kptimes,
+Cleaner = Callable[[Sequence[Record], str | None, Habits], list[Cleaned]]
+
+_TOGETHER = 128  # records, whose texts then still fit in the processor's caches
+
+
+def _one_by_one(cleaner: Callable[[Record, str | None, Habits], Cleaned]) -> Cleaner:
+    return lambda records, separator, habits: [
+        cleaner(record, separator, habits.of(record)) for record in records
+    ]
+
+
+CLEANERS: dict[str, Cleaner] = {
+    "theses": clean_theses,
+    "papyrus-2022": _one_by_one(clean_as_papyrus),
+    "news": _one_by_one(clean_news),
+    "kptimes-2019": _one_by_one(clean_as_kptimes),
 }
 
 
@@ -28,19 +39,19 @@ def clean(
     Each record gets its result or what it raised, and neither depends on the others. The caller
     drops a record that is left with no row or no keyphrase.
     """
-    results: list[Cleaned | Exception] = []
-    for record in records:
+
+    def together(batch: Sequence[Record]) -> Sequence[Cleaned | Exception]:
         try:
-            results.append(_cleaned(record, recipe, separator, habits))
+            results = zip(batch, CLEANERS[recipe.name](batch, separator, habits), strict=True)
+            return [_with_rights(_without_ignored(c, habits), r, recipe) for r, c in results]
         except Exception as error:
-            results.append(error)
-    return results
+            return [error] if len(batch) == 1 else [together([record])[0] for record in batch]
+
+    starts = range(0, len(records), _TOGETHER)
+    return [result for start in starts for result in together(records[start : start + _TOGETHER])]
 
 
-def _cleaned(record: Record, recipe: Recipe, separator: str | None, habits: Habits) -> Cleaned:
-    if record.database:  # its format says what is an abstract, and what is an author's keyword
-        habits = habits.unlearned()
-    cleaned = _without_ignored(CLEANERS[recipe.name](record, separator, habits), habits)
+def _with_rights(cleaned: Cleaned, record: Record, recipe: Recipe) -> Cleaned:
     rights, license = rights_of(record, () if recipe.follows_paper else cleaned.changes)
     return replace(cleaned, rights=rights, license=license) if rights or license else cleaned
 

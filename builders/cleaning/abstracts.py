@@ -5,7 +5,7 @@ Lengths are in bytes, which vary less between scripts than words or letters do.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from kpcorpus.builders.cleaning.boilerplate import cut_closing, cut_heading, cut_keyword_lists
 from kpcorpus.builders.cleaning.copyrights import COPYRIGHT_RULE, cut_copyright
@@ -20,7 +20,7 @@ from kpcorpus.builders.cleaning.habits import margins, notes
 from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
-from kpcorpus.builders.cleaning.translations import split_by_language
+from kpcorpus.builders.cleaning.translations import Guess, split_by_language
 from kpcorpus.config.habits import Habit
 from kpcorpus.records import Subject, Text
 
@@ -42,26 +42,15 @@ _SAME_TOPIC, _SAME_TEXT = 0.12, 0.6
 _MAX_ROUNDS = 6  # of cutting what the last cut has uncovered
 
 
-def clean_abstracts(
-    descriptions: Sequence[Text], titles: Sequence[str], habits: Habits, changes: list[Change]
-) -> tuple[dict[str, str], list[Subject]]:
-    """The abstracts by language, in the source's order, and the keywords listed in them."""
-    listed: list[Subject] = []
-    texts = list(_trimmed(descriptions, titles, habits, listed, changes))
-    by_language: defaultdict[str, list[Text]] = defaultdict(list)
-    for text in _without_notes(texts, changes):
-        for language, part in _in_each_language(text.value, listed, changes):
-            by_language[language].append(Text(part, role=text.role))
-    return {language: _one_of(parts, changes) for language, parts in by_language.items()}, listed
-
-
-def _trimmed(
+def trim_descriptions(
     descriptions: Sequence[Text],
     titles: Sequence[str],
     habits: Habits,
     listed: list[Subject],
     changes: list[Change],
-) -> Iterator[Text]:
+) -> list[Text]:
+    """The plain texts, less what stands around an abstract. Its keywords are added to `listed`."""
+    texts = []
     for description in descriptions:
         text = plain_text("abstract", description.value, changes)
         is_note = notes.is_note(text, description.role, habits)
@@ -71,7 +60,19 @@ def _trimmed(
         if habits.found and description.role != "note" and margins.may_have_margins(text):
             text = _without_margins(text, titles, habits, listed, changes)
         role = "abstract" if is_note is False else description.role
-        yield Text(_trim(text, listed, changes), role=role)
+        texts.append(Text(_trim(text, listed, changes), role=role))
+    return texts
+
+
+def choose_abstracts(
+    texts: list[Text], guesses: Mapping[str, Guess], listed: list[Subject], changes: list[Change]
+) -> dict[str, str]:
+    """Of the trimmed descriptions, the abstracts by language, in the source's order."""
+    by_language: defaultdict[str, list[Text]] = defaultdict(list)
+    for text in _without_notes(texts, changes):
+        for language, part in _in_each_language(text.value, guesses[text.value], listed, changes):
+            by_language[language].append(Text(part, role=text.role))
+    return {language: _one_of(parts, changes) for language, parts in by_language.items()}
 
 
 def _without_margins(
@@ -121,9 +122,9 @@ def _without_notes(texts: list[Text], changes: list[Change]) -> Iterator[Text]:
 
 
 def _in_each_language(
-    text: str, listed: list[Subject], changes: list[Change]
+    text: str, guess: Guess, listed: list[Subject], changes: list[Change]
 ) -> Iterator[tuple[str, str]]:
-    parts = split_by_language(text)
+    parts = split_by_language(text, guess)
     if len(parts) > 1:
         changes.append(Change("abstract", "two_languages", text, tuple(dict(parts).values())))
         parts = [(language, _trim(part, listed, changes)) for language, part in parts]

@@ -12,7 +12,7 @@ _HEADING = re.compile(
     r"(?:(?P<marked> ?[:：.\]】*]+\s?| ?[–—]\s?| ?-\s|(?: \d)?\n|$)| ?)"
 )
 _TERM = re.compile(ABSTRACTS["terms_like_headings"], re.IGNORECASE)
-_CLOSING = re.compile(rf"(?:[.!?)”]\s?|\n){ABSTRACTS['closings']}\Z", re.DOTALL)
+_CLOSING = re.compile(rf"[.!?)”\n]\s?{ABSTRACTS['closings']}\Z", re.DOTALL)
 _NOTICE_CHARACTERS = 260
 _DIVIDER = re.compile(r"(?:[/|:*_=-]++\s)*+")  # left over from between two languages
 

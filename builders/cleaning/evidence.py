@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate, chain, pairwise, repeat, starmap
 
 import numpy as np
 
@@ -44,21 +45,29 @@ SEARCHED_CHARACTERS = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    languages: list[str]  # the abstracts' first, then those that only keyphrases may have
+    languages: Sequence[str]  # the abstracts' first, then those that only keyphrases may have
     scores: list[list[float]]  # for each phrase, in each language
     present: list[list[bool]]  # for each phrase, in each abstract
 
 
-def weigh(phrases: Sequence[Phrase], abstracts: Mapping[str, str]) -> Evidence:
-    texts = {code: searchable(text[:SEARCHED_CHARACTERS]) for code, text in abstracts.items()}
-    wanted = [searchable(phrase.text) for phrase in phrases]
-    present = [[has_words(text, phrase) for text in texts.values()] for phrase in wanted]
-    spellings = language_model().scores(wanted) * _SPELLING
-    tags = _varying_tags(phrases)
-    others = _other_languages(spellings[[not any(found) for found in present]], list(texts))
-    languages = list(dict.fromkeys([*texts, *others, *filter(None, tags)]))
+def spellings_of(lists: Sequence[Sequence[Phrase]]) -> list[Scores]:
+    """For each list, how well the letters of each phrase (row) fit each language (column)."""
+    scores = language_model().scores([searchable(text) for each in lists for text, _ in each])
+    scores *= _SPELLING
+    return [scores[start:end] for start, end in pairwise(accumulate(map(len, lists), initial=0))]
 
-    scores = scores_in(spellings, languages) + np.transpose(_familiarity(wanted, languages, texts))
+
+def weigh(phrases: Sequence[Phrase], spellings: Scores, abstracts: Mapping[str, str]) -> Evidence:
+    texts = [searchable(text[:SEARCHED_CHARACTERS]) for text in abstracts.values()]
+    wanted = [searchable(phrase.text) for phrase in phrases]
+    present = [[has_words(text, phrase) for text in texts] for phrase in wanted]
+    tags = _varying_tags(phrases)
+    others = _other_languages(spellings[[not any(found) for found in present]], list(abstracts))
+    languages = tuple(dict.fromkeys([*abstracts, *others, *filter(None, tags)]))
+    if len(languages) == 1:
+        return Evidence(languages, [[0.0]] * len(phrases), present)
+
+    scores = scores_in(spellings, languages) + _familiarity(wanted, languages, texts)
     scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -_MAX_DOUBT)
     scores[:, : len(texts)] += np.multiply(present, _IN_ABSTRACT)
     scores[:, len(texts) :] += _NO_ABSTRACT
@@ -95,27 +104,37 @@ def _other_languages(spellings: Scores, own: list[str]) -> list[str]:
 
 
 def _familiarity(
-    phrases: Sequence[str], languages: Sequence[str], abstracts: Mapping[str, str]
-) -> list[list[float]]:
-    """For each language and phrase, its log-likelihood above that of unknown words.
+    phrases: Sequence[str], languages: Sequence[str], abstracts: Sequence[str]
+) -> Scores:
+    """For each phrase and language, its log-likelihood above that of unknown words.
 
-    The phrases and the abstracts are lower-cased.
+    The phrases and the abstracts, which are in the first of the languages, are lower-cased.
     """
-    words = [_WORD.findall(phrase) for phrase in phrases]
-    distinct = {word for found in words for word in found}
-    tables = _listed_scores(distinct, languages)
-    for language in tables.keys() - {*abstracts, "en"}:
-        tables[language] = {
-            word: max(score - _AT_HOME, 0) for word, score in tables[language].items()
-        }
-    # A lone abstract would win every word that two languages share.
-    if len(abstracts) > 1:
-        everyday = {word for table in tables.values() for word in table if table[word] > _EVERYDAY}
-        for word in distinct - everyday:
-            for language, text in abstracts.items():
-                if word in text and len(word) > 2 and has_words(text, word):
-                    tables[language][word] = _EVERYDAY
-    return [[sum(map(table.__getitem__, found)) for found in words] for table in tables.values()]
+    found = list(map(_WORD.findall, phrases))
+    words = list(chain.from_iterable(found))
+    tables = _listed_scores(list(map(str.casefold, words)), languages)
+    for at, language in enumerate(languages):
+        if at >= len(abstracts) and language != "en":
+            tables[at] = [max(score - _AT_HOME, 0) for score in tables[at]]
+    if len(abstracts) > 1:  # a lone one would win every word that two languages share
+        for index, best in enumerate(map(max, *tables)):
+            if best <= _EVERYDAY and len(words[index]) > 2:
+                for table, text in zip(tables, abstracts, strict=False):
+                    if has_words(text, words[index]):
+                        table[index] = _EVERYDAY
+    spans = list(starmap(slice, pairwise(accumulate(map(len, found), initial=0))))
+    return np.array([list(map(sum, map(table.__getitem__, spans))) for table in tables]).T
+
+
+def _listed_scores(words: Sequence[str], languages: Sequence[str]) -> list[list[float]]:
+    """A language that has no list gets the others' mean, which leaves the choice to spelling."""
+    lists = list(map(_word_list, languages))
+    tables = [list(map(known.get, words, repeat(0.0))) for known in lists]
+    if all(lists):
+        return tables
+    count = max(sum(map(bool, lists)), 1)
+    mean = [sum(scores) / count for scores in zip(*tables, strict=True)]
+    return [table if known else mean.copy() for table, known in zip(tables, lists, strict=True)]
 
 
 def is_everyday_word(phrase: str, languages: Iterable[str]) -> bool:
@@ -128,20 +147,6 @@ def is_at_home(phrase: str, language: str, other: str) -> bool:
     words = _WORD.findall(phrase.casefold())
     is_ours = any(len(word) > 2 and ours.get(word, 0) > theirs.get(word, 0) for word in words)
     return is_ours and 2 * sum(word in ours for word in words) > len(words)
-
-
-def _listed_scores(words: set[str], languages: Sequence[str]) -> dict[str, dict[str, float]]:
-    """A language that has no list gets the others' mean, which leaves the choice to spelling."""
-    listed = {
-        language: {word: known.get(word.casefold(), 0.0) for word in words}
-        for language in languages
-        if (known := _word_list(language))
-    }
-    mean = {}
-    if any(language not in listed for language in languages):
-        count = max(len(listed), 1)
-        mean = {word: sum(table[word] for table in listed.values()) / count for word in words}
-    return {language: listed.get(language) or dict(mean) for language in languages}
 
 
 @cache
@@ -159,14 +164,12 @@ def _word_list(language: str) -> dict[str, float]:
 
 def has_words(text: str, phrase: str) -> bool:
     """Both are lower-cased. The word "bengal" is not in "le bengale"."""
-    start = text.find(phrase)
-    for _ in range(_MAX_OCCURRENCES):
-        if start < 0:
-            break
+    start, tries = -1, _MAX_OCCURRENCES
+    while tries and (start := text.find(phrase, start + 1)) >= 0:
         end = start + len(phrase)
         neighbours = text[start - 1 : start] + text[end : end + 1]
         # Scripts without spaces have no case either, and there any place may end a word.
         if not neighbours.islower():
             return True
-        start = text.find(phrase, start + 1)
+        tries -= 1
     return False

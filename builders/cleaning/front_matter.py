@@ -30,7 +30,7 @@ _ENTRY = re.compile(
     r"|(?:^|\s)(?:\d{1,2}(?:\.\d{1,2}){0,3}|[IVX]{1,5})(?:[.)]|\.-| -)? (?=[A-ZÀ-Þ¿])"
     r"|(?:Chapter|Cap[ií]tulo|Chapitre|Kapitel|Part) [\dIVX]{1,4}[:.]"
 )
-_MAY_BE_ENTRY = re.compile(r"[.-][.-]|\. -|[1I](?![\w,'’])")
+_MAY_BE_ENTRY = re.compile(r"\.(?:[.-]| -)|-[.-]|1(?![\w,'’])|I(?![\w,'’])")
 _MIN_ENTRIES, _MAX_ENTRY_CHARACTERS = 5, 90  # on average
 
 

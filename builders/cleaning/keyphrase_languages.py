@@ -11,7 +11,7 @@ from kpcorpus.builders.cleaning.evidence import (
     is_everyday_word,
     weigh,
 )
-from kpcorpus.builders.cleaning.languages import best_path, language_of
+from kpcorpus.builders.cleaning.languages import Scores, best_path, language_of
 from kpcorpus.text.characters import caseless
 
 # Most depositors list one language and then the next, and leave out what needs no translation.
@@ -36,7 +36,7 @@ _MAX_OCCURRENCES = 10
 
 
 def keyphrase_languages(
-    phrases: Sequence[Phrase], abstracts: Mapping[str, str]
+    phrases: Sequence[Phrase], spellings: Scores, abstracts: Mapping[str, str]
 ) -> list[tuple[str, ...]]:
     """One language for each phrase, or several for a name that is listed once."""
     if not phrases:
@@ -52,20 +52,23 @@ def keyphrase_languages(
         }
         return [
             tuple(UNKNOWN_LANGUAGE if code == taken_for else code for code in codes)
-            for codes in keyphrase_languages(phrases, renamed)
+            for codes in keyphrase_languages(phrases, spellings, renamed)
         ]
-    evidence = weigh(phrases, abstracts)
+    evidence = weigh(phrases, spellings, abstracts)
+    if len(evidence.languages) == 1:
+        return [tuple(abstracts)] * len(phrases)
     path = _keep_unless_clearly_foreign(phrases, evidence, _likeliest_path(evidence.scores))
-    spellings = [caseless(phrase.text) for phrase in phrases]
-    path = _spread_repeats(spellings, evidence, path)
+    folded = [caseless(phrase.text) for phrase in phrases]
+    listed = Counter(folded)
+    if len(listed) < len(folded):
+        path = _spread_repeats(folded, evidence, path)
 
     chosen = [evidence.languages[state] for state in path]
-    listed = Counter(spellings)
     # An abstract for which no keyphrase was written gets no row of names alone.
     indexed = {code: text for code, text in abstracts.items() if code in chosen}
     return [
         _languages_sharing(phrase.text, index, chosen, evidence, indexed)
-        if listed[spellings[index]] == 1 and sum(evidence.present[index]) > 1
+        if listed[folded[index]] == 1 and sum(evidence.present[index]) > 1
         else (chosen[index],)
         for index, phrase in enumerate(phrases)
     ]
@@ -92,11 +95,11 @@ def _may_alternate(scores: list[list[float]], runs: list[int]) -> bool:
     return doubt > _ALTERNATING or sum(map(int.__ne__, runs, runs[1:])) > 1
 
 
-def _spread_repeats(spellings: list[str], evidence: Evidence, path: list[int]) -> list[int]:
+def _spread_repeats(folded: list[str], evidence: Evidence, path: list[int]) -> list[int]:
     """A phrase that is listed again, as "Canada" is, stands for the list's other language."""
     spread, used, slips = list(path), sorted(set(path)), 0
     taken: defaultdict[str, set[int]] = defaultdict(set)
-    for index, phrase in enumerate(spellings):
+    for index, phrase in enumerate(folded):
         if path[index] in taken[phrase] and (free := [s for s in used if s not in taken[phrase]]):
             scores = evidence.scores[index]
             other = max(free, key=scores.__getitem__)
@@ -119,6 +122,8 @@ def _keep_unless_clearly_foreign(
         for index, state in enumerate(path)
         if state >= abstracts
     }
+    if not leads:
+        return path
     totals: defaultdict[str, float] = defaultdict(float)
     sizes = Counter(path)
     for index, lead in leads.items():

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from kpcorpus.builders.cleaning.classifications import (
     bare_jel_codes,
@@ -35,6 +36,7 @@ _WORDS_ONLY = re.compile(
     rf"(?!(?i:{SUBJECTS['placeholders']})$|[A-Z]{{1,2}} [A-Z])"
     rf"[^\W\d_]{{1,24}}+(?:[ '’-][^\W\d_]{{1,24}}+){{0,7}}+"
 )
+_is_words = lru_cache(maxsize=2**12)(_WORDS_ONLY.fullmatch)  # each step asks again
 
 
 def clean_keyphrases(
@@ -109,9 +111,7 @@ def without_codes(
 
 def _words_only(phrases: list[Phrase], habits: Habits) -> set[Phrase]:
     """And what a setting calls a keyword, which needs no more cleaning either."""
-    return {
-        p for p in phrases if _WORDS_ONLY.fullmatch(p.text) or habits.refuses(Kind.SUBJECT, p.text)
-    }
+    return {p for p in phrases if _is_words(p.text) or habits.refuses(Kind.SUBJECT, p.text)}
 
 
 def unpack(
@@ -246,12 +246,12 @@ def merge_repeats(
 ) -> dict[str, list[str]]:
     """Each row's keyphrases, once each. A phrase that adds to no row is counted as removed."""
     rows: dict[str, dict[str, str]] = {language: {} for language in row_languages}
-    for phrase, its_languages in zip(phrases, languages, strict=True):
-        key = caseless(phrase.text)
-        its_rows = [rows[language] for language in its_languages if language in rows]
-        if all(key in row for row in its_rows):
-            rule = "repeat" if its_rows else "language_without_abstract"
-            changes.append(Change("keyphrase", rule, phrase.text))
-        for row in its_rows:
-            row.setdefault(key, phrase.text)
+    for (text, _), its_languages in zip(phrases, languages, strict=True):
+        key, is_added = caseless(text), False
+        for language in its_languages:
+            if language in rows and key not in rows[language]:
+                rows[language][key], is_added = text, True
+        if not is_added:
+            rule = "repeat" if rows.keys() & its_languages else "language_without_abstract"
+            changes.append(Change("keyphrase", rule, text))
     return {language: list(row.values()) for language, row in rows.items()}

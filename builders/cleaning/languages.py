@@ -15,12 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
+from kpcorpus.builders.cleaning.language_tables import STEPS_PER_NAT, language_tables
 
 Scores = NDArray[np.float64]
 
 _LONGEST_FEATURE = 6  # bytes: the automaton's state depends on no more than these
-_STEPS_PER_NAT = 16  # the model's log-probabilities, from -15 to 0, then fit in a byte
 _MAX_BYTES = 250  # read of each text, so that its costs add up within 16 bits
+_TOGETHER = 100  # texts, whose costs then fit in the processor's caches
 
 _TABLES = tomllib.loads(files(__package__).joinpath("languages.toml").read_text("utf-8"))
 _ALIASES: dict[str, str] = _TABLES["aliases"]
@@ -42,13 +43,18 @@ class LanguageModel:
 
     def scores(self, texts: Sequence[str]) -> Scores:
         """The log-likelihood of each short text (row) in each language (column), caseless."""
+        totals = np.empty((len(texts), self._costs.shape[1]), np.uint16)
+        for start in range(0, len(texts), _TOGETHER):
+            totals[start : start + _TOGETHER] = self._totals(texts[start : start + _TOGETHER])
+        return totals[:, : len(self.labels)] / -STEPS_PER_NAT
+
+    def _totals(self, texts: Sequence[str]) -> NDArray[np.uint16]:
         # No feature holds a zero byte, so none spans two texts.
         encoded = [f"\0 {text.lower()} ".encode(errors="replace")[:_MAX_BYTES] for text in texts]
         costs = self._costs.take(self._features_at(b"".join(encoded)), axis=0)
         starts = list(accumulate(map(len, encoded[:-1]), initial=0))
         # Adding four columns at a time, as one 64-bit number, is four times as fast.
-        totals = np.add.reduceat(costs.astype(np.uint16).view(np.uint64), starts).view(np.uint16)
-        return totals[:, : len(self.labels)] / -_STEPS_PER_NAT
+        return np.add.reduceat(costs.astype(np.uint16).view(np.uint64), starts).view(np.uint16)
 
     def _features_at(self, text: bytes) -> NDArray[np.intp]:
         """The longest feature that ends at each byte, by reading up to all of them in step."""
@@ -63,21 +69,9 @@ class LanguageModel:
 
 @cache
 def language_model() -> LanguageModel:
-    from py3langid.langid import MODEL_DIR, MODEL_FILE
-    from py3langid.modelio import load_model
-
-    likelihoods, _, labels, transitions, rows, features = load_model(MODEL_DIR / MODEL_FILE)
-    # A last row of zeros is what the automaton's -1, "no feature here", picks.
-    costs = np.zeros((len(likelihoods) + 1, len(labels) + -len(labels) % 4), np.uint8)
-    costs[:-1, : len(labels)] = _cost_of_each_half_float()[likelihoods.view(np.uint16)]
-    offsets = np.asarray(rows, np.intp) * 256
-    return LanguageModel(labels, np.array(transitions), offsets, np.asarray(features), costs)
-
-
-def _cost_of_each_half_float() -> NDArray[np.uint8]:
-    """Looking the 65,536 values up is much quicker than arithmetic on 14 million of them."""
-    values = np.nan_to_num(np.arange(2**16, dtype=np.uint16).view(np.float16)).astype(np.float32)
-    return np.rint(values * -_STEPS_PER_NAT).clip(0, 255).astype(np.uint8)
+    [tables] = language_tables()
+    arrays = (tables[name] for name in ("transitions", "offsets", "features", "costs"))
+    return LanguageModel(tables["labels"].tolist(), *arrays)
 
 
 def language_of(text: str) -> str:
@@ -152,13 +146,15 @@ def best_path(
     origins = []
     for row, switch in zip(scores[1:], switches[1:], strict=True):
         first, second = sorted(states, key=totals.__getitem__, reverse=True)[:2]
-        arrivals, origin = [], []
+        arrivals, origin = list(row), list(states)
         for state in states:
             other = second if state == first else first
             staying, switching = totals[state] - stay, totals[other] - switch
-            stays = staying >= switching
-            arrivals.append(row[state] + (staying if stays else switching))
-            origin.append(state if stays else other)
+            if staying >= switching:
+                arrivals[state] += staying
+            else:
+                arrivals[state] += switching
+                origin[state] = other
         totals = arrivals
         origins.append(origin)
     path = [totals.index(max(totals))]

@@ -16,8 +16,11 @@ from kpcorpus.builders.cleaning.markup import remove_markup
 _WHITE_SPACE = "white_space"
 _MAX_ROUNDS = 6  # real text is escaped two or three times at most
 
-# Most text in the Latin script has none of these, and needs at most its spaces tidied.
-_UNUSUAL = re.compile("[^\t\n\r -%'-;=-~\xa0-\xac\xae-\u0130\u0134-\u017f\u2010-\u2027]")
+# Most text has only these characters, on which no rule acts but that for spaces.
+USUAL = re.compile(
+    "[\t\n\r -%'-;=-~\xa0-\xac\xae-\u0131\u0134-\u017f\u0391-\u0481\u2002-\u200a\u2010-\u2027"
+    "\u202f-\u205e\u2122\u2190-\u2328]*+"
+)
 
 # Only with the semicolon: `html.unescape` alone would turn "?a=1&section=2" into "?a=1§ion=2".
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>[A-Za-z][A-Za-z0-9]{1,31}));")
@@ -47,7 +50,7 @@ def normalise(text: str) -> str:
 
 def plain_text(field: Field, text: str, changes: list[Change]) -> str:
     """Normalise a field, and add each edit to `changes`."""
-    if not _UNUSUAL.search(text):
+    if USUAL.fullmatch(text):
         return _tidy_spaces(text)
     for rule, changed in _edits(text):
         if rule != _WHITE_SPACE:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from kpcorpus.builders.cleaning.documents import Change, Phrase
-from kpcorpus.builders.cleaning.evidence import weigh
+from kpcorpus.builders.cleaning.evidence import spellings_of, weigh
 from kpcorpus.builders.cleaning.languages import (
     COMMON_LANGUAGES,
+    Scores,
     column_languages,
     language_model,
     language_priors,
@@ -28,7 +29,7 @@ def clean_titles(titles: Sequence[Text], changes: list[Change]) -> list[Phrase]:
 
 
 def titles_by_row(
-    titles: Sequence[Phrase], abstracts: Mapping[str, str]
+    titles: Sequence[Phrase], first_scores: Scores, abstracts: Mapping[str, str]
 ) -> dict[str, tuple[str, str | None]]:
     """For each abstract the title in its language, or else the first, with that title's language.
 
@@ -36,24 +37,25 @@ def titles_by_row(
     """
     found: dict[str, tuple[str, str | None]] = {}
     if len(titles) > 1:
-        evidence = weigh(titles, abstracts)
+        evidence = weigh(titles, spellings_of([titles])[0], abstracts)
         for title, scores in zip(titles, evidence.scores, strict=True):
             language = evidence.languages[scores.index(max(scores))]
             found.setdefault(language, (title.text, language))
         first = next(iter(found.values()))
     else:
         text = titles[0].text if titles else ""
-        first = text, title_language(text, *abstracts)
+        first = text, title_language(text, *abstracts, scores=first_scores)
     return {code: found.get(code, first) for code in abstracts}
 
 
-def title_language(title: str, *expected: str) -> str | None:
+def title_language(title: str, *expected: str, scores: Scores | None = None) -> str | None:
     """One of the languages of the document's texts, unless it is clearly in another common one."""
     known = [code for code in expected if code in column_languages()]
     if not any(map(str.isalpha, title)) or not known:
         return None
-    scores = language_model().scores([title])
-    own, others = scores_in(scores, known)[0], scores[0] + language_priors()
+    if scores is None:
+        [scores] = language_model().scores([title])
+    own, others = scores_in(scores[None], known)[0], scores + language_priors()
     if others.max() - own.max() > _FOREIGN_NATS:
         foreign = column_languages()[int(others.argmax())]
         return foreign if foreign in COMMON_LANGUAGES else None

@@ -1,7 +1,9 @@
 """A field that holds an abstract and then its translation."""
 
 import re
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import chain, groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,17 +32,40 @@ _PURE_NATS_PER_CHARACTER = 0.25  # a sentence that opens with a foreign title le
 _MIN_PART_BYTES, _MIN_PART_SHARE = 130, 0.25  # of the longest part
 
 
-def split_by_language(text: str) -> list[tuple[str, str]]:
+class Guess(NamedTuple):
+    """What a few samples say of a text's language."""
+
+    language: str | None  # a common one that leads clearly
+    mixed: Sequence[str]  # the samples' languages, if they disagree
+
+
+def guess_languages(texts: Iterable[str]) -> dict[str, Guess]:
+    sampled = {text: samples(text, _SAMPLES, _SAMPLE_CHARACTERS) for text in texts if text}
+    scores = language_model().scores(list(chain.from_iterable(sampled.values())))
+    counts = np.array(list(map(len, sampled.values())), np.intp)
+    starts = counts.cumsum() - counts
+    totals = np.add.reduceat(scores, starts) + language_priors()
+    columns = totals.argmax(axis=1)
+    rivals = (totals > totals.max(axis=1, keepdims=True) - _SURE_NATS).sum(axis=1) - 1
+    leads = scores.max(axis=1) - scores[np.arange(len(scores)), columns.repeat(counts)]
+    are_mixed = np.maximum.reduceat(leads, starts) > _MIXED_NATS
+    guesses = {}
+    for index, text in enumerate(sampled):
+        language = column_languages()[columns[index]]
+        if are_mixed[index]:
+            guesses[text] = Guess(None, likeliest(scores[starts[index] :][: counts[index]]))
+        else:
+            is_sure = not rivals[index] and language in COMMON_LANGUAGES
+            guesses[text] = Guess(language if is_sure else None, ())
+    return guesses
+
+
+def split_by_language(text: str, guess: Guess) -> list[tuple[str, str]]:
     """The language and the text of each abstract in a field. Quotations stay where they are."""
-    scores = language_model().scores(samples(text, _SAMPLES, _SAMPLE_CHARACTERS))
-    totals = scores.sum(axis=0) + language_priors()
-    column = totals.argmax()
-    is_sure = np.count_nonzero(totals > totals[column] - _SURE_NATS) == 1
-    is_mixed = (scores.max(axis=1) - scores[:, column]).max() > _MIXED_NATS
-    language = column_languages()[column]
-    if is_mixed or not is_sure or language not in COMMON_LANGUAGES:
-        language = checked_language(text)
-    parts = _runs(text, sorted({language, *likeliest(scores)})) if is_mixed else []
+    language = guess.language or checked_language(text)
+    if not guess.mixed:
+        return [(language, text)]
+    parts = _runs(text, sorted({language, *guess.mixed}))
     if len(parts) > 1:  # a list of species is no translation
         parts = [
             (code if code in COMMON_LANGUAGES else checked_language(part), part)

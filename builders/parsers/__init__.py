@@ -8,6 +8,7 @@ import msgspec
 
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.exports import parse_batch
+from kpcorpus.builders.parsers.item_pages import ITEM_PAGE, parse_item_page
 from kpcorpus.builders.parsers.news import NEWS_PAGE, parse_article
 from kpcorpus.builders.parsers.news.metadata import article
 from kpcorpus.builders.parsers.news.page import Page
@@ -37,11 +38,13 @@ def parse(
     is_accounted_for = capture.harvested
     try:
         found = _read(capture, genre, source, frozen)
-        records = [(capture.locator, found)] if isinstance(found, Record | Drop) else found
-        for locator, record in records:
+        if isinstance(found, Record | Drop):
+            found = [(capture.locator, found)]
+        else:
+            found = ((locator, _checked(record)) for locator, record in found)
+        for locator, record in found:
             is_accounted_for = True
-            checked = _checked(record)
-            finished = _finished(checked, frozen) if isinstance(checked, Record) else checked
+            finished = _finished(record, frozen) if isinstance(record, Record) else record
             yield str(locator).encode(errors="backslashreplace").decode(), finished
     except Exception as error:
         yield capture.locator, error
@@ -53,6 +56,7 @@ def parse(
 def _read(
     capture: Capture, genre: Genre, source: Source | None, frozen: bool
 ) -> Record | Drop | Iterable[tuple[str, Parsed]]:
+    """A lone result is sound as it is. Any with values from a plugin or from JSON is listed."""
     if capture.harvested:  # no other parser would give the locators that the ledger has
         return (parse_batch if is_batch(capture.body) else REPLY.parse)(capture, source)
     # Pages from before the setting stay stored, since a feed would never name them again.
@@ -63,10 +67,13 @@ def _read(
     if not capture.body or capture.body.isspace():
         return Drop(Reason.UNREADABLE, "the page is empty")
     parser = parser_for(capture, source, genre)
+    if parser is ITEM_PAGE:
+        return parse_item_page(capture)
     if parser is NEWS_PAGE:
-        return parse_article(capture, source, frozen=frozen)
+        return [(capture.locator, parse_article(capture, source, frozen=frozen))]
     if parser:
-        return parser.parse(capture, source)
+        found = parser.parse(capture, source)
+        return [(capture.locator, found)] if isinstance(found, Record | Drop) else found
     return Drop(
         Reason.UNREADABLE,
         "it is not a page, an OAI-PMH reply, or an export in a format that is read",

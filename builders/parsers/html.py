@@ -1,4 +1,4 @@
-"""From a capture's bytes to an HTML tree."""
+"""From a capture's bytes to an HTML tree, or to the list of its tags."""
 
 import re
 from collections.abc import Mapping
@@ -10,6 +10,8 @@ from w3lib.encoding import html_to_unicode, read_bom
 from kpcorpus.config.sources import Source
 from kpcorpus.limits import MAX_ATTRIBUTES
 from kpcorpus.records import Capture, Drop, Reason
+
+StartTag = tuple[str, Mapping[str, str]]
 
 _SNIFFED_BYTES = 1024
 _LONG_TAG_BYTES = 4 * MAX_ATTRIBUTES
@@ -28,18 +30,19 @@ def page_text(capture: Capture) -> str:
 
 
 def html_tree(source: bytes, parser: etree.HTMLParser) -> etree._Element | Drop:
-    if _has_long_tag(source) and _most_attributes(source) > MAX_ATTRIBUTES:
-        return Drop(Reason.TOO_LARGE, f"a tag has more than {MAX_ATTRIBUTES:,} attributes")
+    # libxml2 puts a tag's attributes in a tree in quadratic time, but lists them in linear.
+    if _has_long_tag(source) and isinstance(refusal := start_tags(source), Drop):
+        return refusal
     root = etree.fromstring(source, parser)
     return Drop(Reason.UNREADABLE, "the page has no HTML elements") if root is None else root
 
 
-def _most_attributes(source: bytes) -> int:
-    """libxml2 puts a tag's attributes in a tree in quadratic time, but lists them in linear."""
-    counter = _AttributeCounter()
-    target = cast("Any", counter)  # the stubs ask for the methods that lxml takes as optional
-    etree.fromstring(source, etree.HTMLParser(encoding="utf-8", huge_tree=True, target=target))
-    return counter.most
+def start_tags(source: bytes) -> list[StartTag] | Drop:
+    """Each element's name and attributes, in half the time that a tree would take."""
+    tags = cast("list[StartTag]", etree.fromstring(source, _LISTING_PARSER))
+    if _has_long_tag(source) and any(len(attributes) > MAX_ATTRIBUTES for _, attributes in tags):
+        return Drop(Reason.TOO_LARGE, f"a tag has more than {MAX_ATTRIBUTES:,} attributes")
+    return tags
 
 
 def _has_long_tag(source: bytes) -> bool:
@@ -49,11 +52,19 @@ def _has_long_tag(source: bytes) -> bool:
     return any(_LONG_TAG.match(source, opening) for opening in openings if opening >= 0)
 
 
-class _AttributeCounter:
-    most = 0
+class _TagList:
+    """A target for lxml's parser, which reads one page at a time."""
+
+    def __init__(self) -> None:
+        self._tags: list[StartTag] = []
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self.most = max(self.most, len(attributes))
+        self._tags.append((tag, attributes))
 
-    def close(self) -> None:
-        """lxml requires it."""
+    def close(self) -> list[StartTag]:
+        tags, self._tags = self._tags, []
+        return tags
+
+
+# The stubs ask of a target the methods that lxml takes as optional.
+_LISTING_PARSER = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=cast("Any", _TagList()))

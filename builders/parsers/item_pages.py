@@ -1,6 +1,8 @@
 """A repository's item page, read from its Dublin Core, Highwire, EPrints or bepress meta tags."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 import msgspec
@@ -8,7 +10,7 @@ from lxml import etree
 
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.fields import first_date, handle_in, publisher_in, rights_statement
-from kpcorpus.builders.parsers.html import html_tree, is_html, page_text
+from kpcorpus.builders.parsers.html import StartTag, html_tree, is_html, page_text, start_tags
 from kpcorpus.builders.parsers.opt_outs import OPT_OUT_TAGS, with_opt_outs
 from kpcorpus.builders.parsers.registry import Parser
 from kpcorpus.config.sources import Source
@@ -91,7 +93,8 @@ _READ = {*TITLE, *ABSTRACT, *DESCRIPTION, *SUBJECT, *AUTHOR, *DATE, *LANGUAGE, *
 _READ |= {*OTHER_TITLES, *IDENTIFIERS, *PUBLISHER, *DISCIPLINE, *DOI, *TYPE, *LICENSE}
 _READ |= {*IMPLIED_TYPES, "citation_abstract", *OPT_OUT_TAGS}
 _VOCABULARIES = {"lcsh", "lcc", "mesh", "ddc", "udc"}
-_HTML_PARSER = etree.HTMLParser(encoding="utf-8", collect_ids=False, huge_tree=True)
+_HEAD_END = re.compile(rb"(?i)</head>")
+_MORE_HEAD = re.compile(rb"(?i)<(?:meta|/head>)")
 
 
 class Tag(msgspec.Struct, frozen=True, gc=False):
@@ -119,13 +122,12 @@ class Tags(defaultdict[str, list[Tag]]):
 
 def parse_item_page(capture: Capture, source: Source | None = None) -> Record | Drop:
     head = page_text(replace(capture, body=_up_to_last_tag(capture.body)))
-    root = html_tree(head.encode(errors="ignore"), _HTML_PARSER)  # UTF-7 can spell a surrogate
-    if isinstance(root, Drop):
-        return root
-    tags = _read_tags(root)
+    page = head.encode(errors="ignore")  # UTF-7 can spell a surrogate
+    if isinstance(elements := start_tags(page), Drop):
+        return elements
+    tags = _read_tags(elements)
     if not tags.first_of(TITLE):
-        title = " ".join(root.findtext(".//title", "").split())[:100]
-        return Drop(Reason.ERROR_PAGE, f"no citation_title or DC.title tag in the page {title!r}")
+        return _no_item(page)
     urls = tags.contents(URL)
     record = Record(
         titles=_titles(tags),
@@ -152,29 +154,35 @@ ITEM_PAGE = Parser(Capture, is_html, parse_item_page, genre="scholarly")
 
 def subjects_in(head: etree._Element) -> tuple[Subject, ...]:
     """Those of a page's meta tags, whatever else it has or lacks."""
-    return _subjects(_read_tags(head))
+    return _subjects(_read_tags(("meta", dict(meta.items())) for meta in head.iter("meta")))
 
 
 def _up_to_last_tag(page: bytes) -> bytes:
     """Leave out the body, which is most of the work, unless there are meta tags in it."""
-    lowered = page.lower()
-    head_end = lowered.find(b"</head>", max(lowered.rfind(b"<meta"), 0))
+    end = _HEAD_END.search(page)
     # An abstract pasted from a word processor can bring its own head, inside an attribute.
-    is_only_head = head_end > 0 and lowered.find(b"</head>", head_end + 1) < 0
-    return page[:head_end] if is_only_head else page
+    return page[: end.start()] if end and not _MORE_HEAD.search(page, end.end()) else page
 
 
-def _read_tags(root: etree._Element) -> Tags:
+def _read_tags(elements: Iterable[StartTag]) -> Tags:
     tags = Tags(list)
-    for meta in root.iter("meta"):
-        name = meta.get("name", "").strip().lower()
-        if name in _READ and (content := meta.get("content", "")).strip():
-            language = meta.get("xml:lang") or meta.get("lang")
-            tags[name].append(Tag(name, content, language, meta.get("scheme", "")))
-    for link in root.iter("link"):
-        if link.get("rel", "").lower() == "canonical":
-            tags["canonical"].append(Tag("canonical", link.get("href", ""), None, ""))
+    for element, attributes in elements:
+        if element == "meta":
+            name = attributes.get("name", "").strip().lower()
+            if name in _READ and (content := attributes.get("content", "")).strip():
+                language = attributes.get("xml:lang") or attributes.get("lang")
+                tags[name].append(Tag(name, content, language, attributes.get("scheme", "")))
+        elif element == "link" and attributes.get("rel", "").lower() == "canonical":
+            tags["canonical"].append(Tag("canonical", attributes.get("href", ""), None, ""))
     return tags
+
+
+def _no_item(page: bytes) -> Drop:
+    root = html_tree(page, etree.HTMLParser(encoding="utf-8", collect_ids=False, huge_tree=True))
+    if isinstance(root, Drop):
+        return root
+    title = " ".join(root.findtext(".//title", "").split())[:100]
+    return Drop(Reason.ERROR_PAGE, f"no citation_title or DC.title tag in the page {title!r}")
 
 
 def _titles(tags: Tags) -> tuple[Text, ...]:

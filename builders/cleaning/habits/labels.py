@@ -28,6 +28,7 @@ from kpcorpus.config.habits import Habit
 
 MIN_SOURCE_RECORDS = 20  # for a subject's frequency alone to say anything
 CLASSIFICATION_RULE, SITE_LABEL_RULE = "classification", "site_label"
+_LABELS = Habit.SITE_LABELS, Habit.CLASSIFICATIONS
 
 # The signs of a subject in a record.
 _IN_TEXT = 1
@@ -187,12 +188,12 @@ def apply(
     keywords: Collection[str] = (),
 ) -> list[Phrase]:
     """The phrases that are no labels."""
-    rules = {}
+    rules, knows_labels = {}, not habits.sorts.isdisjoint(_LABELS)
     for positions in _lists(phrases):
         texts = [phrases[position].text for position in positions]
         places = {at for at in _indices(len(texts)) if habits.has(Habit.CLASSIFICATION_PLACES, at)}
         placed = _at_their_places(texts, places, own, habits)
-        for index, text in enumerate(texts) if placed or habits.found else ():
+        for index, text in enumerate(texts) if placed or knows_labels else ():
             if habits.has(Habit.SITE_LABELS, text):
                 rules[positions[index]] = SITE_LABEL_RULE
             elif text not in keywords and (

@@ -59,7 +59,7 @@ class Marked(NamedTuple):
     term: str
 
 
-_MAY_BE_MARKED = re.compile(r"[\d:/=\])#]|^[A-Z]{1,3} ")
+_MAY_BE_MARKED = re.compile(r"[A-Z]{1,3} |[^\d:/=\])#]*+.")
 _WRAPPER = re.compile(r"\w{0,5}:eu-repo/classification/", re.IGNORECASE)
 _PREFIX = re.compile(
     r"(?:\[[^\]]{1,30}\]|\S{0,100}[^\W\d][:/=#]{1,2}|(?:\w{1,20} ){1,3}\w{0,20}:) ?(?=\w)"
@@ -75,7 +75,7 @@ _ACRONYM = re.compile(rf"(?!{SUBJECTS['short_words']}$)[a-z]{{2,5}}")
 
 @lru_cache(maxsize=1024)
 def read_scheme(subject: str) -> Marked | None:
-    if not _MAY_BE_MARKED.search(subject):
+    if not _MAY_BE_MARKED.match(subject):
         return None
     if wrapper := _WRAPPER.match(subject):
         name, term = _name_and_term(subject[wrapper.end() :])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from kpcorpus.builders.cleaning.evidence import SEARCHED_CHARACTERS, has_words, searchable
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.config.habits import Habit
+from kpcorpus.records import Record
 from kpcorpus.text.characters import caseless
 from kpcorpus.text.fingerprints import fingerprint
 
@@ -143,6 +144,10 @@ class Habits:
 
     def refuses(self, kind: Kind, text: str) -> bool:
         return None in self.sorts and self.found.get(trait_fingerprint(kind, text), True) is None
+
+    def of(self, record: Record) -> "Habits":
+        """A database's format says what is an abstract and a keyword, so its records have none."""
+        return self.unlearned() if record.database else self
 
     def unlearned(self) -> "Habits":
         """Only `ignore_patterns`, for fields of a kind that nothing is learned from."""

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from harness.habits import LearnedSource, keywords, record, text
 from harness.items import abstract, crawled, item_page, rows
+from harness.theses import ABSTRACTS, KEYPHRASES, clean_one
 from kpcorpus.builders.cleaning import clean
 from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits
 from kpcorpus.cli.app import app
@@ -27,6 +28,22 @@ def test_a_records_result_is_its_own_and_so_is_its_fault():
     assert isinstance(fault, Exception)
     assert together == [clean([each], THESES, None, habits)[0] for each in records]
     assert list(together[0].keyphrases) == keywords(0)[1:]
+
+
+def test_records_in_several_languages_get_together_what_each_gets_alone():
+    pairs = [(a, b) for a in ABSTRACTS for b in ("en", "fr")]
+    records = [
+        record(0, KEYPHRASES[b] + KEYPHRASES[a], texts)
+        for a, b in pairs
+        for texts in (
+            [ABSTRACTS[a]],
+            [ABSTRACTS[a], ABSTRACTS[b]],
+            [ABSTRACTS[a] + ABSTRACTS[b]],
+            [""],
+        )
+    ]
+    alone = [clean_one(each) for each in records]
+    assert clean(records * 3, THESES, None, NO_HABITS) == alone * 3
 
 
 def test_a_separator_of_lone_subjects_leaves_those_of_a_long_list_whole():

@@ -1,8 +1,11 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from py3langid.langid import MODEL_FILE, LanguageIdentifier, visit_counts
 
 from harness.theses import ABSTRACTS
+from kpcorpus.builders.cleaning import language_tables
 from kpcorpus.builders.cleaning.languages import language_model, language_of, tagged_language
 
 
@@ -34,3 +37,24 @@ def test_scores_in_bulk_are_those_of_py3langids_own_walk():
         visits = visit_counts(library.tk_nextmove, library._rowbase, library.tk_output, padded)
         exact = library.nb_ptc[list(visits.elements())].sum(axis=0, dtype=np.float64)
         assert np.abs(scores - exact).max() <= visits.total() / 32  # the rounding of each cost
+
+
+@pytest.mark.parametrize("place", [3, 30, -1], ids=["magic", "header", "table"])
+def test_the_tables_are_unpacked_once_and_again_if_damaged(tmp_path, monkeypatch, place):
+    small = np.ones(1, [("checksum", np.int64), ("costs", np.uint8, 64)])
+    small["checksum"] = language_tables._checksum(small)
+    unpack = Mock(return_value=small)
+    monkeypatch.setattr(language_tables, "_unpacked", unpack)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert language_tables.language_tables() == language_tables.language_tables() == small
+    assert unpack.call_count == 1
+
+    [path] = (tmp_path / "kpcorpus").iterdir()
+    content = bytearray(path.read_bytes())
+    content[place] ^= 1
+    path.write_bytes(content)
+    assert language_tables.language_tables() == language_tables.language_tables() == small
+    assert unpack.call_count == 2
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(path))  # under which nothing can be written
+    assert language_tables.language_tables() == small

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from harness.articles import page, prose, read, story_url
 from harness.habits import LearnedSource
-from kpcorpus.builders.cleaning import CLEANERS
+from harness.theses import clean_one
 from kpcorpus.builders.cleaning.documents import Keyphrase
 from kpcorpus.records import Record, Subject, Text
 
@@ -17,7 +17,7 @@ RECORD = read(
 
 
 def test_news_restores_commas_and_keeps_each_keyphrase_once():
-    cleaned = CLEANERS["news"](RECORD, None)
+    cleaned = clean_one(RECORD, "news")
     [row] = cleaned.rows
     assert (row.language, row.title, row.abstract) == (
         "en",
@@ -33,18 +33,18 @@ def test_news_restores_commas_and_keeps_each_keyphrase_once():
 
 
 def test_the_papers_recipe_leaves_keyphrases_as_listed():
-    cleaned = CLEANERS["kptimes-2019"](RECORD, None)
+    cleaned = clean_one(RECORD, "kptimes-2019")
     assert cleaned.keyphrases == ("Lee Ann", "Tolls", "TOLLS", "Storm (Jan, 2021)")
     assert cleaned.rows[0].abstract == f"{prose(1)} The ﬁnal one."
 
 
 def test_a_sources_separator_splits_further():
     record = replace(RECORD, subjects=(Subject("Tolls / Ferries"),))
-    assert CLEANERS["news"](record, "/").keyphrases == ("Tolls", "Ferries")
+    assert clean_one(record, "news", "/").keyphrases == ("Tolls", "Ferries")
 
 
 def test_a_body_without_words_gives_no_row():
-    assert not CLEANERS["news"](replace(RECORD, descriptions=(Text("* * *"),)), None).rows
+    assert not clean_one(replace(RECORD, descriptions=(Text("* * *"),)), "news").rows
 
 
 def test_a_publisher_loses_its_sections_label_and_sign_off_but_not_its_recurring_topics():

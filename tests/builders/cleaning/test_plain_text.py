@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.theses import ABSTRACTS, cleaned
-from kpcorpus.builders.cleaning.plain_text import normalise
+from kpcorpus.builders.cleaning.plain_text import USUAL, _edits, normalise
 
 PIECES = [*"&<>;#/ \n\t\xa0\xad\x92\u0301\u0338\u0131\ufb01\u2029pe", "amp;", "lt;", "#38;", "<b>"]
 untidy = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=30).map("".join)
@@ -97,3 +97,8 @@ def test_normalising_twice_is_normalising_once(text):
 def test_endless_escaping_ends_in_settled_text():
     once = normalise("&" + "amp;" * 100)
     assert normalise(once) == once
+
+
+def test_no_rule_but_that_for_spaces_acts_on_the_characters_that_skip_them():
+    usual = "".join(filter(USUAL.fullmatch, map(chr, range(0x10000))))
+    assert {rule for rule, _ in _edits(f"{usual}a{'a'.join(usual)}")} == {"white_space"}

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from harness import exports
 from harness.exports import INDEX_TERMS, paper, table
 from harness.items import CAPTURED_AT
-from harness.theses import ABSTRACTS
-from kpcorpus.builders.cleaning.theses import clean_thesis
+from harness.theses import ABSTRACTS, clean_one
 from kpcorpus.builders.parsers import parse
 from kpcorpus.builders.parsers.exports.latex import from_latex
 from kpcorpus.builders.parsers.exports.sections import without_labels, without_typed_labels
@@ -244,7 +243,7 @@ def test_scopus_rows_with_more_funding_texts_than_the_header():
 )
 def test_only_a_list_in_doubt_is_split_by_the_cleaning(mark, cell, expected):
     [record] = read(table(["Abstract", "Author Keywords", mark], [[ONE.abstract, cell, ""]]))
-    assert clean_thesis(record).keyphrases == expected
+    assert clean_one(record).keyphrases == expected
 
 
 def test_scopus_index_terms_alone_are_no_keywords():

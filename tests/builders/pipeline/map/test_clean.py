@@ -46,7 +46,9 @@ FAULTS = {
     "yielded": lambda patch: alter_a_record(patch, lambda _: IndexError("in /home/someone")),
     "raised": lambda patch: alter_a_record(patch, failing(None, bool)),
     "cleaner": lambda patch: patch.setitem(
-        CLEANERS, "theses", failing(CLEANERS["theses"], lambda record: record.handle == "9999/1")
+        CLEANERS,
+        "theses",
+        failing(CLEANERS["theses"], lambda batch: "9999/1" in {one.handle for one in batch}),
     ),
     "fingerprint": lambda patch: patch.setattr(
         map_step, "tokens", failing(map_step.tokens, lambda text: text == abstract(1))
