@@ -14,7 +14,8 @@ from kpcorpus.records import Record
 
 Cleaner = Callable[[Sequence[Record], str | None, Habits], list[Cleaned]]
 
-_TOGETHER = 128  # records, whose texts then still fit in the processor's caches
+_TOGETHER = 200  # records
+_FEW_DESCRIPTIONS = 50  # each takes some kilobytes while its language is guessed
 
 
 def _one_by_one(cleaner: Callable[[Record, str | None, Habits], Cleaned]) -> Cleaner:
@@ -47,8 +48,9 @@ def clean(
         except Exception as error:
             return [error] if len(batch) == 1 else [together([record])[0] for record in batch]
 
-    starts = range(0, len(records), _TOGETHER)
-    return [result for start in starts for result in together(records[start : start + _TOGETHER])]
+    size = _TOGETHER if all(len(one.descriptions) <= _FEW_DESCRIPTIONS for one in records) else 1
+    starts = range(0, len(records), size)
+    return [result for start in starts for result in together(records[start : start + size])]
 
 
 def _with_rights(cleaned: Cleaned, record: Record, recipe: Recipe) -> Cleaned:

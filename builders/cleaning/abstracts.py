@@ -115,7 +115,8 @@ def _without_notes(texts: list[Text], changes: list[Change]) -> Iterator[Text]:
     sizes = [len(text.value.encode()) * (text.role != "note") for text in texts]
     longest, second, *_ = sorted([*sizes, 0, 0], reverse=True)
     for text, size in zip(texts, sizes, strict=True):
-        if text.value and (rule := _why_not_abstract(text, second if size == longest else longest)):
+        other = second if size == longest else longest
+        if text.value and (rule := _why_not_abstract(text, size, other)):
             changes.append(Change("abstract", rule, text.value))
         elif text.value:
             yield text
@@ -153,12 +154,11 @@ def _one_of(texts: list[Text], changes: list[Change]) -> str:
     return abstract
 
 
-def _why_not_abstract(description: Text, longest_other: int) -> str | None:
-    """The rule that leaves a description out, given the size of the record's longest other one."""
+def _why_not_abstract(description: Text, size: int, longest_other: int) -> str | None:
+    """The rule that leaves a description out, given its size and that of the longest other one."""
     if description.role == "note":
         return "note"
     text = description.value
-    size = len(text.encode())
     if size <= _MAX_NOTE_BYTES and _PLACEHOLDER.fullmatch(text):
         return "placeholder"
     if is_table_of_contents(text):

@@ -78,7 +78,7 @@ def weigh(phrases: Sequence[Phrase], spellings: Scores, abstracts: Mapping[str, 
 
 
 def searchable(text: str) -> str:
-    return text.lower().replace("’", "'")
+    return text.replace("’", "'").lower()  # in this order more texts are ASCII, which is quicker
 
 
 def _varying_tags(phrases: Sequence[Phrase]) -> list[str | None]:

@@ -109,9 +109,9 @@ def without_codes(
     return list(_without_codes(phrases, _words_only(phrases, habits), own.as_written, changes))
 
 
-def _words_only(phrases: list[Phrase], habits: Habits) -> set[Phrase]:
+def _words_only(phrases: list[Phrase], habits: Habits) -> set[str]:
     """And what a setting calls a keyword, which needs no more cleaning either."""
-    return {p for p in phrases if _is_words(p.text) or habits.refuses(Kind.SUBJECT, p.text)}
+    return {text for text, _ in phrases if _is_words(text) or habits.refuses(Kind.SUBJECT, text)}
 
 
 def unpack(
@@ -131,9 +131,11 @@ def unpack(
         subjects = MAX_SUBJECTS
     elif "," in marks:
         subjects = 1
-    clean = {p for p in _words_only(phrases, habits) if not separator or separator not in p.text}
+    clean = _words_only(phrases, habits)
+    if separator:
+        clean = {text for text in clean if separator not in text}
     for _ in range(_MAX_ROUNDS):
-        if clean.issuperset(phrases):
+        if clean.issuperset([text for text, _ in phrases]):
             break
         before = phrases
         phrases = list(_unpacked(phrases, clean, separator, subjects, changes))
@@ -156,11 +158,11 @@ def _at_learned_separators(
 
 
 def _without_codes(
-    phrases: list[Phrase], clean: set[Phrase], context: str, changes: list[Change]
+    phrases: list[Phrase], clean: set[str], context: str, changes: list[Change]
 ) -> Iterator[Phrase]:
-    jel_codes = bare_jel_codes((phrase.text for phrase in phrases if phrase not in clean), context)
+    jel_codes = bare_jel_codes([text for text, _ in phrases if text not in clean], context)
     for phrase in phrases:
-        if phrase in clean:
+        if phrase.text in clean:
             yield phrase
         elif _PLACEHOLDER.fullmatch(phrase.text):
             changes.append(Change("keyphrase", "placeholder", phrase.text))
@@ -184,7 +186,7 @@ def _before_codes(text: str, context: str, changes: list[Change]) -> str:
 
 def _unpacked(
     phrases: list[Phrase],
-    clean: set[Phrase],
+    clean: set[str],
     separator: str | None,
     subjects: int | None,
     changes: list[Change],
@@ -192,7 +194,7 @@ def _unpacked(
     spellings, tags = {caseless(text) for text, _ in phrases}, {tag for _, tag in phrases}
     per_language = subjects or math.ceil(len(spellings) / max(len(tags), 1))
     for phrase in phrases:
-        if phrase in clean:
+        if phrase.text in clean:
             yield phrase
         else:
             items = _items(phrase.text, separator, per_language, changes)

@@ -21,7 +21,8 @@ Scores = NDArray[np.float64]
 
 _LONGEST_FEATURE = 6  # bytes: the automaton's state depends on no more than these
 _MAX_BYTES = 250  # read of each text, so that its costs add up within 16 bits
-_TOGETHER = 100  # texts, whose costs then fit in the processor's caches
+_TOGETHER = 40  # texts, whose costs then fit in the processor's caches
+_STRETCHES = 2_000  # enough for NumPy's work to outweigh the calls
 
 _TABLES = tomllib.loads(files(__package__).joinpath("languages.toml").read_text("utf-8"))
 _ALIASES: dict[str, str] = _TABLES["aliases"]
@@ -43,28 +44,29 @@ class LanguageModel:
 
     def scores(self, texts: Sequence[str]) -> Scores:
         """The log-likelihood of each short text (row) in each language (column), caseless."""
-        totals = np.empty((len(texts), self._costs.shape[1]), np.uint16)
-        for start in range(0, len(texts), _TOGETHER):
-            totals[start : start + _TOGETHER] = self._totals(texts[start : start + _TOGETHER])
-        return totals[:, : len(self.labels)] / -STEPS_PER_NAT
-
-    def _totals(self, texts: Sequence[str]) -> NDArray[np.uint16]:
         # No feature holds a zero byte, so none spans two texts.
         encoded = [f"\0 {text.lower()} ".encode(errors="replace")[:_MAX_BYTES] for text in texts]
-        costs = self._costs.take(self._features_at(b"".join(encoded)), axis=0)
-        starts = list(accumulate(map(len, encoded[:-1]), initial=0))
-        # Adding four columns at a time, as one 64-bit number, is four times as fast.
-        return np.add.reduceat(costs.astype(np.uint16).view(np.uint64), starts).view(np.uint16)
+        features = self._features_at(b"".join(encoded))
+        bounds = np.fromiter(accumulate(map(len, encoded), initial=0), np.intp)
+        totals = np.empty((len(texts), self._costs.shape[1]), np.uint16)
+        for first in range(0, len(texts), _TOGETHER):
+            own = bounds[first : first + _TOGETHER + 1]
+            costs = self._costs.take(features[own[0] : own[-1]], axis=0).astype(np.uint16)
+            # Adding four columns at a time, as one 64-bit number, is four times as fast.
+            sums = np.add.reduceat(costs.view(np.uint64), own[:-1] - own[0])
+            totals[first : first + _TOGETHER] = sums.view(np.uint16)
+        return totals[:, : len(self.labels)] / -STEPS_PER_NAT
 
     def _features_at(self, text: bytes) -> NDArray[np.intp]:
-        """The longest feature that ends at each byte, by reading up to all of them in step."""
-        letters = np.frombuffer(bytes(_LONGEST_FEATURE - 1) + text, np.uint8).astype(np.intp)
-        states = np.zeros(len(text), np.uint32)
-        for back in range(_LONGEST_FEATURE):
-            offsets = self._transition_offsets.take(states)
-            offsets += letters[back : back + len(text)]
-            states = self._transitions.take(offsets)
-        return self._features.take(states)
+        """The longest feature that ends at each byte, by reading many stretches of it in step."""
+        size, run_up = len(text) // _STRETCHES + 1, _LONGEST_FEATURE - 1
+        letters = np.frombuffer(bytes(run_up) + text + bytes(size), np.uint8)
+        states = np.zeros((1 + run_up + size, len(text) // size + 1), np.uint32)
+        for step in range(run_up + size):
+            offsets = self._transition_offsets.take(states[step])
+            offsets += letters[step::size][: len(offsets)]
+            states[step + 1] = self._transitions.take(offsets)
+        return self._features.take(states[-size:].T.ravel()[: len(text)])
 
 
 @cache

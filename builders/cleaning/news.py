@@ -6,14 +6,14 @@ from dataclasses import replace
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Phrase, Row
 from kpcorpus.builders.cleaning.habits import labels
 from kpcorpus.builders.cleaning.habits.margins import cut_margins, may_have_margins
-from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits, OwnText
+from kpcorpus.builders.cleaning.habits.traits import Habits, OwnText
 from kpcorpus.builders.cleaning.languages import language_of
 from kpcorpus.builders.cleaning.plain_text import normalise, plain_text
 from kpcorpus.builders.cleaning.titles import title_language
 from kpcorpus.records import Record, Subject, Text
 
 
-def clean_news(record: Record, separator: str | None, habits: Habits = NO_HABITS) -> Cleaned:
+def clean_news(record: Record, separator: str | None, habits: Habits) -> Cleaned:
     """Plain text, names with their commas, and each keyphrase once."""
     changes: list[Change] = []
     title = plain_text("title", _first(record.titles), changes)
@@ -51,7 +51,7 @@ def topics_of(record: Record) -> set[str]:
     return {tag for tag in tags if tag.casefold() not in sections}
 
 
-def clean_as_kptimes(record: Record, separator: str | None, habits: Habits = NO_HABITS) -> Cleaned:
+def clean_as_kptimes(record: Record, separator: str | None, habits: Habits) -> Cleaned:
     """As in the KPTimes paper: a body of one line, and names as listed, as in "Romney Mitt"."""
     keyphrases = (
         Keyphrase(subject.without_commas or subject.value, subject.variants)

@@ -100,7 +100,7 @@ def _compose_accents(text: str) -> str:
 
 
 def _tidy_spaces(text: str) -> str:
-    if text.isprintable() and "  " not in text:
+    if (flat := text.replace("\n", " ")).isprintable() and "  " not in flat:
         return text.strip()
     lines = [
         line.strip() if line.isprintable() and "  " not in line else " ".join(line.split())

@@ -108,16 +108,19 @@ class Tags(defaultdict[str, list[Tag]]):
     """A page's meta tags, by lower-cased name."""
 
     def first_of(self, names: tuple[str, ...]) -> list[Tag]:
-        return next(filter(None, map(self.get, names)), [])
+        for name in names:
+            if self.get(name):
+                return self[name]
+        return []
 
     def all_of(self, names: tuple[str, ...]) -> list[Tag]:
-        return [tag for name in names for tag in self.get(name, ())]
+        return [tag for name in names if name in self for tag in self[name]]
 
     def all_contents(self, names: tuple[str, ...]) -> list[str]:
-        return [tag.content for tag in self.all_of(names)]
+        return [tag.content for name in names if name in self for tag in self[name]]
 
     def contents(self, names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(tag.content.strip() for tag in self.first_of(names))
+        return tuple([tag.content.strip() for tag in self.first_of(names)])
 
 
 def parse_item_page(capture: Capture, source: Source | None = None) -> Record | Drop:

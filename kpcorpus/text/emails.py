@@ -45,7 +45,9 @@ def without_emails(record: Record) -> Record:
 
 def may_hold_email(text: str) -> bool:
     """A quick test that nearly every text without an address fails."""
-    return "@" in text or "＠" in text or "%40" in text or ("&" in text and _has_escaped_at(text))
+    # One character is found much sooner than three.
+    is_escaped = ("%" in text and "%40" in text) or ("&" in text and _has_escaped_at(text))
+    return is_escaped or "@" in text or "＠" in text
 
 
 def masked(text: str) -> str:

@@ -241,9 +241,10 @@ def _closing_disciplines(texts: list[str], own: OwnText, habits: Habits) -> set[
         if own.uses(last) or habits.refuses(Kind.SUBJECT, last):
             break
         start -= 1
+    if not any(" " in text for text in texts[start:]):
+        return set()
     in_lower_case = sum(text[:1].islower() for text in texts[:start])
-    is_apart = in_lower_case >= max(2, 2 * start / 3) and any(" " in text for text in texts[start:])
-    return set(range(start, len(texts))) if is_apart else set()
+    return set(range(start, len(texts))) if in_lower_case >= max(2, 2 * start / 3) else set()
 
 
 def _is_known(text: str, habits: Habits) -> bool:
