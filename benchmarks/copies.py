@@ -8,7 +8,7 @@ import sys
 import time
 
 from harness.rewritten_copies import rewritten
-from kpcorpus.data import read_data
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.train import overlap
 
 COPIES, UNRELATED = 300, 3_000

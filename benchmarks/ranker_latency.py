@@ -4,7 +4,7 @@ import statistics
 import sys
 import time
 
-from kpcorpus.data import read_data
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.train import load_model, predict
 
 TEXTS = 200

@@ -1,25 +1,17 @@
-"""`build`: parse each segment, learn the sources' habits, clean, reduce and write the dataset."""
+"""`build`: plan what becomes of each record, check the plan, and write the dataset."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from kpcorpus.builders.pipeline import safeguards
-from kpcorpus.builders.pipeline.last_build import digest_of_inputs, remember_build, repeated_build
-from kpcorpus.builders.pipeline.map.clean import map_segments
-from kpcorpus.builders.pipeline.map.learn import learn_habits
-from kpcorpus.builders.pipeline.map.parse import parse_segments
-from kpcorpus.builders.pipeline.reduce.records import reduce_records
-from kpcorpus.builders.pipeline.reduce.withdrawals import came_back
-from kpcorpus.builders.pipeline.shrinkage import limit_shrinking, remember_settings
-from kpcorpus.builders.pipeline.workers import Workers, start_workers
-from kpcorpus.builders.pipeline.workspace import (
-    OutOfMemoryError,
-    Workspace,
-    open_workspace,
-    prune_cache,
-)
-from kpcorpus.builders.pipeline.write.dataset import write_dataset, write_dropped
+from kpcorpus.builders.pipeline.cache import prune_cache
+from kpcorpus.builders.pipeline.checks import Inputs, LastBuild, limit_shrinking, require_rows
+from kpcorpus.builders.pipeline.erase import erase_withdrawn_captures, erasing_from_dataset
+from kpcorpus.builders.pipeline.plan import in_workspace, make_plan, read_store
+from kpcorpus.builders.pipeline.warnings import log_internal_errors, warnings_of
+from kpcorpus.builders.pipeline.workers import start_workers
+from kpcorpus.builders.pipeline.workspace import Workspace, remove_other_workspaces
+from kpcorpus.builders.pipeline.write import write_dataset, write_dropped
 from kpcorpus.builders.sharing.diff import Changes, compare, no_changes
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.schema import Dataset
@@ -32,8 +24,6 @@ from kpcorpus.records import Reason
 _log = get_logger(__name__)
 
 _CHANGES_LISTED = 10
-# In megabytes, so that memory hardly grows with the corpus. Trying again costs only the reduce.
-_MEMORY_LIMITS = (400, 4_000)
 
 
 @dataclass(frozen=True)
@@ -59,48 +49,50 @@ def build(
 
     If there would be no rows, or the rows would fall by more than `max_shrink`, the old dataset
     stays and `KpcorpusError` says why. `allow_shrink` says whether such a fall is accepted. Left
-    as None, it is accepted only as far as edits of the settings since the last build explain it.
+    as None, it is accepted if an edit of `[build]` is all that has changed since the last build.
     """
     corpus = Corpus.open(folder)
-    with corpus.lock("build"), start_workers(workers, scheduler, progress) as pool:
-        inputs = digest_of_inputs(corpus)
-        if last := repeated_build(corpus, inputs):
-            _log.info("Nothing has changed since the last build.")
-            stats = Dataset.open(corpus.dataset).stats
-            return BuildResult(corpus.dataset, stats, no_changes(stats.documents), last.warnings)
-        result = _within_memory(corpus, workers, lambda work: _build(work, pool, allow_shrink))
-        if Reason.INTERNAL_ERROR not in result.stats.dropped:  # every build logs those again
-            remember_build(corpus, inputs, result.warnings)
-        return result
-
-
-def _within_memory(
-    corpus: Corpus, threads: int | None, job: Callable[[Workspace], BuildResult]
-) -> BuildResult:
-    for megabytes in _MEMORY_LIMITS:
+    with (
+        corpus.lock("build"),
+        start_workers(workers, scheduler, progress) as pool,
+        erasing_from_dataset(corpus, progress),
+    ):
         try:
-            with open_workspace(corpus, threads, megabytes) as work:
-                return job(work)
-        except OutOfMemoryError:
-            _log.info("The reduce needs more than %d MB, and begins again.", megabytes)
-    with open_workspace(corpus, threads) as work:
-        return job(work)
+            return in_workspace(corpus, pool, partial(_build, allow_shrink, may_erase=True))
+        except _ErasedError:
+            return in_workspace(corpus, pool, partial(_build, allow_shrink, may_erase=False))
 
 
-def _build(work: Workspace, pool: Workers, allow_shrink: bool | None) -> BuildResult:
+class _ErasedError(Exception):
+    """Withdrawn captures have been erased, so the plan must be made again."""
+
+
+def _build(allow_shrink: bool | None, work: Workspace, *, may_erase: bool) -> BuildResult:
     corpus = work.corpus
-    parsed = parse_segments(work, pool)
-    learn_habits(work)
-    mapped = map_segments(work, parsed, pool)
-    prune_cache(work, {segment.digest for segment in (*parsed.values(), *mapped.values())})
-    credentials = reduce_records(work, mapped)
-    safeguards.log_internal_errors(work)
-    safeguards.require_rows(work, credentials)
-    limit_shrinking(work, allow_shrink)
+    remove_other_workspaces(work)
+    store = read_store(work, writing=True)
+    inputs, last = Inputs.of(work, store), LastBuild.read(corpus)
+    if last and last.still_stands(corpus, inputs):
+        _log.info("Nothing has changed since the last build.")
+        stats = Dataset.open(corpus.dataset).stats
+        return BuildResult(corpus.dataset, stats, no_changes(stats.documents), last.warnings)
+
+    plan = make_plan(work, store)
+    if may_erase and erase_withdrawn_captures(plan):
+        raise _ErasedError
+    prune_cache(corpus, plan.cached)
+    log_internal_errors(work)
+    require_rows(work)
+    if not (
+        allow_shrink or (allow_shrink is None and last and last.differs_only_in_filters(inputs))
+    ):
+        limit_shrinking(work)
+
+    plan.remember()
     with replacing_folder(corpus.dataset) as draft:
-        stats = write_dataset(work, mapped, credentials, pool, draft)
+        stats = write_dataset(plan, draft)
         changes = compare(work.database, corpus.dataset, draft, listed=_CHANGES_LISTED)
-    write_dropped(work, credentials)
-    remember_settings(corpus)
-    warnings = (*safeguards.warnings(work, stats), *came_back(work))
+    write_dropped(work)
+    warnings = warnings_of(plan, stats)
+    LastBuild.write(corpus, inputs, warnings, is_final=Reason.INTERNAL_ERROR not in stats.dropped)
     return BuildResult(corpus.dataset, stats, changes, warnings)

@@ -1,11 +1,15 @@
 """Arguments that several commands share."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
+
+from kpcorpus.cli import terminal
+from kpcorpus.errors import KpcorpusError
 
 INCOMPLETE = 3  # exit status: something is still missing that another run may get
 DATA_HELP = "A corpus or dataset folder, a Hub id, or a table such as Parquet, JSON or CSV."
@@ -21,6 +25,28 @@ class Command(TyperCommand):
             if times > 1 and takes_one and parameter.name != "workers":  # which changes no result
                 ctx.fail(f"{parameter.opts[0]} takes one value, and is given {times} times.")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        """Whatever is asked of a corpus, a withdrawal that was killed midway is finished first."""
+        given = (
+            v
+            for value in ctx.params.values()
+            for v in (value if isinstance(value, tuple) else [value])
+        )
+        for folder in (Path(value) for value in given if isinstance(value, str | Path)):
+            for corpus in (folder, folder.parent) if self.name not in ("build", "run") else ():
+                if os.path.exists(corpus / "raw" / "withdrawing"):  # noqa: PTH110, it may be no path
+                    _finish_withdrawal(corpus)
+        return super().invoke(ctx)
+
+
+def _finish_withdrawal(corpus: Path) -> None:
+    from kpcorpus.workflows.withdraw import finish_withdrawal
+
+    try:
+        finish_withdrawal(corpus, terminal.Lines())
+    except KpcorpusError as error:  # the command that was asked for may be the remedy
+        terminal.warn(f"warning: The withdrawal is not finished. {error}")
 
 
 def argument(metavar: str, help: str) -> Any:

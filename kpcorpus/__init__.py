@@ -22,7 +22,7 @@ __all__ = [
     "UsageError",
     "__version__",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # In a clone's root this folder hides an installed copy, and the subpackages lie beside it.
 if (Path(__file__).parents[1] / "builders" / "build.py").is_file():

@@ -17,7 +17,7 @@ _SIGNATURES = {
 }
 
 _STATS, _RELEASE = "stats.json", "urls/release.toml"
-_IN_EVERY_DATASET = (_STATS, "README.md", "croissant.json", _RELEASE, "urls/register.parquet")
+_IN_EVERY_DATASET = (_STATS, "README.md", "croissant.json", _RELEASE, "urls/register.txt")
 _SHARD = re.compile(r"(\w+)-\d{5}-of-\d{5}\.parquet")
 _CONFIG = re.compile(r"multilingual|joined|[a-z]{2,3}")
 

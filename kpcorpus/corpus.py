@@ -30,7 +30,15 @@ _CACHE_TAG_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# A cache of kp
 
 def own_paths(folder: Path) -> list[Path]:
     """What kpcorpus keeps in a corpus's folder, and no output may replace or enter."""
-    names = SETTINGS_FILE, "raw", DATASET_FOLDER, "dropped.parquet", ".cache", ".lock"
+    names = (
+        SETTINGS_FILE,
+        "raw",
+        DATASET_FOLDER,
+        "dropped.parquet",
+        ".cache",
+        ".lock",
+        "published.json",
+    )
     return [folder / name for name in names]
 
 

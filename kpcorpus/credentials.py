@@ -4,10 +4,11 @@
 `view?key=17`. A log masks both kinds, while a dataset loses only what `find_credentials` gives.
 """
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
@@ -37,6 +38,12 @@ class Credentials:
     def __bool__(self) -> bool:
         return bool(self.users or self.parameters)
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(
+            repr((sorted(self.users), sorted(self.parameters))).encode()
+        ).hexdigest()
+
     def removed_from(self, text: str) -> str:
         """An address or any other text without them, however a page has quoted them."""
         words = self._removals.keys() & {"", *_BETWEEN_WORDS.split(text.lower())} if self else ()
@@ -45,15 +52,17 @@ class Credentials:
         return text
 
     def removed_within(self, value: Any) -> Any:
-        """A copy of nested containers and structs, without them in any string."""
+        """A copy of nested containers and dataclasses, without them in any string."""
         if isinstance(value, str):
             return self.removed_from(value)
         if isinstance(value, tuple | list):
             return type(value)(map(self.removed_within, value))
         if isinstance(value, dict):
             return {key: self.removed_within(part) for key, part in value.items()}
-        if names := getattr(value, "__struct_fields__", None):  # spares importing msgspec to log
-            return type(value)(*(self.removed_within(getattr(value, name)) for name in names))
+        if is_dataclass(value) and not isinstance(value, type):
+            return type(value)(
+                *(self.removed_within(getattr(value, f.name)) for f in fields(value))
+            )
         return value
 
     @cached_property

@@ -21,12 +21,18 @@ _EMPTIED = ".emptied-by-kpcorpus"  # lets the next build use a folder that has o
 
 
 @contextmanager
-def replacing_file(path: Path, scratch: Path | None = None) -> Iterator[Path]:
-    """Give a path in `scratch` or beside `path`, which becomes `path` if the block succeeds."""
+def replacing_file(
+    path: Path, scratch: Path | None = None, *, durable: bool = True
+) -> Iterator[Path]:
+    """Give a path in `scratch` or beside `path`, which becomes `path` if the block succeeds.
+
+    A file that can be made again need not be `durable`, that is, outlast a power cut.
+    """
     draft = (scratch or path.parent) / f".{path.name}.{uuid.uuid4().hex}.draft"
     try:
         yield draft
-        flush_to_disk(draft)
+        if durable:
+            flush_to_disk(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ import pytest
 from harness.items import drops, rows
 from kpcorpus import UsageError
 from kpcorpus.builders import build, diff, export, publish, report
-from kpcorpus.data import read_data
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.dataset.release import read_release
 from kpcorpus.dataset.schema import SCHEMA, Dataset
 from kpcorpus.workflows import compact, inspect_sample, status

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from kpcorpus.builders.pipeline.map.history import has_unsaved_history, save_history
-from kpcorpus.builders.pipeline.map.parse import parse_segments
+from kpcorpus.builders.pipeline.checks import limit_shrinking
+from kpcorpus.builders.pipeline.plan import in_workspace, make_plan, read_store
 from kpcorpus.builders.pipeline.workers import start_workers, workers_for
-from kpcorpus.builders.pipeline.workspace import open_workspace
+from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.corpus import Corpus
+from kpcorpus.errors import KpcorpusError
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.store.ledger import Ledger, open_ledger
+from kpcorpus.store.ledger import open_ledger
 from kpcorpus.store.upkeep import compact_segments, repair_undamaged
+from kpcorpus.workflows.withdraw import finish_withdrawal
 
 
 @dataclass(frozen=True)
@@ -27,15 +29,18 @@ class CompactResult:
 def compact(folder: str | Path, *, progress: Progress = SILENT) -> CompactResult:
     """Drop the superseded and deleted captures of the corpus in `folder`, and merge small segments.
 
-    Fingerprints of their texts stay, so that none changes split. It reads every segment, and
-    changes nothing if one is damaged. It is safe to kill.
+    The register keeps their traces, so that no text changes split. It reads every segment, and
+    changes nothing if one is damaged, or if a fall in rows waits for --allow-shrink. It is
+    safe to kill.
     """
     corpus = Corpus.open(folder)
+    finish_withdrawal(corpus.folder, progress)
     with corpus.lock("compact"), open_ledger(corpus.raw, writing=True) as ledger:
         repair_undamaged(ledger)
         before = ledger.segments()
-        _save_history(corpus, ledger, progress)
-        dropped = compact_segments(ledger, progress)
+        with start_workers(workers_for(corpus.raw), None, progress) as workers:
+            may_compact = in_workspace(corpus, workers, _may_compact)
+        dropped = compact_segments(ledger, progress) if may_compact else 0
         after = ledger.segments()
     return CompactResult(
         captures_dropped=dropped,
@@ -46,11 +51,16 @@ def compact(folder: str | Path, *, progress: Progress = SILENT) -> CompactResult
     )
 
 
-def _save_history(corpus: Corpus, ledger: Ledger, progress: Progress) -> None:
-    if has_unsaved_history(ledger):
-        with (
-            open_workspace(corpus) as work,
-            start_workers(workers_for(corpus.raw), None, progress) as workers,
-        ):
-            parse_segments(work, workers)
-            save_history(work, ledger)
+def _may_compact(work: Workspace) -> bool:
+    """Enter in the register what has been crawled, unless the next build would refuse it."""
+    plan = make_plan(work, read_store(work, writing=True))
+    try:
+        limit_shrinking(work)
+    except KpcorpusError:
+        work.workers.progress.note(
+            "Nothing is compacted, since the dataset has many rows that the sources no longer "
+            f"give. First see to that with: kpcorpus build {work.corpus.folder}"
+        )
+        return False
+    plan.remember()
+    return True

@@ -8,7 +8,7 @@ from typing import Literal
 from kpcorpus import __version__
 from kpcorpus.authorship import is_untouched_output
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline.safeguards import NoRowsError
+from kpcorpus.builders.pipeline.checks import NoRowsError
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers import crawl
 from kpcorpus.dataset.release import Listed, list_line, read_list, read_release

@@ -1,9 +1,11 @@
 """`run`: the whole job, as a scheduler calls it."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from kpcorpus.builders import BuildResult, PublishResult, build, publish
+from kpcorpus.builders.sharing.published import RestoredError
 from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers import CrawlResult, crawl
 from kpcorpus.errors import KpcorpusError
@@ -46,20 +48,30 @@ def run(
         allow_failures=True,
         progress=progress,
     )
+    make = partial(
+        build,
+        folder,
+        workers=workers,
+        scheduler=scheduler,
+        allow_shrink=allow_shrink,
+        progress=progress,
+    )
     try:
-        built = build(
-            folder,
-            workers=workers,
-            scheduler=scheduler,
-            allow_shrink=allow_shrink,
-            progress=progress,
-        )
+        built = make()
     except KpcorpusError:
         for source in crawled.sources:  # often the cause
             if source.problem:
                 progress.note(f"{source.name} is incomplete: {source.problem}")
         raise
-    return RunResult(crawled, built, _publish_if_due(folder, crawled, allow_shrink, progress))
+    try:
+        published = _publish_if_due(folder, crawled, allow_shrink, progress)
+    except RestoredError:
+        progress.note(
+            "Splits and withdrawals are restored from the Hub, and the build is repeated."
+        )
+        built = make()
+        published = _publish_if_due(folder, crawled, allow_shrink, progress)
+    return RunResult(crawled, built, published)
 
 
 def _publish_if_due(
@@ -73,6 +85,8 @@ def _publish_if_due(
         return None
     try:
         return publish(folder, allow_shrink=allow_shrink, progress=progress)
+    except RestoredError:
+        raise
     except KpcorpusError:
         progress.note("The dataset was built, but not published.")
         raise

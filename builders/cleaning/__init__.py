@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from kpcorpus.builders.cleaning.copyrights import rights_of
-from kpcorpus.builders.cleaning.documents import Change, Cleaned
+from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
 from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.cleaning.news import clean_as_kptimes, clean_news
 from kpcorpus.builders.cleaning.papyrus import clean_as_papyrus
@@ -43,14 +43,41 @@ def clean(
 
     def together(batch: Sequence[Record]) -> Sequence[Cleaned | Exception]:
         try:
-            results = zip(batch, CLEANERS[recipe.name](batch, separator, habits), strict=True)
-            return [_with_rights(_without_ignored(c, habits), r, recipe) for r, c in results]
+            raw = [record for record in batch if not record.is_built]
+            results = zip(raw, CLEANERS[recipe.name](raw, separator, habits), strict=True)
+            cleaned = (_with_rights(_without_ignored(c, habits), r, recipe) for r, c in results)
+            return [_as_built(record) if record.is_built else next(cleaned) for record in batch]
         except Exception as error:
             return [error] if len(batch) == 1 else [together([record])[0] for record in batch]
 
     size = _TOGETHER if all(len(one.descriptions) <= _FEW_DESCRIPTIONS for one in records) else 1
     starts = range(0, len(records), size)
     return [result for start in starts for result in together(records[start : start + size])]
+
+
+def _as_built(record: Record) -> Cleaned:
+    """A release's own rows. A second cleaning could change them."""
+    rows = (
+        Row(
+            str(text.language),
+            title.value,
+            text.value,
+            tuple(
+                Keyphrase(subject.value, subject.variants)
+                for subject in record.subjects
+                if subject.language == text.language
+            ),
+            title.language,
+        )
+        for title, text in zip(record.titles, record.descriptions, strict=True)
+    )
+    return Cleaned(
+        tuple(rows),
+        keyphrases=tuple(subject.value for subject in record.subjects),
+        categories=record.categories,
+        rights=record.rights,
+        license=record.license,
+    )
 
 
 def _with_rights(cleaned: Cleaned, record: Record, recipe: Recipe) -> Cleaned:

@@ -1,233 +1,124 @@
-"""The cache: each segment's records as parsed, and as mapped. Both have a Parquet index."""
+"""The cache: Parquet files that are named by a digest of all that they were made from."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points, version
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
+import duckdb
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 from isal.isal_zlib import crc32
 
 import kpcorpus
-from kpcorpus.builders.pipeline.map.candidates import Candidate, Outcome
-from kpcorpus.builders.pipeline.map.traces import TRACE_COLUMNS
-from kpcorpus.builders.pipeline.workers import Workers
-from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.sources import Source, WebSource
+from kpcorpus.corpus import Corpus
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.folders import replacing_file
-from kpcorpus.store.segments import Segment
 
-BATCH_RECORDS = 100  # that pass each stage of a step together
-FILTERED_FIELDS = ("type", "license", "date", "doi", "database")
-_FINGERPRINTS = pa.list_(pa.uint64())
-TRAITS_SCHEMA = pa.schema(
-    {
-        "position": pa.int64(),
-        "ordinal": pa.int32(),
-        "source": pa.string(),
-        "locator": pa.string(),
-        "key": pa.string(),
-        "publisher": pa.string(),
-        "captured_at": pa.timestamp("us", "UTC"),
-        **TRACE_COLUMNS,
-        "size": pa.int32(),
-        "traits": _FINGERPRINTS,  # and the fields of each:
-        "kinds": pa.list_(pa.uint8()),
-        "texts": pa.list_(pa.string()),
-        "signs": pa.list_(pa.uint16()),
-    }
-)
-INDEX_SCHEMA = pa.schema(
-    {
-        "position": pa.int64(),  # of the capture in its segment
-        "ordinal": pa.int32(),  # of the record in its capture
-        "locator": pa.string(),  # null unless the ledger tracks the records one by one
-        "is_part": pa.bool_(),  # of a capture that holds several records
-        "key": pa.string(),
-        "url": pa.string(),
-        "revision_of": pa.string(),
-        "revision": pa.string(),
-        "title": pa.string(),  # the first, cut short
-        **dict.fromkeys(FILTERED_FIELDS, pa.string()),
-        "opt_out": pa.list_(pa.string()),
-        "own_site": pa.bool_(),  # its subjects count in the search for the source's site labels
-        "habits": pa.uint64(),  # the fingerprint of those that it was cleaned with
-        "ignored_by": pa.list_(pa.string()),  # the entries of `ignore_patterns` that match
-        "subjects": _FINGERPRINTS,
-        "reason": pa.string(),  # null for a candidate, which alone has the columns from `start` on
-        "detail": pa.string(),
-        "traceback": pa.string(),
-        "start": pa.int64(),
-        "size": pa.int32(),
-        "checksum": pa.binary(),
-        "rows": pa.list_(
-            pa.struct(
-                {
-                    "language": pa.string(),
-                    "text": pa.uint64(),
-                    "keyphrases": _FINGERPRINTS,
-                    "bands": _FINGERPRINTS,
-                }
-            )
-        ),
-    }
-)
-# The code and data that mapping runs, by their names in the package.
-MAPPING_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline/cache.py",
-                "builders/pipeline/map", "archived_pages.py", "config", "dataset/schema.py",
-                "exports", "limits.py", "oai", "opt_outs.py", "records.py", "sessions.py",
-                "store/segments.py", "tables", "text")  # fmt: skip
+# The code and data that turn a capture into rows, by their names in the package.
+ROW_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline", "archived_pages.py",
+            "config", "credentials.py", "dataset/schema.py", "dataset/split_names.py", "exports",
+            "limits.py", "oai", "opt_outs.py", "records.py", "sessions.py", "store/segments.py",
+            "store/site_files.py", "tables", "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
 _LIBRARIES = ("htmldate", "langdetect", "lxml", "protego", "py3langid", "pylatexenc", "pystemmer",
               "regex", "trafilatura", "w3lib", "wordfreq")  # fmt: skip
-_PACING = WebSource.model_fields.keys() - Source.model_fields.keys()
-# These say when and which records are fetched, or what the reduce does, and not how one is read.
-_NOT_MAPPED = {*_PACING, "ids", "from_", "to", "split", "ignore_keyphrases", "habits",
-               "min_keyphrases", "max_keyphrases", "paused"}  # fmt: skip
-
-
-class ParsedRecord(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """Its first fields are those of the same names in the indexes."""
-
-    position: int
-    ordinal: int
-    locator: str | None
-    is_part: bool
-    key: str | None
-    url: str | None
-    source: str
-    captured_at: datetime
-    publisher: str  # whose habits it follows, or "" for the source's
-    traits: list[int]
-    outcome: Outcome
-
-
-_RECORD_DECODER = msgspec.msgpack.Decoder(ParsedRecord)
-_CANDIDATE_DECODER = msgspec.msgpack.Decoder(Candidate)
+# These keys of a source say when and which records are fetched, and not how one is read.
+_OF_FETCHING = {"ids", "from_", "to", "paused", "split",
+                *WebSource.model_fields.keys() - Source.model_fields.keys()}  # fmt: skip
+_SUFFIXES = (".parquet", ".seal")
+_OWN_NAME = re.compile(r"\.?[0-9a-f]{32}[.-]")  # also of a draft
+_Seal = tuple[int, dict[str, str]]  # a file's checksum, and its notes
 
 
 @dataclass(frozen=True, slots=True)
-class CachedSegment:
-    raw: Segment
-    folder: Path
-    digest: str  # of all that it was made from
+class CacheFile:
+    path: Path
+    code: str  # the `code_digest` of whoever asked for it
 
-    @property
-    def content(self) -> Path:
-        """The records or candidates, end to end."""
-        return self.folder / f"{self.digest}.msgpack"
+    @classmethod
+    def of(cls, corpus: Corpus, kind: str, *inputs: object) -> Self:
+        folder = corpus.cache.resolve() / kind
+        folder.mkdir(exist_ok=True)
+        return cls(folder / f"{digest_of(code_digest(), *inputs)}.parquet", code_digest())
 
-    @property
-    def index(self) -> Path:
-        return self.folder / f"{self.digest}.parquet"
-
-    @property
-    def _checksum_file(self) -> Path:
-        return self.folder / f"{self.digest}.crc32"
-
-    def require_same_setup(self, planned_code: str) -> None:
-        if planned_code != code_digest() or not self.folder.is_dir():
-            raise KpcorpusError(
-                "A worker has other versions of kpcorpus, its libraries or its parsers, or does "
-                f"not see {self.folder}. Give every worker the same environment and folder."
-            )
-
-    def seal(self, index: pa.Table) -> None:
-        """Write the index, and mark both files as finished."""
-        with replacing_file(self.index) as draft, draft.open("wb") as file:
-            pq.write_table(index, file, use_dictionary=False)
-        self._checksum_file.write_bytes(self._checksum())
+    def notes(self) -> dict[str, str] | None:
+        """What was noted when it was written. None unless it is there and undamaged."""
+        try:
+            checksum, notes = msgspec.json.decode(self._seal.read_bytes(), type=_Seal)
+            return notes if checksum == crc32(self.path.read_bytes()) else None
+        except (FileNotFoundError, ValueError):
+            return None
 
     def is_whole(self) -> bool:
-        try:
-            return self._checksum_file.read_bytes() == self._checksum()
-        except FileNotFoundError:
-            return False
+        return self.notes() is not None
 
-    def read_index(self, *columns: str) -> pa.Table:
-        with self.index.open("rb") as file:
-            return pq.ParquetFile(file).read(columns or None, use_threads=False)
-
-    def _checksum(self) -> bytes:
-        return b"%08x %08x" % (crc32(self.content.read_bytes()), crc32(self.index.read_bytes()))
-
-
-@dataclass(frozen=True, slots=True)
-class ParsedSegment(CachedSegment):
-    sources: tuple[str, ...]
-
-    def records(self) -> Iterator[ParsedRecord]:
-        with self.content.open("rb") as file:
-            for size in self.read_index("size")["size"].to_pylist():
-                yield _RECORD_DECODER.decode(file.read(size))
-
-
-@dataclass(frozen=True, slots=True)
-class MappedSegment(CachedSegment):
-    """Its digest has two parts: the second is that of the habits."""
-
-    parsed: ParsedSegment
-
-    def with_other_habits(self) -> Self | None:
-        """The same records as an earlier build mapped them, if they are still there."""
-        paths = sorted(self.folder.glob(f"{self.digest.partition('-')[0]}-*.crc32"))
-        return next(
-            filter(CachedSegment.is_whole, (replace(self, digest=p.stem) for p in paths)), None
+    def write(self, table: pa.Table, notes: dict[str, str] | None = None) -> None:
+        content = pa.BufferOutputStream()
+        pq.write_table(
+            table, content, compression="zstd", use_dictionary=False, write_statistics=False
         )
+        seal = msgspec.json.encode((crc32(written := content.getvalue()), notes or {}))
+        for path, part in ((self.path, written), (self._seal, seal)):
+            with replacing_file(path, durable=False) as draft:
+                draft.write_bytes(part)
 
-    def read(self, start: int, size: int) -> Candidate:
-        return self.read_all([(start, size)])[start]
+    def require_same_setup(self) -> None:
+        """A worker calls it before it makes the file."""
+        if self.code != code_digest() or not self.path.parent.is_dir():
+            raise KpcorpusError(
+                "A worker has other versions of kpcorpus, its libraries or its parsers, or does "
+                f"not see {self.path.parent}. Give every worker the same environment and folder."
+            )
 
-    def read_all(self, places: Iterable[tuple[int, int]]) -> dict[int, Candidate]:
-        """The candidates that have these starts and sizes, by their starts."""
-        candidates = {}
-        with self.content.open("rb", buffering=0) as file:
-            for start, size in places:
-                file.seek(start)
-                candidates[start] = _CANDIDATE_DECODER.decode(file.read(size))
-        return candidates
-
-
-Parsed = Mapping[int, ParsedSegment]  # by segment id
-Mapped = Mapping[int, MappedSegment]
-Cached = TypeVar("Cached", bound=CachedSegment)
-
-
-def not_cached(segments: Sequence[Cached], workers: Workers) -> list[Cached]:
-    """The largest first, so that the workers finish together."""
-    whole = workers.run("Checking the cache", CachedSegment.is_whole, segments, is_light=True)
-    pending = [segment for segment, is_whole in zip(segments, whole, strict=True) if not is_whole]
-    return sorted(pending, key=lambda segment: -segment.raw.length)
+    @property
+    def _seal(self) -> Path:
+        return self.path.with_suffix(".seal")
 
 
-def cache_key(content: str, recipe: Recipe, sources: Iterable[Source], *unused: str) -> str:
-    """From the digest of a step's input, the settings less those `unused` by it, and the code."""
-    settings = [source.model_dump_json(exclude={*_NOT_MAPPED, *unused}) for source in sources]
-    inputs = content, recipe.name, settings, code_digest()
+def read_columns(path: Path, columns: Collection[str] | None = None) -> pa.Table:
+    with path.open("rb") as file:
+        return pq.ParquetFile(file).read(columns and list(columns), use_threads=False)
+
+
+def prune_cache(corpus: Corpus, used: Iterable[Path]) -> None:
+    """Remove the files that this build has not used, and those of earlier versions."""
+    kept = {path.with_suffix(suffix) for path in used for suffix in _SUFFIXES}
+    for path in corpus.cache.resolve().glob("*/*"):
+        if path not in kept and _OWN_NAME.match(path.name):
+            path.unlink(missing_ok=True)
+
+
+def how_it_is_read(source: Source, *unused: str) -> str:
+    """The source's settings as a part of a digest, less those `unused` by a step."""
+    return source.model_dump_json(exclude={*_OF_FETCHING, *unused})
+
+
+def digest_of(*inputs: object) -> str:
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
 
 
 @cache
 def code_digest() -> str:
-    """Changes with whatever could change a mapped segment, and not with how it is installed."""
+    """Changes with whatever could change a row, and not with how it is installed."""
     plugins = sorted(
         (point.name, point.value, point.dist and (point.dist.name, point.dist.version))
         for point in entry_points(group="kpcorpus.parsers")
     )
-    return _digest_of_code(MAPPING_CODE, list(map(version, _LIBRARIES)), plugins)
+    return _digest_of_code(ROW_CODE, list(map(version, _LIBRARIES)), plugins)
 
 
 @cache
 def build_code_digest() -> str:
-    """The same for all that a build writes."""
-    return _digest_of_code(("builders/", "."), code_digest(), version("duckdb"), pa.__version__)
+    """Changes with whatever could change any file that a build writes."""
+    names = ("builders/build.py", "builders/sharing", "__init__.py", "dataset", "store")
+    return _digest_of_code(names, code_digest(), duckdb.__version__, pa.__version__)
 
 
 def _digest_of_code(names: Iterable[str], *versions: object) -> str:

@@ -34,6 +34,7 @@ _SMALL_STORE_BYTES = 4 * 2**20
 class Workers:
     executor: Executor | None = None  # None runs the tasks in this process
     progress: Progress = SILENT
+    count: int = 1  # of this machine's cores to use
     is_local: bool = True  # then the workers start with the first task that they are given
     have_started: bool = False
 
@@ -84,10 +85,10 @@ def start_workers(
         raise UsageError("Give either a number of workers, at least 1, or a scheduler.")
     count = count or loky.cpu_count()
     if count == 1 and not scheduler:
-        yield Workers(None, progress)
+        yield Workers(None, progress, count)
         return
     with _cluster(scheduler, progress) if scheduler else _local_pool(count) as executor:
-        yield Workers(executor, progress, is_local=not scheduler)
+        yield Workers(executor, progress, count, is_local=not scheduler)
 
 
 @contextmanager

@@ -1,24 +1,24 @@
-"""What the steps of a build share: the corpus, a scratch folder and a database of tables.sql."""
+"""What the steps of a build share: the corpus, workers, a scratch folder and a database."""
 
 import glob
-import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.config.recipes import Recipe
+from kpcorpus.config.settings import Settings
 from kpcorpus.corpus import Corpus
-from kpcorpus.dataset.release import Release, read_release
+from kpcorpus.dataset.release import Release, read_list, read_release
 from kpcorpus.errors import KpcorpusError
 
 _BATCH_ROWS = 10_000
@@ -26,15 +26,20 @@ _MEGABYTES_PER_THREAD = 160
 
 
 class OutOfMemoryError(KpcorpusError):
-    """A step of the reduce cannot spill enough to disk."""
+    """A statement cannot spill enough to disk."""
 
 
 @dataclass(frozen=True)
 class Workspace:
     corpus: Corpus
+    workers: Workers
     scratch: Path
-    database: duckdb.DuckDBPyConnection
+    database: duckdb.DuckDBPyConnection  # with the tables of tables.sql
     release: Release | None  # when rebuilding one
+
+    @property
+    def settings(self) -> Settings:
+        return self.corpus.settings
 
     @property
     def recipe(self) -> Recipe:
@@ -50,35 +55,36 @@ class Workspace:
             while rows := cursor.fetchmany(_BATCH_ROWS):
                 yield from rows
 
-    def count(self, statement: str) -> int:
-        [(number,)] = self.query(statement)
+    def count(self, statement: str, **values: object) -> int:
+        [(number,)] = self.query(statement, **values)
         return int(number or 0)
 
     def insert(self, table: str, rows: Iterable[Sequence[object]]) -> None:
         """Add rows through Arrow, in batches: DuckDB is slow with single rows."""
-        schema = self.database.table(table).limit(0).to_arrow_table().schema
         rows = iter(rows)
         while batch := list(islice(rows, _BATCH_ROWS)):
-            columns = [list(column) for column in zip(*batch, strict=True)]
-            self.database.from_arrow(pa.table(columns, schema=schema)).insert_into(table)
+            schema = self.database.table(table).limit(0).to_arrow_table().schema
+            self.database.from_arrow(table_of(batch, schema)).insert_into(table)
 
-    def open_indexes(self, view: str, schema: pa.Schema, paths: Mapping[int, Path]) -> None:
-        """Make a view of Parquet files, given by segment, with that as the column `segment`."""
-        empty = self.scratch / f"{view}.parquet"  # gives the columns when nothing was captured
-        pq.write_table(schema.empty_table(), empty)
-        self.execute(f"CREATE TABLE {view}_segments (segment INTEGER, file_index UBIGINT)")
-        self.insert(f"{view}_segments", zip(paths, count(1)))
-        self.database.read_parquet(
-            [glob.escape(str(path)) for path in (empty, *paths.values())], hive_partitioning=False
-        ).select("*, file_index").create_view(f"{view}_files")
-        self.execute(
-            f"CREATE VIEW {view} AS FROM {view}_files JOIN {view}_segments USING (file_index)"
-        )
+    def view_files(
+        self, view: str, schema: pa.Schema, paths: Iterable[Path], *, numbered: bool = False
+    ) -> None:
+        """Make a view of Parquet files, if any. With `numbered`, `file` is each one's index."""
+        if patterns := [glob.escape(str(path)) for path in paths]:
+            lines = self.database.read_parquet(patterns, hive_partitioning=False)
+            lines.select("*, file_index::INTEGER AS file" if numbered else "*").create_view(view)
+        else:
+            none = self.database.from_arrow(schema.empty_table())
+            none.select("*, 0 AS file" if numbered else "*").create(view)
+
+
+def table_of(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Table:
+    return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
 
 
 @contextmanager
 def open_workspace(
-    corpus: Corpus, threads: int | None = None, megabytes: int | None = None
+    corpus: Corpus, workers: Workers, megabytes: int | None = None
 ) -> Iterator[Workspace]:
     """A new workspace, removed at the end. It lies in the corpus, which a cluster shares.
 
@@ -90,29 +96,34 @@ def open_workspace(
     with TemporaryDirectory(
         prefix="work-", dir=corpus.cache.resolve(), ignore_cleanup_errors=True
     ) as scratch:
+        threads = workers.count
+        config: dict[str, Any] = {"temp_directory": f"{scratch}/spill", "threads": threads}
+        if megabytes:
+            threads = max(min(threads, megabytes // _MEGABYTES_PER_THREAD), 1)
+            config |= {"memory_limit": f"{megabytes}MB", "threads": threads}
         try:
-            with duckdb.connect(config={"temp_directory": f"{scratch}/spill"}) as database:
-                database.execute("SET enable_progress_bar = false")
-                if megabytes:
-                    database.execute(f"SET memory_limit = '{megabytes}MB'")
-                    threads = min(
-                        threads or os.cpu_count() or 1, megabytes // _MEGABYTES_PER_THREAD
-                    )
-                if threads:
-                    database.execute(f"SET threads = {threads}")
-                database.execute(files(__package__).joinpath("tables.sql").read_text("utf-8"))
-                yield Workspace(corpus, Path(scratch), database, release)
+            with duckdb.connect(config=config) as database:
+                work = Workspace(corpus, workers, Path(scratch), database, release)
+                _create_tables(work)
+                yield work
         except duckdb.OutOfMemoryException as error:
             raise OutOfMemoryError(f"The build ran out of room: {error}") from error
         except duckdb.IOException as error:
             raise KpcorpusError(f"The build ran out of room: {error}") from error
 
 
-def prune_cache(work: Workspace, used: set[str]) -> None:
-    """Remove what killed builds left, and the cached segments whose digest is not `used`."""
+def remove_other_workspaces(work: Workspace) -> None:
+    """Those that killed builds left. Call it with the corpus locked."""
     for folder in work.scratch.parent.glob("work-*"):
         if folder != work.scratch:
             shutil.rmtree(folder, ignore_errors=True)
-    for path in (*work.corpus.cache.glob("parsed/*"), *work.corpus.cache.glob("mapped/*")):
-        if path.stem not in used:
-            path.unlink(missing_ok=True)
+
+
+def _create_tables(work: Workspace) -> None:
+    work.execute("SET enable_progress_bar = false")
+    work.execute(files(__package__).joinpath("tables.sql").read_text("utf-8"))
+    sources = work.settings.sources
+    work.insert("sources", ((one.name, one.split, one.is_located_by_version) for one in sources))
+    for split in work.release.splits if work.release else ():
+        lines = read_list(work.corpus.resolve(work.settings.build.release or ""), split)
+        work.insert("listed", ((line.document, split) for line in lines))

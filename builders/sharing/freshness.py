@@ -29,12 +29,9 @@ def inputs_digest(corpus: Corpus) -> str:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     with open_ledger(corpus.raw) as ledger:
         sizes = [ledger.count(source.name, CAPTURED) for source in settings.sources]
-    digest.update(repr((sizes, withdrawn_documents(corpus))).encode())
+    withdrawn = sorted({line.document for line in Withdrawals.read(corpus.raw).lines})
+    digest.update(repr((sizes, withdrawn)).encode())
     return digest.hexdigest()
-
-
-def withdrawn_documents(corpus: Corpus) -> list[str]:
-    return sorted({line.document for line in Withdrawals.read(corpus.raw).lines})
 
 
 def fresh_dataset(corpus: Corpus) -> Dataset:

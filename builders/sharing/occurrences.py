@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kpcorpus.dataset.examples import Example
-from kpcorpus.text.matching import stems, tokens
-from kpcorpus.text.presence import PRMU, Absence, SearchedText, prmu_class, quick_stemmer
+from kpcorpus.text.matching import quick_stemmer, stems, tokens
+from kpcorpus.text.presence import PRMU, Absence, SearchedText, prmu_class
 
 
 class Span(NamedTuple):
@@ -51,9 +51,9 @@ def occurrences(text: str, example: Example) -> list[Span]:
 
 def absences_of(example: Example) -> list[Absence]:
     """What the text lacks of each keyphrase, as a build would find."""
-    words = tokens(example.abstract)
+    words = tokens(example.title) + tokens(example.abstract)
     texts = {
-        language: SearchedText(language, example.title, example.abstract, words)
+        language: SearchedText(language, example.abstract, words)
         for language in set(example.keyphrase_languages)
     }
     return [

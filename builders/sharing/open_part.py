@@ -44,7 +44,6 @@ class PublishedStats(Stats):
     """stats.json on the Hub, which also tells the next `publish` what it must respect."""
 
     terms: Terms | None = None  # kpcorpus 0.2 and earlier recorded none
-    withdrawn: int = 0  # documents
     listed_rows: int = 0  # of all documents, withheld or not
 
 

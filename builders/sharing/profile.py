@@ -9,7 +9,6 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Generic, NamedTuple, Self, TypeVar
 
-from kpcorpus.builders.pipeline.write.rows import FinalRow, split_stats, tally_rows
 from kpcorpus.builders.sharing.occurrences import absences_of, prmu_classes
 from kpcorpus.config.settings import DatasetSettings
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
@@ -19,6 +18,7 @@ from kpcorpus.dataset.schema import STATS_FILE, Dataset
 from kpcorpus.dataset.stats import SplitStats, Stats
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
+from kpcorpus.text.presence import TALLIES, tally_of
 
 Item = TypeVar("Item")
 
@@ -132,13 +132,14 @@ def profile_of(subject: Subject, language: str | None, progress: Progress) -> Pr
         for example in rows:
             profile.add(example, split)
             if not subject.stats:
-                tallies[split].update(tally_rows([_as_built(example)]))
+                tally = tally_of(example.abstract, example.variants, absences_of(example))
+                tallies[split].update(dict(zip(TALLIES, tally, strict=True)))
             if profile.rows % 1000 == 0:
                 progress.update("Reading rows", profile.rows, total)
     if not any(profile.keyphrase_counts):
         raise UsageError(f"{subject.data} has no row with keyphrases.")
     measured = {
-        split: split_stats(tally) for split, tally in tallies.items() if tally["keyphrases"]
+        split: SplitStats.of(tally) for split, tally in tallies.items() if tally["keyphrases"]
     }
     profile.configs = subject.stats.configs if subject.stats else {subject.config or "": measured}
     return profile
@@ -149,16 +150,3 @@ def _rows_expected(subject: Subject) -> int | None:
         return None
     splits = subject.stats.configs[subject.config]
     return sum(split.rows for name, split in splits.items() if name in subject.splits)
-
-
-def _as_built(example: Example) -> FinalRow:
-    return FinalRow(
-        example.language,
-        example.title,
-        example.abstract,
-        words=len(example.abstract.split()),
-        keyphrases=[forms[0] for forms in example.variants],
-        variants=list(example.variants),
-        keyphrase_languages=list(example.keyphrase_languages),
-        absences=absences_of(example),
-    )

@@ -16,7 +16,6 @@ from kpcorpus.builders.sharing.cautions import in_words, publishing_warnings
 from kpcorpus.builders.sharing.freshness import (
     fresh_dataset,
     incomplete_sources,
-    withdrawn_documents,
 )
 from kpcorpus.builders.sharing.hub import Content, HubError, Repository, Snapshot, require_token
 from kpcorpus.builders.sharing.open_part import OpenPart, open_part, refuse_private_addresses
@@ -76,6 +75,7 @@ class _Request(NamedTuple):
     private: bool
     with_text: WithText
     allow_shrink: bool
+    dry_run: bool
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def publish(
         raise UsageError(f"{tag!r} cannot be a tag. Choose a name such as v1.0 or 2026-01.")
     if with_text not in (True, False, "open", None):
         raise UsageError(f'`with_text` must be True, False, "open" or None, not {with_text!r}.')
-    request = _Request(repo, tag, private, with_text, allow_shrink)
+    request = _Request(repo, tag, private, with_text, allow_shrink, dry_run)
     # The client tells of an upload only through bars of its own, which would flood a log.
     on_terminal = progress is not SILENT and sys.stderr.isatty()
     with (
@@ -292,17 +292,17 @@ def _dataset_job(corpus: Corpus, request: _Request, scratch: Path) -> _Job:
     dataset = fresh_dataset(corpus)
     refuse_private_addresses(dataset, settings.contact)
     unfinished = _check_complete(corpus, request.tag)
-    withdrawn = len(withdrawn_documents(corpus))
 
     @cache
     def part_under(terms: Terms) -> OpenPart:
         named = settings.model_copy(update={"publish": PublishSettings(repo=repo)})
-        notes = {"terms": terms, "withdrawn": withdrawn}
+        notes = {"terms": terms}
         policy = Policy.of(settings, repo, terms)
         return open_part(dataset, named, policy, notes, Path(mkdtemp(dir=scratch)))
 
     def upload_after(head: Snapshot) -> _Upload:
-        earlier = Published.at(head)
+        if earlier := Published.at(head):
+            earlier.require_its_register(corpus, may_restore=not request.dry_run)
         known = remembered_terms(corpus.folder).get(repo.lower()), earlier and earlier.terms
         before = Terms.narrowest([terms for terms in known if terms]).with_privacy(False)
         terms = agreed_terms(settings, repo, request.with_text, before)

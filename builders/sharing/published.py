@@ -11,6 +11,7 @@ from kpcorpus.builders.sharing.diff import Changes, Version, compare_versions, c
 from kpcorpus.builders.sharing.hub import Snapshot
 from kpcorpus.builders.sharing.open_part import OpenPart, PublishedStats
 from kpcorpus.config.settings import Settings
+from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.policy import Terms
 from kpcorpus.dataset.release import RELEASE_FILE, Release, read_release
 from kpcorpus.dataset.schema import (
@@ -26,6 +27,7 @@ from kpcorpus.dataset.schema import (
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError, refuse_newer_format
 from kpcorpus.records import Reason
+from kpcorpus.store.register import catch_up, is_released_as, load_register, save_register
 
 _NAMED = 10  # documents of each kind
 _SHARD = re.compile(r"(?P<config>[^/]+)/(?P<split>\w+)-\d{5}-of-\d{5}\.parquet")
@@ -36,6 +38,10 @@ _FILTERED = (
     *(Reason.FILTERED, Reason.TOO_FEW_KEYPHRASES, Reason.TOO_MANY_KEYPHRASES),
     *(Reason.DUPLICATE, Reason.NEAR_DUPLICATE),
 )
+
+
+class RestoredError(UsageError):
+    """The Hub's register knew more than the corpus's, and the dataset must be built again."""
 
 
 class Update(NamedTuple):
@@ -76,6 +82,28 @@ class Published:
             named.add(CROISSANT_FILE)
         return self.head.files.keys() & {*named, *self._lists(), *shards}
 
+    def require_its_register(self, corpus: Corpus, *, may_restore: bool) -> None:
+        """Refuse a dataset that was built without the splits and withdrawals which the Hub has."""
+        path, built = (
+            f"{RELEASE_FOLDER}/{REGISTER_FILE}",
+            corpus.dataset / RELEASE_FOLDER / REGISTER_FILE,
+        )
+        if path not in self.head.files or self.head.holds(path, built):
+            return
+        on_hub = self.head.download([path]) / path
+        with duckdb.connect(config={"temp_directory": str(on_hub.parent / "spill")}) as database:
+            load_register(database, corpus.raw)
+            is_behind = catch_up(database, on_hub, overrules=True)
+            if is_behind and may_restore:
+                save_register(database, corpus.raw)
+            if is_behind or not is_released_as(database, built):
+                are = "are" if may_restore else "would be"
+                raise RestoredError(
+                    f"{self.head.repository.name} knows splits or withdrawals that this dataset "
+                    f"was built without, as after a loss of raw/. They {are} restored from there. "
+                    f"Then build it again: kpcorpus build {corpus.folder}"
+                )
+
     def update_to(self, dataset: Dataset, part: OpenPart) -> Update:
         """Only the shards that differ are downloaded."""
         held = self._shards(MULTILINGUAL)
@@ -92,14 +120,8 @@ class Published:
             return Update(changes, count_lost_texts(database))
 
     def refuse_losses(self, new: PublishedStats, removed: int, settings: Settings) -> None:
-        """Refuse a fall past `max_shrink` that is not the user's choice, and lost withdrawals."""
+        """Refuse a fall past `max_shrink` that is not the user's choice."""
         old, repo = self.stats, self.head.repository.name
-        if new.withdrawn < old.withdrawn:
-            raise KpcorpusError(
-                f"{old.withdrawn:,} documents were withdrawn from {repo}, and this corpus knows of "
-                f"{new.withdrawn:,}, so it may bring some back. Restore raw/, or withdraw them "
-                "again. If none is in the dataset, pass --allow-shrink."
-            )
         released = dict(self.release.build) if self.release else {}
         is_edited = any(getattr(settings.build, key) != value for key, value in released.items())
         chosen = sum(

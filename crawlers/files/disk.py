@@ -75,10 +75,21 @@ def _record(source: FilesSource, saved: list[SavedFile], context: CrawlContext) 
                 recorder.keep(found, version=file.locator)
             case _ if had_records and keep_former_records(recorder, found.locator, _fault(found)):
                 pass
+            case Capture() if had_records and _is_cut(found, context):
+                recorder.fail(found.locator, "it is only the beginning of the page that it was")
             case Capture():
                 recorder.keep(found)
             case Unusable():
                 recorder.refuse(found.locator, found.reason, found.error)
+
+
+def _is_cut(page: Capture, context: CrawlContext) -> bool:
+    """True of a saved page that is half copied, or empty, where a whole one is stored."""
+    recorder = context.recorder
+    if not recorder.would_replace(page):
+        return False
+    stored = recorder.capture_of(recorder.entry(page.locator))
+    return stored is not None and stored.body.rstrip().startswith(page.body, 0, -1)
 
 
 def _fault(found: Capture | Unusable) -> str:

@@ -25,11 +25,16 @@ class Recipe(BaseModel):
     max_keyphrases: int | None = None
     site_labels: bool  # remove subjects that most of a source's documents have
     learns_habits: bool = False
-    follows_paper: bool = False  # so names and splits stay as they were in 0.1.0, faults included
+    follows_paper: bool = False  # so its rows never change, faults included
     duplicates: Duplicates
     keeps_repeats: bool = False  # a joined row lists a keyphrase once for each of its languages
     split_method: Literal["hash", "papyrus-2022"]
     split_shares: tuple[float, float, float]  # train, validation, test
+
+    @property
+    def follows_similar_texts(self) -> bool:
+        """Whether a new text takes the split of one that is like it, and not only of its twin."""
+        return not self.follows_paper and self.duplicates != "across-splits"
 
 
 @cache

@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import cast
 
 from kpcorpus.config.sources import Source, of_its_kind
-from kpcorpus.corpus import DATASET_FOLDER
 from kpcorpus.errors import KpcorpusError, refuse_newer_format
 from kpcorpus.logs import get_logger
+from kpcorpus.store.migrate import FORMAT_VERSION, upgrade_ledger
 from kpcorpus.store.segments import Segment
-from kpcorpus.store.upgrade import FORMAT_VERSION, create_tables, upgrade
 from kpcorpus.store.withdrawals import Withdrawals
 
 _log = get_logger(__name__)
@@ -162,7 +161,7 @@ def open_ledger(
 ) -> Iterator[Ledger]:
     """Open the ledger in `folder`. Changes that the caller has not committed are discarded.
 
-    One of format 1 is upgraded for `create` or `writing`, which need the corpus's lock. Anyone
+    An older format is upgraded for `create` or `writing`, which need the corpus's lock. Anyone
     else gets an upgraded copy. `even_if_lost` creates one beside segments, for `recover` to fill.
     """
     path = folder / LEDGER_FILE
@@ -176,18 +175,15 @@ def open_ledger(
             stack.callback(ledger.database.close)
             version = _version(ledger)
             refuse_newer_format(path, version, FORMAT_VERSION)
-            if version == 0:
-                if not create or (any(folder.glob("*.warc.gz")) and not even_if_lost):
-                    raise _no_ledger(folder)
-                create_tables(ledger.database)
-            elif version == 1 and (create or writing):
-                _log.info("%s is upgraded to format %d", path, FORMAT_VERSION)
-                upgrade(ledger.database, folder.with_name(DATASET_FOLDER))
-            elif version == 1:
+            is_lost = any(folder.glob("*.warc.gz")) if version == 0 else False
+            if version == 0 and (not create or (is_lost and not even_if_lost)):
+                raise _no_ledger(folder)
+            if version < FORMAT_VERSION and not (create or writing):
                 ledger = ledger.copy()
                 stack.callback(ledger.database.close)
-                if _version(ledger) == 1:  # a crawl may have upgraded it since
-                    upgrade(ledger.database)
+            if (version := _version(ledger)) < FORMAT_VERSION:  # a crawl may have upgraded it since
+                _log.info("%s is brought from format %d to %d", path, version, FORMAT_VERSION)
+                upgrade_ledger(ledger.database, version)
             yield ledger
     except sqlite3.DatabaseError as error:
         raise KpcorpusError(f"The ledger {path} cannot be used: {error}.") from error

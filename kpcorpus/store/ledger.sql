@@ -23,48 +23,12 @@ CREATE TABLE entries (
     failures INTEGER NOT NULL DEFAULT 0,  -- crawls in a row that could not get it
     reason TEXT,                -- what it is dropped as while it has no capture
     error TEXT,
-    since_crawl INTEGER,        -- the crawl that gave it this capture and key; see upgrade.py
+    since_crawl INTEGER,        -- the crawl that gave it this capture and key
     PRIMARY KEY (source, locator)
 ) WITHOUT ROWID;
 
--- What entries were before they were edited, given another key or deleted. A text's split depends
--- on these, so `compact` takes their fingerprints to history.parquet before it drops them.
-CREATE TABLE superseded (
-    source TEXT NOT NULL,
-    locator TEXT NOT NULL,
-    key TEXT,
-    first_crawl INTEGER,
-    since_crawl INTEGER,
-    segment INTEGER NOT NULL,
-    position INTEGER NOT NULL
-);
-CREATE INDEX superseded_by_place ON superseded (segment, position);
-
-CREATE TRIGGER on_replacing BEFORE INSERT ON entries WHEN NEW.segment IS NOT NULL BEGIN
-    INSERT INTO superseded
-    SELECT source, locator, key, first_crawl, since_crawl, segment, position FROM entries
-    WHERE source = NEW.source AND locator = NEW.locator AND segment IS NOT NULL
-        AND (digest, key) IS NOT (NEW.digest, NEW.key);
-END;
-
-CREATE TRIGGER on_deleting_or_renaming AFTER UPDATE OF deleted, key ON entries
-WHEN OLD.segment IS NOT NULL AND (NEW.deleted OR NEW.key IS NOT OLD.key) BEGIN
-    INSERT INTO superseded VALUES (
-        OLD.source, OLD.locator, OLD.key, OLD.first_crawl, OLD.since_crawl,
-        OLD.segment, OLD.position
-    );
-    UPDATE entries SET since_crawl = iif(deleted, NULL, last_crawl)
-    WHERE source = NEW.source AND locator = NEW.locator;
-END;
-
 -- Each source's settings at its last crawl, as JSON, to read its captures once it is removed.
 CREATE TABLE sources (source TEXT PRIMARY KEY, settings TEXT NOT NULL);
-
--- The documents that the dataset had when the ledger left format 1. They keep their splits.
-CREATE TABLE released (document TEXT NOT NULL, locator TEXT NOT NULL, split TEXT NOT NULL);
-
--- The segments of format 1 that are still to be searched for `superseded`.
-CREATE TABLE unrecalled (segment INTEGER PRIMARY KEY);
 
 CREATE TABLE crawls (
     id INTEGER NOT NULL,

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from kpcorpus.logs import get_logger
 from kpcorpus.store.contents import digests_in
 from kpcorpus.store.ledger import Ledger
+from kpcorpus.store.migrate import CURRENT_IN_FORMAT_1
 from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture, is_full
-from kpcorpus.store.upgrade import CURRENT_IN_FORMAT_1, PAST_IN_FORMAT_1
 
 _log = get_logger(__name__)
 
@@ -58,9 +58,7 @@ def recover(ledger: Ledger) -> None:
     names = [column for column, *_ in lines.description]
     for line in lines:
         _enter(ledger, dict(zip(names, line, strict=True)), lost)
-    for segment in lost:  # to `compact`, unless some capture in it has turned up nowhere else
-        database.execute("DELETE FROM superseded WHERE segment = ?", (segment,))
-    database.executemany(
+    database.executemany(  # lost to `compact`, unless some capture has turned up nowhere else
         "DELETE FROM segments WHERE id = ?",
         [(id,) for id in lost - {id for (id,) in database.execute("SELECT segment FROM entries")}],
     )
@@ -76,7 +74,6 @@ def recovered(ledger: Ledger) -> Iterator[Ledger]:
         return
     copy = ledger.copy()
     with closing(copy.database):
-        recall(copy)
         recover(copy)
         yield copy
 
@@ -124,26 +121,3 @@ def _enter(ledger: Ledger, line: dict[str, str | int | None], lost: set[int]) ->
         line["first_crawl"] = (known and known.first_crawl) or line["crawl"]
         line["key"] = line["key"] or (known.key if known else None)
         ledger.database.execute(_MAKE_CURRENT, line)
-
-
-def recall(ledger: Ledger) -> None:
-    """Enter the versions that format 1 had superseded or deleted, and left in its segments."""
-    database = ledger.database
-    waiting = {id for (id,) in database.execute("SELECT segment FROM unrecalled")}
-    for segment in ledger.segments() if waiting else ():
-        if segment.id in waiting and segment.is_intact():
-            lines = [
-                line for stored in segment.captures() for line in _past(ledger, segment, stored)
-            ]
-            database.executemany("INSERT INTO superseded VALUES (?, ?, ?, ?, ?, ?, ?)", lines)
-    if waiting:
-        database.execute("DELETE FROM unrecalled")
-        database.commit()
-
-
-def _past(ledger: Ledger, segment: Segment, stored: StoredCapture) -> Iterator[tuple[object, ...]]:
-    for locator, digest in digests_in(stored.capture).items():
-        known = ledger.entry(stored.source, locator)
-        if known and digest and known.digest != digest:
-            place = segment.id, stored.position
-            yield stored.source, locator, known.key, segment.id, PAST_IN_FORMAT_1, *place

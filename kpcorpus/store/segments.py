@@ -98,6 +98,16 @@ class Segment:
                 f"To fetch its documents again, run: kpcorpus crawl {self.folder.parent}"
             )
 
+    def captures_at(self, positions: Iterable[int]) -> Iterator[StoredCapture]:
+        """Some captures, vouched for only by their own checksums, which spares reading the rest."""
+        with self.path.open("rb") as file:
+            for position in positions:
+                file.seek(position)
+                try:
+                    yield self._read_unverified(file)
+                except EOFError:
+                    raise DamagedSegmentError(f"The segment {self.path} is cut short.") from None
+
     def captures(self) -> Iterator[StoredCapture]:
         self.require_intact()
         with self.path.open("rb") as file:
@@ -112,12 +122,8 @@ class Segment:
                 yield self._read_unverified(file), file.tell()
 
     def glance_at(self, position: int) -> Capture:
-        """One capture, vouched for only by its own checksum, which spares reading the rest."""
-        with self.path.open("rb") as file:
-            file.seek(position)
-            with suppress(EOFError):
-                return self._read_unverified(file).capture
-        raise DamagedSegmentError(f"The segment {self.path} is cut short.")
+        [stored] = self.captures_at([position])
+        return stored.capture
 
     def _read_unverified(self, file: BinaryIO) -> StoredCapture:
         try:

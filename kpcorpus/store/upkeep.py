@@ -11,7 +11,7 @@ from kpcorpus.records import Capture, Reason
 from kpcorpus.store.appender import Appender
 from kpcorpus.store.contents import without_withdrawn
 from kpcorpus.store.ledger import Ledger
-from kpcorpus.store.recovery import recall, recover
+from kpcorpus.store.recovery import recover
 from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture, is_full
 
 _log = get_logger(__name__)
@@ -26,7 +26,6 @@ class _SegmentUse:
 
 def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
     """Make ledger and segments agree. The damaged ones are returned, and their captures lost."""
-    recall(ledger)
     recover(ledger)
     damaged = []
     for segment in ledger.segments():
@@ -51,7 +50,6 @@ def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
 
 def repair_undamaged(ledger: Ledger) -> None:
     """For those who cannot fetch again: a damaged segment stops them, and stays where it is."""
-    recall(ledger)
     recover(ledger)
     for segment in ledger.segments():
         if segment.length and not segment.looks_untouched():
@@ -60,22 +58,11 @@ def repair_undamaged(ledger: Ledger) -> None:
 
 
 def _delete_withdrawn(ledger: Ledger) -> None:
-    """Their entries, that is. The captures stay for `erase_withdrawn`."""
+    """Delete the entries of withdrawn records. Their captures stay for `erase_withdrawn`."""
     for line in ledger.withdrawals.lines:
         known = ledger.entry(line.source, line.locator)
         if known and ledger.withdrawals.covers(known.source, known.locator, known.digest):
             ledger.delete_entry(known.source, known.locator)
-
-
-def retire_withdrawn(ledger: Ledger) -> None:
-    """A saved file that is to lose a record counts as superseded, so that its traces stay."""
-    ledger.database.executemany(
-        """INSERT INTO superseded
-           SELECT source, locator, key, first_crawl, since_crawl, segment, position FROM entries
-           WHERE source = ? AND locator = ? AND segment IS NOT NULL""",
-        {(line.source, line.locator) for line in ledger.withdrawals.lines if line.part},
-    )
-    ledger.database.commit()
 
 
 def distrust(ledger: Ledger, segment: Segment) -> None:
@@ -103,12 +90,11 @@ def _set_aside(ledger: Ledger, segment: Segment) -> None:
            WHERE segment = ?""",
         (Reason.UNAVAILABLE, f"its segment {segment.path.name} was damaged", segment.id),
     )
-    ledger.database.execute("DELETE FROM superseded WHERE segment = ?", (segment.id,))
     ledger.database.execute("DELETE FROM segments WHERE id = ?", (segment.id,))
 
 
 def compact_segments(ledger: Ledger, progress: Progress) -> int:
-    """Give the number of captures dropped. Call it locked, repaired, and with the history saved."""
+    """Give the number of captures dropped. Call it locked and repaired."""
     _index_positions(ledger)
     segments, uses = ledger.segments(), []
     for segment in segments:
@@ -186,7 +172,6 @@ def _move_captures(segment: Segment, appender: Appender, *, only_current: bool) 
         else:
             for locator in current:
                 ledger.delete_entry(stored.source, locator)
-    database.execute("DELETE FROM superseded WHERE segment = ?", (segment.id,))
     # One commit secures the copies and retires the original, which `repair` deletes after a kill.
     database.execute("UPDATE segments SET length = 0 WHERE id = ?", (segment.id,))
     appender.commit()

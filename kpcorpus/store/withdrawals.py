@@ -12,6 +12,7 @@ from kpcorpus.errors import KpcorpusError
 from kpcorpus.folders import replacing_file
 
 WITHDRAWALS_FILE = "withdrawn.jsonl"
+_UNFINISHED_FILE = "withdrawing"  # is there until no file of the corpus has the text any more
 
 
 class Withdrawal(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -25,7 +26,7 @@ class Withdrawal(msgspec.Struct, frozen=True, omit_defaults=True):
     url: str | None = None
     doi: str | None = None
     digest: str | None = None  # the ledger's, by which it is known under another locator
-    text: int | None = None  # its fingerprint, by which a build knows a copy
+    text: int | None = None  # the hash of its words, as in the register
     is_copy: bool = False  # then only its content is barred: the locator is another document's
     is_past: bool = False  # it had been superseded or deleted already
 
@@ -69,6 +70,19 @@ class Withdrawals:
     @cached_property
     def _digests(self) -> set[str]:
         return {line.digest for line in self.lines if line.digest}
+
+
+def begin_withdrawal(raw: Path) -> None:
+    with replacing_file(raw / _UNFINISHED_FILE) as draft:
+        draft.write_text("A withdrawal is under way. The next kpcorpus command finishes it.\n")
+
+
+def is_withdrawing(raw: Path) -> bool:
+    return (raw / _UNFINISHED_FILE).exists()
+
+
+def end_withdrawal(raw: Path) -> None:
+    (raw / _UNFINISHED_FILE).unlink(missing_ok=True)
 
 
 def _scoped(source: str, locator: str) -> tuple[str, str]:

@@ -25,6 +25,7 @@ from kpcorpus.text.matching import tokens
 
 Hashes = NDArray[np.uint32]
 
+SEARCH_KEYS = 48
 _RUN_WORDS = 4
 _SAMPLE = 96  # the smallest hashes of a text, which are a fair sample of its runs
 _MIN_SHARE = 0.7
@@ -131,6 +132,20 @@ class Fingerprints:
         owners = np.arange(len(self.sizes), dtype=np.uint32).repeat(np.minimum(self.sizes, _SAMPLE))
         order = self.samples.argsort()
         return self.samples[order], owners[order]
+
+
+def share_of_copy(one: tuple[str, str], other: tuple[str, str]) -> float:
+    """Of two titles and abstracts, how much of the shorter is in the longer. 0 if it is no copy."""
+    found = (Fingerprints.of([a]).original_of(*b) for a, b in ((one, other), (other, one)))
+    return max((original.share for original in found if original), default=0)
+
+
+def search_keys(spaced: str) -> tuple[int, Hashes]:
+    """A text's number of runs, and the lowest hashes of those: enough to find likely copies by."""
+    runs = (shingle_hashes(word_hashes(spaced), _RUN_WORDS) >> 32).astype(np.uint32)
+    runs.sort()
+    lowest = runs[:SEARCH_KEYS]
+    return len(runs), lowest[np.append(True, lowest[1:] != lowest[:-1])[: len(lowest)]]
 
 
 def _forms(title: str, abstract: str) -> Iterator[_Form]:

@@ -1,6 +1,6 @@
-"""Numbers that stand for texts, so that the reduce step can do without the texts.
+"""Numbers that stand for texts, so that a build can decide without the texts.
 
-Corpora and runs store them. Except for the bands, the way that they are made must never change.
+Corpora and runs store them. The way that they are made must never change.
 """
 
 import hashlib
@@ -14,9 +14,6 @@ Hashes = NDArray[np.uint64]
 
 SHINGLE_WORDS = 5
 NEAR_DUPLICATE_JACCARD = 0.8
-# Texts that agree in one band are compared exactly. At Jaccard 0.8 that misses 1 pair in 2,800,
-# and at 0.85 one in 120,000.
-_BANDS, _BAND_SIZE = 20, 5
 
 
 def fingerprint(content: str | bytes) -> int:
@@ -40,9 +37,8 @@ def jaccard(first: frozenset[str], second: frozenset[str]) -> float:
     return shared / (len(first) + len(second) - shared)
 
 
-_ODD_NUMBERS = np.array([fingerprint(str(n)) | 1 for n in range(_BANDS * _BAND_SIZE)], np.uint64)
+_ODD_NUMBERS = np.array([fingerprint(str(n)) | 1 for n in range(SHINGLE_WORDS)], np.uint64)
 _BASE = 0x9E3779B97F4A7C15
-_PERMUTATIONS = _ODD_NUMBERS.astype(np.uint32)[:, None]
 
 
 def word_hashes(spaced: str) -> Hashes:
@@ -67,10 +63,3 @@ def _powers_of_base(bits: int) -> tuple[Hashes, Hashes]:
 def shingle_hashes(words: Hashes, length: int = SHINGLE_WORDS) -> Hashes:
     """One for each run of so many words. A shorter text is one run."""
     return np.correlate(words, _ODD_NUMBERS[: min(length, len(words))]) if len(words) else words
-
-
-def minhash_bands(spaced: str) -> list[int]:
-    hashes = (shingle_hashes(word_hashes(spaced)) >> 32).astype(np.uint32)
-    lowest = (_PERMUTATIONS * hashes).min(axis=1, initial=2**32 - 1)
-    bands: list[int] = (lowest * _ODD_NUMBERS).reshape(_BANDS, _BAND_SIZE).sum(axis=1).tolist()
-    return bands

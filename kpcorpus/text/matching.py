@@ -9,6 +9,8 @@ import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
+from kpcorpus.text.imports import import_alone
+
 Prmu = Literal["P", "R", "M", "U"]
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han have no spaces, so they match by character.
@@ -117,9 +119,8 @@ class _StemCache(dict[str, str]):
 @cache
 def _stem_cache(language: str | None) -> _StemCache:
     if language == "en":
-        from nltk.stem.porter import PorterStemmer
-
-        return _StemCache(PorterStemmer().stem)
+        # All of NLTK would take a second, as it imports SciPy and scikit-learn.
+        return _StemCache(import_alone("nltk.stem.porter").PorterStemmer().stem)
     return _StemCache(_snowball(language) or str)
 
 

@@ -11,7 +11,7 @@ from harness.server import serve
 from harness.stores import make_corpus, numbered
 from kpcorpus import KpcorpusError
 from kpcorpus.builders import build, diff
-from kpcorpus.builders.pipeline.map import clean as map_step
+from kpcorpus.builders.pipeline import clean
 from kpcorpus.crawlers import crawl
 from kpcorpus.workflows import run
 
@@ -25,15 +25,15 @@ def corpus(tmp_path):
 
 
 @pytest.fixture
-def mapped(monkeypatch):
-    """The ids of the segments that get mapped."""
-    ids, map_segment = [], map_step.map_segment
+def cleaned(monkeypatch):
+    """The ids of the segments that get cleaned."""
+    ids, clean_segment = [], clean.clean_segment
 
     def spy(task):
-        ids.append(task.output.raw.id)
-        map_segment(task)
+        ids.append(task.segment.raw.id)
+        clean_segment(task)
 
-    monkeypatch.setattr(map_step, "map_segment", spy)
+    monkeypatch.setattr(clean, "clean_segment", spy)
     return ids
 
 
@@ -42,13 +42,13 @@ def remove(corpus, *numbers):
         (corpus / "pages" / f"{number}.html").unlink()
 
 
-def test_only_new_segments_are_mapped_and_the_bytes_are_those_of_a_cold_build(corpus, mapped):
+def test_only_new_segments_are_cleaned_and_the_bytes_are_those_of_a_cold_build(corpus, cleaned):
     built(corpus, {10: item_page(10), 3: item_page(3, [abstract("edited")])})
-    assert mapped == [2]
+    assert cleaned == [2]
     incremental = dataset_bytes(corpus)
     shutil.rmtree(corpus / ".cache")
     build(corpus, workers=1)
-    assert sorted(mapped) == [1, 2, 2]
+    assert sorted(cleaned) == [1, 2, 2]
     assert dataset_bytes(corpus) == incremental
 
 
@@ -60,25 +60,25 @@ def test_a_setting_that_changes_cleaning_is_not_served_from_the_cache(tmp_path):
 
 
 DAMAGE = {
-    "cut": lambda content: content[:20],
+    "cut": lambda content: content[:9],
     "emptied": lambda content: b"",
     "zeroed": lambda content: bytes(len(content)),
-    "altered": lambda content: content.replace(b"e", b"\xff", 1).replace(b"Thesis", b"Thesus"),
+    "altered": lambda content: content[:5] + bytes([content[5] ^ 1]) + content[6:],
 }
 
 
-@pytest.mark.parametrize("kind", ["parquet", "msgpack"])
+@pytest.mark.parametrize("kind", ["cleaned/*.parquet", "rows/*.parquet", "rows/*.seal"])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_cache_is_made_again(corpus, mapped, kind, damage):
+def test_a_damaged_cache_is_made_again(corpus, cleaned, kind, damage):
     before = dataset_bytes(corpus)
-    [path] = (corpus / ".cache" / "mapped").glob(f"*.{kind}")
+    [path] = (corpus / ".cache").glob(kind)
     path.write_bytes(DAMAGE[damage](path.read_bytes()))
     build(corpus, workers=1)
-    assert mapped == [1]
+    assert cleaned == [1]
     assert dataset_bytes(corpus) == before
 
 
-@pytest.mark.parametrize("name", ["dataset/stats.json", ".cache/last-settings.json"])
+@pytest.mark.parametrize("name", ["dataset/stats.json", ".last-build.json"])
 @pytest.mark.parametrize("damage", ["cut", "emptied", "zeroed", "missing"])
 def test_damage_does_not_switch_off_max_shrink(corpus, name, damage):
     path = corpus / name
@@ -167,11 +167,11 @@ def test_building_before_crawling(tmp_path):
         build(make_corpus(tmp_path, {"kind": "files", "path": "pages"}))
 
 
-def test_pacing_is_not_part_of_the_cache_key(tmp_path, mapped):
+def test_pacing_is_not_part_of_the_cache_key(tmp_path, cleaned):
     with serve({"/1": PAGES[1]}) as site:
         run(numbered(tmp_path, site, 1), workers=1)
     build(numbered(tmp_path, site, 9, delay=5, concurrency=1), workers=1)
-    assert mapped == [1]
+    assert cleaned == [1]
 
 
 def test_a_dataset_of_a_newer_format_is_not_overwritten(corpus):

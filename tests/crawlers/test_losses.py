@@ -131,6 +131,16 @@ def test_a_folder_that_empties_is_held_also_as_the_only_source(tmp_path):
     assert crawl(tmp_path, allow_shrink=True).sources[0].deleted == 9
 
 
+@pytest.mark.parametrize("length", [0, 80])
+def test_a_half_copied_page_does_not_replace_the_whole_one(tmp_path, length):
+    save(tmp_path / "saved", {1: item_page(1)})
+    crawl(make_corpus(tmp_path, {"kind": "files", "path": "saved"}))
+    page = tmp_path / "saved" / "1.html"
+    page.write_bytes((whole := page.read_bytes())[:length])
+    assert not crawl(tmp_path).complete
+    assert [capture.body for capture in captures(tmp_path).values()] == [whole]
+
+
 def sources_of(kind, folder, site):
     """A source of 30 records, and what edits make of it: 17 of them, or 30 others."""
     numbers = {"all": range(1, 31), "half": range(1, 18), "wrong": range(101, 131)}

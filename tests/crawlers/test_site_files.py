@@ -6,8 +6,7 @@ from harness.newspaper import Newspaper
 from harness.server import Reply, serve
 from harness.small_corpus import crawl_and_build
 from harness.stores import make_corpus
-from kpcorpus.builders.pipeline.map.candidates import Outcome
-from kpcorpus.builders.pipeline.map.site_opt_outs import with_site_opt_outs
+from kpcorpus.builders.parsers.site_opt_outs import with_site_opt_outs
 from kpcorpus.dataset.schema import Dataset
 from kpcorpus.opt_outs import rules_on_training
 from kpcorpus.records import Record
@@ -18,8 +17,7 @@ SITE = "https://daily.example"
 
 
 def signals(path, files, record=Record()):  # noqa: B008
-    outcome = with_site_opt_outs(Outcome("", record), SITE + path, {SITE: files})
-    return outcome.record.opt_out
+    return with_site_opt_outs(record, SITE + path, {SITE: files}).opt_out
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_a_file_of_the_users_is_not_replaced_by_a_new_one_of_ours(folder):
 
 def test_removing_a_dataset_leaves_the_users_files_and_room_for_the_next(folder):
     add_users_files(folder)
-    (folder / "urls" / "register.parquet").touch()
+    (folder / "urls" / "register.txt").touch()
     assert [path.name for path in remove_dataset(folder)] == [
         ".git", "en", "notes.txt", "old", "urls"
     ]  # fmt: skip

@@ -12,7 +12,7 @@ from harness.data_files import write_lines
 from harness.rewritten_copies import rewritten
 from harness.tiny_models import in_process
 from kpcorpus import UsageError
-from kpcorpus.data import read_data
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.train import BenchmarkResult, Scores, benchmark, evaluate, predict, tables, train
 from kpcorpus.train.tables import BenchmarkCell
 

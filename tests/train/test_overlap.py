@@ -4,7 +4,7 @@ from harness.data_files import write_lines
 from harness.items import abstract
 from harness.rewritten_copies import rewritten
 from harness.tiny_models import in_process
-from kpcorpus.data import read_data
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.train import overlap
 
 

@@ -8,7 +8,7 @@ import pytest
 from harness.command import kpcorpus
 from harness.data_files import write_lines
 from kpcorpus import KpcorpusError, UsageError
-from kpcorpus.data import read_data
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
 from kpcorpus.train import evaluate, load_model, predict, train
 from kpcorpus.train.scoring.predictions import write_predictions

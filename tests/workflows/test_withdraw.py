@@ -2,8 +2,10 @@
 
 import gzip
 import shutil
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unittest import mock
 
 import pyarrow.parquet as pq
 import pytest
@@ -17,8 +19,10 @@ from harness.server import serve
 from harness.stores import make_corpus, stored
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.builders import build
+from kpcorpus.builders.pipeline import erase
 from kpcorpus.cli.app import app
 from kpcorpus.crawlers import crawl
+from kpcorpus.store.withdrawals import is_withdrawing
 from kpcorpus.workflows import inspect_document, withdraw
 
 SECRET = "xylophone"
@@ -135,15 +139,29 @@ def test_no_source_brings_them_back_even_with_an_older_ledger(story, tmp_path):
     assert {row["document"] for row in rows(corpus)} == {r["document"] for r in rows(story.corpus)}
 
 
-def test_a_copy_in_another_form_stays_out_until_it_is_erased_too(story, tmp_path):
-    corpus = shutil.copytree(story.corpus, tmp_path / "corpus")
-    save(corpus / "saved", {"again": item_page(30, [text(10)])})
-    crawl(corpus)
-    [warning] = build(corpus, workers=1).warnings
-    assert "such as saved:9999/30" in warning
-    assert SECRET not in str(rows(corpus))
-    withdraw(corpus, "saved:9999/30")
-    assert files_with_secret(corpus) == []
+@pytest.mark.parametrize(
+    ("step", "command"),
+    [
+        ("erase_withdrawn", "status"),
+        ("write_dataset", "run"),
+        ("write_dataset", "report"),
+        ("end_withdrawal", "crawl"),
+    ],
+)
+def test_the_next_command_finishes_a_withdrawal_that_was_killed(tmp_path, step, command):
+    pages = {n: item_page(n, [text(n)] if n == 1 else None) for n in range(4)}
+    save(tmp_path / "saved", pages)
+    crawl(make_corpus(tmp_path, {"kind": "files", "path": "saved"}))
+    build(tmp_path, workers=1)
+    module = sys.modules[build.__module__] if step == "write_dataset" else erase
+    with (
+        mock.patch.object(module, step, side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        withdraw(tmp_path, "9999/1")
+    assert CliRunner().invoke(app, [command, str(tmp_path)]).exit_code == 0
+    assert (files_with_secret(tmp_path), len(rows(tmp_path))) == ([], 3)
+    assert not is_withdrawing(tmp_path / "raw")
 
 
 def test_what_its_source_had_deleted_under_0_1_0_is_found_and_erased(tmp_path):

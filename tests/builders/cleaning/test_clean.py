@@ -104,3 +104,11 @@ def test_a_build_gives_and_counts_the_rights_that_it_cut(tmp_path):
     found = {(row["abstract"], row["rights"], row["license"]) for row in rows(tmp_path)}
     assert found == {(abstract(0), RESERVED, None), (abstract(1), OPEN, "cc-by-4.0")}
     assert Dataset.open(tmp_path).stats.licenses == {"all-rights-reserved": 1, "cc-by-4.0": 1}
+
+
+def test_a_releases_own_rows_are_not_cleaned_again():
+    typed = f"{ABSTRACTS['en']} {RESERVED}"  # as a curator may have put it back
+    built = replace(record(1), descriptions=(Text(typed, "en"),), is_built=True)
+    built = replace(built, titles=(Text("Dams", "en"),))
+    kept, other = clean([built, replace(built, is_built=False)], THESES, None, NO_HABITS)
+    assert (kept.rows[0].abstract, other.rows[0].abstract) == (typed, ABSTRACTS["en"])

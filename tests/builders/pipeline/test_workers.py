@@ -78,11 +78,11 @@ def test_a_script_with_no_main_guard_builds_on_a_pool(reference, unbuilt, tmp_pa
 
 
 def kill_midway(process, corpus):
-    """Give a list that receives the number of segments that were mapped at the kill."""
+    """Give a list that receives the number of segments that were cleaned at the kill."""
     finished_at_kill = []
 
     def watch():
-        while (finished := len(list(corpus.glob(".cache/mapped/*.parquet")))) < 3:
+        while (finished := len(list(corpus.glob(".cache/rows/*.parquet")))) < 3:
             time.sleep(0.002)
         process.kill()
         finished_at_kill.append(finished)

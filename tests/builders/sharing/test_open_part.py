@@ -175,14 +175,12 @@ def test_what_was_typed_for_a_withheld_document_is_withheld(corpus, hub):
 def test_a_shard_that_loses_no_row_goes_up_as_it_is_and_so_does_the_register(corpus, hub):
     change_settings(corpus, source=[SOURCES[0] | {"with_text": True}, *SOURCES[1:]])
     dataset = corpus / "dataset"
-    register = dataset / "urls" / "register.parquet"
-    if not register.exists():
-        register.write_bytes(b"no text")
+    register = dataset / "urls" / "register.txt"
     command("publish", corpus)
     for path in (*dataset.glob("fr/*.parquet"), register):
         assert hub.repo(REPO).files()[path.relative_to(dataset).as_posix()] == path.read_bytes()
     command("publish", corpus, "--urls-only")
-    assert hub.repo(REPO).files()["urls/register.parquet"] == register.read_bytes()
+    assert hub.repo(REPO).files()["urls/register.txt"] == register.read_bytes()
 
 
 def test_a_link_in_the_dataset_is_not_followed(corpus, hub, tmp_path):

@@ -17,7 +17,7 @@ from harness.small_corpus import (
 from harness.stores import make_corpus
 from kpcorpus import UsageError, workflows
 from kpcorpus.builders import publish
-from kpcorpus.builders.pipeline.write import shards
+from kpcorpus.builders.pipeline import shards
 from kpcorpus.dataset.release import read_release
 from kpcorpus.dataset.schema import Dataset
 

@@ -70,6 +70,8 @@ def test_a_new_session_in_each_list_changes_nothing(tmp_path, site, kind, query)
 
 def test_the_dataset_holds_no_session_and_keeps_its_bytes(tmp_path, site):
     site.pages["/2"] = lambda ask: item(ask) if ask.query else redirect(f"/2?sid={token()}")
+    canonical = f'<link rel="canonical" href="{site.url}/3?sid={token()}"></head>'
+    site.pages["/3"] = lambda ask: item(ask).replace("</head>", canonical)
     digests = set()
     for options in ((), ("--full",)):
         listing(tmp_path, site, [f"/{number}?sid={token()}" for number in NUMBERS])

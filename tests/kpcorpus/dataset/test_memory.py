@@ -7,7 +7,7 @@ from datasets import Dataset, DatasetDict
 
 from harness.data_files import write_lines
 from kpcorpus import UsageError
-from kpcorpus.data import list_splits, read_data
+from kpcorpus.dataset.reader import list_splits, read_data
 
 ROWS = [
     {"id": 7, "title": "Dams", "abstract": "Silt.", "keyphrases": ["silt"], "date": "2020-01-02"},

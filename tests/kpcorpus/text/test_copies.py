@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from harness.items import abstract
 from harness.rewritten_copies import COMBINATIONS, rewritten
-from kpcorpus.text.copies import Fingerprints
+from kpcorpus.text.copies import Fingerprints, search_keys
 
 
 def with_numbers(seed, words):
@@ -80,3 +80,13 @@ def test_numbers_tell_texts_apart_where_both_have_them():
 def test_any_text_is_its_own_copy(title, text):
     fingerprints = Fingerprints.of([(title, text)])
     assert fingerprints.original_of(title, text) == ((0, 1) if len(fingerprints.rows) else None)
+
+
+def test_search_keys_are_shared_by_copies_and_by_few_others():
+    chance = random.Random(0)
+    for _ in range(200):
+        words, other = ([str(chance.random()) for _ in range(200)] for _ in range(2))
+        texts = words, words[:140] + other[:60], other
+        own, of_copy, of_other = (set(search_keys(" ".join(text))[1]) for text in texts)
+        assert (len(own & of_copy) >= 15, own & of_other) == (True, set())
+    assert search_keys("")[0] == len(search_keys("")[1]) == 0

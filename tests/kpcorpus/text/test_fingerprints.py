@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpcorpus.text.fingerprints import minhash_bands, shingle_hashes, shingles, word_hashes
+from kpcorpus.text.fingerprints import shingle_hashes, shingles, word_hashes
 
 WORDS = st.lists(st.text("ab01é語", min_size=1, max_size=5), max_size=30)
 
@@ -22,7 +22,3 @@ def test_so_has_a_shingle(words):
     words = words + words[::-1] + words
     hashes = shingle_hashes(word_hashes(" ".join(words))).tolist()
     assert first_places(hashes) == first_places(shingles(words))
-
-
-def test_a_text_without_words_has_bands_too():
-    assert len(minhash_bands("")) == len(set(minhash_bands("silt"))) == 20

@@ -1,15 +1,16 @@
 import pytest
 
 from kpcorpus.text.matching import tokens
-from kpcorpus.text.presence import SearchedText, has_every_word, is_substring, prmu_class
+from kpcorpus.text.presence import TALLIES, SearchedText, prmu_class, tally_of
 
 
 def searched(language, abstract, title=""):
-    return SearchedText(language, title, abstract, tokens(abstract))
+    return SearchedText(language, abstract, tokens(title) + tokens(abstract))
 
 
 def described(absences):
-    return prmu_class(absences), is_substring(absences), has_every_word(absences)
+    tally = dict(zip(TALLIES, tally_of("", [["any"]], [absences]), strict=True))
+    return prmu_class(absences), tally["present"], tally["broken_present"]
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ from harness.articles import (
     story_url,
     text_of,
 )
-from kpcorpus.builders.pipeline.map.candidates import parse_capture
+from kpcorpus.builders.parsers import parse
 from kpcorpus.config.recipes import recipe_named
-from kpcorpus.records import Capture
+from kpcorpus.records import Capture, Record
 
 INNER = linked_data("WebPage", mainEntity={"@type": "Article", "author": "Al", "keywords": "a1,b2"})
 PAID = linked_data(isAccessibleForFree=False)
@@ -29,8 +29,8 @@ RUBY = f"<article><p>{prose(1)} <ruby>港<rt>みなと</rt></ruby></p></article>
 
 def read(html, recipe="kptimes-2019"):
     capture = Capture("page.html", html.encode(), datetime(2019, 7, 1, tzinfo=UTC))
-    [outcome] = parse_capture(capture, recipe_named(recipe), None)
-    return outcome.record
+    [(_, record)] = parse(capture, "news", frozen=recipe_named(recipe).follows_paper)
+    return record if isinstance(record, Record) else None
 
 
 def keywords(listed, **tags):

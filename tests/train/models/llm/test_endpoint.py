@@ -8,7 +8,7 @@ from harness.data_files import Notes, write_lines
 from harness.server import Reply, in_turn, serve
 from harness.tiny_models import in_process
 from kpcorpus import KpcorpusError, UsageError
-from kpcorpus.data import read_data
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.train import benchmark, predict
 from kpcorpus.train.models.llm import endpoint
 

@@ -1,0 +1,240 @@
+"""Clean: each segment's records become candidates or drops, with their source's habits."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pyarrow as pa
+
+from kpcorpus.builders.cleaning import clean
+from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change, Cleaned
+from kpcorpus.builders.cleaning.habits.labels import SITE_LABEL_RULE
+from kpcorpus.builders.cleaning.habits.learning import group_of
+from kpcorpus.builders.cleaning.habits.traits import Habits, matches
+from kpcorpus.builders.cleaning.plain_text import normalise
+from kpcorpus.builders.parsers.site_opt_outs import Sites, with_site_opt_outs
+from kpcorpus.builders.pipeline.cache import CacheFile, how_it_is_read
+from kpcorpus.builders.pipeline.filters import RowFilter
+from kpcorpus.builders.pipeline.learn import SourceHabits
+from kpcorpus.builders.pipeline.parse import Parsed, ParsedSegment
+from kpcorpus.builders.pipeline.rows import ROWS, Candidate, Line, Rows, lines_of
+from kpcorpus.builders.pipeline.workspace import Workspace, table_of
+from kpcorpus.config.habits import Habit
+from kpcorpus.config.recipes import Recipe
+from kpcorpus.config.sources import Source
+from kpcorpus.credentials import Credentials
+from kpcorpus.dataset.schema import RECORD_COLUMNS
+from kpcorpus.logs import get_logger
+from kpcorpus.opt_outs import refusals
+from kpcorpus.records import Drop, Reason, Record
+from kpcorpus.text.fingerprints import label_fingerprint
+from kpcorpus.text.licenses import counted_as
+
+_log = get_logger(__name__)
+
+_TEXTS, _COUNTS = pa.list_(pa.string()), pa.map_(pa.string(), pa.int32())
+CLEANED = pa.schema(
+    {
+        "slot": pa.int64(),
+        "first_text": pa.uint64(),  # of a candidate's first row, which orders records of one name
+        "reason": pa.string(),
+        "detail": pa.string(),
+        "is_advice": pa.bool_(),
+        "traceback": pa.string(),
+        "title": pa.string(),  # the first, cut short
+        **dict.fromkeys(("type", "date", "database", "rights", "license"), pa.string()),
+        "counted_license": pa.string(),
+        "opt_out": _TEXTS,
+        "refusals": _TEXTS,  # those of `opt_out` that refuse mining or training
+        "labels": _TEXTS,  # the site labels that it had, in its own spelling
+        "ignored_by": _TEXTS,  # the entries of `ignore_patterns` that match
+        "removed_keyphrases": _COUNTS,  # by rule
+        "removed_abstracts": _COUNTS,
+        "keyword_lists": pa.int32(),
+    }
+)
+_BATCH_RECORDS = 250  # that pass each stage together, which keeps its tables in the processor
+_TITLE_CHARACTERS = 200
+_NOTHING = Cleaned((), ())
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    """All that decides what becomes of one source's records."""
+
+    recipe: Recipe
+    source: Source
+    found: dict[str, dict[int, Habit | None]]  # its habits, by publisher
+    site_labels: frozenset[int]
+    sites: Sites
+    row_filter: RowFilter
+
+    @cached_property
+    def inputs(self) -> tuple[object, ...]:
+        found = [(publisher, sorted(own.items())) for publisher, own in self.found.items() if own]
+        settings = how_it_is_read(self.source, "habits")
+        return settings, found, sorted(self.site_labels), self.sites, self.row_filter
+
+    def clean(self, batch: Sequence[Parsed]) -> list[tuple[Parsed, Cleaned]]:
+        """Each record with the final values of its columns and any drop, and its rows."""
+        results = [(parsed, _NOTHING) for parsed in batch]
+        groups: dict[str, dict[int, Record]] = defaultdict(dict)
+        for number, parsed in enumerate(batch):
+            if parsed.record:
+                groups[group_of(parsed.record, self.recipe)][number] = parsed.record
+        for publisher, records in groups.items():
+            habits = Habits(self.found.get(publisher, {}), self.source.ignore_patterns)
+            found = clean(list(records.values()), self.recipe, self.source.separator, habits)
+            for (number, record), cleaned in zip(records.items(), found, strict=True):
+                if isinstance(cleaned, Exception):
+                    results[number] = batch[number].failed("cleaning", cleaned), _NOTHING
+                else:
+                    results[number] = self._finished(batch[number], record, cleaned)
+        return results
+
+    def _finished(self, parsed: Parsed, record: Record, cleaned: Cleaned) -> tuple[Parsed, Cleaned]:
+        drop = cleaned.drop or _unusable(record, cleaned)
+        record = replace(
+            with_site_opt_outs(record, parsed.url, self.sites),
+            categories=cleaned.categories,
+            rights=cleaned.rights,
+            license=cleaned.license,
+        )
+        return Parsed(parsed.source, parsed.url, record, drop), self._without_labels(cleaned)
+
+    def _without_labels(self, cleaned: Cleaned) -> Cleaned:
+        """A habit has removed the site's own spelling of a label. This removes any other."""
+        if not (labels := self.labels_among(cleaned.keyphrases)):
+            return cleaned
+        rows = (
+            replace(
+                row, keyphrases=tuple(k for k in row.keyphrases if not self.labels_among([k.text]))
+            )
+            for row in cleaned.rows
+        )
+        return replace(
+            cleaned,
+            rows=tuple(rows),
+            keyphrases=tuple(text for text in cleaned.keyphrases if text not in labels),
+            headings=(*labels, *cleaned.headings),
+            changes=(*cleaned.changes, *(Change("keyphrase", SITE_LABEL_RULE, t) for t in labels)),
+        )
+
+    def labels_among(self, subjects: Sequence[str]) -> list[str]:
+        labels = self.site_labels
+        return [text for text in subjects if label_fingerprint(text) in labels] if labels else []
+
+
+@dataclass(frozen=True)
+class CleanTask:
+    segment: ParsedSegment
+    cleaners: dict[str, Cleaner]  # by source
+    credentials: Credentials
+    records: CacheFile
+    rows: CacheFile
+
+
+def make_cleaners(
+    work: Workspace, habits: dict[str, SourceHabits], sites: dict[str, Sites]
+) -> dict[str, Cleaner]:
+    return {
+        name: Cleaner(
+            *(work.recipe, own.source, own.found, own.site_labels, sites[name]),
+            RowFilter.of(work.settings, own.source),
+        )
+        for name, own in habits.items()
+    }
+
+
+def clean_segments(
+    work: Workspace,
+    segments: dict[int, ParsedSegment],
+    cleaners: dict[str, Cleaner],
+    credentials: Credentials,
+) -> tuple[Rows, list[CacheFile]]:
+    """Make the view `cleaned` and the table `rows`, for the segments that have a current record."""
+    tasks = []
+    query = "SELECT DISTINCT slot >> 32 FROM versions WHERE is_current AND slot NOT NULL ORDER BY 1"
+    for segment in (segments[number] for (number,) in work.query(query)):
+        own = {name: cleaners[name] for name in segment.sources if name in cleaners}
+        inputs = segment.index.path.stem, [one.inputs for one in own.values()], credentials.digest
+        outputs = (CacheFile.of(work.corpus, kind, *inputs) for kind in ("cleaned", "rows"))
+        tasks.append(CleanTask(segment, own, credentials, *outputs))
+    pending = [task for task in tasks if not (task.records.is_whole() and task.rows.is_whole())]
+    _log.info("Cleaning %d of %d segments. The rest are cached.", len(pending), len(tasks))
+    pending.sort(key=lambda task: -task.segment.raw.length)  # so that workers finish together
+    work.workers.run("Cleaning", clean_segment, pending)
+    work.view_files("cleaned", CLEANED, (task.records.path for task in tasks))
+    files = [file for task in tasks for file in (task.records, task.rows)]
+    return Rows(work, [task.rows.path for task in tasks]), files
+
+
+def clean_segment(task: CleanTask) -> None:
+    task.records.require_same_setup()
+    by_source = defaultdict(list)
+    for slot, parsed in enumerate(task.segment.records(task.credentials), task.segment.first_slot):
+        if parsed.source in task.cleaners:
+            by_source[parsed.source].append((slot, parsed))
+    records, rows = [], []
+    for name, own in by_source.items():
+        for start in range(0, len(own), _BATCH_RECORDS):
+            slots, batch = zip(*own[start : start + _BATCH_RECORDS], strict=True)
+            for slot, result in zip(slots, task.cleaners[name].clean(batch), strict=True):
+                parsed, lines = _with_lines(slot, *result, task.cleaners[name])
+                first_text = lines[0][_TEXT] if lines else None
+                records.append((slot, first_text, *_facts(parsed, result[1], task.cleaners[name])))
+                rows += lines
+    task.rows.write(table_of(rows, ROWS))
+    task.records.write(table_of(records, CLEANED))
+
+
+_TEXT = ROWS.get_field_index("text")
+
+
+def _unusable(record: Record, cleaned: Cleaned) -> Drop | None:
+    if record.partial:
+        return Drop(Reason.PARTIAL_TEXT, record.partial)
+    if not cleaned.rows:
+        rules = ", ".join(cleaned.removals("abstract"))
+        return Drop(
+            Reason.NO_TEXT, f"no text is left ({rules})" if rules else "no abstract or body"
+        )
+    if not cleaned.keyphrases:
+        rules = ", ".join(cleaned.removals("keyphrase"))
+        return Drop(Reason.NO_KEYPHRASES, f"none is left ({rules})" if rules else "none is given")
+    return None
+
+
+def _with_lines(
+    slot: int, parsed: Parsed, cleaned: Cleaned, cleaner: Cleaner
+) -> tuple[Parsed, list[Line]]:
+    """A record with no row of an acceptable length is dropped, but keeps them for `corrections`."""
+    if parsed.drop:
+        return parsed, []
+    metadata = [getattr(parsed.record, name) for name in RECORD_COLUMNS]
+    candidate = Candidate(slot, cleaned.rows, list(map(cleaner.row_filter, cleaned.rows)), metadata)
+    try:
+        lines = lines_of(candidate, cleaner.recipe.keeps_repeats)
+    except Exception as error:
+        return parsed.failed("indexing", error), []
+    drop = cleaner.row_filter.drop_for_counts(cleaned.rows)
+    return Parsed(parsed.source, parsed.url, parsed.record, drop), lines
+
+
+def _facts(parsed: Parsed, cleaned: Cleaned, cleaner: Cleaner) -> Line:
+    """The columns of `CLEANED` from `reason` on."""
+    record, drop, patterns = parsed.record or Record(), parsed.drop, cleaner.source.ignore_patterns
+    title = " ".join(normalise(record.titles[0].value).split()) if record.titles else ""
+    edits = [change.before for change in cleaned.changes if change.field == "keyphrase"]
+    return (
+        *((drop.reason, drop.detail, drop.is_advice) if drop else (None, None, False)),
+        *(parsed.traceback, title[:_TITLE_CHARACTERS] or None),
+        *(record.type, record.date, record.database, record.rights, record.license),
+        *(counted_as(record.license, record.rights), record.opt_out, refusals(record.opt_out)),
+        cleaner.labels_among(cleaned.headings),
+        [pattern for pattern in patterns if matches(pattern, [*cleaned.keyphrases, *edits])],
+        list(cleaned.removals("keyphrase").items()),
+        list(cleaned.removals("abstract").items()),
+        sum(change.rule == KEYWORD_LIST_RULE for change in cleaned.changes),
+    )

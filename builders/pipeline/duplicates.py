@@ -1,0 +1,182 @@
+"""Duplicates: of one name, DOI or text one document stays, and no row leaks into a test set."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from pathlib import PurePath
+
+from kpcorpus.builders.pipeline.copies import Copies, Kept
+from kpcorpus.builders.pipeline.rows import Rows
+from kpcorpus.builders.pipeline.splits import IN_OTHER_SPLIT
+from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.dataset.examples import Example
+from kpcorpus.dataset.reader import stream_data
+from kpcorpus.errors import KpcorpusError
+from kpcorpus.records import Reason
+from kpcorpus.text.copies import Fingerprints
+from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD
+
+_Duplicate = tuple[int, int | None, Reason, str]  # a line of the table `duplicates`
+
+_RANK_OF_SPLIT = "CASE split WHEN 'train' THEN 0 WHEN 'validation' THEN 1 ELSE 2 END"
+_SAME_NAME = f"""
+    UPDATE records SET reason = '{Reason.DUPLICATE}', detail = 'same document as ' || first.locator
+    FROM (
+        SELECT document, min(id) AS id, arg_min(locator, id) AS locator FROM records
+        WHERE reason IS NULL AND hash(document) IN (
+            SELECT hash(document) FROM records GROUP BY ALL HAVING count(*) > 1
+        ) GROUP BY document
+    ) first
+    WHERE records.document = first.document AND records.id > first.id AND reason IS NULL
+"""
+# One paper from two databases is one document, if they agree in its title or in some of its text.
+_SAME_DOI = f"""
+    WITH exported AS (
+        SELECT id, document, is_given_test, doi, series, title, sample FROM records JOIN (
+            FROM parsed WHERE series NOT NULL AND doi IN (
+                SELECT doi FROM parsed GROUP BY doi HAVING min(series) != max(series)
+            )
+        ) USING (slot) WHERE reason IS NULL
+    )
+    SELECT own.id, arg_min(first.id, (NOT first.is_given_test, first.id)), '{Reason.DUPLICATE}',
+        'same DOI as ' || arg_min(first.document, (NOT first.is_given_test, first.id))
+    FROM exported own JOIN exported first ON own.doi = first.doi AND own.series != first.series
+    WHERE (NOT first.is_given_test, first.id) < (NOT own.is_given_test, own.id)
+        AND (own.title = first.title OR len(list_intersect(own.sample, first.sample)) > 1)
+    GROUP BY own.id
+"""
+# The texts that another row has too, or a copy of.
+_CONTESTED = """(
+    SELECT text FROM copies UNION SELECT text FROM rows WHERE text NOT NULL GROUP BY text
+    HAVING count(*) > 1
+)"""
+
+
+def drop_repeated_names(work: Workspace) -> None:
+    """Of the usable records that name one document, the first seen stays."""
+    work.execute(_SAME_NAME)
+
+
+def drop_duplicates(work: Workspace, rows: Rows, copies: Copies) -> None:
+    """An outside test document stays, else one that is given as a test document, else the first."""
+    if work.count("SELECT count(series) FROM parsed"):
+        _drop(work, work.query(_SAME_DOI))
+    if outside := [
+        (data, row) for data in work.settings.build.exclude for row in _read(work, data)
+    ]:
+        _drop(work, _in_outside_test_sets(work, rows, outside))
+    if work.recipe.duplicates != "across-splits":
+        _drop(work, _of_one_text(work, copies))
+
+
+def remove_leaked_rows(work: Workspace, rows: Rows, copies: Copies) -> None:
+    """No text is in two splits. A document that loses all its rows for that is a duplicate."""
+    if work.release:
+        leaked = _as_released(work, work.release.leaked_rows)
+    elif work.recipe.duplicates == "across-splits":
+        leaked = _as_in_papyrus(work)
+    else:
+        leaked = _copies_in_other_splits(work, copies)
+    found = list(leaked)
+    rows.remove(((slot, place) for slot, place, _ in found), IN_OTHER_SPLIT)
+    if details := {slot: detail for slot, _, detail in reversed(found)}:
+        work.execute(
+            f"""UPDATE records SET reason = '{Reason.DUPLICATE}', detail = leaked.detail
+                FROM (SELECT unnest($slots) AS slot, unnest($details) AS detail) leaked
+                WHERE records.slot = leaked.slot
+                    AND records.slot NOT IN (SELECT slot FROM documents)""",
+            slots=list(details),
+            details=list(details.values()),
+        )
+
+
+def _of_one_text(work: Workspace, copies: Copies) -> Iterator[_Duplicate]:
+    least = NEAR_DUPLICATE_JACCARD if work.recipe.duplicates == "near" else 1
+    kept: Kept[tuple[int, str]] = Kept(copies)
+    for record, document, texts in work.query(
+        f"""SELECT id, document, list(text ORDER BY place) FROM records JOIN rows USING (slot)
+            WHERE records.reason IS NULL AND text IN {_CONTESTED}
+            GROUP BY id, document, is_given_test ORDER BY is_given_test DESC, id"""
+    ):
+        found = [(like.jaccard, owner) for text in texts for like, owner in kept.copies_of(text)]
+        alike, (original, name) = max(found, key=itemgetter(0), default=(0, (0, "")))
+        if alike == 1:
+            yield record, original, Reason.DUPLICATE, f"same text as {name}"
+        elif alike >= least:
+            yield record, original, Reason.NEAR_DUPLICATE, f"Jaccard {alike:.2f} with {name}"
+        else:
+            for text in texts:
+                kept.add(text, (record, document))
+
+
+def _copies_in_other_splits(work: Workspace, copies: Copies) -> Iterator[tuple[int, int, str]]:
+    """The row of the later split goes, unless the curator has given it as a test row."""
+    kept: Kept[tuple[str, str]] = Kept(copies)
+    rows = work.query(
+        f"""SELECT split, is_given_test, slot, place, text, document FROM staying_rows
+            WHERE text IN (SELECT text FROM copies)
+            ORDER BY is_given_test DESC, {_RANK_OF_SPLIT}, split, id, place"""
+    )
+    for (split, _), own in groupby(rows, itemgetter(0, 1)):
+        staying = []
+        for _, _, slot, place, text, document in own:
+            others = ((like, *owner) for like, owner in kept.copies_of(text) if owner[1] != split)
+            if found := max(others, default=None):
+                yield slot, place, f"{found[0].share:.0%} in common with {found[1]}, in {found[2]}"
+            else:
+                staying.append((text, (document, split)))
+        for text, owner in staying:
+            kept.add(text, owner)
+
+
+def _as_in_papyrus(work: Workspace) -> Iterator[tuple[int, int, str]]:
+    """The Papyrus paper's rule: a row goes if its abstract is also in a later split."""
+    return work.query(
+        f"""SELECT slot, place, 'its text is also in a later split' FROM staying_rows
+            WHERE place NOT NULL
+            QUALIFY {_RANK_OF_SPLIT} < max({_RANK_OF_SPLIT}) OVER (PARTITION BY text)"""
+    )
+
+
+def _as_released(
+    work: Workspace, languages: dict[str, tuple[str, ...]]
+) -> Iterator[tuple[int, int, str]]:
+    return work.query(
+        """SELECT slot, place, 'its text is also in another split' FROM staying_rows
+           WHERE document || '#' || language IN (SELECT unnest($ids::TEXT[])) AND place NOT NULL""",
+        ids=[f"{document}#{code}" for document in languages for code in languages[document]],
+    )
+
+
+def _in_outside_test_sets(
+    work: Workspace, rows: Rows, outside: list[tuple[str, Example]]
+) -> Iterator[_Duplicate]:
+    fingerprints = Fingerprints.of((row.title, row.abstract) for _, row in outside)
+    query = """SELECT DISTINCT file, slot, id FROM rows JOIN records USING (slot)
+               WHERE records.reason IS NULL"""
+    pending = {slot: (file, record) for file, slot, record in work.query(query)}
+    places = [(file, slot) for slot, (file, _) in pending.items()]
+    for line in rows.read(places, ("title", "abstract")):
+        if line["slot"] in pending and (
+            found := fingerprints.original_of(line["title"], line["abstract"])
+        ):
+            data, original = outside[found.row]
+            detail = f"{found.share:.0%} in common with {original.id} in {PurePath(data).name}"
+            yield pending.pop(line["slot"])[1], None, Reason.IN_OUTSIDE_TEST_SET, detail
+
+
+def _read(work: Workspace, data: str) -> Iterator[Example]:
+    path = work.corpus.resolve(data)
+    try:
+        is_path = path.exists() or data.count("/") != 1
+        yield from stream_data(path if is_path else data, labelled=False)
+    except KpcorpusError as error:
+        raise type(error)(f"`exclude` in [build]: {error}") from error
+
+
+def _drop(work: Workspace, duplicates: Iterator[_Duplicate]) -> None:
+    work.insert("duplicates", duplicates)
+    work.execute(
+        """UPDATE records SET reason = duplicates.reason, detail = duplicates.detail
+           FROM duplicates WHERE records.id = duplicates.id"""
+    )

@@ -1,1 +1,0 @@
-"""Reduce, on fingerprints alone: each record gets a split or a drop. records.py lists the steps."""

@@ -1,0 +1,226 @@
+"""A document's rows as Arrow lines, which go from the cache to the shards as they are."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import and_
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from kpcorpus.builders.cleaning.documents import Keyphrase, Row
+from kpcorpus.builders.pipeline.cache import read_columns
+from kpcorpus.builders.pipeline.workspace import Workspace, table_of
+from kpcorpus.dataset.schema import RECORD_COLUMNS, SCHEMA, SEVERAL_LANGUAGES
+from kpcorpus.text.copies import search_keys
+from kpcorpus.text.fingerprints import fingerprint
+from kpcorpus.text.matching import tokens
+from kpcorpus.text.presence import TALLIES, Absence, SearchedText, prmu_class, tally_of
+
+_CONTENT = ("language", "title", "abstract", "title_language", "variants", "keyphrases",
+            "keyphrase_languages", "prmu")  # fmt: skip
+# What the later steps decide by, which is in the table `rows`.
+_FACTS = {
+    "slot": pa.int64(),
+    "place": pa.int16(),  # in the document; null for the row that joins several
+    "reason": pa.string(),  # why it is removed
+    "is_joined": pa.bool_(),  # it is the document's row in `joined`, which has the next two
+    "sha256": pa.binary(),  # of the document, as in the URL lists
+    "size": pa.int32(),  # of the document, in bytes
+    "text": pa.uint64(),  # a fingerprint of the abstract's words
+    "titled_text": pa.uint64(),  # of those and the title's
+    "runs": pa.int32(),  # of words, from which `keys` are drawn
+    **{f"n_{name}": pa.int32() for name in TALLIES},
+}
+ROWS = pa.schema(
+    _FACTS
+    | {"keys": pa.list_(pa.uint32())}  # by which its copies are looked for
+    | {name: SCHEMA.field(name).type for name in (*_CONTENT, *RECORD_COLUMNS)}
+)
+
+Line = tuple[object, ...]  # of `ROWS`
+
+
+class Candidate(NamedTuple):
+    """A cleaned record, which may still be dropped."""
+
+    slot: int
+    rows: Sequence[Row]
+    reasons: Sequence[str | None]  # why each row is removed
+    metadata: Sequence[Any]  # the values of `RECORD_COLUMNS`
+
+
+class _Content(NamedTuple):
+    """The columns of `_CONTENT`, with what the text lacks of each keyphrase in place of `prmu`."""
+
+    language: str
+    title: str
+    abstract: str
+    title_language: str | None
+    variants: list[tuple[str, ...]]
+    keyphrases: list[str]
+    keyphrase_languages: list[str]
+    absences: list[Absence]
+
+
+def lines_of(candidate: Candidate, keeps_repeats: bool) -> list[Line]:
+    """One for each row, and one more that joins those that stay if they are several."""
+    slot, rows, reasons, metadata = candidate
+    words = [(tokens(row.title), tokens(row.abstract)) for row in rows]
+    texts = [SearchedText(row.language, row.abstract, title + abstract)
+             for row, (title, abstract) in zip(rows, words, strict=True)]  # fmt: skip
+    contents = [_content(row, text) for row, text in zip(rows, texts, strict=True)]
+    staying = [place for place, reason in enumerate(reasons) if reason is None]
+    # docs/dataset.md gives this form, so that anyone can check a document against a URL list.
+    document = msgspec.json.encode(
+        [(c.language, c.title, c.abstract, c.variants) for c in map(contents.__getitem__, staying)]
+    )
+    whole, part = (True, hashlib.sha256(document).digest(), len(document)), (False, None, None)
+    lines = [
+        (slot, place, reasons[place], *(whole if staying == [place] else part),
+         *_columns(content, *_fingerprints(*words[place])), *metadata)
+        for place, content in enumerate(contents)
+    ]  # fmt: skip
+    if len(staying) > 1:
+        joined = _joined([(contents[place], texts[place]) for place in staying], keeps_repeats)
+        lines.append((slot, None, None, *whole, *_columns(joined, (None,) * 3, None), *metadata))
+    return lines
+
+
+def _content(row: Row, text: SearchedText) -> _Content:
+    variants = [(keyphrase.text, *keyphrase.variants) for keyphrase in row.keyphrases]
+    return _Content(
+        *(row.language, row.title, row.abstract, row.title_language),
+        variants,
+        keyphrases=[forms[0] for forms in variants],
+        keyphrase_languages=[row.language] * len(variants),
+        absences=list(map(text.absence, variants)),
+    )
+
+
+def _joined(parts: list[tuple[_Content, SearchedText]], keeps_repeats: bool) -> _Content:
+    titles = {part.title: part.title_language for part, _ in parts if part.title}
+    in_titles = set(titles.values())
+    joined = _Content(
+        SEVERAL_LANGUAGES,
+        " / ".join(titles),
+        " ".join(part.abstract for part, _ in parts),
+        SEVERAL_LANGUAGES if len(in_titles) > 1 else next(iter(in_titles), None),
+        *([], [], [], []),
+    )
+    seen = set()
+    for part, own in parts:
+        others = [text for _, text in parts if text is not own]
+        for forms, absence in zip(part.variants, part.absences, strict=True):
+            if (folded := forms[0].casefold()) not in seen or keeps_repeats:
+                seen.add(folded)
+                joined.variants.append(forms)
+                joined.keyphrases.append(forms[0])
+                joined.keyphrase_languages.append(part.language)
+                joined.absences.append(
+                    absence and reduce(and_, (text.absence(forms) for text in others), absence)
+                )
+    return joined
+
+
+def _fingerprints(title: list[str], abstract: list[str]) -> tuple[tuple[int, int, int], object]:
+    heading, words = " ".join(title), " ".join(abstract)
+    text = fingerprint(words)
+    runs, keys = search_keys(f"{heading} {words}")
+    return (text, fingerprint(f"{heading} {text}"), runs), keys
+
+
+def _columns(content: _Content, fingerprints: Iterable[int | None], keys: object) -> Line:
+    """Those of `ROWS` from `text` to `prmu`."""
+    tally = tally_of(content.abstract, content.variants, content.absences)
+    return *fingerprints, *tally, keys, *content[:-1], list(map(prmu_class, content.absences))
+
+
+@dataclass
+class Rows:
+    """The files that hold every candidate's rows. The table `rows` says which holds whose."""
+
+    work: Workspace
+    files: list[Path]
+    cached: int = field(init=False)  # how many of the files are the cache's
+
+    def __post_init__(self) -> None:
+        self.cached = len(self.files)
+        self.work.view_files("cached_rows", ROWS, self.files, numbered=True)
+        self.work.execute(
+            f"""CREATE TABLE rows AS SELECT file, language, {", ".join(_FACTS)} FROM cached_rows;
+                CREATE VIEW documents AS SELECT records.*, file, sha256, size
+                    FROM records JOIN rows USING (slot) WHERE is_joined AND records.reason IS NULL;
+                CREATE VIEW staying_rows AS SELECT rows.*, id, document, split, is_given_test
+                    FROM rows JOIN records USING (slot)
+                    WHERE rows.reason IS NULL AND records.reason IS NULL"""
+        )
+
+    def candidates(self, slots: Collection[int]) -> dict[int, Candidate]:
+        """As they now are, by slot. A record that cleaning dropped is none."""
+        places = self.work.query(
+            "SELECT DISTINCT file, slot FROM rows WHERE slot IN (SELECT unnest($slots::BIGINT[]))",
+            slots=list(slots),
+        )
+        lines = defaultdict(list)
+        columns = ("reason", *_CONTENT, *RECORD_COLUMNS)
+        for line in self.read(places if slots else (), columns):
+            lines[line["slot"]].append(line)
+        return {
+            slot: Candidate(
+                slot,
+                list(map(_row, own)),
+                [line["reason"] for line in own],
+                [own[0][name] for name in RECORD_COLUMNS],
+            )
+            for slot, own in lines.items()
+        }
+
+    def read(
+        self, places: Iterable[tuple[int, int]], columns: Iterable[str]
+    ) -> Iterator[dict[str, Any]]:
+        """The rows of the candidates in these files and slots, without those that join others."""
+        slots = defaultdict(list)
+        for file, slot in places:
+            slots[file].append(slot)
+        for file, own in slots.items():
+            table = read_columns(self.files[file], ("slot", "place", *columns))
+            is_wanted = pc.is_in(table["slot"], pa.array(own, pa.int64()))
+            yield from table.filter(pc.and_(is_wanted, table["place"].is_valid())).to_pylist()
+
+    def revise(self, candidates: Iterable[Candidate]) -> None:
+        """Put these in place of what the cache holds of them."""
+        keeps_repeats = self.work.recipe.keeps_repeats
+        if lines := [line for one in candidates for line in lines_of(one, keeps_repeats)]:
+            self.files.append(self.work.scratch / f"revised-{len(self.files)}.parquet")
+            with self.files[-1].open("wb") as file:
+                pq.write_table(table_of(lines, ROWS), file)
+            self.work.view_files("revised_rows", ROWS, self.files[-1:])
+            self.work.execute(
+                f"""DELETE FROM rows WHERE slot IN (SELECT slot FROM revised_rows);
+                    INSERT INTO rows SELECT {len(self.files) - 1}, language, {", ".join(_FACTS)}
+                    FROM revised_rows"""
+            )
+
+    def remove(self, rows: Iterable[tuple[int, int]], reason: str) -> None:
+        """Remove the rows with these slots and places."""
+        gone = set(rows)
+        self.revise(
+            one._replace(
+                reasons=[reason if (slot, n) in gone else own for n, own in enumerate(one.reasons)]
+            )
+            for slot, one in self.candidates({slot for slot, _ in gone}).items()
+        )
+
+
+def _row(line: dict[str, Any]) -> Row:
+    keyphrases = tuple(Keyphrase(forms[0], tuple(forms[1:])) for forms in line["variants"])
+    return Row(
+        line["language"], line["title"], line["abstract"], keyphrases, line["title_language"]
+    )

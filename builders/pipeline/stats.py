@@ -1,0 +1,196 @@
+"""Stats: where every record went, and the papers' statistics, counted from the plan's tables."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+
+from kpcorpus.builders.pipeline.learn import SourceHabits
+from kpcorpus.builders.pipeline.plan import Plan
+from kpcorpus.builders.pipeline.shards import ShardFile, configs_of, rows_by_language
+from kpcorpus.builders.pipeline.splits import IN_OTHER_SPLIT
+from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.builders.sharing.freshness import inputs_digest
+from kpcorpus.config.habits import Habit
+from kpcorpus.dataset.schema import FORMAT_VERSION, JOINED, MULTILINGUAL, SPLITS
+from kpcorpus.dataset.stats import HabitStats, Leakage, SourceStats, SplitStats, Stats
+from kpcorpus.records import Reason
+from kpcorpus.text.fingerprints import label_fingerprint
+from kpcorpus.text.licenses import UNKNOWN
+from kpcorpus.text.presence import TALLIES
+
+_RIGHTS_LISTED = 20
+_FINDINGS_LISTED = 200  # of one habit of one source
+
+_DESCRIBED = f"""
+    CREATE TABLE described AS
+    SELECT source, epoch_us(captured_at) AS captured, coalesce(type, '{UNKNOWN}') AS type, database,
+        rights, counted_license, opt_out, len(refusals) > 0 AS is_opted_out,
+        removed_keyphrases, removed_abstracts, keyword_lists
+    FROM records JOIN cleaned USING (slot) WHERE records.reason IS NULL;
+    CREATE VIEW removed_rows AS SELECT rows.* FROM rows JOIN records USING (slot)
+        WHERE records.reason IS NULL AND rows.reason NOT NULL
+"""
+_BY_RULE = """SELECT entry.key, sum(entry.value)
+              FROM (SELECT unnest(map_entries({})) AS entry FROM described) GROUP BY ALL"""
+
+
+def stats_of(plan: Plan, shards: list[ShardFile]) -> Stats:
+    work = plan.work
+    work.execute(_DESCRIBED)
+    sources = _sources(work, plan.habits)
+    dropped = _total(source.dropped for source in sources.values())
+    in_removed_rows = {"in_removed_row": work.count("SELECT sum(n_keyphrases) FROM removed_rows")}
+    rights = _counts(work, "SELECT rights, count(*) FROM described WHERE rights != '' GROUP BY ALL")
+    stats = Stats(
+        format_version=FORMAT_VERSION,
+        recipe=work.recipe.name,
+        records=work.count("SELECT count(*) FROM records"),
+        documents=work.count("SELECT count(*) FROM documents"),
+        dropped=dropped,
+        removed_rows=_counts(work, "SELECT reason, count(*) FROM removed_rows GROUP BY ALL"),
+        removed_keyphrases=_total(
+            [_counts(work, _BY_RULE.format("removed_keyphrases")), in_removed_rows]
+        ),
+        removed_descriptions=_counts(work, _BY_RULE.format("removed_abstracts")),
+        site_labels=_site_labels(work, plan.habits),
+        leakage=_leakage(work, dropped),
+        sources=sources,
+        languages=rows_by_language(work),
+        rights=dict(list(rights.items())[:_RIGHTS_LISTED]),
+        licenses=_total(source.licenses for source in sources.values()),
+        types=_counts(work, "SELECT type, count(*) FROM described GROUP BY ALL"),
+        opt_outs=_total(source.opt_outs for source in sources.values()),
+        checked=plan.corrections.checked,
+        corrected_rows=sum(
+            not (drop or removal) for _, drop, removal in plan.corrections.outcomes(work)
+        ),
+        configs=_configs(work),
+        digest=hashlib.sha256(b"".join(bytes.fromhex(one.sha256) for one in shards)).hexdigest(),
+        inputs=inputs_digest(work.corpus),
+    )
+    written = sum(one.rows for one in shards if one.name.startswith(f"{MULTILINGUAL}/"))
+    if written != stats.rows or stats.records != stats.documents + sum(dropped.values()):
+        raise AssertionError("the rows written are not the rows chosen")
+    return stats
+
+
+def _sources(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, SourceStats]:
+    records = dict(work.query("SELECT source, count(*) FROM records GROUP BY source"))
+    query = """SELECT source, (count(*), count_if(is_opted_out), min(captured), max(captured))
+               FROM described GROUP BY source"""
+    totals = dict(work.query(query))
+    dropped = _by_source(work, "reason", "records")
+    licenses = _by_source(work, "counted_license", "described")
+    databases = _by_source(work, "database", "described")
+    opt_outs = _by_source(
+        work, "signal", "(SELECT source, unnest(opt_out) AS signal FROM described)"
+    )
+    sources = {}
+    for source in work.settings.sources:
+        name = source.name
+        documents, opted_out, first, last = totals.get(name, (0, 0, None, None))
+        sources[name] = SourceStats(
+            kind=source.kind,
+            records=records.get(name, 0),
+            documents=documents,
+            first_capture=_time(first),
+            last_capture=_time(last),
+            dropped=dropped[name],
+            licenses=licenses[name],
+            opt_outs=opt_outs[name],
+            opted_out=opted_out,
+            databases=databases[name],
+            habits=_habits(habits[name]),
+        )
+    return sources
+
+
+def _habits(habits: SourceHabits) -> dict[str, list[HabitStats]]:
+    """A source's findings by habit, the most frequent first."""
+    found = sorted(habits.findings(), key=lambda each: (-each[1].records, each[0], each[1].text))
+    listed = {
+        habit.value: [
+            HabitStats(value=finding.text, records=finding.records, publisher=publisher or None)
+            for publisher, finding in found
+            if finding.habit == habit
+        ]
+        for habit in Habit
+    }
+    return {habit: own[:_FINDINGS_LISTED] for habit, own in listed.items() if own}
+
+
+def _site_labels(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, list[str]]:
+    """Each source's labels, as spelt in the first record that has them."""
+    spelt: dict[str, dict[int, str]] = defaultdict(dict)
+    for source, label in work.query(
+        """SELECT source, label FROM (SELECT source, id, unnest(labels) AS label
+                                      FROM records JOIN (FROM cleaned
+                                          WHERE len(labels) > 0) USING (slot))
+           GROUP BY ALL ORDER BY min(id), label"""
+    ):
+        spelt[source].setdefault(label_fingerprint(label), label)
+    for source, own in habits.items():
+        for text in sorted(one.text for _, one in own.findings() if one.habit == Habit.SITE_LABELS):
+            spelt[source].setdefault(label_fingerprint(text), text)
+    return {source: sorted(labels.values()) for source, labels in sorted(spelt.items())}
+
+
+def _leakage(work: Workspace, dropped: dict[str, int]) -> Leakage:
+    return Leakage(
+        duplicates_across_splits=work.count(
+            """SELECT count(*) FROM duplicates JOIN records USING (id)
+               JOIN records kept ON kept.id = original WHERE kept.split != records.split"""
+        ),
+        rows_across_splits=work.count(
+            f"SELECT count(*) FROM rows WHERE reason = '{IN_OTHER_SPLIT}'"
+        ),
+        in_outside_test_sets=dropped.get(Reason.IN_OUTSIDE_TEST_SET, 0),
+        keyword_lists_in_abstracts=work.count("SELECT sum(keyword_lists) FROM described"),
+    )
+
+
+def _configs(work: Workspace) -> dict[str, dict[str, SplitStats]]:
+    tallies: dict[str, dict[str, Counter[str]]] = {
+        c: defaultdict(Counter) for c in configs_of(work)
+    }
+    for split, language, is_single, is_joined, *sums in work.query(
+        f"""SELECT split, language, place NOT NULL, is_joined,
+                {", ".join(f"sum(n_{name})" for name in TALLIES)}
+            FROM staying_rows GROUP BY split, 2, 3, 4
+            ORDER BY list_position($usual, split), split""",
+        usual=list(SPLITS),
+    ):
+        for config in tallies.keys() & [
+            *[MULTILINGUAL, language] * is_single,
+            *[JOINED] * is_joined,
+        ]:
+            tallies[config][split].update(dict(zip(TALLIES, sums, strict=True)))
+    return {
+        config: {split: SplitStats.of(tally) for split, tally in splits.items()}
+        for config, splits in tallies.items()
+    }
+
+
+def _time(microseconds: int | None) -> datetime | None:
+    return None if microseconds is None else datetime.fromtimestamp(microseconds // 10**6, UTC)
+
+
+def _counts(work: Workspace, query: str) -> dict[str, int]:
+    return _total([dict(work.query(query))])
+
+
+def _by_source(work: Workspace, column: str, table: str) -> dict[str, dict[str, int]]:
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    for source, value, count in work.query(
+        f"""SELECT source, {column}, count(*) FROM {table} WHERE {column} NOT NULL
+            GROUP BY ALL ORDER BY 3 DESC, 2"""
+    ):
+        counts[source][value] = count
+    return counts
+
+
+def _total(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    """The largest first."""
+    total = sum(map(Counter, parts), Counter())
+    return dict(sorted(total.items(), key=lambda item: (-item[1], item[0])))

@@ -1,1 +1,0 @@
-"""Write: the shards that have changed, and the files beside them. dataset.py lists the steps."""
