@@ -53,7 +53,8 @@ class Subject:
 
     value: str
     language: str | None = None
-    role: Literal["keyword", "classification"] | None = None  # where the format marks it
+    # Where the format marks it. A "mixed" field is known to hold index terms beside the authors'.
+    role: Literal["keyword", "classification", "mixed"] | None = None
     variants: tuple[str, ...] = ()  # other surface forms of `value`
     without_commas: str | None = None  # as listed, where a list had no room for its commas
     is_single: bool = False  # an export has split its list, so it is no list itself

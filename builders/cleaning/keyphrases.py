@@ -69,7 +69,7 @@ def marked_keywords(subjects: Iterable[Subject]) -> set[str]:
 def plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> list[Phrase]:
     phrases = []
     for subject in subjects:
-        if subject.role == "classification":
+        if subject.role in ("classification", "mixed"):
             changes.append(Change("keyphrase", "controlled_heading", subject.value))
         else:
             text = plain_text("keyphrase", subject.value, changes).replace("\n", " ")

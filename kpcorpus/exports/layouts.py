@@ -40,6 +40,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     retracted: Marks = []
     news: Marks = []
     no_keywords: str | None = None
+    is_mixed: bool = False
 
 
 class Fields:

@@ -54,7 +54,7 @@ def record_of(fields: Fields, separator: str | None, order: str) -> Record | Dro
     return Record(
         titles=titles,
         descriptions=abstracts,
-        subjects=tuple(_keywords(fields, separator)),
+        subjects=_subjects(fields, separator),
         languages=tuple(fields.values("language")),
         identifier=key,
         url=_address(fields, key),
@@ -145,6 +145,14 @@ def _has_row_per_language(fields: Fields) -> bool:
         return False
     cells = [fields.cell(role) for role in ("title", "abstract", "language")]
     return all(isinstance(cell, list) and len(cell) == len(cells[0]) for cell in cells)
+
+
+def _subjects(fields: Fields, separator: str | None) -> tuple[Subject, ...]:
+    """A field that `columns` names holds the authors' keywords, on the user's word."""
+    keywords = _keywords(fields, separator)
+    if fields.layout.is_mixed and "keyphrases" not in fields.chosen:
+        return tuple(replace(keyword, role="mixed") for keyword in keywords)
+    return tuple(keywords)
 
 
 def _keywords(fields: Fields, separator: str | None) -> Iterator[Subject]:

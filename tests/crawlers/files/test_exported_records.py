@@ -85,7 +85,7 @@ def test_one_paper_from_several_databases_is_one_document(tmp_path):
         "a.csv": scopus_csv(PAPERS[:2]),
         "b.txt": exports.wos_text(PAPERS[1:3]),
         "c.nbib": exports.medline([reworded]),
-        "d.ris": exports.ris(PAPERS[:2], ("DB", "Scopus")),
+        "d.ris": exports.ris(PAPERS[:2], ("DP", "NLM")),
     }
     save(tmp_path, files)
     rows, result = built(tmp_path)

@@ -135,14 +135,9 @@ def test_ris_as_programs_write_it():
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        (exports.ris([ONE], ("DB", "Scopus")), "In Scopus, export CSV"),
-        (exports.ris([ONE], ("AN", "WOS:1")), "Plain text file"),
-        (exports.ris([ONE], ("DB", "Embase")), "In Embase"),
         (exports.ris([ONE], ("DP", "NLM")), "In PubMed"),
-        (exports.ris([ONE], ("DP", "EBSCOhost")), "In EBSCOhost"),
         (exports.ris([ONE], ("DB", "APA PsycInfo <2021>")), "In Ovid"),
         (exports.ris([ONE], ("KW", "Rivers/*chemistry")), "has index terms"),
-        ("@article{9000001,\n abstract={Text},\n keywords={Rivers;dams}}", "In IEEE Xplore"),
         ("id,abstract,keywords\nhttps://openalex.org/W1,Text,dams\n", "made by a model"),
         ("CENTRAL ID,Title,Abstract,Keywords\nCN-1,Dams,Text,Human\n", "index terms"),
         ("Title,Abstract Note,Manual Tags,Automatic Tags\nDams,Text,to read,dams\n", "anyone's"),
@@ -150,7 +145,7 @@ def test_ris_as_programs_write_it():
         ("@misc{a,\n abstract={Text},\n keywords={Statistics - Applications}}", "has index terms"),
         (exports.wos_text([ONE]).replace("WOS:", "ZOOREC:"), "Zoological Record"),
     ],
-    ids=range(14),
+    ids=range(9),
 )
 def test_keywords_that_are_not_only_the_authors_give_advice(content, advice):
     [drop] = read(content)
@@ -191,9 +186,20 @@ def test_a_readers_tags_and_an_empty_cell_of_r_are_no_keywords(content, expected
     assert keywords_of(read(content)[0]) == expected
 
 
-def test_columns_overrule_the_advice():
-    [record] = read(exports.ris([ONE], ("DB", "Scopus")), keyphrases="KW")
-    assert keywords_of(record) == ONE.keywords
+@pytest.mark.parametrize(
+    "mark", [("DB", "Scopus"), ("AN", "WOS:1"), ("DB", "Embase"), ("DP", "EBSCOhost")]
+)
+def test_a_field_with_index_terms_among_the_keywords_is_mixed(mark):
+    [record] = read(exports.ris([ONE], mark))
+    assert [(one.value, one.role) for one in record.subjects] == [
+        (keyword, "mixed") for keyword in ONE.keywords
+    ]
+
+
+@pytest.mark.parametrize("mark", [("DB", "Scopus"), ("DP", "NLM")])
+def test_columns_overrule_the_layout(mark):
+    [record] = read(exports.ris([ONE], mark), keyphrases="KW")
+    assert clean_one(record).keyphrases == ONE.keywords
 
 
 def test_unknown_headers_are_listed_with_the_line_to_write():
