@@ -49,7 +49,7 @@ _TEXTS = f"""
     CREATE VIEW copies AS SELECT one.text, two.text AS other, jaccard, share FROM pairs
         JOIN texts one USING (titled_text) JOIN texts two ON two.titled_text = pairs.other
 """
-# Of the shorter text's runs, a copy has 70% or more among the keys that both samples reach.
+# A copy shares about 70% of the keys that both samples reach, or fewer if its title is another.
 _PROPOSED = f"""
     WITH keys AS NOT MATERIALIZED (SELECT slot, place, unnest(keys) AS key FROM cached_rows),
     holders AS (
@@ -64,12 +64,20 @@ _PROPOSED = f"""
             JOIN (FROM holders WHERE holding BETWEEN 3 AND {_FEW_TEXTS} AND turn != first) earlier
                 ON own.key = earlier.key AND earlier.turn < own.turn
         ) GROUP BY ALL HAVING count(*) > 1
+    ), described AS (
+        SELECT *, coalesce(crowded, 0) AS common FROM texts LEFT JOIN (
+            SELECT turn, count(*) AS crowded FROM holders WHERE holding > {_FEW_TEXTS} GROUP BY turn
+        ) USING (turn)
     )
-    SELECT one.titled_text, two.titled_text, one.text, two.text
-    FROM shared JOIN texts one USING (turn) JOIN texts two ON two.turn = other
-    WHERE (one.is_new OR two.is_new) AND hits >= least(5, 0.3 * least(one.runs, two.runs)
-        * least(1, {SEARCH_KEYS} / greatest(one.runs, two.runs)))
-    ORDER BY two.file, one.file
+    SELECT titled, other_titled, text, other_text FROM (
+        SELECT one.titled_text AS titled, two.titled_text AS other_titled, one.text, hits,
+            two.text AS other_text, least(one.common, two.common) AS common, [two.file,
+                one.file] AS files,
+            least(one.runs, two.runs) * least(1,
+                {SEARCH_KEYS} / greatest(one.runs, two.runs)) AS reach
+        FROM shared JOIN described one USING (turn) JOIN described two ON two.turn = other
+        WHERE one.is_new OR two.is_new
+    ) WHERE hits >= 0.2 * reach OR hits + common >= 0.6 * reach ORDER BY files
 """
 _OF_NEW_TEXTS = "SELECT key FROM keys SEMI JOIN (FROM texts WHERE is_new) USING (slot, place)"
 _REPEATED = "SELECT key FROM keys GROUP BY ALL HAVING count(*) > 1"

@@ -233,7 +233,7 @@ def _index_line(
     locator = own_locator if capture.harvested else capture.locator
     place = revision.of or own_locator
     key = record.handle or record.identifier or record.url or own_locator
-    if not recipe.follows_paper:
+    if not recipe.follows_paper and (url or "=" in key or "(" in key):
         # A page may name itself with the session that it was served in.
         key = without_session(without_added_session(key, url) if url else key)
         url = url and without_session(url)

@@ -4,8 +4,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import and_
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,11 +18,11 @@ from kpcorpus.builders.pipeline.workspace import Workspace, table_of
 from kpcorpus.dataset.schema import RECORD_COLUMNS, SCHEMA, SEVERAL_LANGUAGES
 from kpcorpus.text.copies import search_keys
 from kpcorpus.text.fingerprints import fingerprint
-from kpcorpus.text.matching import tokens
+from kpcorpus.text.matching import spaced_tokens
 from kpcorpus.text.presence import TALLIES, Absence, SearchedText, prmu_class, tally_of
 
-_CONTENT = ("language", "title", "abstract", "title_language", "variants", "keyphrases",
-            "keyphrase_languages", "prmu")  # fmt: skip
+_CONTENT = ("language", "title", "abstract", "title_language", "variants", "keyphrase_languages",
+            "keyphrases", "prmu")  # fmt: skip
 # What the later steps decide by, which is in the table `rows`.
 _FACTS = {
     "slot": pa.int64(),
@@ -35,14 +33,16 @@ _FACTS = {
     "size": pa.int32(),  # of the document, in bytes
     "text": pa.uint64(),  # a fingerprint of the abstract's words
     "titled_text": pa.uint64(),  # of those and the title's
-    "runs": pa.int32(),  # of words, from which `keys` are drawn
-    **{f"n_{name}": pa.int32() for name in TALLIES},
+    "runs": pa.int32(),  # its words, about as many as the runs that `keys` are drawn from
 }
+_TALLIES = {f"n_{name}": pa.int32() for name in TALLIES}
 ROWS = pa.schema(
     _FACTS
     | {"keys": pa.list_(pa.uint32())}  # by which its copies are looked for
+    | _TALLIES
     | {name: SCHEMA.field(name).type for name in (*_CONTENT, *RECORD_COLUMNS)}
 )
+_IN_TABLE = ", ".join(["language", *_FACTS, *_TALLIES])
 
 Line = tuple[object, ...]  # of `ROWS`
 
@@ -57,25 +57,33 @@ class Candidate(NamedTuple):
 
 
 class _Content(NamedTuple):
-    """The columns of `_CONTENT`, with what the text lacks of each keyphrase in place of `prmu`."""
-
     language: str
     title: str
     abstract: str
     title_language: str | None
     variants: list[tuple[str, ...]]
-    keyphrases: list[str]
     keyphrase_languages: list[str]
-    absences: list[Absence]
+    absences: list[Absence]  # what the text lacks of each keyphrase
+    words: int
+    searched: SearchedText
+    fingerprints: tuple[object, ...] = (None,) * 4  # `text`, `titled_text`, `runs` and `keys`
+
+    @property
+    def columns(self) -> Line:
+        """Those of `ROWS` from `text` to `prmu`."""
+        return (
+            *self.fingerprints,
+            *tally_of(self.words, self.variants, self.absences),
+            *self[:6],
+            [forms[0] for forms in self.variants],
+            list(map(prmu_class, self.absences)),
+        )
 
 
 def lines_of(candidate: Candidate, keeps_repeats: bool) -> list[Line]:
     """One for each row, and one more that joins those that stay if they are several."""
     slot, rows, reasons, metadata = candidate
-    words = [(tokens(row.title), tokens(row.abstract)) for row in rows]
-    texts = [SearchedText(row.language, row.abstract, title + abstract)
-             for row, (title, abstract) in zip(rows, words, strict=True)]  # fmt: skip
-    contents = [_content(row, text) for row, text in zip(rows, texts, strict=True)]
+    contents = list(map(_content, rows))
     staying = [place for place, reason in enumerate(reasons) if reason is None]
     # docs/dataset.md gives this form, so that anyone can check a document against a URL list.
     document = msgspec.json.encode(
@@ -83,63 +91,68 @@ def lines_of(candidate: Candidate, keeps_repeats: bool) -> list[Line]:
     )
     whole, part = (True, hashlib.sha256(document).digest(), len(document)), (False, None, None)
     lines = [
-        (slot, place, reasons[place], *(whole if staying == [place] else part),
-         *_columns(content, *_fingerprints(*words[place])), *metadata)
-        for place, content in enumerate(contents)
-    ]  # fmt: skip
+        (
+            slot,
+            place,
+            reasons[place],
+            *(whole if staying == [place] else part),
+            *own.columns,
+            *metadata,
+        )
+        for place, own in enumerate(contents)
+    ]
     if len(staying) > 1:
-        joined = _joined([(contents[place], texts[place]) for place in staying], keeps_repeats)
-        lines.append((slot, None, None, *whole, *_columns(joined, (None,) * 3, None), *metadata))
+        joined = _joined([contents[place] for place in staying], keeps_repeats)
+        lines.append((slot, None, None, *whole, *joined.columns, *metadata))
     return lines
 
 
-def _content(row: Row, text: SearchedText) -> _Content:
+def _content(row: Row) -> _Content:
+    title, words = spaced_tokens(row.title), spaced_tokens(row.abstract)
+    text = SearchedText(row.language, row.abstract, f"{title} {words}")
     variants = [(keyphrase.text, *keyphrase.variants) for keyphrase in row.keyphrases]
+    own = fingerprint(words)
     return _Content(
         *(row.language, row.title, row.abstract, row.title_language),
         variants,
-        keyphrases=[forms[0] for forms in variants],
         keyphrase_languages=[row.language] * len(variants),
         absences=list(map(text.absence, variants)),
+        words=len(row.abstract.split()),
+        searched=text,
+        fingerprints=(
+            own,
+            fingerprint(f"{title} {own}"),
+            len(text.word_hashes),
+            search_keys(text.word_hashes),
+        ),
     )
 
 
-def _joined(parts: list[tuple[_Content, SearchedText]], keeps_repeats: bool) -> _Content:
-    titles = {part.title: part.title_language for part, _ in parts if part.title}
+def _joined(parts: list[_Content], keeps_repeats: bool) -> _Content:
+    titles = {part.title: part.title_language for part in parts if part.title}
     in_titles = set(titles.values())
     joined = _Content(
         SEVERAL_LANGUAGES,
         " / ".join(titles),
-        " ".join(part.abstract for part, _ in parts),
+        " ".join(part.abstract for part in parts),
         SEVERAL_LANGUAGES if len(in_titles) > 1 else next(iter(in_titles), None),
-        *([], [], [], []),
+        *([], [], []),
+        sum(part.words for part in parts),
+        parts[0].searched,
     )
     seen = set()
-    for part, own in parts:
-        others = [text for _, text in parts if text is not own]
+    for part in parts:
         for forms, absence in zip(part.variants, part.absences, strict=True):
             if (folded := forms[0].casefold()) not in seen or keeps_repeats:
                 seen.add(folded)
+                for other in parts:
+                    absence &= (
+                        other.searched.absence(forms) if absence and other is not part else -1
+                    )
                 joined.variants.append(forms)
-                joined.keyphrases.append(forms[0])
                 joined.keyphrase_languages.append(part.language)
-                joined.absences.append(
-                    absence and reduce(and_, (text.absence(forms) for text in others), absence)
-                )
+                joined.absences.append(absence)
     return joined
-
-
-def _fingerprints(title: list[str], abstract: list[str]) -> tuple[tuple[int, int, int], object]:
-    heading, words = " ".join(title), " ".join(abstract)
-    text = fingerprint(words)
-    runs, keys = search_keys(f"{heading} {words}")
-    return (text, fingerprint(f"{heading} {text}"), runs), keys
-
-
-def _columns(content: _Content, fingerprints: Iterable[int | None], keys: object) -> Line:
-    """Those of `ROWS` from `text` to `prmu`."""
-    tally = tally_of(content.abstract, content.variants, content.absences)
-    return *fingerprints, *tally, keys, *content[:-1], list(map(prmu_class, content.absences))
 
 
 @dataclass
@@ -154,7 +167,7 @@ class Rows:
         self.cached = len(self.files)
         self.work.view_files("cached_rows", ROWS, self.files, numbered=True)
         self.work.execute(
-            f"""CREATE TABLE rows AS SELECT file, language, {", ".join(_FACTS)} FROM cached_rows;
+            f"""CREATE TABLE rows AS SELECT file, {_IN_TABLE} FROM cached_rows;
                 CREATE VIEW documents AS SELECT records.*, file, sha256, size
                     FROM records JOIN rows USING (slot) WHERE is_joined AND records.reason IS NULL;
                 CREATE VIEW staying_rows AS SELECT rows.*, id, document, split, is_given_test
@@ -204,7 +217,7 @@ class Rows:
             self.work.view_files("revised_rows", ROWS, self.files[-1:])
             self.work.execute(
                 f"""DELETE FROM rows WHERE slot IN (SELECT slot FROM revised_rows);
-                    INSERT INTO rows SELECT {len(self.files) - 1}, language, {", ".join(_FACTS)}
+                    INSERT INTO rows SELECT {len(self.files) - 1}, {_IN_TABLE}
                     FROM revised_rows"""
             )
 

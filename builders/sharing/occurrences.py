@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kpcorpus.dataset.examples import Example
-from kpcorpus.text.matching import quick_stemmer, stems, tokens
+from kpcorpus.text.matching import quick_stemmer, spaced_tokens, stems, tokens
 from kpcorpus.text.presence import PRMU, Absence, SearchedText, prmu_class
 
 
@@ -51,7 +51,7 @@ def occurrences(text: str, example: Example) -> list[Span]:
 
 def absences_of(example: Example) -> list[Absence]:
     """What the text lacks of each keyphrase, as a build would find."""
-    words = tokens(example.title) + tokens(example.abstract)
+    words = spaced_tokens(f"{example.title} {example.abstract}")
     texts = {
         language: SearchedText(language, example.abstract, words)
         for language in set(example.keyphrase_languages)

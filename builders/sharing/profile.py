@@ -132,7 +132,9 @@ def profile_of(subject: Subject, language: str | None, progress: Progress) -> Pr
         for example in rows:
             profile.add(example, split)
             if not subject.stats:
-                tally = tally_of(example.abstract, example.variants, absences_of(example))
+                tally = tally_of(
+                    len(example.abstract.split()), example.variants, absences_of(example)
+                )
                 tallies[split].update(dict(zip(TALLIES, tally, strict=True)))
             if profile.rows % 1000 == 0:
                 progress.update("Reading rows", profile.rows, total)

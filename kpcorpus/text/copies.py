@@ -140,12 +140,12 @@ def share_of_copy(one: tuple[str, str], other: tuple[str, str]) -> float:
     return max((original.share for original in found if original), default=0)
 
 
-def search_keys(spaced: str) -> tuple[int, Hashes]:
-    """A text's number of runs, and the lowest hashes of those: enough to find likely copies by."""
-    runs = (shingle_hashes(word_hashes(spaced), _RUN_WORDS) >> 32).astype(np.uint32)
+def search_keys(words: NDArray[np.uint64]) -> Hashes:
+    """From a text's word hashes, the lowest hashes of its runs: enough to find likely copies by."""
+    runs = (shingle_hashes(words, _RUN_WORDS) >> 32).astype(np.uint32)
     runs.sort()
-    lowest = runs[:SEARCH_KEYS]
-    return len(runs), lowest[np.append(True, lowest[1:] != lowest[:-1])[: len(lowest)]]
+    lowest = runs[: SEARCH_KEYS + 1]
+    return lowest[:-1][lowest[1:] != lowest[:-1]] if len(runs) > 1 else runs
 
 
 def _forms(title: str, abstract: str) -> Iterator[_Form]:

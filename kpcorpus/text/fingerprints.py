@@ -38,6 +38,7 @@ def jaccard(first: frozenset[str], second: frozenset[str]) -> float:
 
 
 _ODD_NUMBERS = np.array([fingerprint(str(n)) | 1 for n in range(SHINGLE_WORDS)], np.uint64)
+_SPACE, _HALF = np.uint8(ord(" ")), np.uint64(32)
 _BASE = 0x9E3779B97F4A7C15
 
 
@@ -46,11 +47,20 @@ def word_hashes(spaced: str) -> Hashes:
 
     All are made at once, several times as fast as the text could be split and each word hashed.
     """
-    digits = np.frombuffer(f" {spaced}".encode(), np.uint8) ^ ord(" ")
-    starts = np.flatnonzero((digits[:-1] == 0) & (digits[1:] != 0))
+    return placed_word_hashes(spaced.encode())[0]
+
+
+def placed_word_hashes(spaced: bytes) -> tuple[Hashes, NDArray[np.intp]]:
+    """The same, with the place at which each word starts."""
+    digits = np.frombuffer(b" " + spaced, np.uint8) ^ _SPACE
+    in_word = digits.astype(bool)
+    [starts] = (in_word[1:] > in_word[:-1]).nonzero()
     powers, inverses = _powers_of_base(len(digits).bit_length())
-    numbers: Hashes = np.add.reduceat(digits * powers[: len(digits)], starts) * inverses[starts]
-    return numbers ^ (numbers >> np.uint64(32))
+    terms = digits.astype(np.uint64)
+    terms *= powers[: len(digits)]
+    numbers: Hashes = np.add.reduceat(terms, starts)
+    numbers *= inverses.take(starts)
+    return numbers ^ (numbers >> _HALF), starts
 
 
 @cache

@@ -84,13 +84,26 @@ class StemmedText:
         return f" {stemmed} " in self._run
 
 
+def spaced_tokens(text: str) -> str:
+    """`tokens` joined by spaces, without the cost of making each a string."""
+    if len(text) >= _LONG_TEXT and (codes := _spaced_codes(text.lower())).all():
+        is_kept = codes != ord(" ")
+        is_kept[1:] |= is_kept[:-1]
+        return codes[is_kept].tobytes().decode("utf-32-le").removesuffix(" ")
+    return " ".join(tokens(text))
+
+
 def _token_pattern(text: str) -> re.Pattern[str]:
     return _WORD if text.isascii() or not _SPECIAL_SCRIPT.search(text) else _WORD_OR_CHARACTER
 
 
 def _spaced(text: str) -> str:
+    return _spaced_codes(text).tobytes().decode("utf-32-le")
+
+
+def _spaced_codes(text: str) -> NDArray[np.uint32]:
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-    return _spacing_table().take(codes, mode="clip").tobytes().decode("utf-32-le")
+    return _spacing_table().take(codes, mode="clip")
 
 
 @cache

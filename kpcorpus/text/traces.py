@@ -9,10 +9,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
-import numpy as np
-
 from kpcorpus.text.fingerprints import SHINGLE_WORDS, shingle_hashes, word_hashes
-from kpcorpus.text.matching import tokens
+from kpcorpus.text.matching import spaced_tokens
 
 SAMPLE_SIZE = 32
 BOILERPLATE_TEXTS = 5  # a shingle that so many texts have is likely from a note or a template
@@ -24,16 +22,20 @@ _TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
 
 def words_of(texts: Iterable[str]) -> str:
     """The same words, joined by spaces, whatever markup and accents' encoding a platform gives."""
-    unescaped = _ENTITY.sub(lambda entity: html.unescape(entity[0]), " ".join(texts))
-    return " ".join(tokens(unicodedata.normalize("NFKC", _TAG.sub(" ", unescaped))))
+    text = " ".join(texts)
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    if "<" in text:
+        text = _TAG.sub(" ", text)
+    return spaced_tokens(unicodedata.normalize("NFKC", text))
 
 
 def shingle_sample(words: str) -> list[int]:
     """The lowest hashes of the text's shingles, in order. They are a fair sample of them all."""
     if len(hashes := word_hashes(words)) < SHINGLE_WORDS:
         return []
-    lowest = np.sort(shingle_hashes(hashes))[: 2 * SAMPLE_SIZE]
-    return list(dict.fromkeys(lowest.tolist()))[:SAMPLE_SIZE]
+    (shingles := shingle_hashes(hashes)).sort()
+    return list(dict.fromkeys(shingles[: 2 * SAMPLE_SIZE].tolist()))[:SAMPLE_SIZE]
 
 
 def share_of_longer(one: Sequence[int], other: Sequence[int]) -> float:

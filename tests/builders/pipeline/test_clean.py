@@ -51,7 +51,9 @@ FAULTS = {
         failing(CLEANERS["theses"], lambda batch: "9999/1" in {one.handle for one in batch}),
     ),
     "fingerprint": lambda patch: patch.setattr(
-        rows_step, "tokens", failing(rows_step.tokens, lambda text: text == abstract(1))
+        rows_step,
+        "spaced_tokens",
+        failing(rows_step.spaced_tokens, lambda text: text == abstract(1)),
     ),
 }
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from harness.items import abstract
 from harness.rewritten_copies import COMBINATIONS, rewritten
 from kpcorpus.text.copies import Fingerprints, search_keys
+from kpcorpus.text.fingerprints import word_hashes
 
 
 def with_numbers(seed, words):
@@ -87,6 +88,6 @@ def test_search_keys_are_shared_by_copies_and_by_few_others():
     for _ in range(200):
         words, other = ([str(chance.random()) for _ in range(200)] for _ in range(2))
         texts = words, words[:140] + other[:60], other
-        own, of_copy, of_other = (set(search_keys(" ".join(text))[1]) for text in texts)
+        own, of_copy, of_other = (set(search_keys(word_hashes(" ".join(text)))) for text in texts)
         assert (len(own & of_copy) >= 15, own & of_other) == (True, set())
-    assert search_keys("")[0] == len(search_keys("")[1]) == 0
+    assert len(search_keys(word_hashes(""))) == 0

@@ -1,15 +1,17 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from kpcorpus.text.matching import tokens
+from kpcorpus.text.matching import StemmedText, quick_stemmer, spaced_tokens, tokens
 from kpcorpus.text.presence import TALLIES, SearchedText, prmu_class, tally_of
 
 
 def searched(language, abstract, title=""):
-    return SearchedText(language, abstract, tokens(title) + tokens(abstract))
+    return SearchedText(language, abstract, spaced_tokens(f"{title} {abstract}"))
 
 
 def described(absences):
-    tally = dict(zip(TALLIES, tally_of("", [["any"]], [absences]), strict=True))
+    tally = dict(zip(TALLIES, tally_of(0, [["any"]], [absences]), strict=True))
     return prmu_class(absences), tally["present"], tally["broken_present"]
 
 
@@ -42,3 +44,20 @@ def test_two_texts_together_lack_only_what_both_lack():
         "dams nord": ("M", False, True),
         "dams sud": ("M", False, False),
     }
+
+
+PHRASES = st.lists(
+    st.sampled_from(["dam", "Dams", "été", "river", "rivers", "水", "-", "a_1"])
+).map(" ".join)
+
+
+@given(PHRASES, PHRASES, st.sampled_from(["en", "fr", "zh"]))
+def test_hashed_stems_give_the_class_that_scoring_finds(text, keyphrase, language):
+    plain = StemmedText(tokens(text), quick_stemmer(language)).prmu(keyphrase)
+    assert prmu_class(searched(language, text).absence([keyphrase])) == plain
+
+
+@given(st.text(), st.integers(0, 60))
+def test_spaced_tokens_are_the_tokens(text, padding):
+    padded = f"{text}{', é' * padding}{text}"
+    assert spaced_tokens(padded) == " ".join(tokens(padded))
