@@ -19,9 +19,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kpcorpus.text.characters import ACCENT
 from kpcorpus.text.fingerprints import shingle_hashes, word_hashes
-from kpcorpus.text.matching import tokens
+from kpcorpus.text.matching import spaced_tokens
 
 Hashes = NDArray[np.uint32]
 
@@ -32,8 +31,9 @@ _MIN_SHARE = 0.7
 _MIN_RUNS = 16  # a shorter text may be a stock sentence, so it is no copy of one that contains it
 _MIN_HITS = 3
 _NUMBER_MASK = re.compile(r"[<\[] ?(?:digit|num|number) ?[>\]]")
-_TOKENISERS_MARK = re.compile(r"[<\[] ?(?:sep|eos|unk|/?s) ?[>\]]|-[lr][rsc]b-|_")
+_TOKENISERS_MARK = re.compile(r"[<\[] ?(?:sep|eos|unk|/?s) ?[>\]]|-[lr][rsc]b-")
 _DIGITS = re.compile(r"\d+")
+_NO_DIGITS = str.maketrans("0123456789", " " * 10)
 
 
 class Original(NamedTuple):
@@ -101,6 +101,8 @@ class Fingerprints:
 
     def _originals(self, hashes: Hashes, has_numbers: bool) -> Iterator[Original]:
         samples, hits = self._hits(hashes)
+        if len(hashes) >= _MIN_RUNS and hits.max(initial=0) < _MIN_HITS:  # as for most texts
+            return iter(())
         sizes = self.sizes[samples]
         # A sample speaks only for the hashes up to its largest.
         comparable = np.where(
@@ -118,10 +120,18 @@ class Fingerprints:
     def _hits(self, hashes: Hashes) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
         """The samples that hold any of the hashes, and how many each holds."""
         known, owners = self._by_hash
-        starts = known.searchsorted(hashes)
-        counts = known.searchsorted(hashes, "right") - starts
+        likely = hashes[self._sieve.take(hashes & len(self._sieve) - 1)]
+        starts = known.searchsorted(likely)
+        counts = known.searchsorted(likely, "right") - starts
         places = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
-        return np.unique(owners[places], return_counts=True)
+        return np.unique(owners.take(places), return_counts=True)
+
+    @cached_property
+    def _sieve(self) -> NDArray[np.bool]:
+        """By a hash's last bits, whether any sample may have it. That is quicker than a search."""
+        sieve = np.zeros(2 ** min(len(self.samples).bit_length() + 3, 28), bool)
+        sieve[self.samples & len(sieve) - 1] = True
+        return sieve
 
     @cached_property
     def _ends(self) -> NDArray[np.intp]:
@@ -142,30 +152,47 @@ def share_of_copy(one: tuple[str, str], other: tuple[str, str]) -> float:
 
 def search_keys(words: NDArray[np.uint64]) -> Hashes:
     """From a text's word hashes, the lowest hashes of its runs: enough to find likely copies by."""
-    runs = (shingle_hashes(words, _RUN_WORDS) >> 32).astype(np.uint32)
-    runs.sort()
-    lowest = runs[: SEARCH_KEYS + 1]
-    return lowest[:-1][lowest[1:] != lowest[:-1]] if len(runs) > 1 else runs
+    return _run_hashes(words)[:SEARCH_KEYS]
 
 
 def _forms(title: str, abstract: str) -> Iterator[_Form]:
     """With its numbers if it has kept them, and without. Each after the title, and alone."""
-    plain = [_plain(title), _plain(abstract)]
-    without = [_DIGITS.sub(" ", _NUMBER_MASK.sub(" ", part)) for part in plain]
-    has_numbers = without != plain and not any(map(_NUMBER_MASK.search, plain))
+    (title, masks), (abstract, more) = (_unmasked(_plain(part)) for part in (title, abstract))
+    plain = [spaced_tokens(title), spaced_tokens(abstract)]
+    without = list(map(_without_digits, plain))
+    has_numbers = without != plain and not (masks or more)
     for parts in (plain, without) if has_numbers else (without,):
         stripped = has_numbers and parts is without
-        title_words, words = (word_hashes(" ".join(tokens(part))) for part in parts)
+        title_words, words = map(word_hashes, parts)
         if len(words):
             yield _Form(_run_hashes(np.concatenate([title_words, words])), True, stripped)
             if len(title_words):
                 yield _Form(_run_hashes(words), False, stripped)
 
 
+# Each of the next three runs its pattern only where that may match, which halves their time.
 def _plain(text: str) -> str:
-    unaccented = ACCENT.sub("", unicodedata.normalize("NFKD", html.unescape(text)))
-    return _TOKENISERS_MARK.sub(" ", unaccented.casefold())
+    if not (text := html.unescape(text)).isascii():
+        decomposed = unicodedata.normalize("NFKD", text).encode("utf-32-le", "replace")
+        codes = np.frombuffer(decomposed, "<u4")
+        text = codes[(codes < 0x300) | (codes > 0x36F)].tobytes().decode("utf-32-le")  # no accents
+    text = text.casefold()
+    may_have_marks = "<" in text or "[" in text or "b-" in text
+    return (_TOKENISERS_MARK.sub(" ", text) if may_have_marks else text).replace("_", " ")
+
+
+def _unmasked(text: str) -> tuple[str, int]:
+    return _NUMBER_MASK.subn(" ", text) if "<" in text or "[" in text else (text, 0)
+
+
+def _without_digits(text: str) -> str:
+    return text.translate(_NO_DIGITS) if text.isascii() else _DIGITS.sub(" ", text)
 
 
 def _run_hashes(words: NDArray[np.uint64]) -> Hashes:
-    return np.unique((shingle_hashes(words, _RUN_WORDS) >> 32).astype(np.uint32))
+    """Sorted and distinct."""
+    runs = (shingle_hashes(words, _RUN_WORDS) >> 32).astype(np.uint32)
+    runs.sort()
+    is_first = np.ones(len(runs), bool)
+    np.not_equal(runs[1:], runs[:-1], out=is_first[1:])
+    return runs[is_first]
