@@ -90,7 +90,7 @@ def test_one_paper_from_several_databases_is_one_document(tmp_path):
     save(tmp_path, files)
     rows, result = built(tmp_path)
     assert (len(rows), result.stats.dropped) == (3, {"duplicate": 2, "no_keyphrases": 2})
-    assert any("d.ris" in warning and "export CSV" in warning for warning in result.warnings)
+    assert any("d.ris" in warning and "In PubMed" in warning for warning in result.warnings)
 
 
 def test_records_that_only_share_a_name_are_all_kept(tmp_path):
