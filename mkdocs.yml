@@ -27,6 +27,7 @@ nav:
       - cleaning.md
       - curating.md
       - report.md
+      - paper.md
   - Sources:
       - oai-pmh.md
       - exports.md

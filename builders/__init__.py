@@ -5,13 +5,14 @@ from kpcorpus.builders.parsers import Metadata, Page, Parser, article
 from kpcorpus.builders.sharing.diff import Changes, diff
 from kpcorpus.builders.sharing.export import ExportedFile, ExportResult, export
 from kpcorpus.builders.sharing.publish import PublishResult, publish
-from kpcorpus.builders.sharing.report import ReportResult, report
+from kpcorpus.builders.sharing.report import LatexResult, ReportResult, report
 
 __all__ = [
     "BuildResult",
     "Changes",
     "ExportResult",
     "ExportedFile",
+    "LatexResult",
     "Metadata",
     "Page",
     "Parser",

@@ -7,6 +7,7 @@ import typer
 
 from kpcorpus.cli import terminal
 from kpcorpus.cli.options import (
+    DATA_HELP,
     INCOMPLETE,
     AllowLocal,
     AllowShrink,
@@ -200,24 +201,54 @@ def describe_changes(changes: "Changes") -> str:
 
 
 def report(
-    data: Data,
-    out: Annotated[Path | None, option("FILE", "The page. [default: DIR/report.html]")] = None,
+    data: Annotated[list[str], argument("DATA...", f"{DATA_HELP} LaTeX can compare several.")],
+    out: Annotated[
+        Path | None, option("PATH", "The page, or LaTeX's folder. [default: DIR/report.html]")
+    ] = None,
+    format: Annotated[
+        str, typer.Option("--format", metavar="NAME", help="html, or latex for a paper.")
+    ] = "html",
+    predictions: Annotated[
+        list[str] | None, option("NAME=FILE", "A system's predictions, to show its errors.")
+    ] = None,
     config: Config = None,
     split: OneSplit = None,
     language: Language = None,
     json: Json = False,
 ) -> None:
-    """Describe a dataset in one web page, with charts and a searchable sample."""
+    """Describe a dataset in one web page, or in a paper's tables and figures."""
     from kpcorpus import builders
 
     with terminal.progress() as progress:
         result = builders.report(
-            data, out=out, config=config, split=split, language=language, progress=progress
+            data,
+            out=out,
+            format=format,
+            predictions=_files_by_name(predictions or []),
+            config=config,
+            split=split,
+            language=language,
+            progress=progress,
         )
     if json:
         terminal.print_json(result)
+    elif isinstance(result, builders.LatexResult):
+        names = ", ".join(file.name for file in result.files)
+        terminal.say(f"Wrote to {result.path}, on {result.rows:,} rows: {names}.")
+        terminal.say("To see them all, run there: pdflatex report.tex")
     else:
         terminal.say(f"Wrote {result.path}, on {result.rows:,} rows. Open it in a browser.")
+
+
+def _files_by_name(predictions: list[str]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for given in predictions:
+        name, _, file = given.partition("=")
+        if not (name and file):
+            raise UsageError(f"--predictions takes NAME=FILE, as in mine={file or name}")
+        if files.setdefault(name, file) != file:
+            raise UsageError(f"--predictions names two files {name}. Give each its own name.")
+    return files
 
 
 def export(

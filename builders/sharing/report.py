@@ -1,8 +1,8 @@
-"""`report`: one page that shows a dataset to a person."""
+"""`report`: one page that shows a dataset to a person, or tables and figures for a paper."""
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from operator import itemgetter
@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from kpcorpus import __version__
-from kpcorpus.builders.sharing import charts
+from kpcorpus.builders.sharing import charts, latex
 from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.builders.sharing.occurrences import occurrences, prmu_classes
 from kpcorpus.builders.sharing.profile import Item, Profile, Sample, Subject, profile_of
@@ -23,7 +23,7 @@ from kpcorpus.config.habits import MEANINGS
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import read_drops
-from kpcorpus.errors import UsageError
+from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.outputs import check_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.characters import RIGHT_TO_LEFT
@@ -35,6 +35,7 @@ _RIGHT_TO_LEFT = regex.compile(RIGHT_TO_LEFT)
 _LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
 
 REPORT_FILE = "report.html"
+FORMATS = ("html", "latex")
 
 
 class Page(NamedTuple):
@@ -45,34 +46,55 @@ class Page(NamedTuple):
 
 @dataclass(frozen=True)
 class ReportResult:
-    path: Path
+    path: Path  # the page, or the folder of the tables and figures
     rows: int  # that the charts describe
     sampled_rows: int  # that the page shows
     sampled_drops: int
 
 
+@dataclass(frozen=True)
+class LatexResult(ReportResult):
+    files: tuple[Path, ...]
+
+
 def report(
-    data: str | Path,
+    data: str | Path | Sequence[str | Path],
     *,
     out: str | Path | None = None,
+    format: str = "html",
+    predictions: Mapping[str, str | Path] | None = None,
     config: str | None = None,
     split: str | None = None,
     language: str | None = None,
     progress: Progress = SILENT,
 ) -> ReportResult:
-    """Describe DATA in one HTML page that needs no network: figures, charts and a sample.
+    """Describe DATA in one HTML page that needs no network, or in LaTeX tables and PDF figures.
 
     The page is `out`, by default report.html in DATA's folder or, for a file or a Hub id, in the
-    current one. It covers every split of one config, or `split` alone. `language` is for rows
-    that state none.
+    current one. For the `format` "latex", `out` is a folder, by default latex/ in the same place,
+    and several DATA may be compared. Both cover every split of one config, or `split` alone.
+    `language` is for rows that state none. `predictions` has a file for each system's name.
     """
-    subject = Subject.of(data, config, split)
+    given = [data] if isinstance(data, str | Path) else list(data)
+    predictions = predictions or {}
+    inputs = [*given, *predictions.values()]
+    if format not in FORMATS:
+        raise unknown_choice("format", format, FORMATS)
+    if not given or (given[1:] and format != "latex"):
+        raise UsageError("A page describes one DATA. To compare several, give --format latex.")
+    subject, *_ = subjects = [Subject.of(one, config, split) for one in given]
+    if format == "latex":
+        folder = Path(out or subject.folder / latex.LATEX_FOLDER)
+        latex.check_folder(folder, inputs)
+        profiles = [profile_of(one, language, progress) for one in subjects]
+        written = latex.write_latex(folder, subjects, profiles, predictions, progress)
+        return LatexResult(folder, sum(one.rows for one in profiles), 0, 0, written)
     path = Path(out or subject.folder)
     if path.is_dir() or not path.suffix:
         path /= REPORT_FILE
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The report is a web page: end --out in .html, not in {path.suffix}.")
-    check_output(path, "report", [data])
+    check_output(path, "report", inputs)
     profile = profile_of(subject, language, progress)
     page = lay_out(subject, profile)
     with replacing_output(path, "report") as draft:

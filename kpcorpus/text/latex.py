@@ -1,0 +1,46 @@
+"""Users' text as LaTeX that prints it: no command in it is run, and no character stops the job."""
+
+import re
+import unicodedata
+
+_ESCAPES = {
+    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},  # a `\\` before them would take them for its option
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\UseTextSymbol{T1}{\textquotedbl}",
+}
+_LIGATURE = re.compile(r"([-',])(?=\1)")  # such as `--` for a dash
+# What pdfLaTeX can set in its default encoding, and what it can set in T1.
+_USUAL = re.compile(r"[ -~À-ÏÑ-Ýßà-ïñ-ýÿĀ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİıĹ-ľŁ-ňŌ-ťŨ-űŴ-žȘ-ț–—‘’“”…¡¿§©®°±·]")
+_IN_T1 = re.compile(r"[ĄąĘęĮįŲųÐðĐđÞþŊŋ«»‹›„‚]")
+
+
+def latex_text(text: str) -> str:
+    """One line of LaTeX that needs no package.
+
+    XeLaTeX and LuaLaTeX get every character. pdfLaTeX prints the number of one that it lacks, as
+    in `[U+6F6E]`.
+    """
+    line = " ".join(unicodedata.normalize("NFC", text).split())
+    return _LIGATURE.sub(r"\1{}", "".join(map(_character, line)))
+
+
+def code_point(character: str) -> str:
+    """What is printed for a character that a font lacks."""
+    return f"[U+{ord(character):04X}]"
+
+
+def _character(character: str) -> str:
+    if _USUAL.match(character):
+        return _ESCAPES.get(character, character)
+    number = f"{{{code_point(character)}}}"
+    if not character.isprintable():
+        return number
+    in_t1 = _IN_T1.match(character) and rf"{{\fontencoding{{T1}}\selectfont {character}}}"
+    return rf"\ifdefined\Umathchar {character}\else{in_t1 or number}\fi{{}}"
