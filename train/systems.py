@@ -13,7 +13,7 @@ from kpcorpus.dataset.examples import Data
 from kpcorpus.dataset.memory import DataSource
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.logs import get_logger
-from kpcorpus.outputs import replacing_output
+from kpcorpus.outputs import remove_output, replacing_output
 from kpcorpus.progress import Progress
 from kpcorpus.train.leakage import UNKNOWN, Seen, seen_in_training
 from kpcorpus.train.models.registry import MODELS, FoundModel, find_model
@@ -110,11 +110,13 @@ def predict_once(
     readable = re.sub(r"[^\w-]+", "-", f"{row}--{test.name}").strip("-")[-80:]
     path = folder / f"{readable}-{_identity(model, options)}-{data.fingerprint}.jsonl"
     notes = path.with_suffix(".notes.txt")
-    if path.exists():
+    # A server may have swapped its model, which only the cache of its replies finds out.
+    if path.exists() and "endpoint" not in options:
         _log.info("%s: reusing %s, since model and rows are unchanged", own.cell, path)
     else:
-        _log.info("%s: predicting, since there is no %s", own.cell, path)
+        _log.info("%s: predicting, into %s", own.cell, path)
         result = run_model(model, data.examples, options, own)
+        remove_output(notes, "benchmark")
         if own.notes:
             with replacing_output(notes, "benchmark") as draft:
                 draft.write_text("\n".join(own.notes), "utf-8")

@@ -2,30 +2,45 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from kpcorpus.train.models.llm.replies import Conversation, Reply
+from kpcorpus.train.models.llm.replies import Chat, Conversation, Reply
 
-_LINE = msgspec.json.Decoder(tuple[str, Reply])
+_LINE = msgspec.json.Decoder(tuple[str, str, Reply])
 
 
 class ReplyCache:
-    """A file for each model and its settings, with a line for each conversation's digest."""
+    """A file for each model's name and settings, with a line for each conversation's digest.
 
-    def __init__(self, identity: Mapping[str, Any]) -> None:
+    A server may put another model under a name. So the replies that are known to be of one model
+    form a series, and a series is used only while the model still gives its replies.
+    """
+
+    def __init__(self, chat: Chat, wanted: Sequence[Conversation]) -> None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        self.path = home / "kpcorpus" / "replies" / f"{_digest(identity)}.jsonl"
+        self.path = home / "kpcorpus" / "replies" / f"{_digest(chat.identity)}.jsonl"
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._replies: dict[str, Reply] = {}
+        stored: defaultdict[str, dict[str, Reply]] = defaultdict(dict)
         for line in self.path.read_bytes().splitlines() if self.path.exists() else ():
             with suppress(ValueError, msgspec.DecodeError):  # a kill cut it short
-                digest, reply = _LINE.decode(line)
-                self._replies[digest] = reply
+                series, digest, reply = _LINE.decode(line)
+                stored[series][digest] = reply
+        self._series = uuid.uuid4().hex[:12]
+        self._replies: dict[str, Reply] = {}
+        asked = {_digest(conversation): conversation for conversation in wanted}
+        for series, replies in reversed(stored.items()):
+            new = {
+                d: reply for d, reply in replies.items() if d in asked and d not in self._replies
+            }
+            if new and chat.still_gives((asked[digest], new[digest]) for digest in new):
+                self._series = series
+                self._replies |= new
 
     def __contains__(self, conversation: Conversation) -> bool:
         return _digest(conversation) in self._replies
@@ -38,7 +53,7 @@ class ReplyCache:
         self._replies[digest] = reply
         with self.path.open("ab") as file:
             # The break comes first, so that no line continues one that was cut short.
-            file.write(b"\n" + msgspec.json.encode((digest, reply)))
+            file.write(b"\n" + msgspec.json.encode((self._series, digest, reply)))
 
 
 def _digest(value: object) -> str:

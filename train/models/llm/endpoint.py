@@ -4,7 +4,7 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated, Any
 
@@ -16,7 +16,7 @@ from kpcorpus.credentials import redacted
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
-from kpcorpus.train.models.llm.replies import Conversation, Reply
+from kpcorpus.train.models.llm.replies import MAX_TOKENS, Conversation, Reply
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 PAUSES = (1, 2, 4, 8, 16)  # seconds before each further try
@@ -25,7 +25,11 @@ _AT_ONCE = 4
 _TIMEOUT = httpx2.Timeout(600, connect=10)  # a server on a CPU queues its requests
 _MAX_PAUSE = 120
 _PASSING = (408, 429, 500, 502, 503, 504)
+_REFUSED = (400, 422)
 _ROUTE = "/chat/completions"
+_REASONING_TOKENS = 8192  # by default, for a model whose reasoning cannot be turned off
+_REPLIES_COMPARED = 3  # a busy server varies a little, also at temperature 0
+_PADDING = "Please read on. "
 
 _log = get_logger(__name__)
 
@@ -39,28 +43,54 @@ class _Choice(msgspec.Struct):
     finish_reason: str | None = None
 
 
+class _Usage(msgspec.Struct):
+    prompt_tokens: int | None = None
+
+
 class _Completion(msgspec.Struct):
     choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
+    model: str | None = None
+    usage: _Usage | None = None
+
+    @property
+    def tokens_read(self) -> int:
+        return (self.usage and self.usage.prompt_tokens) or 0
 
 
 class Endpoint:
-    def __init__(self, address: str, model: str, max_tokens: int) -> None:
+    def __init__(self, address: str, model: str, max_tokens: int | None) -> None:
         self._url = _completions_url(address)
-        self._request = {"model": model, "max_tokens": max_tokens}
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")
-        self.identity: dict[str, Any] = {**self._request, "endpoint": redacted(self._url)}
+        self.identity: dict[str, Any] = {
+            "model": model,
+            "max_tokens": max_tokens,
+            "endpoint": redacted(self._url),
+        }
+        self.parameters: dict[str, Any] = {}  # the first of `_dialects` that the server takes
+        self._served: str | None = None
+        self._most_tokens, self._tokens_per_byte = 0, 0.0  # among the prompts so far
+
+    def still_gives(self, replies: Iterable[tuple[Conversation, Reply]]) -> bool:
+        """Ask again, since a server need not tell that it has swapped its model."""
+        with self._client() as client:
+            for conversation, earlier in islice(replies, _REPLIES_COMPARED):
+                reply = self._reply(client, conversation)
+                if reply.model != earlier.model:
+                    return False
+                if reply == earlier or "temperature" not in self.parameters:
+                    return True
+        return False
 
     def answer(
         self, conversations: Sequence[Conversation], progress: Progress
     ) -> Iterator[tuple[Conversation, Reply]]:
         """After a failure nothing more is asked, and the replies under way are still given."""
-        waiting = iter(conversations)
+        waiting = iter(sorted(conversations, key=_size, reverse=True))  # these may not fit
         outcomes: queue.SimpleQueue[tuple[Conversation, Reply | Exception]] = queue.SimpleQueue()
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         failure, under_way = None, 0
-        with httpx2.Client(headers=headers, timeout=_TIMEOUT) as client:
+        with self._client() as client:
 
             def ask(conversation: Conversation) -> None:
                 try:
@@ -69,7 +99,8 @@ class Endpoint:
                     outcomes.put((conversation, error))
 
             while True:
-                for each in islice(waiting, 0 if failure else _AT_ONCE - under_way):
+                at_once = _AT_ONCE if self.parameters else 1
+                for each in islice(waiting, 0 if failure else at_once - under_way):
                     # A pool's threads would hold up Ctrl-C until the server had answered.
                     threading.Thread(target=ask, args=(each,), daemon=True).start()
                     under_way += 1
@@ -84,16 +115,48 @@ class Endpoint:
         if failure:
             raise failure
 
+    def _client(self) -> httpx2.Client:
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        return httpx2.Client(headers=headers, timeout=_TIMEOUT)
+
     def _reply(self, client: httpx2.Client, conversation: Conversation) -> Reply:
-        response = self._post(client, {**self._request, "messages": conversation, "temperature": 0})
+        completion = self._complete(client, conversation)
+        self._check_all_was_read(client, conversation, completion.tokens_read)
+        choice, model = completion.choices[0], completion.model or ""
+        if self._served not in (None, model):
+            raise self._error(f"changed its model from {self._served!r} to {model!r}.")
+        self._served = model
+        return Reply(choice.message.content or "", choice.finish_reason == "length", model)
+
+    def _check_all_was_read(self, client: httpx2.Client, turns: Conversation, tokens: int) -> None:
+        """Ollama silently drops what passes its context. A longer opening then adds no token."""
+        self._most_tokens = max(self._most_tokens, tokens)
+        self._tokens_per_byte = max(self._tokens_per_byte, tokens / _size(turns))
+        if not tokens or round(_size(turns) * self._tokens_per_byte) < self._most_tokens:
+            return  # a longer prompt has fitted
+        padded = [turns[0] | {"content": _PADDING + turns[0]["content"]}, *turns[1:]]
+        if self._complete(client, padded).tokens_read > tokens:
+            return
+        if self._complete(client, [turns[0] | {"content": _PADDING}]).tokens_read < tokens:
+            raise self._error(
+                f"read only {tokens:,} tokens of a prompt, and dropped its start. Choose fewer "
+                "--shots, or give the server a longer context (Ollama: OLLAMA_CONTEXT_LENGTH)."
+            )
+
+    def _complete(self, client: httpx2.Client, conversation: Conversation) -> _Completion:
+        request = {"model": self.identity["model"], "messages": conversation}
+        known = [self.parameters] if self.parameters else _dialects(self.identity["max_tokens"])
+        for parameters in known:
+            if (response := self._post(client, request | parameters)).status_code not in _REFUSED:
+                break
         if response.status_code != 200:
             hint = f" The key is read from {KEY_VARIABLE}." * (response.status_code in (401, 403))
             raise self._error(f"answered {response.status_code}: {self._quoted(response)}{hint}")
+        self.parameters = parameters
         try:
-            choice = msgspec.json.decode(response.content, type=_Completion).choices[0]
+            return msgspec.json.decode(response.content, type=_Completion)
         except (msgspec.DecodeError, UnicodeError):
             raise self._error(f"gave no chat completion, but: {self._quoted(response)}") from None
-        return Reply(choice.message.content or "", choice.finish_reason == "length")
 
     def _post(self, client: httpx2.Client, request: dict[str, Any]) -> httpx2.Response:
         """Try again where the server is busy or the connection breaks."""
@@ -122,6 +185,25 @@ class Endpoint:
         return KpcorpusError(
             f"{self._url} {event}\nThe replies so far are kept, so the same command resumes."
         )
+
+
+def _dialects(max_tokens: int | None) -> Iterator[dict[str, Any]]:
+    """The ways to ask for a greedy reply with the least reasoning, from the best one down.
+
+    Ollama reasons unless told not to, and other servers refuse to be told. OpenAI's reasoning
+    models refuse `max_tokens` and a temperature, and count their reasoning in the limit.
+    """
+    greedy = {"temperature": 0}
+    newer = "max_completion_tokens"
+    for limit, search in (("max_tokens", greedy), (newer, greedy), (newer, {})):
+        for effort in ("none", "low", None):
+            may_reason = effort == "low" or limit == newer
+            tokens = max_tokens or (_REASONING_TOKENS if may_reason else MAX_TOKENS)
+            yield {limit: tokens, **search, **({"reasoning_effort": effort} if effort else {})}
+
+
+def _size(conversation: Conversation) -> int:
+    return len(msgspec.json.encode(conversation))
 
 
 def _completions_url(address: str) -> str:

@@ -1,21 +1,23 @@
 """`llm:NAME`: the conversation about each row, and the keyphrases in the reply."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from kpcorpus.dataset.examples import Data, Example
-from kpcorpus.errors import UsageError
+from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
 from kpcorpus.train.models.interface import Model
 from kpcorpus.train.models.llm.cache import ReplyCache
-from kpcorpus.train.models.llm.replies import Chat, Conversation, Reply, keyphrases_in
+from kpcorpus.train.models.llm.replies import MAX_TOKENS, Chat, Conversation, Reply, keyphrases_in
 from kpcorpus.train.models.llm.shots import Shots
 from kpcorpus.train.models.prompts import default_prompt, filled, titled
 from kpcorpus.train.presets import Precision
 from kpcorpus.train.runs import DataUsed
 
 _MAX_TEXT_CHARACTERS = 6_000
+_FIRST_REPLIES, _READABLE_SHARE = 10, 1 / 8  # of those after the first, for a run to go on
 
 _log = get_logger(__name__)
 
@@ -31,7 +33,7 @@ class LanguageModel(Model):
         shots: int = 0,
         shots_from: Data | None = None,
         prompt: str | None = None,
-        max_tokens: int = 128,
+        max_tokens: int | None = None,
         precision: Precision | None = None,
     ) -> None:
         self._title = title
@@ -41,7 +43,6 @@ class LanguageModel(Model):
         self.unreadable = 0  # among the replies of the last call
         self.settings: dict[str, Any] = {
             **self._chat.identity,
-            "temperature": 0,
             "prompt": self._prompt,
             "title": title,
             "max_text_characters": _MAX_TEXT_CHARACTERS,
@@ -53,6 +54,7 @@ class LanguageModel(Model):
         if cut := sum(len(self._text(row)) > _MAX_TEXT_CHARACTERS for row in examples):
             progress.note(f"{cut:,} texts are cut at {_MAX_TEXT_CHARACTERS:,} characters.")
         replies = self._replies(list(map(self._conversation, examples)), progress)
+        self.settings |= self._chat.parameters
         rankings = list(map(keyphrases_in, replies))
         self.unreadable = rankings.count([])
         if self.unreadable:
@@ -82,21 +84,42 @@ class LanguageModel(Model):
 
     def _replies(self, conversations: list[Conversation], progress: Progress) -> list[Reply]:
         """Each is cached as it comes, so a stopped run loses only those under way."""
-        cache = ReplyCache(self._chat.identity)
+        cache = ReplyCache(self._chat, conversations)
+        known = [(each, cache[each]) for each in conversations if each in cache]
         missing = [each for each in conversations if each not in cache]
-        if known := len(conversations) - len(missing):
-            _log.info("%d replies are taken from %s", known, cache.path)
-        for done, (conversation, reply) in enumerate(self._chat.answer(missing, progress), 1):
-            cache.add(conversation, reply)
-            progress.update("Replies", known + done, len(conversations))
+        _log.info("%d replies are taken from %s", len(known), cache.path)
+        unreadable = []
+        replies = chain(known, self._chat.answer(missing, progress))
+        for done, (conversation, reply) in enumerate(replies, 1):
+            if done > len(known):
+                cache.add(conversation, reply)
+            unreadable += [] if keyphrases_in(reply) else [reply]
+            if done - len(unreadable) <= (done - _FIRST_REPLIES) * _READABLE_SHARE:
+                raise _mostly_unreadable(unreadable, done)
+            progress.update("Replies", done, len(conversations))
         return [cache[each] for each in conversations]
 
 
-def _chat(name: str, endpoint: str | None, max_tokens: int, precision: Precision | None) -> Chat:
+def _mostly_unreadable(unreadable: list[Reply], replies: int) -> KpcorpusError:
+    remedy = (
+        "They end at the limit on tokens, as when a model reasons first. Raise it, as with "
+        "--max-tokens 4096, or turn the model's reasoning off."
+        if 2 * sum(reply.cut for reply in unreadable) > len(unreadable)
+        else "Choose another --prompt, some --shots, or another model."
+    )
+    return KpcorpusError(
+        f"{len(unreadable):,} of the first {replies:,} replies hold no list of keyphrases, "
+        f"such as {unreadable[-1].text[:100]!r}.\n{remedy}"
+    )
+
+
+def _chat(
+    name: str, endpoint: str | None, max_tokens: int | None, precision: Precision | None
+) -> Chat:
     if endpoint is None:
         from kpcorpus.train.models.neural.chat import LocalChat
 
-        return LocalChat(name, max_tokens, precision)
+        return LocalChat(name, max_tokens or MAX_TOKENS, precision)
     if precision:
         raise UsageError("--precision does not apply to an --endpoint: its server chooses.")
     from kpcorpus.train.models.llm.endpoint import Endpoint

@@ -1,7 +1,7 @@
 """A model's replies, and the keyphrases in them, whichever way it chose to list them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple, Protocol
 
@@ -12,6 +12,8 @@ from kpcorpus.train.models.prompts import split_list, without_repeats
 
 Conversation = list[dict[str, str]]  # turns, each with a `role` and a `content`
 
+MAX_TOKENS = 128  # of a reply, by default
+
 _MAX_WORDS = 10  # a longer item is a sentence
 _PROSE_WORDS = 4  # from this mean length, what commas separate in a sentence are its clauses
 _THOUGHTS = re.compile(r"(?s)^.*</think>|<think>.*")
@@ -21,16 +23,25 @@ _BULLET = re.compile(r"^\s*(?:[-*•–]|\d{1,2}[.)])\s+")
 _INTRODUCTION = re.compile(r"^[^;\n]*?(?:key ?(?:word|phrase)|mots.cl)[^;\n]*?[:：]", re.IGNORECASE)
 _REFUSAL = re.compile(r"(?:I|[Ss]orry|As an AI)\b[ ,'’]")
 _ENCLOSED = re.compile(r"^\[(.*)\]$|^'(.*)'$", re.DOTALL)
+_OPENS_WITH_JSON = re.compile(r"\s*(?:```\w*\s*)?[\[{]")
+_OPENING = re.compile(r"\A[^.;:\n]{0,100}:\**\s")  # as in "Here they are:"
+_SENTENCE = re.compile(r"\w{3}[.?!:]\**\s|[。？！]")
+_MUSING = re.compile(r"\b(?:(?:I|[Ww]e) (?:need|should|will|must)|[Ll]et's|[Ll]et me|user wants)\b")
 _DECORATION = ' .*`"“”«»'
 
 
 class Reply(NamedTuple):
     text: str
     cut: bool = False  # by the limit on tokens
+    model: str = ""  # as a server names it
 
 
 class Chat(Protocol):
-    identity: dict[str, Any]  # all that its replies depend on, and no credential
+    identity: dict[str, Any]  # all that its replies are known to depend on, and no credential
+    parameters: dict[str, Any]  # of its search, such as `temperature`
+
+    def still_gives(self, replies: Iterable[tuple[Conversation, Reply]]) -> bool:
+        """Whether these earlier replies, all of one model, are those of the present one."""
 
     def answer(
         self, conversations: Sequence[Conversation], progress: Progress
@@ -39,12 +50,24 @@ class Chat(Protocol):
 
 
 def keyphrases_in(reply: Reply) -> list[str]:
-    """There are none if the reply is unreadable: empty, a refusal, or prose."""
-    text = _THOUGHTS.sub("", reply.text)
+    """There are none if the reply is unreadable: empty, a refusal, prose or cut-off reasoning."""
+    text = _THOUGHTS.sub("", reply.text).lstrip()
+    if reply.cut and not _is_only_a_list(text):
+        return []
     whole = _without_last_item(text) if reply.cut else text
     items = _json_items(text) or _written_items(_unenclosed(whole.strip()))
     plain = (_unenclosed(_BULLET.sub("", item).strip(_DECORATION)).strip() for item in items)
     return without_repeats(item for item in plain if len(item.split()) <= _MAX_WORDS)
+
+
+def _is_only_a_list(text: str) -> bool:
+    """Reasoning that is cut may have no tag, since a template wrote the opening one."""
+    if _OPENS_WITH_JSON.match(text) and _json_items(text):
+        return True
+    lines = [_BULLET.sub("", line) for line in _OPENING.sub("", text).splitlines()]
+    lengths = [len(item.split()) for line in lines for item in split_list(line) if item]
+    is_short = max(lengths, default=0) <= _MAX_WORDS and sum(lengths) <= _PROSE_WORDS * len(lengths)
+    return is_short and not (_SENTENCE.search("\n".join(lines)) or _MUSING.search(text))
 
 
 def _without_last_item(text: str) -> str:

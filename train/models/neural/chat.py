@@ -1,7 +1,7 @@
 """An instruction model from the Hub or a folder, run on this machine."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,10 @@ class LocalChat:
             "precision": hardware.precision,
             "max_tokens": max_tokens,
         }
+        self.parameters: dict[str, Any] = {"temperature": 0}
+
+    def still_gives(self, replies: Iterable[tuple[Conversation, Reply]]) -> bool:
+        return True  # its revision is in its identity
 
     def answer(
         self, conversations: Sequence[Conversation], progress: Progress

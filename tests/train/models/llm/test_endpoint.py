@@ -16,10 +16,11 @@ pytestmark = pytest.mark.usefixtures("reply_cache")
 
 KEY = "sk-made-up-0123456789"
 TEXTS = [f"Silt{number} settles." for number in range(12)]
+REASONING = "Okay, let's see. The user wants keyphrases, such as silt, deltas, or dams; maybe"
 
 
-def completion(text):
-    return json.dumps({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
+def completion(text, end="stop", **fields):
+    return json.dumps({"choices": [{"message": {"content": text}, "finish_reason": end}], **fields})
 
 
 def turns(request):
@@ -73,10 +74,10 @@ def test_a_stopped_run_asks_only_for_what_is_missing(reply_cache):
             file.write('\n["cut short by a ki')
         for _ in range(2):
             result = predict("llm:any", TEXTS, endpoint=site.url)
-            assert len(answered) == len(set(answered)) == len(TEXTS)
+            assert len(set(answered)) == len(TEXTS)
         predict("llm:other", TEXTS[:1], endpoint=site.url)
     assert [found[0] for found in result.keyphrases.values()] == [t.split()[0] for t in TEXTS]
-    assert len(answered) == len(TEXTS) + 1
+    assert len(answered) == len(TEXTS) + 3  # each later run asks one again, to know the model
 
 
 def test_unreadable_replies_are_counted():
@@ -153,3 +154,93 @@ def test_refusals(tmp_path, prompt, options, message):
             "llm:any", TEXTS, prompt=tmp_path / "prompt.txt", **{"endpoint": site.url} | options
         )
     assert site.requests == []
+
+
+def ollama(body):
+    """It thinks, in a field of its own, unless told not to."""
+    thinks = body.get("reasoning_effort") != "none"
+    return completion("", "length") if thinks else completion("silt")
+
+
+def openai(refused, efforts):
+    def server(body):
+        if body.keys() & refused or body.get("reasoning_effort") not in (None, *efforts):
+            return Reply('{"error": {"message": "Unsupported."}}', status=400)
+        is_cut = "low" in efforts and body["max_completion_tokens"] < 1000
+        return completion("", "length") if is_cut else completion("silt")
+
+    return server
+
+
+@pytest.mark.parametrize(
+    ("server", "temperature", "effort"),
+    [
+        (ollama, 0, "none"),
+        (openai(set(), ()), 0, None),
+        (openai({"max_tokens", "temperature"}, ("low", "high")), None, "low"),
+    ],
+)
+def test_each_kind_of_server_is_asked_in_its_own_way(server, temperature, effort):
+    with serve(lambda request: server(json.loads(request.body))) as site:
+        result = predict("llm:any", TEXTS, endpoint=site.url)
+    assert list(result.keyphrases.values()) == [["silt"]] * len(TEXTS)
+    assert [result.settings.get(name) for name in ("temperature", "reasoning_effort")] == [
+        *(temperature, effort)
+    ]
+    assert len(site.requests) < len(TEXTS) + 9
+
+
+@pytest.mark.parametrize(
+    ("reply", "remedy"),
+    [
+        (completion(REASONING, "length"), "--max-tokens 4096"),
+        (completion("Sorry, no."), "--prompt"),
+    ],
+)
+def test_a_run_of_unreadable_replies_stops_early_and_again(reply, remedy):
+    with serve(lambda _: reply) as site:
+        for _ in range(2):
+            with pytest.raises(KpcorpusError, match=rf"(?s)10 of the first 10 .*{remedy}"):
+                predict("llm:any", [f"Silt{n}." for n in range(99)], endpoint=site.url)
+    assert len(site.requests) < 20
+
+
+@pytest.mark.parametrize("says_so", [True, False])
+def test_a_model_that_is_swapped_under_its_name_gives_new_answers(theses, tmp_path, says_so):
+    def answers(texts):
+        return {k for [k] in predict("llm:any", texts, endpoint=site.url).keyphrases.values()}
+
+    def cell():
+        [cell] = benchmark(["llm:any"], [theses], out=tmp_path, limit=1, endpoint=site.url).cells
+        return json.loads(cell.predictions[0].read_text())["keyphrases"]
+
+    model = "old"
+    with serve(lambda _: completion(model, model=model * says_so)) as site:
+        assert (answers(TEXTS[:6]), cell()) == ({"old"}, ["old"])
+        model = "new"
+        assert answers(TEXTS[6:]) == answers(TEXTS[::-1]) == {"new"}
+        assert cell() == ["new"]
+
+
+def test_a_model_that_is_swapped_within_a_run_stops_it():
+    with (
+        serve(in_turn(completion("a", model="old"), completion("b", model="new"))) as site,
+        pytest.raises(KpcorpusError, match="changed its model from 'old' to 'new'"),
+    ):
+        predict("llm:any", TEXTS, endpoint=site.url)
+
+
+@pytest.mark.parametrize(("context", "shots"), [(500, 3), (170, 3), (20, 0)])
+def test_a_server_that_drops_what_passes_its_context_is_found_out(theses, context, shots):
+    def server(request):
+        kept = [len(turn.split()) for turn in turns(request)]
+        while sum(kept) > context and len(kept) > 1:
+            del kept[0]
+        return completion("silt", usage={"prompt_tokens": min(sum(kept), context)})
+
+    with serve(server) as site:
+        if context == 500:
+            assert predict("llm:any", theses, endpoint=site.url, shots=shots).unreadable == 0
+            return
+        with pytest.raises(KpcorpusError, match=r"dropped its start\. Choose fewer --shots"):
+            predict("llm:any", theses, endpoint=site.url, shots=shots)

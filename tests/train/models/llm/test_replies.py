@@ -57,6 +57,22 @@ def test_a_reply_that_was_cut_loses_only_what_is_not_whole(text):
     assert keyphrases_in(Reply(text, cut=True)) == BOTH
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Okay, let's see. The text is on silt; deltas; dams; and",
+        "\nOkay, so I need keyphrases: silt, deltas, dams, flo",
+        "Thinking Process:\n\n1.  **Analyze the Request:**\n    *   Input: a text\n    *   Out",
+        'The user wants a list. Perhaps ["silt", "deltas"], but then',
+        "Candidates:\n- silt\n- deltas\n\nHmm, but are those the best? Wait, the",
+        "D'abord, le sujet du texte. Il parle de limon, de deltas, de barr",
+        "好的，我需要列出关键词。泥沙，三角洲，水",
+    ],
+)
+def test_reasoning_that_was_cut_is_unreadable(text):
+    assert keyphrases_in(Reply(text, cut=True)) == []
+
+
 @pytest.mark.parametrize("separator", [";", " ; ", "<sep>", " [SEP] ", "<kp_sep>", " | ", "\n"])
 def test_any_separator_goes_before_commas(separator):
     assert split_list(separator.join(["Romney, Mitt", "1,2-diol"])) == ["Romney, Mitt", "1,2-diol"]
