@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDERS := builders cli crawlers train workflows
 
-.PHONY: demo install test lint types layers links manual reference
+.PHONY: demo install test lint types layers links manual reference gpu-check
 
 demo: .venv/core-installed
 	$(BIN)/kpcorpus demo
@@ -19,6 +19,10 @@ manual: reference
 
 reference: .venv/all-installed
 	$(BIN)/python -m harness.reference
+
+# Needs no installation and no network. Without a GPU: make gpu-check FLAGS=--small
+gpu-check:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m benchmarks.fine_tuning $(FLAGS)
 
 lint: .venv/all-installed
 	$(BIN)/ruff check .

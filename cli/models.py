@@ -17,14 +17,15 @@ if TYPE_CHECKING:
 
 
 _PRESETS = (
-    "bart-base, mbart-50, lora, copyrnn, or the Papyrus paper's bart-f, mbarthez, mbart-f, bart-e, "
-    "bart-m, bart-a, bart-k, bart-ke or t5. [default: bart-base, or lora if causal]"
+    "bart-base, mbart-50, lora, tagger, copyrnn, or the Papyrus paper's bart-f, mbarthez, mbart-f, "
+    "bart-e, bart-m, bart-a, bart-k, bart-ke or t5. [default: bart-base, or the model's kind]"
 )
 
 MODEL_HELP = "A name such as yake, llm:NAME, or the folder or Hub id of a run or seq2seq model."
 
 
 # The options of a model, which `benchmark` shares.
+Top = Annotated[int | None, option("N", "Keyphrases for a row. [default: the model's own]", min=1)]
 Title = Annotated[
     bool | None, typer.Option(help="Whether a model reads the title. [default: as in its paper]")
 ]
@@ -50,12 +51,12 @@ def train(
     out: Annotated[Path, option("DIR", "The run's folder. The same command resumes in it.")],
     preset: Annotated[str | None, option("NAME", _PRESETS)] = None,
     model: Annotated[
-        str | None, option("NAME", "A checkpoint's Hub id or folder, ranker or a plugin.")
+        str | None, option("NAME", "A checkpoint's Hub id or folder, ranker, tagger or a plugin.")
     ] = None,
     config: Config = None,
     split: Annotated[str, option("NAME", "The split to train on.")] = "train",
     language: Language = None,
-    limit: Annotated[int | None, option("N", "Use the first N rows of each split.", min=1)] = None,
+    limit: Annotated[int | None, option("N", "Sample N rows of each split.", min=1)] = None,
     eval_limit: Annotated[
         int | None, option("N", "Another limit for validation and test; 0 skips them.", min=0)
     ] = None,
@@ -152,16 +153,13 @@ def predict(
         str, typer.Argument(metavar="DATA", help=f"{DATA_HELP} `-` is a text on standard input.")
     ] = "-",
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write JSON lines here, not to the screen.")
+        Path | None, typer.Option(metavar="FILE", help="JSON lines, or a .csv, .xlsx or the like.")
     ] = None,
     config: Config = None,
     split: Split = "test",
     limit: Limit = None,
     language: Language = None,
-    top: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Keyphrases for a row. [default: the model's own]"),
-    ] = None,
+    top: Top = None,
     title: Title = None,
     embedder: Embedder = None,
     beams: Annotated[

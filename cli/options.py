@@ -63,9 +63,11 @@ def flag(name: str, help: str) -> Any:
 
 Config = Annotated[str | None, option("NAME", "The dataset's config. [default: multilingual]")]
 Split = Annotated[str, option("NAME", "The dataset's split.")]
-Limit = Annotated[int | None, option("N", "Only the first N rows.", min=1)]
+Limit = Annotated[
+    int | None, option("N", "Only a sample of N rows, the same in every command.", min=1)
+]
 Language = Annotated[
-    str | None, option("CODE", "The language of rows that state none. [default: en]")
+    str | None, option("CODE", "That of rows which state none. [default: detected]")
 ]
 ProtocolName = Annotated[
     str, typer.Option("--protocol", metavar="NAME", help="standard, papyrus or kptimes.")

@@ -17,6 +17,7 @@ from kpcorpus.cli.models import (
     Shots,
     ShotsFrom,
     Title,
+    Top,
 )
 from kpcorpus.cli.options import (
     DATA_HELP,
@@ -122,7 +123,7 @@ def evaluate(
         _print_groups("Language", result.languages, headline)
     for column, groups in result.by.items():
         _print_groups(column, groups, headline)
-    _print_summary(result)
+    _print_summary(result, headline)
 
 
 def _print_headline(result: "Evaluation", headline: Headline) -> None:
@@ -164,7 +165,7 @@ def _print_groups(column: str, groups: "dict[str, GroupScores]", headline: Headl
     )
 
 
-def _print_summary(result: "Evaluation") -> None:
+def _print_summary(result: "Evaluation", headline: Headline) -> None:
     recalls = (
         f"{name} {part.recall:.1%} of {part.keyphrases:,}"
         for name, part in result.prmu.items()
@@ -176,6 +177,13 @@ def _print_summary(result: "Evaluation") -> None:
         f"predictions each, of which {result.absent_share:.1%} are absent. "
         f"{result.repetition:.1%} of a row's predicted words repeat another."
     )
+    if result.with_keyword_list:
+        others = result.scores_without_lists
+        figures = (f"{_label(k, m)} {_percent(others[k][m])}" for k, m in headline if others)
+        terminal.say(
+            f"Inflated: {result.with_keyword_list:,} of these rows hold their own keyword list. "
+            f"On the others: {', '.join(figures) or 'there are none'}."
+        )
     terminal.say(f"Signature: {result.signature}")
 
 
@@ -224,6 +232,7 @@ def benchmark(
     language: Language = None,
     semantic: Semantic = False,
     semantic_embedder: SemanticEmbedder = None,
+    top: Top = None,
     title: Title = None,
     embedder: Embedder = None,
     precision: Precision = None,
@@ -253,6 +262,7 @@ def benchmark(
             language=language,
             semantic=semantic,
             semantic_embedder=semantic_embedder,
+            top=top,
             title=title,
             embedder=embedder,
             precision=precision,

@@ -1,7 +1,8 @@
 """Tiny random models with the real tokenizer classes, and made-up rows to train them on."""
 
 import io
-from contextlib import redirect_stderr, redirect_stdout
+import re
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from types import SimpleNamespace
 
 from harness import data_files
@@ -130,6 +131,31 @@ def tiny_llama(folder):
     for part in (LlamaForCausalLM(config), tokenizer):
         part.save_pretrained(folder)
     return folder
+
+
+def tiny_bert(folder):
+    """It has no head, and lower-cases its input."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = sorted(set(re.findall(r"\w+|\S", " ".join(_texts()).lower())) - {"barnacles"})
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "barna", "##cles", *words]
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    sizes = {"num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    config = BertConfig(vocab_size=len(pieces), hidden_size=32, max_position_embeddings=32, **sizes)
+    torch.manual_seed(0)
+    for part in (BertModel(config), BertTokenizer(vocab=vocabulary, strip_accents=False)):
+        part.save_pretrained(folder)
+    return folder
+
+
+def card_function(run):
+    """The function `keyphrases` that the run's card defines, without kpcorpus."""
+    [code] = re.findall(r"(?s)```python\n(.*?)```", (run / "README.md").read_text("utf-8"))
+    assert "kpcorpus" not in code
+    with chdir(run):
+        exec(code, names := {})
+    return names["keyphrases"]
 
 
 _SPECIAL_IDS = {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3, "<mask>": 4}

@@ -2,27 +2,27 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 from kpcorpus.dataset.examples import note_language
 from kpcorpus.dataset.memory import is_stored
-from kpcorpus.dataset.reader import read_data
+from kpcorpus.dataset.reader import list_splits, read_data
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.outputs import check_output, check_place, replacing_output
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.train.cells import Shown, score_cell, tabulate
+from kpcorpus.train.cells import Shown, ceiling, score_cell, tabulate
+from kpcorpus.train.lengths import VALIDATION_ROWS, never_stops, with_lengths
 from kpcorpus.train.models.options import given_options, with_shots
-from kpcorpus.train.models.registry import refuse_options
+from kpcorpus.train.models.registry import FoundModel, refuse_options
 from kpcorpus.train.presets import Precision
-from kpcorpus.train.scoring.evaluation import (
-    signature,
-)
+from kpcorpus.train.scoring.evaluation import signature
 from kpcorpus.train.scoring.metrics import ALL_METRICS, SEMANTIC_METRICS
-from kpcorpus.train.scoring.predictions import Subset
 from kpcorpus.train.scoring.protocols import KINDS, Protocol, protocol_named
 from kpcorpus.train.scoring.semantic import PhraseVectors
-from kpcorpus.train.systems import TestSet, files_by_cell, models_by_row, predict_once
+from kpcorpus.train.systems import Output, TestSet, files_by_cell, models_by_row, predict_once
 from kpcorpus.train.tables import FORMATS, BenchmarkResult
 
 
@@ -40,6 +40,7 @@ def benchmark(
     splits: Sequence[str] = ("test",),
     limit: int | None = None,
     language: str | None = None,
+    top: int | None = None,
     title: bool | None = None,
     embedder: str | None = None,
     precision: Precision | None = None,
@@ -56,9 +57,10 @@ def benchmark(
     A model is what `predict` takes, or a folder of `seed-N` runs, and may be written `NAME=MODEL`.
     Files are given by name, or as `NAME=FILE`. Those of one folder or name give a mean and a
     deviation. `metrics` are like `present:f1@10`, by default the protocol's headline. The options
-    from `title` on are those of `predict`, and go to each model that takes them. `out` gets the
-    table in every format, and the predictions, which a later call reuses unless their model, its
-    options or the data have changed.
+    from `top` on are those of `predict`, and go to each model that takes them. Without `top`, the
+    scores at M cut an extractor's ranking at the length that is best on validation rows. `out` gets
+    the table in every format, and the predictions, which a later call reuses unless their model,
+    its options or the data have changed.
     """
     choices, folder = protocol_named(protocol), Path(out)
     semantic = semantic or semantic_embedder is not None
@@ -68,6 +70,7 @@ def benchmark(
     if folder.is_file() or folder.suffix in (suffix for suffix, _ in FORMATS.values()):
         raise UsageError(f"--out must be a folder, not {out}. It gets the table in every format.")
     options = given_options(
+        top=top,
         title=title,
         embedder=embedder,
         precision=precision,
@@ -81,16 +84,15 @@ def benchmark(
 
     # All is found and read first, so that a mistake costs no work.
     rows = models_by_row(models)
-    if options:
-        taken = {option for row in rows.values() for model in row for option in model.options}
-        refuse_options(options, taken, "any of these models")
+    taken = {option for row in rows.values() for model in row for option in model.options}
+    refuse_options(options, {"top", *taken}, "any of these models")
     tests = _test_sets(data, configs, splits, limit, language, progress)
-    files = files_by_cell(predictions, tests, taken_names=rows)
+    files = files_by_cell(predictions, tests, taken_names=rows, top=top)
+    is_semantic = any(metric in SEMANTIC_METRICS for _, metric in shown)
     options_by_test = {
         name: with_shots(options, test.source, test.rows.data.config, language)
         for name, test in tests.items()
     }
-    is_semantic = any(metric in SEMANTIC_METRICS for _, metric in shown)
     vectors = PhraseVectors(semantic_embedder, progress) if is_semantic else None
 
     kept = folder / "predictions"
@@ -99,13 +101,19 @@ def benchmark(
     for path in tables:
         check_output(path, "benchmark", [*data, shots_from, prompt])
     kept.mkdir(parents=True, exist_ok=True)
+
+    def output_of(model: FoundModel, row: str, test: TestSet) -> Output:
+        run = partial(predict_once, model, row, options_by_test[test.name], kept, progress)
+        if top or not never_stops(model):
+            return run(test)
+        return with_lengths(
+            run(test), test, run(test.validation) if test.validation else None, choices
+        )
+
     scored = []
     cells = [*product(rows, tests), *files]
     for row, name in cells:
-        outputs = files.get((row, name)) or [
-            predict_once(model, row, tests[name], options_by_test[name], kept, progress)
-            for model in rows[row]
-        ]
+        outputs = files.get((row, name)) or [output_of(m, row, tests[name]) for m in rows[row]]
         scored.append(score_cell(row, tests[name], outputs, choices, vectors))
         progress.update("Cells", len(scored), len(cells))
 
@@ -113,7 +121,8 @@ def benchmark(
         name: signature(test.rows.data.examples, choices, test.rows.name, vectors=vectors)
         for name, test in tests.items()
     }
-    result = tabulate(scored, signatures, shown, choices)
+    ceilings = {name: ceiling(test, choices, vectors) for name, test in tests.items()}
+    result = replace(tabulate(scored, signatures, shown, choices), ceilings=ceilings)
     for path, render in tables.items():
         with replacing_output(path, "benchmark") as draft:
             draft.write_text(render(result), "utf-8")
@@ -145,13 +154,18 @@ def _test_sets(
     uses = Counter(short.values())
     tests = {}
     for given, config, split in product(short, configs or [""], splits):
-        whole = read_data(given, config=config or None, split=split, language=language)
+        read = partial(read_data, given, config=config or None, language=language)
+        whole = read(split=split)
         parts = [short[given] if uses[short[given]] == 1 else given, config and whole.config]
         name = "/".join(filter(None, [*parts, None if split == "test" else whole.split]))
         if name not in tests:  # a file is the same for every config and split
             note_language(whole, language, progress)
-            ids = frozenset(example.id for example in whole.examples)
-            tests[name] = TestSet(name, Subset.first_rows(whole, limit), ids, given)
+            others = [own for own in list_splits(given, config=config or None) if own != split]
+            validation = None
+            if other := next((own for own in ("validation", "train") if own in others), None):
+                rows = read(split=other, limit=min(VALIDATION_ROWS, limit or VALIDATION_ROWS))
+                validation = TestSet.of(f"{parts[0]}/{other}", rows, None, given)
+            tests[name] = replace(TestSet.of(name, whole, limit, given), validation=validation)
     return tests
 
 

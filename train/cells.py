@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from kpcorpus.progress import SILENT
 from kpcorpus.train.scoring.documents import ScoredDocuments
-from kpcorpus.train.scoring.evaluation import intervals_of, mean_and_deviation, scores_of
-from kpcorpus.train.scoring.metrics import ALL_METRICS, Table
+from kpcorpus.train.scoring.evaluation import Scores, intervals_of, mean_and_deviation, scores_of
+from kpcorpus.train.scoring.metrics import ALL_METRICS, METRICS, Table
 from kpcorpus.train.scoring.protocols import KINDS, Protocol
 from kpcorpus.train.scoring.semantic import PhraseVectors
 from kpcorpus.train.scoring.significance import corrected_p_values
 from kpcorpus.train.systems import Output, TestSet
 from kpcorpus.train.tables import BenchmarkCell, BenchmarkResult
+
+_NOT_AT_M = [place for place, name in enumerate(METRICS) if not name.endswith("@M")]
 
 Shown = tuple[tuple[str, str], ...]  # kinds of keyphrase, each with a metric
 
@@ -38,7 +40,15 @@ def score_cell(
     runs = []
     for output in outputs:
         rankings = [output.predictions[example.id] for example in examples]
-        runs.append(ScoredDocuments.of(examples, rankings, protocol, vectors, SILENT).table)
+        cut = (
+            [r[:n] for r, n in zip(rankings, output.lengths, strict=True)]
+            if output.lengths
+            else rankings
+        )
+        runs.append(ScoredDocuments.of(examples, cut, protocol, vectors, SILENT).table)
+        if output.lengths:  # the scores at 5 or 10 still take the whole ranking
+            whole = ScoredDocuments.of(examples, rankings, protocol, None, SILENT).table
+            runs[-1][..., _NOT_AT_M] = whole[..., _NOT_AT_M]
     documents = np.mean(runs, axis=0)
     seen_ids = {identifier for output in outputs for identifier in output.seen.ids or ()}
     seen = np.array([example.id in seen_ids for example in examples])
@@ -59,6 +69,13 @@ def score_cell(
         intervals = intervals_of(documents[~seen], protocol)
         cell = replace(cell, unseen_scores=unseen, unseen_intervals=intervals)
     return ScoredCell(cell, documents, seen)
+
+
+def ceiling(test: TestSet, protocol: Protocol, vectors: PhraseVectors | None) -> Scores[float]:
+    """The gold's own scores. They are below 1 where a row lacks a kind, or has not k keyphrases."""
+    examples = test.rows.data.examples
+    gold = [example.keyphrases for example in examples]
+    return scores_of(ScoredDocuments.of(examples, gold, protocol, vectors, SILENT).table, protocol)
 
 
 def tabulate(

@@ -1,8 +1,6 @@
 """Scoring predictions against DATA, with no row silently left out."""
 
-import unicodedata
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from kpcorpus.dataset.examples import Example, note_language
@@ -19,7 +17,6 @@ from kpcorpus.train.scoring.protocols import protocol_named
 from kpcorpus.train.scoring.semantic import PhraseVectors
 
 _MAX_SEED = 2**32 - 1
-_composed = partial(unicodedata.is_normalized, "NFC")
 
 
 def evaluate(
@@ -43,7 +40,7 @@ def evaluate(
     """Score ranked keyphrases against DATA's.
 
     They are a JSON lines file, a mapping by id, rows with `id` and `keyphrases`, or a list for each
-    row. Every row needs one, unless `limit` keeps only the first rows or `allow_missing` keeps
+    row. Every row needs one, unless `limit` keeps only a sample of them or `allow_missing` keeps
     only those that have one. `language` is that of rows which state none. `against` adds a paired
     test with other predictions, and `seed` seeds the bootstrap. `semantic` adds KPEval's scores,
     with `embedder`. `by` names columns to score each value of, and `per_document` a file to write.
@@ -56,7 +53,7 @@ def evaluate(
     whole = read_data(data, config=config, split=split, language=language)
     note_language(whole, language, progress)
     ids = {example.id for example in whole.examples}
-    asked = Subset.first_rows(whole, limit)
+    asked = Subset.sampled(whole, limit)
     sources = [predictions] if against is None else [predictions, against]
     examples: Sequence[Example] = asked.data.examples
     systems = [
@@ -69,9 +66,7 @@ def evaluate(
     ]
     subset, count = asked.name, len(examples)
     for source, system in zip(sources, systems, strict=True):
-        name = name_of(source)
-        examples = _predicted(examples, system, name, allow_missing)
-        _note_accents(examples, system, name, progress)
+        examples = _predicted(examples, system, name_of(source), allow_missing)
     if missing := count - len(examples):
         progress.note(f"{missing:,} of {count:,} rows have no prediction, and are left out.")
         subset = f"{subset}+allow-missing({missing})".removeprefix("all+")
@@ -93,19 +88,6 @@ def evaluate(
         per_document=None if per_document is None else Path(per_document),
         progress=progress,
     )
-
-
-def _note_accents(
-    examples: Sequence[Example], predictions: Predictions, name: str, progress: Progress
-) -> None:
-    """No protocol normalises Unicode, so `é` does not match `e` with a combining accent."""
-    gold = (keyphrase for example in examples for keyphrase in example.keyphrases)
-    predicted = (keyphrase for ranking in predictions.values() for keyphrase in ranking)
-    if all(map(_composed, gold)) and not all(map(_composed, predicted)):
-        progress.note(
-            f"{name} has decomposed accents, which cannot match the composed ones of the data. "
-            "Normalise it to NFC."
-        )
 
 
 def _predicted(

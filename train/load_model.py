@@ -6,7 +6,7 @@ from typing import Any
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.memory import DataSource, is_stored
-from kpcorpus.dataset.reader import read_data
+from kpcorpus.dataset.reader import stream_data
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.models.interface import (
@@ -31,7 +31,7 @@ class LoadedModel:
         """Keyphrases for each text, best first.
 
         `texts` is a list of strings, or rows with an `abstract` and perhaps a `title`: mappings,
-        a DataFrame or a Dataset. `language` is that of those which state none, by default English.
+        a DataFrame or a Dataset. `language` is that of those which state none, or it is detected.
         """
         examples = _examples(texts, language)
         return checked_rankings(self._model, examples, progress, self._top) if examples else []
@@ -41,8 +41,8 @@ class LoadedModel:
     ) -> list[Confidences]:
         """For each text, keyphrases with the chance that its authors would give them, best first.
 
-        They go on past where `predict` stops, and none is a variant of another. Only a ranker has
-        them.
+        They go on past where `predict` stops, and none is a variant of another. A ranker and a
+        tagger have them.
         """
         examples = _examples(texts, language)
         return checked_confidences(self._model, examples, progress, self._top, cut=False)
@@ -53,7 +53,7 @@ def _examples(texts: Iterable[Any], language: str | None) -> Sequence[Example]:
         raise UsageError("Give a list of texts. For one, write: predict([text])[0]")
     if isinstance(texts, Sized) and not len(texts):
         return ()
-    return read_data(texts, language=language, labelled=False).examples
+    return list(stream_data(texts, language=language, labelled=False))
 
 
 def load_model(

@@ -3,14 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from pydantic_core import to_json
 
-from kpcorpus.dataset.examples import Example, language_option, note_language, to_example
+from kpcorpus.config.columns import Columns
+from kpcorpus.dataset.data_files import TABLES, Row, data_format, write_rows
+from kpcorpus.dataset.examples import Example, note_language
 from kpcorpus.dataset.memory import DataSource
-from kpcorpus.dataset.reader import read_data
+from kpcorpus.dataset.reader import read_data, stream_data
 from kpcorpus.errors import UsageError
+from kpcorpus.exports.identity import identify
+from kpcorpus.exports.layouts import Fields
 from kpcorpus.outputs import check_output, remove_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.leakage import Seen, seen_in_training
@@ -19,7 +24,7 @@ from kpcorpus.train.models.llm.model import LanguageModel
 from kpcorpus.train.models.options import given_options, with_shots
 from kpcorpus.train.models.registry import FoundModel, find_model, refuse_options
 from kpcorpus.train.presets import Precision
-from kpcorpus.train.scoring.predictions import by_id, write_predictions
+from kpcorpus.train.scoring.predictions import by_id, prediction_rows
 
 _TEXT_ID = "text"
 
@@ -62,6 +67,7 @@ def predict(
     """Predict with a model's name, `llm:NAME`, or a trained one's folder or Hub id.
 
     Give either DATA, whose rows need no keyphrases, or one `text`, which gets the id `text`.
+    `out` gets JSON lines, or by its ending a table that also names each record.
     `top` is the most keyphrases for a row, and `title` says whether the model reads titles.
     `embedder` is KeyBERT's model, and `beams` and `merge_beams` are for neural runs. A language
     model may be behind an `endpoint`, and see `shots` rows of `shots_from`, by default DATA's
@@ -100,7 +106,7 @@ def predict(
     _note_seen(seen, len(examples), found, progress)
     result = run_model(found, examples, with_shots(options, data, config, language), progress)
     if out is not None:
-        write_result(Path(out), result)
+        write_result(Path(out), result, examples)
     return replace(result, seen_in_training=seen.count, seen_ids=seen.ids or ())
 
 
@@ -120,7 +126,7 @@ def run_model(
     return PredictResult(keyphrases)
 
 
-def write_result(path: Path, result: PredictResult) -> None:
+def write_result(path: Path, result: PredictResult, examples: Sequence[Example]) -> None:
     """The predictions, and beside them the settings of a language model, which has no run."""
     record = _settings_file(path)
     if result.settings:
@@ -129,7 +135,23 @@ def write_result(path: Path, result: PredictResult) -> None:
             draft.write_bytes(to_json(fields, indent=2) + b"\n")
     else:
         remove_output(record, "predict")
-    write_predictions(path, result.keyphrases, "predict", result.confidences)
+    rows = prediction_rows(result.keyphrases, result.confidences)
+    if data_format(path) in TABLES:  # for people, to whom a row's number says nothing
+        rows = (_names(example) | row for example, row in zip(examples, rows, strict=True))
+    write_rows(path, rows, "predict")
+
+
+def _names(example: Example) -> Row:
+    """What a row is known by, such as its DOI or its id in the database it was exported from."""
+    own = {"title": example.title, "abstract": example.abstract, "url": example.url}
+    fields = Fields("table", {**example.other_columns, **own}, Columns())
+    return {
+        "id": example.id,
+        "document": example.document or identify(fields).key,
+        "doi": fields.doi,
+        "url": example.url,
+        "title": example.title or shorten(example.abstract, 100),
+    }
 
 
 def _settings_file(predictions: Path) -> Path:
@@ -151,6 +173,7 @@ def _example_of(text: str, language: str | None, progress: Progress) -> Example:
         raise UsageError("`text` is one string. Give several as DATA: predict(model, texts)")
     if not text.strip():
         raise UsageError("The text is empty.")
+    [example] = stream_data([{"id": _TEXT_ID, "abstract": text}], language=language, labelled=False)
     if language is None:
-        progress.note("The text is taken for English (--language).")
-    return to_example({"abstract": text}, _TEXT_ID, language_option(language), labelled=False)
+        progress.note(f"The text's language is taken for {example.language!r} (--language).")
+    return example

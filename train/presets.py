@@ -15,6 +15,7 @@ Precision = Literal["fp16", "bf16", "fp32"]
 DEFAULT_PRESET = "bart-base"
 SEQ2SEQ = "seq2seq"  # the model that takes any seq2seq checkpoint
 LORA = "lora"  # a preset, and the model that adapts a causal checkpoint
+TAGGER = "tagger"  # a preset, and the model that takes an encoder
 COPYRNN = "copyrnn"  # a preset, and the one model that starts from no checkpoint
 
 

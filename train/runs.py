@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Self
@@ -15,19 +16,21 @@ from pydantic import BaseModel, Field, JsonValue
 from kpcorpus import __version__
 from kpcorpus.dataset.examples import Data
 from kpcorpus.dataset.run_record import RUN_FILE as RUN_FILE
-from kpcorpus.dataset.run_record import USUAL_FILES, RunRecord, record_rights
+from kpcorpus.dataset.run_record import USUAL_FILES, RunRecord, corpus_around, record_rights
 from kpcorpus.dataset.schema import CARD_FILE
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
+from kpcorpus.hub import HubRepository
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.copies import Fingerprints
 from kpcorpus.train.scoring.documents import ScoredDocuments
-from kpcorpus.train.scoring.evaluation import Scores, scores_of, signature
+from kpcorpus.train.scoring.evaluation import Scores, scores_of, scores_of_part, signature
 from kpcorpus.train.scoring.predictions import Predictions, Subset, by_id, write_predictions
 from kpcorpus.train.scoring.protocols import protocol_named
 from kpcorpus.train.training_data import TrainingData
 
 FINGERPRINTS_FILE = "fingerprints.npz"
+_LIBRARIES = {"seq2seq": "transformers", "tagger": "transformers", "lora": "peft"}
 
 
 class DataUsed(BaseModel):
@@ -36,6 +39,8 @@ class DataUsed(BaseModel):
     split: str | None
     rows: int
     fingerprint: str
+    hub_id: str | None = None
+    license: str | None = None
 
     @classmethod
     def of(cls, data: Data) -> Self:
@@ -48,6 +53,22 @@ class DataUsed(BaseModel):
             rows=len(data.examples),
             fingerprint=data.fingerprint,
         )
+
+    @classmethod
+    def credited(cls, data: Data) -> Self:
+        """With the Hub id and the licence that its corpus's settings or its card state."""
+        used, card = cls.of(data), Path(data.name, CARD_FILE)
+        if corpus := corpus_around(data.name):
+            used.hub_id = corpus.settings.publish.repo if corpus.settings.publish else None
+            used.license = corpus.settings.dataset.license
+            return used
+        if not Path(data.name).exists() and (found := HubRepository.named(data.name, "dataset")):
+            used.hub_id = found.id
+            card = found.download(CARD_FILE) if CARD_FILE in found.files() else card
+        with suppress(OSError, ValueError, LookupError, TypeError, yaml.YAMLError):
+            stated = yaml.safe_load(card.read_text("utf-8").split("---", 2)[1])["license"]
+            used.license = ", ".join(stated if isinstance(stated, list) else [stated])
+        return used
 
 
 class TestScores(BaseModel):
@@ -76,7 +97,6 @@ class Run(RunRecord):
         protocol, examples = protocol_named(str(self.settings["protocol"])), test.data.examples
         table = ScoredDocuments.of(examples, rankings, protocol, None, SILENT).table
         unseen = [not fingerprints.original_of(row.title, row.abstract) for row in examples]
-        is_mixed = any(unseen) and not all(unseen)
         self.tests.append(
             TestScores(
                 data=DataUsed.of(test.data),
@@ -84,7 +104,7 @@ class Run(RunRecord):
                 signature=signature(examples, protocol, test.name),
                 scores=scores_of(table, protocol),
                 seen_in_training=unseen.count(False),
-                unseen_scores=scores_of(table[unseen], protocol) if is_mixed else None,
+                unseen_scores=scores_of_part(table, unseen, protocol),
             )
         )
         return by_id(examples, rankings)
@@ -155,8 +175,7 @@ def save_run(
     save_model: Callable[[Path], None],
     fingerprints: Fingerprints,
     predictions: Sequence[Predictions],
-    description: str,
-    library: str = "kpcorpus",
+    description: str = "",
 ) -> None:
     """Call it last: a folder with a run.json is a finished run.
 
@@ -176,7 +195,7 @@ def save_run(
     run.files = sorted({*written, CARD_FILE, RUN_FILE})
     run.rights = record_rights(folder, [*data.sources, *(test.data for test in data.tests)])
     texts = {
-        CARD_FILE: _model_card(run, description, library),
+        CARD_FILE: _model_card(run, description),
         RUN_FILE: run.model_dump_json(indent=2) + "\n",
     }
     for name, text in texts.items():
@@ -189,7 +208,7 @@ def _times_written(folder: Path) -> dict[str, int]:
     return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in paths}
 
 
-def _model_card(run: Run, description: str, library: str) -> str:
+def _model_card(run: Run, description: str) -> str:
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
@@ -198,13 +217,17 @@ def _model_card(run: Run, description: str, library: str) -> str:
     body = environment.from_string(template).render(
         run=run, description=description, protocol_named=protocol_named
     )
-    return f"---\n{yaml.safe_dump(_metadata(run, library), sort_keys=False)}---\n\n{body}"
+    return f"---\n{yaml.safe_dump(_metadata(run), sort_keys=False)}---\n\n{body}"
 
 
-def _metadata(run: Run, library: str) -> dict[str, object]:
+def _metadata(run: Run) -> dict[str, object]:
+    """The Hub takes one licence's id. Several, or one in words, are `other`."""
+    license, *others = {(data.license or "").lower() for data in run.trained_on} or {""}
     metadata = {
+        "license": license if re.fullmatch(r"[a-z0-9.+-]*", license) and not others else "other",
+        "datasets": sorted({data.hub_id for data in run.trained_on if data.hub_id}),
         "language": [code for code in run.languages if code not in ("und", "mul")],
-        "library_name": library,
+        "library_name": _LIBRARIES.get(run.kind, "kpcorpus"),
         "base_model": run.base_model,
         "tags": ["keyphrase-generation", "keyphrase-extraction", "kpcorpus"],
     }

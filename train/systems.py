@@ -32,6 +32,12 @@ class TestSet:
     rows: Subset
     ids: frozenset[str]  # of all rows, also those past the limit
     source: DataSource
+    validation: "TestSet | None" = None  # a few other rows of the same DATA
+
+    @classmethod
+    def of(cls, name: str, data: Data, limit: int | None, source: DataSource) -> "TestSet":
+        ids = frozenset(example.id for example in data.examples)
+        return cls(name, Subset.sampled(data, limit), ids, source)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Output:
     file: Path
     seen: Seen
     notes: Sequence[str] = ()
+    lengths: Sequence[int] | None = None  # for each row, the keyphrases that count at M
 
 
 @dataclass
@@ -78,6 +85,7 @@ def files_by_cell(
     files: Mapping[str, str | Path] | Sequence[str],
     tests: Mapping[str, TestSet],
     taken_names: Container[str],
+    top: int | None,
 ) -> dict[tuple[str, str], list[Output]]:
     """Each `NAME=FILE` goes to the test set whose ids it has, and `NAME@TEST=FILE` to that one."""
     cells: dict[tuple[str, str], list[Output]] = {}
@@ -91,7 +99,8 @@ def files_by_cell(
         if at and chosen not in tests:
             raise unknown_choice("test set", chosen, tests)
         test, predictions = _covered(Path(file), [tests[chosen]] if at else list(tests.values()))
-        output = Output(predictions, Path(file), Seen(None, UNKNOWN))
+        cut = {identifier: ranking[:top] for identifier, ranking in predictions.items()}
+        output = Output(cut, Path(file), Seen(None, UNKNOWN))
         cells.setdefault((name, test), []).append(output)
     return cells
 
@@ -99,10 +108,10 @@ def files_by_cell(
 def predict_once(
     model: FoundModel,
     row: str,
-    test: TestSet,
     options: Mapping[str, Any],
     folder: Path,
     progress: Progress,
+    test: TestSet,
 ) -> Output:
     """Predict, unless `folder` has the predictions of this model and these options and rows."""
     data, own = test.rows.data, _CellProgress(progress, f"{row} on {test.name}")
@@ -120,7 +129,7 @@ def predict_once(
         if own.notes:
             with replacing_output(notes, "benchmark") as draft:
                 draft.write_text("\n".join(own.notes), "utf-8")
-        write_result(path, result)
+        write_result(path, result, data.examples)
     predictions = read_predictions(path, test.ids)
     if len(predictions) < len(data.examples):
         raise UsageError(f"{path} has lost lines. Delete it, and run this again.")

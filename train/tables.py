@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-from kpcorpus.train.scoring.documents import inert_cell
+from kpcorpus.dataset.sheet import cell as inert_cell
 from kpcorpus.train.scoring.evaluation import Scores
 from kpcorpus.train.scoring.metrics import metric_label
 from kpcorpus.train.scoring.significance import LEVEL
@@ -20,7 +20,7 @@ _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
 _LATEX |= {"[": "{[}", "*": "{*}"}  # which the end of the line before would take for its option
 _LATEX |= {"†": r"$^\dagger$", "↓": r"$^\downarrow$", "–": "--"}
 _CSV_COLUMNS = """model data kind metric mean deviation runs signature
-    low high p_value seen_in_training unseen_mean"""
+    low high p_value seen_in_training unseen_mean ceiling"""
 _MARKDOWN = re.compile(r"[\\`*_|<>\[\]]")
 
 
@@ -49,6 +49,7 @@ class BenchmarkResult:
     signatures: dict[str, str]  # by test set
     cells: tuple[BenchmarkCell, ...]
     seen_in_training: int | None = None  # rows that any model has seen; None if none can be checked
+    ceilings: dict[str, Scores[float]] = field(default_factory=dict)  # the gold's own, by test set
 
 
 def as_text(result: BenchmarkResult) -> str:
@@ -108,9 +109,14 @@ def as_csv(result: BenchmarkResult) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(_CSV_COLUMNS.split())
     for cell, (kind, metric) in product(result.cells, result.metrics):
-        mean, deviation, unseen = (
+        mean, deviation, unseen, ceiling = (
             scores and f"{100 * scores[kind][metric]:.2f}"
-            for scores in (cell.scores, cell.deviations, cell.unseen_scores)
+            for scores in (
+                cell.scores,
+                cell.deviations,
+                cell.unseen_scores,
+                result.ceilings.get(cell.data),
+            )
         )
         ends = (
             [f"{100 * end:.2f}" for end in cell.intervals[kind][metric]] if cell.intervals else None
@@ -120,7 +126,7 @@ def as_csv(result: BenchmarkResult) -> str:
             [
                 *(inert_cell(cell.model), inert_cell(cell.data), kind, metric, mean, deviation),
                 *(len(cell.predictions), result.signatures[cell.data], *(ends or ("", ""))),
-                *(p_value and f"{p_value:.4f}", cell.seen_in_training, unseen),
+                *(p_value and f"{p_value:.4f}", cell.seen_in_training, unseen, ceiling),
             ]
         )
     return text.getvalue()
@@ -149,6 +155,8 @@ def _body(result: BenchmarkResult) -> list[list[str]]:
         if any(cell and cell.unseen_scores for cell in own):
             unseen = (_unseen_figure(cell, *metric) for cell, metric in places)
             lines.append([f"{model}, unseen rows", *unseen])
+    if gold := list(product(result.ceilings.values(), result.metrics)):
+        lines.append(["gold (ceiling)", *(f"{100 * own[kind][m]:.1f}" for own, (kind, m) in gold)])
     return lines
 
 

@@ -21,6 +21,7 @@ from kpcorpus.train.presets import (
     DEFAULT_PRESET,
     LORA,
     SEQ2SEQ,
+    TAGGER,
     Precision,
     Settings,
     preset_named,
@@ -81,11 +82,11 @@ def train(
 ) -> TrainResult:
     """Train on one or several DATA, score on their test splits, and save the run in `out`.
 
-    `model` is a seq2seq or causal checkpoint's Hub id or folder, or a name like `ranker`. An
-    option left at None keeps the value of `preset`, by default `bart-base`, or `lora` for a causal
-    model. `limit` keeps the first rows of every split, and `eval_limit` those of validation and
-    test instead; 0 skips both. Several seeds give a run each, in `out/seed-N`. The same call again
-    resumes a neural run that was stopped.
+    `model` is a checkpoint's Hub id or folder, or a name like `ranker` or `tagger`. An option left
+    at None keeps the value of `preset`: by default `bart-base`, `lora` for a causal model and
+    `tagger` for an encoder. `limit` keeps a sample of every split, and `eval_limit` one of
+    validation and test instead; 0 skips both. Several seeds give a run each, in `out/seed-N`. The
+    same call again resumes a neural run that was stopped.
     """
     options = {
         "epochs": epochs,
@@ -99,8 +100,8 @@ def train(
         "beams": beams,
     }
     check_title(title)
-    if model == LORA:
-        model = preset_named(LORA).model
+    if model in (LORA, TAGGER):
+        preset, model = preset or str(model), preset_named(str(model)).model
     settings = preset_named(preset or _default_preset(model)).overridden(
         model=model and str(model), config=config, protocol=protocol, **options
     )
@@ -136,7 +137,8 @@ def _default_preset(model: str | Path | None) -> str:
         return COPYRNN if model == COPYRNN else DEFAULT_PRESET
     from kpcorpus.train.models.neural.loader import planned_kind
 
-    return LORA if planned_kind(str(model)) == LORA else DEFAULT_PRESET
+    kind = planned_kind(str(model))
+    return kind if kind in (LORA, TAGGER) else DEFAULT_PRESET
 
 
 def _several(data: Any) -> Sequence[DataSource]:
@@ -183,7 +185,7 @@ def _fit_and_test(
         kind=settings.model,
         languages=data.languages,
         settings={**own_settings, "seed": settings.seed, "protocol": settings.protocol},
-        trained_on=[DataUsed.of(source) for source in data.sources],
+        trained_on=list(map(DataUsed.credited, data.sources)),
     )
     if finished := finished_run(folder, run, data.tests, progress):
         return finished

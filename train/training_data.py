@@ -60,7 +60,7 @@ def read_training_data(
             if other == "validation":
                 validation += read(split=other, limit=eval_limit).examples
             elif other.startswith("test"):
-                tests.append(Subset.first_rows(read(split=other), eval_limit))
+                tests.append(Subset.sampled(read(split=other), eval_limit))
     return TrainingData(
         tuple(sources), _spread(validation, MAX_VALIDATION_ROWS), tuple(tests), language
     )

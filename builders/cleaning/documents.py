@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from kpcorpus.records import Drop
+from kpcorpus.text.language_tags import UNKNOWN_LANGUAGE as UNKNOWN_LANGUAGE
 
-UNKNOWN_LANGUAGE = "und"
 KEYWORD_LIST_RULE = "keyword_list"  # the rule that cuts a list of keywords out of an abstract
 
 Field = Literal["title", "abstract", "keyphrase"]

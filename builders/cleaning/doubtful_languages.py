@@ -10,7 +10,7 @@ from collections import Counter
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
 from kpcorpus.builders.cleaning.evidence import is_everyday_word
-from kpcorpus.builders.cleaning.languages import (
+from kpcorpus.dataset.languages import (
     COMMON_LANGUAGES,
     KNOWN_SCRIPTS,
     column_languages,

@@ -13,7 +13,7 @@ from itertools import accumulate, chain, pairwise, repeat, starmap
 import numpy as np
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE, Phrase
-from kpcorpus.builders.cleaning.languages import (
+from kpcorpus.dataset.languages import (
     WORD_LISTS,
     Scores,
     column_languages,

@@ -11,7 +11,7 @@ from kpcorpus.builders.cleaning.evidence import (
     is_everyday_word,
     weigh,
 )
-from kpcorpus.builders.cleaning.languages import Scores, best_path, language_of
+from kpcorpus.dataset.languages import Scores, best_path, language_of
 from kpcorpus.text.characters import caseless
 
 # Most depositors list one language and then the next, and leave out what needs no translation.

@@ -7,9 +7,9 @@ from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Phr
 from kpcorpus.builders.cleaning.habits import labels
 from kpcorpus.builders.cleaning.habits.margins import cut_margins, may_have_margins
 from kpcorpus.builders.cleaning.habits.traits import Habits, OwnText
-from kpcorpus.builders.cleaning.languages import language_of
 from kpcorpus.builders.cleaning.plain_text import normalise, plain_text
 from kpcorpus.builders.cleaning.titles import title_language
+from kpcorpus.dataset.languages import language_of
 from kpcorpus.records import Record, Subject, Text
 
 

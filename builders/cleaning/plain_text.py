@@ -10,8 +10,8 @@ from html.entities import html5
 import regex
 
 from kpcorpus.builders.cleaning.documents import Change, Field
-from kpcorpus.builders.cleaning.languages import COMMON_LANGUAGES
 from kpcorpus.builders.cleaning.markup import remove_markup
+from kpcorpus.dataset.languages import COMMON_LANGUAGES
 
 _WHITE_SPACE = "white_space"
 _MAX_ROUNDS = 6  # real text is escaped two or three times at most

@@ -13,10 +13,10 @@ from kpcorpus.builders.cleaning.keyphrases import (
     merge_repeats,
     removed_headings,
 )
-from kpcorpus.builders.cleaning.languages import Scores, language_model
 from kpcorpus.builders.cleaning.platforms import without_platform_headings
 from kpcorpus.builders.cleaning.titles import clean_titles, titles_by_row
 from kpcorpus.builders.cleaning.translations import Guess, guess_languages
+from kpcorpus.dataset.languages import Scores, language_model
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Drop, Reason, Record, Subject
 

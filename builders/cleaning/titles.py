@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from kpcorpus.builders.cleaning.documents import Change, Phrase
 from kpcorpus.builders.cleaning.evidence import spellings_of, weigh
-from kpcorpus.builders.cleaning.languages import (
+from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
+from kpcorpus.dataset.languages import (
     COMMON_LANGUAGES,
     Scores,
     column_languages,
@@ -12,7 +13,6 @@ from kpcorpus.builders.cleaning.languages import (
     language_priors,
     scores_in,
 )
-from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
 from kpcorpus.records import Text
 
 _FOREIGN_NATS = 25  # the lead that a title needs to be in a language in which there is no text

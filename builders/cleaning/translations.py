@@ -9,7 +9,7 @@ import numpy as np
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
 from kpcorpus.builders.cleaning.doubtful_languages import checked_language
-from kpcorpus.builders.cleaning.languages import (
+from kpcorpus.dataset.languages import (
     COMMON_LANGUAGES,
     best_path,
     column_languages,

@@ -16,13 +16,14 @@ from markupsafe import Markup, escape
 from kpcorpus import __version__
 from kpcorpus.builders.sharing import charts, latex
 from kpcorpus.builders.sharing.glossary import glossary
-from kpcorpus.builders.sharing.occurrences import occurrences, prmu_classes
+from kpcorpus.builders.sharing.occurrences import prmu_classes
 from kpcorpus.builders.sharing.profile import Item, Profile, Sample, Subject, profile_of
 from kpcorpus.builders.sharing.source_views import source_views
 from kpcorpus.config.habits import MEANINGS
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import read_drops
+from kpcorpus.dataset.spans import occurrences
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.outputs import check_output, replacing_output
 from kpcorpus.progress import SILENT, Progress

@@ -1,8 +1,10 @@
-"""The rows of one file of DATA, under our columns' names, each with its place for messages."""
+"""The rows of one file of DATA, under our columns' names and with their places; and writing."""
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from io import BytesIO, TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import Any
@@ -10,15 +12,18 @@ from typing import Any
 import msgspec
 
 from kpcorpus.dataset.schema import SCHEMA
+from kpcorpus.dataset.sheet import cell
 from kpcorpus.errors import UsageError
-from kpcorpus.tables import COMPRESSIONS, plain_name, read_table
+from kpcorpus.outputs import replacing_output
+from kpcorpus.tables import COMPRESSIONS, opener, plain_name, read_table
 from kpcorpus.tables.cells import as_list
 
 Row = dict[str, Any]
 PlacedRows = Iterator[tuple[str, Row]]
 
 SPREADSHEETS = (".csv", ".xlsx")
-_FORMATS = (".parquet", ".jsonl", ".ndjson", ".json", ".tsv", *SPREADSHEETS)
+TABLES = (".parquet", ".tsv", *SPREADSHEETS)
+_FORMATS = (".jsonl", ".ndjson", ".json", *TABLES)
 GOLD_COLUMNS = ("keyphrases", "keyword", "keywords")
 _LISTS = (
     *GOLD_COLUMNS,
@@ -41,6 +46,7 @@ _COLUMNS = {
 }
 _COMMA = re.compile(" , |\u00a0,\u00a0")  # between Papyrus keyphrases, unlike that of `Smith, John`
 _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # which no workbook can hold
 _FLOAT_ENDING = re.compile(r"[.,]0$")  # pandas wrote the Papyrus handles as floats
 
 
@@ -52,7 +58,7 @@ def data_format(path: PurePath) -> str | None:
 
 def read_rows(path: Path) -> PlacedRows:
     rows: PlacedRows = (
-        (f"{path}, {row.place}", _typed(row.cells) if row.is_text else _renamed(row.cells))
+        (f"{path}, {row.place}", _typed(row.cells) if row.is_text else renamed(row.cells))
         for row in read_table(path, _COLUMNS)
     )
     for place, first in islice(rows, 1):
@@ -75,7 +81,48 @@ def json_line(row: object) -> str:
     return _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
 
 
-def _renamed(cells: Row) -> Row:
+def write_rows(path: Path, rows: Iterable[Row], command: str) -> None:
+    """Write one of the `TABLES` if the file's name says so, and otherwise JSON lines."""
+    format = data_format(path)
+    with replacing_output(path, command) as draft, opener(path)(draft, "wb") as file:
+        if format == ".parquet":
+            import pyarrow as pa
+            import pyarrow.parquet as pq
+
+            pq.write_table(pa.Table.from_pylist(list(rows)), file)
+        elif format == ".xlsx":
+            from openpyxl import Workbook
+
+            sheet = Workbook(write_only=True).create_sheet()
+            for line in _lines_of_cells(rows):
+                sheet.append(line)
+            sheet.parent.save(content := BytesIO())
+            file.write(content.getbuffer())
+        elif format in TABLES:
+            with TextIOWrapper(file, "utf-8", newline="") as text:
+                delimiter = "," if format == ".csv" else "\t"
+                csv.writer(text, delimiter=delimiter).writerows(_lines_of_cells(rows))
+        else:
+            file.writelines(json_line(row).encode() for row in rows)
+
+
+def _lines_of_cells(rows: Iterable[Row]) -> Iterator[list[object]]:
+    for number, row in enumerate(rows):
+        if number == 0:
+            yield list(row)
+        yield list(map(_cell, row.values()))
+
+
+def _cell(value: object) -> object:
+    """A list is joined by semicolons, or written as JSON where an item has one."""
+    if isinstance(value, list):
+        text = "; ".join(map(str, value))
+        is_plain = text.count(";") < max(len(value), 1) and as_list(text) is None
+        value = text if is_plain else json_line(value).strip()
+    return cell(_CONTROL.sub(" ", value)) if isinstance(value, str) else value
+
+
+def renamed(cells: Row) -> Row:
     """Where two columns could have one of our names, the one that has it already keeps it."""
     ours = ((_COLUMNS.get(plain_name(name), name), name) for name in cells)
     return {name if our in cells else our: cells[name] for our, name in ours}
@@ -83,7 +130,7 @@ def _renamed(cells: Row) -> Row:
 
 def _typed(cells: Row) -> Row:
     """A spreadsheet has only text: lists are written out, and an empty cell stands for none."""
-    row = _renamed(cells)
+    row = renamed(cells)
     for name, text in row.items():
         if name in _LISTS and (items := as_list(text)) is not None:
             row[name] = items

@@ -1,9 +1,11 @@
 """Examples: the rows of DATA, however kpcorpus, taln-ls2n, KP20k and KPTimes name and pack them."""
 
 import hashlib
+import heapq
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import chain, islice
@@ -17,8 +19,7 @@ from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
 from kpcorpus.text.language_tags import language_code
 
-# KP20k, KPTimes and most taln-ls2n sets state no language, and are English.
-ASSUMED_LANGUAGE = "en"
+ASSUMED_LANGUAGE = "en"  # of a text that states none, and is too short to tell
 # What else people list keyphrases with, but not within "(Jan, 2021)" or "1,2-diol".
 _OTHER_SEPARATOR = re.compile(r"(?:[|，、；\n]|,(?!\d)|(?<!\d),)(?![^()]{0,200}\))")
 
@@ -39,7 +40,7 @@ class Example:
     variants: tuple[tuple[str, ...], ...]  # each keyphrase's surface forms, itself first
     language: str
     keyphrase_languages: tuple[str, ...]
-    language_assumed: bool = False  # neither the row nor the caller stated it
+    language_assumed: bool = False  # neither the row nor the caller stated it, so it is detected
     document: str | None = None
     url: str | None = None
     source: str | None = None
@@ -106,6 +107,38 @@ def fingerprint(examples: Iterable[Example]) -> str:
         texts = example.id, example.title, example.abstract, example.variants
         digest.update(msgspec.json.encode((*texts, example.language, example.keyphrase_languages)))
     return digest.hexdigest()[:12]
+
+
+def sample(examples: Iterable[Example], limit: int | None) -> tuple[Example, ...]:
+    """`limit` rows in their order, drawn by their ids alone, so that every command gets the same.
+
+    The first rows would not do: they may all be of one source, language or year.
+    """
+    if limit is None:
+        return tuple(examples)
+    if limit < 1:
+        raise UsageError("--limit must be at least 1.")
+
+    def lot(numbered: tuple[int, Example]) -> bytes:
+        return hashlib.sha256(b"sample " + numbered[1].id.encode(errors="replace")).digest()
+
+    return tuple(row for _, row in sorted(heapq.nsmallest(limit, enumerate(examples), key=lot)))
+
+
+def with_language(example: Example) -> Example:
+    """The example with its text's language, if nobody stated one."""
+    if not example.language_assumed:
+        return example
+    from kpcorpus.dataset.languages import language_of
+
+    found = language_of(example.abstract or example.title, presumed=ASSUMED_LANGUAGE)
+    if found == example.language:
+        return example
+    own = example.keyphrase_languages
+    are_stated = set(own) - {example.language}
+    return replace(
+        example, language=found, keyphrase_languages=own if are_stated else (found,) * len(own)
+    )
 
 
 def with_separator(rows: PlacedRows) -> tuple[Separator, PlacedRows]:
@@ -232,7 +265,8 @@ def language_option(tag: str | None) -> str | None:
 
 
 def note_language(data: Data, language: str | None, progress: Progress) -> None:
-    if any(example.language_assumed for example in data.examples):
-        progress.note(f"{data.name} states no language, so it is taken for English (--language).")
+    if found := Counter(row.language for row in data.examples if row.language_assumed):
+        counts = ", ".join(f"{code} ({count:,})" for code, count in found.most_common())
+        progress.note(f"Rows of {data.name} state no language, and are taken for: {counts}.")
     elif language and language_option(language) not in {row.language for row in data.examples}:
         progress.note(f"--language is only for rows that state none, and {data.name} has its own.")

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from kpcorpus.dataset.data_files import PlacedRows, Row
+from kpcorpus.dataset.data_files import PlacedRows, Row, renamed
 from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError
 
@@ -43,7 +43,7 @@ def held_rows(data: Any) -> PlacedRows:
         elif isinstance(item, Example):
             yield place, _columns_of(item)
         elif isinstance(item, dict):
-            yield place, item
+            yield place, renamed({str(name): cell for name, cell in item.items()})
         else:
             raise UsageError(f"{place} is neither a text nor a mapping with an `abstract`.")
 
@@ -69,7 +69,9 @@ def plain_items(data: Any) -> Iterable[Any]:
 
 def _plain(value: Any) -> Any:
     """Tables hold lists as arrays, and a missing value as NaN or the like."""
-    if hasattr(value, "tolist"):
+    if hasattr(value, "to_pydatetime") and type(value).__name__ != "NaTType":
+        value = value.to_pydatetime(warn=False)
+    elif hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
         return {name: _cell(name, _plain(part)) for name, part in value.items()}

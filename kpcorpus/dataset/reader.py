@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,7 +14,9 @@ from kpcorpus.dataset.examples import (
     Data,
     Example,
     language_option,
+    sample,
     to_example,
+    with_language,
     with_separator,
 )
 from kpcorpus.dataset.memory import DataSource, held_rows, is_stored, name_of, splits_of
@@ -32,12 +34,14 @@ class Location:
     splits: tuple[str, ...]  # a single file has none, unless its column `split` names several
     files: Callable[[str], Iterable[Path]]  # of a split
     held: Any = None  # rows in memory, in place of files
-    by_column: bool = False  # the splits are within one file
+    by_column: bool = False  # the splits are within one file or table
 
     def rows(self, split: str) -> PlacedRows:
-        if self.held is not None:
-            return held_rows(self.held[split] if self.splits else self.held)
-        rows = (placed for path in self.files(split) for placed in read_rows(path))
+        rows: PlacedRows
+        if self.held is None:
+            rows = (placed for path in self.files(split) for placed in read_rows(path))
+        else:
+            rows = held_rows(self.held[split] if splits_of(self.held) else self.held)
         return (
             placed for placed in rows if not self.by_column or _split_of_row(placed[1]) == split
         )
@@ -52,17 +56,17 @@ def read_data(
     language: str | None = None,
     labelled: bool = True,
 ) -> Data:
-    """Read the first `limit` rows of a corpus or dataset folder, Hub id (`lab/name@tag`) or file.
+    """Read a split of a corpus or dataset folder, Hub id (`lab/name@tag`) or file.
 
-    DATA may also be a list, a DataFrame or a `datasets.Dataset`. Those are read whole, whatever
-    the config and split, as is a file unless its column `split` names several. Rows that state no
-    language get `language`, or else English and the mark `language_assumed`. Where rows have no
-    `id` they are numbered from 0. Unless `labelled`, rows need no keyphrases.
+    DATA may also be a list, a DataFrame or a `datasets.Dataset`. Those and a file are read whole,
+    whatever the config and split, unless their column `split` names several. `limit` keeps a
+    sample, which is the same each time. Rows that state no language get `language`, or else their
+    text's and the mark `language_assumed`. Where rows have no `id` they are numbered from 0.
+    Unless `labelled`, rows need no keyphrases.
     """
-    if limit is not None and limit < 1:
-        raise UsageError("--limit must be at least 1.")
     location = locate(data, config)
-    examples = tuple(islice(_examples(location, split, language, labelled), limit))
+    chosen = sample(_examples(location, split, language, labelled), limit)
+    examples = tuple(map(with_language, chosen))
     name = name_of(data)
     if not examples:
         raise UsageError(f"{name} has no rows" + (f" in {split!r}." if location.splits else "."))
@@ -79,12 +83,13 @@ def stream_data(
 ) -> Iterator[Example]:
     """The examples of `read_data`, one at a time, for data too large to hold.
 
-    With no `split`, they are all of a single file, or else those of `test`.
+    With no `split`, they are all of a single file or table, or else those of `test`.
     """
     location = locate(data, config)
     if split is None and location.by_column:
         location = replace(location, splits=(), by_column=False)
-    return _examples(location, "test" if split is None else split, language, labelled)
+    examples = _examples(location, "test" if split is None else split, language, labelled)
+    return map(with_language, examples)
 
 
 def list_splits(data: DataSource, *, config: str | None = None) -> tuple[str, ...]:
@@ -116,13 +121,15 @@ def _examples(
 
 def locate(data: DataSource, config: str | None) -> Location:
     if not is_stored(data):
-        return Location(None, splits_of(data), lambda _: [], held=data)
+        named = splits_of(data)
+        within = () if named or isinstance(data, Iterator) else _splits_within(held_rows(data))
+        return Location(None, named or within, lambda _: [], held=data, by_column=bool(within))
     path = Path(data)
     if path.is_dir():
         built = any((path / name).exists() for name in (STATS_FILE, SETTINGS_FILE, "dataset"))
         return _in_dataset(Dataset.open(path), config) if built else _in_folder(path, config)
     if path.exists():
-        splits = _splits_within(path) if path.is_file() else ()  # a pipe can be read only once
+        splits = _splits_within(read_rows(path)) if path.is_file() else ()  # a pipe is read once
         return Location(None, splits, lambda _: [path], by_column=bool(splits))
     repository = None if data_format(path) else HubRepository.named(str(data), "dataset")
     if repository is None:
@@ -130,9 +137,9 @@ def locate(data: DataSource, config: str | None) -> Location:
     return _among(repository.files(), repository.download, str(data), config)
 
 
-def _splits_within(file: Path) -> tuple[str, ...]:
-    """Those in a file's column `split`, so that its test rows are not trained on."""
-    rows = (row for _, row in read_rows(file))
+def _splits_within(placed: PlacedRows) -> tuple[str, ...]:
+    """Those in a table's column `split`, so that its test rows are not trained on."""
+    rows = (row for _, row in placed)
     if "split" not in (first := next(rows, {})):
         return ()
     names = dict.fromkeys(map(_split_of_row, chain([first], rows)))

@@ -25,7 +25,7 @@ _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _LOCAL_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:|[/\\]+[^/\\\s]+)[/\\]+[^/\\\s]")
 _KPTIMES_ID = re.compile(r"(ny|jp)\d{7}")
 # These save weights alone. Any other kind may hold its training rows, as the ranker does.
-_NEURAL_KINDS = ("seq2seq", "lora", "copyrnn")
+_NEURAL_KINDS = ("seq2seq", "lora", "copyrnn", "tagger")
 # What kpcorpus's own models write. Runs of formats 1 and 2 have no list of their files.
 USUAL_FILES = re.compile(
     rf"""README\.md | run\.json | {PREDICTIONS.pattern} | loss\.(csv|png)
@@ -109,7 +109,7 @@ def record_rights(folder: Path, read: Iterable[Data]) -> Rights:
     private = False
     for data in read:
         policy = Policy()
-        if corpus := _corpus_around(data.name):
+        if corpus := corpus_around(data.name):
             policy, private = Policy.of_corpus(corpus), private or is_private(corpus)
             corpora[_seen_from(folder, corpus.folder)].update(r.source or "" for r in data.examples)
         causes += (policy.cause(_rights_of(row)) for row in data.examples)
@@ -151,7 +151,7 @@ def _corpora_of(folder: Path) -> Iterator[tuple[Corpus, dict[str, int]]]:
             yield Corpus.open(folder / corpus), sources
 
 
-def _corpus_around(name: str) -> Corpus | None:
+def corpus_around(name: str) -> Corpus | None:
     """The corpus of which DATA is the folder, the dataset or a part of that."""
     data = Path(name).resolve()
     above = (part.parent for part in (data, *data.parents) if part.name == DATASET_FOLDER)

@@ -2,6 +2,8 @@
 
 import re
 
+UNKNOWN_LANGUAGE = "und"
+
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})([-_][a-z0-9]+)*")
 
 

@@ -1,9 +1,10 @@
 """Finding a keyphrase in a text: tokens, stems and the PRMU classes."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import Stemmer
@@ -23,6 +24,8 @@ _VOWEL_SIGNS = "\u0591-\u05bd\u05bf\u05c1\u05c2\u064b-\u065f\u0670\u0900-\u0963\
 _WORD = re.compile(r"\w+")
 _SPECIAL_SCRIPT = re.compile(f"[{_UNSPACED}{_VOWEL_SIGNS}]")
 _WORD_OR_CHARACTER = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_VOWEL_SIGNS}])+")
+TWO_LETTERS_I = ("tr", "az", "crh", "gag")  # languages with İ for i, and I for ı
+BOUNDARY = "|"  # no token, so no keyphrase runs across it
 _LONG_TEXT = 100  # characters, from which a table is quicker than a pattern
 _NEEDS_PATTERN = "\0"
 _MAX_CACHED_STEMS = 300_000
@@ -34,6 +37,23 @@ def tokens(text: str) -> list[str]:
     if len(text) >= _LONG_TEXT and _NEEDS_PATTERN not in (spaced := _spaced(lowered)):
         return spaced.split()
     return _token_pattern(text).findall(lowered)
+
+
+def casings(text: str, language: str | None) -> list[str]:
+    """The text, of the same length, with the capitals lowered that `tokens` would get wrong.
+
+    In Turkish there are two: `I` is the capital of `ı`, but in "COVID" that of `i`.
+    """
+    if language not in TWO_LETTERS_I:
+        return [text]
+    return [text.replace("İ", "i").replace("I", i) for i in ("ıi" if "I" in text else "i")]
+
+
+def spellings(forms: Iterable[str], language: str | None) -> list[str]:
+    """The `casings` of each form, with its accents composed."""
+    # Lower-casing by the general rule leaves a combining dot after the i of an İ.
+    composed = (unicodedata.normalize("NFC", form).replace("i\u0307", "i") for form in forms)
+    return [cased for form in composed for cased in casings(form, language)]
 
 
 def token_matches(text: str) -> list[re.Match[str]]:
@@ -69,9 +89,23 @@ class StemmedText:
         self._language = language
         self._run = f" {' '.join(stemmed)} "
         self._stems = set(stemmed)
+        self._spelt_in: str | None = None
+
+    @classmethod
+    def spelt_in(cls, language: str, parts: Iterable[str], stemmer: str | None) -> Self:
+        """A text whose words and keyphrases match in any of their `spellings` in `language`."""
+        each = ([*tokens(part), BOUNDARY] for part in spellings(parts, language))
+        text = cls((word for words in each for word in words), stemmer)
+        text._spelt_in = language
+        return text
 
     def prmu(self, keyphrase: str) -> Prmu:
         """Present, Reordered, Mixed or Unseen (Boudin and Gallina 2021)."""
+        if self._spelt_in is None:
+            return self._class_of(keyphrase)
+        return min(map(self._class_of, spellings([keyphrase], self._spelt_in)), key="PRMU".index)
+
+    def _class_of(self, keyphrase: str) -> Prmu:
         wanted = stems(tokens(keyphrase), self._language)
         if self._stems.isdisjoint(wanted):
             return "U"
@@ -89,7 +123,7 @@ def spaced_tokens(text: str) -> str:
     if len(text) >= _LONG_TEXT and (codes := _spaced_codes(text.lower())).all():
         is_kept = codes != ord(" ")
         is_kept[1:] |= is_kept[:-1]
-        return codes[is_kept].tobytes().decode("utf-32-le").removesuffix(" ")
+        return str(codes[is_kept].tobytes(), "utf-32-le").removesuffix(" ")
     return " ".join(tokens(text))
 
 

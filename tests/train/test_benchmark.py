@@ -141,13 +141,13 @@ def test_users_files_get_rows_with_intervals_and_marks(silt, tmp_path):
 
 def test_a_file_must_fit_one_test_set(silt, tmp_path):
     data, system = silt
-    options = {"out": tmp_path / "out", "limit": 20}
-    with pytest.raises(UsageError, match="missing the id '10'"):
-        benchmark([], data, predictions={"mine": system(5, rows=10)}, **options)
+    options = {"out": tmp_path / "out", "limit": 1}
+    with pytest.raises(UsageError, match="missing the id"):
+        benchmark([], data, predictions={"mine": system(1, rows=1)}, **options)
     with pytest.raises(UsageError, match="fit set40 and set30"):
-        benchmark([], data, predictions={"mine": system(5, rows=20)}, **options)
-    (cell,) = benchmark([], data, predictions={"mine@set30": system(5, rows=20)}, **options).cells
-    assert (cell.data, cell.scores.all["recall@M"], cell.seen_in_training) == ("set30", 0.25, None)
+        benchmark([], data, predictions={"mine": system(5, rows=30)}, **options)
+    (cell,) = benchmark([], data, predictions={"mine@set30": system(30, rows=30)}, **options).cells
+    assert (cell.data, cell.scores.all["recall@M"], cell.seen_in_training) == ("set30", 1, None)
 
 
 def test_an_option_goes_to_the_models_that_take_it(rankers, theses, tmp_path):
@@ -157,6 +157,25 @@ def test_an_option_goes_to_the_models_that_take_it(rankers, theses, tmp_path):
         a.predictions == b.predictions for a, b in zip(plain.cells, titled.cells, strict=True)
     ]
     assert reused == [False, True]
+
+
+def test_an_extractors_length_at_m_is_chosen_on_other_rows(theses, tmp_path):
+    result = benchmark(["yake"], [theses], out=tmp_path)
+    [cell], whole = result.cells, evaluate(theses, predict("yake", theses)).scores
+    length = int(
+        re.search(r"@M takes its first (\d+), as is best on rows of theses/train", cell.notes[-1])[
+            1
+        ]
+    )
+    [cut] = benchmark(["yake"], [theses], out=tmp_path, top=length).cells
+    assert cell.scores.all["f1@M"] == cut.scores.all["f1@M"] > whole.all["f1@M"]
+    assert (cell.scores.all["map"], cut.notes) == (whole.all["map"], ())
+    # Three of four keyphrases are present, and one is absent.
+    assert re.search(r"gold \(ceiling\) +75.0 +100.0 +33.3 +100.0", tables.as_text(result))
+
+    [cell] = benchmark(["yake"], [theses / "test.jsonl"], out=tmp_path).cells
+    assert "the other half" in cell.notes[-1]
+    assert cell.scores.all["f1@M"] > whole.all["f1@M"]
 
 
 def test_every_format_keeps_names_as_text():
@@ -169,7 +188,7 @@ def test_every_format_keeps_names_as_text():
     starred = replace(result, cells=(replace(cell, model="*[1]"),))
     assert "\n{*}{[}1] & " in tables.as_latex(starred)
     assert r"\multicolumn{1}{c}{50\%}" in tables.as_latex(result)
-    assert "'=a|b_c,50%,present,f1@10,34.56,0.40,2,signature,,,,,\n" in tables.as_csv(result)
+    assert "'=a|b_c,50%,present,f1@10,34.56,0.40,2,signature,,,,,,\n" in tables.as_csv(result)
 
 
 def test_the_command_takes_lists_with_spaces_or_commas(theses, tmp_path):

@@ -7,12 +7,13 @@ import unicodedata
 
 import pytest
 
-from harness.command import kpcorpus, kpcorpus_json
+from harness.command import kpcorpus_json
 from harness.data_files import Notes, write_lines
 from harness.tiny_models import in_process
 from kpcorpus import UsageError
 from kpcorpus.train import evaluate
 
+SAMPLE = "ac"  # of two rows
 RIGHT = {name: ["dams"] for name in "abc"}
 
 
@@ -49,9 +50,9 @@ def test_the_first_fault_is_named(data, tmp_path, rows, message):
         ("cba", {}, "rows:3|subset:all"),
         ("abc", {"limit": 9, "allow_missing": True}, "rows:3|subset:all"),
         ("abc", {"limit": 2}, "rows:2|subset:limit(2/3)"),
-        ("ab", {"limit": 2}, "rows:2|subset:limit(2/3)"),
+        (SAMPLE, {"limit": 2}, "rows:2|subset:limit(2/3)"),
         ("ac", {"allow_missing": True}, "rows:2|subset:allow-missing(1)"),
-        ("ac", {"limit": 2, "allow_missing": True}, "rows:1|subset:limit(2/3)+allow-missing(1)"),
+        (SAMPLE[0], {"limit": 2, "allow_missing": True}, "subset:limit(2/3)+allow-missing(1)"),
     ],
 )
 def test_a_subset_shows_in_the_signature(data, names, options, subset):
@@ -84,18 +85,72 @@ def test_refusals(data, predictions, options, message):
 def test_an_unstated_language_is_a_stated_choice(data):
     notes = Notes()
     assumed, unknown = evaluate(data, RIGHT, progress=notes), evaluate(data, RIGHT, language="und")
-    assert "taken for English" in notes[0]
+    assert "are taken for: en (3)" in notes[0]
     assert {"stem:porter", "language:en(assumed)"} < set(assumed.signature.split("|"))
     assert {"stem:none", "language:und"} < set(unknown.signature.split("|"))
     assert (assumed.scores.all["f1@M"], unknown.scores.all["f1@M"]) == (1, 0)
 
 
-@pytest.mark.parametrize("system", ["predictions", "against"])
-def test_decomposed_accents_are_pointed_out(data, system):
-    notes = Notes()
-    systems = {"predictions": RIGHT, system: RIGHT | {"a": [unicodedata.normalize("NFD", "été")]}}
-    evaluate(data, **systems, language="fr", progress=notes)
-    assert "NFC" in notes[0]
+def test_rows_that_state_no_language_get_their_own():
+    rows = [
+        {"abstract": "Se estudian las redes neuronales en la enseñanza.", "keyphrases": ["redes"]},
+        {"abstract": "A dam.", "keyphrases": ["dam"]},
+    ]
+    result = evaluate(rows, [["red"], ["dams"]])
+    assert ("language:en(assumed)+es(detected)" in result.signature, list(result.languages)) == (
+        True,
+        ["en", "es"],
+    )
+    assert result.scores.present["f1@M"] == 1
+
+
+def recall(abstract, gold, predicted, language, protocol="standard"):
+    row = {"abstract": abstract, "keyphrases": [gold], "language": language}
+    return evaluate([row], [[predicted]], protocol=protocol).prmu["P"].recall
+
+
+@pytest.mark.parametrize("protocol", ["standard", "papyrus", "kptimes"])
+def test_decomposed_accents_match(protocol):
+    decomposed = unicodedata.normalize("NFD", "été")
+    assert recall("Un été.", "été", decomposed, "fr", protocol) == 1
+    # The papers left their own data as it was.
+    expected = 1 if protocol == "standard" else None
+    assert recall(f"Un {decomposed}.", "été", "été", "fr", protocol) == expected
+
+
+@pytest.mark.parametrize(
+    ("abstract", "gold", "predicted", "expected"),
+    [
+        ("ilkokul öğrencileri", "İlkokul", "ilkokul", 1),
+        ("İLKOKUL öğrencileri", "ilkokul", "İlkokul".lower(), 1),
+        ("IŞIK hızı", "ışık", "Işık", 1),
+        ("Covid salgını", "COVID", "covid", 1),
+        ("sınır ve sinir", "sınır", "sinir", 0),
+    ],
+)
+def test_turkish_capitals_match(abstract, gold, predicted, expected):
+    assert recall(abstract, gold, predicted, "tr") == expected
+
+
+@pytest.mark.parametrize("protocol", ["papyrus", "kptimes"])
+def test_the_papers_protocols_know_no_turkish_capitals(protocol):
+    assert recall("İlkokul", "İlkokul", "ilkokul", "tr", protocol) == 0
+
+
+def test_rows_that_hold_their_own_keyword_list_are_counted(tmp_path):
+    texts = [
+        "On dams. Palabras Claves: silt, ice, deltas. 1. Introduction",
+        "On dams.\nSilt; ice; deltas",
+        "We study silt, ice, and deltas.",
+        "We searched for these keywords: floods, dams. We found silt.",
+    ]
+    rows = [{"abstract": text, "keyphrases": ["silt", "ice", "deltas"]} for text in texts]
+    data = write_lines(tmp_path / "data.jsonl", rows)
+    ours = write_lines(
+        tmp_path / "ours.jsonl", ({"id": n, "keyphrases": ["silt"] * (n < 2)} for n in range(4))
+    )
+    shown = in_process("evaluate", data, ours, "--language", "en").stdout
+    assert "2 of these rows hold their own keyword list. On the others: present F1@5 0.00" in shown
 
 
 def test_scores_by_any_column(tmp_path):
@@ -137,6 +192,6 @@ def test_the_command_needs_no_torch(data, tmp_path):
     result = kpcorpus_json("evaluate", data, predictions, env={"PYTHONPATH": str(tmp_path)})
     assert result["scores"]["present"]["f1@10"] == pytest.approx(2 / 11)
     assert result["scores"]["absent"]["recall@10"] == 0
-    text = kpcorpus("evaluate", data, predictions, "--against", predictions).stdout
+    text = in_process("evaluate", data, predictions, "--against", predictions).stdout
     assert "18.18" in text
     assert text.endswith(f"Signature: {result['signature']}\n")

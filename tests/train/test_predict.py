@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 import sys
@@ -7,11 +8,12 @@ import pytest
 
 from harness.command import kpcorpus
 from harness.data_files import write_lines
+from harness.tiny_models import in_process
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
-from kpcorpus.train import evaluate, load_model, predict, train
-from kpcorpus.train.scoring.predictions import write_predictions
+from kpcorpus.train import benchmark, evaluate, load_model, predict, train
+from kpcorpus.train.scoring.predictions import prediction_rows, read_predictions, write_predictions
 
 
 def test_the_command_reads_a_text_on_standard_input():
@@ -21,7 +23,9 @@ def test_the_command_reads_a_text_on_standard_input():
 
 def test_the_command_writes_rows_that_have_no_gold(tmp_path):
     data = write_lines(tmp_path / "new.jsonl", [{"abstract": "Été"}, {"abstract": ""}])
-    kpcorpus("predict", "yake", data, "--out", tmp_path / "new" / "yake.jsonl")
+    in_process(
+        "predict", "yake", data, "--language", "en", "--out", tmp_path / "new" / "yake.jsonl"
+    )
     lines = (tmp_path / "new" / "yake.jsonl").read_text("utf-8").splitlines()
     assert list(map(json.loads, lines)) == [
         {"id": "0", "keyphrases": ["Été"]},
@@ -29,10 +33,52 @@ def test_the_command_writes_rows_that_have_no_gold(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("name", ["yake.jsonl.gz", "yake.jsonl.xz"])
-def test_predictions_are_compressed_as_their_name_says(theses, tmp_path, name):
+@pytest.mark.parametrize(
+    "name", ["a.jsonl.gz", "a.jsonl.xz", "a.csv", "a.tsv.gz", "a.xlsx", "a.parquet"]
+)
+def test_predictions_are_written_as_their_name_says(theses, tmp_path, name):
     result = predict("yake", theses, out=tmp_path / name)
-    assert evaluate(theses, tmp_path / name) == evaluate(theses, result.keyphrases)
+    read = read_predictions(tmp_path / name, result.keyphrases)
+    assert {id: [k.strip() for k in found] for id, found in read.items()} == result.keyphrases
+
+
+def test_a_table_of_predictions_names_each_record_of_an_export(tmp_path):
+    (tmp_path / "scopus.csv").write_text(
+        "Authors,Title,Year,Source title,DOI,Link,Abstract,Author Keywords,EID\n"
+        "Ode A.,=Dams,2020,Rivers,10.5555/dams,,Glacial silt.,,2-s2.0-1\n"
+        "Ode A.,Ice,2021,Rivers,,,Thin ice.,,2-s2.0-2\n"
+    )
+    predict("yake", tmp_path / "scopus.csv", out=tmp_path / "s.csv", top=1)
+    rows = csv.DictReader((tmp_path / "s.csv").read_text().splitlines())
+    assert [(row["document"], row["title"], row["keyphrases"]) for row in rows] == [
+        ("doi:10.5555/dams", "'=Dams", "Glacial silt"),
+        ("2-s2.0-2", "Ice", "Thin ice"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_awkward_ids_and_keyphrases_come_back_from_a_spreadsheet(tmp_path, name):
+    predictions = {"-1": ["a; b", "c"], "'2": ["[18F]"], "007": ['["a"]']}
+    write_predictions(tmp_path / name, predictions)
+    assert read_predictions(tmp_path / name, predictions) == predictions
+
+
+def test_a_limit_is_the_same_sample_of_all_rows_in_every_command(theses, tmp_path):
+    data = theses / "train.jsonl"
+    predicted = predict("yake", data, limit=12).keyphrases
+    assert sum(int(id.partition("-")[2]) >= 30 for id in predicted) in range(3, 10)
+    assert set(predict("yake", data, limit=5).keyphrases) < set(predicted)
+    signature = evaluate(data, predicted, limit=12).signature
+    table = benchmark(
+        [],
+        [data],
+        predictions={"a": write_lines(tmp_path / "a.jsonl", prediction_rows(predicted))},
+        limit=12,
+        out=tmp_path / "table",
+    )
+    assert list(table.signatures.values()) == [signature]
+    train(data, model="ranker", limit=12, out=tmp_path / "run")
+    assert predict(tmp_path / "run", data).seen_ids == tuple(predicted)
 
 
 def test_no_keyphrase_or_id_breaks_its_line(tmp_path):

@@ -26,6 +26,7 @@ MODELS: Registry[type[Model]] = Registry(
         "ranker": "kpcorpus.train.models.ranker.model:Ranker",
         "seq2seq": "kpcorpus.train.models.neural.model:NeuralModel",
         "copyrnn": "kpcorpus.train.models.neural.model:NeuralModel",
+        "tagger": "kpcorpus.train.models.neural.model:TaggerModel",
         "lora": "kpcorpus.train.models.neural.model:NeuralModel",
     },
 )

@@ -1,16 +1,16 @@
 """One document's predictions against its gold: what is present, and what matches what."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from kpcorpus.dataset.examples import Example
-from kpcorpus.text.matching import Prmu, StemmedText, stems, tokens
+from kpcorpus.text.matching import BOUNDARY, Prmu, StemmedText, spellings, stems, tokens
 from kpcorpus.train.scoring.protocols import Protocol
 
 # A phrase as it is compared: a language, and the phrase's stems in that language.
 Key = tuple[str, str]
-
-_BOUNDARY = "|"  # no token, so no keyphrase runs from the title into the abstract
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,16 +64,13 @@ class Aligner:
     def __init__(self, example: Example, protocol: Protocol) -> None:
         self._protocol = protocol
         self._languages = example.languages
-        abstract = tokens(example.abstract)
-        whole = [*tokens(example.title), _BOUNDARY, *abstract]
-        searched = whole if protocol.search_title else abstract
-        self._for_prmu = {language: StemmedText(whole, language) for language in self._languages}
+        self._example = example
+        whole = (example.title, example.abstract)
+        self._for_prmu = {code: self._text(whole, code, stem=True) for code in self._languages}
         self._searched = self._for_prmu
         if not (protocol.search_title and protocol.stem):
-            self._searched = {
-                language: StemmedText(searched, language if protocol.stem else None)
-                for language in self._languages
-            }
+            parts = whole if protocol.search_title else whole[1:]
+            self._searched = {c: self._text(parts, c, protocol.stem) for c in self._languages}
         self._gold = self._read_gold(example)
 
     def align(self, ranking: Iterable[str]) -> Alignment:
@@ -81,32 +78,43 @@ class Aligner:
         seen: set[Key] = set()
         gold_keys = _keys_of(self._gold)
         for text in ranking:
-            words = tokens(text)
-            keys = self._keys(words, self._languages)
-            if words and not self._repeats(keys, seen, gold_keys):
+            is_as_row = unicodedata.is_normalized("NFC", text) or not self._is_composed
+            form = text if is_as_row else unicodedata.normalize("NFC", text)
+            keys = self._keys([form], self._languages)
+            if keys and not self._repeats(keys, seen, gold_keys):
                 seen |= keys
                 # Where it matches, a prediction has its gold's language.
                 predictions.append(Prediction(keys, self._present(keys & gold_keys or keys), text))
         return Alignment(self._gold, predictions)
 
+    @cached_property
+    def _is_composed(self) -> bool:
+        """The papers' protocols leave a row's accents as they are, so predictions follow them."""
+        texts = (self._example.title, self._example.abstract, *self._example.keyphrases)
+        return all(unicodedata.is_normalized("NFC", text) for text in texts)
+
+    def _text(self, parts: Sequence[str], language: str, stem: bool) -> StemmedText:
+        stemmer = language if stem else None
+        if self._protocol.normalise:
+            return StemmedText.spelt_in(language, parts, stemmer)
+        return StemmedText([word for part in parts for word in (*tokens(part), BOUNDARY)], stemmer)
+
     def _read_gold(self, example: Example) -> list[Gold]:
         golds: list[Gold] = []
         for forms, language in zip(example.variants, example.keyphrase_languages, strict=True):
-            variants = [words for words in map(tokens, forms) if words]
-            if not variants:
+            if not (keys := set(self._keys(forms, [language]))):
                 continue
-            keys = {key for words in variants for key in self._keys(words, [language])}
             prmu = min(map(self._for_prmu[language].prmu, forms), key="PRMU".index)
             gold = Gold(keys, self._present(keys), prmu, tuple(filter(tokens, forms)))
-            twin = self._twin(variants, golds) if self._protocol.merge_gold else None
+            twin = self._twin(forms, golds) if self._protocol.merge_gold else None
             if twin is None:
                 golds.append(gold)
             else:
                 golds[twin] = _merged(golds[twin], gold)
         return golds
 
-    def _twin(self, variants: list[list[str]], golds: list[Gold]) -> int | None:
-        keys = {key for words in variants for key in self._keys(words, self._languages)}
+    def _twin(self, forms: Sequence[str], golds: list[Gold]) -> int | None:
+        keys = self._keys(forms, self._languages)
         return next((index for index, gold in enumerate(golds) if gold.keys & keys), None)
 
     @staticmethod
@@ -114,11 +122,13 @@ class Aligner:
         """Two phrases that are alike in one language may still be two keyphrases of another."""
         return not (seen.isdisjoint(keys) or (keys & gold_keys) - seen)
 
-    def _keys(self, words: list[str], languages: Sequence[str]) -> frozenset[Key]:
-        stem = self._protocol.stem
+    def _keys(self, forms: Sequence[str], languages: Sequence[str]) -> frozenset[Key]:
+        stem, normalise = self._protocol.stem, self._protocol.normalise
         return frozenset(
             (language, " ".join(stems(words, language) if stem else words))
             for language in languages
+            for words in map(tokens, spellings(forms, language) if normalise else forms)
+            if words
         )
 
     def _present(self, keys: Iterable[Key]) -> bool:

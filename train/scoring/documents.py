@@ -1,18 +1,15 @@
 """The scores of each document, and what is made of them: groups by a column, and a file."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
-from kpcorpus.dataset.data_files import json_line
+from kpcorpus.dataset.data_files import TABLES, data_format, write_rows
 from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import Progress
-from kpcorpus.tables import opener
 from kpcorpus.text.matching import stems, tokens
 from kpcorpus.train.scoring.alignment import Aligner, Alignment
 from kpcorpus.train.scoring.metrics import ALL_METRICS, Table, document_scores
@@ -22,7 +19,6 @@ from kpcorpus.train.scoring.semantic import PhraseVectors
 Rankings = Sequence[Sequence[str]]  # for each example, its predicted keyphrases, best first
 
 NO_VALUE = "(none)"
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
 
 
 @dataclass(frozen=True)
@@ -74,17 +70,8 @@ class ScoredDocuments:
 
     def write(self, path: Path) -> None:
         """As JSON lines, or as a table if the file's name says so."""
-        delimiter = next((_DELIMITERS[s] for s in path.suffixes if s in _DELIMITERS), None)
-        with (
-            replacing_output(path, "evaluate") as draft,
-            opener(path)(draft, "wt", encoding="utf-8", newline="") as file,
-        ):
-            if delimiter is None:
-                file.writelines(map(json_line, self._lines()))
-                return
-            writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
-            for number, line in enumerate(map(_flat, self._lines())):
-                writer.writerows([line.values()] if number else [line, line.values()])
+        lines = self._lines()
+        write_rows(path, map(_flat, lines) if data_format(path) in TABLES else lines, "evaluate")
 
     def _lines(self) -> Iterator[dict[str, Any]]:
         metrics = ALL_METRICS[: self.table.shape[-1]]
@@ -139,9 +126,4 @@ def _repetition(ranking: Sequence[str], language: str) -> float:
 def _flat(line: dict[str, Any]) -> dict[str, Any]:
     scores = line.pop("scores")
     columns = {f"{kind}:{name}": value for kind in scores for name, value in scores[kind].items()}
-    return line | {"id": inert_cell(line["id"])} | columns
-
-
-def inert_cell(text: str) -> str:
-    """A spreadsheet would run a text that starts like a formula."""
-    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
+    return line | columns

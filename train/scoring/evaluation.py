@@ -13,6 +13,7 @@ from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.matching import stemmer_name
 from kpcorpus.train.scoring.alignment import Alignment
 from kpcorpus.train.scoring.documents import Rankings, ScoredDocuments
+from kpcorpus.train.scoring.keyword_lists import holds_keyword_list
 from kpcorpus.train.scoring.metrics import (
     ALL_METRICS,
     RESAMPLES,
@@ -79,6 +80,8 @@ class Evaluation:
     against: Comparison | None = None
     repetition: float = 0.0  # the share of a row's predicted stems that repeat another, on average
     by: dict[str, dict[str, GroupScores]] = field(default_factory=dict)  # by column, then value
+    with_keyword_list: int = 0  # rows whose text holds its own keyphrases as a list
+    scores_without_lists: Scores[float] | None = None  # on the other rows, if some hold one
 
 
 def score(
@@ -104,6 +107,7 @@ def score(
         other = ScoredDocuments.of(examples, against, choices, vectors, progress)
         comparison = _compare(documents.table, other.table, choices, seed)
     predictions = [each for document in documents.alignments for each in document.predictions]
+    unlisted = [not holds_keyword_list(example) for example in examples]
     return Evaluation(
         signature=signature(examples, choices, subset, seed, vectors),
         protocol=protocol,
@@ -117,11 +121,20 @@ def score(
         against=comparison,
         repetition=statistics.fmean(documents.repetitions),
         by={column: _groups(documents.by_column(column), choices) for column in by},
+        with_keyword_list=unlisted.count(False),
+        scores_without_lists=scores_of_part(documents.table, unlisted, choices),
     )
 
 
 def scores_of(documents: Table, protocol: Protocol) -> Scores[float]:
     return _named(_overall(documents, protocol), float)
+
+
+def scores_of_part(
+    documents: Table, kept: Sequence[bool], protocol: Protocol
+) -> Scores[float] | None:
+    """Those of the `kept` documents, unless these are all or none."""
+    return scores_of(documents[kept], protocol) if any(kept) and not all(kept) else None
 
 
 def intervals_of(
@@ -198,7 +211,7 @@ def signature(
         "presence": "title+abstract" if protocol.search_title else "abstract",
         "repeated-gold": "merged" if protocol.merge_gold else "kept",
         "no-gold": "zero",
-        "tokens": "lower-words",
+        "tokens": "normalised-words" if protocol.normalise else "lower-words",
         **({"embedder": vectors.name} if vectors else {}),
         "language": _languages(examples),
         "data": fingerprint(examples),
@@ -218,7 +231,7 @@ def _stemmers(examples: Sequence[Example]) -> str:
 
 def _languages(examples: Sequence[Example]) -> str:
     names = {
-        f"{language}(assumed)" if example.language_assumed else language
+        language + f"({'assumed' if language == 'en' else 'detected'})" * example.language_assumed
         for example in examples
         for language in example.languages
     }

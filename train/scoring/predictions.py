@@ -7,12 +7,20 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from kpcorpus.dataset.data_files import PlacedRows, json_line, json_rows
-from kpcorpus.dataset.examples import Data, Example
+from kpcorpus.dataset.data_files import (
+    TABLES,
+    PlacedRows,
+    Row,
+    data_format,
+    json_line,
+    json_rows,
+    write_rows,
+)
+from kpcorpus.dataset.examples import Data, Example, sample
 from kpcorpus.dataset.memory import DataSource, is_stored, plain_items
 from kpcorpus.errors import UsageError
-from kpcorpus.outputs import replacing_output
-from kpcorpus.tables import opener
+from kpcorpus.tables import read_table
+from kpcorpus.tables.cells import as_list
 
 _Item = TypeVar("_Item")
 Predictions = Mapping[str, Sequence[str]]  # ranked keyphrases, by id
@@ -30,13 +38,11 @@ class Subset:
     name: str
 
     @classmethod
-    def first_rows(cls, data: Data, limit: int | None) -> Self:
+    def sampled(cls, data: Data, limit: int | None) -> Self:
         if limit is None or limit >= len(data.examples):
             return cls(data, "all")
-        if limit < 1:
-            raise UsageError("--limit must be at least 1.")
         name = f"limit({limit}/{len(data.examples)})"
-        return cls(replace(data, examples=data.examples[:limit]), name)
+        return cls(replace(data, examples=sample(data.examples, limit)), name)
 
 
 def read_predictions(
@@ -49,7 +55,8 @@ def read_predictions(
     if not is_stored(source):
         rows = _held_rows(source, scored)
     elif Path(source).exists() and not Path(source).is_dir():
-        rows = json_rows(Path(source))
+        is_table = data_format(Path(source)) in TABLES
+        rows = _table_rows(Path(source), ids) if is_table else json_rows(Path(source))
     else:
         raise UsageError(f"{source} is not a file. Make predictions with: kpcorpus predict")
     predictions: dict[str, list[str]] = {}
@@ -70,6 +77,17 @@ def read_predictions(
             )
         predictions[identifier] = line.keyphrases
     return predictions
+
+
+def _table_rows(path: Path, ids: Container[str]) -> PlacedRows:
+    """In a spreadsheet a list is one cell, and an apostrophe guards what looks like a formula."""
+    for row in read_table(path, ("id", "keyphrases")):
+        cells = dict(row.cells)
+        if row.is_text and {"id", "keyphrases"} <= cells.keys():
+            listed = as_list(written := cells["keyphrases"])
+            cells["keyphrases"] = written.split(";") if listed is None else listed
+            cells["id"] = cells["id"] if cells["id"] in ids else cells["id"].removeprefix("'")
+        yield f"{path}, {row.place}", cells
 
 
 def _held_rows(source: Any, ids: Sequence[str]) -> PlacedRows:
@@ -93,19 +111,19 @@ def by_id(examples: Sequence[Example], rankings: Sequence[_Item]) -> dict[str, _
     return {example.id: ranking for example, ranking in zip(examples, rankings, strict=True)}
 
 
+def prediction_rows(
+    predictions: Predictions, confidences: ConfidencesById | None = None
+) -> Iterator[Row]:
+    for identifier, keyphrases in predictions.items():
+        extra = {"confidences": list(confidences[identifier])} if confidences else {}
+        yield {"id": identifier, "keyphrases": list(keyphrases), **extra}
+
+
 def prediction_lines(
     predictions: Predictions, confidences: ConfidencesById | None = None
 ) -> Iterator[bytes]:
-    for identifier, keyphrases in predictions.items():
-        extra = {"confidences": confidences[identifier]} if confidences else {}
-        yield json_line({"id": identifier, "keyphrases": list(keyphrases), **extra}).encode()
+    return (json_line(row).encode() for row in prediction_rows(predictions, confidences))
 
 
-def write_predictions(
-    path: Path,
-    predictions: Predictions,
-    command: str = "train",
-    confidences: ConfidencesById | None = None,
-) -> None:
-    with replacing_output(path, command) as draft, opener(path)(draft, "wb") as file:
-        file.writelines(prediction_lines(predictions, confidences))
+def write_predictions(path: Path, predictions: Predictions) -> None:
+    write_rows(path, prediction_rows(predictions), "train")

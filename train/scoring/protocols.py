@@ -20,6 +20,7 @@ class Protocol(BaseModel):
     pad: bool  # precision at k divides by k, even where fewer predictions were made
     f1: Literal["of-means", "per-document"]
     stem: bool
+    normalise: bool  # accents are composed, and capitals lowered by the language's own rules
     search_title: bool  # a keyphrase that is only in the title is present
     merge_gold: bool  # repeated gold keyphrases count once
     headline: tuple[tuple[Kind, str], ...]  # the figures that its paper reports

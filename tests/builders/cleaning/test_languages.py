@@ -5,8 +5,8 @@ import pytest
 from py3langid.langid import MODEL_FILE, LanguageIdentifier, visit_counts
 
 from harness.theses import ABSTRACTS
-from kpcorpus.builders.cleaning import language_tables
-from kpcorpus.builders.cleaning.languages import language_model, language_of, tagged_language
+from kpcorpus.dataset import language_tables
+from kpcorpus.dataset.languages import language_model, language_of, tagged_language
 
 
 @pytest.mark.parametrize("language", ABSTRACTS)

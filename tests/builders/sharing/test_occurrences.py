@@ -1,9 +1,11 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpcorpus.builders.sharing.occurrences import absences_of, occurrences, prmu_classes, word_spans
+from harness import data_files
+from kpcorpus.builders.sharing.occurrences import absences_of, prmu_classes
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.reader import stream_data
+from kpcorpus.dataset.spans import occurrences, word_spans
 from kpcorpus.text.matching import tokens
 from kpcorpus.text.presence import prmu_class
 
@@ -46,7 +48,7 @@ def test_places_survive_a_letter_that_lower_casing_lengthens():
 @given(st.text() | st.text(alphabet="aİΣς .-河é\u0301ß"))
 def test_every_token_has_its_own_place(text):
     spans = list(word_spans(text))
-    assert len(spans) == len(tokens(text))
+    assert len(spans) == len(tokens(text.replace("İ", "i")))
     places = [place for span in spans for place in span]
     assert places == sorted(places)
     assert all(text[start:end].strip() for start, end in spans)
@@ -56,3 +58,9 @@ def test_presence_agrees_with_the_build(built_corpus):
     for example in stream_data(built_corpus, split="train"):
         worked_out = tuple(map(prmu_class, absences_of(example)))
         assert worked_out == example.prmu == prmu_classes(example)
+
+
+def test_turkish_capitals_are_found_and_classed():
+    text, gold = "ilkokul öğrencileri, IŞIK ve Covid", ["İlkokul", "ışık", "COVID", "İzmir"]
+    assert found(text, *gold, language="tr") == ["ilkokul", "IŞIK", "Covid"]
+    assert prmu_classes(data_files.example(text, gold, language="tr")) == ("P", "P", "P", "U")

@@ -123,8 +123,8 @@ def test_language(tmp_path, stated, option, language, assumed):
     assert (example.language, example.language_assumed) == (language, assumed)
 
 
-def test_a_file_has_no_splits_and_stops_at_the_limit(tmp_path):
-    path = write_lines(tmp_path / "data.jsonl", [ROW, "broken, but past the limit"])
+def test_a_file_has_no_splits(tmp_path):
+    path = write_lines(tmp_path / "data.jsonl", [ROW])
     assert list_splits(path) == ()
     assert only(path, config="fr", split="train", limit=1).id == "a"
 
@@ -217,7 +217,7 @@ def test_a_doubtful_string_is_one_keyphrase_only_in_a_file_of_semicolons(
 @pytest.mark.parametrize(("other", "expected"), [("x, y, z", ("a", "b")), ("x; y", ("a, b",))])
 def test_later_rows_settle_a_doubtful_string(tmp_path, other, expected):
     (tmp_path / "data.csv").write_text(f'abstract,keywords\nOne,"a, b"\nTwo,"{other}"\n')
-    assert only(tmp_path / "data.csv", limit=1).keyphrases == expected
+    assert read_data(tmp_path / "data.csv").examples[0].keyphrases == expected
 
 
 def test_a_folder_prefers_other_formats_to_spreadsheets(tmp_path):

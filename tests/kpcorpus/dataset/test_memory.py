@@ -7,7 +7,7 @@ from datasets import Dataset, DatasetDict
 
 from harness.data_files import write_lines
 from kpcorpus import UsageError
-from kpcorpus.dataset.reader import list_splits, read_data
+from kpcorpus.dataset.reader import list_splits, read_data, stream_data
 
 ROWS = [
     {"id": 7, "title": "Dams", "abstract": "Silt.", "keyphrases": ["silt"], "date": "2020-01-02"},
@@ -55,3 +55,18 @@ def test_texts_are_numbered_and_splits_are_named():
 def test_refusals(data, message):
     with pytest.raises(UsageError, match=message):
         read_data(data)
+
+
+def test_our_own_parquet_as_a_dataframe(built_corpus):
+    [shard] = (built_corpus / "dataset/multilingual").glob("test-*")
+    assert read_data(pd.read_parquet(shard)).examples == read_data(shard).examples
+
+
+@pytest.mark.parametrize("form", [list, pd.DataFrame, pa.Table.from_pylist])
+def test_a_column_names_the_splits_as_in_a_file(form):
+    table = form(
+        [row | {"Split": split} for row, split in zip(ROWS, ("train", "Test"), strict=True)]
+    )
+    assert list_splits(table) == ("train", "test")
+    assert [row.id for row in read_data(table).examples] == ["9"]
+    assert len(list(stream_data(table))) == 2

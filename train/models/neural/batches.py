@@ -1,7 +1,7 @@
 """Batches of rows of similar length that fit in memory, and decoding in them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Self, TypeVar
 
 import torch
 from accelerate.utils import gather_object
@@ -21,12 +21,25 @@ _log = get_logger(__name__)
 
 
 class TokenBudget:
-    """How many tokens, padding included, go through the network at once."""
+    """How many source tokens, padding included, go through the network at once."""
 
-    def __init__(self, tokens: int, growth: int = 0) -> None:
+    def __init__(self, tokens: int, target_weight: float = 1, growth: int = 0) -> None:
         self.tokens = tokens
+        self._target_weight = target_weight  # the source tokens that a target token costs
         self._growth = growth  # the tokens that decoding may add to each example
         self._current: list[Encoded] = []
+
+    @classmethod
+    def for_training(cls, generator: Generator, hardware: Hardware) -> Self:
+        """As many as are efficient, and fit beside the weights, their gradients and Adam."""
+        source, target, lightness = generator.footprint
+        token_bytes = source * (2 if hardware.precision == "fp32" else 1)
+        fitting = hardware.spare_memory(generator.network) // token_bytes
+        return cls(max(1, min(hardware.efficient_tokens * lightness, fitting)), target / source)
+
+    @classmethod
+    def for_decoding(cls, training_tokens: int, beams: int, output_tokens: int) -> Self:
+        return cls(training_tokens * _TOKENS_PER_TRAINING_TOKEN // beams, growth=output_tokens)
 
     def split(self, examples: Iterable[Encoded]) -> Iterator[list[Encoded]]:
         """Runs of consecutive examples within the budget. One that is above it goes alone."""
@@ -60,10 +73,10 @@ class TokenBudget:
             self.tokens = int(_BACK_OFF * self._cost(self._current))
             _log.info("Out of memory: trying again with %d tokens at once", self.tokens)
 
-    def _cost(self, batch: list[Encoded]) -> int:
+    def _cost(self, batch: list[Encoded]) -> float:
         source = max(len(example.source) for example in batch)
         target = max(len(example.target) for example in batch)
-        return len(batch) * (source + target + self._growth)
+        return len(batch) * (source + self._target_weight * target + self._growth)
 
 
 def decode(
@@ -74,14 +87,14 @@ def decode(
     beams: int,
     merge: bool = False,
     report: Callable[[int, int], None] = lambda done, total: None,
-) -> list[list[str]]:
+) -> list[Collection[str]]:
     """Ranked keyphrases for each prompt, in the prompts' order. The processes share the work."""
     ordered = longest_first(prompts)
     shares = [ordered[rank :: hardware.processes] for rank in range(hardware.processes)]
     share = shares[hardware.rank]
-    tokens = generator.efficient_tokens(hardware.device)
-    budget = decoding_budget(tokens, beams, generator.max_output_tokens)
-    found: list[list[str]] = []
+    tokens = hardware.efficient_tokens * generator.footprint.lightness
+    budget = TokenBudget.for_decoding(tokens, beams, generator.max_output_tokens)
+    found: list[Collection[str]] = []
 
     def decode_the_rest() -> None:
         for batch in budget.split(share[len(found) :]):
@@ -94,10 +107,6 @@ def decode(
     everyones = gather_object(found) if hardware.processes > 1 else found
     by_prompt = dict(zip((prompt for part in shares for prompt in part), everyones, strict=True))
     return [by_prompt[prompt] for prompt in prompts]
-
-
-def decoding_budget(training_tokens: int, beams: int, output_tokens: int) -> TokenBudget:
-    return TokenBudget(training_tokens * _TOKENS_PER_TRAINING_TOKEN // beams, output_tokens)
 
 
 def longest_first(examples: Iterable[Encoded]) -> list[Encoded]:

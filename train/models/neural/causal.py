@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
 from transformers import GenerationConfig
 
 from kpcorpus.dataset.examples import Example
@@ -16,12 +15,15 @@ from kpcorpus.errors import needs_extra
 from kpcorpus.train.models.neural.generator import (
     IGNORED,
     Encoded,
+    Footprint,
     as_ids,
-    efficient_tokens,
-    join_keyphrases,
     masked_inputs,
     max_positions,
     padded,
+    summed_loss,
+)
+from kpcorpus.train.models.neural.texts import (
+    join_keyphrases,
     source_text,
     target_keyphrases,
     text_of,
@@ -48,7 +50,8 @@ class Causal:
 
     def __init__(self, network: Any, tokenizer: Any, settings: Settings) -> None:
         self.network = network
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
+        self.footprint = Footprint.of(network.config)
         self._settings = settings
         self._end: int = tokenizer.eos_token_id
         self._opening = [each for each in tokenizer("")["input_ids"] if each != self._end]
@@ -56,7 +59,7 @@ class Causal:
         positions = max_positions(network)
         self.max_output_tokens = min(settings.max_target_tokens, positions // 2)
         room = min(settings.max_input_tokens, positions - self.max_output_tokens)
-        self._max_text_tokens = max(room - len(self._opening) - len(self._cue), 1)
+        self.max_input_tokens = max(room - len(self._opening) - len(self._cue), 1)
         network.get_base_model().generation_config = plain_search([self._end])
 
     @classmethod
@@ -75,9 +78,6 @@ class Causal:
 
         return cls(PeftModel.from_pretrained(base, folder, is_trainable=True), tokenizer, settings)
 
-    def efficient_tokens(self, device: torch.device) -> int:
-        return efficient_tokens(device)
-
     def encode(self, rows: Sequence[Example]) -> list[Encoded]:
         lists = (join_keyphrases(target_keyphrases(row, self._settings)) for row in rows)
         limit = self.max_output_tokens - 1
@@ -91,7 +91,7 @@ class Causal:
         ]
 
     def prompts(self, rows: Sequence[Example]) -> list[Encoded]:
-        limit = self._max_text_tokens
+        limit = self.max_input_tokens
         return [
             Encoded(as_ids(self._opening + ids[:limit] + self._cue), as_ids([]), len(ids) > limit)
             for ids in self._ids(source_text(row, self._settings) for row in rows)
@@ -108,8 +108,7 @@ class Causal:
         output = self.network(
             **inputs, position_ids=positions, logits_to_keep=width, use_cache=False
         )
-        logits = output.logits[:, -width:].flatten(0, 1).float()
-        return cross_entropy(logits, labels.flatten(), ignore_index=IGNORED, reduction="sum")
+        return summed_loss(output.logits[:, -width:], labels)
 
     def generate(self, prompts: Sequence[Encoded], beams: int, merge: bool) -> list[list[str]]:
         inputs = masked_inputs((each.source for each in prompts), 0, self.network.device, "left")
@@ -128,13 +127,13 @@ class Causal:
 
     def save(self, folder: Path) -> None:
         self.network.save_pretrained(folder, save_embedding_layers=False)
-        self._tokenizer.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
 
     def _ids(self, texts: Iterable[str]) -> list[list[int]]:
-        return list(token_ids(self._tokenizer, list(texts), add_special_tokens=False))
+        return list(token_ids(self.tokenizer, list(texts), add_special_tokens=False))
 
     def _keyphrases(self, ids: list[int]) -> list[str]:
-        return written_keyphrases(text_of(self._tokenizer, ids), cut=self._end not in ids)
+        return written_keyphrases(text_of(self.tokenizer, ids), cut=self._end not in ids)
 
 
 def plain_search(ends: list[int]) -> GenerationConfig:

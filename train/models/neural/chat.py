@@ -12,22 +12,16 @@ import torch
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
 from kpcorpus.train.models.llm.replies import Conversation, Reply
-from kpcorpus.train.models.neural.batches import decoding_budget, longest_first
+from kpcorpus.train.models.neural.batches import TokenBudget, longest_first
 from kpcorpus.train.models.neural.causal import plain_search
-from kpcorpus.train.models.neural.generator import (
-    Encoded,
-    as_ids,
-    efficient_tokens,
-    masked_inputs,
-    max_positions,
-    text_of,
-)
+from kpcorpus.train.models.neural.generator import Encoded, as_ids, masked_inputs, max_positions
 from kpcorpus.train.models.neural.hardware import Hardware
 from kpcorpus.train.models.neural.loader import (
     checkpoint_file,
     explaining_failure,
     load_pretrained,
 )
+from kpcorpus.train.models.neural.texts import text_of
 from kpcorpus.train.models.torch_setup import DTYPES, note_slowness, quiet_transformers
 from kpcorpus.train.presets import Precision, Settings
 
@@ -68,7 +62,7 @@ class LocalChat:
         note_slowness(progress, self._hardware.precision)
         by_prompt = {self._prompt(each): each for each in conversations}
         waiting = longest_first(by_prompt)
-        budget = decoding_budget(efficient_tokens(self._hardware.device), 1, self._max_tokens)
+        budget = TokenBudget.for_decoding(self._hardware.efficient_tokens, 1, self._max_tokens)
         while waiting:
             replies = budget.fit(lambda: self._generate(next(budget.split(waiting))))
             yield from ((by_prompt[waiting.pop(0)], reply) for reply in replies)

@@ -10,11 +10,13 @@ from transformers import TrainerState
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.progress import Progress
+from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.models.neural.batches import decode
 from kpcorpus.train.models.neural.generator import Generator
 from kpcorpus.train.models.neural.hardware import Hardware
-from kpcorpus.train.scoring.evaluation import score
+from kpcorpus.train.scoring.documents import ScoredDocuments
+from kpcorpus.train.scoring.evaluation import scores_of
+from kpcorpus.train.scoring.protocols import protocol_named
 
 _BAD_STEPS = 3  # in a row; fp16 skips a lone overflow unharmed
 _SILENT_STEPS = 100  # for which a healthy model may still write nothing
@@ -37,7 +39,9 @@ class Validator:
     progress: Progress
 
     def measure(self, state: TrainerState) -> dict[str, float]:
-        f1 = score(self.rows, self.try_on(self.rows, state), self.protocol).scores.all["f1@10"]
+        protocol, rankings = protocol_named(self.protocol), self.try_on(self.rows, state)
+        table = ScoredDocuments.of(self.rows, rankings, protocol, None, SILENT).table
+        f1 = scores_of(table, protocol).all["f1@10"]
         self.progress.note(f"Epoch {state.epoch:.0f}: validation F1@10 {100 * f1:.1f}")
         return {"f1": f1}
 
@@ -45,7 +49,8 @@ class Validator:
         """Predict with the cheapest search, and stop the run if its output has collapsed."""
         prompts, beams = self.generator.prompts(rows), self.generator.validation_beams
         report = partial(self.progress.update, "Validation rows")
-        predictions = decode(self.generator, prompts, self.hardware, beams=beams, report=report)
+        found = decode(self.generator, prompts, self.hardware, beams=beams, report=report)
+        predictions = list(map(list, found))
         check_output(predictions, state)
         if not any(predictions):
             self.progress.note("The model writes no keyphrases yet.")

@@ -22,13 +22,8 @@ from kpcorpus.train.models.neural.copyrnn_network import (
     likeliest_phrases,
     phrase_loss,
 )
-from kpcorpus.train.models.neural.generator import (
-    Encoded,
-    Ids,
-    as_ids,
-    padded,
-    source_text,
-)
+from kpcorpus.train.models.neural.generator import Encoded, Footprint, Ids, as_ids, padded
+from kpcorpus.train.models.neural.texts import source_text
 from kpcorpus.train.models.prompts import without_repeats
 from kpcorpus.train.presets import Settings
 
@@ -84,11 +79,14 @@ class Vocabulary:
 
 class CopyRnn:
     validation_beams = 10  # a beam is one keyphrase
+    tokenizer = None
+    footprint = Footprint(source=2**16, target=2**16, lightness=4)
     max_output_tokens = MAX_PHRASE_WORDS
     languages: frozenset[str] = frozenset()
 
     def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
         self.network = Network(len(vocabulary))
+        self.max_input_tokens = settings.max_input_tokens
         self._vocabulary = vocabulary
         self._settings = settings
 
@@ -109,9 +107,6 @@ class CopyRnn:
         weights = {name: w.to("cpu", copy=True) for name, w in self.network.state_dict().items()}
         save_file(weights, folder / SAFE_WEIGHTS_NAME)
         (folder / VOCABULARY_FILE).write_text(json.dumps(self._vocabulary.words), "ascii")
-
-    def efficient_tokens(self, device: torch.device) -> int:
-        return 4096 if device.type == "cpu" else 32_768
 
     def encode(self, rows: Sequence[Example]) -> list[Encoded]:
         """A target is the row's keyphrases, each closed by `END` and decoded on its own."""

@@ -1,30 +1,32 @@
-"""What the neural models share: their interface, and what they read and write."""
+"""What the neural models share: their interface, and their examples as tensors.
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+This file, `batches`, `hardware` and `trainer` need only torch, transformers and accelerate, so that
+`make gpu-check` runs on a bare GPU machine.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.functional import cross_entropy, pad
 from torch.nn.utils.rnn import pad_sequence
 
-from kpcorpus.dataset.examples import Example
-from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
-from kpcorpus.progress import Progress
-from kpcorpus.text.matching import StemmedText, tokens
-from kpcorpus.train.models.prompts import titled
-from kpcorpus.train.presets import Settings
+if TYPE_CHECKING:
+    from kpcorpus.dataset.examples import Example
 
 Ids = NDArray[np.int32]  # as lists of Python integers, KPTimes would take several gigabytes
 
 IGNORED = -100  # the label of padding
 
-_TEXTS_AT_ONCE = 512
-_KEYPHRASE = re.compile(r"(?:,,|[^,])+")
+# Bytes that training keeps in half precision, as `python -m benchmarks.peak_memory` counts them:
+_SOURCE_BYTES, _TARGET_BYTES = 64, 80  # for a token, in each layer and dimension
+_LOGIT_BYTES = 14  # for a target token and each word of the vocabulary
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,16 +38,31 @@ class Encoded:
     unknown_words: tuple[str, ...] = ()  # what the ids past the vocabulary's end stand for
 
 
+class Footprint(NamedTuple):
+    """The bytes that a token of the source and one of the target take during training."""
+
+    source: int
+    target: int
+    lightness: int = 1  # how many of its tokens are the work of one of a transformer
+
+    @classmethod
+    def of(cls, config: Any) -> Footprint:
+        """That of a transformer. In mBART-50 the logits make a target token cost the most."""
+        sizes = config.get_text_config(decoder=True)
+        units = sizes.hidden_size * sizes.num_hidden_layers
+        return cls(_SOURCE_BYTES * units, _TARGET_BYTES * units + _LOGIT_BYTES * sizes.vocab_size)
+
+
 class Generator(Protocol):
+    tokenizer: Any  # of transformers, or None
+    footprint: Footprint
+    max_input_tokens: int
     validation_beams: int  # the narrowest search that gives a list of keyphrases
     max_output_tokens: int
     languages: frozenset[str]  # those that it has a code for, if it takes one
 
     @property
     def network(self) -> torch.nn.Module: ...
-
-    def efficient_tokens(self, device: torch.device) -> int:
-        """The size past which a micro-batch gains more padding than speed."""
 
     def encode(self, rows: Sequence[Example]) -> list[Encoded]:
         """The rows with their keyphrases as targets."""
@@ -56,7 +73,9 @@ class Generator(Protocol):
     def loss(self, examples: Sequence[Encoded]) -> torch.Tensor:
         """The negative log-likelihood, summed over the target tokens."""
 
-    def generate(self, prompts: Sequence[Encoded], beams: int, merge: bool) -> list[list[str]]:
+    def generate(
+        self, prompts: Sequence[Encoded], beams: int, merge: bool
+    ) -> Sequence[Collection[str]]:
         """Ranked keyphrases for each prompt."""
 
     def save(self, folder: Path) -> None: ...
@@ -64,11 +83,6 @@ class Generator(Protocol):
 
 def as_ids(values: Sequence[int]) -> Ids:
     return np.array(values, dtype=np.int32)
-
-
-def efficient_tokens(device: torch.device) -> int:
-    """For a transformer."""
-    return {"cpu": 1024, "mps": 2048}.get(device.type, 8192)
 
 
 def max_positions(network: Any) -> int:
@@ -92,67 +106,19 @@ def masked_inputs(
     return {"input_ids": ids.masked_fill(~real, padding), "attention_mask": real.long()}
 
 
-def token_ids(
-    tokenizer: Any, texts: Sequence[str], side: str = "text", add_special_tokens: bool = True
-) -> Iterator[list[int]]:
-    """A `</s>` or a language's code within a text stays text, and neither ends nor steers it."""
-    # Splitting is not enough where such tokens are also pieces of the vocabulary, as in mBART-50.
-    spelt_out = {
-        tokenizer.convert_tokens_to_ids(token): tokenizer.convert_tokens_to_ids(list(token))
-        for token in tokenizer.all_special_tokens
-        if token != tokenizer.unk_token
-    }
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        batch = tokenizer(
-            **{side: texts[start : start + _TEXTS_AT_ONCE]},
-            add_special_tokens=add_special_tokens,
-            split_special_tokens=True,
-            return_special_tokens_mask=True,
-            verbose=False,
-        )
-        for ids, added in zip(batch["input_ids"], batch["special_tokens_mask"], strict=True):
-            yield [
-                piece
-                for each, is_added in zip(ids, added, strict=True)
-                for piece in ([each] if is_added else spelt_out.get(each, [each]))
-            ]
+def summed_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """A network's own loss is a mean, which cannot be added up over micro-batches."""
+    flat = logits.flatten(0, 1).float()
+    return cross_entropy(flat, labels.flatten(), ignore_index=IGNORED, reduction="sum")
 
 
-def text_of(tokenizer: Any, ids: Sequence[int]) -> str:
-    text: str = tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-    return text
-
-
-def source_text(row: Example, settings: Settings) -> str:
-    return titled(row.title if settings.title else "", row.abstract)
-
-
-def target_keyphrases(row: Example, settings: Settings) -> list[str]:
-    """In the source's order, within the present and the absent ones if those are set apart."""
-    keyphrases = [keyphrase for keyphrase in row.keyphrases if keyphrase.strip()]
-    if settings.present_first:
-        text = StemmedText(tokens(source_text(row, settings)), row.language)
-        keyphrases.sort(key=lambda keyphrase: text.prmu(keyphrase) != "P")
-    return keyphrases
-
-
-def join_keyphrases(keyphrases: Iterable[str]) -> str:
-    """By commas, as in the Papyrus paper. One within a keyphrase is doubled, as T5 has no `\\`."""
-    return ", ".join(" ".join(keyphrase.split()).replace(",", ",,") for keyphrase in keyphrases)
-
-
-def written_keyphrases(text: str, cut: bool = False) -> list[str]:
-    """The reverse. Where the length limit has `cut` the text, its last keyphrase is not whole."""
-    items = (found.replace(",,", ",").strip() for found in _KEYPHRASE.findall(text))
-    keyphrases = list(filter(None, items))
-    return keyphrases[:-1] or keyphrases if cut else keyphrases
-
-
-def note_unknown_languages(
-    generator: Generator, rows: Sequence[Example], progress: Progress
-) -> None:
-    known = generator.languages | {SEVERAL_LANGUAGES}
-    lacking = Counter(row.language for row in rows if row.language not in known)
-    if generator.languages and lacking:
-        counts = ", ".join(f"{language} ({count:,})" for language, count in lacking.most_common())
-        progress.note(f"Rows in a language unknown to the model get English's code: {counts}.")
+def seq2seq_loss(
+    network: Any, examples: Sequence[Encoded], start: int, padding: int
+) -> torch.Tensor:
+    labels = padded((example.target for example in examples), IGNORED, network.device)
+    previous = pad(labels[:, :-1], (1, 0), value=start)
+    previous = previous.masked_fill(previous == IGNORED, padding)
+    inputs = masked_inputs((example.source for example in examples), padding, network.device)
+    return summed_loss(
+        network(**inputs, decoder_input_ids=previous, use_cache=False).logits, labels
+    )

@@ -1,11 +1,13 @@
 """The device that a model runs on, its precision and its memory."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import psutil
 import torch
@@ -14,10 +16,16 @@ from accelerate.utils.memory import should_reduce_batch_size
 
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
-from kpcorpus.train.presets import Precision, Settings
+
+if TYPE_CHECKING:
+    from kpcorpus.train.presets import Precision, Settings
 
 # Weights, gradients and Adam's two moments, all in fp32 also under mixed precision.
 _TRAINING_BYTES_PER_WEIGHT = 16
+_HALF_COPY_BYTES = 2  # that autocast makes of a weight
+_USABLE_MEMORY = 0.85  # the rest is for the allocator's gaps and the kernels' own buffers
+# CUDA and cuBLAS raise errors of no type of their own where they, not torch, lack memory.
+_OUT_OF_MEMORY = ("CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _SHARDING_SWITCHES = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED")
 
@@ -52,6 +60,11 @@ class Hardware:
         name = torch.cuda.get_device_name(self.device) if is_cuda else self.device.type.upper()
         return name if self.processes == 1 else f"{self.processes} × {name}"
 
+    @property
+    def efficient_tokens(self) -> int:
+        """The size past which a transformer's micro-batch gains more padding than speed."""
+        return {"cpu": 1024, "mps": 2048}.get(self.device.type, 8192)
+
     def autocast(self) -> AbstractContextManager[object]:
         half = torch.float16 if self.precision == "fp16" else torch.bfloat16
         return torch.autocast(self.device.type, half, enabled=self.precision != "fp32")
@@ -63,18 +76,20 @@ class Hardware:
     def check_room_to_train(self, network: torch.nn.Module) -> None:
         """Refuse early: out of main memory, the system kills a process without a word."""
         weights = sum(weight.numel() for weight in network.parameters())
-        needed = sum(
-            each.numel() * (_TRAINING_BYTES_PER_WEIGHT if each.requires_grad else each.itemsize)
-            for each in network.parameters()
-        )
-        if needed > (memory := self._memory()):
+        needed = _training_bytes(network)
+        if needed > (memory := self.memory()):
             raise KpcorpusError(
                 f"There is too little memory: training {weights / 1e6:,.0f} million weights takes "
                 f"over {needed / 2**30:.1f} GB, and the {self.name} has {memory / 2**30:.1f} GB "
                 "to give. Free some, or choose a smaller model."
             )
 
-    def _memory(self) -> int:
+    def spare_memory(self, network: torch.nn.Module) -> int:
+        """The bytes that are left for a micro-batch while `network` is trained."""
+        copies = _HALF_COPY_BYTES * sum(weight.numel() for weight in network.parameters())
+        return int(_USABLE_MEMORY * self.memory()) - _training_bytes(network) - copies
+
+    def memory(self) -> int:
         if self.device.type == "cuda":
             return torch.cuda.mem_get_info(self.device)[0] + torch.cuda.memory_reserved(self.device)
         memory: int = psutil.virtual_memory().available + psutil.Process().memory_info().rss
@@ -82,15 +97,20 @@ class Hardware:
         return min(memory, int(limit)) if limit.isdigit() else memory
 
 
+def _training_bytes(network: torch.nn.Module) -> int:
+    return sum(
+        each.numel() * (_TRAINING_BYTES_PER_WEIGHT if each.requires_grad else each.itemsize)
+        for each in network.parameters()
+    )
+
+
 def choose_precision(settings: Settings, device: torch.device) -> Precision:
     """The user's choice, else the preset's on an NVIDIA GPU that has it, else fp32."""
     is_cuda = device.type == "cuda"
     wanted = settings.precision or (settings.gpu_precision if is_cuda else "fp32")
-    lacking = {
-        "fp16": device.type == "cpu",
-        "bf16": is_cuda and not torch.cuda.is_bf16_supported(including_emulation=False),
-        "fp32": False,
-    }[wanted]
+    lacking = (
+        wanted == "bf16" and is_cuda and not torch.cuda.is_bf16_supported(including_emulation=False)
+    )
     if lacking and settings.precision:
         raise UsageError(f"This {device.type.upper()} has no {wanted}. Leave out --precision.")
     return "fp32" if lacking else wanted
@@ -98,7 +118,8 @@ def choose_precision(settings: Settings, device: torch.device) -> Precision:
 
 def is_out_of_memory(error: Exception) -> bool:
     typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
-    return typed or should_reduce_batch_size(error)
+    named = any(sign in str(error) for sign in _OUT_OF_MEMORY)
+    return typed or named or should_reduce_batch_size(error)
 
 
 @contextmanager

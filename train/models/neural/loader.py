@@ -9,7 +9,14 @@ import msgspec
 import torch
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+)
 
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.train.models.neural.causal import ADAPTER_FILE, Causal
@@ -21,14 +28,18 @@ from kpcorpus.train.models.neural.hardware import (
     is_out_of_memory,
 )
 from kpcorpus.train.models.neural.seq2seq import Seq2Seq
-from kpcorpus.train.presets import COPYRNN, LORA, SEQ2SEQ, Settings
+from kpcorpus.train.models.neural.tagger import TAGS, Tagger
+from kpcorpus.train.presets import COPYRNN, LORA, SEQ2SEQ, TAGGER, Settings
 
 _CAUSAL_ARCHITECTURES = ("ForCausalLM", "LMHeadModel")
+# Known to stay within fp16's range. T5 and most others were trained in bf16, and overflow in it.
+_BEAR_FP16 = ("bart", "mbart", "marian", "m2m_100", "bert", "distilbert", "roberta", "camembert",
+              "xlm-roberta")  # fmt: skip
 
 
 def load_generator(checkpoint: str | Path, settings: Settings, hardware: Hardware) -> Generator:
     """From a Hub id, or the folder of a checkpoint, an adapter or CopyRNN, onto the device."""
-    remedy = "Give the Hub id or the folder of a seq2seq or causal model."
+    remedy = "Give the Hub id or the folder of a seq2seq model, a causal one or an encoder."
     with explaining_failure(checkpoint, remedy):
         generator = _read(str(checkpoint), settings, hardware)
         generator.network.to(hardware.device)
@@ -40,9 +51,18 @@ def planned_kind(model: str) -> str:
     if model == COPYRNN or Path(model, VOCABULARY_FILE).is_file():
         return COPYRNN
     with suppress(Exception):
-        if checkpoint_file(model, ADAPTER_FILE) or _is_causal(_pretrained(AutoConfig, model)):
+        if checkpoint_file(model, ADAPTER_FILE):
             return LORA
+        return _kind_of(_pretrained(AutoConfig, model)) or SEQ2SEQ
     return SEQ2SEQ
+
+
+def in_own_precision(settings: Settings, checkpoint: str) -> Settings:
+    """The settings with bf16 in place of a preset's fp16, unless the checkpoint bears that."""
+    with suppress(Exception):  # loading will tell
+        if _pretrained(AutoConfig, checkpoint).model_type not in _BEAR_FP16:
+            return settings.overridden(gpu_precision=settings.gpu_precision.replace("fp16", "bf16"))
+    return settings
 
 
 def checkpoint_file(checkpoint: str, name: str) -> Path | None:
@@ -73,29 +93,40 @@ def explaining_failure(
 
 
 def load_pretrained(checkpoint: str, dtype: torch.dtype = torch.float32) -> tuple[Any, Any]:
-    """The network and its tokenizer. `dtype` is that of a causal model, whose weights never train.
+    """A network that writes, and its tokenizer. `dtype` is for a causal model, which is frozen.
 
     A seq2seq model gets fp32, because one stored in fp16 would load as such, and not train.
     """
     config = _pretrained(AutoConfig, checkpoint)
-    if not (config.is_encoder_decoder or _is_causal(config)):
+    if _kind_of(config) not in (SEQ2SEQ, LORA):
         raise ValueError(f"this {config.model_type} model is not an encoder-decoder, nor causal")
+    tokenizer = _tokenizer(checkpoint)
+    if tokenizer.eos_token_id is None:
+        raise ValueError("its tokenizer has no end token")
+    if not config.is_encoder_decoder:
+        return _network(AutoModelForCausalLM, checkpoint, dtype=dtype), tokenizer
+    if tokenizer.pad_token is None or tokenizer.eos_token_id not in tokenizer("")["input_ids"]:
+        raise ValueError("its tokenizer does not pad texts or mark their end")
+    return _network(AutoModelForSeq2SeqLM, checkpoint, dtype=torch.float32), tokenizer
+
+
+def _tokenizer(checkpoint: str) -> Any:
     tokenizer = _pretrained(AutoTokenizer, checkpoint)
     # Without its files a tokenizer still loads, and knows nothing but its special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise ValueError("it has no tokenizer files")
-    if tokenizer.eos_token_id is None:
-        raise ValueError("its tokenizer has no end token")
-    family: Any = AutoModelForCausalLM
-    if config.is_encoder_decoder:
-        family, dtype = AutoModelForSeq2SeqLM, torch.float32
-        if tokenizer.pad_token is None or tokenizer.eos_token_id not in tokenizer("")["input_ids"]:
-            raise ValueError("its tokenizer does not pad texts or mark their end")
+    return tokenizer
+
+
+def _network(family: Any, checkpoint: str, new_head: bool = False, **options: Any) -> Any:
     # The attention is left to transformers, which takes the fused one wherever a model has it.
-    network, report = _pretrained(family, checkpoint, dtype=dtype, output_loading_info=True)
-    if missing := sorted(report["missing_keys"]):
+    network, report = _pretrained(
+        family, checkpoint, output_loading_info=True, ignore_mismatched_sizes=new_head, **options
+    )
+    needed = network.base_model_prefix if new_head else ""
+    if missing := sorted(name for name in report["missing_keys"] if name.startswith(needed)):
         raise ValueError(f"{len(missing)} weights are missing, such as {missing[0]}")
-    return network, tokenizer
+    return network
 
 
 def _read(checkpoint: str, settings: Settings, hardware: Hardware) -> Generator:
@@ -107,6 +138,12 @@ def _read(checkpoint: str, settings: Settings, hardware: Hardware) -> Generator:
         base = msgspec.json.decode(adapter.read_bytes())["base_model_name_or_path"]
         with explaining_failure(base, f"The adapter in {checkpoint} needs it."):
             return Causal.adapted(*load_pretrained(base, dtype), adapter.parent, settings)
+    if _kind_of(config := _pretrained(AutoConfig, checkpoint)) == TAGGER:
+        is_new = config.id2label != TAGS
+        config.update({"id2label": TAGS, "label2id": {tag: n for n, tag in TAGS.items()}})
+        options = {"config": config, "dtype": torch.float32}
+        encoder = _network(AutoModelForTokenClassification, checkpoint, is_new, **options)
+        return Tagger(encoder, _tokenizer(checkpoint), settings)
     # An adapter names its base, which must be found again from any folder.
     name = str(Path(checkpoint).resolve()) if Path(checkpoint).is_dir() else checkpoint
     network, tokenizer = load_pretrained(name, dtype)
@@ -114,8 +151,12 @@ def _read(checkpoint: str, settings: Settings, hardware: Hardware) -> Generator:
     return family(network, tokenizer, settings)
 
 
-def _is_causal(config: Any) -> bool:
-    return any(name.endswith(_CAUSAL_ARCHITECTURES) for name in config.architectures or ())
+def _kind_of(config: Any) -> str | None:
+    if config.is_encoder_decoder:
+        return SEQ2SEQ
+    if any(name.endswith(_CAUSAL_ARCHITECTURES) for name in config.architectures or ()):
+        return LORA
+    return TAGGER if type(config) in MODEL_FOR_MASKED_LM_MAPPING else None
 
 
 def _pretrained(family: Any, checkpoint: str, **options: Any) -> Any:

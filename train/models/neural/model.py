@@ -2,12 +2,12 @@
 
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from accelerate.utils.memory import clear_device_cache
 from pydantic import JsonValue
@@ -19,21 +19,23 @@ from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.folders import flush_to_disk
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.copies import Fingerprints
-from kpcorpus.train.models.interface import Model
+from kpcorpus.train.models.interface import Confidences, Model
 from kpcorpus.train.models.neural.batches import decode
 from kpcorpus.train.models.neural.checkpoints import CheckpointCallback, Checkpoints, best_step
 from kpcorpus.train.models.neural.collapse import Validator, logged
 from kpcorpus.train.models.neural.copyrnn import CopyRnn
-from kpcorpus.train.models.neural.generator import (
-    Encoded,
-    Generator,
-    note_unknown_languages,
-)
+from kpcorpus.train.models.neural.generator import Encoded, Generator
 from kpcorpus.train.models.neural.hardware import Hardware, explaining_lack_of_memory
-from kpcorpus.train.models.neural.loader import checkpoint_file, load_generator, planned_kind
+from kpcorpus.train.models.neural.loader import (
+    checkpoint_file,
+    in_own_precision,
+    load_generator,
+    planned_kind,
+)
+from kpcorpus.train.models.neural.texts import check_spelling, note_unknown_languages
 from kpcorpus.train.models.neural.trainer import KeyphraseTrainer
 from kpcorpus.train.models.torch_setup import note_slowness, quiet_transformers
-from kpcorpus.train.presets import COPYRNN, LORA, SEQ2SEQ, Precision, Settings
+from kpcorpus.train.presets import COPYRNN, Precision, Settings
 from kpcorpus.train.runs import (
     FINGERPRINTS_FILE,
     RUN_FILE,
@@ -48,23 +50,6 @@ from kpcorpus.train.scoring.predictions import Predictions
 from kpcorpus.train.training_data import TrainingData
 
 _ROWS_TRIED_WITHOUT_VALIDATION = 8
-_CARDS = {  # a description, and the library that loads the files
-    SEQ2SEQ: (
-        "A sequence-to-sequence model that writes a text's keyphrases.\n"
-        "Commas separate them, and a comma inside one is doubled.",
-        "transformers",
-    ),
-    LORA: (
-        "A LoRA adapter with which a causal model continues a text and `\\nKeyphrases:`.\n"
-        "Commas separate the keyphrases, and a comma inside one is doubled.",
-        "peft",
-    ),
-    COPYRNN: (
-        "CopyRNN (Meng et al. 2017): an encoder and decoder with attention, "
-        "which can copy from the text.",
-        "kpcorpus",
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -80,6 +65,8 @@ class NeuralModel(Model):
     def train(cls, data: TrainingData, settings: Settings, folder: Path, progress: Progress) -> Run:
         """Under `accelerate launch` every process calls this, and the main one writes."""
         started = time.monotonic()
+        if settings.model != COPYRNN:
+            settings = in_own_precision(settings, settings.model)
         hardware = Hardware.find(settings)
         progress = progress if hardware.is_main else SILENT
         if min(settings.batch_size, len(data.rows)) < hardware.processes:
@@ -95,6 +82,12 @@ class NeuralModel(Model):
         with quiet_transformers(), explaining_lack_of_memory("train"):
             generator = _untrained(data, settings, hardware)
             _check_chosen_language(generator, data.language)
+            if generator.tokenizer and (
+                unspelt := check_spelling(generator.tokenizer, data.rows, settings)
+            ):
+                progress.note(
+                    f"{unspelt:.1%} of the keyphrases have a letter that the model lacks."
+                )
             hardware.wait_for_others()
             with checkpoints.claimed(run) if hardware.is_main else nullcontext():
                 state, run.measurements = _fit(
@@ -111,7 +104,7 @@ class NeuralModel(Model):
                 if hardware.is_main:
                     losses = logged(state.log_history, "loss")
                     save = partial(_save_model, generator=best, losses=losses)
-                    save_run(folder, run, data, save, fingerprints, predictions, *_CARDS[run.kind])
+                    save_run(folder, run, data, save, fingerprints, predictions)
         return run
 
     @classmethod
@@ -126,7 +119,7 @@ class NeuralModel(Model):
         known = {name: value for name, value in stored.items() if name in Settings.model_fields}
         # A precision chosen for training holds on a GPU, but this machine may have none.
         trained_in = known.pop("precision", None)
-        settings = validated(known, Settings).overridden(
+        settings = in_own_precision(validated(known, Settings), str(folder)).overridden(
             beams=beams, gpu_precision=trained_in, precision=precision
         )
         hardware = Hardware.find(settings)
@@ -135,6 +128,9 @@ class NeuralModel(Model):
         return cls(generator, hardware, settings.beams, merge_beams)
 
     def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
+        return list(map(list, self._rankings(examples, progress)))
+
+    def _rankings(self, examples: Sequence[Example], progress: Progress) -> list[Collection[str]]:
         note_slowness(progress, self.hardware.precision)
         note_unknown_languages(self.generator, examples, progress)
         prompts = self.generator.prompts(examples)
@@ -142,7 +138,7 @@ class NeuralModel(Model):
             progress.note(f"Truncated: {truncated / len(prompts):.1%} of inputs.")
         with quiet_transformers():
             rankings = self._decode(prompts, "Predicting", progress)
-        if empty := rankings.count([]):
+        if empty := sum(not ranking for ranking in rankings):
             progress.note(f"The model wrote no keyphrase for {empty:,} of {len(rankings):,} rows.")
         return rankings
 
@@ -154,10 +150,12 @@ class NeuralModel(Model):
             progress.note(f"Testing on {len(test.data.examples):,} rows of {test.data.name}.")
             prompts = self.generator.prompts(test.data.examples)
             rankings = self._decode(prompts, "Test rows", progress)
-            predictions.append(run.record_test(test, rankings, fingerprints))
+            predictions.append(run.record_test(test, list(map(list, rankings)), fingerprints))
         return predictions
 
-    def _decode(self, prompts: Sequence[Encoded], task: str, progress: Progress) -> list[list[str]]:
+    def _decode(
+        self, prompts: Sequence[Encoded], task: str, progress: Progress
+    ) -> list[Collection[str]]:
         report = partial(progress.update, task)
         return decode(
             self.generator,
@@ -167,6 +165,22 @@ class NeuralModel(Model):
             merge=self.merge_beams,
             report=report,
         )
+
+
+class TaggerModel(NeuralModel):
+    options = ("top", "precision")
+    has_confidences = True
+
+    @classmethod
+    def load(cls, folder: Path, *_: Any, top: int | None = None, **options: Any) -> Self:
+        """With `top` it gives its likeliest phrases, also past where it would stop."""
+        return super().load(folder, beams=1, merge_beams=top is not None, **options)
+
+    def confidences(
+        self, examples: Sequence[Example], progress: Progress, cut: bool = True
+    ) -> list[Confidences]:
+        model = self if cut else replace(self, merge_beams=True)
+        return cast(list[Confidences], model._rankings(examples, progress))
 
 
 def _plan(data: TrainingData, settings: Settings) -> Run:
@@ -185,7 +199,7 @@ def _plan(data: TrainingData, settings: Settings) -> Run:
         base_model=None if is_folder or kind == COPYRNN else settings.model,
         languages=data.languages,
         settings=recorded,
-        trained_on=[DataUsed.of(source) for source in data.sources],
+        trained_on=list(map(DataUsed.credited, data.sources)),
     )
 
 
@@ -248,6 +262,9 @@ def _fit(
         "device": hardware.name,
         "precision_used": hardware.precision,
         "micro_batch_tokens": trainer.budget.tokens,
+        "input_tokens": generator.max_input_tokens,
+        "output_tokens": generator.max_output_tokens,
+        "language_codes": bool(generator.languages),
         "truncated_inputs": round(cut_inputs, 4),
         "truncated_targets": round(cut_targets, 4),
         "steps": len(logged(state.log_history, "loss")),

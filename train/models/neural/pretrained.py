@@ -66,7 +66,7 @@ class _AsTrained(Seq2Seq):
 
     def _set_search(self, beams: int) -> None:
         """Its own rules stay, but for sampling and the length, which is seldom set for lists."""
-        own, opening = self.network.generation_config, self._tokenizer.pretrained.bos_token_id
+        own, opening = self.network.generation_config, self.tokenizer.bos_token_id
         own.update(do_sample=False, max_new_tokens=self.max_output_tokens)
         if opening not in (None, self._tokenizer.end):
             own.bad_words_ids = [*(own.bad_words_ids or ()), [opening, opening]]
@@ -78,7 +78,7 @@ class _AsTrained(Seq2Seq):
         return filled(self._prompt, super()._source(row), row.language)
 
     def _keyphrases(self, ids: list[int]) -> list[str]:
-        text = self._tokenizer.pretrained.decode(
+        text = self.tokenizer.decode(
             [each for each in ids if each not in self._frame], clean_up_tokenization_spaces=False
         )
         keyphrases = split_list(text, self._separator)

@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 import torch
-from torch.nn.functional import cross_entropy, pad
 from transformers import EncoderDecoderCache, GenerationConfig
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.train.models.neural.generator import (
-    IGNORED,
     Encoded,
+    Footprint,
     Ids,
     as_ids,
-    efficient_tokens,
-    join_keyphrases,
     masked_inputs,
     max_positions,
-    padded,
+    seq2seq_loss,
+)
+from kpcorpus.train.models.neural.texts import (
+    join_keyphrases,
     source_text,
     target_keyphrases,
     text_of,
@@ -77,20 +77,19 @@ class Seq2Seq:
 
     def __init__(self, network: Any, tokenizer: Any, settings: Settings) -> None:
         self.network = network
+        self.tokenizer = tokenizer
+        self.footprint = Footprint.of(network.config)
         self._tokenizer = Tokenizer(tokenizer)
         self.languages = frozenset(self._tokenizer.codes)
         self._settings = settings
         positions = max_positions(network)
-        self._max_input_tokens = min(settings.max_input_tokens, positions)
+        self.max_input_tokens = min(settings.max_input_tokens, positions)
         self.max_output_tokens = min(settings.max_target_tokens, positions - 1)
         start = getattr(network.config, "decoder_start_token_id", None)
         self._start: int = self._tokenizer.end if start is None else start
         self._set_search(settings.beams)
         if not hasattr(network, "_reorder_cache"):
             network._reorder_cache = _follow_beams
-
-    def efficient_tokens(self, device: torch.device) -> int:
-        return efficient_tokens(device)
 
     def encode(self, rows: Sequence[Example]) -> list[Encoded]:
         targets = [join_keyphrases(target_keyphrases(row, self._settings)) for row in rows]
@@ -104,19 +103,14 @@ class Seq2Seq:
         ]
 
     def loss(self, examples: Sequence[Encoded]) -> torch.Tensor:
-        # The network's own loss is a mean, which cannot be added up over micro-batches.
-        labels = padded((example.target for example in examples), IGNORED, self.network.device)
-        previous = pad(labels[:, :-1], (1, 0), value=self._start)
-        previous = previous.masked_fill(previous == IGNORED, self._tokenizer.padding)
-        output = self.network(**self._inputs(examples), decoder_input_ids=previous, use_cache=False)
-        logits = output.logits.flatten(0, 1).float()
-        return cross_entropy(logits, labels.flatten(), ignore_index=IGNORED, reduction="sum")
+        return seq2seq_loss(self.network, examples, self._start, self._tokenizer.padding)
 
     def generate(self, prompts: Sequence[Encoded], beams: int, merge: bool) -> list[list[str]]:
         starts = [[self._start, *prompt.target.tolist()] for prompt in prompts]
+        sources = (prompt.source for prompt in prompts)
         kept = beams if merge else 1
         sequences = self.network.generate(
-            **self._inputs(prompts),
+            **masked_inputs(sources, self._tokenizer.padding, self.network.device),
             decoder_input_ids=torch.tensor(starts, device=self.network.device),
             num_beams=beams,
             num_return_sequences=kept,
@@ -129,7 +123,7 @@ class Seq2Seq:
 
     def save(self, folder: Path) -> None:
         self.network.save_pretrained(folder)
-        self._tokenizer.pretrained.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
 
     def _set_search(self, beams: int) -> None:
         """The checkpoint's rules, such as BART's ban on repeated trigrams, are for summaries."""
@@ -144,7 +138,7 @@ class Seq2Seq:
 
     def _banned(self) -> list[int] | None:
         """bart-large can learn to repeat `<s>` for ever, though only the prompt may have one."""
-        opening = self._tokenizer.pretrained.bos_token_id
+        opening = self.tokenizer.bos_token_id
         return None if opening in (None, self._tokenizer.end) else [opening]
 
     def _source(self, row: Example) -> str:
@@ -153,7 +147,7 @@ class Seq2Seq:
     def _encode(self, rows: Sequence[Example], targets: Sequence[str]) -> list[Encoded]:
         texts = list(map(self._source, rows))
         languages = [row.language for row in rows]
-        sources = self._tokenizer.encode(texts, languages, "text", self._max_input_tokens)
+        sources = self._tokenizer.encode(texts, languages, "text", self.max_input_tokens)
         labels = self._tokenizer.encode(targets, languages, "text_target", self.max_output_tokens)
         return [
             Encoded(source, label, source_truncated, label_truncated)
@@ -162,12 +156,8 @@ class Seq2Seq:
             )
         ]
 
-    def _inputs(self, examples: Sequence[Encoded]) -> dict[str, torch.Tensor]:
-        sources = (example.source for example in examples)
-        return masked_inputs(sources, self._tokenizer.padding, self.network.device)
-
     def _keyphrases(self, ids: list[int]) -> list[str]:
-        text = text_of(self._tokenizer.pretrained, ids)
+        text = text_of(self.tokenizer, ids)
         return written_keyphrases(text, cut=self._tokenizer.end not in ids)
 
 

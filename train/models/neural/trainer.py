@@ -5,9 +5,11 @@ The trainer's own accumulation has a fixed number of rows in a micro-batch, and 
 so neither the gradient nor the place of a checkpoint depends on the machine.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -16,7 +18,9 @@ from transformers import PrinterCallback, Trainer, TrainerState, TrainingArgumen
 from kpcorpus.train.models.neural.batches import TokenBudget, longest_first
 from kpcorpus.train.models.neural.generator import Encoded, Generator
 from kpcorpus.train.models.neural.hardware import Hardware
-from kpcorpus.train.presets import Settings
+
+if TYPE_CHECKING:
+    from kpcorpus.train.presets import Settings
 
 Batch = dict[str, list[Encoded]]
 
@@ -55,7 +59,10 @@ class KeyphraseTrainer(Trainer):
     ) -> None:
         super().__init__(generator.network, _arguments(settings, hardware, folder))
         self.remove_callback(PrinterCallback)
-        self.budget = TokenBudget(generator.efficient_tokens(hardware.device))
+        if hardware.precision == "fp16" and hardware.device.type == "cpu":
+            self.accelerator.native_amp = True  # accelerate would silently train in fp32
+            self.accelerator.scaler = torch.GradScaler("cpu")
+        self.budget = TokenBudget.for_training(generator, hardware)
         self._generator = generator
         self._examples = examples
         self._batch_size = settings.batch_size

@@ -45,6 +45,27 @@ def llama(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return tiny_models.tiny_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def t5(tmp_path_factory):
+    """It knows two words."""
+    from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer, set_seed
+
+    pieces = ["<pad>", "</s>", "<unk>", "▁", ",", "▁ice", "▁surf"]
+    tokenizer = T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0)
+    sizes = {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2}
+    config = T5Config(vocab_size=len(tokenizer), decoder_start_token_id=0, dropout_rate=0, **sizes)
+    folder = tmp_path_factory.mktemp("t5")
+    set_seed(0)
+    for part in (T5ForConditionalGeneration(config), tokenizer):
+        part.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def rows_file(tmp_path_factory):
     return tiny_models.write_rows(tmp_path_factory.mktemp("rows") / "rows.jsonl", tiny_models.ROWS)
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from harness.tiny_models import ROWS, example, generator_of, weights_of
+from harness.tiny_models import ROWS, card_function, example, generator_of, weights_of
 from kpcorpus import UsageError
 from kpcorpus.progress import SILENT
 from kpcorpus.train import predict, train
@@ -23,6 +23,8 @@ def test_an_adapter_reproduces_its_training_set(llama, rows_file, tmp_path, capf
     assert all("lora_" in name for name in weights_of(tmp_path))
     assert str(llama.parent) not in (tmp_path / "README.md").read_text()
     assert capfd.readouterr() == ("", "")
+    from_card = card_function(tmp_path)
+    assert {row.id: from_card(f"{row.title}. {row.abstract}") for row in ROWS} == result.keyphrases
 
 
 def test_the_loss_is_that_of_the_keyphrases_alone_however_they_are_padded(llama):

@@ -7,16 +7,11 @@ import statistics
 import pytest
 import yaml
 from transformers import (
-    AutoModelForSeq2SeqLM,
     AutoTokenizer,
     MBart50Tokenizer,
-    T5Config,
-    T5ForConditionalGeneration,
-    T5Tokenizer,
-    set_seed,
 )
 
-from harness.tiny_models import ROWS, Watcher, example, in_process, write_rows
+from harness.tiny_models import ROWS, Watcher, card_function, example, in_process, write_rows
 from kpcorpus.train import evaluate, predict, train
 from kpcorpus.train.presets import all_presets
 from kpcorpus.train.training_data import read_training_data
@@ -62,11 +57,11 @@ def test_merged_beams_extend_the_best_one(bart_run, splits):
         assert len(set(keyphrases)) == len(keyphrases) > len(best[identifier])
 
 
-def test_a_run_is_a_normal_transformers_checkpoint(bart_run):
-    model = AutoModelForSeq2SeqLM.from_pretrained(bart_run[0])
-    tokenizer = AutoTokenizer.from_pretrained(bart_run[0])
-    output = model.generate(**tokenizer("A pulsar spins.", return_tensors="pt"))
-    assert tokenizer.decode(output[0], skip_special_tokens=True) == "pulsar, astronomy"
+def test_the_cards_plain_transformers_gives_what_predict_gives(bart_run):
+    texts = [*(row.abstract for row in ROWS), "An  unseen\ntext.", "wild yeast " * 99]
+    expected = list(predict(bart_run[0], texts).keyphrases.values())
+    assert list(map(card_function(bart_run[0]), texts)) == expected
+    assert record(bart_run[0])["settings"]["gpu_precision"] == "fp16"
 
 
 def test_a_run_records_its_data_losses_and_scores(bart_run, splits):
@@ -121,18 +116,15 @@ def test_mbart_reproduces_mixed_rows_that_differ_only_in_language(mbart, tmp_pat
     train(data, preset="mbart-50", model=mbart, title=False, out=tmp_path / "run", **TO_LEARN)
     assert isinstance(AutoTokenizer.from_pretrained(tmp_path / "run"), MBart50Tokenizer)
     assert evaluate(data, predict(tmp_path / "run", data).keyphrases).scores.all["f1@M"] == 1
+    from_card = card_function(tmp_path / "run")
+    assert [from_card("La glace.", code) for code in ("en", "fr")] == [["cold surf"], ["botanique"]]
 
 
-def test_t5_whose_targets_have_no_opening_token_trains_too(tmp_path):
-    pieces = ["<pad>", "</s>", "<unk>", "▁", ",", "▁ice", "▁surf"]
-    tokenizer = T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0)
-    sizes = {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2}
-    config = T5Config(vocab_size=len(tokenizer), decoder_start_token_id=0, dropout_rate=0, **sizes)
-    set_seed(0)
-    for part in (T5ForConditionalGeneration(config), tokenizer):
-        part.save_pretrained(tmp_path / "t5")
+def test_t5_whose_targets_have_no_opening_token_trains_too_and_not_in_fp16(t5, tmp_path):
     data = write_rows(tmp_path / "rows.jsonl", [example("Cold", "ice", ["ice", "surf"])])
-    train(data, preset="t5", model=tmp_path / "t5", out=tmp_path / "run", **TO_LEARN)
+    train(data, model=t5, out=tmp_path / "run", epochs=25, learning_rate=0.01)
+    assert record(tmp_path / "run")["settings"]["gpu_precision"] == "bf16"
+    assert card_function(tmp_path / "run")("Cold. ice") == ["ice", "surf"]
     assert predict(tmp_path / "run", data, beams=1).keyphrases == {"Cold": ["ice", "surf"]}
 
 
@@ -191,7 +183,7 @@ def test_truncation_and_rows_without_keyphrases_are_reported(bart, tmp_path, cap
 
 
 def test_the_papers_presets_have_its_settings():
-    ours = {"bart-base", "mbart-50", "lora", "copyrnn"}
+    ours = {"bart-base", "mbart-50", "lora", "tagger", "copyrnn"}
     assert all(all_presets()[name].title for name in ours)
     for name in all_presets().keys() - ours:
         preset = all_presets()[name]

@@ -9,8 +9,7 @@ import torch
 from safetensors.torch import save_file
 from transformers import GPT2Config
 
-from harness.command import kpcorpus
-from harness.tiny_models import ROWS, Watcher, example, weights_of, write_rows
+from harness.tiny_models import ROWS, Watcher, example, in_process, weights_of, write_rows
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.train import train
 from kpcorpus.train.models.neural import collapse, hardware
@@ -36,7 +35,6 @@ def refused(data, out, message, error=KpcorpusError, **options):
         ({"seed": [1, 1]}, "none twice"),
         ({"title": "yes"}, "True or False"),
         ({"seed": -1}, "`seed`"),
-        ({"precision": "fp16"}, "has no fp16"),
     ],
 )
 def test_a_wrong_option(bart, splits, tmp_path, options, message):
@@ -51,9 +49,19 @@ def test_an_empty_split(bart, splits, tmp_path, split):
     refused(tmp_path / "data", tmp_path / "run", f"no rows in '{split}'", UsageError, model=bart)
 
 
-def test_the_command_exits_with_2_for_a_wrong_call(splits, tmp_path):
-    done = kpcorpus("train", splits, "--out", tmp_path, "--seed", "1;2", status=2)
-    assert "--seed takes whole numbers" in done.stderr
+def test_seeds_that_are_no_numbers(splits, tmp_path):
+    with pytest.raises(UsageError, match="--seed takes whole numbers"):
+        in_process("train", splits, "--out", tmp_path, "--seed", "1;2")
+
+
+def test_a_model_that_cannot_spell_one_of_the_languages(t5, tmp_path):
+    rows = [example(str(n), "ice", ["ice"]) for n in range(15)]
+    rows.append(example("Buz", "ışık", ["ışık"], "tr"))
+    message = (
+        "cannot spell 100% of the keyphrases in 'tr', such as 'ışık'.* facebook/mbart-large-50"
+    )
+    refused(rows, tmp_path / "run", message, UsageError, model=t5)
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_language_that_mbart_lacks_is_named_at_the_start(mbart, tmp_path):

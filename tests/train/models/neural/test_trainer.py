@@ -2,20 +2,23 @@
 
 import gc
 import socket
-import subprocess
-import sys
+from dataclasses import replace
 
 import pytest
 import torch
+from accelerate.commands.launch import _validate_launch_command, launch_command_parser
+from accelerate.state import AcceleratorState
+from accelerate.utils import prepare_multi_gpu_env
+from torch.distributed.launcher import LaunchConfig, elastic_launch
 from torch.nn.utils import parameters_to_vector
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, TrainerCallback
 
-from harness.tiny_models import ROWS, Watcher, generator_of, weights_of
+from harness.tiny_models import ROWS, Watcher, generator_of, in_process, weights_of
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.train import train
 from kpcorpus.train.models.neural.batches import TokenBudget, decode, longest_first
-from kpcorpus.train.models.neural.generator import join_keyphrases
-from kpcorpus.train.models.neural.hardware import Hardware
+from kpcorpus.train.models.neural.hardware import Hardware, explaining_lack_of_memory
+from kpcorpus.train.models.neural.texts import join_keyphrases
 from kpcorpus.train.models.neural.trainer import Batches, KeyphraseTrainer
 from kpcorpus.train.presets import preset_named
 
@@ -57,7 +60,7 @@ def with_room_for(rows, generator):
     return sizes
 
 
-@pytest.mark.parametrize("tokens", [1, 50, 10_000])
+@pytest.mark.parametrize("tokens", [1, 120, 10_000])
 def test_accumulation_gives_the_gradient_of_the_large_batch(bart, large_batch, tokens, tmp_path):
     generator = generator_of(bart)
     examples = generator.encode(ROWS)
@@ -65,7 +68,7 @@ def test_accumulation_gives_the_gradient_of_the_large_batch(bart, large_batch, t
     trainer.budget.tokens = tokens
     sizes = with_room_for(len(ROWS), generator)
     loss = trainer.training_step(None, {"examples": examples})
-    assert max(sizes) == {1: 1, 50: 2, 10_000: 6}[tokens]
+    assert max(sizes) == {1: 1, 120: 2, 10_000: 6}[tokens]
     torch.testing.assert_close((loss, gradient_of(generator.network)), large_batch)
 
 
@@ -114,13 +117,45 @@ def test_each_epoch_has_every_row_once_in_a_new_order():
     assert sorted(orders[0]) == sorted(orders[1]) == list(range(50))
 
 
+@pytest.mark.parametrize("words", ["CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED"])
+def test_cudas_own_words_for_lack_of_memory_are_known(words):
+    with pytest.raises(KpcorpusError, match="too little memory"), explaining_lack_of_memory("go"):
+        raise RuntimeError(f"{words} when calling `cublasCreate(handle)`")
+
+
 def test_mixed_precision_trains_and_saves_fp32_weights(bart, rows_file, tmp_path):
-    for precision in ("bf16", "fp32"):
+    for precision in ("fp32", "bf16", "fp16"):
         train(rows_file, model=bart, epochs=3, precision=precision, out=tmp_path / precision)
-    assert {weight.dtype for weight in weights_of(tmp_path / "bf16").values()} == {torch.float32}
-    half, full = (losses_of(tmp_path / precision) for precision in ("bf16", "fp32"))
-    assert half != full
-    assert half == pytest.approx(full, rel=0.01)
+    for half in (tmp_path / "bf16", tmp_path / "fp16"):
+        assert {weight.dtype for weight in weights_of(half).values()} == {torch.float32}
+        assert losses_of(half) != losses_of(tmp_path / "fp32")
+        assert losses_of(half) == pytest.approx(losses_of(tmp_path / "fp32"), rel=0.01)
+
+
+def test_fp16_skips_a_step_with_an_overflow_and_unscales_the_next(bart, large_batch, tmp_path):
+    generator, steps, calls = generator_of(bart), [], []
+    network, half = generator.network, replace(CPU, precision="fp16")
+    settings = SETTINGS.overridden(epochs=2, max_gradient_norm=1e9)
+    trainer = KeyphraseTrainer(generator, generator.encode(ROWS), settings, half, tmp_path)
+    trainer.budget.tokens = 1  # six micro-batches a step
+    start = parameters_to_vector(network.parameters())
+
+    def overflow_in_the_second_micro_batch(module, inputs, output):
+        calls.append(output.dtype)
+        if len(calls) == 2:
+            output.register_hook(lambda gradient: gradient * 2**20)
+
+    class Recorder(TrainerCallback):
+        def on_optimizer_step(self, *_, **__):
+            moved = not parameters_to_vector(network.parameters()).equal(start)
+            steps.append((moved, trainer.accelerator.scaler.get_scale(), gradient_of(network)))
+
+    network.lm_head.register_forward_hook(overflow_in_the_second_micro_batch)
+    trainer.add_callback(Recorder())
+    trainer.train()
+    assert calls == [torch.float16] * 12
+    assert [step[:2] for step in steps] == [(False, 2**15), (True, 2**15)]
+    assert (steps[1][2] - large_batch[1]).norm() < 0.01 * large_batch[1].norm()
 
 
 def test_training_lets_go_of_its_memory_before_the_test(bart, splits, tmp_path):
@@ -134,26 +169,39 @@ def test_training_lets_go_of_its_memory_before_the_test(bart, splits, tmp_path):
     assert dict(counter.notes)["Epoch"] > dict(counter.notes)["Testing"]
 
 
-def test_two_processes_give_the_run_of_one(bart, splits, tmp_path):
+def launched(*arguments):
+    AcceleratorState._reset_state(reset_partial_state=True)
+    return vars(in_process(*arguments))
+
+
+def test_two_processes_give_the_run_of_one(bart, splits, tmp_path, monkeypatch):
+    """They get the environment of `accelerate launch`, but are forked, to import nothing again."""
     # Batches of 5 and 1 rows: the shares are unequal, and then one process has none.
     options = {"model": bart, "epochs": 12, "batch_size": 5, "learning_rate": 0.005, "beams": 2}
     train(splits, out=tmp_path / "one", **options)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    launch = f"accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}"
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    done = subprocess.run(
-        [
-            *(sys.executable, "-m", *launch.split(), "--main_process_ip", "127.0.0.1"),
-            *("-m", "kpcorpus", "train", splits, "--out", tmp_path / "two", *flags),
-        ],
-        capture_output=True,
-        text=True,
-        timeout=600,
+    launch = f"--multi_gpu --num_processes 2 --main_process_port {port} --main_process_ip 127.0.0.1"
+    parsed = launch_command_parser().parse_args([*launch.split(), "-m", "kpcorpus"])
+    _validate_launch_command(parsed)
+    for name, value in prepare_multi_gpu_env(parsed).items():
+        monkeypatch.setenv(name, value)
+    two = LaunchConfig(
+        1,
+        1,
+        2,
+        run_id="two",
+        start_method="fork",
+        max_restarts=0,
+        local_addr="127.0.0.1",
+        rdzv_backend="static",
+        rdzv_endpoint=f"127.0.0.1:{port}",
+        rdzv_configs={"rank": 0},
     )
-    assert done.returncode == 0, done.stderr
-    assert "2 × CPU" in done.stderr
-    assert done.stdout.count("Signature") == 1
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    outputs = elastic_launch(two, launched)("train", splits, "--out", tmp_path / "two", *flags)
+    assert "2 × CPU" in outputs[0]["stderr"]
+    assert [outputs[rank]["stdout"].count("Signature") for rank in (0, 1)] == [1, 0]
     assert losses_of(tmp_path / "two") == pytest.approx(losses_of(tmp_path / "one"), rel=1e-3)
     one, two = ((tmp_path / run / "predictions-1.jsonl").read_text() for run in ("one", "two"))
     assert one == two

@@ -14,8 +14,8 @@ from itertools import accumulate, chain
 import numpy as np
 from numpy.typing import NDArray
 
-from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
-from kpcorpus.builders.cleaning.language_tables import STEPS_PER_NAT, language_tables
+from kpcorpus.dataset.language_tables import STEPS_PER_NAT, language_tables
+from kpcorpus.text.language_tags import UNKNOWN_LANGUAGE
 
 Scores = NDArray[np.float64]
 
@@ -76,12 +76,18 @@ def language_model() -> LanguageModel:
     return LanguageModel(tables["labels"].tolist(), *arrays)
 
 
-def language_of(text: str) -> str:
-    """The main language of a text, judged from samples if it is long, or `und`."""
+def language_of(text: str, presumed: str | None = None) -> str:
+    """The main language of a text, judged from samples if it is long, or `und`.
+
+    A `presumed` language stands unless the text speaks clearly for another.
+    """
     stretches = samples(text, _SAMPLES, _SAMPLE_CHARACTERS)
     if not any(map(str.isalpha, "".join(stretches))):
-        return UNKNOWN_LANGUAGE
-    return likeliest(language_model().scores(stretches).sum(axis=0, keepdims=True))[0]
+        return presumed or UNKNOWN_LANGUAGE
+    scores = language_model().scores(stretches).sum(axis=0, keepdims=True)
+    if presumed:
+        scores[:, column_languages().index(presumed)] += _RARE_LANGUAGE_COST
+    return likeliest(scores)[0]
 
 
 def samples(text: str, count: int, size: int) -> list[str]:
