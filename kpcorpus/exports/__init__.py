@@ -24,7 +24,6 @@ _XML = (xml_articles.PUBMED, xml_articles.JATS)
 _NO_TABLE = re.compile(
     r"[\0-\x08]|<(?:\?xml|!doctype|html|head|body|(?:\w+:)?OAI-PMH)\b", re.IGNORECASE
 )
-_UNMARKED_UTF16 = re.compile(rb"\0?[\w\"@]\0(?:[\t-~]\0){8}")
 _JSON_KEY = re.compile(r'"([^"\\]{1,50})"\s*:')
 _SCOPUS_BIBTEX = re.compile(r"^EXPORT DATE:|^\s*author_keywords\s*=", re.MULTILINE | re.IGNORECASE)
 
@@ -37,7 +36,7 @@ def reader_for(head: bytes, columns: Columns) -> Reader | None:
     format, text = table_format(head), decode(head, "replace").strip()
     if format == "delimited" and text.startswith("<"):
         return next((syntax.read for syntax in _XML if syntax.begins(text)), None)
-    if format == "delimited" and not _UNMARKED_UTF16.match(head):  # which the reader refuses
+    if format == "delimited":
         return _text_reader(text, known)
     is_lone_object = text.startswith("{") and text.endswith("}") and "\n{" not in text
     if is_lone_object and "abstract" not in map(plain_name, _JSON_KEY.findall(text)):

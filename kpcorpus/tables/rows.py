@@ -12,7 +12,7 @@ from kpcorpus.limits import MAX_VALUES
 from kpcorpus.text.decoding import text_stream
 
 ROWS_ABOVE_HEADER = 30  # at most: a title, a search query, blank rows
-_NOT_UTF8 = 'is not UTF-8 text. Save the file as UTF-8 (in Excel, as "CSV UTF-8")'
+_NOT_TEXT = "has bytes that are not in the encoding of the rest of the file"
 _BETWEEN_WORDS = re.compile(r"[\s_\"\ufeff-]+")
 
 
@@ -91,8 +91,6 @@ def numbered_lines(file: BufferedReader, limit: int) -> Iterator[Line]:
     text = text_stream(file, "surrogateescape")
     try:
         for number, line in enumerate(iter(lambda: text.readline(limit + 1), ""), start=1):
-            if number == 1 and "\0" in line[:4]:
-                raise TableError("may be UTF-16 with no byte order mark. Save the file as UTF-8")
             yield number, line.removeprefix("\ufeff")  # files that were joined keep their marks
             while len(line) > limit and not line.endswith("\n"):
                 line = text.readline(limit + 1)
@@ -109,7 +107,7 @@ def fault(place: str, text: str, limit: int) -> BadRow | None:
     try:
         text.encode()
     except UnicodeEncodeError:
-        return BadRow(place, _NOT_UTF8, text)
+        return BadRow(place, _NOT_TEXT, text)
     return None
 
 

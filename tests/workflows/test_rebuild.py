@@ -187,9 +187,9 @@ def test_a_release_saved_on_windows_is_the_same(release, archive, tmp_path):
     assert counts(rebuilt(release, tmp_path / "copy", archive=archive.url)) == (6, 0, 0)
 
 
-def test_a_list_in_another_encoding_cannot_rename_a_document(release, tmp_path):
+def test_a_list_with_a_stray_byte_cannot_rename_a_document(release, tmp_path):
     path = release / "test.tsv"
-    path.write_text(path.read_text().replace("site:n1", "site:été"), "cp1252")
+    path.write_bytes(path.read_bytes().replace(b"site:n1", b"site:\xc3\xa9t\xe9"))
     with pytest.raises(UsageError, match=r"test\.tsv is not UTF-8"):
         rebuilt(release, tmp_path / "copy")
 

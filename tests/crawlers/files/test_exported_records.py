@@ -15,7 +15,6 @@ from kpcorpus.builders import build
 from kpcorpus.crawlers import crawl
 from kpcorpus.crawlers.files import containers
 from kpcorpus.dataset.reader import list_splits, read_data
-from kpcorpus.errors import KpcorpusError
 from kpcorpus.exports import batches, tagged
 
 PAPERS = [paper(number) for number in range(1, 7)]
@@ -229,10 +228,14 @@ def test_a_record_that_was_always_broken_holds_back_no_deletion(tmp_path):
     assert any("a.csv, line 7 has 2 columns, and the header 7" in line for line in warnings)
 
 
-def test_a_file_in_windows_1252_is_told_how_to_be_saved(tmp_path):
-    save(tmp_path, {"a.csv": scopus_csv([replace(EDITED, title="Étangs")]).encode("cp1252")})
-    with pytest.raises(KpcorpusError, match=r'line 2 is not UTF-8.*"CSV UTF-8"\)\)\. Each record'):
-        built(tmp_path)
+def test_a_file_saved_again_in_windows_1252_has_the_same_records(tmp_path):
+    text = scopus_csv([replace(EDITED, title="Étangs of Montréal – a “survey”")])
+    save(tmp_path, {"a.csv": text})
+    before = entries(tmp_path)
+    assert save(tmp_path, {"a.csv": text.encode("cp1252")}, 2e9).problem is None
+    assert [one.digest for one in entries(tmp_path).values()] == [
+        one.digest for one in before.values()
+    ]
 
 
 def test_the_size_limit_is_on_a_record_and_not_on_its_file(tmp_path, monkeypatch):

@@ -86,14 +86,17 @@ def test_a_missing_scheme_is_completed(read, written, url):
         (f"1\t{A}\n2\tsee above", "line 2: found no web address"),
         (f"{A}\nfile:///made/up", "line 2: found no web address"),
         (f"{A}\tA fine article", "line 1: .* not look like an id"),
-        (f"{A}/thèse".encode("cp1252"), "line 1: it is not UTF-8"),
-        (f"thèse\t{A}".encode("cp1252"), "line 1: it is not UTF-8"),
+        (f"{A}/é\n".encode() + f"{A}/thèse".encode("cp1252"), "line 2: it is not UTF-8"),
         ("id,url\n\n", "lists no URLs"),
     ],
 )
 def test_a_doubtful_line_is_named(read, content, message):
     with pytest.raises(UsageError, match=message):
         read(content)
+
+
+def test_a_list_as_excel_saves_it(read):
+    assert read(f"thèse\t{A}/été\n".encode("cp1252")) == {f"{A}/été": "thèse"}
 
 
 def test_an_archive_url_stays_whole(read):

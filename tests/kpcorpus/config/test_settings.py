@@ -55,14 +55,9 @@ def test_a_wrong_setting_is_named(tmp_path, text, message):
         settings(tmp_path, text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_as_windows_saves_it(tmp_path, encoding):
     assert settings(tmp_path, SOURCE.replace("\n", "\r\n"), encoding) == settings(tmp_path, SOURCE)
-
-
-def test_an_undeclared_encoding_is_not_guessed(tmp_path):
-    with pytest.raises(UsageError, match="not UTF-8"):
-        settings(tmp_path, SOURCE, "cp1252")
 
 
 @pytest.mark.parametrize("date", ['"20190701"', "20190701", "2019-07-01", '"2019-07-01"'])

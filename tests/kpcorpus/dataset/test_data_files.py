@@ -77,6 +77,7 @@ def test_the_published_papyrus_file(real_data):
     ("name", "content"),
     [
         ("bom.jsonl", LINE.encode("utf-8-sig")),
+        ("notepad.jsonl", LINE.encode("cp1252")),
         ("powershell.jsonl", f"{LINE}\r\n".encode("utf-16")),
         ("blank-lines.json", f"\n{LINE}\r\n \n".encode()),
         ("packed.JSONL.gz", gzip.compress(LINE.encode(), mtime=0)),
@@ -135,7 +136,7 @@ def test_a_file_has_no_splits(tmp_path):
         (b'{"id": "b", ', "line 2 is broken"),
         (b"[]", "line 2 is broken"),
         (LINE.encode(), "line 2: the id 'a' is repeated"),
-        (LINE.encode("cp1252"), "line 2 is not UTF-8"),
+        (LINE.encode("cp1252"), "line 2 has bytes that are not in the encoding"),
         (b'{"id": "b", "keyphrases": []}', "line 2: the column `abstract` is missing"),
         (b'{"id": "b", "abstract": ""}', "line 2: the column `keyphrases`"),
         (b'{"abstract": "", "keyphrases": []}', "line 2: the column `id` is missing"),

@@ -92,7 +92,7 @@ def test_every_sheet_of_records_is_read_and_numbers_are_as_shown():
         (b"B,short", "has 2 columns, and the header 3"),
         (b"B,too,many,cells", "has 4 columns"),
         (b'B,"two\nlines",1,2', "has 4 columns"),
-        (b"B,\xe9t\xe9,1", "is not UTF-8"),
+        (b"B,\xc3\xa9t\xe9,1", "has bytes that are not in the encoding"),
         (b"B," + b"x" * 20_000 + b",1", "is longer than 10,000"),
     ],
     ids=range(6),
