@@ -11,9 +11,10 @@ from kpcorpus.cli import terminal
 from kpcorpus.cli.options import Contact, CorpusFolder, Json, argument, flag, option
 from kpcorpus.cli.stages import print_crawl
 from kpcorpus.cli.summary import print_build
+from kpcorpus.errors import UsageError
 
 if TYPE_CHECKING:
-    from kpcorpus.workflows import DemoResult
+    from kpcorpus.workflows import AddResult, DemoResult
 
 
 DemoFolder = Annotated[Path, argument("DIR", "Where to make the corpus.")]
@@ -103,11 +104,20 @@ def add(
     contact: Contact = None,
     oai_set: OaiSet = None,
     ignore_robots: IgnoreRobots = False,
+    corrections: Annotated[
+        list[Path] | None, option("SHEET", "A checked sheet of `inspect`, for builds to read.")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Add sources to DIR/corpus.toml. Source flags may be repeated and mixed."""
+    """Add sources or checked sheets to DIR/corpus.toml. Source flags may be repeated and mixed."""
     from kpcorpus import workflows
 
+    if corrections:
+        if any((preset, oai, urls, files, sitemap, site, name, contact, oai_set, ignore_robots)):
+            raise UsageError("Add sheets and sources in two commands.")
+        result = workflows.add_corrections(folder, corrections)
+        terminal.print_result(result, _print_added_sheets, json)
+        return
     with terminal.progress() as progress:
         result = workflows.add(
             folder,
@@ -128,6 +138,13 @@ def add(
         return
     terminal.say(f"Added {', '.join(result.sources)} to {result.path}.")
     _print_next_run(result.notes, folder)
+
+
+def _print_added_sheets(result: "AddResult") -> None:
+    for note in result.notes:
+        terminal.say(note)
+    terminal.say(f"The sheets are named in {result.path}, and every build reads them.")
+    terminal.say(f"Next: kpcorpus build {shlex.quote(str(result.path.parent))}")
 
 
 def _print_next_run(notes: tuple[str, ...], folder: Path) -> None:

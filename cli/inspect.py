@@ -31,9 +31,12 @@ Document = Annotated[
 Sample = Annotated[
     int | None, option("N", "Records to try from URL, or lines of DIR's sheet.", min=1)
 ]
-Out = Annotated[Path | None, option("FILE.csv", "DIR: write a sheet of random rows.")]
+Out = Annotated[Path | None, option("FILE", "DIR: write random rows to this CSV or XLSX sheet.")]
 Seed = Annotated[int | None, option("N", "DIR: draw another sample.")]
 Dropped = Annotated[bool, flag("--dropped", "DIR: sample the dropped records.")]
+Disagreements = Annotated[
+    bool, flag("--disagreements", "DIR: write the rows on which checkers differ, to settle.")
+]
 OaiSet = Annotated[str | None, typer.Option("--set", metavar="SPEC", help="URL: one OAI-PMH set.")]
 IgnoreRobots = Annotated[
     bool, flag("--ignore-robots", "URL: for a site's owners and those with permission.")
@@ -47,6 +50,7 @@ def inspect(
     out: Out = None,
     seed: Seed = None,
     dropped: Dropped = False,
+    disagreements: Disagreements = False,
     oai_set: OaiSet = None,
     contact: Contact = None,
     ignore_robots: IgnoreRobots = False,
@@ -54,7 +58,8 @@ def inspect(
 ) -> None:
     """Show what a repository or news site would give, or why a document became what it is."""
     for_url = {"--set": oai_set, "--contact": contact, "--ignore-robots": ignore_robots}
-    for_sheet = {"--out": out, "--seed": seed is not None, "--dropped": dropped}
+    for_sample = {"--seed": seed is not None, "--dropped": dropped}
+    for_sheet = {"--out": out, **for_sample, "--disagreements": disagreements}
     if "://" in target:
         _refuse("a URL", {"DOCUMENT": document, **for_sheet})
         inspect_url(
@@ -70,6 +75,9 @@ def inspect(
     elif document is not None:
         _refuse("DOCUMENT", {"--sample": sample, **for_sheet, **for_url})
         _inspect_document(target, document, json)
+    elif disagreements:
+        _refuse("--disagreements", {"--sample": sample, **for_sample, **for_url})
+        _write_disagreements(target, out, json)
     elif out is not None:
         _refuse("a folder", for_url)
         _write_sheet(target, out, sample, seed or 0, dropped, json)
@@ -99,10 +107,34 @@ def _write_sheet(
     from kpcorpus import workflows
 
     result = workflows.inspect_sample(folder, out=out, size=size or 100, seed=seed, dropped=dropped)
+    if result.left_out:
+        terminal.warn(f"The sample is too small to have any of: {', '.join(result.left_out)}.")
+    if json:
+        terminal.print_json(result)
+    elif dropped:
+        terminal.say(f"Wrote {result.rows:,} drops to {result.path}")
+    else:
+        _print_sheet(folder, result.path, result.rows)
+
+
+def _write_disagreements(folder: str, out: Path | None, json: bool) -> None:
+    from kpcorpus import workflows
+
+    if out is None:
+        raise UsageError("--disagreements writes a sheet. Name it, as in: --out settled.xlsx")
+    with terminal.progress() as progress:
+        result = workflows.inspect_disagreements(folder, out=out, progress=progress)
     if json:
         terminal.print_json(result)
     else:
-        terminal.say(f"Wrote {result.rows:,} {'drops' if dropped else 'rows'} to {result.path}")
+        _print_sheet(folder, result.path, result.rows)
+
+
+def _print_sheet(folder: str, sheet: Path, rows: int) -> None:
+    terminal.say(f"Wrote {rows:,} rows to {sheet}")
+    if rows:
+        command = shlex.join(["kpcorpus", "add", folder, "--corrections", str(sheet)])
+        terminal.say(f"Write yes or no under `correct`, and correct what is wrong. Then: {command}")
 
 
 def print_inspection(inspection: Inspection) -> None:

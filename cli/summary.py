@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
     from kpcorpus.builders import BuildResult
-    from kpcorpus.dataset.stats import SourceStats, Stats
+    from kpcorpus.dataset.stats import Estimate, SourceStats, Stats
 
 _MANY_SOURCES, _SOURCES_SHOWN = 40, 20
 _VALUES_SHOWN = 6
@@ -78,13 +78,21 @@ def _findings(stats: Stats) -> Iterator[str]:
     if stats.opt_outs:
         yield f"Opt-outs: mining is refused for {stats.opted_out:,}. {_commonest(stats.opt_outs)}"
     if checked := stats.checked:
-        low, high = checked.interval
-        yield (
-            f"Checked rows: {checked.right:,} of {checked.rows:,} were right "
-            f"(95% interval: {low:.0%} to {high:.0%})."
-        )
+        yield f"Checked rows: {_estimate(checked)}"
+        for number, one in enumerate(checked.checkers if checked.checkers[1:] else (), start=1):
+            yield f"Checker {number}: {_estimate(one)}"
+        if checked.shared:
+            yield checked.agreement
     if stats.corrected_rows:
         yield f"Corrected rows: {stats.corrected_rows:,}"
+
+
+def _estimate(one: Estimate) -> str:
+    low, high = one.interval
+    return (
+        f"{one.right:,} of {one.rows:,} were right ({one.right / one.rows:.0%}). Weighted by "
+        f"source and language, that is {one.share:.0%} (95% interval: {low:.0%} to {high:.0%})."
+    )
 
 
 def _commonest(counts: Mapping[str, int]) -> str:

@@ -1,9 +1,10 @@
 """Jobs that span the stages."""
 
-from kpcorpus.workflows.add import AddResult, add
+from kpcorpus.workflows.add import AddResult, add, add_corrections
 from kpcorpus.workflows.compact import CompactResult, compact
 from kpcorpus.workflows.demo import DemoResult, demo
 from kpcorpus.workflows.init import InitResult, init
+from kpcorpus.workflows.inspect_disagreements import inspect_disagreements
 from kpcorpus.workflows.inspect_document import InspectedRow, Inspection, inspect_document
 from kpcorpus.workflows.inspect_sample import SampleResult, inspect_sample
 from kpcorpus.workflows.inspect_url import Preview, PreviewSample, SitePreview, inspect_url
@@ -32,9 +33,11 @@ __all__ = [
     "WithdrawResult",
     "WithdrawnDocument",
     "add",
+    "add_corrections",
     "compact",
     "demo",
     "init",
+    "inspect_disagreements",
     "inspect_document",
     "inspect_sample",
     "inspect_url",

@@ -1,8 +1,9 @@
-"""`add`: put another source in a corpus's settings, and leave the rest of the file as it is."""
+"""`add`: put a source or a sheet in a corpus's settings, and leave the rest as it is."""
 
 import re
 import shutil
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,13 @@ from kpcorpus.config.recipes import recipe_named
 from kpcorpus.config.settings import Settings
 from kpcorpus.config.validation import validated
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
+from kpcorpus.dataset.sheet import read_sheet
 from kpcorpus.errors import UsageError
 from kpcorpus.folders import replacing_file
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.decoding import decode
 from kpcorpus.workflows.init import encoded, render
-from kpcorpus.workflows.new_sources import Draft, Names, Paths, SourceFlags
+from kpcorpus.workflows.new_sources import Draft, Names, Paths, SourceFlags, path_for_settings
 
 _SOURCE_HEADER = re.compile(r"^[ \t]*\[\[\s*source\s*\]\]", re.MULTILINE)
 # With the comments right above it, which are about it.
@@ -79,6 +81,28 @@ def add(
     if after.lacks_contact:
         notes.append(f"Before crawling, put your e-mail address in {path} as `contact`.")
     return AddResult(path, tuple(source["name"] for source in draft.sources), tuple(notes))
+
+
+def add_corrections(folder: str | Path, sheets: str | Path | Sequence[str | Path]) -> AddResult:
+    """Name sheets of `inspect` at the end of `corrections`, so that every build reads them."""
+    corpus, path = Corpus.open(folder), Path(folder, SETTINGS_FILE)
+    given = [Path(sheets)] if isinstance(sheets, str | Path) else list(map(Path, sheets))
+    for sheet in given:
+        if not list(read_sheet(sheet)):
+            raise UsageError(f"{sheet} has no line about a row.")
+    with corpus.lock("add"):
+        named = Corpus.open(folder).settings.build.corrections
+        known = {corpus.resolve(name).resolve() for name in named}
+        notes = [f"The corpus already reads {one}." for one in given if one.resolve() in known]
+        new = [path_for_settings(one, corpus.folder) for one in given if one.resolve() not in known]
+        text = decode(path.read_bytes())
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        document.setdefault("build", {})["corrections"] = [*named, *dict.fromkeys(new)]
+        text = _in_style_of(text, tomlkit.dumps(document))
+        Corpus(corpus.folder, validated(tomllib.loads(text), Settings)).check_own_paths()
+        if new:
+            _replace(path.resolve(), encoded(text))
+    return AddResult(path, (), tuple(notes))
 
 
 def _remove_repeats(draft: Draft, settings: Settings) -> list[str]:

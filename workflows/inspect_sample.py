@@ -1,73 +1,106 @@
 """`inspect DIR --sample N`: a spreadsheet of random rows or drops, to check by eye."""
 
-import csv
 import hashlib
 import heapq
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kpcorpus.corpus import Corpus
+from kpcorpus.dataset.audit import Stratum, allocate
 from kpcorpus.dataset.corrections import RowText
 from kpcorpus.dataset.schema import DROPPED_SCHEMA, MULTILINGUAL, Dataset, read_drops
-from kpcorpus.dataset.sheet import BLANK_COLUMNS, ROW_COLUMNS, cell, checksum
+from kpcorpus.dataset.sheet import BLANK_COLUMNS, ROW_COLUMNS, checksum
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import check_output, replacing_output
+from kpcorpus.tables.writing import SHEET_ENDINGS, write_sheet
+
+Line = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class SampleResult:
     path: Path
     rows: int  # fewer than asked for if there are no more
+    left_out: tuple[str, ...] = ()  # the sources and languages for which the sample is too small
 
 
 def inspect_sample(
     folder: str | Path, *, out: str | Path, size: int = 100, seed: int = 0, dropped: bool = False
 ) -> SampleResult:
-    """Write `size` random rows of the built dataset, or of the dropped records, to a CSV file.
+    """Write `size` random rows of the built dataset, or dropped records, to a CSV or XLSX file.
 
-    The same `seed` gives the same sample. A cell that a spreadsheet would run as a formula gets an
-    apostrophe in front. A sheet of rows can be edited, and named as `corrections` under `[build]`.
+    Each language of each source gets a row, as does each reason for a drop, and the other rows
+    are drawn in proportion. The same `seed` gives the same sample. No cell is run as a formula.
+    A sheet of rows can be edited, and given to `add_corrections`.
     """
-    path = Path(out)
-    if path.suffix.lower() != ".csv":
-        raise UsageError(f"The sheet is a CSV file, so {path} must end in .csv.")
     if size < 1:
         raise UsageError(f"A sample needs at least one row, not {size}.")
+    path = sheet_path(out, folder)
+    if dropped:
+        columns: Sequence[str] = ("document", "source", *DROPPED_SCHEMA.names[1:])
+        corpus = Corpus.open(folder)
+        lines, left_out = _draw(lambda _: _drops(corpus), "document", "reason", size, seed)
+    else:
+        columns, dataset = ROW_COLUMNS, Dataset.open(folder)
+        lines, left_out = _draw(lambda names: _rows(dataset, names), "id", "language", size, seed)
+        for line in lines:
+            line["checksum"] = checksum(RowText(*(line[name] for name in RowText._fields)))
+    write_lines(path, columns, lines)
+    return SampleResult(path, len(lines), left_out)
+
+
+def sheet_path(out: str | Path, folder: str | Path) -> Path:
+    """Refuse a file that is no sheet, or that must not be replaced."""
+    path = Path(out)
+    if path.suffix.lower() not in SHEET_ENDINGS:
+        raise UsageError(f"{path} is to be a sheet, so it must end in .csv or .xlsx.")
     check_output(path, "inspect", [folder])
-    columns = DROPPED_SCHEMA.names if dropped else ROW_COLUMNS
-    lines = _drops(Corpus.open(folder)) if dropped else _rows(Dataset.open(folder))
-    chosen = heapq.nsmallest(size, lines, key=lambda line: _rank(seed, line[columns[0]]))
-    # Without the byte order mark, Excel garbles every accent.
-    with (
-        replacing_output(path, "inspect") as draft,
-        draft.open("w", encoding="utf-8-sig", newline="") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(["number", *columns, *BLANK_COLUMNS])
-        for number, line in enumerate(chosen, start=1):
-            if not dropped:
-                line["checksum"] = checksum(RowText(*(line[name] for name in RowText._fields)))
-            cells = [cell(line[column]) for column in columns]
-            writer.writerow([number, *cells, *("" for _ in BLANK_COLUMNS)])
-    return SampleResult(path, len(chosen))
+    return path
 
 
-def _rows(dataset: Dataset) -> Iterator[dict[str, Any]]:
-    stored = [column for column in ROW_COLUMNS if column not in ("split", "checksum")]
+def write_lines(path: Path, columns: Sequence[str], lines: Iterable[Line]) -> None:
+    """Write a sheet whose lines are numbered, and end in the cells that a checker fills."""
+    rows = (
+        [number, *(line[column] for column in columns), *("" for _ in BLANK_COLUMNS)]
+        for number, line in enumerate(lines, start=1)
+    )
+    with replacing_output(path, "inspect") as draft:
+        write_sheet(draft, ["number", *columns, *BLANK_COLUMNS], rows)
+
+
+def _draw(
+    read: Callable[[Sequence[str]], Iterable[Line]], key: str, kind: str, size: int, seed: int
+) -> tuple[list[Line], tuple[str, ...]]:
+    """Lines of every source and `kind` in random order, and the names of any left out."""
+    strata = defaultdict[Stratum, list[tuple[bytes, int]]](list)
+    for number, line in enumerate(read([key, "source", kind])):
+        rank = hashlib.blake2b(f"{seed} {line[key]}".encode(), digest_size=8).digest()
+        strata[line["source"], line[kind]].append((rank, number))
+    drawn = allocate({stratum: len(own) for stratum, own in strata.items()}, size)
+    chosen = sorted(
+        pair for s, count in drawn.items() for pair in heapq.nsmallest(count, strata[s])
+    )
+    numbers = {number for _, number in chosen}
+    lines = {number: line for number, line in enumerate(read(ROW_COLUMNS)) if number in numbers}
+    left_out = ({s[part] for s in strata} - {s[part] for s in drawn} for part in (0, 1))
+    names = tuple(name for own in left_out for name in sorted(own))
+    return [lines[number] for _, number in chosen], names
+
+
+def _rows(dataset: Dataset, columns: Sequence[str]) -> Iterator[Line]:
+    stored = [column for column in columns if column not in ("split", "checksum")]
     for split in dataset.stats.configs[MULTILINGUAL]:
         for row in dataset.rows(MULTILINGUAL, split, stored):
             yield row | {"split": split}
 
 
-def _drops(corpus: Corpus) -> Iterator[dict[str, Any]]:
+def _drops(corpus: Corpus) -> Iterator[Line]:
     if not corpus.dropped.is_file():
         raise UsageError(
             f"{corpus.dropped} is missing. Make it with: kpcorpus build {corpus.folder}"
         )
-    return read_drops(corpus.dropped)
-
-
-def _rank(seed: int, name: object) -> bytes:
-    return hashlib.blake2b(f"{seed} {name}".encode(), digest_size=8).digest()
+    for drop in read_drops(corpus.dropped):
+        yield drop | {"source": drop["document"].partition(":")[0]}

@@ -170,7 +170,7 @@ def _from_files(path: Path, corpus: Path) -> Draft:
     if not path.exists():
         raise UsageError(f"{path} does not exist.")
     # The name opens every `document` and so decides the splits: it must not depend on the path.
-    return Draft([{"name": "saved", "kind": "files", "path": _path_for_settings(path, corpus)}])
+    return Draft([{"name": "saved", "kind": "files", "path": path_for_settings(path, corpus)}])
 
 
 def _from_oai(url: str, oai_set: str | None, asking: _Asking, is_listed: bool) -> Draft:
@@ -235,7 +235,7 @@ def _from_urls(arguments: Sequence[str], corpus: Path, recipe: str | None) -> Dr
         table = {
             "name": _source_name(each.path.name.partition(".")[0]),
             "kind": "wayback" if is_news else "pages",
-            "urls": _path_for_settings(each.path, corpus),
+            "urls": path_for_settings(each.path, corpus),
             "at": KPTIMES_TIME if is_news else None,
             "split": each.split,
         }
@@ -266,7 +266,7 @@ def _without_repeats(lists: list[_UrlList]) -> tuple[list[_UrlList], list[str]]:
     return kept, notes
 
 
-def _path_for_settings(path: Path, corpus: Path) -> str:
+def path_for_settings(path: Path, corpus: Path) -> str:
     """Relative if it lies in or beside the corpus, so that both can move together."""
     path, corpus = path.resolve(), corpus.resolve()
     if path.is_relative_to(corpus.parent):

@@ -1,9 +1,10 @@
 """Corrections: the curator's sheets, read against the rows as they are built today."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from kpcorpus.builders.cleaning.documents import Keyphrase, Row
@@ -11,6 +12,7 @@ from kpcorpus.builders.pipeline.filters import RowFilter
 from kpcorpus.builders.pipeline.removals import lines_named, same_documents
 from kpcorpus.builders.pipeline.rows import Candidate, Rows
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.dataset import audit
 from kpcorpus.dataset.corrections import Correction, RowText
 from kpcorpus.dataset.sheet import SheetLine, checksum, read_sheet
 from kpcorpus.dataset.stats import Checked
@@ -35,12 +37,35 @@ class _Problem(StrEnum):
     UNUSABLE = "are not applied"
     TWICE = "are not applied, since an earlier line corrects the same row otherwise"
     UNCLEAR = "are not counted as checked, since `correct` is neither yes nor no"
+    COMMA = (
+        "are applied with a comma inside a new keyphrase; put `|` in its place if it separates "
+        "two, or else put the keyphrase in quotation marks"
+    )
+
+
+class BuiltRow(NamedTuple):
+    """A row before any correction."""
+
+    id: str
+    source: str
+    slot: int
+    place: int
+    text: RowText
+
+
+class Opinion(NamedTuple):
+    """What a line of a sheet says of a row as it was built."""
+
+    row: BuiltRow
+    is_right: bool
+    wanted: RowText
+    line: SheetLine
 
 
 class _Verdict(NamedTuple):
-    is_right: bool | None = None  # None where the line does not tell
     problem: _Problem | None = None
     detail: str = ""
+    opinion: Opinion | None = None
 
 
 class _Document(NamedTuple):
@@ -51,17 +76,65 @@ class _Document(NamedTuple):
 
 @dataclass
 class Corrections:
+    work: Workspace
     verdicts: list[tuple[str, SheetLine, _Verdict]] = field(default_factory=list)  # with its sheet
     applied: dict[tuple[int, int], Correction] = field(default_factory=dict)  # by slot and place
 
     @property
     def checked(self) -> Checked | None:
-        """An edited row was wrong. But a sheet with no marks tells nothing of rows left alone."""
-        judged = [(line, v.is_right) for _, line, v in self.verdicts if v.is_right is not None]
-        rows = {line.cells["id"] for line, _ in judged}
-        wrong = {line.cells["id"] for line, is_right in judged if not is_right}
-        has_marks = any(line.mark is not None for line, _ in judged)
-        return Checked(rows=len(rows), right=len(rows - wrong)) if has_marks else None
+        """An edited row was wrong. But whoever marks no row chose which to read, and so is no
+        checker: those edits alone tell nothing of the other rows."""
+        checkers = dict.fromkeys(
+            name
+            for name, one in self._opinions
+            if one.line.mark is not None and not one.line.is_ruling
+        )
+        rows = {row: one for row, one in self._judged.items() if checkers.keys() & one.votes}
+        return audit.checked([*rows.values()], [*checkers], self._sizes(rows)) if rows else None
+
+    @property
+    def disagreements(self) -> dict[BuiltRow, list[tuple[str, Opinion]]]:
+        """The unsettled rows that are marked or corrected in several ways, with who says what."""
+        clashes = (v.opinion for *_, v in self.verdicts if v.problem == _Problem.TWICE)
+        unsettled = {row for row, one in self._judged.items() if one.is_disputed}
+        unsettled.update(one.row for one in clashes if one)
+        found = defaultdict(list)
+        for name, one in self._opinions:
+            if one.row in unsettled:
+                found[one.row].append((name, one))
+        return found
+
+    @cached_property
+    def _opinions(self) -> list[tuple[str, Opinion]]:
+        """Each with its checker: the last name under `checker` in its sheet, or else the sheet."""
+        names: dict[str, str] = {}
+        found = []
+        for sheet, line, verdict in self.verdicts:
+            names[sheet] = line.cells["checker"].casefold() or names.get(sheet, sheet)
+            if verdict.opinion:
+                found.append((names[sheet], verdict.opinion))
+        return found
+
+    @cached_property
+    def _judged(self) -> dict[BuiltRow, audit.Judged]:
+        judged: dict[BuiltRow, audit.Judged] = {}
+        for name, (row, is_right, _, line) in self._opinions:
+            one = judged.setdefault(row, audit.Judged((row.source, row.text.language)))
+            if line.is_ruling:
+                one.ruling = is_right
+            else:
+                one.votes[name] = is_right
+        return judged
+
+    def _sizes(self, judged: Collection[BuiltRow]) -> Counter[audit.Stratum]:
+        """The rows of each source and language, with the judged ones where they were built."""
+        self.work.execute("CREATE OR REPLACE TABLE judged (slot BIGINT, place INTEGER)")
+        self.work.insert("judged", ((row.slot, row.place) for row in judged))
+        query = """SELECT (source, language), count(*)
+                   FROM staying_rows ANTI JOIN judged USING (slot, place) JOIN records USING (slot)
+                   WHERE place NOT NULL GROUP BY ALL"""
+        others = Counter(dict(self.work.query(query)))
+        return others + Counter((row.source, row.text.language) for row in judged)
 
     def outcomes(self, work: Workspace) -> list[tuple[Correction, str | None, str | None]]:
         """Each applied correction, with why its document is dropped and why its row is removed."""
@@ -88,6 +161,11 @@ class Corrections:
                 by_problem[verdict.problem].append(f"{sheet}, {line.place} ({about})")
         for problem in sorted(by_problem):
             yield f"Lines of `corrections` {problem}: {_first_of(by_problem[problem])}."
+        if disputed := self.disagreements:
+            yield (
+                f"The sheets in `corrections` disagree on {len(disputed):,} of their rows. Get a "
+                "sheet to settle those with: kpcorpus inspect DIR --disagreements --out FILE.xlsx"
+            )
         lost = [
             f"{correction.document}#{correction.language} ({why})"
             for correction, dropped, removed in self.outcomes(work)
@@ -99,7 +177,7 @@ class Corrections:
 
 def correct_rows(work: Workspace, rows: Rows) -> Corrections:
     """Apply the sheets, or the corrections of the release that is being rebuilt."""
-    corrections = Corrections()
+    corrections = Corrections(work)
     if work.release:
         documents = _documents(work, rows, {one.document for one in work.release.corrections})
         for one in work.release.corrections:
@@ -111,8 +189,11 @@ def correct_rows(work: Workspace, rows: Rows) -> Corrections:
         heirs = _heirs(work, {line.document for _, line in lines if line.is_removal})
         names = {line.document for _, line in lines}.union(*heirs.values())
         documents = _documents(work, rows, names)
-        for sheet, line in lines:
-            verdict = _judge(line, documents, heirs.get(line.document, ()))
+        for (sheet, line), is_overruled in zip(lines, _overruled(lines), strict=True):
+            if is_overruled:
+                verdict = _unapplied(line, documents.get(line.document))
+            else:
+                verdict = _judge(line, documents, heirs.get(line.document, ()))
             corrections.verdicts.append((sheet, line, verdict))
             if verdict.problem:
                 _log.info("Of `corrections`, %s, %s: %s.", sheet, line.place, verdict.problem.name)
@@ -172,6 +253,25 @@ def _documents(work: Workspace, rows: Rows, names: Collection[str]) -> dict[str,
     return documents
 
 
+def _overruled(lines: list[tuple[str, SheetLine]]) -> list[bool]:
+    """For each line, whether a later ruling on the same row takes the place of its edits."""
+    ruled: set[tuple[str, str]] = set()
+    found = []
+    for _, line in reversed(lines):
+        found.append((line.cells["id"], line.checksum) in ruled)
+        if line.overrules:
+            ruled |= {(line.cells["id"], line.checksum), (line.cells["id"], "")}
+    return found[::-1]
+
+
+def _unapplied(line: SheetLine, document: _Document | None) -> _Verdict:
+    """Only the line's opinion, which still counts for its checker."""
+    if not document:
+        return _Verdict()
+    built = document._replace(versions=[versions[:1] for versions in document.versions])
+    return _Verdict(opinion=_apply(line, built).opinion)
+
+
 def _judge(line: SheetLine, documents: dict[str, _Document], heirs: Collection[str]) -> _Verdict:
     """Apply the line if it can be. A removal holds even for a row that has changed or moved."""
     document = documents.get(line.document)
@@ -181,36 +281,48 @@ def _judge(line: SheetLine, documents: dict[str, _Document], heirs: Collection[s
     for versions in (own for name in heirs for own in documents[name].versions):
         if versions[-1].language == line.language and versions[-1].keyphrases:
             versions.append(versions[-1]._replace(keyphrases=()))
-    return _Verdict(verdict.is_right)
+    return _Verdict(opinion=verdict.opinion)
 
 
 def _apply(line: SheetLine, document: _Document) -> _Verdict:
     found = [
-        (versions, version)
-        for versions in document.versions
+        (place, version)
+        for place, versions in enumerate(document.versions)
         for version in reversed(versions)
         if line.is_about(version)
     ]
     if not found:
         is_moot = line.is_as_written or any(line.agrees_with(v[-1]) for v in document.versions)
         return _Verdict(problem=None if is_moot else _Problem.CHANGED)
-    versions, shown = found[0]
+    place, shown = found[0]
     try:
         wanted = line.edited(shown)
     except ValueError as error:
         return _Verdict(problem=_Problem.UNUSABLE, detail=str(error))
+    verdict = _revise(document, place, line, shown, wanted)
+    is_right = line.mark if wanted == shown else False
+    # A row that an earlier line corrected was judged by that line.
+    if is_right is None or shown is not document.versions[place][0]:
+        return verdict
+    row = BuiltRow(line.cells["id"], document.source, document.candidate.slot, place, shown)
+    return verdict._replace(opinion=Opinion(row, is_right, wanted, line))
+
+
+def _revise(
+    document: _Document, place: int, line: SheetLine, shown: RowText, wanted: RowText
+) -> _Verdict:
+    """Make `wanted` the row's last version, if it can be."""
+    versions = document.versions[place]
     if wanted == shown:
-        is_unclear = line.cells["correct"] and line.mark is None
-        # A row that an earlier line corrected was judged by that line.
-        is_right = line.mark if shown is versions[0] else None
-        return _Verdict(is_right, _Problem.UNCLEAR if is_unclear else None)
+        return _Verdict(_Problem.UNCLEAR if line.cells["correct"] and line.mark is None else None)
     if wanted != versions[-1]:
         if shown is not versions[-1]:
-            return _Verdict(False, _Problem.TWICE)
+            return _Verdict(_Problem.TWICE)
         if any(v[-1].language == wanted.language for v in document.versions if v is not versions):
-            return _Verdict(False, _Problem.UNUSABLE, f"it has a row in {wanted.language} already")
+            return _Verdict(_Problem.UNUSABLE, f"it has a row in {wanted.language} already")
         versions.append(wanted)
-    return _Verdict(False if shown is versions[0] else None)
+    doubtful = line.doubtful_keyphrases(shown, wanted)
+    return _Verdict(_Problem.COMMA if doubtful else None, " | ".join(doubtful))
 
 
 def _corrected(

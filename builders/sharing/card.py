@@ -4,6 +4,7 @@ import html
 import re
 from functools import cache
 from typing import Any
+from urllib.parse import quote
 
 import pyarrow as pa
 import regex
@@ -16,11 +17,13 @@ from kpcorpus.config.settings import Settings
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, Column, columns_of, columns_table
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.text.characters import RIGHT_TO_LEFT, unaccented
+from kpcorpus.text.latex import escaped_signs
 
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
 _TAGS = ("keyphrase-generation", "keyphrase-extraction", "kpcorpus")
 
 _MARKUP = re.compile(r"[\\`*_\[\]{}|~$#]")
+_NOT_IN_A_NAME = re.compile(r"[,&\d]|\b(?:and|of|for|inc|ltd|llc|gmbh|univ\w*)\b", re.IGNORECASE)
 _INVISIBLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _RIGHT_TO_LEFT = regex.compile(RIGHT_TO_LEFT)
 _ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
@@ -68,17 +71,37 @@ def hub_address(settings: Settings) -> str | None:
 def citation(stats: Stats, settings: Settings) -> str:
     """BibTeX for this very version. Its key differs from that of any other."""
     name = dataset_name(stats, settings)
-    title = re.sub(r"[&%#_$]", r"\\\g<0>", re.sub(r"[\s{}\\`]+", " ", name))
+    about = settings.dataset
     fields = {
-        "title": f"{{{title}}}",  # the braces keep its capitals
+        "author": " and ".join(map(_bibtex_name, about.authors)),
+        "title": f"{{{_bibtex_text(name)}}}",  # the braces keep its capitals
         "year": stats.last_capture and stats.last_capture.year,
         "version": stats.version,
+        "doi": about.doi and re.sub(r"[{}\\`]", lambda sign: quote(sign[0]), about.doi),
         "url": hub_address(settings),
         "note": f"Version {stats.version}, built with kpcorpus and the recipe {stats.recipe}",
     }
     key = "-".join([*re.findall(r"[a-z0-9]+", unaccented(name))[:3], stats.digest[:12]])
     lines = (f"  {field} = {{{value}}}" for field, value in fields.items() if value)
     return f"@misc{{{key},\n" + ",\n".join(lines) + "\n}"
+
+
+def person(author: str) -> tuple[str, str] | None:
+    """The family and given names in "Family, Given". Any other name may be an organisation's."""
+    family, _, given = (part.strip() for part in author.partition(","))
+    is_person = family and given and not _NOT_IN_A_NAME.search(f"{family} {given}")
+    return (family, given) if is_person else None
+
+
+def _bibtex_name(author: str) -> str:
+    """Without braces, BibTeX would shorten "Example Lab" to "E. Lab"."""
+    names = person(author)
+    return ", ".join(map(_bibtex_text, names)) if names else f"{{{_bibtex_text(author)}}}"
+
+
+def _bibtex_text(text: str) -> str:
+    """BibTeX counts even an escaped brace, and a backtick could end the card's block of code."""
+    return escaped_signs(re.sub(r"[\s{}\\`\x00-\x1f]+", " ", text).strip())
 
 
 @cache

@@ -5,10 +5,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from kpcorpus.builders.sharing.card import citation, dataset_name, hub_address
+from kpcorpus.builders.sharing.card import citation, dataset_name, hub_address, person
 from kpcorpus.config.settings import Settings
 from kpcorpus.dataset.schema import Column, columns_of
 from kpcorpus.dataset.stats import Stats
+from kpcorpus.text.dois import doi_address
 from kpcorpus.text.licenses import license_address
 
 _TERMS = (
@@ -42,6 +43,8 @@ def croissant(stats: Stats, settings: Settings) -> str:
         "name": dataset_name(stats, settings),
         "description": (about.description or "").strip()
         or f"{stats.with_text:,} documents with their keyphrases.",
+        "creator": list(map(_creator, about.authors)),
+        "identifier": about.doi and doi_address(about.doi),
         "url": hub_address(settings),
         "version": stats.version,
         "datePublished": stats.last_capture and stats.last_capture.date().isoformat(),
@@ -54,6 +57,12 @@ def croissant(stats: Stats, settings: Settings) -> str:
     }
     stated = {key: value for key, value in metadata.items() if value}
     return json.dumps(stated, indent=1, ensure_ascii=False) + "\n"
+
+
+def _creator(author: str) -> dict[str, str]:
+    if names := person(author):
+        return {"@type": "sc:Person", "name": author, "familyName": names[0], "givenName": names[1]}
+    return {"@type": "sc:Organization", "name": author}
 
 
 def _file_set(config: str) -> dict[str, Any]:

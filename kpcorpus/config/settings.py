@@ -17,12 +17,25 @@ from kpcorpus.config.recipes import Duplicates, Recipe, recipe_named
 from kpcorpus.config.selection import Selection
 from kpcorpus.config.sources import Source, of_its_kind
 from kpcorpus.config.validation import OneOrMore, Table
+from kpcorpus.text.dois import doi_in
 
 
 def _contact(value: str) -> str:
     if not (value.isascii() and value.isprintable() and ("@" in value or "://" in value)):
         raise ValueError(f"{value!r} must be an e-mail or web address, in ASCII")
     return value
+
+
+def _doi(value: str) -> str:
+    if not (doi := doi_in([value])):
+        raise ValueError(f"{value!r} is no DOI, such as 10.5555/example")
+    return doi
+
+
+def _authors(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(any(map(str.isalnum, name)) for name in names):
+        raise ValueError("a name is empty")
+    return tuple(" ".join(name.split()) for name in names)
 
 
 class RecipeOverrides(Table):
@@ -46,7 +59,7 @@ class ReleasedBuild(Selection, RecipeOverrides):
 
 class BuildSettings(ReleasedBuild):
     corrections: OneOrMore = ()
-    """An edited sheet of `inspect --sample`, or a list of them."""
+    """A checked sheet of `inspect`, or a list of them. `add --corrections` writes it."""
     max_shrink: float = Field(default=0.1, ge=0, le=1, strict=True)
     """The share of rows that may vanish at once."""
     exclude_documents: tuple[str, ...] = ()
@@ -64,6 +77,10 @@ class DatasetSettings(Table):
     """A licence id of the Hub's, such as `cc-by-4.0`. No text is published without one."""
     description: str | None = None
     """For the card, in Markdown."""
+    authors: Annotated[OneOrMore, AfterValidator(_authors)] = ()
+    """Whom to cite. Write a person as `"Family, Given"`; any other name is kept whole."""
+    doi: Annotated[str, AfterValidator(_doi)] | None = None
+    """The dataset's own DOI, such as `10.5555/example`."""
 
 
 class PublishSettings(Table):

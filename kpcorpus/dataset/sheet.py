@@ -9,23 +9,23 @@ from pathlib import Path
 from kpcorpus.dataset.corrections import RowText
 from kpcorpus.errors import UsageError
 from kpcorpus.tables import plain_name, read_table
+from kpcorpus.tables.writing import CUT, MAX_CELL_CHARACTERS, cell_text, guarded, unguarded
 from kpcorpus.text.characters import unaccented
 from kpcorpus.text.fingerprints import fingerprint
 from kpcorpus.text.language_tags import language_code
 
-ROW_COLUMNS = ("id", "url", "split", "language", "title", "abstract", "keyphrases", "prmu",
-               "checksum")  # fmt: skip
+ROW_COLUMNS = ("id", "source", "url", "split", "language", "title", "abstract", "keyphrases",
+               "prmu", "checksum")  # fmt: skip
 BLANK_COLUMNS = ("correct", "comment")
+DISAGREEMENT = "disagreement"  # the column that makes a sheet one of rulings
 
-_COLUMNS = (*ROW_COLUMNS, *BLANK_COLUMNS)
+_COLUMNS = (*ROW_COLUMNS, *BLANK_COLUMNS, DISAGREEMENT, "checker")
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")  # as pasted from a terminal
-_MAX_CELL_CHARACTERS = 32_000  # Excel spills a longer cell over the following ones
-_CUT = "…"
-# Also after a semicolon, a tab or a line break, where a sheet set to another separator cuts.
-_FORMULA_START = re.compile(r"^(?=[\t\r]|\s*[=+\-@＝＋－＠])|(?<=[;\t\r\n])(?=\"?[=+\-@＝＋－＠])")
-_FORMULA_GUARD = re.compile(
-    r"^'(?=[\t\r]|\s*[=+\-@＝＋－＠])|(?<=[;\t\r\n])'(?=\"?[=+\-@＝＋－＠])"
-)
+_SEPARATOR = r"[|;；؛\r\n]"
+# But not within "(Jan, 2021)" or "1,2-diol".
+_COMMA = r"(?:[，、،]|,(?!\d)|(?<!\d),)(?![^()]{0,200}\))"
+_COMMA_AND_SPACE = r"(?:[，、،]|,(?!\S))(?![^()]{0,200}\))"
+_QUOTED = r"[\"“„«]([^\"“”„«»]+)[\"”“»]"
 _SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|ERROR!|N/A)|Err:\d+")
 # A spreadsheet saves a tick box in its user's language.
 _RIGHT = "yes y 1 1.0 true right correct ok ✓ ✔ oui si sim ja vrai wahr vero verdadero verdadeiro"
@@ -34,15 +34,12 @@ _MARKS = dict.fromkeys(_RIGHT.split(), True) | dict.fromkeys(_WRONG.split(), Fal
 
 
 def cell(value: object) -> str:
-    """One that a spreadsheet would run as a formula gets an apostrophe in front."""
-    text = " | ".join(value) if isinstance(value, list | tuple) else str(value or "")
-    if len(text) > _MAX_CELL_CHARACTERS:
-        text = text[:_MAX_CELL_CHARACTERS] + _CUT
-    return _FORMULA_START.sub("'", text)
+    """A value as a cell of CSV that no spreadsheet runs as a formula."""
+    return guarded(cell_text(value))
 
 
 def checksum(row: RowText) -> str:
-    return _checksum_of(list(map(cell, row)))
+    return _checksum_of(list(map(cell_text, row)))
 
 
 def _checksum_of(cells: list[str]) -> str:
@@ -58,6 +55,7 @@ class SheetLine:
     cells: dict[str, str]  # by column; those that the sheet lacks are empty
     checksum: str  # empty on a line that was typed
     is_removal: bool  # its keyphrases were all deleted
+    is_ruling: bool  # it is from a sheet of disagreements
 
     @property
     def mark(self) -> bool | None:
@@ -67,6 +65,11 @@ class SheetLine:
     @property
     def is_as_written(self) -> bool:
         return self.checksum == _checksum_of([self.cells[name] for name in RowText._fields])
+
+    @property
+    def overrules(self) -> bool:
+        """Whether this ruling replaces the checkers' edits, which a mere `no` leaves in force."""
+        return self.is_ruling and (bool(self.mark) or not self.is_as_written)
 
     def is_about(self, row: RowText) -> bool:
         """Whether this is the row as the sheet showed it.
@@ -82,15 +85,17 @@ class SheetLine:
 
     def agrees_with(self, row: RowText, columns: Iterable[str] = RowText._fields) -> bool:
         typed = {name: _folded(self.cells[name]) for name in columns}
-        same = (text in ("", _folded(cell(getattr(row, name)))) for name, text in typed.items())
+        same = (
+            text in ("", _folded(cell_text(getattr(row, name)))) for name, text in typed.items()
+        )
         return not self.is_removal and all(same)
 
     def edited(self, row: RowText) -> RowText:
         """The row with this line's edits. Raises ValueError for one that cannot be meant."""
         edits = {
-            name: _FORMULA_GUARD.sub("", typed)
+            name: unguarded(typed)
             for name, value in row._asdict().items()
-            if (typed := self.cells[name]) and _is_edit(typed, cell(value), name)
+            if (typed := self.cells[name]) and _is_edit(typed, cell_text(value), name)
         }
         keyphrases = () if self.is_removal else row.keyphrases
         return RowText(
@@ -99,6 +104,12 @@ class SheetLine:
             _abstract(edits["abstract"], row.abstract) if "abstract" in edits else row.abstract,
             _keyphrases(edits["keyphrases"], row) if "keyphrases" in edits else keyphrases,
         )
+
+    def doubtful_keyphrases(self, row: RowText, edited: RowText) -> list[str]:
+        """The new ones that hold a comma, and so may be several, unless they were quoted."""
+        quoted = map(_folded, re.findall(_QUOTED, self.cells["keyphrases"]))
+        sure = {*row.keyphrases, *quoted}
+        return [one for one in edited.keyphrases if one not in sure and re.search(_COMMA, one)]
 
 
 def read_sheet(path: Path) -> Iterator[SheetLine]:
@@ -115,12 +126,13 @@ def read_sheet(path: Path) -> Iterator[SheetLine]:
             document, _, language = cells["id"].rpartition("#")
             stated = cells["checksum"].lower()
             is_removal = bool(stated) and "keyphrases" in given and not cells["keyphrases"]
-            yield SheetLine(row.place, document, language, cells, stated, is_removal)
+            is_ruling = DISAGREEMENT in given
+            yield SheetLine(row.place, document, language, cells, stated, is_removal, is_ruling)
 
 
 def _folded(text: str) -> str:
     """Without what differs after a mere opening and saving."""
-    plain = _FORMULA_GUARD.sub("", _CONTROLS.sub("", text))
+    plain = unguarded(_CONTROLS.sub("", text))
     return " ".join(unicodedata.normalize("NFC", plain).split())
 
 
@@ -143,16 +155,33 @@ def _is_garbled(typed: str, written: str) -> bool:
 def _abstract(typed: str, built: str) -> str:
     lines = unicodedata.normalize("NFC", typed).splitlines()
     text = "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
-    was_cut = len(built) > _MAX_CELL_CHARACTERS and text.endswith(_CUT)
-    return text.removesuffix(_CUT) + built[_MAX_CELL_CHARACTERS:] if was_cut else text
+    was_cut = len(built) > MAX_CELL_CHARACTERS and text.endswith(CUT)
+    return text.removesuffix(CUT) + built[MAX_CELL_CHARACTERS:] if was_cut else text
 
 
 def _keyphrases(typed: str, built: RowText) -> tuple[str, ...]:
-    """Bars, semicolons and line breaks separate them, except within one that the row had."""
-    whole = [re.escape(phrase) for phrase in built.keyphrases if re.search(r"[|;]", phrase)]
-    pattern = "|".join([*whole, r"[^|;\r\n]+"])
+    """Bars, semicolons and line breaks separate them or, in a cell with none of those, commas."""
+    typed = unicodedata.normalize("NFC", typed).strip("|;；؛ ")
+    own = "|".join(map(re.escape, sorted(built.keyphrases, key=len, reverse=True))) or "(?!)"
+    between = re.sub(rf"{own}|{_QUOTED}", "x", typed, flags=re.IGNORECASE)
+    if re.search(_SEPARATOR, between):
+        separator = _SEPARATOR
+    else:  # where commas have spaces, one without is within a name, as in "N,N-dimethylamine"
+        separator = _COMMA_AND_SPACE if re.search(_COMMA_AND_SPACE + r"\s", between) else _COMMA
     spelt = {_folded(phrase): phrase for phrase in built.keyphrases}
     distinct: dict[str, str] = {}
-    for phrase in filter(None, map(_folded, re.findall(rf"\s*({pattern})", typed))):
+    for phrase in _split(typed, separator, own):
         distinct.setdefault(phrase.casefold(), spelt.get(phrase, phrase))
     return tuple(distinct.values())
+
+
+def _split(typed: str, separator: str, own: str) -> list[str]:
+    """Cut at each separator, except within quotation marks or the row's `own` keyphrases."""
+    end = rf"(?=[ \t]*+(?:{separator}|$))"
+    pattern = rf"(?:{separator}|\s)*+(?:({own}){end}|({_QUOTED}){end}|((?:(?!{separator}).)+))?"
+    found = re.findall(pattern, typed, re.IGNORECASE | re.DOTALL)
+    phrases = (
+        inner if re.search(f"{_SEPARATOR}|{_COMMA}", inner) else had or quoted or plain
+        for had, quoted, inner, plain in found
+    )
+    return list(filter(None, map(_folded, phrases)))

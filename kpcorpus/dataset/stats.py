@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import datetime
 from math import sqrt
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, field_validator
 
@@ -74,19 +74,51 @@ class Leakage(BaseModel):
     keyword_lists_in_abstracts: int  # lists cut out of the documents that stay
 
 
-class Checked(BaseModel):
-    """The rows that a curator has judged in `corrections`, as they were built."""
+class Estimate(BaseModel):
+    """Rows that were judged as they were built, and what they say of the dataset."""
 
     rows: int
-    right: int
+    right: int | float  # a disputed row adds the share of its checkers who found it right
+    # kpcorpus 0.2 weighted nothing, and so stored none of these.
+    weighted: float | None = None  # the share, if each source and language counts by its size
+    effective_rows: float | None = None  # of a simple random sample that is as precise (Kish)
+    coverage: float = 1  # the share of all rows whose source and language have a judged row
+
+    @property
+    def share(self) -> float:
+        """The estimate of the share of all rows that is right."""
+        return self.right / self.rows if self.weighted is None else self.weighted
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the share that is right, which holds near 100% too."""
-        z, wrong = 1.96, self.rows - self.right
-        centre, width = self.right + z * z / 2, z * sqrt(self.right * wrong / self.rows + z * z / 4)
-        total = self.rows + z * z
+        """Wilson's 95% interval for `share`, which holds near 100% too."""
+        z, share, rows = 1.96, self.share, self.effective_rows or self.rows
+        centre, width = share * rows + z * z / 2, z * sqrt(share * (1 - share) * rows + z * z / 4)
+        total = rows + z * z
         return max((centre - width) / total, 0), min((centre + width) / total, 1)
+
+
+class Checked(Estimate):
+    """The rows that checkers have judged in `corrections`. No checker is named."""
+
+    checkers: list[Estimate] = []  # in the order of their sheets
+    shared: int = 0  # rows that several have judged
+    agreed: int = 0  # those of them that all marked alike, before any settling
+    coefficient: Literal["cohen", "krippendorff"] | None = None  # for two checkers, or for more
+    kappa: float | None = None  # that coefficient, which has no value if all marks are the same
+    disputed: int = 0  # rows whose marks differ, and are not settled
+
+    @property
+    def agreement(self) -> str:
+        """A sentence for the card and the terminal."""
+        name = "Cohen's kappa" if self.coefficient == "cohen" else "Krippendorff's alpha"
+        value = (
+            "undefined, since all marks are alike" if self.kappa is None else f"{self.kappa:.2f}"
+        )
+        return (
+            f"The checkers agree on {self.agreed:,} of the {self.shared:,} rows that several of "
+            f"them judged, and {name} is {value}."
+        )
 
 
 class Stats(BaseModel):

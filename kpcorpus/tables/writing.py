@@ -36,6 +36,11 @@ def cell_text(value: object) -> str:
     return text[:MAX_CELL_CHARACTERS] + CUT * (len(text) > MAX_CELL_CHARACTERS)
 
 
+def guarded(text: str) -> str:
+    """With an apostrophe wherever a spreadsheet that reads it as CSV would begin a formula."""
+    return _FORMULA_START.sub("'", text)
+
+
 def unguarded(text: str) -> str:
     """A cell without the apostrophes that kept it from being run as a formula."""
     return _FORMULA_GUARD.sub("", text)
@@ -45,8 +50,7 @@ def _write_csv(path: Path, lines: list[list[str | float]]) -> None:
     # Without the byte order mark, Excel garbles every accent.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         csv.writer(file).writerows(
-            [_FORMULA_START.sub("'", v) if isinstance(v, str) else v for v in line]
-            for line in lines
+            [guarded(v) if isinstance(v, str) else v for v in line] for line in lines
         )
 
 

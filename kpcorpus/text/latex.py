@@ -31,6 +31,11 @@ def latex_text(text: str) -> str:
     return _LIGATURE.sub(r"\1{}", "".join(map(_character, line)))
 
 
+def escaped_signs(text: str) -> str:
+    """Only the signs that mean something to LaTeX, for a file that other programs read too."""
+    return re.sub(r"[&%$#_{}\\~^]", lambda sign: _ESCAPES[sign[0]], text)
+
+
 def code_point(character: str) -> str:
     """What is printed for a character that a font lacks."""
     return f"[U+{ord(character):04X}]"

@@ -1,4 +1,3 @@
-import csv
 import random
 
 import openpyxl
@@ -6,7 +5,8 @@ import pytest
 
 from kpcorpus import UsageError
 from kpcorpus.dataset.corrections import Correction, RowText
-from kpcorpus.dataset.sheet import cell, checksum, read_sheet
+from kpcorpus.dataset.sheet import checksum, read_sheet
+from kpcorpus.tables.writing import cell_text, write_sheet
 
 ROW = RowText(
     "pl", "=Łąki i żuławy", "Pierwszy akapit.\n-Drugi akapit, café.", ("-łąka", "a | b", "c; d")
@@ -14,10 +14,9 @@ ROW = RowText(
 
 
 def saved(tmp_path, row=ROW, **edits):
-    cells = {name: cell(value) for name, value in row._asdict().items()}
+    cells = {name: cell_text(value) for name, value in row._asdict().items()}
     cells = {"id": "site:1#pl", **cells, "checksum": checksum(row), "correct": ""} | edits
-    with (tmp_path / "sheet.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([cells, cells.values()])
+    write_sheet(tmp_path / "sheet.csv", list(cells), [list(cells.values())])
     [line] = read_sheet(tmp_path / "sheet.csv")
     assert line.is_about(row)
     return line
@@ -43,6 +42,34 @@ def test_a_separator_within_an_old_keyphrase_stays(tmp_path, typed):
 
 
 @pytest.mark.parametrize(
+    ("typed", "wanted", "doubtful"),
+    [
+        ("rivers, dams, silt", "rivers/dams/silt", ""),
+        ("rivers,dams,", "rivers/dams", ""),
+        ("rivers, dams;", "rivers/dams", ""),
+        ("河流，水坝、淤泥", "河流/水坝/淤泥", ""),
+        ("أنهار، سدود", "أنهار/سدود", ""),
+        ("1,2-diol,war (1914, 1918)", "1,2-diol/war (1914, 1918)", ""),
+        ("dams, Romney, Mitt, c; d", "dams/Romney, Mitt/c; d", ""),  # the row had those
+        ("Romney, Mitt", "Romney, Mitt", ""),
+        ('"Paris, France", “a; b”, "Big Data"', 'Paris, France/a; b/"Big Data"', ""),
+        ('dams | "Paris, France"', "dams/Paris, France", ""),
+        ("N,N-dimethylamine, dams", "N,N-dimethylamine/dams", "N,N-dimethylamine"),
+        ("Romney, Mitt | dams, silt", "Romney, Mitt/dams, silt", "dams, silt"),
+    ],
+)
+def test_commas_make_a_list_or_get_a_message(tmp_path, typed, wanted, doubtful):
+    row = ROW._replace(keyphrases=("Romney", "Romney, Mitt", "c; d"))
+    line = saved(tmp_path, row, keyphrases=typed)
+    assert "/".join(line.edited(row).keyphrases) == wanted
+    assert "/".join(line.doubtful_keyphrases(row, line.edited(row))) == doubtful
+
+
+def test_the_checksum_is_that_of_earlier_sheets():
+    assert checksum(ROW) == "hcb332a2b88cf"
+
+
+@pytest.mark.parametrize(
     "title",
     [
         "#NAME?",
@@ -57,7 +84,7 @@ def test_a_cell_that_was_spoilt_is_no_correction(tmp_path, title):
 
 def test_an_abstract_too_long_for_a_cell_keeps_its_end(tmp_path):
     row = ROW._replace(abstract="Heading. " + "some words " * 4000 + "End.")
-    line = saved(tmp_path, row, abstract=cell(row.abstract).removeprefix("Heading. "))
+    line = saved(tmp_path, row, abstract=cell_text(row.abstract).removeprefix("Heading. "))
     assert line.edited(row).abstract == row.abstract.removeprefix("Heading. ")
 
 
