@@ -154,3 +154,44 @@ def jats_article(one, meta="", after=""):
 
 def jats(papers):
     return f"<pmc-articleset>\n{''.join(map(jats_article, papers))}</pmc-articleset>\n"
+
+
+def endnote_text(papers, more=""):
+    return "".join(
+        f"%0 Journal Article\n%T {one.title}\n%A Doe, A.\n%D 2020\n%R {one.doi}\n{more}"
+        f"%K {chr(10).join(one.keywords)}\n%X {textwrap.fill(one.abstract)}\n\n"
+        for one in papers
+    )
+
+
+def endnote_xml(papers, more=""):
+    def record(one):
+        keywords = "".join(f"<keyword><style>{word}</style></keyword>" for word in one.keywords)
+        return f"""<record><ref-type name="Journal Article">17</ref-type>
+          <contributors><authors><author>Doe, A.</author></authors></contributors>
+          <titles><title>{escape(one.title)}</title><secondary-title>Ponds</secondary-title></titles>
+          <keywords>{keywords}</keywords><dates><year>2020</year></dates>{more}
+          <abstract><style>{one.abstract[:5]}</style><style>{one.abstract[5:]}</style></abstract>
+          <electronic-resource-num>{one.doi}</electronic-resource-num></record>"""
+
+    return f'<?xml version="1.0"?><xml><records>{"".join(map(record, papers))}</records></xml>'
+
+
+def scopus_text(papers):
+    return "Scopus\nEXPORT DATE: 01 May 2024\n\n" + "".join(
+        f"Doe A., Roe B.\nAUTHOR FULL NAMES: Doe, Alex (1); Roe, Bo (2)\n1; 2\n{one.title}\n"
+        f"(2020) Ponds, 3 (1), pp. 1 - 9, Cited 6 times.\nDOI: {one.doi}\n"
+        f"https://www.scopus.com/inward/record.uri?eid=2-s2.0-{one.number}\n\n"
+        f"ABSTRACT: {one.abstract}\nAUTHOR KEYWORDS: {'; '.join(one.keywords)}\n"
+        f"INDEX KEYWORDS: {'; '.join(INDEX_TERMS)}\nREFERENCES: Poe C., Weirs,\n(1999) Ponds;\n"
+        "DOCUMENT TYPE: Article\nSOURCE: Scopus\n\n"
+        for one in papers
+    )
+
+
+def embase_by_row(papers, **dialect):
+    def rows(one):
+        terms = [["AUTHOR KEYWORDS", *one.keywords], ["EMTREE MEDICAL INDEX TERMS", *INDEX_TERMS]]
+        return [*terms, ["ABSTRACT", one.abstract], ["DOI", one.doi], []]
+
+    return "".join(table(["TITLE", one.title], rows(one), **dialect) for one in papers)

@@ -17,6 +17,7 @@ from kpcorpus.builders.parsers import parse
 from kpcorpus.config.columns import Columns
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.corpus import Corpus
+from kpcorpus.crawlers.files.pairs import paired
 from kpcorpus.crawlers.files.saved import saved_files
 from kpcorpus.crawlers.files.streams import READ_ERRORS, Export
 from kpcorpus.dataset.release import Listed
@@ -67,15 +68,16 @@ def store_files(
     index = _Index(wanted, {PurePosixPath(file.locator).name for file in saved})
     with _recording(corpus) as recorders:
         sorter = _Sorter(corpus, sources, index, recorders)
-        for done, file in enumerate(saved, start=1):
-            for found in file.read(Columns(**columns)):
-                if isinstance(found, Capture):
-                    sorter.keep_capture(found)
-                elif isinstance(found, Export):
-                    sorter.keep_export(found)
-                else:
-                    sorter.problems.append(f"{found.locator}: {found.error}")
-            progress.update("Reading files", done, len(saved))
+        named, numbers = Columns(**columns), {file: done for done, file in enumerate(saved, 1)}
+        contents = ((file, found) for file in saved for found in file.read(named))
+        for file, found in paired(contents, named):
+            if isinstance(found, Capture):
+                sorter.keep_capture(found)
+            elif isinstance(found, Export):
+                sorter.keep_export(found)
+            else:
+                sorter.problems.append(f"{found.locator}: {found.error}")
+            progress.update("Reading files", numbers[file], len(saved))
         for recorder in recorders.values():
             if recorder.outcomes.total():
                 recorder.delete_unlisted(recorder.crawl)

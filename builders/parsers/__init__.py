@@ -1,6 +1,7 @@
 """From a capture's bytes to records, with their fields as the source gave them."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -25,6 +26,11 @@ from kpcorpus.text.emails import may_hold_email, without_emails
 from kpcorpus.text.licenses import license_id
 
 __all__ = ["PARSERS", "Metadata", "Page", "Parser", "article", "parse"]
+
+_HTML_ROOT = re.compile(rb"<\0*h\0*t\0*m\0*l\b|<!doctype html", re.IGNORECASE)  # also in UTF-16
+_UNKNOWN_FORMAT = Drop(
+    Reason.UNREADABLE, "it is not a page, an OAI-PMH reply, or an export in a format that is read"
+)
 
 
 def parse(
@@ -68,16 +74,15 @@ def _read(
         return Drop(Reason.UNREADABLE, "the page is empty")
     parser = parser_for(capture, source, genre)
     if parser is ITEM_PAGE:
-        return parse_item_page(capture)
+        item = parse_item_page(capture)
+        is_page = isinstance(item, Record) or capture.url or _HTML_ROOT.search(capture.body)
+        return item if is_page else _UNKNOWN_FORMAT
     if parser is NEWS_PAGE:
         return [(capture.locator, parse_article(capture, source, frozen=frozen))]
     if parser:
         found = parser.parse(capture, source)
         return [(capture.locator, found)] if isinstance(found, Record | Drop) else found
-    return Drop(
-        Reason.UNREADABLE,
-        "it is not a page, an OAI-PMH reply, or an export in a format that is read",
-    )
+    return _UNKNOWN_FORMAT
 
 
 def _checked(found: Parsed) -> Parsed:

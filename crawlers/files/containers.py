@@ -7,7 +7,6 @@ from calendar import timegm
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from io import BufferedReader
 from pathlib import PurePosixPath
 from typing import IO, Self
 
@@ -18,11 +17,14 @@ from kpcorpus.crawlers.files.streams import (
     DamagedArchiveError,
     Export,
     Found,
+    Half,
     Unusable,
+    Whole,
     too_large,
 )
 from kpcorpus.crawlers.files.warcs import warc_captures
 from kpcorpus.exports import SNIFFED_BYTES, reader_for
+from kpcorpus.exports.paired_names import side_of
 from kpcorpus.limits import MAX_ARCHIVE_DEPTH, MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 from kpcorpus.text.decoding import is_web_page
@@ -85,8 +87,10 @@ class File:
             yield from self._archive(self._zip_members(stream))
         elif _ARCHIVE_NAME.search(self.locator):
             yield self._broken("it does not begin as a tar or a WARC does")
+        elif side := side_of(self.locator):
+            yield Half(self.locator, self._time, side, streams.rejoined(head, stream))
         else:
-            yield self._export_or_capture(*streams.peek(head, stream, SNIFFED_BYTES))
+            yield self.export_or_capture(head, stream)
 
     def _archive(self, members: Iterator[Found]) -> Iterator[Found]:
         try:
@@ -97,12 +101,13 @@ class File:
     def _broken(self, cause: object) -> Broken:
         return Broken(self.locator, f"damaged or cut short: {cause}", self.prefix)
 
-    def _export_or_capture(self, head: bytes, stream: BufferedReader) -> Found:
+    def export_or_capture(self, head: bytes, rest: IO[bytes]) -> Whole:
+        head, stream = streams.peek(head, rest, SNIFFED_BYTES)
         if read := reader_for(head, self.columns):
             return Export(self.locator, self._time, read(stream))
         return self._capture(b"", stream)
 
-    def _capture(self, head: bytes, rest: IO[bytes]) -> Found:
+    def _capture(self, head: bytes, rest: IO[bytes]) -> Whole:
         body = head + streams.read_up_to(rest, MAX_REPLY_BYTES + 1)
         if len(body) > MAX_REPLY_BYTES:
             return too_large(self.locator)

@@ -14,7 +14,7 @@ from kpcorpus.config.sources import FilesSource
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.files.containers import is_archive
 from kpcorpus.crawlers.files.saved import SavedFile, saved_files
-from kpcorpus.crawlers.files.streams import READ_ERRORS, Export, Found
+from kpcorpus.crawlers.files.streams import READ_ERRORS, Export, Found, Half
 from kpcorpus.dataset.schema import (
     CARD_FILE,
     CROISSANT_FILE,
@@ -57,6 +57,8 @@ class _Listing:
             self.stats[path.parent] = stats
         elif isinstance(found, Export):
             self.names.add(found.locator)
+        elif isinstance(found, Half):
+            self.names.add(found.side.dataset)
 
     @cached_property
     def datasets(self) -> dict[PurePosixPath, _Stats]:

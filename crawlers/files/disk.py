@@ -13,8 +13,9 @@ from kpcorpus.crawlers.files.exports import (
     keep_export,
     keep_former_records,
 )
+from kpcorpus.crawlers.files.pairs import paired
 from kpcorpus.crawlers.files.saved import SavedFile, saved_files
-from kpcorpus.crawlers.files.streams import Broken, Export, Found, Unusable
+from kpcorpus.crawlers.files.streams import Broken, Export, Found, Unusable, Whole
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
@@ -101,7 +102,7 @@ def _fault(found: Capture | Unusable) -> str:
 
 def _current_contents(
     saved: list[SavedFile], columns: Columns, context: CrawlContext
-) -> Iterator[tuple[SavedFile, Found]]:
+) -> Iterator[tuple[SavedFile, Whole]]:
     """Of a URL's captures in WARCs, the latest one counts, and a page goes before an error.
 
     One that would replace a stored capture waits for a second reading, since the stored one may
@@ -128,8 +129,14 @@ def _current_contents(
 
 def _contents(
     saved: list[SavedFile], columns: Columns, context: CrawlContext
-) -> Iterator[tuple[SavedFile, Found]]:
+) -> Iterator[tuple[SavedFile, Whole]]:
     """Everything found, with the file on disk that holds it."""
+    return paired(_each_file(saved, columns, context), columns)
+
+
+def _each_file(
+    saved: list[SavedFile], columns: Columns, context: CrawlContext
+) -> Iterator[tuple[SavedFile, Found]]:
     done = 0
     for files_read, file in enumerate(saved):
         for found in file.read(columns):

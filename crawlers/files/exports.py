@@ -181,6 +181,11 @@ def _broken_xml(citation: Citation) -> BadRow | None:
 
 def _goes_on(former: Citation, last: Citation) -> bool:
     """Whether `former` begins as `last` and has more. A quote left open may be part of a cell."""
+    if last.syntax != "table":  # its fields are lists, and the last ones may be missing
+        return former.fields != last.fields and all(
+            "\0".join(former.fields.get(name, ())).startswith("\0".join(values))
+            for name, values in last.fields.items()
+        )
     whole, part = (
         "\0".join(str(citation.fields.get(name, "")) for name in last.fields)
         for citation in (former, last)

@@ -15,6 +15,7 @@ from zipfile import BadZipFile
 from isal import isal_zlib
 
 from kpcorpus.exports.citations import Citations
+from kpcorpus.exports.paired_names import Side
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 from kpcorpus.store.segments import GZIP, GzipError
@@ -63,7 +64,18 @@ class Export:
     citations: Citations
 
 
-Found = Capture | Export | Unusable | Broken
+@dataclass(frozen=True)
+class Half:
+    """A file that is named as the texts of a dataset are, or as its keyphrases."""
+
+    locator: str
+    modified: datetime
+    side: Side
+    content: IO[bytes]
+
+
+Whole = Capture | Export | Unusable | Broken
+Found = Whole | Half
 
 
 class DamagedArchiveError(Exception):

@@ -4,14 +4,15 @@ import re
 from collections.abc import Callable, Collection
 from functools import partial
 from io import BufferedReader
-from itertools import groupby
 
 from kpcorpus.config.columns import Columns
 from kpcorpus.exports import tagged, xml_articles
 from kpcorpus.exports.citations import Citation, Citations
-from kpcorpus.exports.layouts import known_headers
+from kpcorpus.exports.dates import with_iso_dates
+from kpcorpus.exports.layouts import known_headers, names_in
+from kpcorpus.exports.shapes import citations_of
 from kpcorpus.limits import MAX_REPLY_BYTES
-from kpcorpus.tables import BadRow, Format, Row, plain_name, table_format, table_rows
+from kpcorpus.tables import Format, plain_name, table_format, table_rows
 from kpcorpus.tables.delimited import is_table
 from kpcorpus.tables.rows import ROWS_ABOVE_HEADER, numbered_lines
 from kpcorpus.text.decoding import decode, is_web_page
@@ -19,8 +20,8 @@ from kpcorpus.text.decoding import decode, is_web_page
 SNIFFED_BYTES = 2**16
 Reader = Callable[[BufferedReader], Citations]
 
-_TAGGED = (tagged.RIS, tagged.MEDLINE, tagged.WOS, tagged.BIBTEX)
-_XML = (xml_articles.PUBMED, xml_articles.JATS)
+_TAGGED = (tagged.RIS, tagged.MEDLINE, tagged.WOS, tagged.BIBTEX, tagged.ENDNOTE, tagged.SCOPUS)
+_XML = (xml_articles.PUBMED, xml_articles.JATS, xml_articles.ENDNOTE)
 _NO_TABLE = re.compile(
     r"[\0-\x08]|<(?:\?xml|!doctype|html|head|body|(?:\w+:)?OAI-PMH)\b", re.IGNORECASE
 )
@@ -37,23 +38,27 @@ def reader_for(head: bytes, columns: Columns) -> Reader | None:
     if format == "delimited" and text.startswith("<"):
         return next((syntax.read for syntax in _XML if syntax.begins(text)), None)
     if format == "delimited":
-        return _text_reader(text, known)
+        return _text_reader(text, known, columns)
     is_lone_object = text.startswith("{") and text.endswith("}") and "\n{" not in text
-    if is_lone_object and "abstract" not in map(plain_name, _JSON_KEY.findall(text)):
+    telling = {"abstract", *names_in("tokenised")["keyphrases"]}
+    if is_lone_object and telling.isdisjoint(map(plain_name, _JSON_KEY.findall(text))):
         return None
-    return partial(_read_table, format, known)
+    return partial(_read_table, format, known, columns)
 
 
-def _text_reader(text: str, known: Collection[str]) -> Reader | None:
+def _text_reader(text: str, known: Collection[str], columns: Columns) -> Reader | None:
     lines = re.split(r"\r\n?|\n", text)
+    if by_row := tagged.embase_by_row(lines):
+        return partial(_read_tagged, by_row, False)
     for index, line in enumerate(lines):
-        if syntax := next((syntax for syntax in _TAGGED if syntax.start.match(line)), None):
+        if syntax := next((one for one in _TAGGED if (one.sign or one.start).match(line)), None):
             if not (index and is_table(lines[: min(index, ROWS_ABOVE_HEADER)], known, named=True)):
-                return partial(_read_tagged, syntax, bool(_SCOPUS_BIBTEX.search(text)))
+                is_scopus = syntax is tagged.BIBTEX and bool(_SCOPUS_BIBTEX.search(text))
+                return partial(_read_tagged, syntax, is_scopus)
             break
     head = [f"{line}\n" for line in lines[: ROWS_ABOVE_HEADER + 1]]
     if is_table(head, known, named=bool(_NO_TABLE.search(text))):
-        return partial(_read_table, "delimited", known)
+        return partial(_read_table, "delimited", known, columns)
     return None
 
 
@@ -64,28 +69,8 @@ def _read_tagged(syntax: tagged.TaggedSyntax, is_scopus: bool, file: BufferedRea
         yield found
 
 
-def _read_table(format: Format, known: Collection[str], file: BufferedReader) -> Citations:
-    for document, rows in groupby(table_rows(file, format, known, MAX_REPLY_BYTES), _our_document):
-        if document:
-            yield _as_one([row for row in rows if isinstance(row, Row)])
-        else:
-            for row in rows:
-                if isinstance(row, BadRow):
-                    yield row
-                else:
-                    yield Citation("table", row.place, row.cells, may_be_cut=row.may_be_cut)
-
-
-def _our_document(row: Row | BadRow) -> object:
-    is_ours = isinstance(row, Row) and not row.is_text and row.cells.get("keyphrase_languages")
-    return row.cells.get("document") if isinstance(row, Row) and is_ours else None
-
-
-def _as_one(rows: list[Row]) -> Citation:
-    """A dataset of ours has a row for each of a document's languages, which share one split."""
-    fields = dict(rows[0].cells)
-    for name in ("title", "abstract", "language", "title_language"):
-        fields[name] = [row.cells.get(name) or "" for row in rows]
-    for name in ("keyphrases", "variants", "keyphrase_languages"):
-        fields[name] = [value for row in rows for value in row.cells.get(name) or ()]
-    return Citation("table", rows[0].place, fields)
+def _read_table(
+    format: Format, known: Collection[str], columns: Columns, file: BufferedReader
+) -> Citations:
+    rows = table_rows(file, format, known, MAX_REPLY_BYTES)
+    return citations_of(with_iso_dates(rows, columns.date), columns)

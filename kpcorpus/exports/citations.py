@@ -9,7 +9,10 @@ from kpcorpus.tables import BadRow
 
 UNREADABLE = "unreadable:"  # opens the key of a record that cannot be cut out or read
 
-Syntax = Literal["table", "ris", "wos", "medline", "bibtex", "pubmed xml", "jats"]
+# "labelled" has a table's names, each before its value. EndNote's formats have the tags of "ris".
+Syntax = Literal[
+    "table", "labelled", "dspace", "ris", "wos", "medline", "bibtex", "pubmed xml", "jats"
+]
 
 
 class Citation(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -150,7 +150,19 @@ def listed(cell: Any) -> list[Any] | None:
 def known_headers() -> frozenset[str]:
     layouts = _layouts()["table"]
     roles = (names for layout in layouts for names in layout.fields.values())
-    return frozenset(name for names in roles for name in names)
+    return frozenset(chain(*roles, *names_in("tokenised").values()))
+
+
+def names_in(table: str) -> dict[str, list[str]]:
+    """One of the tables under `names` in layouts.toml."""
+    names: dict[str, list[str]] = _data()["names"][table]
+    return names
+
+
+@cache
+def ris_tags(syntax: str) -> dict[str, str]:
+    """The RIS tag for each of another syntax's names."""
+    return {name: tag for tag, names in names_in(syntax).items() for name in names}
 
 
 @cache
@@ -174,7 +186,7 @@ def _layouts() -> dict[str, list[Layout]]:
             if like:
                 layout = replace(by_syntax[like][-1], marks=table["marks"])
             else:
-                roles = dict(data["defaults"].get(syntax, {}))
+                roles = dict(data["defaults"].get("table" if syntax == "labelled" else syntax, {}))
                 own = {"separator": roles.pop("separator", None)} | table
                 layout = msgspec.convert(own | {"fields": roles | own.get("fields", {})}, Layout)
             by_syntax.setdefault(syntax, []).append(layout)

@@ -1,14 +1,16 @@
-"""Text in which each line opens with its field's tag: RIS, Web of Science, MEDLINE, and BibTeX.
+"""Text in which each line opens with its field's tag: RIS, MEDLINE, BibTeX and their like.
 
 The libraries read a whole file at once, and pass over a record that has no end. So the file is cut
 into records here, and each is given to them alone.
 """
 
+import csv
 import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from string import ascii_uppercase, digits
 from typing import Any
@@ -16,6 +18,7 @@ from typing import Any
 import rispy
 
 from kpcorpus.exports.citations import Citation, Citations, Syntax
+from kpcorpus.exports.layouts import ris_tags
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.tables.rows import BadRow, Line, fault
 
@@ -25,9 +28,16 @@ _RIS = rispy.RisParser(**_AS_WRITTEN, delimiter_tags_mapping={})
 _WOS = rispy.WokParser(**_AS_WRITTEN)
 
 _RIS_TAG = re.compile(r"^(?:[ \t]*([A-Z][A-Z0-9])\s{2}|([A-Z][A-Z0-9])\s)[-–](?:[^\S\n]|$)", re.M)
+_RIS_FORM = r"\1\2  - "
 _MEDLINE_FIELD = re.compile(r"^(?=.{4}-)([A-Z]{2,4})\s*-(.*(?:\n(?![A-Z][A-Z\s]{3}-).*)*)", re.M)
 _BIBTEX_KEY = re.compile(r"\s*@\s*\w+\s*[{(]([^\n=]*),")
 _NO_ENTRY = re.compile(r"\s*@\s*(?:comment|string|preamble)\b", re.IGNORECASE)
+_ENDNOTE_FIELD = re.compile(r"^(%\S)(?: |$)(.*(?:\n(?!%\S(?: |$)).*)*)", re.M)
+_SCOPUS_LABEL = re.compile(r"([A-Z][A-Z /-]{1,40}(?: \d+)?): ?(.*)")
+_SCOPUS_PLACE = re.compile(r"\((\d{4})\) ")  # (2021) Journal, 3 (1), pp. 1 - 9
+_BLANK = re.compile(r"\n[\s,;]*\n\Z")  # a line, after the last record too
+_EMBASE_TITLE = re.compile(r'"?TITLE"?([,;\t])')
+_EMBASE_FIELD = re.compile(r'"?(?:AUTHOR NAMES|AUTHOR KEYWORDS|ABSTRACT)"?[,;\t]')
 
 # It logs each entry that it cannot read, and so does the crawl.
 logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
@@ -46,17 +56,26 @@ class TaggedSyntax:
     field: re.Pattern[str] | None = None  # of a line that has no place between records
     once: re.Pattern[str] | None = None  # of a tag that, met again, must be the next record's
     seam: re.Pattern[str] | None = None  # where files were joined with no line end between them
+    sign: re.Pattern[str] | None = None  # of a line that tells the syntax, where `start` does not
+    whole: re.Pattern[str] | None = None  # in place of `end`: what shows that a record is all there
+    ends_alike: bool = False  # a file's last record shows that too, if all of the others do
 
     def read(self, lines: Iterator[Line]) -> Citations:
-        for number, text in self._cut(lines):
+        were_whole = None  # all of the records so far
+        for (number, text), is_last in _with_last(self._cut(lines)):
             place = f"line {number}"
+            is_whole = not self.whole or bool(self.whole.search(text))
+            may_be_cut = is_last and bool(self.whole) and not (is_whole and text.endswith("\n"))
             try:
                 if bad := fault(place, text, MAX_REPLY_BYTES):
                     yield bad
+                elif is_last and self.ends_alike and were_whole and not is_whole:
+                    raise _BrokenError("begins a record that is cut short")
                 elif fields := self.fields(text):
-                    yield Citation(self.name, place, fields)
+                    yield Citation(self.name, place, fields, may_be_cut=may_be_cut)
             except _BrokenError as error:
                 yield BadRow(place, str(error), text)
+            were_whole = is_whole and were_whole is not False
 
     def _cut(self, lines: Iterator[Line]) -> Iterator[Line]:
         """Each record's first line and text. What stands between records is passed over."""
@@ -65,16 +84,16 @@ class TaggedSyntax:
         seen: set[str] = set()
         for number, line in self._unjoined(lines):
             tag = self.once and self.once.match(line)
-            is_repeated = tag and tag[0] in seen
+            is_repeated = tag and tag[1] in seen
             is_stray = not record and (tag or (self.field and self.field.match(line)))
-            if self.start.match(line) or is_repeated or is_stray:
+            if (not tag and self.start.match(line)) or is_repeated or is_stray:
                 if record:
                     yield first, "".join(record)
                 first, size, record, seen = number, 0, [], set()
             elif not record:
                 continue
             if tag:
-                seen.add(tag[0])
+                seen.add(tag[1])
             if size <= MAX_REPLY_BYTES:
                 record.append(line)
                 size += len(line)
@@ -90,8 +109,27 @@ class TaggedSyntax:
         return ((number, part) for number, line in lines for part in seam.split(line))
 
 
+def _with_last(records: Iterator[Line]) -> Iterator[tuple[Line, bool]]:
+    """Each record, and whether it is the last. One that comes before damage is still given."""
+    held = None
+    try:
+        for record in records:
+            if held:
+                yield held, False
+            held = record
+    except Exception:
+        if held:
+            yield held, False
+        raise
+    if held:
+        yield held, True
+
+
 def _ris_fields(text: str) -> dict[str, Any]:
-    return _only_record(_RIS, _RIS_TAG.sub(r"\1\2  - ", text))
+    """Some programs write the type after other fields."""
+    before, tag, rest = f"\n{_RIS_TAG.sub(_RIS_FORM, text)}".partition("\nTY  - ")
+    kind, _, after = rest.partition("\n")
+    return _only_record(_RIS, f"{tag[1:]}{kind}{before}\n{after}")
 
 
 def _wos_fields(text: str) -> dict[str, Any]:
@@ -119,6 +157,58 @@ def _medline_fields(text: str) -> dict[str, Any]:
         raise _BrokenError("begins a record that is cut short")
     if "PMID" not in fields:
         raise _BrokenError("begins a record that has no PMID")
+    return dict(fields)
+
+
+def _endnote_fields(text: str) -> dict[str, Any]:
+    """Keywords may have a line each, under one tag."""
+    fields: defaultdict[str, list[str]] = defaultdict(list)
+    tags = ris_tags("endnote")
+    for name, wrapped in _ENDNOTE_FIELD.findall(text):
+        lines = [line.strip() for line in wrapped.splitlines() if line.strip()]
+        fields[tags.get(name, name)] += lines if name in ("%K", "%U") else [" ".join(lines)]
+    return dict(fields)
+
+
+def _scopus_fields(text: str) -> dict[str, Any]:
+    """The authors, the title, the place of publication and the link come first, with no labels."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if lines[-1] != "SOURCE: Scopus" or text.count("\nABSTRACT:") > 1:
+        raise _BrokenError("begins a record that has no end (SOURCE: Scopus)")
+    ends = (at for at, line in enumerate(lines) if at and _SCOPUS_PLACE.match(line))
+    others = (at for at, line in enumerate(lines) if re.match("DOI:|https?://|ABSTRACT:", line))
+    end = min([*ends, *others], default=0)
+    fields: defaultdict[str, list[str]] = defaultdict(list, Title=lines[:end][-1:])
+    if end > 1:
+        fields["Authors"] = lines[:1]
+    name = "Published in"
+    for line in lines[end:]:
+        if labelled := _SCOPUS_LABEL.fullmatch(line):
+            name, line = labelled.groups()
+        elif re.fullmatch(r"https?://\S+", line) and "Link" not in fields:
+            name = "Link"
+        elif name == "Published in" and (year := _SCOPUS_PLACE.match(line)):
+            fields["Year"] = [year[1]]
+        fields[name].append(line)
+    return {name: [" ".join(values)] for name, values in fields.items()}
+
+
+def embase_by_row(lines: list[str]) -> TaggedSyntax | None:
+    """The syntax of a CSV that begins so, if each of its rows is one field of a record."""
+    title = next(filter(None, map(_EMBASE_TITLE.match, lines[:30])), None)
+    if not title or not any(map(_EMBASE_FIELD.match, lines)):
+        return None
+    return TaggedSyntax("labelled", _EMBASE_TITLE, partial(_embase_fields, title[1]), whole=_BLANK)
+
+
+def _embase_fields(separator: str, text: str) -> dict[str, Any]:
+    fields = defaultdict(list, {"exported from": ["Embase"]})
+    try:
+        rows = csv.reader(text.splitlines(True), delimiter=separator, strict=True)
+        for name, *cells in filter(any, rows):
+            fields[name] += filter(None, map(str.strip, cells))
+    except csv.Error as error:
+        raise _BrokenError(f"begins a record with a stray or missing quote: {error}") from None
     return dict(fields)
 
 
@@ -153,6 +243,7 @@ RIS = TaggedSyntax(
     start=re.compile(r"[ \t]*TY\s{1,2}-\s"),
     fields=_ris_fields,
     end=re.compile(r"[ \t]*ER\s{1,2}-"),
+    once=re.compile(r"[ \t]*(TY)\s{1,2}-\s"),
     field=re.compile(r"[ \t]*(?!ER)[A-Z][A-Z0-9]  - "),
     seam=re.compile(r"(?<=^ER  -) *\ufeff?(?=TY  - )"),
 )
@@ -167,7 +258,18 @@ MEDLINE = TaggedSyntax(
     "medline",
     start=re.compile(r"PMID- ?"),
     fields=_medline_fields,
-    once=re.compile(r"(?:OWN |STAT|DP  |TI  )-"),
+    once=re.compile(r"(OWN |STAT|DP  |TI  )-"),
+    whole=re.compile(r"^(?:SO  |BTI )-", re.M),  # a book has no last field of its own
+    ends_alike=True,
+)
+ENDNOTE = TaggedSyntax("ris", start=re.compile(r"%0 \w"), fields=_endnote_fields, whole=_BLANK)
+SCOPUS = TaggedSyntax(
+    "labelled",
+    start=re.compile(r"(?!)"),  # any line may be a record's first
+    fields=_scopus_fields,
+    end=re.compile(r"SOURCE: Scopus\s*$"),
+    field=re.compile(r"(?!Scopus\s*$|EXPORT DATE:|EID:)\s*\S"),
+    sign=re.compile(r"SOURCE: Scopus\s*$|AUTHOR KEYWORDS: "),
 )
 BIBTEX = TaggedSyntax(
     "bibtex",

@@ -1,12 +1,14 @@
-"""The articles in a file of PubMed or JATS XML, cut out as text so that none breaks another."""
+"""The records of PubMed, JATS or EndNote XML, cut out as text so that none breaks another."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BufferedReader
 from typing import TextIO
 
 from kpcorpus.exports.citations import Citation, Citations, Syntax
+from kpcorpus.exports.layouts import ris_tags
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.oai import strict_xml
 from kpcorpus.oai.strict_xml import COMMENT, Element
@@ -34,6 +36,8 @@ class XmlSyntax:
         root = _ROOT.match(head)
         if root and root[1] == "article":  # HTML and DocBook have one too
             return "article" in self.records and "<front" in head
+        if self.name == "ris":  # many formats have a `record`
+            return root is not None and root[1] in ("xml", "records") and "<ref-type" in head
         return root is not None and root[1] in (self.collection, *self.records)
 
     def read(self, file: BufferedReader) -> Citations:
@@ -46,6 +50,8 @@ class XmlSyntax:
             elif xml.startswith("<Delete"):
                 for pmid in _DELETED.findall(xml):
                     yield Citation(self.name, place, xml=f"<DeleteCitation>{pmid}</DeleteCitation>")
+            elif self.name == "ris":
+                yield _endnote_citation(place, xml)
             else:
                 yield Citation(self.name, place, xml=self._without_bulk(xml))
 
@@ -108,6 +114,29 @@ def parse_article(xml: str) -> Element | Drop:
     return root if isinstance(root, Drop) else root[0]
 
 
+def _endnote_citation(place: str, xml: str) -> Citation | BadRow:
+    if isinstance(record := parse_article(xml), Drop):
+        return BadRow(place, f"begins a record that is {record.detail}", xml)
+    fields: defaultdict[str, list[str]] = defaultdict(list)
+    for path, text in _leaves(record, ""):
+        tag = ris_tags("endnote").get(path, path)
+        fields[tag] += text.splitlines() if tag == "KW" else [text]
+    return Citation("ris", place, dict(fields))
+
+
+def _leaves(parent: Element, prefix: str) -> Iterator[tuple[str, str]]:
+    """The path and text of each element that holds only text, in whatever `style`."""
+    for element in parent.iterchildren("*"):
+        path = prefix + str(element.tag)
+        if element.tag == "ref-type":  # its text is a number
+            yield path, element.get("name", "")
+        elif path not in ris_tags("endnote") and any(child.tag != "style" for child in element):
+            yield from _leaves(element, f"{path}/")
+        elif text := "".join(map(str, element.itertext())).strip():
+            yield path, text
+
+
+ENDNOTE = XmlSyntax("ris", "records", records=("record",), bulk=())
 PUBMED = XmlSyntax(
     "pubmed xml",
     "PubmedArticleSet",

@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV, TSV, XLSX, JSON lines, a JSON array or Parquet.
+"""Tables as people save them: CSV, TSV, XLSX, XLS, JSON lines, a JSON array or Parquet.
 
 The format is told from the content, since the ending of a file's name is often wrong.
 """
@@ -70,13 +70,14 @@ def _rows(file: BufferedReader, format: Format, known: Collection[str], limit: i
 
             with _seekable(file) as whole:
                 yield from parquet_rows(whole, limit)
-        case "xlsx":
+        case "xlsx" | "xls":
             from kpcorpus.tables.workbooks import workbook_rows
+            from kpcorpus.tables.xls import OldWorkbook
+            from kpcorpus.tables.xlsx import Workbook
 
             with _seekable(file) as whole:
-                yield from workbook_rows(whole, known, limit)
-        case "xls":
-            raise TableError("is in an old Office format. Save a workbook as .xlsx or CSV UTF-8")
+                kind = Workbook if format == "xlsx" else OldWorkbook
+                yield from workbook_rows(kind, whole, known, limit)
         case "json array":
             yield from json_array(text_stream(file, "surrogateescape"), limit)
         case "json lines":
@@ -118,7 +119,7 @@ def opener(path: PurePath) -> Callable[..., Any]:
 
 @contextmanager
 def _seekable(file: IO[bytes]) -> Iterator[IO[bytes]]:
-    """Both formats have their index at the end, and a member of a tar cannot go back."""
+    """These formats are not read in order, and a member of a tar cannot go back."""
     if file.seekable():
         yield file
         return

@@ -1,12 +1,14 @@
 """Excel workbooks: which sheets hold the records, and under which header."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
-from typing import IO
+from typing import IO, Protocol
 
-from kpcorpus.tables.allowance import VALUE_BYTES, TooLargeError
+from kpcorpus.logs import get_logger
+from kpcorpus.tables.allowance import VALUE_BYTES, Allowance, TooLargeError
 from kpcorpus.tables.rows import (
     ROWS_ABOVE_HEADER,
+    BadRow,
     Row,
     Rows,
     TableError,
@@ -16,32 +18,68 @@ from kpcorpus.tables.rows import (
     realigned,
     too_long,
 )
-from kpcorpus.tables.xlsx import Cells, Workbook
+from kpcorpus.tables.xlsx import Cells
+
+_log = get_logger(__name__)
 
 _SPARE_COLUMNS = 100  # past the header's, into which Scopus pushes a row's last cells
+_PROSE_CHARACTERS = 150
+_NO_HEADER = "is in a sheet with no known header. Give the sheet one, or hide it"
 
 
-def workbook_rows(file: IO[bytes], known: Collection[str], limit: int) -> Rows:
-    """The rows of every sheet with a `known` header, or else those of the first that has any."""
+class Book(Protocol):
+    allowance: Allowance
+    hidden: list[str]
+
+    @property
+    def sheets(self) -> Collection[str]: ...
+
+    def rows(self, sheet: str) -> Iterator[tuple[int, Cells | None]]: ...
+
+
+def workbook_rows(
+    kind: Callable[[IO[bytes], int], Book], file: IO[bytes], known: Collection[str], limit: int
+) -> Rows:
+    """The rows of each visible sheet with a header. Records in any other sheet are bad rows."""
     try:
-        workbook = Workbook(file, limit)
-        heads = {sheet: head for sheet in workbook.sheets if (head := _head(workbook, sheet))}
-        named = {sheet: _known_header(head, known) for sheet, head in heads.items()}
-        headers = {sheet: index for sheet, index in named.items() if index is not None} or {
-            sheet: header_among([list(cells.values()) for cells in heads[sheet]])
-            for sheet in islice(heads, 1)
-        }
-        for sheet, index in headers.items():
+        book = kind(file, limit)
+        if book.hidden:
+            _log.warning("A workbook's hidden sheets are not read: %s", ", ".join(book.hidden[:10]))
+        heads = {sheet: head for sheet in book.sheets if (head := _head(book, sheet))}
+        headers = _headers(heads, known)
+        for sheet, head in heads.items():
             of_sheet = f" of {sheet}" if len(heads) > 1 else ""
-            yield from _rows(workbook, sheet, index, of_sheet, limit)
+            if sheet in headers:
+                yield from _rows(book, sheet, headers[sheet], of_sheet, limit)
+            elif _holds_records(head):
+                for number, cells in book.rows(sheet):
+                    yield BadRow(f"row {number}{of_sheet}", _NO_HEADER, str(cells))
     except TooLargeError:
         raise
     except Exception as error:  # damage shows as errors of every kind, in zip, XML and cells
         raise TableError(f"cannot be read as an Excel workbook: {error}") from error
 
 
-def _rows(workbook: Workbook, sheet: str, header_index: int, of_sheet: str, limit: int) -> Rows:
-    rows = islice(workbook.rows(sheet), header_index, None)
+def _headers(heads: dict[str, list[Cells]], known: Collection[str]) -> dict[str, int]:
+    """Each header's index: the `known` ones, or else the first table's, wherever that stands."""
+    counts = {sheet: [count_known(row.values(), known) for row in heads[sheet]] for sheet in heads}
+    named = {sheet: count.index(max(count)) for sheet, count in counts.items() if max(count) > 1}
+    if named or not heads:
+        return named
+    first = max(heads.values(), key=_holds_records)
+    header = first[header_among([list(cells.values()) for cells in first])]
+    return {sheet: head.index(header) for sheet, head in heads.items() if header in head}
+
+
+def _holds_records(head: list[Cells]) -> bool:
+    """True if many rows have a long text beside other cells, unlike notes and sums."""
+    rows = (list(cells.values()) for cells in head)
+    long = sum(len(row) > 1 and max(map(len, row)) >= _PROSE_CHARACTERS for row in rows)
+    return 2 * long >= len(head)
+
+
+def _rows(book: Book, sheet: str, header_index: int, of_sheet: str, limit: int) -> Rows:
+    rows = islice(book.rows(sheet), header_index, None)
     number, header_cells = next(rows)
     if header_cells is None:
         yield too_long(f"row {number}{of_sheet}", limit)
@@ -53,7 +91,7 @@ def _rows(workbook: Workbook, sheet: str, header_index: int, of_sheet: str, limi
         if cells is None:
             yield too_long(place, limit)
         elif cells != header_cells:
-            workbook.allowance.spend(len(names) * VALUE_BYTES)
+            book.allowance.spend(len(names) * VALUE_BYTES)
             count = max(column for column in (*cells, 0) if column < len(names) + _SPARE_COLUMNS)
             listed = realigned(_listed(cells, max(len(names), count + 1)), header)
             yield Row(place, dict(zip(names, listed, strict=False)), is_text=True)
@@ -63,12 +101,7 @@ def _listed(cells: Cells, count: int) -> list[str]:
     return [cells.get(column, "") for column in range(count)]
 
 
-def _head(workbook: Workbook, sheet: str) -> list[Cells]:
+def _head(book: Book, sheet: str) -> list[Cells]:
     """The beginnings of the cells in a sheet's first rows."""
-    rows = islice(workbook.rows(sheet), ROWS_ABOVE_HEADER + 1)
-    return [{column: text[:100] for column, text in (cells or {}).items()} for _, cells in rows]
-
-
-def _known_header(rows: list[Cells], known: Collection[str]) -> int | None:
-    counts = [count_known(cells.values(), known) for cells in rows]
-    return counts.index(max(counts)) if max(counts) > 1 else None
+    rows = (cells or {} for _, cells in islice(book.rows(sheet), ROWS_ABOVE_HEADER + 1))
+    return [{column: text[:_PROSE_CHARACTERS] for column, text in row.items()} for row in rows]

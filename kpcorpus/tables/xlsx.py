@@ -40,10 +40,13 @@ class Workbook:
         [main] = self._linked("", "officeDocument").values()
         self._epoch = WINDOWS_EPOCH
         self.sheets: dict[str, str] = {}  # each one's part, by title
+        self.hidden: list[str] = []
         parts = self._linked(main, "worksheet")
         for _, name, attributes, _ in self._elements(main, "sheet", "workbookPr"):
             link = next((value for key, value in attributes.items() if key.endswith(":id")), "")
-            if name == "sheet" and link in parts:
+            if name == "sheet" and attributes.get("state", "visible") != "visible":
+                self.hidden.append(attributes["name"])
+            elif name == "sheet" and link in parts:
                 self.sheets[attributes["name"]] = parts[link]
             elif attributes.get("date1904") in ("1", "true"):
                 self._epoch = MAC_EPOCH
@@ -84,7 +87,7 @@ class Workbook:
             case "b":
                 return str(text.strip() in ("1", "true"))
             case "d":
-                return _date_text(from_ISO8601(text))
+                return date_text(from_ISO8601(text))
             case "n" if text.strip():
                 return self._number_text(text.strip(), self._dates.get(attributes.get("s", "0")))
         return text
@@ -92,10 +95,10 @@ class Workbook:
     def _number_text(self, text: str, date_format: str | None) -> str:
         number = float(text)
         if date_format and abs(number) < 2_900_000:  # Excel's dates end with the year 9999
-            return _date_text(from_excel(number, self._epoch, is_timedelta_format(date_format)))
+            return date_text(from_excel(number, self._epoch, is_timedelta_format(date_format)))
         if text.isdecimal():
             return text  # a long id would lose digits as a float
-        return str(int(number) if number.is_integer() else number)
+        return number_text(number)
 
     def _date_styles(self, part: str) -> Iterator[tuple[str, str]]:
         """The number and the format of each style that shows a date or a time."""
@@ -188,6 +191,10 @@ def _unescaped(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # joins emoji halves
 
 
-def _date_text(value: object) -> str:
+def number_text(number: float) -> str:
+    return str(int(number) if number.is_integer() else number)
+
+
+def date_text(value: object) -> str:
     is_day = isinstance(value, datetime) and value.time() == time()
     return str(value)[:10] if is_day else str(value)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from io import BufferedReader, BytesIO
 
 from kpcorpus.builders.parsers.exports.built import built_record
+from kpcorpus.builders.parsers.exports.dspace import dspace_record
 from kpcorpus.builders.parsers.exports.jats import jats_record
 from kpcorpus.builders.parsers.exports.pubmed import medline_fields
 from kpcorpus.builders.parsers.exports.roles import record_of
@@ -13,7 +14,7 @@ from kpcorpus.config.columns import NO_COLUMNS, Columns
 from kpcorpus.config.sources import FilesSource, Source
 from kpcorpus.exports import SNIFFED_BYTES, batches, reader_for
 from kpcorpus.exports.citations import Citation
-from kpcorpus.exports.identity import DELETION, key_of, version_of
+from kpcorpus.exports.identity import DELETION, identify, key_of, version_of
 from kpcorpus.exports.layouts import SPLIT_OF_FILE, Fields
 from kpcorpus.exports.pubmed_files import file_number
 from kpcorpus.exports.xml_articles import parse_article
@@ -66,6 +67,8 @@ def _read(citation: Citation, source: Source | None, order: str) -> Record | Dro
     separator = source.separator if source else None
     if not citation.xml:
         fields = Fields(citation.syntax, citation.fields, _columns(source))
+        if citation.syntax == "dspace":
+            return dspace_record(citation.fields, identify(fields), order)
         return record_of(fields, separator, order)
     key = key_of(citation, NO_COLUMNS)
     if key.startswith(DELETION):

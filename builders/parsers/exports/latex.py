@@ -18,9 +18,11 @@ _STYLE = re.compile(
 )
 _FORMULA = re.compile(r"(?<!\\)\$+(?!\s)([^$]{1,200})(?<![\s\\])\$+(?!\d)")
 _BRACE = re.compile(r"\\([{}])|[{}]")
+_GUARDED_ACRONYM = re.compile(r"\\\{([A-Z]\w*[A-Z\d]\w*)\\\}")  # ScienceDirect escaped these braces
 
 
 def from_latex(value: str) -> str:
+    value = _GUARDED_ACRONYM.sub(r"\1", value)
     text = _FORMULA.sub(lambda formula: re.sub(r"[_^]", "", formula[1]), " ".join(value.split()))
     if "\\" in text:
         text = _COMMAND.sub(lambda command: _converted(command[0]), _STYLE.sub("", text))

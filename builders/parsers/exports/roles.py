@@ -28,11 +28,15 @@ _RETRACTED_TITLE = re.compile(r"\[?(?:RETRACTED(?: ARTICLE)?|Retracted(?: [Aa]rt
 _TRANSLATED_TITLE = re.compile(r"\[([^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]\.?")
 _ENTITY_NAME = re.compile(r"&(\w{2,8})$")
 _SEPARATORS = {
+    "|": re.compile(r"(\|)"),
     ";": re.compile(rf"{IN_BRACKETS}|&#\w{{2,8}};|(;)"),
     ",": re.compile(rf"{IN_BRACKETS}|\d['′]?(?:,\d+['′]?)+(?=-)|\d,\d|\b[A-Z],[A-Z]['′]?-|(,)"),
 }
 _FURTHER_TEST_SET = re.compile(r"test_(?!set$|data$|split$)[a-z][a-z0-9_]*")
 _MAX_HEADERS_SHOWN = 60
+_TABLES = ("table", "labelled")
+# Mendeley, and Excel in a code page with no copyright sign, write question marks for it.
+_LOST_SIGN = re.compile(r"(?:^|(?<=[.)] )|(?<=Copyright ))\?\??(?= ?(?:19|20)\d\d,? [A-Z])")
 
 
 def record_of(fields: Fields, separator: str | None, order: str) -> Record | Drop:
@@ -134,7 +138,7 @@ def _abstracts(fields: Fields) -> tuple[Text, ...]:
             pairs = [(without_labels(text), tag) for text, tag in pairs]
         pairs = [(without_typed_labels(text), tag) for text, tag in pairs]
     return tuple(
-        Text(text, tag, "abstract")
+        Text(_LOST_SIGN.sub("©", text) if "?" in text else text, tag, "abstract")
         for text, tag in pairs
         if text and not (len(text) < 60 and _NO_ABSTRACT.match(text))
     )
@@ -195,7 +199,8 @@ def _unpacked(fields: Fields, values: list[str], separator: str | None) -> Itera
     values = _plain(fields, [" ".join(values)] if fields.syntax == "wos" else values)
     if separator is not None:
         return map(Subject, values)
-    items = [item for value in values for item in _split(value, ";")]
+    mark = "|" if fields.layout.separator == "|" and "|" in "".join(values) else ";"
+    items = [item for value in values for item in _split(value, mark)]
     if len(items) == 1 and fields.syntax == "table":
         items = _lines_of(items[0])
     if len(items) == 1 and fields.layout.separator:
@@ -219,7 +224,7 @@ def _index_terms(fields: Fields) -> tuple[str, ...]:
     for values in fields.each("categories"):
         if fields.layout.database == "pubmed":  # Neoplasms/*therapy
             terms += (value.partition("/")[0].lstrip("*") for value in values)
-        elif fields.syntax == "table" and len(values) > 1:
+        elif fields.syntax in _TABLES and len(values) > 1:
             terms += values
         elif items := listed(text := " ".join(_plain(fields, values))):
             terms += strings(items)
@@ -232,7 +237,7 @@ def _authors(fields: Fields) -> tuple[str, ...]:
     values = _plain(fields, fields.values("authors"))
     if fields.syntax == "bibtex":
         return tuple(strings(re.split(r"\s+and\s+", " ".join(values))))
-    if len(values) != 1 or fields.syntax != "table":
+    if len(values) != 1 or fields.syntax not in _TABLES:
         return tuple(values)
     if items := listed(values[0]):
         return tuple(strings(items))

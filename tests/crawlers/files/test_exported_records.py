@@ -24,9 +24,9 @@ EDITED = replace(PAPERS[0], keywords=("beaver dams", "silt"))
 def save(folder, files, time=1e9, **source):
     """Write files, or remove those given as None, and crawl them."""
     make_corpus(folder, {"kind": "files", "path": "saved"} | source)
-    (folder / "saved").mkdir(exist_ok=True)
     for name, content in files.items():
         path = folder / "saved" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
         if content is not None:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -200,7 +200,7 @@ CSV, XML = scopus_csv(PAPERS).encode(), exports.pubmed_xml(PAPERS).encode()
     ("whole", "harmed"),
     [
         (CSV, CSV[:700]),
-        (CSV, CSV.replace(b"valley 2", b"vall\xe9e 2")),
+        (CSV, CSV.replace(b"valley 2", b"vall\xc3\xa9\xe9 2")),
         (CSV, CSV.partition(b"\n")[0]),
         (CSV, b""),
         (CSV, b"<html><title>Log in</title>"),
@@ -226,6 +226,18 @@ def test_a_record_that_was_always_broken_holds_back_no_deletion(tmp_path):
     assert (result.deleted, result.problem) == (1, None)
     warnings = built(tmp_path)[1].warnings
     assert any("a.csv, line 7 has 2 columns, and the header 7" in line for line in warnings)
+
+
+@pytest.mark.parametrize(
+    "write", [exports.medline, exports.endnote_text, exports.scopus_text, exports.embase_by_row]
+)
+@pytest.mark.parametrize("end", ["1,2-d", "river ecology 2\n"])
+def test_a_tagged_file_that_is_cut_short_keeps_its_records(tmp_path, write, end):
+    text = write(PAPERS[:2]).replace("\r", "")
+    save(tmp_path, {"a.txt": text})
+    before = {locator: entry.digest for locator, entry in entries(tmp_path).items()}
+    assert save(tmp_path, {"a.txt": text[: text.rindex(end) + len(end)]}, 2e9).problem
+    assert before.items() <= {name: one.digest for name, one in entries(tmp_path).items()}.items()
 
 
 def test_a_file_saved_again_in_windows_1252_has_the_same_records(tmp_path):

@@ -4,6 +4,7 @@ import io
 import sys
 import zipfile
 from datetime import date, datetime, time
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -11,7 +12,7 @@ from openpyxl.styles import Font
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from kpcorpus.tables import TableError, allowance
-from tests.kpcorpus.tables.test_tables import HEADER, outline, read
+from tests.kpcorpus.tables.test_tables import HEADER, outline, read, workbook
 
 
 def saved(rows, styled=(), epoch=WINDOWS_EPOCH):
@@ -98,3 +99,32 @@ def test_a_shared_string_counts_each_time_that_it_is_used(monkeypatch):
     strings = ["<t>title</t>", "<t>abstract</t>", f"<t>{'a' * 4000}</t>"]
     with pytest.raises(TableError, match="unpacks from"):
         read(with_shared_strings(strings, [[0, 1], *[[2, 2]] * 100]))
+
+
+OLD = (Path(__file__).parent / "made-up.xls").read_bytes()  # its second sheet is hidden
+
+
+def test_an_old_workbook():
+    assert [list(row.cells.values()) for row in read(OLD)] == [
+        ["Dams", 'Two\nlines, "quoted"; é', "2020"],
+        ["Silt 東京", "", "True"],
+        ["Ice", "", "2020-02-29"],
+    ]
+    with pytest.raises(TableError, match="cannot be read as an Excel workbook"):
+        read(OLD[:1500])
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_not_read(state):
+    book = openpyxl.load_workbook(io.BytesIO(workbook([HEADER, ["A"]], [HEADER, ["B"]])))
+    book.worksheets[1].sheet_state = state
+    book.save(file := io.BytesIO())
+    assert outline(file.getvalue()) == ["B"]
+
+
+@pytest.mark.parametrize("known", [("title", "abstract"), ()], ids=["known", "unknown"])
+def test_records_in_a_sheet_with_no_header_are_counted_and_notes_are_not(known):
+    prose = "Dams hold silt. " * 20
+    first, second = ([HEADER, [name, prose, 2020]] for name in "AB")
+    book = workbook([["Notes"], [prose]], first, second, [["C", prose], ["D", prose]])
+    assert outline(book, known=known) == ["A", "B", "row 1 of Sheet4", "row 2 of Sheet4"]

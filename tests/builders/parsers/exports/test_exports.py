@@ -72,6 +72,10 @@ FORMATS = {
         "Title|digitalObjectIdentifier|Abstract|identifierKeywords|subjectTerms|StoreId",
         *(" , ", " , ", ["{}"]),
     ),
+    "scopus text": exports.scopus_text,
+    "scopus api": with_headers("title|doi|description|authkeywords|idxterms", " | "),
+    "embase by row": exports.embase_by_row,
+    "embase by row, from Excel": lambda papers: exports.embase_by_row(papers, delimiter=";"),
     "medline": exports.medline,
     "pubmed xml": exports.pubmed_xml,
     "jats": exports.jats,
@@ -105,6 +109,7 @@ def test_encodings_and_line_ends_change_nothing(format, encoding, monkeypatch):
         ("scopus csv", '"We followed the beaver dams of valley 2', "We followed", 3),
         ("wos text", "000000000000002\nER", "2", 18),
         ("scopus bibtex", "dams of valley 2}", "dams of valley 2", 13),
+        ("embase by row", "valley 2\r", 'valley 2,"\r', 7),
         ("medline", "PMID- 2\n", "", 21),
         ("pubmed xml", "valley 2</ArticleTitle>", "valley 2", 14),
         ("jats", "valley 2</article-title>", "valley 2", 11),
@@ -121,6 +126,96 @@ def test_a_broken_record_is_one_drop_with_its_line(format, broken, mended, line)
 def test_files_that_were_joined_with_no_line_end(write, seam):
     joined = seam.join(write([one]).rstrip("\n") for one in PAPERS)
     assert [keywords_of(record) for record in read(joined)] == [one.keywords for one in PAPERS]
+
+
+@pytest.mark.parametrize(
+    ("write", "from_scopus"),
+    [
+        (exports.endnote_text, "%~ Scopus\n"),
+        (exports.endnote_xml, "<remote-database-name>Scopus</remote-database-name>"),
+    ],
+)
+def test_endnote_gives_what_ris_does(write, from_scopus):
+    def plain(records):
+        return [replace(record, revision=None) for record in records]
+
+    ris = exports.ris(PAPERS, ("AU", "Doe, A."))
+    assert plain(read(write(PAPERS))) == plain(read(ris))
+    assert {subject.role for subject in read(write([ONE], from_scopus))[0].subjects} == {"mixed"}
+
+
+def test_scopus_text_has_its_unlabelled_fields():
+    [record] = read(exports.scopus_text([ONE]))
+    assert (record.authors, record.date, record.type) == (("Doe A.", "Roe B."), "2020", "article")
+
+
+def test_dspace_csv():
+    uuid = "0b6f1c1e-52a4-4c7e-9d0a-3f5e8a7c2b11"
+    cells = {
+        "id": uuid,
+        "collection": "10673/2",
+        "dc.contributor.author[]": "Doe, A.::a1b2::600||Roe, B.",
+        "dc.description.abstract": "",
+        "dc.description.abstract[en_US]": ABSTRACTS["en"],
+        "dc.description.abstract[fr]": ABSTRACTS["fr"],
+        "dc.description.provenance[en]": "Submitted by a librarian",
+        "dc.identifier.uri": "http://hdl.handle.net/10673/7",
+        "dc.subject[en_US]": "beaver dams::12::600||std::vector",
+        "dc.subject[fr]": "castors",
+        "dc.subject.lcsh[en_US]": "Beavers--Canada",
+        "local.subject": "to review",
+    }
+    [record] = read(table(cells, [cells.values()]))
+    assert (record.identifier, record.handle) == (uuid, None)
+    assert (record.url, record.authors) == (cells["dc.identifier.uri"], ("Doe, A.", "Roe, B."))
+    assert [text.language for text in record.descriptions] == ["en_US", "fr"]
+    assert [(one.value, one.language, one.role) for one in record.subjects] == [
+        ("beaver dams", "en_US", None),
+        ("std::vector", "en_US", None),
+        ("castors", "fr", None),
+        ("Beavers--Canada", "en_US", "classification"),
+    ]
+
+
+@pytest.mark.parametrize("as_csv", [False, True])
+def test_the_tokens_of_midas(as_csv):
+    row = {
+        "id": 7,
+        "document": ["PubMed", "-LRB-", "dams", "-RRB-"],
+        "extractive_keyphrases": ["dams"],
+        "abstractive_keyphrases": ["silt, ice"],
+    }
+    [record] = read(table(row, [row.values()]) if as_csv else json.dumps(row) + "\n")
+    assert (record.descriptions[0].value, record.database) == ("PubMed ( dams )", None)
+    assert (record.identifier, keywords_of(record)) == ("7", ("dams", "silt, ice"))
+
+
+@pytest.mark.parametrize(
+    ("written", "dates"),
+    [
+        (["03/04/2021", "25/03/2021"], ["2021-04-03", "2021-03-25"]),
+        (["3/25/2021 10:00", "3/4/2021"], ["2021-03-25", "2021-03-04"]),
+        (["03.04.2021", "2020", "25.03.2021"], ["2021-04-03", "2020", "2021-03-25"]),
+        (["03/04/2021", "05/05/2021"], ["2021", "2021-05-05"]),
+        (["25/03/2021", "03/04/2021", "03/25/2021"], ["2021-03-25", "2021", "2021-03-25"]),
+    ],
+)
+def test_a_date_keeps_its_day_only_where_its_column_settles_the_order(written, dates):
+    text = table(["abstract", "keywords", "Parution"], [["Text", "a", one] for one in written])
+    assert [record.date for record in read(text, date="parution")] == dates
+
+
+@pytest.mark.parametrize(
+    "content", ['<?xml version="1.0"?><TEI><title>Dams</title></TEI>', "If a < b, then b > a."]
+)
+def test_an_unknown_file_is_no_error_page(content):
+    assert [drop.reason for drop in read(content)] == ["unreadable"]
+
+
+def test_a_last_medline_record_that_is_cut_at_a_line_end():
+    assert list(map(type, read(exports.medline(PAPERS).rpartition("OT  -")[0]))) == [
+        *(Record, Record, Drop)
+    ]
 
 
 def test_ris_as_programs_write_it():
