@@ -26,7 +26,7 @@ _NO_TABLE = re.compile(
     r"[\0-\x08]|<(?:\?xml|!doctype|html|head|body|(?:\w+:)?OAI-PMH)\b", re.IGNORECASE
 )
 _JSON_KEY = re.compile(r'"([^"\\]{1,50})"\s*:')
-_SCOPUS_BIBTEX = re.compile(r"^EXPORT DATE:|^\s*author_keywords\s*=", re.MULTILINE | re.IGNORECASE)
+_SCOPUS_BIBTEX = re.compile(r"EXPORT DATE:|\s*author_keywords\s*=", re.IGNORECASE)
 
 
 def reader_for(head: bytes, columns: Columns) -> Reader | None:
@@ -53,7 +53,7 @@ def _text_reader(text: str, known: Collection[str], columns: Columns) -> Reader 
     for index, line in enumerate(lines):
         if syntax := next((one for one in _TAGGED if (one.sign or one.start).match(line)), None):
             if not (index and is_table(lines[: min(index, ROWS_ABOVE_HEADER)], known, named=True)):
-                is_scopus = syntax is tagged.BIBTEX and bool(_SCOPUS_BIBTEX.search(text))
+                is_scopus = syntax is tagged.BIBTEX and any(map(_SCOPUS_BIBTEX.match, lines))
                 return partial(_read_tagged, syntax, is_scopus)
             break
     head = [f"{line}\n" for line in lines[: ROWS_ABOVE_HEADER + 1]]

@@ -150,7 +150,7 @@ def listed(cell: Any) -> list[Any] | None:
 def known_headers() -> frozenset[str]:
     layouts = _layouts()["table"]
     roles = (names for layout in layouts for names in layout.fields.values())
-    return frozenset(chain(*roles, *names_in("tokenised").values()))
+    return frozenset(chain(*roles, *names_in("tokenised").values(), names_in("unused")["headers"]))
 
 
 def names_in(table: str) -> dict[str, list[str]]:

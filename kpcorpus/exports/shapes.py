@@ -12,9 +12,9 @@ from kpcorpus.exports.layouts import listed, names_in, strings
 from kpcorpus.tables import BadRow, Row, plain_name
 from kpcorpus.tables.rows import Rows
 
-# dc.description.abstract[en_US], or without its schema if an authority gives the values: ORCID:dc.…
+# dc.description.abstract[en_US], after the name of any authority: ORCID:dc.contributor.author
 DSPACE_COLUMN = re.compile(r"(?:\w+:)?(\w+)\.(\w+)(?:\.([\w-]+))?(?:\[([^\]]*)\])?")
-_DSPACE_TEXT = re.compile(r"dc(?:terms)?\.(?:title|description|abstract)\b")
+_DSPACE_TEXT = re.compile(r"dc(?:terms)?\.(?:title|description|abstract)\b", re.IGNORECASE)
 _AUTHORITY = re.compile(r"::.*::-?\d+$|::[\da-f-]{36}$")  # its key, and mostly a confidence
 _END_OF_TITLE = re.compile(r"\s*(?:\. )?(?:<eos>|<sep>|\[sep\])\s*", re.IGNORECASE)
 _BETWEEN_KEYPHRASES = re.compile(r";|<p?eos>|<sep>|\[sep\]", re.IGNORECASE)
@@ -62,7 +62,7 @@ def untokenised(cells: dict[str, Any]) -> dict[str, Any]:
     names, rest = names_in("tokenised"), {plain_name(name): cell for name, cell in cells.items()}
     texts = [rest.pop(name) for name in names["text"] if name in rest]
     lists = [rest.pop(name) for name in names["keyphrases"] if name in rest]
-    for name in names_in("unused")["tokenised"]:
+    for name in names_in("unused")["tokens"]:
         rest.pop(name, None)
     tokens = (token for part in strings(listed(texts[0]) or texts[0]) for token in part.split())
     text = " ".join(_BRACKETS.get(token.upper(), token) for token in tokens)

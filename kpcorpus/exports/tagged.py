@@ -32,12 +32,12 @@ _RIS_FORM = r"\1\2  - "
 _MEDLINE_FIELD = re.compile(r"^(?=.{4}-)([A-Z]{2,4})\s*-(.*(?:\n(?![A-Z][A-Z\s]{3}-).*)*)", re.M)
 _BIBTEX_KEY = re.compile(r"\s*@\s*\w+\s*[{(]([^\n=]*),")
 _NO_ENTRY = re.compile(r"\s*@\s*(?:comment|string|preamble)\b", re.IGNORECASE)
-_ENDNOTE_FIELD = re.compile(r"^(%\S)(?: |$)(.*(?:\n(?!%\S(?: |$)).*)*)", re.M)
+_ENDNOTE_FIELD = re.compile(r"^(%\S)(?!\S)(.*(?:\n(?!%\S(?!\S)).*)*)", re.M)
 _SCOPUS_LABEL = re.compile(r"([A-Z][A-Z /-]{1,40}(?: \d+)?): ?(.*)")
 _SCOPUS_PLACE = re.compile(r"\((\d{4})\) ")  # (2021) Journal, 3 (1), pp. 1 - 9
 _BLANK = re.compile(r"\n[\s,;]*\n\Z")  # a line, after the last record too
-_EMBASE_TITLE = re.compile(r'"?TITLE"?([,;\t])')
-_EMBASE_FIELD = re.compile(r'"?(?:AUTHOR NAMES|AUTHOR KEYWORDS|ABSTRACT)"?[,;\t]')
+_EMBASE_TITLE = re.compile(r'[" ]*TITLE[" ]*([,;\t])', re.IGNORECASE)
+_EMBASE_FIELD = re.compile(r'"?(AUTHOR NAMES|AUTHOR KEYWORDS|ABSTRACT)"?[,;\t]')
 
 # It logs each entry that it cannot read, and so does the crawl.
 logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
@@ -196,15 +196,18 @@ def _scopus_fields(text: str) -> dict[str, Any]:
 def embase_by_row(lines: list[str]) -> TaggedSyntax | None:
     """The syntax of a CSV that begins so, if each of its rows is one field of a record."""
     title = next(filter(None, map(_EMBASE_TITLE.match, lines[:30])), None)
-    if not title or not any(map(_EMBASE_FIELD.match, lines)):
+    names = {field[1] for field in map(_EMBASE_FIELD.match, lines) if field} if title else ()
+    if not title or len(names) < 2:
         return None
-    return TaggedSyntax("labelled", _EMBASE_TITLE, partial(_embase_fields, title[1]), whole=_BLANK)
+    fields = partial(_embase_fields, title[1])
+    return TaggedSyntax("labelled", _EMBASE_TITLE, fields, once=_EMBASE_FIELD, whole=_BLANK)
 
 
 def _embase_fields(separator: str, text: str) -> dict[str, Any]:
     fields = defaultdict(list, {"exported from": ["Embase"]})
     try:
-        rows = csv.reader(text.splitlines(True), delimiter=separator, strict=True)
+        lines = (f"{line.strip(' ')}\n" for line in text.split("\n"))
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         for name, *cells in filter(any, rows):
             fields[name] += filter(None, map(str.strip, cells))
     except csv.Error as error:
@@ -262,7 +265,7 @@ MEDLINE = TaggedSyntax(
     whole=re.compile(r"^(?:SO  |BTI )-", re.M),  # a book has no last field of its own
     ends_alike=True,
 )
-ENDNOTE = TaggedSyntax("ris", start=re.compile(r"%0 \w"), fields=_endnote_fields, whole=_BLANK)
+ENDNOTE = TaggedSyntax("ris", start=re.compile(r"%0\s+\w"), fields=_endnote_fields, whole=_BLANK)
 SCOPUS = TaggedSyntax(
     "labelled",
     start=re.compile(r"(?!)"),  # any line may be a record's first

@@ -22,9 +22,9 @@ def dspace_record(cells: Mapping[str, list[str]], identity: Identity, order: str
 
 def _fields(cells: Mapping[str, list[str]]) -> Iterator[Field]:
     for header, values in cells.items():
-        if column := DSPACE_COLUMN.fullmatch(header):
+        if column := DSPACE_COLUMN.fullmatch(header.strip()):
             schema, element, qualifier, language = column.groups("")
-            if schema in SCHEMAS or element == "degree":
+            if schema.lower() in SCHEMAS or element.lower() == "degree":
                 yield from (
                     Field(element, qualifier, one, language_tag(language)) for one in values
                 )

@@ -95,12 +95,14 @@ def test_only_the_authors_keywords_are_subjects(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_encodings_and_line_ends_change_nothing(format, encoding, monkeypatch):
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8-sig", "\r"), ("utf-16", "\r\n"), ("cp1252", "\r\n")]
+)
+def test_encodings_and_line_ends_change_nothing(format, encoding, end, monkeypatch):
     text = FORMATS[format](PAPERS).replace("\r\n", "\n")
     expected = read(text)
     monkeypatch.setattr(xml_articles, "_CHUNK_CHARACTERS", 61)
-    assert read(text.replace("\n", "\r\n").encode(encoding)) == expected
+    assert read(text.replace("\n", end).encode(encoding)) == expected
 
 
 @pytest.mark.parametrize(
