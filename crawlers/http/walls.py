@@ -1,12 +1,13 @@
 """Walls: challenges, login and consent pages, which come with status 200 in place of a page.
 
 Their wording differs by vendor and language, so they are known mostly by their shape. A wall
-describes no work, leads almost nowhere, and wants something done.
+describes no work, leads almost nowhere, has nothing to read, and wants something done.
 """
 
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, cast
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -21,7 +22,9 @@ _PHRASES = tomllib.loads(files(__package__).joinpath("walls.toml").read_text("ut
 _FEW_LINKS = 10  # a site's own pages have menus
 _LITTLE_TEXT = 1_500  # characters
 _SOME_DATA = 2_000  # characters of JSON, in which a page that is drawn by scripts has its content
+_TEXT_PER_CONSENT_WORD = 500  # characters, at most, in a text that is about consent
 _SEARCH_FIELDS = ("q", "s", "query", "search")
+_TYPED_FIELDS = ("", "text", "search", "email")
 _UNSEEN = ("script", "style", "template", "svg")
 
 _HTML = re.compile(
@@ -41,6 +44,13 @@ _WALL_ADDRESS = re.compile(r"(?i)[/.](?:[\w-]*consent|cookie-?wall|gdpr|captcha|
 _LABELS = re.compile(r"keyword|\btags?$|^dc(terms)?\.title")
 
 
+@dataclass
+class _Form:
+    is_posted: bool
+    is_typed_in: bool = False
+    is_search: bool = False
+
+
 class Outline:
     """What an HTML page shows and asks for. It is the target of lxml's parser: there is no tree."""
 
@@ -52,7 +62,7 @@ class Outline:
         self.data_characters = 0
         self._pieces: list[str] = []
         self._unseen: tuple[str, str] | None = None  # the open element that is not shown; its type
-        self._forms = self._search_fields = 0
+        self._forms: list[_Form] = []
         if is_html(page):
             parser = etree.HTMLParser(huge_tree=True, target=cast("Any", self))
             etree.fromstring(page.body, parser)
@@ -62,7 +72,17 @@ class Outline:
     @property
     def forms(self) -> int:
         """Other than search boxes. A button alone counts as one."""
-        return max(self._forms - self._search_fields, 0) if self._forms else "button" in self.tags
+        others = sum(not form.is_search for form in self._forms)
+        return others if self._forms else "button" in self.tags
+
+    @property
+    def has_much_to_read(self) -> bool:
+        """Whether it has a long text, other than one on cookies with a choice to make."""
+        if len(self.text) <= _LITTLE_TEXT:
+            return False
+        offers_choice = self.forms > sum(f.is_typed_in and not f.is_search for f in self._forms)
+        consent_words = sum(map(self.text.lower().count, _PHRASES["consent"]))
+        return not offers_choice or consent_words * _TEXT_PER_CONSENT_WORD < len(self.text)
 
     @property
     def is_bare(self) -> bool:
@@ -94,10 +114,14 @@ class Outline:
             names = (attributes.get(name, "") for name in ("name", "property", "http-equiv"))
             self.metas.update(map(str.lower, names))
         elif tag == "form":
-            self._forms += 1
-        elif tag == "input":
-            self.asks_password |= kind == "password"
-            self._search_fields += kind == "search" or attributes.get("name") in _SEARCH_FIELDS
+            self._forms.append(_Form(is_posted=attributes.get("method", "").lower() == "post"))
+        elif tag == "input" and kind == "password":
+            self.asks_password = True
+        elif tag in ("input", "textarea") and kind in _TYPED_FIELDS and self._forms:
+            form = self._forms[-1]
+            is_named_so = kind == "search" or attributes.get("name") in _SEARCH_FIELDS
+            form.is_typed_in = True
+            form.is_search |= is_named_so or not form.is_posted
 
     def end(self, tag: str) -> None:
         if self._unseen and tag == self._unseen[0]:
@@ -133,7 +157,7 @@ def wall_in(reply: Capture, *, by_shape: bool = True) -> str | None:
     page = Outline(reply)
     if wall := _outspoken_wall(reply, page):
         return wall
-    if not by_shape or not page.is_bare:
+    if not by_shape or not page.is_bare or page.has_much_to_read:
         return None
     if page.forms or page.asks_password:
         return "a login page" if page.asks_password else "a consent page or a challenge"
@@ -161,7 +185,8 @@ def _outspoken_wall(reply: Capture, page: Outline) -> str | None:
         return "a login page"
     if path and (page.asks_password or is_login_address(reply.url or "")):
         return "a login page"
-    if len(page.links) < _FEW_LINKS and not page.is_labelled and has_marker(reply.body):
+    is_empty = len(page.links) < _FEW_LINKS and not (page.is_labelled or page.has_much_to_read)
+    if is_empty and has_marker(reply.body):
         return "a wall against bots"
     asks = (page.forms or page.is_slight) and "article" not in page.tags and not page.is_labelled
     if path and asks and _WALL_ADDRESS.search(reply.url or "") and not _WALL_ADDRESS.search(path):

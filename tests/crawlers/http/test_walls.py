@@ -4,10 +4,14 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from harness.articles import page, prose, story
 from harness.items import item_page, page_with
+from harness.server import free_port, serve
+from harness.stores import bodies, numbered
 from harness.walls import MAINTENANCE, MENU, WALLS, WITHDRAWN
+from kpcorpus.cli.app import app
 from kpcorpus.crawlers.http.walls import is_poorer, is_sites_notice, wall_in
 from kpcorpus.records import Capture
 
@@ -47,6 +51,7 @@ def test_one_with_the_sites_menus_is_known_by_where_it_leads(body, url):
         page(SCRIPT, keywords="Ferries"),
         page(f"<article>{prose(1)}</article>{SCRIPT}"),
         page('<p>Not found</p><form><input name="q"><button>Search</button></form>'),
+        page('<p>Nicht gefunden</p><form action="/suche"><input name="wort"></form>'),
         page(f'<script type="application/json">{list(range(1000))}</script>'),
         '<?xml version="1.0"?><record><title>Log in</title><form>print</form></record>',
         '{"abstract": "<script> are human"}',
@@ -54,10 +59,34 @@ def test_one_with_the_sites_menus_is_known_by_where_it_leads(body, url):
         WITHDRAWN,
         "",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_these_are_no_walls(body):
     assert wall_in(reply(body)) is None
+
+
+def test_a_long_article_is_crawled_whatever_stands_beside_it(tmp_path):
+    links = "".join(f'<a href="/section/{number}">Section</a>' for number in range(7))
+    beside = [
+        '<form action="/suche"><input name="wort"><button>Suchen</button></form>',
+        f'<p>{"Cookies and privacy. " * 50}</p><form><input name="keys"></form>',
+        '<form method="post"><input type="email"><button>Subscribe</button></form>',
+        '<form method="post"><textarea></textarea><div class="g-recaptcha"></div></form>',
+        '<form method="post">We use cookies. <button>Accept</button></form>',
+        "<button>Menu</button><p>After all, we are human.</p>",
+        LOGIN_BOX,
+    ]
+    pages = {
+        f"/{number}": page(f"{links}<p>{prose(1, 2000).replace(' ', f'{number} ')}</p>{markup}")
+        for number, markup in enumerate(beside, start=1)
+    }
+    with serve(pages, free_port()) as site:
+        command = ["crawl", str(numbered(tmp_path, site, len(pages)))]
+        assert CliRunner().invoke(app, command).exit_code == 0
+        pages["/8"] = WALLS["consent"]
+        numbered(tmp_path, site, len(pages))
+        assert CliRunner().invoke(app, command).exit_code == 3
+    assert len(bodies(tmp_path)) == len(beside)
 
 
 @pytest.mark.parametrize(
