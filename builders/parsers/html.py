@@ -1,7 +1,9 @@
 """From a capture's bytes to an HTML tree, or to the list of its tags."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, cast
 
 from lxml import etree
@@ -24,9 +26,16 @@ def is_html(capture: Capture, source: Source | None) -> bool:
     return not is_binary and not start.lstrip().startswith((b"{", b"[")) and b"<" in capture.body
 
 
-def page_text(capture: Capture) -> str:
-    """Decode as a browser does: a declared encoding wins, and otherwise it is detected."""
-    return html_to_unicode(capture.header("Content-Type"), capture.body)[1]
+def page_source(capture: Capture) -> bytes:
+    """The page in UTF-8, decoded as a browser would unless it is valid UTF-8 already.
+
+    Scripts save pages in UTF-8 under their old declaration. Every library that allows for that
+    garbles a whole page over one bad byte, or misreads pages that are declared rightly.
+    """
+    with suppress(UnicodeDecodeError):
+        if not capture.body.decode().isascii():
+            return capture.body.removeprefix(BOM_UTF8)
+    return html_to_unicode(capture.header("Content-Type"), capture.body)[1].encode(errors="ignore")
 
 
 def html_tree(source: bytes, parser: etree.HTMLParser) -> etree._Element | Drop:

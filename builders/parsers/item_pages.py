@@ -10,7 +10,7 @@ from lxml import etree
 
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.fields import first_date, handle_in, publisher_in, rights_statement
-from kpcorpus.builders.parsers.html import StartTag, html_tree, is_html, page_text, start_tags
+from kpcorpus.builders.parsers.html import StartTag, html_tree, is_html, page_source, start_tags
 from kpcorpus.builders.parsers.opt_outs import OPT_OUT_TAGS, with_opt_outs
 from kpcorpus.builders.parsers.registry import Parser
 from kpcorpus.config.sources import Source
@@ -124,8 +124,7 @@ class Tags(defaultdict[str, list[Tag]]):
 
 
 def parse_item_page(capture: Capture, source: Source | None = None) -> Record | Drop:
-    head = page_text(replace(capture, body=_up_to_last_tag(capture.body)))
-    page = head.encode(errors="ignore")  # UTF-7 can spell a surrogate
+    page = page_source(replace(capture, body=_up_to_last_tag(capture.body)))
     if isinstance(elements := start_tags(page), Drop):
         return elements
     tags = _read_tags(elements)

@@ -3,13 +3,12 @@
 import html
 import json
 import re
-from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Self, cast
+from unicodedata import normalize
 from urllib.parse import urldefrag, urljoin, urlsplit
 
 from lxml import etree
@@ -17,7 +16,7 @@ from lxml.cssselect import CSSSelector
 from lxml.html import HtmlElement
 
 from kpcorpus.archived_pages import original_url, without_default_port
-from kpcorpus.builders.parsers.html import html_tree, page_text
+from kpcorpus.builders.parsers.html import html_tree, page_source
 from kpcorpus.records import Capture, Drop, Reason
 
 LINKED_DATA = './/script[@type="application/ld+json"]'
@@ -47,7 +46,7 @@ class Page:
 
     @classmethod
     def of(cls, capture: Capture) -> Self | Drop:
-        source = _END_OF_PAGE.sub(b"", _without_toolbar(_as_utf8(capture)))
+        source = _END_OF_PAGE.sub(b"", _without_toolbar(page_source(capture)))
         parser = etree.HTMLParser(
             encoding="utf-8", remove_comments=True, collect_ids=False, huge_tree=True
         )
@@ -163,7 +162,7 @@ def css(selector: str) -> CSSSelector:
 
 
 def text_in(element: HtmlElement) -> str:
-    return " ".join(element.text_content().split())
+    return " ".join((element.text_content() if len(element) else element.text or "").split())
 
 
 def plain_text(value: str) -> str:
@@ -172,24 +171,12 @@ def plain_text(value: str) -> str:
 
 def squeezed(text: str) -> str:
     """Its letters and digits, in no letter case."""
-    return _NO_WORD.sub("", text.casefold())
+    return _NO_WORD.sub("", normalize("NFC", text.casefold()))
 
 
 def unescaped(value: str) -> str:
     """Sites often escape their metadata twice."""
     return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value)
-
-
-def _as_utf8(capture: Capture) -> bytes:
-    """A page that was saved again as UTF-8 still declares its old encoding.
-
-    `UnicodeDammit` can try UTF-8 first, but then garbles a whole page over one bad byte.
-    """
-    if not capture.body.isascii():
-        with suppress(UnicodeDecodeError):
-            capture.body.decode()
-            return capture.body.removeprefix(BOM_UTF8)
-    return page_text(capture).encode(errors="replace")
 
 
 def _without_toolbar(source: bytes) -> bytes:

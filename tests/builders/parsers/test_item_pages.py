@@ -105,6 +105,8 @@ def test_tags_are_found_wherever_they_are(page):
         ("cp1252", "utf-8", "text/html; charset=windows-1252"),
         ("cp1252", None, None),
         ("utf-8", None, None),
+        ("utf-8", "iso-8859-1", None),
+        ("utf-8", "utf-8", "text/html; charset=gbk"),
         ("utf-8-sig", "windows-1252", None),
         ("utf-16", "utf-8", None),
     ],
