@@ -41,26 +41,27 @@ class Layout:
         read: set[HtmlElement] = set()  # one part can lie within another
         for part in page.select(self.body):
             if part not in read:
-                paragraphs += self._paragraphs_in(part)
+                clutter = css(self.clutter)(part) if self.clutter and len(part) else ()
+                paragraphs += paragraphs_within(part, set(clutter))
                 read.update(part.iter())
         return paragraphs
 
-    def _paragraphs_in(self, part: HtmlElement) -> list[str]:
-        clutter = set(css(self.clutter)(part)) if self.clutter and len(part) else set()
-        paragraphs: list[list[str]] = [[]]
-        walk = etree.iterwalk(part, events=("start", "end"))
-        for event, element in walk:
-            if element.tag in _BLOCKS:
-                paragraphs.append([])
-            elif element.tag in ("td", "th"):
-                paragraphs[-1].append(" ")
-            if event == "end":
-                paragraphs[-1].append("" if element is part else element.tail or "")
-            elif element in clutter or element.tag in _NEVER_TEXT:
-                walk.skip_subtree()
-            else:
-                paragraphs[-1].append(element.text or "")
-        return _tidy(map("".join, paragraphs))
+
+def paragraphs_within(part: HtmlElement, clutter: set[HtmlElement]) -> list[str]:
+    paragraphs: list[list[str]] = [[]]
+    walk = etree.iterwalk(part, events=("start", "end"))
+    for event, element in walk:
+        if element.tag in _BLOCKS:
+            paragraphs.append([])
+        elif element.tag in ("td", "th"):
+            paragraphs[-1].append(" ")
+        if event == "end":
+            paragraphs[-1].append("" if element is part else element.tail or "")
+        elif element in clutter or element.tag in _NEVER_TEXT:
+            walk.skip_subtree()
+        else:
+            paragraphs[-1].append(element.text or "")
+    return _tidy(map("".join, paragraphs))
 
 
 def paragraphs_in(page: Page, layouts: Iterable[Layout]) -> list[str]:

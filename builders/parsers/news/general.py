@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from kpcorpus.builders.parsers.news.blocks import with_all_blocks
 from kpcorpus.builders.parsers.news.body import guess_paragraphs
 from kpcorpus.builders.parsers.news.index_pages import why_no_article
 from kpcorpus.builders.parsers.news.keywords import editors_keywords
@@ -20,6 +21,7 @@ def read(page: Page, source: Source | None) -> Record | Drop:
     story = Story(page, site, title_of(page, site), guess_paragraphs(page))
     if why := why_no_article(story):
         return Drop(Reason.NOT_AN_ARTICLE, why)
+    story = with_all_blocks(story)
     shown = tag_links(story)
     story = story.without({story.title, *page.texts("h1")[:1], *shown.lines})
     subjects = (Subject(keyword, role="keyword") for keyword in editors_keywords(story, shown.tags))

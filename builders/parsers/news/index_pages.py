@@ -16,8 +16,8 @@ _HOME = re.compile(r"\w+://[^/?]+/*(?:index\.\w+)?")
 _PAGE_NUMBER = re.compile(r"/page/\d+$")
 _FEWEST_TEASERS = 3
 _SHORTEST_ARTICLE, _LONGEST_TEASER = 100, 700  # characters
-_LEVELS_IN_A_TEASER = 4
-_HEADINGS = ("h2", "h3", "h4", "h5")
+_LEVELS_IN_A_TEASER, _MOST_IN_A_TEASER = 4, 200  # elements
+HEADINGS = ("h2", "h3", "h4", "h5")
 
 
 def why_no_article(story: Story) -> str | None:
@@ -67,13 +67,13 @@ def _has_index_address(page: Page) -> bool:
 
 
 def _has_own_text(story: Story, characters: float) -> bool:
-    own = (text for block, text in story.blocks.items() if _teaser_around(block, story) is None)
+    own = (text for block, text in story.blocks.items() if teaser_around(block, story) is None)
     return any(length > characters for length in accumulate(map(len, own)))
 
 
 def _has_teasers(story: Story) -> bool:
     """Whether its text comes from several teasers, or there is nothing but their links."""
-    if len({_teaser_around(block, story) for block in story.blocks} - {None}) >= _FEWEST_TEASERS:
+    if len({teaser_around(block, story) for block in story.blocks} - {None}) >= _FEWEST_TEASERS:
         return True
     links = (link for link in story.page.root.iter("a") if _is_headline(link, story))
     headlines = set(filter(None, map(text_in, links)))
@@ -88,33 +88,33 @@ def _is_one_of(paragraph: str, headlines: set[str]) -> bool:
     )
 
 
-def _teaser_around(block: HtmlElement, story: Story) -> HtmlElement | None:
+def teaser_around(block: HtmlElement, story: Story) -> HtmlElement | None:
     """A teaser is a box with a link to another article, and perhaps its summary or whole text."""
     before = block.getprevious()
     is_summary = len(text_in(block)) < _LONGEST_TEASER
-    if is_summary and before is not None and before.tag in _HEADINGS and _teases(before, story):
+    if is_summary and before is not None and before.tag in HEADINGS and _teases(before, story):
         return before
     for box in islice((block, *block.iterancestors()), _LEVELS_IN_A_TEASER + 1):
-        if box.find(".//h1") is not None:
+        if len(box) > _MOST_IN_A_TEASER or box.find(".//h1") is not None:
             break
         if len(text_in(box)) <= _LONGEST_TEASER:
             if _teases(box, story):
                 return box
         elif box.tag == "article":
-            heading = next(box.iter(*_HEADINGS), None)
+            heading = next(box.iter(*HEADINGS), None)
             return box if heading is not None and _teases(heading, story) else None
     return None
 
 
 def _teases(box: HtmlElement, story: Story) -> bool:
     """Whether it has another article's headline, as a link or above one such as "Read more"."""
-    has_heading = any(map(text_in, box.iterdescendants(*_HEADINGS)))
+    has_heading = any(map(text_in, box.iterdescendants(*HEADINGS)))
     leads_on = _stands_for_a_page if has_heading else _is_headline
     return any(leads_on(link, story) for link in box.iter("a"))
 
 
 def _is_headline(link: HtmlElement, story: Story) -> bool:
-    is_heading = any(True for _ in chain(link.iterancestors(*_HEADINGS), link.iter(*_HEADINGS)))
+    is_heading = any(True for _ in chain(link.iterancestors(*HEADINGS), link.iter(*HEADINGS)))
     return word_count(text_in(link)) >= (2 if is_heading else 5) and _stands_for_a_page(link, story)
 
 

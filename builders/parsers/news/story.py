@@ -11,7 +11,7 @@ from typing import Self
 from lxml.html import HtmlElement
 
 from kpcorpus.builders.parsers.news.metadata import SiteNames
-from kpcorpus.builders.parsers.news.page import UNSPACED, Page, squeezed
+from kpcorpus.builders.parsers.news.page import UNSPACED, Page, squeezed, text_in
 from kpcorpus.text.matching import tokens
 
 _OPENING = 20  # characters, by which a paragraph is found again on the page
@@ -19,6 +19,7 @@ _HOLDERS_OF_TEXT = (
     *("p", "div", "li", "td", "dd", "blockquote", "pre", "section", "article", "h2", "h3", "h4"),
     *("a", "span", "b", "strong", "i", "em", "font", "br"),
 )
+_INNER = ("article", "main", "header", "nav", "footer")
 _WORD = re.compile(r"[^\s\-–/&,.:;()'’\"・·#]+")
 _SHORT_WORD = re.compile("[a-z]{1,3}")  # which is part of too many others
 _SHORTEST_STEM = 5  # characters
@@ -51,11 +52,24 @@ class Story:
             unseen[paragraph.removeprefix("- ")[:_OPENING]].append(paragraph)  # "- " opens an item
         blocks: dict[HtmlElement, str] = {}
         for element in self.page.root.iter(*_HOLDERS_OF_TEXT):
-            opening = " ".join(_opening_of(element)[:500].split())[:_OPENING]
+            text = element.tail if element.tag == "br" else element.text
+            if element.tag == "p" and len(element):  # it may start with a link, or a dateline
+                text = element.text_content()
+            if not text or len(text) < _OPENING:
+                continue
+            opening = " ".join(text[:500].split(maxsplit=_OPENING))[:_OPENING]
             if len(opening) == _OPENING and (waiting := unseen.get(opening)):
                 block = next(element.iterancestors()) if element.tag == "br" else element
                 blocks[block] = blocks.get(block, "") + waiting.popleft()
         return blocks
+
+    @cached_property
+    def menus(self) -> dict[str, str]:
+        """The addresses of the links in the site's header, menus and footer, by squeezed text."""
+        boxes = self.page.root.iter("header", "nav", "footer")
+        outer = (box for box in boxes if next(box.iterancestors(*_INNER), None) is None)
+        links = (link for box in outer for link in box.iter("a"))
+        return {squeezed(text_in(link)): link.get("href", "") for link in links}
 
     def without(self, lines: Iterable[str]) -> Self:
         """Without the paragraphs that are just one of these, in whatever punctuation."""
@@ -65,8 +79,10 @@ class Story:
 
     def leads_away(self, address: str) -> bool:
         """Whether a link's address is that of another page."""
-        address = address.partition("#")[0]
-        return bool(address.strip()) and self.page.absolute(address) != self.page.address
+        address = address.partition("#")[0].strip()
+        if address.rstrip("/.").rpartition("/")[2] not in self.page.address:  # the usual case
+            return True
+        return bool(address) and self.page.absolute(address) != self.page.address
 
     def is_on_site(self, address: str) -> bool:
         host = address.partition("//")[2].partition("/")[0]
@@ -96,9 +112,3 @@ def word_count(text: str) -> float:
     """Two characters of a script without spaces count as one word."""
     spaced, characters = UNSPACED.subn(" ", text)
     return len(spaced.split()) + characters / 2
-
-
-def _opening_of(element: HtmlElement) -> str:
-    if element.tag == "p":  # it may start with a link, or a dateline in bold
-        return element.text_content()
-    return (element.tail if element.tag == "br" else element.text) or ""

@@ -14,22 +14,25 @@ from kpcorpus.builders.parsers.news import cues
 from kpcorpus.builders.parsers.news.page import squeezed, text_in
 from kpcorpus.builders.parsers.news.story import Story, word_count
 
-_MOST_TAGS = 40
+_FEW_TAGS, _MOST_TAGS = 5, 40
 _LONGEST_TAG = 70  # characters
 _LONGEST_LABEL = 50  # characters, as in "Read more on these topics:"
 # Distances are counted in links, of which share buttons and a byline make up a dozen.
 _ADJACENT, _NEAR, _FAR = 12, 40, 150
 _LEVELS_NAMED = 4  # a list is named by itself, or by an element this far above it
 _ENOUGH_EVIDENCE = 4
-_NAMING = ("class", "id", "itemprop", "aria-label", "data-testid", "data-component")
-_BETWEEN_WORDS = re.compile(r"[-_:.\s\d]+|(?<=[a-z])(?=[A-Z])")
+_NAMING = ("class", "id", "itemprop", "aria-label", "data-testid", "data-component", "data-block")
 _OTHER_ADDRESS = re.compile(
-    r"/(?:19|20)\d\d/\d\d?/|^(?!http)\w+:|\b(?:log-?in|sign-?(?:in|up)|register|subscribe)\b"
+    r"/(?:19|20)\d\d/\d\d?/|^(?!http)[\w-]+:|\b(?:log-?in|sign-?(?:in|up)|register|subscribe)\b"
 )
 _OUTSIDE_LINKS, _SHOWN = (
-    etree.XPath(f".//text()[not(ancestor::svg or parent::script or parent::style {more})]")
+    etree.XPath(
+        f".//text()[not(ancestor::svg or parent::script or parent::style {more})]",
+        smart_strings=False,
+    )
     for more in ("or ancestor::a or ancestor::button", "")
 )
+_COUNT = re.compile(r"[(\[+]?(\d[\d.,]{0,9})(?:[kK]| [^\W\d]+)?[)\]]?\s*$")  # (398), 398 stories
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,10 @@ class _LinkList:
     def tags(self) -> list[str]:
         """Where only its links mark a list, the others are such things as its section."""
         marked = [] if self._namings else list(filter(_is_marked, self.links))
-        return list(dict.fromkeys(map(_tag_of, marked or self.links)))
+        links = marked or self.links
+        tags = list(dict.fromkeys(_bare_names(links)))
+        # The lines of an advertisement or a teaser all lead to one page.
+        return tags if len(tags) < 2 * len({link.get("href") for link in links}) else []
 
     def lines(self) -> list[str]:
         whole, label = text_in(self.box), self._label if _names_tags(self._label) else ""
@@ -105,12 +111,20 @@ class _LinkList:
         marks = min(2, max(map(_marks, self.box.iter("a"))) + self._namings)
         if not (marks or self._speaks_for_itself()) or self._is_a_paragraph():
             return 0
-        if len(self.tags) > _MOST_TAGS or self._is_called(cues.SITE_WIDE):
+        if not 0 < len(self.tags) <= _MOST_TAGS or self._is_called(cues.SITE_WIDE):
             return 0
         mentioned = sum(map(self.story.mentions, self.tags)) / len(self.tags)
         if len(self.tags) == 1 and marks + mentioned < 2:  # a section's name, or a teaser's
             return 0
-        return marks + self._place() + 3 * mentioned
+        evidence = marks + self._place() + 3 * mentioned
+        return evidence - 2 * (evidence >= _ENOUGH_EVIDENCE and self._is_a_menu(mentioned))
+
+    def _is_a_menu(self, mentioned: float) -> bool:
+        """Whether the text says little of it, and it is long or repeats the site's own menus."""
+        if not mentioned and len(self.tags) > _FEW_TAGS:
+            return True
+        in_menus = (squeezed(tag) in self.story.menus for tag in self.tags)
+        return mentioned < 0.5 and 2 * sum(in_menus) > len(self.tags)
 
     def _is_a_paragraph(self) -> bool:
         """Whether it is a line of the body that lists places or people."""
@@ -121,9 +135,10 @@ class _LinkList:
 
     def _speaks_for_itself(self) -> bool:
         """Whether these are names from the text, after its end."""
-        if self.places.distance(self.first) <= 0 or len(self.tags) < 2:
+        texts = (_tag_of(link) for link in self.box.iter("a"))
+        if self.places.distance(self.first) <= 0 or not any(map(self.story.quotes, texts)):
             return False
-        are_names = all(len(tag.split()) <= 4 for tag in self.tags)
+        are_names = len(self.tags) > 1 and all(len(tag.split()) <= 4 for tag in self.tags)
         return are_names and len(self.tags) <= 3 * sum(map(self.story.quotes, self.tags))
 
     def _place(self) -> int:
@@ -140,7 +155,7 @@ class _LinkList:
         return (reach <= _ADJACENT) + (reach <= _NEAR) - is_of_site
 
     def _is_called(self, cue: re.Pattern[str]) -> bool:
-        return any(cue.search(_words_in(name)) for name in (*self._attributes, self._label))
+        return any(cue.search(cues.words_in(name)) for name in (*self._attributes, self._label))
 
     def _is_teaser(self) -> bool:
         parent = self.box.getparent()
@@ -225,21 +240,36 @@ def _may_be_tag(link: HtmlElement, story: Story) -> bool:
         return False
     if _OTHER_ADDRESS.search(address) or cues.AUTHOR_FOLDER.search(address):
         return False
-    if len(tag.split()) <= 2 and _names_tags(tag) and tag not in story.title:  # "All topics"
+    is_heading = len(tag.split()) <= 2 and _names_tags(tag.split(": ")[-1])  # "All topics"
+    if is_heading and tag not in story.title:
         return False
-    if {"author", "category"} & set(link.get("rel", "").split()):
+    if {"author", "category", "sponsored"} & set(link.get("rel", "").split()):
         return False
-    return (story.is_on_site(address) or _is_marked(link)) and story.leads_away(address)
+    # A shop's address ends in `?tag=` too, with the name of whoever earns from it.
+    is_filed = "tag" in link.get("rel", "") or cues.TAG_FOLDER.search(address.partition("?")[0])
+    return bool(is_filed or story.is_on_site(address)) and story.leads_away(address)
 
 
-@lru_cache(4096)  # a site uses the same few names on all its pages
+def _bare_names(links: Sequence[HtmlElement]) -> list[str]:
+    """Their texts without what a template adds to each: a count, or a word such as "Follow"."""
+    texts = [_parts_of(link) for link in links]
+    added = set.intersection(*map(set, texts)) if len(set(map(_joined, texts))) > 1 else set()
+    names, uncounted = [], []
+    for link, parts in zip(links, texts, strict=True):
+        own = re.findall(r"\d+", link.get("href", ""))  # as the number of "Euro 2024" is
+        counts = {part for part in parts if (n := _COUNT.match(part.strip())) and n[1] not in own}
+        unwanted = added | counts
+        kept = [part for part in parts if part.isspace() or part not in unwanted]
+        names.append(name := _joined(kept) or _joined(parts))
+        if (count := _COUNT.search(name, 1)) and count[1] not in own:
+            uncounted.append(name[: count.start()].strip())
+    # A name may end in a number, but not every name of a list.
+    return uncounted if len(uncounted) == len(names) > 1 else names
+
+
+@lru_cache(4096)
 def _names_tags(name: str) -> bool:
-    return bool(cues.TAGS.search(_words_in(name)))
-
-
-def _words_in(name: str) -> str:
-    """Of a label, or of class names such as "postTags list--inline"."""
-    return _BETWEEN_WORDS.sub(" ", name).lower()
+    return bool(cues.TAGS.search(cues.words_in(name)))
 
 
 def _marks(link: HtmlElement) -> int:
@@ -257,8 +287,15 @@ def _is_short(text: str) -> bool:
 
 
 def _tag_of(link: HtmlElement) -> str:
-    text = "".join(cast("list[str]", _SHOWN(link))) if len(link) else link.text or ""
-    return " ".join(text.split()).strip("#＃,;|·• ")
+    return _joined(_parts_of(link))
+
+
+def _parts_of(link: HtmlElement) -> list[str]:
+    return cast("list[str]", _SHOWN(link)) if len(link) else [link.text or ""]
+
+
+def _joined(parts: list[str]) -> str:
+    return " ".join("".join(parts).split()).strip("#＃,;|·• ")
 
 
 def _text_beside_links(element: HtmlElement) -> str:

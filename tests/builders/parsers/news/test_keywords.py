@@ -18,7 +18,11 @@ from harness.articles import ARTICLE, TITLE, keyphrases_of, linked_data, page, r
         ("Oslo (Norway, EU), tolls, Tolls", ["Oslo (Norway, EU)", "tolls"]),
         ("@post-id:7, ctp_video, Section:local, local/transport, Front Page, Tolls", ["Tolls"]),
         ("The Daily Ferry, dailyferry deals, news, Tolls", ["Tolls"]),
-        ("hiv/aids, 9/11, Star Wars: Episode I", ["hiv/aids", "9/11", "Star Wars: Episode I"]),
+        ("hiv/aids, 9/11, Harbor Bridge: Part I", ["hiv/aids", "9/11", "Harbor Bridge: Part I"]),
+        ("Content Type: Long Read, Ressort: Aus aller Welt, 栏目：社会, Tolls", ["Tolls"]),
+        ("Council: North East, Topic: Tolls, #Ferry", ["Tolls", "Ferry"]),
+        ("Island Times, Hafenzeitung, Diario del Puerto, 港城晚报, dpa, Tolls", ["Tolls"]),
+        ("Von Ann Lee, Startseite, À la une, Tolls", ["Tolls"]),
         ("10,000 steps,Euro 2016,100 metres", ["10,000 steps", "Euro 2016", "100 metres"]),
         ("topStories, iPhone, macOS", ["iPhone", "macOS"]),
         ("topic/tolls, sections/local", ["tolls"]),
@@ -72,6 +76,38 @@ def test_an_author_is_a_keyword_only_if_the_article_speaks_of_them(tag, ending, 
     assert (
         keyphrases_of(read_article(body=body, keywords="Ann Lee", **{tag: "Ann Lee"})) == expected
     )
+
+
+@pytest.mark.parametrize(
+    "byline",
+    [
+        '<a href="/autoren/lee">Lee Ann</a>',
+        '<a rel="author" href="/p/7">Ann M. Lee</a>',
+        '<span class="storyByline">Von Ann Lee</span>',
+        '<div class="author-name">Ann Lee</div>',
+    ],
+)
+def test_an_author_is_also_known_from_the_shown_byline(byline):
+    record = read_article(body=byline + ARTICLE, keywords="Ann Lee,Bo Ray")
+    assert keyphrases_of(record) == ["Bo Ray"]
+
+
+def test_the_sites_owner_and_sister_sites_are_keywords_only_if_the_text_names_them():
+    sisters = '<a href="https://a.example/">Islander</a><a href="//b.example">Market</a>'
+    head = linked_data("Organization", parentOrganization={"name": "Coast Media"})
+    keywords = "Islander,Coast Media,Market,DFerry,Tolls"
+    body = f"{ARTICLE}<footer>{sisters}</footer>"
+    record = read_article(head, body, keywords=keywords, twitter__site="@dferry")
+    assert keyphrases_of(record) == ["Market", "Tolls"]
+
+
+@pytest.mark.parametrize(("count", "kept"), [(2, 2), (5, 0)])
+def test_a_few_sections_are_topics_but_not_the_whole_menu(count, kept):
+    sections = ["Politics", "Travel", "Sport", "Money", "Arts"]
+    menu = "".join(f'<a href="/{name}">{name}</a>' for name in sections)
+    keywords = ",".join(["Ferry", *sections[:count]])
+    record = read_article(body=f"<nav>{menu}</nav>{ARTICLE}", keywords=keywords)
+    assert keyphrases_of(record) == ["Ferry", *sections[:kept]]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def test_other_sites_give_their_bodies(real_data):
     pages = saved_pages(real_data, "other")
     scores = [body_f1(body_of(parsed(capture)), labels["gold_body"]) for labels, capture in pages]
     assert len(scores) == 60
-    assert mean(scores) >= 0.93
+    assert mean(scores) >= 0.95
 
 
 def test_pages_saved_from_the_archive_are_known_by_their_own_address(real_data):
@@ -31,7 +31,7 @@ def test_pages_saved_from_the_archive_are_known_by_their_own_address(real_data):
 def test_the_pages_of_many_publishers_become_good_rows(real_data, tmp_path):
     measured = figures(labels_of_publishers(real_data), built_rows(real_data, tmp_path))
     assert measured["pages with usable topics that become rows"] >= 0.97
-    assert measured["mean keyphrase F1 on those pages"] >= 0.9
+    assert measured["mean keyphrase F1 on those pages"] >= 0.93
     assert measured["rows with a value from not_keyphrases"] <= 0.035
     assert measured["rows with the right title"] >= 0.84
     assert measured["rows with the right day"] >= 0.98

@@ -48,10 +48,45 @@ def test_tags_are_read_from_the_links_that_follow_the_text(markup, place):
         {"within": f"<p>{prose(3)} The {links(TAGS[:1])} and the {links(TAGS[1:2])} differ.</p>"},
         {"within": f"<div>{links(OTHERS, 'x')}</div>"},
         {"after": f'<article><h2>More</h2><div class="tags">{links(TAGS[1:])}</div></article>'},
+        {"within": f"<div>{links(['World', 'Sport', 'Council'], 'topics')}</div>"},
+        {"within": f"<div>{links([*OTHERS, 'Cars', 'Recipes', 'Puzzles'])}</div>"},
+        {"within": f"<div>{links(TAGS, more='rel=sponsored')}</div>"},
+        {"within": f"<div>{links(TAGS, '/shop.example/buy?tag=ferry&')}</div>"},
+        {"within": '<div><a href="/tag/ad">Ferry tickets</a> <a href="/tag/ad">Market</a></div>'},
     ],
 )
 def test_menus_trends_teasers_and_links_in_the_text_are_no_tags(parts):
     assert tags_on(**parts) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{tag}<span>{count}</span>",
+        "{tag} ({count})",
+        "<b>{count}</b> <span>{tag}</span>",
+        "<span>{tag}</span>\n<small>{count} Artikel</small>",
+        "{tag}<sup>1.{count}k</sup>",
+        "<i>Thema: </i>{tag}",
+        "<span>{tag}</span><button>Följ</button>",
+    ],
+)
+@pytest.mark.parametrize("tags", [TAGS, ["Ferry 2030", "Harbor 7"]])
+def test_what_a_template_adds_to_each_tag_is_no_part_of_it(text, tags):
+    texts = (text.format(tag=tag, count=count) for count, tag in enumerate(tags, start=398))
+    markup = "".join(
+        f'<a href="/tag/{tag}">{text}</a>' for tag, text in zip(tags, texts, strict=True)
+    )
+    assert tags_on(within=f"<div>{markup}</div>") == tags
+
+
+def test_a_number_stays_only_if_it_is_part_of_a_name():
+    counted = '<a href="/tag/ferry">Ferry398</a> <a href="/tag/harbor">Harbor12</a>'
+    assert tags_on(within=f"<div>{counted}</div>") == ["Ferry", "Harbor"]
+    tags = ["Ferry 2030", "Harbor 7"]
+    assert tags_on(within=f"<div>{links(tags)}</div>") == tags
+    numbered = '<a href="/tag/a">Ferry 2030</a> <a href="/tag/b">Harbor</a>'
+    assert tags_on(within=f"<div>{numbered}</div>") == ["Ferry 2030", "Harbor"]
 
 
 def test_links_that_are_marked_twice_need_no_mention_and_a_permalink_is_none():
