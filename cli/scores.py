@@ -45,6 +45,10 @@ Semantic = Annotated[bool, flag("--semantic", "Add KPEval's semantic precision, 
 SemanticEmbedder = Annotated[
     str | None, option("MODEL", "The sentence-transformers model of the semantic scores.")
 ]
+By = Annotated[
+    list[str] | None,
+    option("COLUMN", "Also score each value of a column, such as source, or by date or length."),
+]
 
 
 class WithLists(Command):
@@ -81,11 +85,9 @@ def evaluate(
     seed: Annotated[int, typer.Option(metavar="N", help="The bootstrap's seed.")] = 0,
     semantic: Semantic = False,
     embedder: SemanticEmbedder = None,
-    by: Annotated[
-        list[str] | None, option("COLUMN", "Also score each value of a column, such as source.")
-    ] = None,
+    by: By = None,
     per_document: Annotated[
-        Path | None, option("FILE", "Write each row's scores: JSON lines, .csv or .tsv.")
+        Path | None, option("FILE", "Write each row's scores and errors: JSON lines or a table.")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -230,6 +232,7 @@ def benchmark(
     ] = None,
     limit: Limit = None,
     language: Language = None,
+    by: By = None,
     semantic: Semantic = False,
     semantic_embedder: SemanticEmbedder = None,
     top: Top = None,
@@ -260,6 +263,7 @@ def benchmark(
             splits=_items(split) or ["test"],
             limit=limit,
             language=language,
+            by=_items(by),
             semantic=semantic,
             semantic_embedder=semantic_embedder,
             top=top,

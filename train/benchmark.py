@@ -19,6 +19,7 @@ from kpcorpus.train.models.options import given_options, with_shots
 from kpcorpus.train.models.registry import FoundModel, refuse_options
 from kpcorpus.train.presets import Precision
 from kpcorpus.train.scoring.evaluation import signature
+from kpcorpus.train.scoring.groups import check_column, groups_of
 from kpcorpus.train.scoring.metrics import ALL_METRICS, SEMANTIC_METRICS
 from kpcorpus.train.scoring.protocols import KINDS, Protocol, protocol_named
 from kpcorpus.train.scoring.semantic import PhraseVectors
@@ -40,6 +41,7 @@ def benchmark(
     splits: Sequence[str] = ("test",),
     limit: int | None = None,
     language: str | None = None,
+    by: str | Sequence[str] = (),
     top: int | None = None,
     title: bool | None = None,
     embedder: str | None = None,
@@ -56,7 +58,8 @@ def benchmark(
 
     A model is what `predict` takes, or a folder of `seed-N` runs, and may be written `NAME=MODEL`.
     Files are given by name, or as `NAME=FILE`. Those of one folder or name give a mean and a
-    deviation. `metrics` are like `present:f1@10`, by default the protocol's headline. The options
+    deviation. `metrics` are like `present:f1@10`, by default the protocol's headline. `by` names
+    columns, or `length`, for each value or range of which the scores are also given. The options
     from `top` on are those of `predict`, and go to each model that takes them. Without `top`, the
     scores at M cut an extractor's ranking at the length that is best on validation rows. `out` gets
     the table in every format, and the predictions, which a later call reuses unless their model,
@@ -88,6 +91,14 @@ def benchmark(
     refuse_options(options, {"top", *taken}, "any of these models")
     tests = _test_sets(data, configs, splits, limit, language, progress)
     files = files_by_cell(predictions, tests, taken_names=rows, top=top)
+    examples = [example for test in tests.values() for example in test.rows.data.examples]
+    columns = [by] if isinstance(by, str) else by
+    for column in columns:
+        check_column(examples, column)
+    groups = {
+        name: {column: groups_of(test.rows.data.examples, column) for column in columns}
+        for name, test in tests.items()
+    }
     is_semantic = any(metric in SEMANTIC_METRICS for _, metric in shown)
     options_by_test = {
         name: with_shots(options, test.source, test.rows.data.config, language)
@@ -114,7 +125,7 @@ def benchmark(
     cells = [*product(rows, tests), *files]
     for row, name in cells:
         outputs = files.get((row, name)) or [output_of(m, row, tests[name]) for m in rows[row]]
-        scored.append(score_cell(row, tests[name], outputs, choices, vectors))
+        scored.append(score_cell(row, tests[name], outputs, groups[name], choices, vectors))
         progress.update("Cells", len(scored), len(cells))
 
     signatures = {

@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 
 from kpcorpus.progress import SILENT
 from kpcorpus.train.scoring.documents import ScoredDocuments
-from kpcorpus.train.scoring.evaluation import Scores, intervals_of, mean_and_deviation, scores_of
+from kpcorpus.train.scoring.evaluation import (
+    GroupScores,
+    Scores,
+    intervals_of,
+    mean_and_deviation,
+    scores_of,
+)
+from kpcorpus.train.scoring.groups import Groups
 from kpcorpus.train.scoring.metrics import ALL_METRICS, METRICS, Table
 from kpcorpus.train.scoring.protocols import KINDS, Protocol
 from kpcorpus.train.scoring.semantic import PhraseVectors
@@ -33,6 +40,7 @@ def score_cell(
     row: str,
     test: TestSet,
     outputs: Sequence[Output],
+    groups: Mapping[str, Groups],
     protocol: Protocol,
     vectors: PhraseVectors | None,
 ) -> ScoredCell:
@@ -54,6 +62,10 @@ def score_cell(
     seen = np.array([example.id in seen_ids for example in examples])
     is_known = bool(seen_ids) or all(output.seen.ids is not None for output in outputs)
     notes = (note for output in outputs for note in (*output.notes, output.seen.doubt) if note)
+
+    def mean_on(rows: Sequence[int] | NDArray[np.bool]) -> Scores[float]:
+        return mean_and_deviation([scores_of(run[rows], protocol) for run in runs])[0]
+
     cell = BenchmarkCell(
         row,
         test.name,
@@ -63,11 +75,14 @@ def score_cell(
         documents=len(examples),
         intervals=intervals_of(documents, protocol),
         seen_in_training=len(seen_ids) if is_known else None,
+        by={
+            column: {label: GroupScores(len(rows), mean_on(rows)) for label, rows in own.items()}
+            for column, own in groups.items()
+        },
     )
     if seen.any() and not seen.all():
-        unseen, _ = mean_and_deviation([scores_of(run[~seen], protocol) for run in runs])
         intervals = intervals_of(documents[~seen], protocol)
-        cell = replace(cell, unseen_scores=unseen, unseen_intervals=intervals)
+        cell = replace(cell, unseen_scores=mean_on(~seen), unseen_intervals=intervals)
     return ScoredCell(cell, documents, seen)
 
 
@@ -84,7 +99,16 @@ def tabulate(
     seen = {test: _seen_by_any(scored, test) for test in signatures}
     is_known = any(each.cell.seen_in_training is not None for each in scored)
     count = sum(int(rows.sum()) for rows in seen.values()) if is_known else None
-    return BenchmarkResult(shown, signatures, _with_p_values(scored, seen, shown, protocol), count)
+    cells = _with_p_values(scored, seen, shown, protocol)
+    by_model = defaultdict(list)
+    for cell in cells:
+        by_model[cell.model].append(cell.scores)
+    averages = {
+        model: mean_and_deviation(own)[0]
+        for model, own in by_model.items()
+        if len(own) == len(signatures) > 1
+    }
+    return BenchmarkResult(shown, signatures, cells, count, averages=averages)
 
 
 def _seen_by_any(scored: Sequence[ScoredCell], test: str) -> NDArray[np.bool]:

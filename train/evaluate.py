@@ -10,8 +10,8 @@ from kpcorpus.errors import UsageError
 from kpcorpus.outputs import check_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.predict import PredictResult
-from kpcorpus.train.scoring.documents import check_column
 from kpcorpus.train.scoring.evaluation import Evaluation, score
+from kpcorpus.train.scoring.groups import check_column
 from kpcorpus.train.scoring.predictions import Predictions, Subset, read_predictions
 from kpcorpus.train.scoring.protocols import protocol_named
 from kpcorpus.train.scoring.semantic import PhraseVectors
@@ -43,7 +43,8 @@ def evaluate(
     row. Every row needs one, unless `limit` keeps only a sample of them or `allow_missing` keeps
     only those that have one. `language` is that of rows which state none. `against` adds a paired
     test with other predictions, and `seed` seeds the bootstrap. `semantic` adds KPEval's scores,
-    with `embedder`. `by` names columns to score each value of, and `per_document` a file to write.
+    with `embedder`. `by` names columns to score each value or range of, or `length`.
+    `per_document` is a file for each row's scores, and what it matched, missed and got wrong.
     """
     protocol_named(protocol)
     if not 0 <= seed <= _MAX_SEED:

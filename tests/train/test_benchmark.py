@@ -3,12 +3,13 @@ import json
 import re
 import shutil
 import statistics
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 
 from harness.data_files import write_lines
+from harness.latex import compile_latex
 from harness.rewritten_copies import rewritten
 from harness.tiny_models import in_process
 from kpcorpus import UsageError
@@ -79,6 +80,7 @@ def test_a_column_for_each_config_and_split(built_corpus, theses, tmp_path):
         (["yake", "yak"], {}, "Did you mean 'yake'"),
         (["yake", "yake"], {}, "given twice"),
         (["yake"], {"metrics": ["present:f1@11"]}, "Unknown metric"),
+        (["yake"], {"by": "sorce"}, "Did you mean 'source'"),
         (["yake"], {"splits": ["test", "dev"]}, "Unknown split"),
         (["yake"], {"embedder": "some/model"}, "--embedder does not apply to any"),
         (["yake"], {"predictions": ["mine.jsonl"]}, "takes NAME=FILE"),
@@ -186,7 +188,7 @@ def test_every_format_keeps_names_as_text():
     assert r"| =a\|b\_c | 34.6 ± 0.4 |" in tables.as_markdown(result)
     assert r"=a\textbar{}b\_c & 34.6 $\pm$ 0.4 \\" in tables.as_latex(result)
     starred = replace(result, cells=(replace(cell, model="*[1]"),))
-    assert "\n{*}{[}1] & " in tables.as_latex(starred)
+    assert "\n{*}{[}1{]} & " in tables.as_latex(starred)
     assert r"\multicolumn{1}{c}{50\%}" in tables.as_latex(result)
     assert "'=a|b_c,50%,present,f1@10,34.56,0.40,2,signature,,,,,,\n" in tables.as_csv(result)
 
@@ -199,3 +201,82 @@ def test_the_command_takes_lists_with_spaces_or_commas(theses, tmp_path):
     rows = [(row["model"], row["data"]) for row in csv.DictReader(done.stdout.splitlines())]
     assert rows == [("a", "test"), ("a", "train"), ("b", "test"), ("b", "train")]
     assert done.stdout == (tmp_path / "table.csv").read_text("utf-8")
+
+
+def test_the_best_figure_is_bold_and_test_sets_are_averaged(silt, tmp_path):
+    data, system = silt
+    right = {"a": (30, 6), "b": (10, 24), "tie": (30, 24)}
+    files = [
+        f"{name}={system(n, rows)}"
+        for name in right
+        for n, rows in zip(right[name], (40, 30), strict=True)
+    ]
+    options = {"out": tmp_path / "out", "metrics": ["all:recall@M"]}
+    result = benchmark([], data, predictions=[*files, f"half={system(4)}"], **options)
+    assert {name: own.all["recall@M"] for name, own in result.averages.items()} == pytest.approx(
+        {"a": 0.475, "b": 0.525, "tie": 0.775}
+    )
+    lines = [re.sub(r" \(\S+\)|↓", "", line) for line in tables.as_markdown(result).splitlines()]
+    assert lines[0].endswith("| Average all R@M |")
+    assert lines[2:6] == [
+        "| a | **75.0** | 20.0 | 47.5 |",
+        "| b | 25.0 | **80.0** | 52.5 |",
+        "| tie | **75.0** | **80.0** | **77.5** |",
+        "| half | 10.0 | – | – |",
+    ]
+    assert re.findall(r"textbf{(.*?)}", tables.as_latex(result)) == re.findall(
+        r"\*\*(.*?)\*\*", "".join(lines)
+    )
+
+
+def test_a_figure_that_training_rows_inflate_is_bold_only_if_it_wins_on_the_others():
+    def cell(model, data, score, **more):
+        return BenchmarkCell(model, data, Scores({"map": score}, {}, {}), None, (), (), **more)
+
+    cells = [
+        cell("seen", data, 0.9, seen_in_training=5, p_values={"all:map": 0.5}) for data in "xy"
+    ]
+    cells += [cell("fair", data, 0.4, seen_in_training=0) for data in "xy"]
+    averages = {one.model: one.scores for one in cells}
+    result = BenchmarkResult((("all", "map"),), dict.fromkeys("xy", ""), cells, averages=averages)
+    assert tables.as_markdown(result).splitlines()[2:4] == [
+        "| seen | 90.0† | 90.0† | 90.0† |",
+        "| fair | **40.0** | **40.0** | 40.0 |",
+    ]
+
+
+def test_groups_have_the_scores_of_evaluate_and_every_table_fits_a_page(tmp_path):
+    data, files = [], []
+    for language in ("en", "fr", "es"):
+        rows = [
+            {"id": f"{language}{n}", "abstract": "Silt" + " x" * n, "keyphrases": ["silt", "mud"]}
+            | {"language": language, "date": f"{1950 + n}-01-02", "source": f"=\\{n}_%"}
+            for n in range(60 if language == "en" else 6)
+        ]
+        data.append(write_lines(tmp_path / f"{language}.jsonl", rows))
+        for step in range(1, 6):
+            lines = (
+                {"id": row["id"], "keyphrases": ["silt", "mud"] if n % step else ["sand"]}
+                for n, row in enumerate(rows)
+            )
+            files.append(f"system-{step}={write_lines(tmp_path / f'{language}-{step}', lines)}")
+    out, by = tmp_path / "out", ["source", "date", "length"]
+    done = in_process(
+        *("benchmark", "--data", *data, "--predictions", *files, "--out", out, "--json"),
+        *("--by", "source,date", "--by", "length"),
+    )
+    alone = evaluate(data[0], tmp_path / "en-2", by=by).by
+    assert json.loads(done.stdout)["cells"][1]["by"] == {
+        column: {label: asdict(group) for label, group in alone[column].items()} for column in by
+    }
+    text = (out / "table.txt").read_text("utf-8")
+    assert max(map(len, text.partition("In brackets")[0].splitlines())) <= 100
+    assert re.search(r"\n1950–1961 \(12\) +0\.0 +16\.7 ", text)
+    listed = csv.DictReader((out / "table.csv").read_text("utf-8").splitlines())
+    line = next(one for one in listed if one["group"] == "'=\\1_%" and one["model"] == "system-2")
+    assert (line["by"], line["rows"], line["mean"]) == ("source", "1", "33.33")
+    (out / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\noindent\input{table}"
+        r"\end{document}"
+    )
+    compile_latex(out / "paper.tex")

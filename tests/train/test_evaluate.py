@@ -186,6 +186,20 @@ def test_each_documents_scores_are_written_and_replace_no_input(data, tmp_path):
             evaluate(data, ours, per_document=taken)
 
 
+def test_each_documents_line_names_what_was_matched_missed_and_wrong(tmp_path):
+    rows = [{"abstract": "A dam.", "keyphrases": [["dam", "weir"], ["River Silts"], ["=mud"]]}]
+    predicted = [["river silt", "sand", "Sands", "weirs", "dam", "a;b"]]
+    evaluate(rows, predicted, per_document=tmp_path / "a.jsonl")
+    line = json.loads((tmp_path / "a.jsonl").read_text())
+    assert line["matched"] == ["River Silts", "dam"]
+    assert (line["missed"], line["wrong"]) == (["=mud"], ["sand", "dam", "a;b"])
+    assert line["scores"]["all"]["precision@M"] == 2 / 5
+    evaluate(rows, predicted, per_document=tmp_path / "a.csv")
+    (cells,) = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
+    assert (cells["matched"], cells["missed"]) == ("River Silts; dam", "'=mud")
+    assert json.loads(cells["wrong"]) == line["wrong"]
+
+
 def test_the_command_needs_no_torch(data, tmp_path):
     (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
     predictions = write_lines(tmp_path / "predictions.jsonl", lines("abc"))

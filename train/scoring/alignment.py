@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.text.matching import BOUNDARY, Prmu, StemmedText, spellings, stems, tokens
@@ -20,12 +21,24 @@ class Gold:
     prmu: Prmu
     forms: tuple[str, ...]  # as written
 
+    @property
+    def text(self) -> str:
+        return self.forms[0]
+
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
     keys: frozenset[Key]  # one for each language of the row, since a prediction states none
     present: bool
     text: str
+
+
+class Outcome(NamedTuple):
+    """Each gold keyphrase is matched or missed, and each prediction matches or is wrong."""
+
+    matched: list[tuple[Prediction, Gold]]
+    missed: list[Gold]
+    wrong: list[Prediction]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +69,15 @@ class Alignment:
             None if wanted.isdisjoint(prediction.keys) else _take(unmatched, prediction)
             for prediction in self.predictions
         ]
+
+    def outcome(self) -> Outcome:
+        pairs = list(zip(self.predictions, self.matches(), strict=True))
+        found = {id(gold) for _, gold in pairs}  # a protocol may keep two that are equal
+        return Outcome(
+            matched=[(prediction, gold) for prediction, gold in pairs if gold],
+            missed=[gold for gold in self.gold if id(gold) not in found],
+            wrong=[prediction for prediction, gold in pairs if not gold],
+        )
 
 
 class Aligner:

@@ -13,6 +13,7 @@ from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.matching import stemmer_name
 from kpcorpus.train.scoring.alignment import Alignment
 from kpcorpus.train.scoring.documents import Rankings, ScoredDocuments
+from kpcorpus.train.scoring.groups import groups_of
 from kpcorpus.train.scoring.keyword_lists import holds_keyword_list
 from kpcorpus.train.scoring.metrics import (
     ALL_METRICS,
@@ -114,13 +115,13 @@ def score(
         documents=len(examples),
         scores=scores_of(documents.table, choices),
         intervals=intervals_of(documents.table, choices, seed),
-        prmu=_recall_by_class(documents.alignments),
+        prmu=recall_by_class(documents.alignments),
         languages=_groups(documents.by_language(), choices),
         predictions_per_document=len(predictions) / len(examples),
         absent_share=sum(not p.present for p in predictions) / max(len(predictions), 1),
         against=comparison,
         repetition=statistics.fmean(documents.repetitions),
-        by={column: _groups(documents.by_column(column), choices) for column in by},
+        by={name: _groups(documents.by_group(groups_of(examples, name)), choices) for name in by},
         with_keyword_list=unlisted.count(False),
         scores_without_lists=scores_of_part(documents.table, unlisted, choices),
     )
@@ -174,7 +175,7 @@ def _compare(ours: Table, theirs: Table, protocol: Protocol, seed: int) -> Compa
     )
 
 
-def _recall_by_class(alignments: Sequence[Alignment]) -> dict[str, ClassRecall]:
+def recall_by_class(alignments: Sequence[Alignment]) -> dict[str, ClassRecall]:
     gold = Counter(gold.prmu for document in alignments for gold in document.gold)
     found = Counter(gold.prmu for document in alignments for gold in document.matches() if gold)
     return {
