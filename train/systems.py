@@ -6,6 +6,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import distributions
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any
 
 from kpcorpus import __version__
@@ -197,9 +198,9 @@ def _stamps(folder: Path) -> list[tuple[str, int, int]]:
 
 def _baseline_libraries() -> list[tuple[str, str]]:
     """With spaCy's models, since installing one ends the fallback for its language."""
-    installed = ((each.name.lower().replace("-", "_"), each) for each in distributions())
-    return sorted(
-        (name, each.version)
-        for name, each in installed
-        if name in _BASELINE_LIBRARIES or "_core_news_" in name or "_core_web_" in name
+    names = sorted(
+        module.name
+        for module in iter_modules()
+        if module.name in _BASELINE_LIBRARIES or re.search("_core_(news|web)_", module.name)
     )
+    return [(name, each.version) for name in names for each in distributions(name=name)]

@@ -1,11 +1,16 @@
 """A made-up dataset that a ranker can learn, and rankers trained on it."""
 
+import gc
 import random
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from harness.data_files import write_lines
 from kpcorpus.train import train
+
+# Each collection walks all that torch, transformers and spaCy have imported so far.
+gc.set_threshold(100_000)
 
 FIELDS = {
     "hydrology": ["glacial silt", "river deltas", "spring floods", "tidal marshes"],
@@ -28,6 +33,19 @@ def thesis(number):
         "keyphrases": [first, second, place, field],
         "language": "en",
     }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_thread():
+    """Tiny models gain nothing from threads, which only fight the other test processes."""
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _quick_collections():
+    """Every training collects garbage, as does Python's exit. Neither need walk older objects."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

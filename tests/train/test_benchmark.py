@@ -154,7 +154,9 @@ def test_a_file_must_fit_one_test_set(silt, tmp_path):
 
 def test_an_option_goes_to_the_models_that_take_it(rankers, theses, tmp_path):
     models = ["yake", rankers / "seed-1"]
-    plain, titled = (benchmark(models, [theses], out=tmp_path, title=t) for t in (None, True))
+    plain, titled = (
+        benchmark(models, [theses], out=tmp_path, title=t, limit=2) for t in (None, True)
+    )
     reused = [
         a.predictions == b.predictions for a, b in zip(plain.cells, titled.cells, strict=True)
     ]

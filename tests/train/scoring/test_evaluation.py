@@ -1,5 +1,7 @@
 """The scores themselves. Every row is made up, but for the known answers."""
 
+from functools import cache
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +18,12 @@ ROW = st.fixed_dictionaries(
 )
 
 
+@cache
+def known_scores(folder, name, system, protocol):
+    files = (folder / f"{each}.jsonl" for each in (name, f"{name}.{system}"))
+    return evaluate(*files, protocol=protocol).scores
+
+
 @pytest.mark.parametrize(
     ("name", "system", "protocol", "kind", "metric", "percent"),
     [
@@ -29,10 +37,7 @@ ROW = st.fixed_dictionaries(
     ],
 )
 def test_known_answers(real_data, name, system, protocol, kind, metric, percent):
-    data, predictions = (
-        real_data / "benchmarks" / f"{n}.jsonl" for n in (name, f"{name}.{system}")
-    )
-    scores = evaluate(data, predictions, protocol=protocol).scores
+    scores = known_scores(real_data / "benchmarks", name, system, protocol)
     assert 100 * scores[kind][metric] == pytest.approx(percent, abs=0.02)
 
 

@@ -1,5 +1,3 @@
-import gc
-
 import pytest
 
 from harness import tiny_models
@@ -16,12 +14,10 @@ def _one_thread():
     torch.set_num_threads(threads)
 
 
-@pytest.fixture(scope="package", autouse=True)
-def _quick_collections():
-    """Every training collects garbage, which would walk all of torch and transformers each time."""
-    gc.freeze()
-    yield
-    gc.unfreeze()
+@pytest.fixture(autouse=True)
+def _no_plot(monkeypatch):
+    """Drawing it takes as long as a tiny training. The runs that a module shares still have it."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -32,7 +32,8 @@ def terminate():
 def options(request):
     name = getattr(request, "param", "bart_with_dropout")
     model = name if name == "copyrnn" else request.getfixturevalue(name)
-    return {"model": model, "epochs": 3, "batch_size": 2, "learning_rate": 0.003, "beams": 2}
+    short = {"beams": 2, "max_target_tokens": 8}  # an untrained model writes up to the limit
+    return {"model": model, "epochs": 3, "batch_size": 2, "learning_rate": 0.003, **short}
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +83,14 @@ def test_a_kill_while_saving_falls_back_on_the_last_whole_checkpoint(
 def test_a_long_epoch_is_saved_by_the_clock(bart, rows_file, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     with pytest.raises(Killed):
-        train(rows_file, model=bart, batch_size=1, out=tmp_path, progress=Watcher(4, kill))
+        train(
+            rows_file,
+            model=bart,
+            max_target_tokens=8,
+            batch_size=1,
+            out=tmp_path,
+            progress=Watcher(4, kill),
+        )
     assert [path.name for path in tmp_path.glob("checkpoints/checkpoint-*")] == ["checkpoint-3"]
 
 
@@ -102,14 +110,16 @@ def test_a_finished_run_does_not_answer_for_a_test_split_that_has_changed(
 
 def test_a_run_is_never_continued_or_replaced_by_another(bart, rows_file, tmp_path):
     with pytest.raises(KpcorpusError, match="SIGTERM"):
-        train(rows_file, model=bart, out=tmp_path, progress=Watcher(1, terminate))
+        train(
+            rows_file, model=bart, max_target_tokens=8, out=tmp_path, progress=Watcher(1, terminate)
+        )
     with pytest.raises(UsageError, match="unfinished run whose epochs is 3, not 4"):
-        train(rows_file, model=bart, epochs=4, out=tmp_path)
+        train(rows_file, model=bart, max_target_tokens=8, epochs=4, out=tmp_path)
     with FileLock(tmp_path / "checkpoints/.lock"), pytest.raises(KpcorpusError, match="Another"):
-        train(rows_file, model=bart, out=tmp_path)
-    train(rows_file, model=bart, out=tmp_path)
+        train(rows_file, model=bart, max_target_tokens=8, out=tmp_path)
+    train(rows_file, model=bart, max_target_tokens=8, out=tmp_path)
     with pytest.raises(UsageError, match="a finished run on other rows"):
-        train(rows_file, model=bart, limit=5, out=tmp_path)
+        train(rows_file, model=bart, max_target_tokens=8, limit=5, out=tmp_path)
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "checkpoints/checkpoint-5/model.safetensors"])
@@ -117,5 +127,5 @@ def test_other_peoples_files_are_left_alone(bart, rows_file, name, tmp_path):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text("mine")
     with pytest.raises(UsageError, match="Choose another --out"):
-        train(rows_file, model=bart, out=tmp_path)
+        train(rows_file, model=bart, max_target_tokens=8, out=tmp_path)
     assert (tmp_path / name).read_text() == "mine"

@@ -22,7 +22,16 @@ TO_LEARN = {"epochs": 60, "learning_rate": 0.01}
 @pytest.fixture(scope="module")
 def bart_run(tmp_path_factory, bart, splits):
     out = tmp_path_factory.mktemp("runs") / "bart"
-    options = ["--epochs", 40, "--learning-rate", 0.01, "--batch-size", 6]
+    options = [
+        "--epochs",
+        40,
+        "--learning-rate",
+        0.01,
+        "--batch-size",
+        6,
+        "--max-target-tokens",
+        16,
+    ]
     done = in_process(
         "train", splits, "--preset", "bart-e", "--model", bart, "--out", out, *options
     )
@@ -76,6 +85,7 @@ def test_a_run_records_its_data_losses_and_scores(bart_run, splits):
     card = (run / "README.md").read_text()
     assert yaml.safe_load(card.split("---")[1])["language"] == ["en", "fr"]
     assert str(run.parents[1]) not in card + (run / "run.json").read_text()
+    assert (run / "loss.png").read_bytes().startswith(b"\x89PNG")
     assert not (run / "checkpoints").exists()
     assert (run / "model.safetensors").stat().st_mode == (run / "config.json").stat().st_mode
 
@@ -92,7 +102,7 @@ def test_a_run_that_goes_on_from_another_has_seen_its_rows_too(bart_run, tmp_pat
     if not kept:
         (first / "fingerprints.npz").unlink()
     new, watcher = example("Ice", "The cold surf.", ["cold surf"]), Watcher()
-    train([new], model=first, epochs=1, beams=1, out=tmp_path / "second")
+    train([new], model=first, epochs=1, beams=1, max_target_tokens=8, out=tmp_path / "second")
     assert predict(tmp_path / "second", [*ROWS, new], progress=watcher).seen_in_training == seen
     assert any("cannot be checked" in note for note in watcher.notes) != kept
 
@@ -130,7 +140,13 @@ def test_t5_whose_targets_have_no_opening_token_trains_too_and_not_in_fp16(t5, t
 
 def test_several_data_concatenate_and_keep_their_own_tests(bart, splits, rows_file, tmp_path):
     result = train(
-        [splits, rows_file, splits], model=bart, epochs=1, limit=4, beams=1, out=tmp_path
+        [splits, rows_file, splits],
+        model=bart,
+        epochs=1,
+        limit=4,
+        beams=1,
+        max_target_tokens=8,
+        out=tmp_path,
     )
     assert [data["rows"] for data in record(tmp_path)["trained_on"]] == [4, 4, 4]
     assert record(tmp_path)["settings"]["validation_rows"] == 8
@@ -139,6 +155,7 @@ def test_several_data_concatenate_and_keep_their_own_tests(bart, splits, rows_fi
 
 def test_several_seeds_give_a_mean_and_deviation(bart_with_dropout, splits, tmp_path):
     options = {"epochs": 4, "batch_size": 1, "learning_rate": 0.01, "beams": 1}
+    options["max_target_tokens"] = 12
     result = train(splits, model=bart_with_dropout, seed=[1, 2], out=tmp_path, **options)
     assert [folder.name for folder in result.folders] == ["seed-1", "seed-2"]
     f1 = [record(folder)["tests"][0]["scores"]["all"]["f1@M"] for folder in result.folders]
@@ -156,7 +173,7 @@ def test_the_best_epoch_is_kept_not_the_last(bart, tmp_path):
     for split in ("validation", "test"):
         wanted = example(rare.title, rare.abstract, ["pulsar"], "fr")
         write_rows(tmp_path / f"data/{split}.jsonl", [wanted])
-    options = {"epochs": 25, "learning_rate": 0.01, "beams": 1}
+    options = {"epochs": 25, "learning_rate": 0.01, "beams": 1, "max_target_tokens": 8}
     result = train(tmp_path / "data", model=bart, out=tmp_path / "run", **options)
     measured = record(tmp_path / "run")["measurements"]
     f1 = measured["validation_f1@10"]

@@ -68,7 +68,7 @@ def test_a_language_that_mbart_lacks_is_named_at_the_start(mbart, tmp_path):
     rows = [*ROWS, example("Gel", "El gel.", ["gel"], "ca"), example("Two", "La.", ["a"], "mul")]
     watcher = Watcher()
     data = write_rows(tmp_path / "rows.jsonl", rows)
-    train(data, model=mbart, epochs=1, out=tmp_path / "run", progress=watcher)
+    train(data, model=mbart, epochs=1, max_target_tokens=8, out=tmp_path / "run", progress=watcher)
     assert watcher.notes[0].endswith("get English's code: ca (1).")
 
 

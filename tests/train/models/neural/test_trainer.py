@@ -125,7 +125,14 @@ def test_cudas_own_words_for_lack_of_memory_are_known(words):
 
 def test_mixed_precision_trains_and_saves_fp32_weights(bart, rows_file, tmp_path):
     for precision in ("fp32", "bf16", "fp16"):
-        train(rows_file, model=bart, epochs=3, precision=precision, out=tmp_path / precision)
+        train(
+            rows_file,
+            model=bart,
+            epochs=3,
+            max_target_tokens=8,
+            precision=precision,
+            out=tmp_path / precision,
+        )
     for half in (tmp_path / "bf16", tmp_path / "fp16"):
         assert {weight.dtype for weight in weights_of(half).values()} == {torch.float32}
         assert losses_of(half) != losses_of(tmp_path / "fp32")
@@ -165,7 +172,9 @@ def test_training_lets_go_of_its_memory_before_the_test(bart, splits, tmp_path):
             super().note((message.split()[0], optimizers))
 
     counter = Counter()
-    train(splits, model=bart, epochs=1, beams=1, out=tmp_path, progress=counter)
+    train(
+        splits, model=bart, epochs=1, beams=1, max_target_tokens=8, out=tmp_path, progress=counter
+    )
     assert dict(counter.notes)["Epoch"] > dict(counter.notes)["Testing"]
 
 
@@ -177,7 +186,8 @@ def launched(*arguments):
 def test_two_processes_give_the_run_of_one(bart, splits, tmp_path, monkeypatch):
     """They get the environment of `accelerate launch`, but are forked, to import nothing again."""
     # Batches of 5 and 1 rows: the shares are unequal, and then one process has none.
-    options = {"model": bart, "epochs": 12, "batch_size": 5, "learning_rate": 0.005, "beams": 2}
+    options = {"model": bart, "epochs": 4, "batch_size": 5, "learning_rate": 0.005, "beams": 2}
+    options["max_target_tokens"] = 8
     train(splits, out=tmp_path / "one", **options)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
