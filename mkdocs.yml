@@ -21,6 +21,7 @@ nav:
       - tutorials/repository.md
       - tutorials/export.md
       - tutorials/news.md
+      - tutorials/keywords.md
   - A corpus:
       - settings.md
       - dataset.md
@@ -48,6 +49,7 @@ nav:
       - evaluation.md
       - baselines.md
       - training.md
+      - suggestions.md
   - Reference:
       - reference/commands.md
       - reference/settings.md

@@ -27,6 +27,7 @@ from kpcorpus.cli.scores import WithLists, benchmark, evaluate
 from kpcorpus.cli.sharing import diff, export, publish, rebuild, report
 from kpcorpus.cli.stages import build, crawl, run
 from kpcorpus.cli.status import status
+from kpcorpus.cli.suggest import suggest
 from kpcorpus.cli.withdraw import withdraw
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
@@ -55,6 +56,7 @@ COMMANDS: list[Callable[..., None]] = [
     publish,
     train,
     predict,
+    suggest,
     evaluate,
     benchmark,
     overlap,

@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from harness import reference
+from harness.dspace import accept_all, serve_dspace, topics
 from harness.exports import paper, scopus_csv
 from harness.newspaper import Newspaper
 from harness.oai_records import thesis
@@ -44,7 +45,7 @@ def follow(tmp_path, monkeypatch):
     """Run a tutorial against a site on loopback, and give each command's last output."""
     monkeypatch.chdir(tmp_path)
 
-    def follow(name, url=""):
+    def follow(name, url="", after=lambda command: None):
         text = (ROOT / "docs" / "tutorials" / f"{name}.md").read_text("utf-8")
         script = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
         outputs = {}
@@ -53,6 +54,7 @@ def follow(tmp_path, monkeypatch):
             done = CliRunner().invoke(app, [command, *arguments], catch_exceptions=False)
             assert (program, done.exit_code) == ("kpcorpus", 0), done.output
             outputs[command] = done.output
+            after(command)
             for settings in tmp_path.glob("*/corpus.toml") if command == "init" else ():
                 unpaced = re.sub('kind = "(oai|pages)"', r"\g<0>\ndelay = 0", settings.read_text())
                 settings.write_text(unpaced)
@@ -66,6 +68,18 @@ def test_a_repository_to_a_published_dataset(follow, hub):
     with serve(Repository(records, page_size=20)) as site:
         follow("repository", site.url)
     assert sum(map(len, hub.load_dataset("lab/theses", "en").values())) == 12
+
+
+def test_a_repository_to_keywords_in_dspace(follow, tmp_path):
+    def review(command):
+        if command == "suggest" and not (tmp_path / "export.csv").exists():
+            accept_all(tmp_path / "review.xlsx")
+            dspace.export(tmp_path / "export.csv")
+
+    with serve_dspace(labelled=60, unlabelled=3) as (dspace, url):
+        follow("keywords", url, review)
+    dspace.batch_edit(tmp_path / "dspace.csv")
+    assert [set(dspace.subjects(n)) for n in range(63)] == [set(topics(n)) for n in range(63)]
 
 
 def test_an_export_to_a_benchmark_table(follow, tmp_path):

@@ -11,6 +11,7 @@ from kpcorpus.workflows.inspect_url import Preview, PreviewSample, SitePreview, 
 from kpcorpus.workflows.rebuild import Discrepancy, RebuildResult, rebuild
 from kpcorpus.workflows.run import RunResult, run
 from kpcorpus.workflows.status import Failure, SourceStatus, StatusResult, status
+from kpcorpus.workflows.suggest import SuggestResult, suggest
 from kpcorpus.workflows.withdraw import WithdrawnDocument, WithdrawResult, withdraw
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "SitePreview",
     "SourceStatus",
     "StatusResult",
+    "SuggestResult",
     "WithdrawResult",
     "WithdrawnDocument",
     "add",
@@ -44,5 +46,6 @@ __all__ = [
     "rebuild",
     "run",
     "status",
+    "suggest",
     "withdraw",
 ]

@@ -19,6 +19,7 @@ from kpcorpus.builders.pipeline.filters import RowFilter
 from kpcorpus.builders.pipeline.learn import SourceHabits
 from kpcorpus.builders.pipeline.parse import Parsed, ParsedSegment
 from kpcorpus.builders.pipeline.rows import ROWS, Candidate, Line, Rows, lines_of
+from kpcorpus.builders.pipeline.suggestions import SUGGESTION_RULE, is_suggestion
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
 from kpcorpus.config.habits import Habit
 from kpcorpus.config.recipes import Recipe
@@ -82,7 +83,7 @@ class Cleaner:
         groups: dict[str, dict[int, Record]] = defaultdict(dict)
         for number, parsed in enumerate(batch):
             if parsed.record:
-                groups[group_of(parsed.record, self.recipe)][number] = parsed.record
+                groups[group_of(parsed.record, self.recipe)][number] = _authors_own(parsed.record)
         for publisher, records in groups.items():
             habits = Habits(self.found.get(publisher, {}), self.source.ignore_patterns)
             found = clean(list(records.values()), self.recipe, self.source.separator, habits)
@@ -94,6 +95,10 @@ class Cleaner:
         return results
 
     def _finished(self, parsed: Parsed, record: Record, cleaned: Cleaned) -> tuple[Parsed, Cleaned]:
+        if parsed.record and parsed.record is not record:
+            marked = filter(is_suggestion, parsed.record.subjects)
+            removals = (Change("keyphrase", SUGGESTION_RULE, one.value) for one in marked)
+            cleaned = replace(cleaned, changes=(*removals, *cleaned.changes))
         drop = cleaned.drop or _unusable(record, cleaned)
         record = replace(
             with_site_opt_outs(record, parsed.url, self.sites),
@@ -190,6 +195,12 @@ def clean_segment(task: CleanTask) -> None:
 
 
 _TEXT = ROWS.get_field_index("text")
+
+
+def _authors_own(record: Record) -> Record:
+    """The record without the subjects that are marked as suggestions."""
+    own = tuple(subject for subject in record.subjects if not is_suggestion(subject))
+    return record if len(own) == len(record.subjects) else replace(record, subjects=own)
 
 
 def _unusable(record: Record, cleaned: Cleaned) -> Drop | None:

@@ -21,6 +21,7 @@ from kpcorpus.builders.pipeline.parse import ParsedSegment, parse_segments
 from kpcorpus.builders.pipeline.removals import drop_removed, mark_removals
 from kpcorpus.builders.pipeline.rows import Rows
 from kpcorpus.builders.pipeline.splits import assign_splits, remove_rows_of_other_splits
+from kpcorpus.builders.pipeline.suggestions import erase_cached_model, remove_suggestions
 from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.builders.pipeline.workspace import OutOfMemoryError, Workspace, open_workspace
 from kpcorpus.config.sources import Source
@@ -64,12 +65,14 @@ class Plan:
     rows: Rows
     corrections: Corrections
     cached: list[Path]  # the files of the cache that it was made from
+    with_suggestions: frozenset[int]  # the slots of records that came back with some
 
     def remember(self) -> None:
         """Store what was decided, so that no later build decides otherwise. It needs the lock."""
         save_register(self.work.database, self.work.corpus.raw)
         save_habits(self.work.corpus.raw, self.habits)
         discard_history(self.work.corpus.raw)
+        erase_cached_model(self.work.corpus)
 
 
 def make_plan(work: Workspace, store: Store) -> Plan:
@@ -83,6 +86,7 @@ def make_plan(work: Workspace, store: Store) -> Plan:
     rows, cleaned = clean_segments(work, segments, cleaners, credentials)
     list_records(work)
     copies = Copies(work, rows)
+    returned = remove_suggestions(work, rows)
     duplicates.drop_repeated_names(work)
     # Splits come before the curator's choices, which must move no text.
     assign_splits(work)
@@ -96,7 +100,7 @@ def make_plan(work: Workspace, store: Store) -> Plan:
     drop_removed(work)
     duplicates.remove_leaked_rows(work, rows, copies)
     cached = [file.path for file in (*(s.index for s in segments.values()), *cleaned, copies.file)]
-    return Plan(work, segments, credentials, habits, cleaners, rows, corrections, cached)
+    return Plan(work, segments, credentials, habits, cleaners, rows, corrections, cached, returned)
 
 
 def read_store(work: Workspace, *, writing: bool) -> Store:
