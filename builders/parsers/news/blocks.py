@@ -62,7 +62,7 @@ def _blocks_like(main: HtmlElement) -> list[HtmlElement]:
                 break
             blocks.clear()
         has_passed |= block is main
-        if has_paragraphs and block.find("p") is None:
+        if has_paragraphs and next(block.iterchildren("p"), None) is None:
             continue
         fewer, more = sorted((names, _names(block)), key=len)
         is_styled = has_passed and any(p.get("class") in styles for p in block.iterchildren("p"))

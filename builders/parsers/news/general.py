@@ -23,7 +23,7 @@ def read(page: Page, source: Source | None) -> Record | Drop:
         return Drop(Reason.NOT_AN_ARTICLE, why)
     story = with_all_blocks(story)
     shown = tag_links(story)
-    story = story.without({story.title, *page.texts("h1")[:1], *shown.lines})
+    story = story.without({story.title, *page.headings[:1], *shown.lines})
     subjects = (Subject(keyword, role="keyword") for keyword in editors_keywords(story, shown.tags))
     record = article(page, story.title, story.paragraphs, subjects)
     return replace(record, date=day_published(page), partial=why_partial(story))

@@ -91,19 +91,27 @@ def _is_one_of(paragraph: str, headlines: set[str]) -> bool:
 def teaser_around(block: HtmlElement, story: Story) -> HtmlElement | None:
     """A teaser is a box with a link to another article, and perhaps its summary or whole text."""
     before = block.getprevious()
-    is_summary = len(text_in(block)) < _LONGEST_TEASER
-    if is_summary and before is not None and before.tag in HEADINGS and _teases(before, story):
+    if (
+        before is not None
+        and before.tag in HEADINGS
+        and _is_brief(block)
+        and _teases(before, story)
+    ):
         return before
     for box in islice((block, *block.iterancestors()), _LEVELS_IN_A_TEASER + 1):
-        if len(box) > _MOST_IN_A_TEASER or box.find(".//h1") is not None:
+        if len(box) > _MOST_IN_A_TEASER or next(box.iter("h1"), None) is not None:
             break
-        if len(text_in(box)) <= _LONGEST_TEASER:
+        if _is_brief(box):
             if _teases(box, story):
                 return box
         elif box.tag == "article":
             heading = next(box.iter(*HEADINGS), None)
             return box if heading is not None and _teases(heading, story) else None
     return None
+
+
+def _is_brief(box: HtmlElement) -> bool:
+    return len(" ".join(box.text_content().split(maxsplit=_LONGEST_TEASER // 2))) <= _LONGEST_TEASER
 
 
 def _teases(box: HtmlElement, story: Story) -> bool:

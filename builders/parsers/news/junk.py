@@ -51,9 +51,9 @@ class JunkFilter:
         unwrapped = dict.fromkeys(_WRAPPING.sub("", keyword).strip() for keyword in short)
         kept = [keyword for keyword in unwrapped if not self._is_junk(keyword)]
         unmentioned = [word for word in kept if not self._story.mentions(word)]
-        menu = [word for word in unmentioned if squeezed(word) in self._story.menus]
-        if len(menu) > _MOST_SECTIONS:
-            kept = [keyword for keyword in kept if keyword not in menu]
+        if len(unmentioned) > _MOST_SECTIONS:
+            menu = {word for word in unmentioned if squeezed(word) in self._story.menus}
+            kept = [word for word in kept if word not in menu or len(menu) <= _MOST_SECTIONS]
         if self._describes_the_site(keywords, kept):
             return [keyword for keyword in kept if keyword.casefold() in self._title]
         return [] if all(map(self._is_a_section, kept)) else kept
@@ -126,7 +126,7 @@ class JunkFilter:
         if folded in self._title or text.count(folded) > 1:
             return False
         words = set(folded.split())
-        is_unknown = len(words) > 1 and text.count(folded.split()[-1]) < 2
+        is_unknown = 1 < len(words) < 5 and text.count(folded.split()[-1]) < 2
         return folded in self._bylines or (
             is_unknown
             and any(words <= name and len(name - words) < 2 for name in self._shown_bylines)

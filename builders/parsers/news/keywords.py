@@ -33,7 +33,7 @@ Keywords = Sequence[str]
 
 def editors_keywords(story: Story, shown: Keywords) -> Keywords:
     """`shown` holds the tags that the page shows as links."""
-    found = list(filter(None, _keyword_lists(story.page)))
+    found = list(dict.fromkeys(map(tuple, filter(None, _keyword_lists(story.page)))))
     if too_long := [keywords for keywords in found if len(keywords) > MAX_SUBJECTS]:
         return too_long[0]  # slow to judge, and its record is dropped as too large
     junk = JunkFilter(story)

@@ -85,7 +85,7 @@ def publisher_of(page: Page) -> str | None:
 
 def title_of(page: Page, site: SiteNames) -> str:
     """The headline, else the title for social media, else the tab's, without the site's name."""
-    headings = [heading for heading in page.texts("h1") if not site.includes(heading)]
+    headings = [heading for heading in page.headings if not site.includes(heading)]
     declared = (
         *strings_in(page.linked_data.get("headline")),
         *page.metas("og:title", "twitter:title"),

@@ -76,6 +76,10 @@ class Page:
     def title(self) -> str:
         return plain_text(self.root.findtext(".//title") or "")
 
+    @cached_property
+    def headings(self) -> list[str]:
+        return list(filter(None, map(text_in, self.root.iter("h1"))))
+
     @property
     def language(self) -> str | None:
         return self.root.get("lang") or self.root.get("xml:lang")
@@ -92,7 +96,7 @@ class Page:
         """The canonical URL, else the one that was fetched, else nothing."""
         return self.url or self.absolute(self.fetched_url or "") or ""
 
-    @property
+    @cached_property
     def host(self) -> str:
         return urlsplit(self.address).hostname or ""
 
@@ -101,8 +105,11 @@ class Page:
         return f".{self.host}".endswith(f".{domain}")
 
     def links(self, relation: str) -> list[str]:
-        links = self.root.iter("link")
-        return [link.get("href", "") for link in links if link.get("rel", "").lower() == relation]
+        return [address for kind, address in self._links if kind == relation]
+
+    @cached_property
+    def _links(self) -> list[tuple[str, str]]:
+        return [(tag.get("rel", "").lower(), tag.get("href", "")) for tag in self.root.iter("link")]
 
     def absolute(self, link: str) -> str | None:
         """A link as a web address outside any archive, or None if it is no such thing."""

@@ -55,7 +55,7 @@ class Story:
             text = element.tail if element.tag == "br" else element.text
             if element.tag == "p" and len(element):  # it may start with a link, or a dateline
                 text = element.text_content()
-            if not text or len(text) < _OPENING:
+            if not text or len(text) < _OPENING or text.isspace():
                 continue
             opening = " ".join(text[:500].split(maxsplit=_OPENING))[:_OPENING]
             if len(opening) == _OPENING and (waiting := unseen.get(opening)):
@@ -74,14 +74,19 @@ class Story:
     def without(self, lines: Iterable[str]) -> Self:
         """Without the paragraphs that are just one of these, in whatever punctuation."""
         unwanted = set(map(squeezed, lines)) - {""}
-        kept = [text for text in self.paragraphs if squeezed(text) not in unwanted]
+        longest = 3 * max(map(len, unwanted), default=0)  # with spaces and punctuation
+        kept = [
+            text
+            for text in self.paragraphs
+            if len(text) > longest or squeezed(text) not in unwanted
+        ]
         return self if len(kept) == len(self.paragraphs) else replace(self, paragraphs=kept)
 
     def leads_away(self, address: str) -> bool:
         """Whether a link's address is that of another page."""
         address = address.partition("#")[0].strip()
-        if address.rstrip("/.").rpartition("/")[2] not in self.page.address:  # the usual case
-            return True
+        if not self.page.address.rstrip("/.").endswith(address.rstrip("/.").rpartition("/")[2]):
+            return True  # the usual case, told without resolving it
         return bool(address) and self.page.absolute(address) != self.page.address
 
     def is_on_site(self, address: str) -> bool:

@@ -231,7 +231,10 @@ def _holds_only_short_links(element: HtmlElement) -> bool:
     ):
         return False
     are_short = all(_is_short(text_in(link)) for link in links)
-    return are_short and len(squeezed(_text_beside_links(element))) <= _LONGEST_LABEL
+    return are_short and (
+        len(text_in(element)) <= _LONGEST_LABEL  # quicker to tell
+        or len(squeezed(_text_beside_links(element))) <= _LONGEST_LABEL
+    )
 
 
 def _may_be_tag(link: HtmlElement, story: Story) -> bool:
@@ -281,6 +284,7 @@ def _is_marked(link: HtmlElement) -> bool:
     return _marks(link) > 0
 
 
+@lru_cache(4096)
 def _is_short(text: str) -> bool:
     """A tag is shorter than a headline."""
     return len(text) <= _LONGEST_TAG and word_count(text) <= 8
