@@ -19,7 +19,7 @@ from kpcorpus.builders.parsers.news.page import LINKED_DATA, UNSPACED, Page, css
 _NEVER_TEXT = ("aside", "button", "figure", "form", "iframe", "noscript", "script", "style", "svg")
 _BESIDE_THE_TEXT = (
     *("aside", "button", "dialog", "figcaption", "figure", "footer", "iframe", "img", "nav"),
-    *("picture", "rp", "rt", "script", "select", "style", "svg", "video"),
+    *("input", "link", "meta", "picture", "rp", "rt", "script", "select", "style", "svg", "video"),
 )
 _LATER_TEASERS = etree.XPath("following::article[.//*[self::h2 or self::h3][.//a or ancestor::a]]")
 _SHORT_BODY = 500  # characters
@@ -118,6 +118,7 @@ def _pruned(root: HtmlElement) -> HtmlElement:
     tree = root.makeelement("html")
     tree.extend(map(deepcopy, root.iterfind("body")))
     etree.strip_elements(tree, *_BESIDE_THE_TEXT, with_tail=False)
+    etree.strip_attributes(tree, "href", "target", "title", "aria-label", "tabindex", "data-testid")
     etree.strip_tags(tree, "ruby", "rb")  # or a name with a reading would be a paragraph
     for other in _other_articles(tree):
         other.clear(keep_tail=True)
