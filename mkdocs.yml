@@ -22,6 +22,7 @@ nav:
       - tutorials/export.md
       - tutorials/news.md
       - tutorials/keywords.md
+      - tutorials/paper.md
   - A corpus:
       - settings.md
       - dataset.md

@@ -6,12 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
 from typer.testing import CliRunner
 
 from harness import reference
 from harness.dspace import accept_all, serve_dspace, topics
 from harness.exports import paper, scopus_csv
+from harness.latex import compile_latex
 from harness.newspaper import Newspaper
 from harness.oai_records import thesis
 from harness.oai_server import Repository, Stored
@@ -86,6 +88,42 @@ def test_an_export_to_a_benchmark_table(follow, tmp_path):
     (tmp_path / "scopus.csv").write_text(scopus_csv(map(paper, range(60))))
     table = follow("export")["benchmark"]
     assert re.findall(r"^(\S*ranker|mine) &", table, re.MULTILINE) == ["runs/ranker", "mine"]
+
+
+def test_a_corpus_to_a_paper(follow, tmp_path):
+    text = (ROOT / "docs" / "tutorials" / "paper.md").read_text("utf-8")
+    blocks = dict(re.findall(r"```(toml|latex)\n(.*?)```", text, re.DOTALL))
+    wrong = {"ana": {1, 2, 3}, "ben": {2, 3, 4, 5, 6, 7}, "settled": {1}}
+
+    def by_hand(command):
+        if command == "inspect":
+            checker = next(iter(wrong))
+            book, numbers = openpyxl.load_workbook(f"theses/{checker}.xlsx"), wrong.pop(checker)
+            for number, *_, correct, _ in book.active.iter_rows(min_row=2):
+                correct.value = "no" if number.value in numbers else "yes"
+            book.save(f"theses/{checker}.xlsx")
+        if command == "add" and not wrong:
+            settings = Path("theses/corpus.toml")
+            before = settings.read_text("utf-8")
+            settings.write_text(
+                before.replace("[dataset]\n", f"[dataset]\n{blocks['toml']}"), "utf-8"
+            )
+
+    summary = follow("paper", after=by_hand)["build"]
+    assert "Checked rows: 27 of 30" in summary
+    assert "Checker 2: 24 of 30 were right (80%)" in summary
+    assert "Cohen's kappa is 0.36" in summary
+    card = Path("theses/dataset/README.md").read_text("utf-8")
+    assert "author = {Núñez, Ana and {Example Lab}}" in card
+    assert r"Agreed on 25 of 30; Cohen's $\kappa = 0.36$" in Path("paper/audit.tex").read_text(
+        "utf-8"
+    )
+    assert len(list(Path("paper").glob("*.pdf"))) == 5
+    compile_latex(tmp_path / "paper" / "report.tex")
+    packages, floats = blocks["latex"].split("\n\n")
+    own = rf"\documentclass{{article}}{packages}\begin{{document}}{floats}\end{{document}}"
+    (tmp_path / "own.tex").write_text(own, "utf-8")
+    compile_latex(tmp_path / "own.tex")
 
 
 def test_a_news_site_on_a_schedule(follow, hub):

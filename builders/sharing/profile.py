@@ -219,12 +219,13 @@ def _lines(
     learned = training.parts_of(
         training.languages if config == subject.config else languages, "train"
     )
+    is_trained = bool(training.parts_of(training.languages, "train"))
     trained = {form for part in learned for forms in part.forms for form in forms}
     for split, stats in (subject.stored(config) or _measured(profile, languages)).items():
         if own := profile.parts_of(languages, split):
             forms = [pair for part in own for pair in part.forms.items()]
             new = sum(count for spellings, count in forms if trained.isdisjoint(spellings))
-            comparable = sum(count for _, count in forms) if trained and split != "train" else 0
+            comparable = sum(count for _, count in forms) if is_trained and split != "train" else 0
             titles = sum((part.titles for part in own), Counter())
             shares = _percent(new, comparable), _percent(titles[True], titles.total())
             yield StatisticsLine(group, split, stats, *shares)

@@ -67,13 +67,15 @@ def test_new_keyphrases_and_titles_in_another_language(tmp_path, split):
         row("en", "dams", title_language="en"),
         row("en", "new"),
         row("fr", "dams", "eau"),
+        row("es", "eau", "agua"),
     ]
     write_lines(data / "test.jsonl", tests)
     lines = table(report(data, format="latex", split=split).path)
     assert {group: own[-2:] for (_, group, part), own in lines.items() if part == "test"} == {
         "en": ["50.0", "50.0"],
         "fr": ["50.0", "–"],
-        "all": ["12.5", "50.0"],
+        "es": ["100.0", "–"],
+        "all": ["20.0", "50.0"],
     }
 
 
