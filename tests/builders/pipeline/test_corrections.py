@@ -132,7 +132,7 @@ def test_two_checkers_disagree_until_a_third_sheet_settles_it(corpus):
     shutil.copy(corpus / "sheet.csv", corpus / "secret-name.csv")
     yes, no = {"correct": "yes"}, {"correct": "no"}
     first = {"0#en": yes, "0#fr": no, "1#en": yes, "1#fr": {"keyphrases": ""}}
-    first |= {"2#en": {"keyphrases": "one, two", "comment": "=vague"}, "4#en": {"title": "A"}}
+    first |= {"2#en": {"keyphrases": "one, two", "comment": "=vague"}, "4#en": {"keyphrases": ""}}
     second = {"0#en": yes, "0#fr": no, "1#en": {"title": "B"}, "1#fr": yes}
     second |= {"2#en": {"keyphrases": "three; four"}, "4#en": yes, "5#en": yes}
     edit(corpus / "sheet.csv", first)
@@ -144,6 +144,7 @@ def test_two_checkers_disagree_until_a_third_sheet_settles_it(corpus):
     assert (checked.right, checked.shared, checked.agreed, checked.disputed) == (3.5, 6, 3, 3)
     assert "disagree on 4 of their rows" in result.warnings[-1]
     assert by_id(corpus)["2#en"]["keyphrases"] == ["one", "two"]
+    assert before.keys() - by_id(corpus).keys() == {"1#fr", "4#en"}
     card = (corpus / "dataset" / "README.md").read_text("utf-8")
     assert "| 1 | 6 | 2 | 33.3% |" in card
     assert "Cohen's kappa is 0.00. Disagreements not settled: 3." in card
