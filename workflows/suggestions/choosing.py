@@ -13,7 +13,7 @@ from kpcorpus.builders.cleaning.documents import Row
 from kpcorpus.builders.pipeline.suggestions import phrase_fingerprint
 from kpcorpus.dataset.examples import Example
 from kpcorpus.text.matching import casings
-from kpcorpus.workflows.suggestions.vocabulary import Vocabulary, variant_key
+from kpcorpus.workflows.suggestions.vocabulary import Vocabulary, Words, variant_key
 
 Confidences = dict[str, float]  # keyphrases, best first
 Tried = Sequence[tuple[Example, Confidences]]  # rows with keyphrases, and the model's candidates
@@ -84,12 +84,15 @@ class Chooser:
         kept = _without_nested(found, row.language)
         return {_without_capitals(phrase, row): chance for phrase, chance in kept.items()}
 
-    def _gold(self, row: Example) -> set[frozenset[object]]:
-        """For each of the authors' keyphrases, what a suggestion may be to count as it."""
-        if not self.vocabulary:
-            return {frozenset(variant_key(f, row.language) for f in fs) for fs in row.variants}
-        terms = (self.vocabulary.term_for(f, row.language) for fs in row.variants for f in fs)
-        return {frozenset([term]) for term in terms if term}
+    def _gold(self, row: Example) -> set[frozenset[Words]]:
+        """For each of the authors' keyphrases, the variant keys of what counts as it."""
+        gold = set()
+        for forms in row.variants:
+            if self.vocabulary:
+                terms = (self.vocabulary.term_for(form, row.language) for form in forms)
+                forms = tuple(filter(None, terms))
+            gold.add(frozenset(variant_key(form, row.language) for form in forms))
+        return gold - {frozenset()}
 
     def _marked(
         self, tried: Tried, select: Callable[[Confidences, Example], Confidences]
@@ -100,7 +103,7 @@ class Chooser:
             gold = frozenset().union(*self._gold(row))
             for phrase, chance in select(found, row).items():
                 chances.append(chance)
-                right.append(phrase in gold or variant_key(phrase, row.language) in gold)
+                right.append(variant_key(phrase, row.language) in gold)
         return np.array(chances, float), np.array(right, bool)
 
 

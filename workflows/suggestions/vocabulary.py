@@ -36,6 +36,7 @@ class Label(NamedTuple):
 
 
 class _Entry(NamedTuple):
+    text: str
     words: Words
     is_preferred: bool
     term: str  # the preferred label of its concept
@@ -69,11 +70,18 @@ class Vocabulary:
         words = _words(phrase)
         entries = self._index(language).get(variant_key(phrase, language), ())
         forms = [entry for entry in entries if all(map(_is_same_word, entry.words, words))]
-        ranks = [(entry.words != words, not entry.is_preferred) for entry in forms]
-        best = {entry.term for entry, rank in zip(forms, ranks, strict=True) if rank == min(ranks)}
-        if len(best) > 1:  # "AIDS" beside "aids", or a label that several concepts share
-            return phrase if phrase in best else None
-        return next(iter(best), None)
+
+        def distance(entry: _Entry) -> tuple[bool, ...]:
+            """Of "AIDS" and "aids", the spelling decides."""
+            spelling = (entry.text != phrase, entry.text.isupper() != phrase.isupper())
+            return entry.words != words, not entry.is_preferred, *spelling
+
+        if not (best := min(forms, key=distance, default=None)):
+            return None
+        is_shared = any(
+            entry.term != best.term and distance(entry) == distance(best) for entry in forms
+        )
+        return None if is_shared and not best.is_preferred else best.term
 
     def _index(self, language: str) -> dict[Words, list[_Entry]]:
         if language not in self._by_stems:
@@ -82,7 +90,7 @@ class Vocabulary:
             index = self._by_stems[language] = defaultdict(list)
             for concept, text, _, is_preferred in labels:
                 if concept in preferred:
-                    entry = _Entry(_words(text), is_preferred, preferred[concept])
+                    entry = _Entry(text, _words(text), is_preferred, preferred[concept])
                     index[variant_key(text, language)].append(entry)
         return self._by_stems[language]
 

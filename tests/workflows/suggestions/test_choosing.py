@@ -36,6 +36,12 @@ def test_a_term_has_the_chance_of_any_of_its_labels():
     assert chooser.choose({"fens": 0.9, "marsh": 0.5, "wetland": 0.2}, row()) == {"Wetlands": 0.6}
 
 
+def test_a_term_is_right_if_the_authors_gave_another_form_of_it():
+    terms = Vocabulary(Label(term, term, "") for term in ("Dams", "dam", "dams"))
+    quality = Chooser(0.2, 10, terms).quality([(row("dam", "peat"), {"DAMS": 0.5})])
+    assert (quality.suggestions, quality.precision, quality.recall) == (1, 1, 1)
+
+
 def test_held_out_rows_correct_the_confidences():
     tried = [(row("peat" if n % 4 else "silt"), {"silt": 0.8, "clay": 0.1}) for n in range(400)]
     chosen = FREE.calibrated(tried).choose({"silt": 0.8, "clay": 0.1}, row())
