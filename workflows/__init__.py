@@ -12,6 +12,7 @@ from kpcorpus.workflows.rebuild import Discrepancy, RebuildResult, rebuild
 from kpcorpus.workflows.run import RunResult, run
 from kpcorpus.workflows.status import Failure, SourceStatus, StatusResult, status
 from kpcorpus.workflows.suggest import SuggestResult, suggest
+from kpcorpus.workflows.suggestions.choosing import Quality
 from kpcorpus.workflows.withdraw import WithdrawnDocument, WithdrawResult, withdraw
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Inspection",
     "Preview",
     "PreviewSample",
+    "Quality",
     "RebuildResult",
     "RunResult",
     "SampleResult",

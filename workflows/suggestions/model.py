@@ -23,7 +23,7 @@ from kpcorpus.train.models.registry import find_model
 
 _OTHER_MODEL = "Or give a ranker that was trained on other rows, with --model."
 _BATCH_ROWS = 50
-_MOST_HELD_OUT = 400  # rows of a split, which bound a share to within some two points
+_MOST_HELD_OUT = 400  # rows of a split, since each takes as long as a suggestion
 
 
 def own_ranker(corpus: Corpus, progress: Progress) -> tuple[Path, LoadedModel]:
