@@ -153,6 +153,10 @@ def print_inspection(inspection: Inspection) -> None:
         terminal.say("\nChanges" if inspection.changes else "\nNo changes")
     for change in inspection.changes:
         _print_field(change.rule, f"{change.field} {_edit(change)}")
+    if inspection.overruled_by:
+        terminal.say("\nTo keep what a rule removed, set under its [[source]] in corpus.toml")
+    for rule, setting in inspection.overruled_by.items():
+        _print_field(rule, setting)
     for row in inspection.rows:
         _print_row(row)
 

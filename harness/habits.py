@@ -48,17 +48,43 @@ def record(number, subjects=None, descriptions=None, **fields):
 
 @lru_cache(maxsize=2**12)
 def _traits(record, recipe):
-    traits = traits_of(record, recipe_named(recipe), None)
-    return {trait_fingerprint(trait.kind, trait.text): trait for trait in traits}
+    return list(traits_of(record, recipe_named(recipe), None))
+
+
+def _tallies(traits_by_record):
+    uses, tallies = defaultdict(list), {kind: Tallies() for kind in Kind}
+    for traits in traits_by_record:
+        distinct = {trait_fingerprint(trait.kind, trait.text): trait for trait in traits}
+        for fingerprint, trait in distinct.items():
+            uses[fingerprint].append(trait)
+        for kind in {trait.kind for trait in traits}:
+            tallies[kind].records += 1
+    for traits in uses.values():
+        own, signs = tallies[traits[0].kind], Counter(trait.signs for trait in traits)
+        if len(traits) >= MIN_RECORDS:
+            own.recurring.append(Tally(traits[0].text, signs))
+        else:
+            own.rare.by_signs.update(signs)
+    return tallies
+
+
+def _findings(tallies):
+    findings = {}
+    for habit, tally in learn(tallies):
+        findings.setdefault(trait_fingerprint(KINDS[habit], tally.text), (habit, tally))
+    return findings
+
+
+def habits_of(traits_by_record):
+    findings = _findings(_tallies(traits_by_record))
+    return Habits({trait: habit for trait, (habit, _) in findings.items()})
 
 
 class LearnedSource:
     def __init__(self, records, recipe="theses"):
         self.records, self.recipe = records, recipe
-        self.tallies = self._tallies()
-        self.findings = {}
-        for habit, tally in learn(self.tallies):
-            self.findings.setdefault(trait_fingerprint(KINDS[habit], tally.text), (habit, tally))
+        self.tallies = _tallies(_traits(record, recipe) for record in records)
+        self.findings = _findings(self.tallies)
         self.habits = Habits({trait: habit for trait, (habit, _) in self.findings.items()})
 
     def found(self, habit):
@@ -67,18 +93,3 @@ class LearnedSource:
     def clean(self, record):
         """The record need not be one of those that were learned from."""
         return clean_one(record, self.recipe, habits=self.habits)
-
-    def _tallies(self):
-        uses, tallies = defaultdict(list), {kind: Tallies() for kind in Kind}
-        for traits in (_traits(record, self.recipe) for record in self.records):
-            for fingerprint, trait in traits.items():
-                uses[fingerprint].append(trait)
-            for kind in {trait.kind for trait in traits.values()}:
-                tallies[kind].records += 1
-        for traits in uses.values():
-            own, signs = tallies[traits[0].kind], Counter(trait.signs for trait in traits)
-            if len(traits) >= MIN_RECORDS:
-                own.recurring.append(Tally(traits[0].text, signs))
-            else:
-                own.rare.by_signs += signs
-        return tallies

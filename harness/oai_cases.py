@@ -21,7 +21,7 @@ def judge(folder: Path, data: Path = DATA) -> dict[str, list[str]]:
     by_host = defaultdict(list)
     for case in map(json.loads, lines):
         by_host[_host(case["file"])].append(case)
-    _unpack(data, folder)
+    unpack(data, folder)
     faults = {}
     for host, cases in by_host.items():
         corpus = folder / host
@@ -37,11 +37,11 @@ def _host(file: str) -> str:
     return Path(file).name.rsplit("-", 2)[0]
 
 
-def _unpack(data: Path, folder: Path) -> None:
+def unpack(data: Path, folder: Path, inside: str = "replies") -> None:
     with tarfile.open(data / "oai" / "replies.tar.xz", "r|xz") as tar:
         for member in tar:
             if file := tar.extractfile(member):
-                path = folder / _host(member.name) / "replies" / Path(member.name).name
+                path = folder / _host(member.name) / inside / Path(member.name).name
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(file.read())
 

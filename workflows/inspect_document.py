@@ -1,13 +1,14 @@
 """`inspect DIR DOCUMENT`: a record's raw fields, each change to them, and the rows they gave."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import duckdb
 
+from kpcorpus.builders.cleaning import overruling_setting
 from kpcorpus.builders.cleaning.documents import Change, Cleaned
 from kpcorpus.builders.cleaning.habits.learning import group_of
 from kpcorpus.builders.pipeline.corrections import text_of
@@ -55,6 +56,7 @@ class Inspection:
     keyphrases: tuple[str, ...]  # also those in a language that has no abstract
     rows: tuple[InspectedRow, ...]
     habits: tuple[InspectedHabit, ...] = ()  # those of its source that the record shows
+    overruled_by: dict[str, str] = field(default_factory=dict)  # a setting, by a change's rule
 
 
 def inspect_document(
@@ -103,6 +105,11 @@ def _inspect(work: Workspace, typed: str) -> Inspection:
         keyphrases=cleaned.keyphrases,
         rows=tuple(InspectedRow(*row, why) for row, why in zip(rows, removed, strict=True)),
         habits=_habits_shown(plan, source, record) if record else (),
+        overruled_by={
+            change.rule: setting
+            for change in cleaned.changes
+            if (setting := overruling_setting(change.rule))
+        },
     )
 
 
@@ -118,7 +125,7 @@ def _clean_again(plan: Plan, source: str, slot: int) -> tuple[Record | None, Cle
 
 def _habits_shown(plan: Plan, source: str, record: Record) -> tuple[InspectedHabit, ...]:
     habits, recipe = plan.habits[source], plan.work.recipe
-    lesson = habits.lessons.get(group_of(record, recipe))
+    lesson = habits.lessons.get(group_of(record, recipe, habits.source))
     traits = distinct_traits(record, recipe, habits.source)
     found = (
         (finding for trait, finding in lesson.findings.items() if trait in traits) if lesson else ()

@@ -32,6 +32,27 @@ CLEANERS: dict[str, Cleaner] = {
 }
 
 
+_OVERRULING = {
+    "classification_scheme": 'habits.keyword_schemes = { "PREFIX*" = true }',
+    "site_label": 'habits.site_labels = { "SUBJECT" = false }',
+    "index_term": "habits.index_terms = false",
+    "unsure_cut": "habits.index_terms = false",
+    "ignored": "ignore_patterns",
+    "learned_note": 'habits.notes = { "TEXT" = false }',
+    "learned_opening": "habits.openings = false",
+    "learned_closing": "habits.closings = false",
+    "note": 'habits.notes = { "TEXT" = false }',
+}
+
+
+def overruling_setting(rule: str) -> str:
+    """What to write under a `[[source]]` to keep what a rule removes. Empty if nothing does."""
+    is_class = rule.endswith(("_code", "controlled_heading")) or rule in ("classification", "uri")
+    return (
+        'habits.classifications = { "SUBJECT" = false }' if is_class else _OVERRULING.get(rule, "")
+    )
+
+
 def clean(
     records: Sequence[Record], recipe: Recipe, separator: str | None, habits: Habits
 ) -> list[Cleaned | Exception]:

@@ -17,16 +17,18 @@ from kpcorpus.builders.cleaning.front_matter import (
     is_table_of_contents,
 )
 from kpcorpus.builders.cleaning.habits import margins, notes
-from kpcorpus.builders.cleaning.habits.traits import Habits
+from kpcorpus.builders.cleaning.habits.traits import Habits, OwnText
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
 from kpcorpus.builders.cleaning.translations import Guess, split_by_language
 from kpcorpus.config.habits import Habit
-from kpcorpus.records import Subject, Text
+from kpcorpus.records import Record, Subject, Text
 
 _NOTE = re.compile(ABSTRACTS["notes"])
 _SIDE_NOTE = re.compile(ABSTRACTS["side_notes"])
 _PLACEHOLDER = re.compile(rf"\W{{0,3}}{ABSTRACTS['placeholders']}", re.IGNORECASE)
+
+_SECOND_SENTENCE = re.compile(r"[^\W\d]{4}[.。] ?\w[^\W\dA-Z]* [a-zà-ÿ]")
 
 _MIN_MARKED_BYTES, _MIN_UNMARKED_BYTES = 25, 80
 _MAX_NOTE_BYTES = 600
@@ -57,34 +59,40 @@ def trim_descriptions(
         if is_note:
             changes.append(Change("abstract", "learned_note", text))
             continue
-        if habits.found and description.role != "note" and margins.may_have_margins(text):
-            text = _without_margins(text, titles, habits, listed, changes)
+        if description.role != "note":
+            rest, found = margins.cut_keywords(text, habits)
+            listed.extend(map(Subject, found))
+            text = _edited(text, KEYWORD_LIST_RULE, rest, changes)
+            if habits.found and margins.may_have_margins(text):
+                text = _without_margins(text, titles, habits, changes)
         role = "abstract" if is_note is False else description.role
         texts.append(Text(_trim(text, listed, changes), role=role))
     return texts
 
 
 def choose_abstracts(
-    texts: list[Text], guesses: Mapping[str, Guess], listed: list[Subject], changes: list[Change]
+    texts: list[Text],
+    record: Record,
+    guesses: Mapping[str, Guess],
+    listed: list[Subject],
+    changes: list[Change],
 ) -> dict[str, str]:
     """Of the trimmed descriptions, the abstracts by language, in the source's order."""
     by_language: defaultdict[str, list[Text]] = defaultdict(list)
-    for text in _without_notes(texts, changes):
+    for text in _without_notes(texts, record, changes):
         for language, part in _in_each_language(text.value, guesses[text.value], listed, changes):
             by_language[language].append(Text(part, role=text.role))
     return {language: _one_of(parts, changes) for language, parts in by_language.items()}
 
 
 def _without_margins(
-    text: str, titles: Sequence[str], habits: Habits, listed: list[Subject], changes: list[Change]
+    text: str, titles: Sequence[str], habits: Habits, changes: list[Change]
 ) -> str:
     if habits.has(Habit.OPENINGS, margins.TITLE):
         text = _edited(text, "front_matter", after_title(text, titles), changes)
     if habits.has(Habit.OPENINGS, margins.FRONT_MATTER) and (front := find_front_matter(text)):
         text = _edited(text, "front_matter", text[front.end :], changes)
-    rest, found = margins.cut_keywords(text, habits)
-    listed.extend(map(Subject, found))
-    return margins.cut_margins(_edited(text, KEYWORD_LIST_RULE, rest, changes), habits, changes)
+    return margins.cut_margins(text, habits, changes)
 
 
 def _trim(text: str, listed: list[Subject], changes: list[Change]) -> str:
@@ -111,12 +119,12 @@ def _edited(text: str, rule: str, after: str, changes: list[Change]) -> str:
     return after
 
 
-def _without_notes(texts: list[Text], changes: list[Change]) -> Iterator[Text]:
+def _without_notes(texts: list[Text], record: Record, changes: list[Change]) -> Iterator[Text]:
     sizes = [len(text.value.encode()) * (text.role != "note") for text in texts]
     longest, second, *_ = sorted([*sizes, 0, 0], reverse=True)
     for text, size in zip(texts, sizes, strict=True):
         other = second if size == longest else longest
-        if text.value and (rule := _why_not_abstract(text, size, other)):
+        if text.value and (rule := _why_not_abstract(text, size, other, record)):
             changes.append(Change("abstract", rule, text.value))
         elif text.value:
             yield text
@@ -154,7 +162,9 @@ def _one_of(texts: list[Text], changes: list[Change]) -> str:
     return abstract
 
 
-def _why_not_abstract(description: Text, size: int, longest_other: int) -> str | None:
+def _why_not_abstract(
+    description: Text, size: int, longest_other: int, record: Record
+) -> str | None:
     """The rule that leaves a description out, given its size and that of the longest other one."""
     if description.role == "note":
         return "note"
@@ -167,19 +177,32 @@ def _why_not_abstract(description: Text, size: int, longest_other: int) -> str |
         return "too_short" if size < _MIN_MARKED_BYTES or not any(map(str.isalpha, text)) else None
     # Unless the record has another, it may be an abstract with a note in it.
     has_other = longest_other > _MAX_ASIDE_BYTES
+    is_aside = size < min(_MAX_ASIDE_BYTES, longest_other * _ASIDE_SHARE)
     if size < longest_other * _SIDE_SHARE and _SIDE_NOTE.search(text.lower()):
         is_note = True
     elif size > _MAX_NOTE_BYTES:
         is_note = has_other and _reads_as_note(text[:_OPENING_CHARACTERS])
     else:
-        is_aside = size < min(_MAX_ASIDE_BYTES, longest_other * _ASIDE_SHARE)
         is_note = (
             size < _MIN_UNMARKED_BYTES
             or is_aside
             or _reads_as_note(text if has_other else text[:_OPENING_CHARACTERS])
             or _is_citation(text)
         )
-    return "note" if is_note else None
+    return "note" if is_note and (is_aside or not _is_on_its_subjects(text, record)) else None
+
+
+def _is_on_its_subjects(text: str, record: Record) -> bool:
+    """Whether it is prose that uses a third of the record's subjects, which no note does."""
+    sentence = text.lower().rstrip(".。")
+    if sentence == text.lower() or is_mostly_names(text):
+        return False
+    if _reads_as_note(text) and not _SECOND_SENTENCE.search(text):
+        return False  # "Review of…" names its subjects too
+    if any(title.value.lower().strip(" .") in sentence for title in record.titles):
+        return False  # a citation of the item
+    used = set(filter(OwnText([], [text]).uses, (one.value.lower() for one in record.subjects)))
+    return len(used) >= max(2, len(record.subjects) / 3) and 2 * len("".join(used)) < len(text)
 
 
 def _reads_as_note(text: str) -> bool:

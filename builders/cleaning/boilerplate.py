@@ -13,7 +13,10 @@ _HEADING = re.compile(
 )
 _TERM = re.compile(ABSTRACTS["terms_like_headings"], re.IGNORECASE)
 _CLOSING = re.compile(rf"[.!?)”\n]\s?{ABSTRACTS['closings']}\Z", re.DOTALL)
-_NOTICE_CHARACTERS = 260
+_NOTICE_CHARACTERS = 420
+_WORD_ALONE = re.compile(
+    rf"(?!(?i:{ABSTRACTS['sections']})\b)[^\W\d]{{2,16}}\n(?=[^\Wa-zà-ÿа-я].{{40}})"
+)
 _DIVIDER = re.compile(r"(?:[/|:*_=-]++\s)*+")  # left over from between two languages
 
 _ANY_CASE = f"(?i:{ABSTRACTS['keyword_labels']})"
@@ -30,7 +33,8 @@ _USUAL_ITEM_WORDS, _LONG_ITEM_WORDS = 4, 12  # on average
 
 
 def cut_heading(text: str) -> str:
-    start = _after_divider(text, 0)
+    unknown = _WORD_ALONE.match(text)  # on its line, as a heading in any language is
+    start = _after_divider(text, unknown.end() if unknown else 0)
     while (heading := _HEADING.match(text, start)) and _stands_apart(heading):
         start = _after_divider(text, heading.end())
     return text[start:]

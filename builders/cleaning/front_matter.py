@@ -133,5 +133,7 @@ def is_table_of_contents(text: str) -> bool:
     listed = _ENTRY.sub("\n", text)
     first, *others = map(len, listed.strip().split("\n"))
     # An abstract may introduce a list, or end in one.
+    if lines[0].endswith((".", ":")) and sum(map(str.islower, lines[0].split())) > _AHEAD:
+        return bool(_ENTRY.search(lines[0]))
     has_prose = first > _MAX_ENTRY_CHARACTERS or max(others, default=0) > 2 * _MAX_ENTRY_CHARACTERS
     return not has_prose and entries >= 4 * len(_SENTENCE_END.findall(listed.replace("\n", "|")))

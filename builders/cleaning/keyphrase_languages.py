@@ -17,6 +17,7 @@ from kpcorpus.text.characters import caseless
 # Most depositors list one language and then the next, and leave out what needs no translation.
 _SWITCH_EARLY, _SWITCH_HALFWAY, _SWITCH_LATE = 5.5, 2.5, 4.3
 _NOT_FIRST_ABSTRACTS = 1.0  # for a list to open in another language
+_LEAVING_LIST = 16.0  # for a phrase not to be in the language of the list that it was packed in
 # The others put each phrase beside its translation.
 _ALTERNATING, _ALTERNATING_STAY, _ALTERNATING_SWITCH = 2.0, 3.0, 0.1
 
@@ -36,9 +37,12 @@ _MAX_OCCURRENCES = 10
 
 
 def keyphrase_languages(
-    phrases: Sequence[Phrase], spellings: Scores, abstracts: Mapping[str, str]
+    phrases: Sequence[Phrase], spellings: Scores, abstracts: Mapping[str, str], packed: list[int]
 ) -> list[tuple[str, ...]]:
-    """One language for each phrase, or several for a name that is listed once."""
+    """One language for each phrase, or several for a name that is listed once.
+
+    `packed` has the size of each list that a subject held.
+    """
     if not phrases:
         return []
     # The model spells a language that it lacks as it does the one that it takes it for.
@@ -52,12 +56,17 @@ def keyphrase_languages(
         }
         return [
             tuple(UNKNOWN_LANGUAGE if code == taken_for else code for code in codes)
-            for codes in keyphrase_languages(phrases, spellings, renamed)
+            for codes in keyphrase_languages(phrases, spellings, renamed, packed)
         ]
     evidence = weigh(phrases, spellings, abstracts)
     if len(evidence.languages) == 1:
         return [tuple(abstracts)] * len(phrases)
-    path = _keep_unless_clearly_foreign(phrases, evidence, _likeliest_path(evidence.scores))
+    if len(packed) == len(abstracts) > 1 and sum(packed) == len(phrases):  # one for each language
+        switches = [_LEAVING_LIST * bool(place) for size in packed for place in range(size)]
+        path = best_path(evidence.scores, 0, switches)[1]
+    else:
+        path = _likeliest_path(evidence.scores)
+    path = _keep_unless_clearly_foreign(phrases, evidence, path)
     folded = [caseless(phrase.text) for phrase in phrases]
     listed = Counter(folded)
     if len(listed) < len(folded):

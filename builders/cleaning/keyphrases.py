@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from kpcorpus.builders.cleaning import judge
 from kpcorpus.builders.cleaning.classifications import (
     bare_jel_codes,
     find_codes,
@@ -17,7 +18,7 @@ from kpcorpus.builders.cleaning.packed_lists import split_list, trim
 from kpcorpus.builders.cleaning.patterns import SUBJECTS
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, normalise, plain_text
 from kpcorpus.limits import MAX_SUBJECTS
-from kpcorpus.records import Subject
+from kpcorpus.records import Record, Subject
 from kpcorpus.text.characters import caseless
 
 _MAX_CHARACTERS = 200
@@ -27,6 +28,7 @@ _HEADING_RULES = (
     "_code",
     "_heading",
     schemes.RULE,
+    judge.RULE,
     labels.CLASSIFICATION_RULE,
     labels.SITE_LABEL_RULE,
 )
@@ -58,18 +60,31 @@ def clean_keyphrases(
 
 
 def marked_keywords(subjects: Iterable[Subject]) -> set[str]:
-    """Those that the format, or the name of their scheme, calls authors' keywords."""
+    """Those that the format, or the name of their scheme, gives as keywords, one by one."""
     terms = (
-        subject.value if subject.role == "keyword" else schemes.authors_term(subject.value)
+        subject.value if subject.role else schemes.authors_term(subject.value)
         for subject in subjects
+        if subject.role != "classification"
     )
     return set(map(normalise, filter(None, terms)))
+
+
+def is_mixed(record: Record) -> bool:
+    return any(subject.role == "mixed" for subject in record.subjects)
+
+
+def is_authors_alone(record: Record) -> bool:
+    """Whether its format says whose the subjects are, as a database or a published split does."""
+    if record.database or record.split:
+        return not is_mixed(record)
+    # A table's column of keywords is only called so.
+    return all(one.role and not one.is_single for one in record.subjects) and not is_mixed(record)
 
 
 def plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> list[Phrase]:
     phrases = []
     for subject in subjects:
-        if subject.role in ("classification", "mixed"):
+        if subject.role == "classification":
             changes.append(Change("keyphrase", "controlled_heading", subject.value))
         else:
             text = plain_text("keyphrase", subject.value, changes).replace("\n", " ")
@@ -129,6 +144,8 @@ def unpack(
     subjects = None  # the fewer they are taken to be, the likelier a comma separates
     if len(keywords) > 2:  # the format gives them one by one
         subjects = MAX_SUBJECTS
+    elif separator is None and _are_translations(phrases, own):
+        phrases = [p._replace(text=p.text.replace(", ", "; ")) for p in phrases]
     elif "," in marks:
         subjects = 1
     clean = _words_only(phrases, habits)
@@ -145,6 +162,14 @@ def unpack(
         if phrases == before:
             break
     return phrases
+
+
+def _are_translations(phrases: list[Phrase], own: OwnText) -> bool:
+    """As "Laine, Moutons" and "Wool, Sheep" are, and two inverted names are not."""
+    pairs = [text.split(", ") for text, _ in phrases] if 2 <= len(phrases) <= 3 else [[""]]
+    if any(len(pair) != 2 or own.uses(f"{pair[1]} {pair[0]}") for pair in pairs):
+        return False
+    return any(all(map(own.uses, pair)) for pair in pairs)
 
 
 def _at_learned_separators(

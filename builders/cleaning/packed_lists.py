@@ -25,6 +25,7 @@ _FULL_STOP = _separator(
     r"(?<=[\w)]{3})\. ", outside=rf"{IN_BRACKETS}|\b{SUBJECTS['abbreviations']}\."
 )
 _DASH = _separator(r" [-–—/] ")
+_SLASHED = re.compile(r"[^/:,]{3,50}(?:/[^/:,A-ZÀ-Þ][^/:,]{2,50}|/[A-Z]{2,6}){2,30}")
 _CONJUNCTION = re.compile(rf"(?:^| ){SUBJECTS['conjunctions']} ")
 _LIFE_DATES = re.compile(r"\d{4} ?[-–]")
 _FEW_SUBJECTS = 4
@@ -42,7 +43,9 @@ def split_list(subject: str, subjects: int) -> list[str]:
         return items
     if subjects <= 2 and len(items := _split(_DASH, subject)) >= 3:
         return items
-    return [subject]
+    # A path of classes has capitals, and "and/or" or "HIV/AIDS" two parts.
+    items = subject.split("/") if subjects <= 2 and _SLASHED.fullmatch(subject) else []
+    return items if len(items) > 3 or any(" " in item for item in items[1:-1]) else [subject]
 
 
 def split_known_list(text: str) -> list[str]:

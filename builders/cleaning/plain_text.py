@@ -18,8 +18,8 @@ _MAX_ROUNDS = 6  # real text is escaped two or three times at most
 
 # Most text has only these characters, on which no rule acts but that for spaces.
 USUAL = re.compile(
-    "[\t\n\r -%'-;=-~\xa0-\xac\xae-\u0131\u0134-\u017f\u0391-\u0481\u2002-\u200a\u2010-\u2027"
-    "\u202f-\u205e\u2122\u2190-\u2328]*+"
+    "[\t\n\r -%'-;=-~\xa0-\xac\xae-\xc1\xc6-\xcd\xd2-\u0131\u0134-\u017f\u0391-\u0481"
+    "\u2002-\u200a\u2010-\u2027\u202f-\u205e\u2122\u2190-\u2328]*+"
 )
 
 # Only with the semicolon: `html.unescape` alone would turn "?a=1&section=2" into "?a=1§ion=2".
@@ -32,6 +32,8 @@ _UNPRINTABLE = re.compile(
     "\ufeff\ufffe\uffff]"
 )
 _WINDOWS_1252 = {chr(byte): bytes([byte]).decode("cp1252", "ignore") for byte in range(0x80, 0xA0)}
+# What UTF-8 looks like where it was read as Windows-1252.
+_MOJIBAKE = re.compile(f"[\xc2-\xef][\x80-\xbf{''.join(_WINDOWS_1252.values())}]")
 # Word keeps a Greek letter of the Symbol font as the Latin letter on its key, plus 0xF000.
 _GREEK_BY_KEY = "αβχδεφγηιϕκλμνοπθρστυϖωξψζ"
 _GREEK = {chr(0xF061 + key): letter for key, letter in enumerate(_GREEK_BY_KEY)}
@@ -40,7 +42,11 @@ _LIGATURES = {one: unicodedata.normalize("NFKC", one) for one in "ﬀﬁﬂﬃ�
 _PILE_OF_MARKS = regex.compile(r"(\p{M}{30})\p{M}+")  # which take quadratic time to put in order
 _ACCENTED_DOTLESS_I = re.compile("\u0131(?=[\u0300-\u0308])")  # how TeX writes î and ï
 
-_LANGUAGE_PREFIX = re.compile(rf"(?:\[({'|'.join(sorted(COMMON_LANGUAGES))})\]\s)+")
+_CODES = "|".join(sorted(COMMON_LANGUAGES))
+# Before a short phrase, "(de)" is part of a word.
+_LANGUAGE_PREFIX = re.compile(
+    rf"(?:\[({_CODES})\]\s|[\[(]({_CODES})[\])]:? ?(?=[^\Wa-zà-ÿ].{{60}}))+"
+)
 
 
 def normalise(text: str) -> str:
@@ -63,7 +69,7 @@ def cut_language_prefix(field: Field, text: str, changes: list[Change]) -> tuple
     """From "[pt] Risco", the text "Risco" and its language."""
     if prefix := _LANGUAGE_PREFIX.match(text):
         changes.append(Change(field, "language_prefix", text, (text[prefix.end() :],)))
-        return text[prefix.end() :], prefix[1]
+        return text[prefix.end() :], prefix[1] or prefix[2]
     return text, None
 
 
@@ -91,6 +97,14 @@ def _replacing(characters: dict[str, str]) -> Callable[[str], str]:
     return partial(re.compile(f"[{''.join(characters)}]").sub, lambda found: characters[found[0]])
 
 
+def _decode_again(text: str) -> str:
+    if not _MOJIBAKE.search(text):
+        return text
+    from ftfy import fix_encoding
+
+    return fix_encoding(text)
+
+
 def _compose_accents(text: str) -> str:
     if "\u0131" in text:
         text = _ACCENTED_DOTLESS_I.sub("i", text)
@@ -111,6 +125,7 @@ def _tidy_spaces(text: str) -> str:
 
 _STEPS: tuple[tuple[str, Callable[[str], str]], ...] = (
     ("escapes", partial(_ENTITY.sub, _character)),
+    ("mojibake", _decode_again),
     ("markup", remove_markup),
     ("control_characters", partial(_UNPRINTABLE.sub, lambda one: _WINDOWS_1252.get(one[0], ""))),
     ("symbol_font", _replacing(_GREEK)),

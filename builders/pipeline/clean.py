@@ -53,6 +53,7 @@ CLEANED = pa.schema(
         "removed_keyphrases": _COUNTS,  # by rule
         "removed_abstracts": _COUNTS,
         "keyword_lists": pa.int32(),
+        "removed_examples": pa.map_(pa.string(), pa.string()),  # a subject for each rule
     }
 )
 _BATCH_RECORDS = 250  # that pass each stage together, which keeps its tables in the processor
@@ -83,7 +84,8 @@ class Cleaner:
         groups: dict[str, dict[int, Record]] = defaultdict(dict)
         for number, parsed in enumerate(batch):
             if parsed.record:
-                groups[group_of(parsed.record, self.recipe)][number] = _authors_own(parsed.record)
+                group = group_of(parsed.record, self.recipe, self.source)
+                groups[group][number] = _authors_own(parsed.record)
         for publisher, records in groups.items():
             habits = Habits(self.found.get(publisher, {}), self.source.ignore_patterns)
             found = clean(list(records.values()), self.recipe, self.source.separator, habits)
@@ -237,15 +239,19 @@ def _facts(parsed: Parsed, cleaned: Cleaned, cleaner: Cleaner) -> Line:
     """The columns of `CLEANED` from `reason` on."""
     record, drop, patterns = parsed.record or Record(), parsed.drop, cleaner.source.ignore_patterns
     title = " ".join(normalise(record.titles[0].value).split()) if record.titles else ""
-    edits = [change.before for change in cleaned.changes if change.field == "keyphrase"]
+    edits = [change for change in cleaned.changes if change.field == "keyphrase"]
+    subjects = [*cleaned.keyphrases, *(edit.before for edit in edits)] if patterns else []
     return (
         *((drop.reason, drop.detail, drop.is_advice) if drop else (None, None, False)),
         *(parsed.traceback, title[:_TITLE_CHARACTERS] or None),
         *(record.type, record.date, record.database, record.rights, record.license),
         *(counted_as(record.license, record.rights), record.opt_out, refusals(record.opt_out)),
         cleaner.labels_among(cleaned.headings),
-        [pattern for pattern in patterns if matches(pattern, [*cleaned.keyphrases, *edits])],
+        [pattern for pattern in patterns if matches(pattern, subjects)],
         list(cleaned.removals("keyphrase").items()),
         list(cleaned.removals("abstract").items()),
         sum(change.rule == KEYWORD_LIST_RULE for change in cleaned.changes),
+        list(
+            {edit.rule: edit.before[:_TITLE_CHARACTERS] for edit in edits if not edit.after}.items()
+        ),
     )

@@ -27,6 +27,7 @@ from kpcorpus.builders.cleaning.habits.traits import (
     Trait,
     trait_fingerprint,
 )
+from kpcorpus.builders.cleaning.judge import EVERY_LIST
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.builders.pipeline.cache import code_digest, digest_of, how_it_is_read
 from kpcorpus.builders.pipeline.parse import ParsedSegment, Place
@@ -44,7 +45,7 @@ from kpcorpus.text.fingerprints import label_fingerprint
 _log = get_logger(__name__)
 
 HABITS_FILE = "habits.json"
-SAMPLE_RECORDS = 3_000  # of one source, or of one publisher in a source of news
+SAMPLE_RECORDS = 3_000  # of one source, or of one publisher or repository in it
 _SETTLED_RECORDS = 200  # with fewer, each record can teach something, and learning is quick
 _SETTLED_SHARE = 0.25  # of the records, that may come, change or go before it is done again
 
@@ -128,7 +129,8 @@ class SourceHabits:
             yield from ((publisher, one) for one in lesson.findings.values() if one.habit)
 
     def for_release(self) -> ReleasedHabits:
-        released: ReleasedHabits = {}
+        # Beside habits under "", a group without any must be named, or it would take those.
+        released: ReleasedHabits = {group: {} for group in self.found if self.found.get("")}
         for publisher, found in self.found.items():
             for trait, habit in sorted(found.items(), key=lambda item: (item[1] or "~", item[0])):
                 by_habit = released.setdefault(publisher, {})
@@ -251,8 +253,9 @@ def _write_traits(task: _TraitsTask) -> None:
     lines: list[tuple[object, ...]] = []
     for number, parsed in enumerate(task.segment.records(task.credentials, task.places)):
         if record := parsed.record:
-            traits = distinct_traits(record, recipe, task.segment.sources[parsed.source])
-            group = parsed.source, group_of(record, recipe), task.segment.first_slot + number
+            source = task.segment.sources[parsed.source]
+            traits = distinct_traits(record, recipe, source)
+            group = source.name, group_of(record, recipe, source), task.segment.first_slot + number
             lines += ((*group, key, *trait) for key, trait in traits.items())
     with task.output.open("wb") as file:
         pq.write_table(table_of(lines, _TRAITS), file)
@@ -312,7 +315,14 @@ def _given(
         for habit, _, holds, traits in rulings(source)
         for trait in traits
     }
-    for habit, traits in ((released and released.habits) or {}).get(publisher, {}).items():
+    if source.habits.index_terms is False:
+        given[trait_fingerprint(Kind.LIST, EVERY_LIST)] = None
+    by_group = (released and released.habits) or {}
+    # A folder's one repository may come back as its pages, and 0.2.0 has all under "".
+    if released and released.kind == "files" and len(by_group) == 1:
+        is_same = "" in by_group or (publisher == "" and source.kind != "files")
+        publisher = next(iter(by_group)) if is_same else publisher
+    for habit, traits in by_group.get(publisher, {}).items():
         given |= {int(trait, 16): None if habit == REFUSED else Habit(habit) for trait in traits}
     return given
 
@@ -328,7 +338,9 @@ def _habits(
     if released:
         labels = {int(label, 16) for label in released.site_labels}
     else:
-        own = lessons[""].findings.values() if "" in lessons else ()
+        # Where there are several groups, each one's labels go from its own records only.
+        own = [one for lesson in lessons.values() for one in lesson.findings.values()]
+        own *= len(lessons) == 1
         labels = {label_fingerprint(one.text) for one in own if one.habit == Habit.SITE_LABELS}
         labels = labels.union(*map(spellings, source.ignore_keyphrases or ()))
     return SourceHabits(source, lessons, found, frozenset(labels))

@@ -13,7 +13,7 @@ from traceback import format_exception
 import msgspec
 import pyarrow as pa
 
-from kpcorpus.builders.cleaning.habits.learning import group_of
+from kpcorpus.builders.cleaning.habits.learning import group_of, shows_habits
 from kpcorpus.builders.parsers import parse
 from kpcorpus.builders.pipeline.cache import CacheFile, digest_of, how_it_is_read
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
@@ -215,7 +215,7 @@ def parse_segment(segment: ParsedSegment) -> dict[str, str]:
         pa.output_stream(draft, "lz4") as file,
     ):
         file.write(msgspec.msgpack.encode(records))
-    lines = (_index_line(segment.recipe, *each) for each in found)
+    lines = (_index_line(segment, *each) for each in found)
     numbered = [(slot, *line) for slot, line in enumerate(lines, segment.first_slot)]
     names = sorted({stored.source for stored in captures})
     notes = {name: _settings_digest(segment.sources.get(name)) for name in names}
@@ -224,10 +224,11 @@ def parse_segment(segment: ParsedSegment) -> dict[str, str]:
 
 
 def _index_line(
-    recipe: Recipe, stored: StoredCapture, ordinal: int, own_locator: str, parsed: Parsed
+    segment: ParsedSegment, stored: StoredCapture, ordinal: int, own_locator: str, parsed: Parsed
 ) -> tuple[object, ...]:
     """The columns of `INDEX` after the first."""
     capture, url = stored.capture, parsed.url
+    recipe, source = segment.recipe, segment.sources.get(stored.source)
     record = parsed.record or _known_of(parsed.drop)
     revision = record.revision or _NO_REVISION
     locator = own_locator if capture.harvested else capture.locator
@@ -241,7 +242,7 @@ def _index_line(
     title = words_of(text.value for text in record.titles[:1])
     return (
         *(stored.position, ordinal, stored.source),
-        group_of(record, recipe) if words and not record.database else None,
+        group_of(record, recipe, source) if words and shows_habits(record) else None,
         *(locator, place, key, stored.stamp.key, stored.stamp.crawl, capture.captured_at),
         _version((stored.source, locator, place, recipe.follows_paper), record, url)
         if words

@@ -20,6 +20,7 @@ from kpcorpus.text.licenses import UNKNOWN
 from kpcorpus.text.presence import TALLIES
 
 _RIGHTS_LISTED = 20
+_EXAMPLES_LISTED = 5  # of one rule in one source
 _FINDINGS_LISTED = 200  # of one habit of one source
 
 _DESCRIBED = f"""
@@ -30,6 +31,16 @@ _DESCRIBED = f"""
     FROM records JOIN cleaned USING (slot) WHERE records.reason IS NULL;
     CREATE VIEW removed_rows AS SELECT rows.* FROM rows JOIN records USING (slot)
         WHERE records.reason IS NULL AND rows.reason NOT NULL
+"""
+# Also of the records that lost every subject, but of none that was taken out on purpose.
+_EXAMPLES = f"""
+    SELECT source, rule, min_by(subject, (-records, hash_of(subject)), {_EXAMPLES_LISTED}) FROM (
+        SELECT source, entry.key AS rule, entry.value AS subject, count(*) AS records FROM (
+            SELECT source, unnest(map_entries(removed_examples)) AS entry
+            FROM records JOIN cleaned USING (slot) WHERE records.reason IS NULL
+                OR records.reason IN ('{Reason.NO_KEYPHRASES}', '{Reason.TOO_FEW_KEYPHRASES}')
+        ) GROUP BY ALL
+    ) GROUP BY ALL ORDER BY source, rule
 """
 _BY_RULE = """SELECT entry.key, sum(entry.value)
               FROM (SELECT unnest(map_entries({})) AS entry FROM described) GROUP BY ALL"""
@@ -86,6 +97,9 @@ def _sources(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, Sour
     opt_outs = _by_source(
         work, "signal", "(SELECT source, unnest(opt_out) AS signal FROM described)"
     )
+    examples: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for name, rule, subjects in work.query(_EXAMPLES):
+        examples[name][rule] = subjects
     sources = {}
     for source in work.settings.sources:
         name = source.name
@@ -102,6 +116,7 @@ def _sources(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, Sour
             opted_out=opted_out,
             databases=databases[name],
             habits=_habits(habits[name]),
+            removed_examples=examples[name],
         )
     return sources
 

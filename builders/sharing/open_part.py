@@ -209,7 +209,9 @@ def _stats(
         "rights": dict(list(_largest_first(census.rights).items())[:RIGHTS_LISTED]),
         "site_labels": {name: own for name, own in whole.site_labels.items() if name in quotable},
         "sources": {
-            name: source if name in quotable else source.model_copy(update={"habits": {}})
+            name: source
+            if name in quotable
+            else source.model_copy(update={"habits": {}, "removed_examples": {}})
             for name, source in whole.sources.items()
         },
     }

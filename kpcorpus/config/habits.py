@@ -19,6 +19,8 @@ class Habit(StrEnum):
     CLASSIFICATION_PLACES = "classification_places"
     CLASSIFICATIONS = "classifications"
     SITE_LABELS = "site_labels"
+    SUBJECT_LISTS = "subject_lists"
+    INDEX_TERMS = "index_terms"
     SEPARATORS = "separators"
     OPENINGS = "openings"
     CLOSINGS = "closings"
@@ -32,6 +34,8 @@ MEANINGS = {
     Habit.CLASSIFICATION_PLACES: "where among the subjects the disciplines stand",
     Habit.CLASSIFICATIONS: "a subject from a closed list, which is not a keyphrase",
     Habit.SITE_LABELS: "a subject on most records, which is not a keyphrase",
+    Habit.SUBJECT_LISTS: "what the lists of subjects are like, which helps to tell whose they are",
+    Habit.INDEX_TERMS: "a subject that recurs as an indexer's do; its list decides whether it goes",
     Habit.SEPARATORS: "what stands between the keywords of a list",
     Habit.OPENINGS: "what is cut from the start of abstracts",
     Habit.CLOSINGS: "what is cut from the end of abstracts",
@@ -49,6 +53,8 @@ class HabitSettings(Table):
     classification_places: Overrule = True
     classifications: Overrule = True
     site_labels: Overrule = True
+    subject_lists: StrictBool = True
+    index_terms: Overrule = True
     separators: Overrule = True
     openings: Overrule = True
     closings: Overrule = True

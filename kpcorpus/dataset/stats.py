@@ -63,6 +63,7 @@ class SourceStats(BaseModel):
     opted_out: int = 0  # documents with a signal that refuses mining or training
     databases: dict[str, int] = {}  # documents, by the database that they were exported from
     habits: dict[str, list[HabitStats]] = {}  # the most frequent, by the names in `Habit`
+    removed_examples: dict[str, list[str]] = {}  # a few subjects, by the rule that removed them
 
 
 class Leakage(BaseModel):

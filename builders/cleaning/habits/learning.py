@@ -1,7 +1,9 @@
 """From a record to its traits, and from the tallies of those to a source's habits."""
 
+import re
 from collections.abc import Iterator, Mapping
 
+from kpcorpus.builders.cleaning import judge
 from kpcorpus.builders.cleaning.documents import Phrase
 from kpcorpus.builders.cleaning.habits import (
     disguised_lists,
@@ -20,6 +22,8 @@ from kpcorpus.builders.cleaning.habits.traits import (
     Trait,
 )
 from kpcorpus.builders.cleaning.keyphrases import (
+    is_authors_alone,
+    is_mixed,
     marked_keywords,
     plain_subjects,
     unpack,
@@ -28,19 +32,37 @@ from kpcorpus.builders.cleaning.keyphrases import (
 from kpcorpus.builders.cleaning.news import topics_of
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.config.recipes import Recipe
+from kpcorpus.config.sources import Source
 from kpcorpus.records import Record
 
 _MIN_TEXT_CHARACTERS = 25
+_REPOSITORY = re.compile(r"oai:([\w.-]{1,100}):")
 
 
-def group_of(record: Record, recipe: Recipe) -> str:
-    """Whose habits the record follows within its source: a news source has many publishers."""
-    return (record.publisher or "") if recipe.genre == "news" else ""
+def group_of(record: Record, recipe: Recipe, source: Source | None) -> str:
+    """Whose habits a record follows within its source: a publisher, database or repository."""
+    if recipe.genre == "news":
+        return record.publisher or ""
+    if recipe.follows_paper or not source or source.kind != "files":
+        return ""
+    repository = _REPOSITORY.match(record.identifier or "")
+    return record.database or (repository[1].lower() if repository else "")
+
+
+def shows_habits(record: Record) -> bool:
+    """A database's format says what is an abstract and, unless it mixes them, what is a keyword."""
+    return not record.database or is_mixed(record)
 
 
 def traits_of(record: Record, recipe: Recipe, separator: str | None) -> Iterator[Trait]:
-    # A database's format says what is an abstract, and what is an author's keyword.
-    if not recipe.learns_habits or record.database:
+    if not recipe.learns_habits or not shows_habits(record):
+        return
+    if record.database:
+        own = OwnText(*([text.value for text in of] for of in (record.titles, record.descriptions)))
+        terms = [Phrase(normalise(subject.value), None) for subject in record.subjects]
+        found = labels.traits(terms, own, marked_keywords(record.subjects))
+        yield from (trait for trait in found if trait.kind == Kind.SUBJECT)  # none is a label
+        yield from judge.traits([text for text, _ in terms], own)
         return
     texts = [normalise(text.value) for text in record.descriptions if text.role != "note"]
     for text in texts:
@@ -72,6 +94,8 @@ def _subject_traits(record: Record, own: OwnText, separator: str | None) -> Iter
     for reading in readings:
         phrases = unpack(reading, own, separator, NO_HABITS, [], keywords)
         yield from labels.traits(phrases, own, keywords)
+    if not is_authors_alone(record):
+        yield from judge.traits([text for text, _ in phrases], own)
 
 
 def learn(tallies: Mapping[Kind, Tallies]) -> Iterator[Finding]:
@@ -81,5 +105,6 @@ def learn(tallies: Mapping[Kind, Tallies]) -> Iterator[Finding]:
     yield from separators.learn(tallies[Kind.SEPARATOR], subjects)
     yield from disguised_lists.learn(tallies[Kind.SEPARATOR], tallies[Kind.PLACE])
     yield from labels.learn(subjects, tallies[Kind.PLACE])
+    yield from judge.learn(tallies[Kind.LIST], subjects)
     yield from margins.learn(tallies[Kind.OPENING], tallies[Kind.CLOSING], tallies[Kind.LABEL])
     yield from notes.learn(tallies[Kind.NOTE])

@@ -42,7 +42,7 @@ _HEADING = re.compile(
 )
 _SECTION = re.compile(rf"\W?{ABSTRACTS['sections']}\b", re.IGNORECASE)
 _LABEL = re.compile(
-    r"(?:\n|(?<=[a-zà-ÿ\d)]{3})[.!?] ?)"
+    r"(?:\n|(?<=[^\sA-Z.]{3})[.!?] ?|。)"
     r"([^\W\d]{2,20}(?:[ -][^\W\d]{1,20}){0,2}) ?[:：]\s?([^:]{8,400})$"
 )
 _ANY_SECTION = re.compile(r"(?:^|\n|[.!?。] ?)[^\W\d]{2,20}(?: [^\W\d]{1,20}){0,3} ?[:：](?!/)")
@@ -138,14 +138,17 @@ def traits(text: str, record: Record | None) -> Iterator[Trait]:
                 content = _CONTENT * _gives_figures(sentence, record)
                 yield Trait(kind, _quoted(sentence), _FORMAL * _is_formal(sentence) + content)
     if label := _labelled_list(text):
-        items = split_known_list(label[2])
-        is_list = len(items) > 1 and len(label[2].split()) <= _MAX_ITEM_WORDS * len(items)
-        body = text[: label.start()].lower()
-        is_borne_out = any(item.strip(" .").lower() in body for item in items)
-        yield Trait(Kind.LABEL, label[1], _LIST * (is_list and is_borne_out))
+        is_list = _LIST * (_items_in_text(label) > 0)
+        yield Trait(Kind.LABEL, label[1], is_list)
         is_section = has_sections and _is_prose(label[2])
-        signs = _LIST * (is_list and is_borne_out) + _CONTENT * is_section
-        yield Trait(Kind.CLOSING, f"{label[1]}: *", signs)
+        yield Trait(Kind.CLOSING, f"{label[1]}: *", is_list + _CONTENT * is_section)
+
+
+def _items_in_text(label: re.Match[str]) -> int:
+    """How many items the text before a label uses, if a list follows the label."""
+    items, body = split_known_list(label[2]), label.string[: label.start()].lower()
+    is_list = len(items) > 1 and len(label[2].split()) <= _MAX_ITEM_WORDS * len(items)
+    return is_list * sum(item.strip(" .").lower() in body for item in items)
 
 
 def learn(openings: Tallies, closings: Tallies, labels: Tallies) -> Iterator[Finding]:
@@ -161,9 +164,15 @@ def learn(openings: Tallies, closings: Tallies, labels: Tallies) -> Iterator[Fin
 
 
 def cut_keywords(text: str, habits: Habits) -> tuple[str, list[str]]:
-    """The text without the list that one of its source's labels introduces, and that list."""
-    label = _labelled_list(text) if Habit.KEYWORD_LABELS in habits.sorts else None
-    if label and habits.has(Habit.KEYWORD_LABELS, label[1]) and not _KNOWN_LABEL.search(label[1]):
+    """The text without a list after an unknown label, and that list.
+
+    The label is its source's habit, or the list repeats much of the text, as no other does.
+    """
+    label = _labelled_list(text)
+    if not label or _KNOWN_LABEL.search(label[1]) or habits.refuses(Kind.LABEL, label[1]):
+        return text, []
+    is_shown = _items_in_text(label) >= 3 and len(label[1].split()) <= 2 and not _has_sections(text)
+    if is_shown or habits.has(Habit.KEYWORD_LABELS, label[1]):
         return text[: label.start(1)].rstrip(), split_known_list(label[2])
     return text, []
 

@@ -36,7 +36,7 @@ _TERMS_IN_TEXT = 1
 _NAME_IN_TEXT = 2  # then it is part of the phrase, as in "Coleoptera: Carabidae"
 _BESIDE_OTHERS = 4  # that seem to be the authors' keywords
 _FIELDS = 8  # its terms read as the names of disciplines
-_NUMBERS = 16  # its terms have no letter
+_NUMBERS = 16  # its terms are numbers, or identifiers such as "p1037"
 
 _MIN_RECORDS, _MIN_SHARE = 5, 0.1  # for what may as well be part of a phrase
 _MIN_SHARE_OF_ACRONYM, _MIN_SHARE_OF_CAPTIONS = 0.03, 0.3
@@ -68,6 +68,8 @@ _NAMED_PREFIX = re.compile(r"\[[\w ]+\]\*|\w+:\*")
 _SUFFIX = re.compile(r" ?[(\[]([^()\[\]\d]{1,40})[)\]]\.?$")
 _CODE = re.compile(r"(?:[A-Z]{1,3} ?)?\d[\dA-Z.:/-]{0,20}")
 _CAPTIONED_CODE = re.compile(r"(?:[A-Z]{1,3}[\d.]{0,8}|\d[\d.]{0,8})(?: -)? (?=[^\W\d_]{2})")
+_HEADING = re.compile(r"--|^(?:[^,;]* - |[^,;/]*$)")  # with subdivisions
+_IDENTIFIER = re.compile(r"[\W\d_]*|[A-Za-z]{1,10}[_:-]?\d{2}[\w.-]*")
 _VOCABULARY = re.compile(SUBJECTS["vocabularies"])
 _SHORT_VOCABULARY = re.compile(SUBJECTS["short_vocabularies"])
 _ACRONYM = re.compile(rf"(?!{SUBJECTS['short_words']}$)[a-z]{{2,5}}")
@@ -117,7 +119,7 @@ def traits(fields: Sequence[Phrase], own: OwnText) -> Iterator[Trait]:
             + _NAME_IN_TEXT * own.uses(group[0].name)
             + _BESIDE_OTHERS * has_keywords
             + _FIELDS * (group[0].form == Form.CAPTIONED_CODE and any(map(mentions_field, terms)))
-            + _NUMBERS * (not any(map(str.isalpha, "".join(terms))))
+            + _NUMBERS * all(map(_IDENTIFIER.fullmatch, terms))
         )
         yield Trait(Kind.SCHEME, scheme, signs)
 
@@ -156,7 +158,7 @@ def _habit(tally: Tally, share: float, is_closed: bool) -> Habit | None:
         is_frequent |= share >= _MIN_SHARE_OF_ACRONYM
     if not is_frequent:
         return None
-    if tally.share(_NUMBERS) >= 0.5:
+    if tally.share(_NUMBERS) >= 0.5 or ("://" in tally.text and in_text < _OFTEN):
         return Habit.CLASSIFICATION_SCHEMES
     # A suffix beside plain keywords tells the catalogue's terms from those.
     is_heading = (is_closed or is_beside) and (in_text < _OFTEN or marked.form == Form.SUFFIX)
@@ -196,7 +198,7 @@ def _in_record(marked: Marked, own: OwnText, habits: Habits) -> Habit | None:
     if marked.form in (Form.CODE, Form.CAPTIONED_CODE):  # a name of that shape is in the text
         return Habit.CLASSIFICATION_SCHEMES if is_learned and not own.uses(marked.term) else None
     if marked.form == Form.WRAPPER:
-        if _ACRONYM.fullmatch(_folded(marked.name)) and _is_list_of_keywords(marked.term, own):
+        if _is_list_of_keywords(marked, own):
             return Habit.KEYWORD_SCHEMES
         is_learned |= not any(map(str.isalpha, marked.term))
     elif not is_learned and own.uses(marked.name):
@@ -204,10 +206,11 @@ def _in_record(marked: Marked, own: OwnText, habits: Habits) -> Habit | None:
     return Habit.CLASSIFICATION_SCHEMES if is_learned else _by_name(marked)
 
 
-def _is_list_of_keywords(term: str, own: OwnText) -> bool:
+def _is_list_of_keywords(marked: Marked, own: OwnText) -> bool:
     """No vocabulary has such a term, whichever the depositor has named."""
-    items = split_list(term, subjects=1) if "--" not in term else []
-    return len(items) >= 3 and 3 * sum(map(own.uses, items)) >= len(items)
+    items = [] if _HEADING.search(marked.term) else split_list(marked.term, subjects=1)
+    has_inverted_terms = _VOCABULARY.search(_folded(marked.name))  # "Receptors, Antigen, T-Cell"
+    return len(items) >= 3 and (not has_inverted_terms or (len(items) > 3 and own.uses(items[-1])))
 
 
 def _by_name(marked: Marked) -> Habit | None:

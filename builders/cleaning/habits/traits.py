@@ -30,6 +30,7 @@ class Kind(IntEnum):
     CLOSING = 5
     LABEL = 6
     NOTE = 7
+    LIST = 8
 
 
 _PROSE = frozenset({Kind.OPENING, Kind.CLOSING, Kind.NOTE})
@@ -39,6 +40,8 @@ KINDS = {
     Habit.CLASSIFICATION_PLACES: Kind.PLACE,
     Habit.CLASSIFICATIONS: Kind.SUBJECT,
     Habit.SITE_LABELS: Kind.SUBJECT,
+    Habit.SUBJECT_LISTS: Kind.LIST,
+    Habit.INDEX_TERMS: Kind.SUBJECT,
     Habit.SEPARATORS: Kind.SEPARATOR,
     Habit.OPENINGS: Kind.OPENING,
     Habit.CLOSINGS: Kind.CLOSING,
@@ -76,16 +79,17 @@ class OwnText:
         # A short note beside the abstract may well name the discipline.
         least = min(max(map(len, descriptions), default=0), _NOTE_CHARACTERS)
         abstracts = (text for text in descriptions if len(text) >= least)
+        self.title = searchable(" ".join(titles))
         self.as_written = " ".join([*titles, *abstracts])[:SEARCHED_CHARACTERS].replace("\n", " ")
 
     @cached_property
-    def _searched(self) -> str:
+    def searched(self) -> str:
         return searchable(self.as_written)
 
     def uses(self, phrase: str) -> bool:
         """As whole words, in any letter case."""
         wanted = searchable(phrase).strip(" .")
-        return bool(wanted) and has_words(self._searched, wanted)
+        return bool(wanted) and has_words(self.searched, wanted)
 
     def spells(self, letters: str) -> bool:
         return letters in self.as_written

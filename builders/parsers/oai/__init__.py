@@ -38,8 +38,8 @@ def _read_item(item: Item, source: Source | None) -> Parsed:
     if isinstance(item.metadata, Drop):
         return item.metadata
     metadata = Metadata(local_name(item.metadata), item.metadata, item.identifier)
-    is_wrapper = metadata.name in WRAPPERS and not parser_for(metadata, source)
-    parts = unwrapped(metadata, source) if is_wrapper else [metadata]
+    is_wrapper = metadata.name in WRAPPERS
+    parts = [metadata] if parser_for(metadata, source) else unwrapped(metadata, source)
     read = [parser.parse(part, source) for part in parts if (parser := parser_for(part, source))]
     if not read:
         fault = "holds no format" if is_wrapper else "is not one"

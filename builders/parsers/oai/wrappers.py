@@ -1,4 +1,4 @@
-"""Formats that only carry others: METS, DIDL, DataCite's envelope, and collections of one."""
+"""Formats that only carry others: METS, DIDL, DataCite's envelope, and any unknown element."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ def unwrapped(wrapper: Metadata, source: Source | None) -> list[Metadata]:
             part = Metadata(local_name(child), child, wrapper.identifier)
             if parser_for(part, source):
                 yield part
-            elif part.name in _FORMAT_BY_TITLE:
+            elif part.name in _FORMAT_BY_TITLE and wrapper.name in WRAPPERS:
                 yield Metadata(_FORMAT_BY_TITLE[part.name], parent, wrapper.identifier)
             elif part.name not in _ABOUT_THE_FILES:
                 yield from inside(child)

@@ -55,7 +55,8 @@ def test_frequent_keywords_stay_if_the_texts_use_them_or_they_stand_anywhere():
         return [*own, *frequent] if number % 3 == 0 else [own[0], *frequent, *own[1:]]
 
     records = [record(n, subjects(n), [f"{text(n)[:-1]} by water quality."]) for n in range(60)]
-    assert not LearnedSource(records).findings
+    learned = LearnedSource(records)
+    assert all(list(learned.clean(one).keyphrases) == subjects(n) for n, one in enumerate(records))
 
 
 def test_what_the_format_marks_as_a_keyword_is_no_classification():
