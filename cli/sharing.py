@@ -217,10 +217,10 @@ def report(
     json: Json = False,
 ) -> None:
     """Describe a dataset in one web page, or in a paper's tables and figures."""
-    from kpcorpus import builders
+    from kpcorpus import builders, workflows
 
     with terminal.progress() as progress:
-        result = builders.report(
+        result = workflows.report(
             data,
             out=out,
             format=format,

@@ -119,6 +119,7 @@ def test_a_corpus_to_a_paper(follow, tmp_path):
         "utf-8"
     )
     assert len(list(Path("paper").glob("*.pdf"))) == 5
+    assert "The commonest errors of ten" in Path("paper/errors.tex").read_text("utf-8")
     compile_latex(tmp_path / "paper" / "report.tex")
     packages, floats = blocks["latex"].split("\n\n")
     own = rf"\documentclass{{article}}{packages}\begin{{document}}{floats}\end{{document}}"

@@ -9,6 +9,7 @@ from kpcorpus.workflows.inspect_document import InspectedRow, Inspection, inspec
 from kpcorpus.workflows.inspect_sample import SampleResult, inspect_sample
 from kpcorpus.workflows.inspect_url import Preview, PreviewSample, SitePreview, inspect_url
 from kpcorpus.workflows.rebuild import Discrepancy, RebuildResult, rebuild
+from kpcorpus.workflows.report import report
 from kpcorpus.workflows.run import RunResult, run
 from kpcorpus.workflows.status import Failure, SourceStatus, StatusResult, status
 from kpcorpus.workflows.suggest import SuggestResult, suggest
@@ -46,6 +47,7 @@ __all__ = [
     "inspect_sample",
     "inspect_url",
     "rebuild",
+    "report",
     "run",
     "status",
     "suggest",

@@ -13,17 +13,15 @@ LOW_YIELD, _FEWEST_RECORDS = 0.1, 20
 _CHOSEN = (Reason.FILTERED, Reason.OPTED_OUT, Reason.EXCLUDED, Reason.DELETED, Reason.RETRACTED)
 
 
-def low_yield(source: SourceStats) -> str | None:
-    """The likely cause, if under a tenth of a source's records are documents."""
-    if reason := low_yield_reason(source):
-        dropped = f"{source.dropped[reason]:,} are dropped as `{reason}`"
-        return f"{dropped}. {likely_cause(reason, source.kind)}"
-    return None
+def losses(source: SourceStats) -> Counter[str]:
+    """The drops that nobody chose, by reason."""
+    return Counter({why: count for why, count in source.dropped.items() if why not in _CHOSEN})
 
 
 def low_yield_reason(source: SourceStats) -> str | None:
-    lost = {reason: count for reason, count in source.dropped.items() if reason not in _CHOSEN}
-    wanted = source.documents + sum(lost.values())
+    """The commonest reason for a drop, if under a tenth of a source's records are documents."""
+    lost = losses(source)
+    wanted = source.documents + lost.total()
     is_low = wanted >= _FEWEST_RECORDS and source.documents < LOW_YIELD * wanted
     return max(lost, key=lost.__getitem__) if is_low else None
 

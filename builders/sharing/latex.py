@@ -1,6 +1,6 @@
 """What a paper has of its data: tables as LaTeX, figures as PDF, and a page that shows them all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from kpcorpus import __version__
 from kpcorpus.builders.sharing.figures import FIGURES, Described, as_pdf
 from kpcorpus.builders.sharing.profile import Profile, Subject, statistics_of
+from kpcorpus.dataset.error_analysis import ErrorAnalysis, is_best_of
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import check_output, check_place, remove_output, replacing_output
 from kpcorpus.progress import Progress
@@ -15,7 +16,8 @@ from kpcorpus.text.latex import latex_text
 
 LATEX_FOLDER = "latex"
 STATISTICS_FILE, AUDIT_FILE, PREVIEW_FILE = "statistics.tex", "audit.tex", "report.tex"
-_FILES = (STATISTICS_FILE, AUDIT_FILE, *FIGURES, PREVIEW_FILE)
+ERRORS_FILE = "errors.tex"
+_FILES = (STATISTICS_FILE, AUDIT_FILE, ERRORS_FILE, *FIGURES, PREVIEW_FILE)
 
 
 def check_folder(folder: Path, inputs: Sequence[str | Path]) -> None:
@@ -33,7 +35,7 @@ def write_latex(
     folder: Path,
     subjects: Sequence[Subject],
     profiles: Sequence[Profile],
-    predictions: Mapping[str, str | Path],
+    errors: ErrorAnalysis | None,
     progress: Progress,
 ) -> tuple[Path, ...]:
     """Write each file that the data has something for, and delete earlier versions of the rest."""
@@ -43,6 +45,8 @@ def write_latex(
     files = {STATISTICS_FILE: _render(STATISTICS_FILE, tables=tables)}
     if audits:
         files[AUDIT_FILE] = _render(AUDIT_FILE, audits=audits)
+    if errors:
+        files[ERRORS_FILE] = _render(ERRORS_FILE, errors=errors)
     files |= {name: pdf for name, draw in FIGURES.items() if (pdf := as_pdf(draw, data))}
     files[PREVIEW_FILE] = _render(PREVIEW_FILE, files=files, data=data, audits=audits)
     for name in _FILES:
@@ -75,4 +79,5 @@ def _render(name: str, **values: object) -> bytes:
         "n": "{:,}".format,
         "tenths": lambda value: "–" if value is None else f"{value:,.1f}",
     }
+    environment.tests["best_of"] = is_best_of
     return environment.get_template(f"{name}.j2").render(version=__version__, **values).encode()

@@ -78,7 +78,8 @@ class Breakdown:
 @dataclass(frozen=True)
 class ErrorAnalysis:
     split: str | None  # None for a file
-    rows: int
+    rows: int  # that are scored
+    all_rows: int  # of the split or file
     signature: str
     systems: list[SystemErrors]
     breakdowns: list[Breakdown]

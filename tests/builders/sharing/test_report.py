@@ -1,5 +1,8 @@
+import ast
 import json
+import tomllib
 from collections import Counter
+from pathlib import Path
 
 import lxml.html
 import pytest
@@ -7,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.command import kpcorpus_json
-from kpcorpus import UsageError
+from harness.small_corpus import change_settings, crawl_and_build, item_page, thesis_page
+from kpcorpus import Reason, UsageError, builders, opt_outs
 from kpcorpus.builders import export, report
-from kpcorpus.builders.sharing import charts
+from kpcorpus.builders.sharing import charts, drops, page, profile
+from kpcorpus.builders.sharing.glossary import code_meaning, license_meaning, opt_out_meaning
 from kpcorpus.builders.sharing.profile import Sample
 
 
@@ -114,3 +119,79 @@ def test_sample_has_every_group_whatever_the_order():
     assert drawn(range(1000)) == drawn(reversed(range(1000)))
     assert len(drawn(range(1000))) == 10
     assert 500 in drawn(range(1000))
+
+
+def rules_in(module):
+    """The rules that a module names for removals: in a `Change` without `after`, or a constant."""
+    for node in ast.walk(ast.parse(module.read_text("utf-8"))):
+        match node:
+            case ast.Call(ast.Name("Change"), [_, rule, _]) | ast.Call(
+                ast.Name("_edited"), [_, rule, *_]
+            ):
+                named = rule
+            case ast.Assign([target]) if ast.unparse(target).rstrip(")").endswith("RULE"):
+                named = node.value
+            case ast.Assign([ast.Name("rule" | "IN_OTHER_SPLIT")]) if "packed" not in ast.unparse(
+                node
+            ):
+                named = node.value
+            case ast.FunctionDef(name) if name == "_why_not_abstract":
+                named = ast.List([one for one in ast.walk(node) if isinstance(one, ast.Return)])
+            case _:
+                continue
+        texts = (one.value for one in ast.walk(named) if isinstance(one, ast.Constant))
+        yield from (text for text in texts if str(text).isidentifier() and text)
+
+
+def test_every_reason_rule_licence_and_signal_is_explained():
+    folder = Path(builders.__file__).parent
+    modules = [*folder.glob("cleaning/**/*.py"), *folder.glob("pipeline/*.py")]
+    rules = {rule for module in modules for rule in rules_in(module)}
+    tables = tomllib.loads((folder / "cleaning/patterns.toml").read_text("utf-8"))["subjects"]
+    rules |= {rule for table in tables.values() if isinstance(table, dict) for rule in table}
+    assert {"language_without_abstract", "site_label", "too_short", "msc_code"} < rules
+    assert [code for code in (*rules, *Reason, "in_removed_row") if not code_meaning(code)] == []
+    signals = [value for name, value in vars(opt_outs).items() if name.isupper()]
+    assert all(opt_out_meaning(signal) for signal in signals if isinstance(signal, str))
+    assert list(map(license_meaning, ["cc-by-nc-sa-2.5", "cc0-1.0", "cc", "unknown"])) == [
+        "Credit the author, no commercial use, share under the same licence.",
+        "Free of conditions.",
+        "Its terms are not stated.",
+        "The record names no licence.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("license", "with_text", "words"),
+    [
+        ("cc-by-4.0", {}, None),
+        ("cc0-1.0", {}, "61 of the 61 documents (100.0%) conflict"),
+        ("cc0-1.0", {"with_text": False}, "publish withholds the text and keyphrases of these"),
+        ("cc0-1.0", {"with_text": True}, "publish uploads the text of these all the same"),
+        (None, {}, "The dataset states no licence, so publish uploads no text"),
+    ],
+)
+def test_the_header_says_what_publish_does(small_corpus, license, with_text, words):
+    source = {"name": "site", "kind": "files", "path": "pages"} | with_text
+    change_settings(small_corpus, dataset=license and {"license": license}, source=[source])
+    said = lines_of(report(small_corpus).path, "//*[@id='rights']")
+    assert [words in line for line in said] == [True] * bool(words)
+
+
+def test_a_small_source_is_in_both_samples(small_corpus, monkeypatch):
+    (small_corpus / "rare").mkdir()
+    (small_corpus / "rare" / "kept.html").write_text(thesis_page(99), "utf-8")
+    (small_corpus / "rare" / "lost.html").write_text(item_page(98, "Bare", [], []), "utf-8")
+    paths = {"site": "pages", "rare": "rare"}
+    change_settings(
+        small_corpus, source=[{"name": n, "kind": "files", "path": p} for n, p in paths.items()]
+    )
+    crawl_and_build(small_corpus)
+    for module in (page, profile):
+        monkeypatch.setattr(module, "SAMPLED_ROWS", 6)
+    for module in (page, drops):
+        monkeypatch.setattr(module, "SAMPLED_DROPS", 3)
+    found = lxml.html.parse(report(small_corpus).path)
+    assert set(found.xpath("//*[@id='rows']//@data-language")) == {"en", "fr", "he"}
+    assert found.xpath("//article[@data-source='rare']/../../@id") == ["rows", "drops"]
+    assert "only a sample of the 82" in found.xpath("string(//*[@class='nothing'])")

@@ -1,8 +1,8 @@
-import json
 import re
 import shutil
 from collections import Counter
 from contextlib import contextmanager
+from itertools import pairwise
 from statistics import fmean
 
 import pyarrow.parquet as pq
@@ -11,47 +11,98 @@ import pytest
 from harness.data_files import write_lines
 from harness.small_corpus import HEBREW, SITE_LABEL, item_page, thesis_page
 from harness.stores import make_corpus
-from kpcorpus.builders import report
-from kpcorpus.workflows import run
+from kpcorpus.builders.cleaning import CLEANERS, overruling_setting
+from kpcorpus.builders.sharing.glossary import code_meaning
+from kpcorpus.workflows import report, run
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;"
 NO_TRAFFIC = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+SCHEME = "info:eu-repo/classification/MSC/"
 
 
 @pytest.fixture(scope="module")
-def browser():
+def opened():
+    """Opens a file in the one tab that all tests share, since a new tab costs more than a test.
+
+    The page must ask for nothing, log nothing and never be wider than the screen.
+    """
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("no chromium on PATH; on Debian, run: apt-get install chromium")
     from playwright.sync_api import sync_playwright
 
+    requests, complaints = [], []
+
+    @contextmanager
+    def opened(path, width=1200, state=""):
+        requests.clear()
+        complaints.clear()
+        if page.viewport_size["width"] != width:
+            page.set_viewport_size({"width": width, "height": 800})
+        if page.url != path.as_uri() + state:
+            page.goto(path.as_uri() + state)
+        yield page
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert {request.partition("?")[0] for request in requests} <= {path.as_uri()}
+        assert complaints == []
+
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=NO_TRAFFIC)
+        page = playwright.chromium.launch(executable_path=chromium, args=NO_TRAFFIC).new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda what: complaints.append(what))
+        yield opened
 
 
 @pytest.fixture(scope="module")
 def corpus_report(built_corpus, tmp_path_factory):
-    return report(built_corpus, out=tmp_path_factory.mktemp("report")).path
+    return report(built_corpus, out=tmp_path_factory.mktemp("a report #1")).path
 
 
-@contextmanager
-def opened(browser, path, width=1200, state=""):
-    """The page, which must ask for nothing, log nothing and never be wider than the screen."""
-    page, requests, complaints = browser.new_page(viewport={"width": width, "height": 800}), [], []
-    page.on("request", lambda request: requests.append(request.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: complaints.append(what))
-    page.goto(path.as_uri() + state)
-    yield page
-    assert page.evaluate("document.documentElement.scrollWidth") == width
-    assert {request.partition("?")[0] for request in requests} <= {path.as_uri(), "about:blank"}
-    assert complaints == []
-    page.close()
+def with_subjects(page, subjects):
+    tags = "".join(f'<meta name="DC.subject" content="{subject}">' for subject in subjects)
+    return re.sub('<meta name="DC.subject".*(?=</head>)', tags, page)
 
 
-@pytest.mark.parametrize("width", [1200, 340])
-def test_search_filter_and_show_more(browser, corpus_report, width):
-    with opened(browser, corpus_report, width) as page:
+@pytest.fixture(scope="module")
+def sources_report(tmp_path_factory):
+    """Of a dozen sources, some with a fault each."""
+    saved = {f"good{number}": [thesis_page(100 + number)] for number in range(7)}
+    saved["good0"] = list(map(thesis_page, range(21)))
+    saved["restricted"] = [thesis_page(n).replace("CC BY", "CC BY-ND 4.0") for n in range(50, 53)]
+    saved["bare"] = [item_page(number, "No abstract", [], ["silt"]) for number in range(20)]
+    saved["mx-coded"] = [
+        thesis_page(60),
+        *(with_subjects(thesis_page(n), [f"{SCHEME}60G{n % 100}"]) for n in range(220, 240)),
+        *(with_subjects(thesis_page(n), []) for n in (240, 241)),
+    ]
+    saved["good6"].append(with_subjects(thesis_page(80), ["silt"]))
+    saved["broken"] = [thesis_page(70), thesis_page(71)]
+    sources = [{"name": name, "kind": "files", "path": name} for name in (*saved, "lost")]
+    corpus = tmp_path_factory.mktemp("sources") / "corpus"
+    make_corpus(corpus, *sources, dataset={"license": "cc-by-4.0"})
+    for name, pages in saved.items():
+        (corpus / name).mkdir()
+        for number, page in enumerate(pages):
+            (corpus / name / f"{number}.html").write_text(page, "utf-8")
+
+    def failing(records, *others, clean=CLEANERS["theses"]):
+        if any(record.handle == "123/71" for record in records):
+            raise IndexError
+        return clean(records, *others)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(CLEANERS, "theses", failing)
+        run(corpus, workers=1)
+    return report(corpus).path
+
+
+def shown_names(page, section):
+    return page.locator(f"#{section} article:visible .name").all_inner_texts()
+
+
+def test_search_filter_and_show_more(opened, corpus_report):
+    with opened(corpus_report) as page:
         rows = page.locator("#rows")
         shown, count = rows.locator("article:visible"), rows.locator("output")
         assert (shown.count(), count.inner_text()) == (5, "81 of 81")
@@ -76,27 +127,44 @@ def test_search_filter_and_show_more(browser, corpus_report, width):
 
 
 def view_of(page):
-    rows = page.locator("#rows")
-    controls = [control.input_value() for control in rows.locator("search [name]").all()]
-    return controls, rows.locator("article:visible .name").all_inner_texts()
+    controls = page.locator("#rows search [name]").evaluate_all("all => all.map(one => one.value)")
+    return controls, shown_names(page, "rows")
 
 
-def test_a_view_comes_back_after_back_and_from_its_address(browser, corpus_report):
-    with opened(browser, corpus_report) as page:
-        page.get_by_label("Language").select_option("fr")
-        page.get_by_label("Search these rows").fill("écologie")
-        page.locator("#rows").get_by_role("button").click()
+def test_an_empty_result_says_so_and_can_be_undone(opened, corpus_report):
+    with opened(corpus_report, state="?rows.q=zebra&rows.language=fr&drops.q=thesis") as page:
+        message = page.locator("#rows .nothing")
+        assert message.inner_text().startswith("None of these rows matches. Try fewer words")
+        message.locator("a").press("Enter")
+        assert (page.locator("#rows output").inner_text(), message.is_visible()) == (
+            "81 of 81",
+            False,
+        )
+        assert page.locator("#drops [name=q]").input_value() == "thesis"
+
+
+def test_back_undoes_one_step_and_a_view_comes_back_from_its_files_address(opened, corpus_report):
+    with opened(corpus_report) as page:
+        views = [view_of(page)]
+        page.locator("#rows [name=language]").select_option("fr")
+        views.append(view_of(page))
+        page.locator("#rows [name=q]").focus()
+        page.keyboard.type("eco*")
+        views.append(view_of(page))
+        page.locator("#rows [name=split]").select_option("train")
+        page.locator("#rows .more").press("Enter")
         view, address = view_of(page), page.url
-        assert (view[0], len(view[1])) == (["écologie", "fr", ""], 20)
-        page.goto("about:blank")
-        page.go_back()
-        assert view_of(page) == view
-    with opened(browser, corpus_report, state=address.removeprefix(corpus_report.as_uri())) as page:
+        assert (view[0], len(view[1]) > 5) == (["eco*", "fr", "train"], True)
+        for earlier in reversed(views):
+            page.go_back()
+            assert view_of(page) == earlier
+        assert address.startswith("file:")
+        page.goto(address)
         assert view_of(page) == view
 
 
-def test_an_address_with_values_that_the_page_lacks_shows_everything(browser, corpus_report):
-    with opened(browser, corpus_report, state="?rows.language=xx&rows.shown=many") as page:
+def test_an_address_with_values_that_the_page_lacks_shows_everything(opened, corpus_report):
+    with opened(corpus_report, state="?rows.language=xx&rows.shown=many") as page:
         assert page.locator("#rows output").inner_text() == "81 of 81"
         assert page.get_by_label("Language").input_value() == ""
 
@@ -107,6 +175,8 @@ TEXTS = {
     "order": "Cet âge est une oeuvre, dit l'homme.",
     "han": "河流生态系统的DNA研究",
     "hindi": "किताब की कीमत",
+    "virus": "After Covid‑19, 1.5 of 2,000 beds.",
+    "joined": "COVID19 in 15 wards",
 }
 SEARCHES = {
     "oeuvre": {"work": ["œuvre"], "order": ["oeuvre"]},
@@ -119,7 +189,15 @@ SEARCHES = {
     '"une oeuvre"': {"order": ["une oeuvre"]},
     "« âge est »": {"order": ["âge est"]},
     '"une validation': {"work": ["une validation"]},
-    "(c++)": {"work": ["(C++)"]},
+    "(c++)": {"work": ["C++"]},
+    "c#": {},
+    "covid 19": {"virus": ["Covid", "19"], "joined": ["COVID19"]},
+    '"covid 19"': {"virus": ["Covid‑19"], "joined": ["COVID19"]},
+    "covid-19": {"virus": ["Covid‑19"], "joined": ["COVID19"]},
+    "sewage, validation?": {"sewage": ["sewage", "validation"]},
+    "beds,after": {"virus": ["After", "beds"]},
+    "1.5 2,000": {"virus": ["1.5", "2,000"]},
+    "open-uct": {"sewage": ["open-uct"]},
     "生态 dna": {"han": ["生态", "DNA"]},
     "की": {"hindi": ["की"]},
     "english": {},
@@ -127,19 +205,26 @@ SEARCHES = {
 }
 
 
-def test_search_finds_whole_words_of_the_data_and_marks_them(browser, tmp_path):
+def test_search_finds_whole_words_whatever_their_punctuation_and_marks_them(opened, tmp_path):
     rows = [{"id": id, "abstract": text, "keyphrases": ["cet"]} for id, text in TEXTS.items()]
+    rows[1]["source"] = "open-uct"
     (tmp_path / "data").mkdir()
     write_lines(tmp_path / "data" / "validation.jsonl", rows)
     write_lines(tmp_path / "data" / "test.jsonl", [rows[-1] | {"id": "x", "abstract": "Silt."}])
-    with opened(browser, report(tmp_path / "data", out=tmp_path).path) as page:
-        for query, expected in SEARCHES.items():
-            page.get_by_role("searchbox").fill(query)
-            found = page.locator("article:visible").evaluate_all(
-                """items => items.map(item => [item.querySelector(".name").innerText,
-                       [...item.querySelectorAll(".match")].map(mark => mark.textContent)])"""
-            )
-            assert (query, dict(found)) == (query, expected)
+    with opened(report(tmp_path / "data", out=tmp_path, language="en").path) as page:
+        found = page.get_by_role("searchbox").evaluate(
+            """(box, queries) => Object.fromEntries(queries.map((query) => {
+                box.value = query;
+                box.dispatchEvent(new Event("input", { bubbles: true }));
+                const shown = [...document.querySelectorAll("article:not([hidden])")];
+                return [query, Object.fromEntries(shown.map((item) => [
+                    item.querySelector(".name").textContent,
+                    [...item.querySelectorAll(".match")].map((mark) => mark.textContent),
+                ]))];
+            }))""",
+            list(SEARCHES),
+        )
+        assert found == SEARCHES
         page.get_by_role("searchbox").fill('"de cet âge"')  # across a keyphrase's own mark
         assert page.locator(".match").all_text_contents() == ["de ", "cet", " âge"]
         page.get_by_role("searchbox").fill("")
@@ -147,8 +232,8 @@ def test_search_finds_whole_words_of_the_data_and_marks_them(browser, tmp_path):
         assert set(TEXTS.values()) < set(page.locator(".text").all_text_contents())
 
 
-def test_the_page_explains_its_words(browser, corpus_report):
-    with opened(browser, corpus_report) as page:
+def test_the_page_explains_its_words(opened, corpus_report):
+    with opened(corpus_report) as page:
         assert "Keyphrases per row" in page.locator("figcaption b").all_inner_texts()
         assert "present" not in page.locator("#statistics").inner_text().lower()
         assert "joined has one row for each document" in page.locator("#statistics").inner_text()
@@ -159,8 +244,8 @@ def test_the_page_explains_its_words(browser, corpus_report):
         assert "A thesis with no abstract" in drop
 
 
-def test_on_a_phone_a_table_keeps_its_row_labels(browser, corpus_report):
-    with opened(browser, corpus_report, width=340) as page:
+def test_on_a_phone_a_table_keeps_its_row_labels(opened, corpus_report):
+    with opened(corpus_report, width=340) as page:
         table = page.locator("#statistics .scrolling")
         label, last = table.locator("tbody th").first, table.locator("tbody tr td:last-child").first
         before = label.bounding_box()
@@ -170,8 +255,8 @@ def test_on_a_phone_a_table_keeps_its_row_labels(browser, corpus_report):
         assert before["x"] + before["width"] < last.bounding_box()["x"] < 340
 
 
-def test_the_keyboard_reaches_new_items_and_every_charts_values(browser, corpus_report):
-    with opened(browser, corpus_report) as page:
+def test_the_keyboard_reaches_new_items_and_every_charts_values(opened, corpus_report):
+    with opened(corpus_report) as page:
         page.get_by_label("Search these rows").fill("écologie")
         page.locator("#rows").get_by_role("button").press("Enter")  # the last time that it shows
         assert page.locator("#rows article:visible").nth(5).evaluate("n => n.matches(':focus')")
@@ -183,14 +268,14 @@ def test_the_keyboard_reaches_new_items_and_every_charts_values(browser, corpus_
             assert chart.locator(".values li").first.is_visible()
 
 
-def test_the_figures_are_those_of_the_parquet_files(browser, corpus_report, built_corpus):
+def test_the_figures_are_those_of_the_parquet_files(opened, corpus_report, built_corpus):
     dataset = built_corpus / "dataset"
     rows = pq.read_table(dataset / "multilingual").to_pylist()
     drops = pq.read_table(built_corpus / "dropped.parquet").to_pylist()
     documents = {row["document"] for row in rows}
     distinct = {(row["language"], one.casefold()) for row in rows for one in row["keyphrases"]}
     languages = Counter(row["language"] for row in rows)
-    with opened(browser, corpus_report) as page:
+    with opened(corpus_report) as page:
 
         def values(caption):
             lines = page.locator("figure", has_text=caption).locator(".values li")
@@ -217,8 +302,8 @@ def test_the_figures_are_those_of_the_parquet_files(browser, corpus_report, buil
             assert float(keyphrases) == pytest.approx(fmean(map(len, own)), abs=0.056)
 
 
-def test_right_to_left_text_starts_at_the_right(browser, corpus_report):
-    with opened(browser, corpus_report) as page:
+def test_right_to_left_text_starts_at_the_right(opened, corpus_report):
+    with opened(corpus_report) as page:
         page.get_by_label("Language").select_option("he")
         text = page.locator("#rows article:visible .text")
         assert text.inner_text() == HEBREW  # which begins with a Latin word
@@ -227,52 +312,131 @@ def test_right_to_left_text_starts_at_the_right(browser, corpus_report):
         assert first["x"] > second["x"]
 
 
-def test_markup_stays_text(browser, tmp_path):
-    row = dict.fromkeys(("id", "title", "abstract", "date"), MARKUP) | {
+@pytest.fixture(scope="module")
+def errors_report(tmp_path_factory):
+    """Of rows from many years, in which all that can be markup is."""
+    folder = tmp_path_factory.mktemp("errors")
+    row = dict.fromkeys(("title", "abstract", "date", "source"), MARKUP) | {
         "keyphrases": [MARKUP, "x" * 500],
         "url": "javascript:alert(1)",
     }
-    data = tmp_path / "<i>rows.jsonl"
-    data.write_text(json.dumps(row) + "\n" + json.dumps(row | {"id": MARKUP + "2"}))
-    with opened(browser, report(data, out=tmp_path).path, width=340) as page:
-        for selector in ("h3", ".text", ".keyphrases li", ".origin bdi", "#frequent bdi"):
-            assert page.locator(selector).first.inner_text().removesuffix("2") == MARKUP
-        assert page.locator("h1").inner_text() == data.name
+    years = [1900, *range(1930, 2026)]
+    rows = [row | {"id": f"{MARKUP}{year}", "date": f"{year}{MARKUP}"} for year in years]
+    rows.append({"id": "silt", "abstract": "Silt.", "keyphrases": ["silt", "river dam", "mud"]})
+    said = {MARKUP: [f"{MARKUP} too", "x" * 500], "other": ["Silts", "dam", "sand"]}
+    files = {
+        name: write_lines(folder / f"{n}.jsonl", [{"id": r["id"], "keyphrases": own} for r in rows])
+        for n, (name, own) in enumerate(said.items())
+    }
+    data = write_lines(folder / "<i>rows.jsonl", rows)
+    return report(data, out=folder, predictions=files, language="en").path
+
+
+def test_markup_stays_text(opened, errors_report):
+    with opened(errors_report, width=340, state="?rows.q=img&outputs.q=img") as page:
+        for selector in (
+            *("#rows h3", ".text", ".keyphrases li", "#frequent bdi", "#rows .origin .searched"),
+            *("#errors tbody th", ".listed bdi", "#outputs h3", "#outputs h4 bdi"),
+        ):
+            assert page.locator(selector).first.text_content().strip() == MARKUP
+        assert page.locator("h1").inner_text() == "<i>rows.jsonl"
         assert page.locator("img, article b, article a").count() == 0
 
 
-def test_the_bad_sources_among_many_come_first_and_say_why(browser, tmp_path):
-    names = [*(f"good{number}" for number in range(12)), "bare", "lost"]
-    sources = [{"name": name, "kind": "files", "path": name} for name in names]
-    corpus = make_corpus(tmp_path / "corpus", *sources, dataset={"license": "cc-by-4.0"})
-    saved = {name: [thesis_page(100 + place)] for place, name in enumerate(names[:12])}
-    saved["good0"] = list(map(thesis_page, range(30)))
-    saved["good1"] = [thesis_page(50).replace("CC BY", "CC BY-ND 4.0")]
-    saved["bare"] = [item_page(number, "No abstract", [], ["silt"]) for number in range(25)]
-    for name, pages in saved.items():
-        (corpus / name).mkdir()
-        for number, page in enumerate(pages):
-            (corpus / name / f"{number}.html").write_text(page, "utf-8")
-    run(corpus, workers=1)
+def test_no_labels_of_years_overlap_on_a_phone(opened, errors_report):
+    with opened(errors_report, width=340, state="?rows.q=img&outputs.q=img") as page:
+        labels = page.locator("figure.wide .columns span:visible").evaluate_all(
+            """all => all.map((one) => [one.textContent, one.getBoundingClientRect().toJSON()])"""
+        )
+        assert (labels[0][0][:4], labels[-1][0][-4:], len(labels) > 2) == ("1900", "2025", True)
+        assert all(one["right"] < next["left"] for (_, one), (_, next) in pairwise(labels))
 
-    with opened(browser, report(corpus).path, width=340) as page:
-        shown = page.locator("#sources details:visible")
-        flags = [
-            (one.locator(".name").inner_text(), *one.locator("summary strong").all_inner_texts())
-            for one in shown.all()
+
+def test_gold_stands_beside_each_systems_output(opened, errors_report):
+    with opened(errors_report, state="?outputs.q=silt") as page:
+        gold, _, other = page.locator("#outputs article:visible .outputs > div").all()
+        assert gold.locator("li").all_inner_texts() == [
+            *("silt", "river dam missed by all", "mud missed by all")
         ]
-        assert flags[:4] == [
-            ("bare", "low yield"),
-            ("lost", "failing", "empty"),
-            ("good1", "licence"),
-            ("good0",),
+        judged = other.locator("li").evaluate_all("all => all.map(o => [o.className, o.innerText])")
+        assert judged == [["matched", "Silts"], ["near", "dam for river dam"], ["wrong", "sand"]]
+        assert gold.bounding_box()["y"] == other.bounding_box()["y"]
+
+
+def source_view(page, name):
+    """The opened view of a source that is listed."""
+    view = page.locator(f"#sources details:has(.name:text-is('{name}'))")
+    view.evaluate("view => { view.open = true }")
+    return view
+
+
+def test_flagged_sources_come_first_and_each_flag_has_a_remedy(opened, sources_report):
+    with opened(sources_report, width=340) as page:
+        flags = page.locator("#sources summary:visible").evaluate_all(
+            "all => all.map(one => [...one.querySelectorAll('b, strong')].map(o => o.innerText))"
+        )
+        assert flags[:6] == [
+            ["bare", "low yield"],
+            ["lost", "failing", "empty"],
+            ["mx-coded", "low yield"],
+            ["broken", "errors"],
+            ["restricted", "licence"],
+            ["good6"],
         ]
         assert len(flags) == 10
-        for one in shown.all()[:4]:
-            one.locator("summary").click()
-        bare, lost, restricted, good = shown.all_inner_texts()[:4]
-        assert "0 of 25" in bare
-        assert "no_text 25" in bare
-        assert "Never crawled in full" in lost
-        assert "cc-by-nd-4.0 1" in restricted
-        assert SITE_LABEL in good
+        said = {
+            "bare": ["0 of 20", "20 of this kind: no abstract or body"],
+            "lost": ["Never crawled in full", "Run kpcorpus status", "Check its address or path"],
+            "broken": ["failed on 1 of its records", "IndexError in cleaning", "Report the fault"],
+            "restricted": ["3 of its documents", "cc-by-nd-4.0 3 Credit the author, no changed"],
+            "good6": ["Main loss", "too_few_keyphrases", "lower its min_keyphrases"],
+            "good0": [SITE_LABEL],
+        }
+        for name, phrases in said.items():
+            text = source_view(page, name).inner_text()
+            assert [phrase for phrase in phrases if phrase not in text] == []
+
+
+def test_a_low_yield_has_one_cause_with_its_subjects_and_its_remedy(opened, sources_report):
+    with opened(sources_report, width=340) as page:
+        view = source_view(page, "mx-coded")
+        coded, bare = view.locator(".causes li").all_inner_texts()
+        assert coded.startswith("20 had nothing left after the rule classification_scheme.")
+        assert code_meaning("classification_scheme") in coded
+        assert f"{SCHEME}60G" in coded
+        assert bare == "2 of this kind: none is given"
+        assert overruling_setting("classification_scheme") in view.locator(".remedy").inner_text()
+        assert f"{SCHEME}60G" in view.locator(".removed").inner_text()
+
+
+def test_every_counted_code_is_explained_and_so_is_the_licence(opened, sources_report):
+    with opened(sources_report, width=340) as page:
+        meanings = page.locator(".codes code, .funnel code").evaluate_all(
+            "all => all.map(code => [code.textContent, code.nextElementSibling.textContent])"
+        )
+        assert {"site_label", "internal_error", "cc-by"} < dict(meanings).keys()
+        assert [code for code, meaning in meanings if len(meaning) < 10] == []
+        assert (
+            page.locator("header #rights")
+            .inner_text()
+            .startswith(
+                "3 of the 32 documents (9.4%) conflict with this licence: their own allows less. "
+                "publish withholds the text and keyphrases of these"
+            )
+        )
+
+
+def test_a_source_leads_to_its_rows_and_drops_and_back(opened, sources_report):
+    with opened(sources_report, width=340) as page:
+        page.locator("#rows [name=q]").fill("restricted")
+        assert {name.partition(":")[0] for name in shown_names(page, "rows")} == {"restricted"}
+        view = source_view(page, "mx-coded")
+        view.locator("a:text('Read its rows')").click()
+        assert view_of(page) == (["", "", "", "mx-coded"], ["mx-coded:123/60"])
+        assert page.locator("#rows").bounding_box()["y"] == pytest.approx(16, abs=2)
+        page.go_back()
+        assert view_of(page)[0] == ["restricted", "", "", ""]
+        view.locator("a:text('See its drops')").press("Enter")
+        assert page.locator("#drops output").inner_text() == "22 of 44"
+        page.locator("#drops [name=q]").fill("mx-coded, none is given")
+        assert sorted(shown_names(page, "drops")) == ["mx-coded:123/240", "mx-coded:123/241"]

@@ -1,0 +1,74 @@
+"""What the report takes from dropped.parquet: a sample, and why each source's records went."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from kpcorpus.builders.sharing.glossary import glossary
+from kpcorpus.builders.sharing.profile import Sample
+from kpcorpus.corpus import Corpus
+from kpcorpus.dataset.schema import read_drops
+from kpcorpus.records import Reason
+
+SAMPLED_DROPS, DROPS_PER_GROUP = 500, 50
+
+Drop = Mapping[str, Any]  # a line of dropped.parquet
+
+_EMPTIED = (Reason.NO_KEYPHRASES, Reason.NO_TEXT)  # whose details name the rules that did it
+_QUOTATION = re.compile(r"`[^`]*`")
+_PARTICULARS = re.compile(rf"{_QUOTATION.pattern}|\S*[\d/]\S*")  # numbers, names and addresses
+
+
+class Cause(NamedTuple):
+    """Records that one rule emptied or, without a `rule`, that have much the same detail."""
+
+    rule: str | None
+    detail: str  # that of the first
+    records: int
+
+
+@dataclass
+class Drops:
+    by_reason: Sample[Drop] = field(default_factory=lambda: Sample(SAMPLED_DROPS, 1))
+    by_source: Sample[Drop] = field(default_factory=lambda: Sample(SAMPLED_DROPS, DROPS_PER_GROUP))
+    # By source and reason, then by rule and the shape of the detail.
+    _counts: defaultdict[tuple[str, str], Counter[tuple[str | None, str]]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
+    _details: dict[tuple[str, str | None, str], str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, corpus: Corpus | None) -> Self:
+        drops = cls()
+        for number, drop in enumerate(read_drops(corpus.dropped) if corpus else ()):
+            drops._add(drop, key=f"{number} {drop['document']}")  # a duplicate's name may repeat
+        return drops
+
+    def causes(self, source: str, reason: str) -> list[Cause]:
+        """The commonest first."""
+        return [
+            Cause(rule, self._details[source, rule, shape], records)
+            for (rule, shape), records in self._counts[source, reason].most_common()
+        ]
+
+    def _add(self, drop: Drop, key: str) -> None:
+        source, reason, detail = source_of(drop), drop["reason"], drop["detail"] or ""
+        self.by_reason.offer(drop, key, reason)
+        self.by_source.offer(drop, key, f"{source} {reason}")
+        rule = next(iter(rules_of(drop)), None)
+        shape = "" if rule else _PARTICULARS.sub("", detail)
+        self._counts[source, reason][rule, shape] += 1
+        self._details.setdefault((source, rule, shape), detail)
+
+
+def source_of(drop: Drop) -> str:
+    return str(drop["document"]).partition(":")[0]
+
+
+def rules_of(drop: Drop) -> list[str]:
+    """The rules of cleaning whose codes a drop's detail has, if they left the record empty."""
+    detail = _QUOTATION.sub("", drop["detail"] or "") if drop["reason"] in _EMPTIED else ""
+    listed = re.findall(r"\(([a-z_, ]+)\)", detail)
+    return [code for codes in listed for code in codes.split(", ") if code in glossary()["rules"]]
