@@ -31,7 +31,7 @@ class Command(TyperCommand):
         given = (
             v
             for value in ctx.params.values()
-            for v in (value if isinstance(value, tuple) else [value])
+            for v in (value if isinstance(value, list | tuple) else [value])
         )
         for folder in (Path(value) for value in given if isinstance(value, str | Path)):
             for corpus in (folder, folder.parent) if self.name not in ("build", "run") else ():
