@@ -1,10 +1,10 @@
 """What the report takes from dropped.parquet: a sample, and why each source's records went."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.builders.sharing.profile import Sample
@@ -17,27 +17,26 @@ SAMPLED_DROPS, DROPS_PER_GROUP = 500, 50
 Drop = Mapping[str, Any]  # a line of dropped.parquet
 
 _EMPTIED = (Reason.NO_KEYPHRASES, Reason.NO_TEXT)  # whose details name the rules that did it
-_QUOTATION = re.compile(r"`[^`]*`")
-_PARTICULARS = re.compile(rf"{_QUOTATION.pattern}|\S*[\d/]\S*")  # numbers, names and addresses
+_PARTICULARS = re.compile(r"(?<!\S)[^\s\d/]*[\d/]\S*")  # numbers, and the names of documents
 
 
-class Cause(NamedTuple):
+@dataclass
+class Cause:
     """Records that one rule emptied or, without a `rule`, that have much the same detail."""
 
     rule: str | None
     detail: str  # that of the first
-    records: int
+    records: int = 0
 
 
 @dataclass
 class Drops:
     by_reason: Sample[Drop] = field(default_factory=lambda: Sample(SAMPLED_DROPS, 1))
     by_source: Sample[Drop] = field(default_factory=lambda: Sample(SAMPLED_DROPS, DROPS_PER_GROUP))
-    # By source and reason, then by rule and the shape of the detail.
-    _counts: defaultdict[tuple[str, str], Counter[tuple[str | None, str]]] = field(
-        default_factory=lambda: defaultdict(Counter)
+    # By source and reason, then by the rule or else by the detail without its particulars.
+    _causes: defaultdict[tuple[str, str], dict[str, Cause]] = field(
+        default_factory=lambda: defaultdict(dict)
     )
-    _details: dict[tuple[str, str | None, str], str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, corpus: Corpus | None) -> Self:
@@ -48,19 +47,15 @@ class Drops:
 
     def causes(self, source: str, reason: str) -> list[Cause]:
         """The commonest first."""
-        return [
-            Cause(rule, self._details[source, rule, shape], records)
-            for (rule, shape), records in self._counts[source, reason].most_common()
-        ]
+        return sorted(self._causes[source, reason].values(), key=lambda cause: -cause.records)
 
     def _add(self, drop: Drop, key: str) -> None:
         source, reason, detail = source_of(drop), drop["reason"], drop["detail"] or ""
         self.by_reason.offer(drop, key, reason)
         self.by_source.offer(drop, key, f"{source} {reason}")
         rule = next(iter(rules_of(drop)), None)
-        shape = "" if rule else _PARTICULARS.sub("", detail)
-        self._counts[source, reason][rule, shape] += 1
-        self._details.setdefault((source, rule, shape), detail)
+        known, kind = self._causes[source, reason], rule or _PARTICULARS.sub("", detail)
+        known.setdefault(kind, Cause(rule, detail)).records += 1
 
 
 def source_of(drop: Drop) -> str:
@@ -69,6 +64,6 @@ def source_of(drop: Drop) -> str:
 
 def rules_of(drop: Drop) -> list[str]:
     """The rules of cleaning whose codes a drop's detail has, if they left the record empty."""
-    detail = _QUOTATION.sub("", drop["detail"] or "") if drop["reason"] in _EMPTIED else ""
+    detail = (drop["detail"] or "") if drop["reason"] in _EMPTIED else ""
     listed = re.findall(r"\(([a-z_, ]+)\)", detail)
     return [code for codes in listed for code in codes.split(", ") if code in glossary()["rules"]]

@@ -117,10 +117,10 @@ def _main_loss(source: SourceStats, reason: str, causes: Sequence[Cause]) -> Con
     remedy = likely_cause(reason, source.kind)
     if causes and causes[0].rule and (setting := overruling_setting(causes[0].rule)):
         meant = "abstracts" if reason == Reason.NO_TEXT else "the authors' own keywords"
-        value = ", with a value from below for the word in capitals" * (not setting.islower())
+        blank = "" if setting.islower() else ", with a value shown here for the word in capitals"
         remedy = (
-            f"If these are {meant}, overrule that under its `[[source]]` in corpus.toml, by "
-            f"`{setting}`{value}, and build again. If they are not, it was read rightly. {remedy}"
+            f"If these are {meant}, set `{setting}` under this `[[source]]` in corpus.toml{blank}. "
+            f"Then build again. If they are not, the source was read rightly. {remedy}"
         )
     is_low = bool(low_yield_reason(source))
     label = "low yield" if is_low else "Main loss"

@@ -3,6 +3,7 @@ import json
 import tomllib
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import lxml.html
 import pytest
@@ -195,3 +196,22 @@ def test_a_small_source_is_in_both_samples(small_corpus, monkeypatch):
     assert set(found.xpath("//*[@id='rows']//@data-language")) == {"en", "fr", "he"}
     assert found.xpath("//article[@data-source='rare']/../../@id") == ["rows", "drops"]
     assert "only a sample of the 82" in found.xpath("string(//*[@class='nothing'])")
+
+
+def test_causes_are_counted_by_rule_or_by_like_details_within_a_source_and_reason(monkeypatch):
+    lines = [
+        ("a", "no_keyphrases", "keyphrases: 0 in en"),
+        ("a", "no_keyphrases", "none is left (site_label)"),
+        ("a", "no_keyphrases", "none is left (site_label, repeat)"),
+        ("b", "no_keyphrases", "none is left (site_label)"),
+        ("a", "too_many_keyphrases", "keyphrases: 11 in en"),
+        ("a", "too_many_keyphrases", "keyphrases: 14 in en"),
+    ]
+    read = [{"document": f"{name}:1", "reason": why, "detail": text} for name, why, text in lines]
+    monkeypatch.setattr(drops, "read_drops", lambda path: read)
+    found = drops.Drops.of(SimpleNamespace(dropped=None))
+    assert [(one.rule, one.records) for one in found.causes("a", "no_keyphrases")] == [
+        ("site_label", 2),
+        (None, 1),
+    ]
+    assert found.causes("a", "too_many_keyphrases") == [drops.Cause(None, lines[4][2], 2)]
