@@ -1,13 +1,15 @@
 """Cold builds and updates of ten times the documents: python -m benchmarks.build_scale
 
 The documents are Papyrus's, and then copies of them whose abstracts have their words shuffled.
-So all texts are distinct, and keep their length, language and vocabulary.
+So all texts are distinct, and keep their length, language and vocabulary. With --recurring, each
+gets the subjects of records drawn at random, so that many subjects are on the verge of a habit.
 """
 
 import argparse
 import random
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from html import escape
 from itertools import islice
 from pathlib import Path
@@ -19,7 +21,7 @@ from harness.stores import make_corpus
 from kpcorpus.builders.parsers.item_pages import parse_item_page
 from kpcorpus.crawlers import crawl
 from kpcorpus.dataset.schema import Dataset
-from kpcorpus.records import Capture, Record
+from kpcorpus.records import Capture, Record, Subject
 
 
 def papyrus_records() -> Iterator[Record]:
@@ -41,10 +43,20 @@ def shuffled_page(record: Record, number: int) -> str:
     return f'<html><head><meta charset="utf-8">{head}</head></html>'
 
 
-def crawled(folder: Path, records: list[Record], numbers: range) -> Path:
+def with_drawn_subjects(records: list[Record], number: int) -> Record:
+    chance = random.Random(number)
+    drawn = (chance.choice(chance.choice(records).subjects) for _ in range(4))
+    last = Subject(f"Unit {int(chance.paretovariate(0.3))}")
+    return replace(records[number % len(records)], subjects=(*drawn, last))
+
+
+def crawled(folder: Path, records: list[Record], numbers: range, recurring: bool = False) -> Path:
     (folder / "pages").mkdir(exist_ok=True)
     for number in numbers:
-        page = shuffled_page(records[number % len(records)], number)
+        record = (
+            with_drawn_subjects(records, number) if recurring else records[number % len(records)]
+        )
+        page = shuffled_page(record, number)
         (folder / "pages" / f"{number}.html").write_text(page, "utf-8")
     crawl(make_corpus(folder, {"kind": "files", "path": "pages"}))
     return folder
@@ -53,17 +65,19 @@ def crawled(folder: Path, records: list[Record], numbers: range) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=16_000, help="in the smaller corpus")
-    count = parser.parse_args().records
+    parser.add_argument("--recurring", action="store_true", help="draw the subjects at random")
+    options = parser.parse_args()
+    count = options.records
     records = list(islice(papyrus_records(), count))
     costs = []
     for size in (count, 10 * count):
         with tempfile.TemporaryDirectory() as folder:
-            corpus = crawled(Path(folder), records, range(size))
+            corpus = crawled(Path(folder), records, range(size), options.recurring)
             costs.append(measure("build", corpus, "--workers", 2))
             documents = Dataset.open(corpus).stats.documents
             print(f"{size:,} records, {documents:,} documents: {costs[-1]}")
             for label, new in (("1% new records", size // 100), ("a crawl with nothing new", 0)):
-                crawled(corpus, records, range(size, size + new))
+                crawled(corpus, records, range(size, size + new), options.recurring)
                 update = measure("build", corpus, "--workers", 2)
                 print(
                     f"  after {label}: {update}; {update.seconds / costs[-1].seconds:.1%} of cold"
