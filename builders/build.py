@@ -13,6 +13,7 @@ from kpcorpus.builders.pipeline.workers import start_workers
 from kpcorpus.builders.pipeline.workspace import Workspace, remove_other_workspaces
 from kpcorpus.builders.pipeline.write import write_dataset, write_dropped
 from kpcorpus.builders.sharing.diff import Changes, compare, no_changes
+from kpcorpus.builders.sharing.freshness import inputs_digest
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.schema import Dataset
 from kpcorpus.dataset.stats import Stats
@@ -77,6 +78,8 @@ def _build(allow_shrink: bool | None, work: Workspace, *, may_erase: bool) -> Bu
         stats = Dataset.open(corpus.dataset).stats
         return BuildResult(corpus.dataset, stats, no_changes(stats.documents), last.warnings)
 
+    # Before the plan reads the sheets, so that an edit during the build leaves the dataset stale.
+    built_from = inputs_digest(corpus)
     plan = make_plan(work, store)
     if may_erase and erase_withdrawn_captures(plan):
         raise _ErasedError
@@ -90,7 +93,7 @@ def _build(allow_shrink: bool | None, work: Workspace, *, may_erase: bool) -> Bu
 
     plan.remember()
     with replacing_folder(corpus.dataset) as draft:
-        stats = write_dataset(plan, draft)
+        stats = write_dataset(plan, draft, built_from)
         changes = compare(work.database, corpus.dataset, draft, listed=_CHANGES_LISTED)
     write_dropped(work)
     warnings = warnings_of(plan, stats)

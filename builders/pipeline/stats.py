@@ -10,7 +10,6 @@ from kpcorpus.builders.pipeline.plan import Plan
 from kpcorpus.builders.pipeline.shards import ShardFile, configs_of, rows_by_language
 from kpcorpus.builders.pipeline.splits import IN_OTHER_SPLIT
 from kpcorpus.builders.pipeline.workspace import Workspace
-from kpcorpus.builders.sharing.freshness import inputs_digest
 from kpcorpus.config.habits import Habit
 from kpcorpus.dataset.schema import FORMAT_VERSION, JOINED, MULTILINGUAL, SPLITS
 from kpcorpus.dataset.stats import HabitStats, Leakage, SourceStats, SplitStats, Stats
@@ -46,7 +45,7 @@ _BY_RULE = """SELECT entry.key, sum(entry.value)
               FROM (SELECT unnest(map_entries({})) AS entry FROM described) GROUP BY ALL"""
 
 
-def stats_of(plan: Plan, shards: list[ShardFile]) -> Stats:
+def stats_of(plan: Plan, shards: list[ShardFile], inputs: str) -> Stats:
     work = plan.work
     work.execute(_DESCRIBED)
     sources = _sources(work, plan.habits)
@@ -78,7 +77,7 @@ def stats_of(plan: Plan, shards: list[ShardFile]) -> Stats:
         ),
         configs=_configs(work),
         digest=hashlib.sha256(b"".join(bytes.fromhex(one.sha256) for one in shards)).hexdigest(),
-        inputs=inputs_digest(work.corpus),
+        inputs=inputs,
     )
     written = sum(one.rows for one in shards if one.name.startswith(f"{MULTILINGUAL}/"))
     if written != stats.rows or stats.records != stats.documents + sum(dropped.values()):

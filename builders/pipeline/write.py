@@ -50,9 +50,10 @@ _DROPPED = f"""
 """
 
 
-def write_dataset(plan: Plan, dataset: Path) -> Stats:
+def write_dataset(plan: Plan, dataset: Path, inputs: str) -> Stats:
+    """`inputs` is the digest by which `publish` tells a stale dataset."""
     work, lists = plan.work, dataset / RELEASE_FOLDER
-    stats = stats_of(plan, write_shards(work, plan.rows, dataset))
+    stats = stats_of(plan, write_shards(work, plan.rows, dataset), inputs)
     splits = tuple(stats.configs[MULTILINGUAL])
     lists.mkdir()
     for split in splits:
