@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import PurePath
+from typing import NamedTuple
 
-from kpcorpus.builders.pipeline.copies import Copies, Kept
+from kpcorpus.builders.pipeline.copies import Copies, Likeness
 from kpcorpus.builders.pipeline.rows import Rows
 from kpcorpus.builders.pipeline.splits import IN_OTHER_SPLIT
 from kpcorpus.builders.pipeline.workspace import Workspace
@@ -18,6 +19,7 @@ from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD
 
 _Duplicate = tuple[int, int | None, Reason, str]  # a line of the table `duplicates`
 
+_SAME = Likeness(1, 1)
 _RANK_OF_SPLIT = "CASE split WHEN 'train' THEN 0 WHEN 'validation' THEN 1 ELSE 2 END"
 _SAME_NAME = f"""
     UPDATE records SET reason = '{Reason.DUPLICATE}', detail = 'same document as ' || first.locator
@@ -50,6 +52,19 @@ _CONTESTED = """(
     SELECT text FROM copies UNION SELECT text FROM rows WHERE text NOT NULL GROUP BY text
     HAVING count(*) > 1
 )"""
+
+
+class _Row(NamedTuple):
+    """Of two copies in different splits, the one that sorts first stays."""
+
+    is_not_given_as_test: bool
+    rank: int
+    split: str
+    id: int
+    slot: int
+    place: int
+    document: str
+    text: int
 
 
 def drop_repeated_names(work: Workspace) -> None:
@@ -92,41 +107,48 @@ def remove_leaked_rows(work: Workspace, rows: Rows, copies: Copies) -> None:
 
 def _of_one_text(work: Workspace, copies: Copies) -> Iterator[_Duplicate]:
     least = NEAR_DUPLICATE_JACCARD if work.recipe.duplicates == "near" else 1
-    kept: Kept[tuple[int, str]] = Kept(copies)
+    pairs = copies.pairs()
+    kept: dict[int, tuple[int, str]] = {}  # by text, the first document that has it
     for record, document, texts in work.query(
         f"""SELECT id, document, list(text ORDER BY place) FROM records JOIN rows USING (slot)
             WHERE records.reason IS NULL AND text IN {_CONTESTED}
             GROUP BY id, document, is_given_test ORDER BY is_given_test DESC, id"""
     ):
-        found = [(like.jaccard, owner) for text in texts for like, owner in kept.copies_of(text)]
+        found = [
+            (likeness.jaccard, kept[other])
+            for text in texts
+            for other, likeness in ({text: _SAME} | pairs.get(text, {})).items()
+            if other in kept
+        ]
         alike, (original, name) = max(found, key=itemgetter(0), default=(0, (0, "")))
         if alike == 1:
             yield record, original, Reason.DUPLICATE, f"same text as {name}"
         elif alike >= least:
             yield record, original, Reason.NEAR_DUPLICATE, f"Jaccard {alike:.2f} with {name}"
         else:
-            for text in texts:
-                kept.add(text, (record, document))
+            kept |= {text: (record, document) for text in texts if text not in kept}
 
 
 def _copies_in_other_splits(work: Workspace, copies: Copies) -> Iterator[tuple[int, int, str]]:
-    """The row of the later split goes, unless the curator has given it as a test row."""
-    kept: Kept[tuple[str, str]] = Kept(copies)
-    rows = work.query(
-        f"""SELECT split, is_given_test, slot, place, text, document FROM staying_rows
-            WHERE text IN (SELECT text FROM copies)
-            ORDER BY is_given_test DESC, {_RANK_OF_SPLIT}, split, id, place"""
-    )
-    for (split, _), own in groupby(rows, itemgetter(0, 1)):
-        staying = []
-        for _, _, slot, place, text, document in own:
-            others = ((like, *owner) for like, owner in kept.copies_of(text) if owner[1] != split)
-            if found := max(others, default=None):
-                yield slot, place, f"{found[0].share:.0%} in common with {found[1]}, in {found[2]}"
-            else:
-                staying.append((text, (document, split)))
-        for text, owner in staying:
-            kept.add(text, owner)
+    """The leak check itself, run on each group of copies that has rows in several splits."""
+    query = f"""SELECT text, NOT is_given_test, {_RANK_OF_SPLIT}, split, id, slot, place, document
+                FROM staying_rows WHERE text IN (SELECT text FROM copies)"""
+    rows = {text: _Row(*cells, text) for text, *cells in work.query(query)}
+    groups = ([rows[text] for text in group if text in rows] for group in copies.groups())
+    divided = [sorted(group) for group in groups if len({row.split for row in group}) > 1]
+    texts = copies.read([row.text for group in divided for row in group])
+    for group in divided:
+        kept: list[_Row] = []
+        for split, own in groupby(group, attrgetter("split")):
+            others = [row for row in kept if row.split != split]
+            fingerprints = Fingerprints.of(texts[row.text] for row in others)
+            for row in own:
+                if found := fingerprints.original_of(*texts[row.text]):
+                    other = others[found.row]
+                    detail = f"{found.share:.0%} in common with {other.document}, in {other.split}"
+                    yield row.slot, row.place, detail
+                else:
+                    kept.append(row)
 
 
 def _as_in_papyrus(work: Workspace) -> Iterator[tuple[int, int, str]]:
