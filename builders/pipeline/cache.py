@@ -23,10 +23,9 @@ from kpcorpus.folders import replacing_file
 
 # The code and data that turn a capture into rows, by their names in the package.
 ROW_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline", "archived_pages.py",
-            "config", "credentials.py", "dataset/schema.py", "dataset/split_names.py", "exports",
-            "limits.py", "oai", "opt_outs.py", "records.py", "sessions.py", "store/segments.py",
-            "store/site_files.py", "tables", "text", "dataset/languages.py",
-            "dataset/languages.toml", "dataset/language_tables.py")  # fmt: skip
+            "config", "credentials.py", "dataset", "exports", "limits.py", "oai", "opt_outs.py",
+            "records.py", "sessions.py", "store/segments.py", "store/site_files.py", "tables",
+            "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
 _LIBRARIES = ("htmldate", "langdetect", "lxml", "protego", "py3langid", "pylatexenc", "pystemmer",
               "regex", "trafilatura", "w3lib", "wordfreq")  # fmt: skip

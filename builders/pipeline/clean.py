@@ -228,7 +228,7 @@ def _with_lines(
     metadata = [getattr(parsed.record, name) for name in RECORD_COLUMNS]
     candidate = Candidate(slot, cleaned.rows, list(map(cleaner.row_filter, cleaned.rows)), metadata)
     try:
-        lines = lines_of(candidate, cleaner.recipe.keeps_repeats)
+        lines = lines_of(candidate, cleaner.recipe)
     except Exception as error:
         return parsed.failed("indexing", error), []
     drop = cleaner.row_filter.drop_for_counts(cleaned.rows)

@@ -50,7 +50,8 @@ _TEXTS = f"""
 """
 _TO_CACHE = """
     SELECT titled_text, pairs FROM texts LEFT JOIN (
-        SELECT copies.text, list({'other': titled_text, 'jaccard': jaccard, 'share': share}) AS pairs
+        SELECT copies.text,
+            list({'other': titled_text, 'jaccard': jaccard, 'share': share}) AS pairs
         FROM copies JOIN texts ON texts.text = other GROUP BY copies.text
     ) USING (text)
 """

@@ -131,9 +131,9 @@ def _of_one_text(work: Workspace, copies: Copies) -> Iterator[_Duplicate]:
 
 def _copies_in_other_splits(work: Workspace, copies: Copies) -> Iterator[tuple[int, int, str]]:
     """The leak check itself, run on each group of copies that has rows in several splits."""
-    query = f"""SELECT text, NOT is_given_test, {_RANK_OF_SPLIT}, split, id, slot, place, document
+    query = f"""SELECT NOT is_given_test, {_RANK_OF_SPLIT}, split, id, slot, place, document, text
                 FROM staying_rows WHERE text IN (SELECT text FROM copies)"""
-    rows = {text: _Row(*cells, text) for text, *cells in work.query(query)}
+    rows = {row.text: row for row in map(_Row._make, work.query(query))}
     groups = ([rows[text] for text in group if text in rows] for group in copies.groups())
     divided = [sorted(group) for group in groups if len({row.split for row in group}) > 1]
     texts = copies.read([row.text for group in divided for row in group])
@@ -191,7 +191,7 @@ def _read(work: Workspace, data: str) -> Iterator[Example]:
     path = work.corpus.resolve(data)
     try:
         is_path = path.exists() or data.count("/") != 1
-        yield from stream_data(path if is_path else data, labelled=False)
+        yield from stream_data(path if is_path else data, language="und", labelled=False)
     except KpcorpusError as error:
         raise type(error)(f"`exclude` in [build]: {error}") from error
 

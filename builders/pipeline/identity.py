@@ -179,12 +179,16 @@ _REVISIONS = f"""
             SELECT id, first_crawl, revision, is_deletion, records.locator,
                 hash(records.source, place, if(is_sure, '', name)) AS record
             FROM records JOIN parsed USING (slot) WHERE revision NOT NULL
+        ), repeated AS (  -- PubMed deletes one version, whose number opens its `revision`
+            SELECT *, arg_max(is_deletion, (revision, id))
+                OVER (PARTITION BY record, revision[:4]) AS is_gone
+            FROM revisions WHERE record IN (SELECT record FROM revisions GROUP BY ALL
+                HAVING count(*) > 1)
         )
         SELECT id, arg_min({{'id': id, 'crawl': first_crawl}}, id) OVER same AS first,
             arg_max({{'id': id, 'crawl': first_crawl, 'locator': locator, 'deletes': is_deletion}},
-                    (revision, id)) OVER same AS latest
-        FROM revisions WHERE record IN (SELECT record FROM revisions GROUP BY ALL
-            HAVING count(*) > 1)
+                    (NOT is_gone, revision, id)) OVER same AS latest
+        FROM repeated
         WINDOW same AS (PARTITION BY record);
     UPDATE records SET reason = if(latest.deletes, '{Reason.DELETED}', '{Reason.DUPLICATE}'),
             detail = if(latest.deletes, 'deleted', 'replaced') || ' by ' || latest.locator

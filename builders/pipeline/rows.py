@@ -15,11 +15,13 @@ import pyarrow.parquet as pq
 from kpcorpus.builders.cleaning.documents import Keyphrase, Row
 from kpcorpus.builders.pipeline.cache import read_columns
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
+from kpcorpus.config.recipes import Recipe
 from kpcorpus.dataset.schema import RECORD_COLUMNS, SCHEMA, SEVERAL_LANGUAGES
 from kpcorpus.text.copies import search_keys
 from kpcorpus.text.fingerprints import fingerprint
 from kpcorpus.text.matching import spaced_tokens
 from kpcorpus.text.presence import TALLIES, Absence, SearchedText, prmu_class, tally_of
+from kpcorpus.text.turkish import searched_text
 
 _CONTENT = ("language", "title", "abstract", "title_language", "variants", "keyphrase_languages",
             "keyphrases", "prmu")  # fmt: skip
@@ -80,10 +82,10 @@ class _Content(NamedTuple):
         )
 
 
-def lines_of(candidate: Candidate, keeps_repeats: bool) -> list[Line]:
+def lines_of(candidate: Candidate, recipe: Recipe) -> list[Line]:
     """One for each row, and one more that joins those that stay if they are several."""
     slot, rows, reasons, metadata = candidate
-    contents = list(map(_content, rows))
+    contents = [_content(row, recipe) for row in rows]
     staying = [place for place, reason in enumerate(reasons) if reason is None]
     # docs/dataset.md gives this form, so that anyone can check a document against a URL list.
     document = msgspec.json.encode(
@@ -102,14 +104,20 @@ def lines_of(candidate: Candidate, keeps_repeats: bool) -> list[Line]:
         for place, own in enumerate(contents)
     ]
     if len(staying) > 1:
-        joined = _joined([contents[place] for place in staying], keeps_repeats)
+        joined = _joined([contents[place] for place in staying], recipe.keeps_repeats)
         lines.append((slot, None, None, *whole, *joined.columns, *metadata))
     return lines
 
 
-def _content(row: Row) -> _Content:
+def _content(row: Row, recipe: Recipe) -> _Content:
     title, words = spaced_tokens(row.title), spaced_tokens(row.abstract)
-    text = SearchedText(row.language, row.abstract, f"{title} {words}")
+    if recipe.follows_paper:
+        text = SearchedText(row.language, row.abstract, f"{title} {words}")
+    else:
+        text = searched_text(row.language, row.title, row.abstract, f"{title} {words}")
+    # A title that many texts share would propose them all as copies, so only a long one counts.
+    in_title = len(title.split())
+    hashes = text.word_hashes[in_title if 3 * in_title < len(text.word_hashes) else 0 :]
     variants = [(keyphrase.text, *keyphrase.variants) for keyphrase in row.keyphrases]
     own = fingerprint(words)
     return _Content(
@@ -119,12 +127,7 @@ def _content(row: Row) -> _Content:
         absences=list(map(text.absence, variants)),
         words=len(row.abstract.split()),
         searched=text,
-        fingerprints=(
-            own,
-            fingerprint(f"{title} {own}"),
-            len(text.word_hashes),
-            search_keys(text.word_hashes),
-        ),
+        fingerprints=(own, fingerprint(f"{title} {own}"), len(hashes), search_keys(hashes)),
     )
 
 
@@ -146,9 +149,8 @@ def _joined(parts: list[_Content], keeps_repeats: bool) -> _Content:
             if (folded := forms[0].casefold()) not in seen or keeps_repeats:
                 seen.add(folded)
                 for other in parts:
-                    absence &= (
-                        other.searched.absence(forms) if absence and other is not part else -1
-                    )
+                    if absence and other is not part:
+                        absence &= other.searched.absence(forms)
                 joined.variants.append(forms)
                 joined.keyphrase_languages.append(part.language)
                 joined.absences.append(absence)
@@ -209,8 +211,7 @@ class Rows:
 
     def revise(self, candidates: Iterable[Candidate]) -> None:
         """Put these in place of what the cache holds of them."""
-        keeps_repeats = self.work.recipe.keeps_repeats
-        if lines := [line for one in candidates for line in lines_of(one, keeps_repeats)]:
+        if lines := [line for one in candidates for line in lines_of(one, self.work.recipe)]:
             self.files.append(self.work.scratch / f"revised-{len(self.files)}.parquet")
             with self.files[-1].open("wb") as file:
                 pq.write_table(table_of(lines, ROWS), file)

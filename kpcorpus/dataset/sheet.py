@@ -30,7 +30,7 @@ _SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|ERROR!|N/A)|Err:\d+")
 # A spreadsheet saves a tick box in its user's language.
 _RIGHT = "yes y 1 1.0 true right correct ok ✓ ✔ oui si sim ja vrai wahr vero verdadero verdadeiro"
 _WRONG = "no n 0 0.0 false wrong incorrect ✗ ✘ non nao nein nee faux falsch falso"
-_MARKS = dict.fromkeys(_RIGHT.split(), True) | dict.fromkeys(_WRONG.split(), False)
+MARKS = dict.fromkeys(_RIGHT.split(), True) | dict.fromkeys(_WRONG.split(), False)
 
 
 def cell(value: object) -> str:
@@ -60,7 +60,7 @@ class SheetLine:
     @property
     def mark(self) -> bool | None:
         """Whether `correct` says that the row is right."""
-        return _MARKS.get(unaccented(self.cells["correct"]).strip(" .!\ufe0f"))
+        return MARKS.get(unaccented(self.cells["correct"]).strip(" .!\ufe0f"))
 
     @property
     def is_as_written(self) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from kpcorpus.dataset.sheet import _MARKS
+from kpcorpus.dataset.sheet import MARKS
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import replacing_output
 from kpcorpus.tables import plain_name, read_table
@@ -63,9 +63,7 @@ def read_accepted(path: Path) -> list[Accepted]:
         place: unaccented(cells["accept"]).strip(" .!\ufe0f") for place, cells in lines.items()
     }
     # A cross ticks a box where nothing else does. Beside "yes" it may as well mean no.
-    meanings = (
-        _MARKS | {"": False} | ({} if any(map(_MARKS.get, marks.values())) else {_CROSS: True})
-    )
+    meanings = MARKS | {"": False} | ({} if any(map(MARKS.get, marks.values())) else {_CROSS: True})
     accepted = []
     for place, cells in lines.items():
         try:

@@ -84,6 +84,15 @@ def test_prmu(corpus):
     assert row["variants"] == [[phrase] for phrase in KNOWN_KEYPHRASES]
 
 
+def test_prmu_matches_turkish_capitals(tmp_path):
+    text = (
+        "İklim değişikliği bu çalışmada ayrıntılı olarak incelenmiştir. Işık kirliliği ve tarım "
+        "alanları üzerindeki etkileri, farklı bölgelerden toplanan verilerle değerlendirilmiştir."
+    )
+    built(tmp_path, {1: item_page(1, [text], ["iklim değişikliği", "ışık kirliliği", "Tarım"])})
+    assert [(row["language"], row["prmu"]) for row in rows(tmp_path)] == [("tr", ["P"] * 3)]
+
+
 def test_a_joined_row_has_its_languages_in_the_order_of_the_page(corpus):
     [row] = (row for row in rows(corpus, "joined") if row["id"] == "site:9999/21")
     assert row["language"] == "mul"

@@ -159,7 +159,7 @@ def test_papers_that_share_an_identifier_are_all_kept_and_an_edit_replaces_one(t
     }
 
 
-def test_a_second_version_stays_when_pubmed_revises_or_deletes_the_first(tmp_path):
+def test_pubmed_revises_or_deletes_one_version_alone(tmp_path):
     def second(one):
         return exports.pubmed_article(one).replace('Version="1"', 'Version="2"')
 
@@ -170,7 +170,8 @@ def test_a_second_version_stays_when_pubmed_revises_or_deletes_the_first(tmp_pat
         "pubmed26n0003.xml": exports.pubmed_xml([], deleted=[3]).replace('"1">3', '"2">3'),
     }
     save(tmp_path, files)
-    assert keywords_by_name(tmp_path) == {f"pmid:{n}": PAPERS[n - 1].keywords for n in (1, 2)}
+    seconds = {f"pmid:{n}": PAPERS[n - 1].keywords for n in (1, 2)}
+    assert keywords_by_name(tmp_path) == seconds | {"pmid:3": firsts[2].keywords}
 
 
 def test_later_pubmed_files_replace_and_delete_whatever_their_times(tmp_path):
