@@ -7,6 +7,7 @@ from kpcorpus.builders.pipeline.checks import NoRowsError
 from kpcorpus.builders.pipeline.learn import HABITS_FILE
 from kpcorpus.builders.pipeline.plan import Plan
 from kpcorpus.builders.pipeline.removals import still_stored, withdrawals_of
+from kpcorpus.builders.sharing.latex import ERRORS_FILE, LATEX_FOLDER
 from kpcorpus.builders.sharing.report import REPORT_FILE, report
 from kpcorpus.corpus import Corpus
 from kpcorpus.errors import KpcorpusError
@@ -50,6 +51,7 @@ def erasing_from_dataset(corpus: Corpus, progress: Progress) -> Iterator[None]:
         yield
         return
     had_report = remove_output(corpus.folder / REPORT_FILE, "report")
+    remove_output(corpus.folder / LATEX_FOLDER / ERRORS_FILE, "report")  # which quotes rows
     try:
         yield
     except NoRowsError:

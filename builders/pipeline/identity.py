@@ -111,16 +111,16 @@ _AS_NAMED_BEFORE = f"""
     WHERE is_renamed AND arrivals.place = earlier.place AND arrivals.text = earlier.text
         AND earlier.name ^@ arrivals.name
 """
+# All that claim a name which an arrival shares: lines of the register first, then arrivals.
 _NAMESAKES = """
     WITH claims AS NOT MATERIALIZED (
-        SELECT NULL AS arrival, line, name_hash, NULL AS name, locator, place, series,
-            true AS is_sure,
-            line IN (SELECT line FROM versions WHERE is_current) AS is_current, state, doi, title,
-            text, NULL AS crawl, NULL AS has_subjects, NULL AS first_crawl
+        SELECT line, name_hash, locator, place, series, state, doi, title, text, true AS is_sure,
+            line IN (SELECT line FROM versions WHERE is_current) AS is_current
         FROM register WHERE text NOT NULL AND name_hash IN (SELECT hash_of(name) FROM arrivals)
-        UNION ALL SELECT version, NULL, hash_of(name), name, locator, place, series,
-            coalesce(is_sure, true), coalesce(is_current, false), state, doi, title,
-            text, crawl, has_subjects, first_crawl
+        UNION ALL BY NAME
+        SELECT version AS arrival, hash_of(name) AS name_hash, name, locator, place, series, state,
+            doi, title, text, coalesce(is_sure, true) AS is_sure,
+            coalesce(is_current, false) AS is_current, crawl, has_subjects, first_crawl
         FROM arrivals
     ), shared AS (
         FROM claims WHERE name_hash IN (

@@ -1,12 +1,13 @@
 """Splits. A text keeps its split because the register stores where it came from: its origin.
 
-A new line of the register takes the origin of the first of these that the register has:
+A new line of the register takes the origin of its parent (`_parent_of`), or else is its own origin.
+A record's split is then the first of these that there is:
 
-1. a line with the same text;
-2. a line with a similar text;
-3. a line with the same name, which is the document as it last was.
-
-Otherwise it is its own origin. The split follows from the origin's name or date, and the settings.
+1. the one in the release that is being rebuilt;
+2. its source's `split`, or else the one in its own file;
+3. the Papyrus paper's, under that recipe;
+4. the `split` of its origin's source, or else the one pinned to its origin;
+5. the one that its origin's date falls in, by `split_dates`, or else its origin's hash.
 """
 
 from collections import defaultdict
@@ -32,13 +33,16 @@ _COMMON_TEXTS = 50  # that have a shingle, from which it says nothing about any 
 _PLACEHOLDER_NAMES = 20
 _PAPYRUS_PAGES, _PAPYRUS_SEED = 26_508, 47
 
-# A shingle's texts are counted up to the new line's own crawl, so no later one changes the result.
+_BEFORE_ANY_CRAWL = -9
+
+# A shingle's `texts` are counted up to the new line's own crawl (the ASOF JOIN), so that no later
+# crawl changes the result. A line's `telling` shingles are those that are not common.
 _SIMILAR = f"""
     CREATE TABLE shared_shingles AS
         WITH shingles AS NOT MATERIALIZED (
-            SELECT line, name_hash, if(origin IS NULL, crawl, -9) AS crawl,
-                origin IS NULL AS is_new,
-                len(sample) AS sampled, unnest(sample) AS shingle FROM register
+            SELECT line, name_hash, if(origin IS NULL, crawl, {_BEFORE_ANY_CRAWL}) AS crawl,
+                origin IS NULL AS is_new, len(sample) AS sampled, unnest(sample) AS shingle
+            FROM register
         )
         FROM shingles WHERE shingle IN ({{wanted}})
         QUALIFY count(*) OVER (PARTITION BY shingle) > 1;
@@ -104,8 +108,8 @@ _SET_ORIGINS = """
     UPDATE register SET also_like = followed.also_like, origin = first.origin,
             origin_source = first.origin_source, origin_date = first.origin_date,
             source_split = first.source_split, pinned_split = first.pinned_split
-        FROM followed JOIN (SELECT * EXCLUDE (sample)
-            FROM register) first ON first.line = followed.first
+        FROM followed
+        JOIN (SELECT * EXCLUDE (sample) FROM register) first ON first.line = followed.first
         WHERE register.line = followed.line
 """
 # Only the curator's own word, in the settings or in a record's file, goes before the register.
@@ -116,8 +120,8 @@ _SET_SPLITS = """
         WHERE records.line = line_splits.line;
     UPDATE records SET split = split_of(origin_of(name), NULL, NULL, NULL) WHERE split IS NULL;
     CREATE TABLE given_splits AS
-        SELECT id, coalesce(sources.split, own.split) AS split FROM records
-            JOIN sources USING (source)
+        SELECT id, coalesce(sources.split, own.split) AS split
+        FROM records JOIN sources USING (source)
         LEFT JOIN (SELECT slot, split FROM parsed WHERE split NOT NULL) own USING (slot)
         WHERE coalesce(sources.split, own.split) NOT NULL;
     UPDATE records SET split = given_splits.split, is_given_test = given_splits.split ^@ 'test'
@@ -179,14 +183,7 @@ def _origins(lines: Iterable[_Line]) -> Iterator[tuple[int, int, list[int]]]:
     for own in lines:
         same, similar = with_text[own.text], [known[line] for line in own.similar]
         last = last_with_name.get(own.name)
-        earlier = [*same[-1:], *similar, last] if own.is_new and not own.is_pinned else []
-        # The document's own past goes before another's, in each of the first two steps.
-        if last and earlier:
-            is_own = (one for one in similar if one.text == last.text or one.name == own.name)
-            earlier.insert(
-                0, last if last.text == own.text else None if same else next(is_own, None)
-            )
-        parent = next(filter(None, earlier), None)
+        parent = _parent_of(own, same, similar, last) if own.is_new and not own.is_pinned else None
         firsts[own.line] = firsts[parent.line] if parent else own.line
         others = sorted({one.text for one in similar if firsts[one.line] != firsts[own.line]})
         if parent or others:
@@ -196,6 +193,21 @@ def _origins(lines: Iterable[_Line]) -> Iterator[tuple[int, int, list[int]]]:
             same.append(own)
         if not own.is_placeholder:
             last_with_name[own.name] = own
+
+
+def _parent_of(
+    own: _Line, same: list[_Line], similar: list[_Line], last: _Line | None
+) -> _Line | None:
+    """A line with the same text, else one with a similar text, else the document as it `last` was.
+
+    In each of the first two steps, the document's own past goes before another's.
+    """
+    if last and last.text == own.text:
+        return last
+    if same:
+        return same[-1]
+    own_past = [one for one in similar if last and (one.text == last.text or one.name == own.name)]
+    return next(iter(own_past + similar), last)
 
 
 def _define_split_of(work: Workspace) -> None:

@@ -32,23 +32,26 @@ _RELEASED = pa.schema(
     | dict.fromkeys(("state", *_HASH_LISTS), pa.string())
 )
 _IN_RELEASE = "register WHERE line IN (SELECT min(line) FROM register GROUP BY name_hash, text)"
+_ORIGIN = "concat(origin, origin_date, pinned_split)"  # what decides a split, beside the settings
 # It opens the released copy, which need not be read if the register would write the same.
 _HEADING = f"""
     SELECT format('# Register, format 3: {{}} texts, {{}} withdrawn, {{}}\n', count(*),
-        count(state),
-                  coalesce(bit_xor(xor(xor(name_hash, coalesce(text, 0)), origin)), 0))
-    FROM {_IN_RELEASE}
+        count(state), coalesce(bit_xor(hash_of(concat(name_hash, text, {_ORIGIN}))), 0))
+    FROM
 """
+# The register does not lack a text for having withdrawn it since.
 _LACKING = """
     SELECT count(*) FROM (
-        SELECT name_hash, text, {origin}, state NOT NULL FROM released
-        EXCEPT SELECT name_hash, text, {origin}, unnest([state NOT NULL, false]) FROM register
+        SELECT name_hash, text, {origin}, state NOT NULL AS is_withdrawn FROM released
+        EXCEPT SELECT name_hash, text, {origin}, state NOT NULL FROM register
+        EXCEPT SELECT name_hash, text, {origin}, false FROM register
     )
 """
-# What was released comes first, with its origins. All other lines are given theirs again.
+# What was released comes first, with its origins. Lines of the corpus's own captures, which are
+# those with a `version`, lose their origins, and the next build finds them again.
 _CATCH_UP = """
-    CREATE TABLE merged AS SELECT * REPLACE (row_number() OVER (ORDER BY is_own, line) AS line)
-        FROM (
+    CREATE TABLE merged AS
+    SELECT * REPLACE (row_number() OVER (ORDER BY is_own, line) AS line) FROM (
         SELECT *, rowid AS line, false AS is_own FROM released
         UNION ALL BY NAME
         SELECT * REPLACE (
@@ -119,42 +122,40 @@ def catch_up(database: duckdb.DuckDBPyConnection, released: Path, *, overrules: 
     """
     if is_released_as(database, released):
         return False
-    with released.open("rb") as file:
-        file.readline(_LONGEST_HEADING)
-        database.execute(
-            f"CREATE TABLE released AS SELECT {', '.join(_RELEASED.names)} FROM register LIMIT 0"
-        )
-        try:
-            for batch in csv.open_csv(
-                file,
-                parse_options=csv.ParseOptions(delimiter="\t"),
-                convert_options=csv.ConvertOptions(
-                    column_types=_RELEASED, null_values=[""], strings_can_be_null=True
-                ),
-            ):
-                columns = {
-                    n: _unpacked(batch[n]) if n in _HASH_LISTS else batch[n]
-                    for n in _RELEASED.names
-                }
-                database.from_arrow(pa.table(columns)).insert_into("released")
-        except (ValueError, KeyError) as error:
-            if database.execute("SELECT 1 FROM register LIMIT 1").fetchall():
-                return False  # the next release replaces it
-            raise KpcorpusError(
-                f"{released} is damaged, and raw/ has no register either. Restore one of them, or "
-                "texts may change split and withdrawn ones come back. To go on anyway, delete it."
-            ) from error
-    [(lacking,)] = database.execute(
-        _LACKING.format(origin="origin" if overrules else "0")
-    ).fetchall()
+    try:
+        _load_released(database, released)
+    except (ValueError, KeyError) as error:
+        if database.execute("SELECT 1 FROM register LIMIT 1").fetchall():
+            return False  # the next release replaces it
+        raise KpcorpusError(
+            f"{released} is damaged, and raw/ has no register either. Restore one of them, or "
+            "texts may change split and withdrawn ones come back. To go on anyway, delete it."
+        ) from error
+    [(lacking,)] = database.execute(_LACKING.format(origin=_ORIGIN if overrules else 0)).fetchall()
     if lacking:
         database.execute(_CATCH_UP)
     database.execute("DROP TABLE released")
     return bool(lacking)
 
 
-def _heading(database: duckdb.DuckDBPyConnection) -> bytes:
-    [(heading,)] = database.execute(_HEADING).fetchall()
+def _load_released(database: duckdb.DuckDBPyConnection, path: Path) -> None:
+    """Make the table `released`."""
+    names = ", ".join(_RELEASED.names)
+    database.execute(f"CREATE OR REPLACE TABLE released AS SELECT {names} FROM register LIMIT 0")
+    cells = csv.ConvertOptions(column_types=_RELEASED, null_values=[""], strings_can_be_null=True)
+    with path.open("rb") as file:
+        heading = file.readline(_LONGEST_HEADING)
+        for batch in csv.open_csv(file, None, csv.ParseOptions(delimiter="\t"), cells):
+            columns = {
+                n: _unpacked(batch[n]) if n in _HASH_LISTS else batch[n] for n in _RELEASED.names
+            }
+            database.from_arrow(pa.table(columns)).insert_into("released")
+    if heading.split() != _heading(database, "released").split():  # git may change line ends
+        raise ValueError("The lines are not those that the heading sums up.")
+
+
+def _heading(database: duckdb.DuckDBPyConnection, lines: str = _IN_RELEASE) -> bytes:
+    [(heading,)] = database.execute(_HEADING + lines).fetchall()
     return str(heading).encode()
 
 

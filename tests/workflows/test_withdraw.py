@@ -22,6 +22,7 @@ from kpcorpus.builders import build
 from kpcorpus.builders.pipeline import erase
 from kpcorpus.cli.app import app
 from kpcorpus.crawlers import crawl
+from kpcorpus.outputs import replacing_output
 from kpcorpus.store.withdrawals import is_withdrawing
 from kpcorpus.workflows import inspect_document, withdraw
 
@@ -162,6 +163,14 @@ def test_the_next_command_finishes_a_withdrawal_that_was_killed(tmp_path, step, 
     assert CliRunner().invoke(app, [command, str(tmp_path)]).exit_code == 0
     assert (files_with_secret(tmp_path), len(rows(tmp_path))) == ([], 3)
     assert not is_withdrawing(tmp_path / "raw")
+
+
+def test_a_papers_table_of_errors_goes_too(tmp_path):
+    built(tmp_path, {n: item_page(n, [text(n)] if n == 1 else None) for n in range(3)})
+    with replacing_output(tmp_path / "latex" / "errors.tex", "report") as draft:
+        draft.write_text(text(1), "utf-8")
+    withdraw(tmp_path, "9999/1")
+    assert files_with_secret(tmp_path) == ["1.html"]  # the curator's own saved page
 
 
 def test_what_its_source_had_deleted_under_0_1_0_is_found_and_erased(tmp_path):

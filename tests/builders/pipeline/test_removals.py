@@ -4,6 +4,7 @@ import gzip
 import shutil
 from dataclasses import replace
 
+import duckdb
 import pytest
 
 from harness.data_files import Notes
@@ -11,9 +12,10 @@ from harness.exports import paper, scopus_csv
 from harness.items import abstract, built, drops, keyphrases, page_with, rows
 from harness.server import serve
 from harness.stores import listed
-from kpcorpus import UsageError
+from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.builders import build, publish
 from kpcorpus.crawlers import crawl
+from kpcorpus.store.register import catch_up, load_register, release_register
 from kpcorpus.workflows import inspect_sample, run, withdraw
 
 TEXT = f"The xylophone {abstract('secret')}"
@@ -148,6 +150,27 @@ def test_splits_and_withdrawals_come_back_from_the_dataset_or_the_hub(moved, tmp
     assert (splits(corpus), is_stored(corpus)) == (splits(moved), False)
     assert drops(corpus) == {"site:9999/0": ("excluded", "it was withdrawn")}
     assert hub.repo("lab/all").files()["urls/register.txt"] == released
+
+
+def test_a_copy_that_was_cut_between_lines_restores_nothing(moved, tmp_path):
+    corpus = shutil.copytree(moved, tmp_path / "corpus")
+    copy = corpus / "dataset" / "urls" / "register.txt"
+    copy.write_bytes(b"".join(copy.read_bytes().splitlines(keepends=True)[:-1]))
+    (corpus / "raw" / "register.parquet").unlink()
+    with pytest.raises(KpcorpusError, match=r"register\.txt is damaged"):
+        build(corpus, workers=1)
+
+
+def test_a_release_that_differs_only_in_pinned_splits_is_caught_up_with(moved, tmp_path):
+    with duckdb.connect() as database:
+        load_register(database, moved / "raw")
+        database.execute("UPDATE register SET pinned_split = 'test'")
+        release_register(database, tmp_path / "register.txt")
+        database.execute("UPDATE register SET pinned_split = NULL")
+        assert catch_up(database, tmp_path / "register.txt", overrules=True)
+        assert database.sql("SELECT pinned_split FROM register WHERE line = 1").fetchall() == [
+            ("test",)
+        ]
 
 
 def test_publish_alone_sends_nothing_that_was_built_without_them(moved, tmp_path, hub):
