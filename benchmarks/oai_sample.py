@@ -17,13 +17,13 @@ from kpcorpus.builders.cleaning import theses
 
 
 def _without_platform_rules(corpus, samples):
-    shutil.rmtree(corpus / ".cache" / "mapped")
+    shutil.rmtree(corpus / ".cache")
     with patch.object(theses, "without_platform_headings", lambda record, _: record.subjects):
         return oai_sample.judge(corpus, *samples)
 
 
 def _without_habits(corpus, samples):
-    shutil.rmtree(corpus / ".cache" / "mapped")
+    shutil.rmtree(corpus / ".cache")
     oai_sample.configure(corpus, habits={"learn": False})
     return oai_sample.judge(corpus, *samples)
 
