@@ -27,11 +27,11 @@ class Cost:
         )
 
 
-def measure(*arguments: object, status: int = 0) -> Cost:
+def measure(*arguments: object, status: int = 0, python: str = sys.executable) -> Cost:
     """Run `kpcorpus` with these arguments, sampling the resident memory of its processes."""
     start, largest, together = time.perf_counter(), 0, 0
     used = _used_by_children()
-    command = [sys.executable, "-m", "kpcorpus", *map(str, arguments)]
+    command = [python, "-P", "-m", "kpcorpus", *map(str, arguments)]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
