@@ -11,7 +11,7 @@ from typing import Any
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.audit import Stratum, allocate
 from kpcorpus.dataset.corrections import RowText
-from kpcorpus.dataset.schema import DROPPED_SCHEMA, MULTILINGUAL, Dataset, read_drops
+from kpcorpus.dataset.schema import MULTILINGUAL, Dataset, read_drops
 from kpcorpus.dataset.sheet import BLANK_COLUMNS, ROW_COLUMNS, checksum
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import check_output, replacing_output
@@ -40,7 +40,7 @@ def inspect_sample(
         raise UsageError(f"A sample needs at least one row, not {size}.")
     path = sheet_path(out, folder)
     if dropped:
-        columns: Sequence[str] = ("document", "source", *DROPPED_SCHEMA.names[1:])
+        columns: Sequence[str] = ("document", "source", "url", "reason", "detail", "title")
         corpus = Corpus.open(folder)
         lines, left_out = _draw(lambda _: _drops(corpus), "document", "reason", size, seed)
     else:

@@ -45,7 +45,9 @@ _LIST = r"""
 # What has been withdrawn or deleted keeps no title.
 _DROPPED = f"""
     SELECT document, url, records.reason, records.detail,
-        if(records.reason IN ('{Reason.EXCLUDED}', '{Reason.DELETED}'), NULL, title) AS title
+        if(records.reason IN ('{Reason.EXCLUDED}', '{Reason.DELETED}'), NULL, title) AS title,
+        CASE records.reason WHEN '{Reason.NO_TEXT}' THEN map_keys(removed_abstracts)
+            WHEN '{Reason.NO_KEYPHRASES}' THEN map_keys(removed_keyphrases) ELSE [] END AS rules
     FROM records LEFT JOIN cleaned USING (slot) WHERE records.reason NOT NULL ORDER BY id
 """
 

@@ -6,17 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from kpcorpus.builders.sharing.glossary import glossary
 from kpcorpus.builders.sharing.profile import Sample
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.schema import read_drops
-from kpcorpus.records import Reason
 
 SAMPLED_DROPS, DROPS_PER_GROUP = 500, 50
 
 Drop = Mapping[str, Any]  # a line of dropped.parquet
 
-_EMPTIED = (Reason.NO_KEYPHRASES, Reason.NO_TEXT)  # whose details name the rules that did it
 _PARTICULARS = re.compile(r"(?<!\S)[^\s\d/]*[\d/]\S*")  # numbers, and the names of documents
 
 
@@ -53,17 +50,10 @@ class Drops:
         source, reason, detail = source_of(drop), drop["reason"], drop["detail"] or ""
         self.by_reason.offer(drop, key, reason)
         self.by_source.offer(drop, key, f"{source} {reason}")
-        rule = next(iter(rules_of(drop)), None)
+        rule = next(iter(drop["rules"]), None)
         known, kind = self._causes[source, reason], rule or _PARTICULARS.sub("", detail)
         known.setdefault(kind, Cause(rule, detail)).records += 1
 
 
 def source_of(drop: Drop) -> str:
     return str(drop["document"]).partition(":")[0]
-
-
-def rules_of(drop: Drop) -> list[str]:
-    """The rules of cleaning whose codes a drop's detail has, if they left the record empty."""
-    detail = (drop["detail"] or "") if drop["reason"] in _EMPTIED else ""
-    listed = re.findall(r"\(([a-z_, ]+)\)", detail)
-    return [code for codes in listed for code in codes.split(", ") if code in glossary()["rules"]]

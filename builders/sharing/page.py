@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 
 from kpcorpus import __version__
 from kpcorpus.builders.sharing import charts
-from kpcorpus.builders.sharing.drops import SAMPLED_DROPS, Drops, rules_of, source_of
+from kpcorpus.builders.sharing.drops import SAMPLED_DROPS, Drops, source_of
 from kpcorpus.builders.sharing.glossary import code_meaning, license_meaning, opt_out_meaning
 from kpcorpus.builders.sharing.occurrences import prmu_classes
 from kpcorpus.builders.sharing.profile import SAMPLED_ROWS, Item, Profile, Sample, Sampled, Subject
@@ -137,7 +137,6 @@ def _environment() -> Environment:
         "pieces": pieces,
         "direction": direction,
         "prmu": prmu_classes,
-        "rules_of": rules_of,
         "source_of": source_of,
         "with_code": with_code,
     }

@@ -77,7 +77,10 @@ RECORD_COLUMNS = tuple(
 _REPETITIVE_COLUMNS = ["language", "source", "rights", "type", "license", "title_language",
                        "publisher", "database", "opt_out.list.element", "prmu.list.element",
                        "keyphrase_languages.list.element"]  # fmt: skip
-DROPPED_SCHEMA = pa.schema(dict.fromkeys(("document", "url", "reason", "detail", "title"), _TEXT))
+DROPPED_SCHEMA = pa.schema(
+    dict.fromkeys(("document", "url", "reason", "detail", "title"), _TEXT)
+    | {"rules": pa.list_(_TEXT)}  # of cleaning, which left it without a text or keyphrases
+)
 
 
 def columns_of(format_version: int) -> list[Column]:
@@ -157,7 +160,7 @@ class Dataset:
 def read_drops(path: Path) -> Iterator[dict[str, Any]]:
     """The lines of dropped.parquet. Before the first build there is no file, and so no drop."""
     lines = shard_rows(path) if path.is_file() else ()
-    return (line | {"title": line.get("title")} for line in lines)  # format 1 had none
+    return ({"title": None, "rules": []} | line for line in lines)  # earlier formats lack them
 
 
 def shard_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:

@@ -200,14 +200,14 @@ def test_a_small_source_is_in_both_samples(small_corpus, monkeypatch):
 
 def test_causes_are_counted_by_rule_or_by_like_details_within_a_source_and_reason(monkeypatch):
     lines = [
-        ("a", "no_keyphrases", "keyphrases: 0 in en"),
-        ("a", "no_keyphrases", "none is left (site_label)"),
-        ("a", "no_keyphrases", "none is left (site_label, repeat)"),
-        ("b", "no_keyphrases", "none is left (site_label)"),
-        ("a", "too_many_keyphrases", "keyphrases: 11 in en"),
-        ("a", "too_many_keyphrases", "keyphrases: 14 in en"),
+        ("a:1", "no_keyphrases", "keyphrases: 0 in en", []),
+        ("a:2", "no_keyphrases", "none is left", ["site_label"]),
+        ("a:3", "no_keyphrases", "none is left", ["site_label", "repeat"]),
+        ("b:4", "no_keyphrases", "none is left", ["site_label"]),
+        ("a:5", "too_many_keyphrases", "keyphrases: 11 in en", []),
+        ("a:6", "too_many_keyphrases", "keyphrases: 14 in en", []),
     ]
-    read = [{"document": f"{name}:1", "reason": why, "detail": text} for name, why, text in lines]
+    read = [dict(zip(("document", "reason", "detail", "rules"), x, strict=True)) for x in lines]
     monkeypatch.setattr(drops, "read_drops", lambda path: read)
     found = drops.Drops.of(SimpleNamespace(dropped=None))
     assert [(one.rule, one.records) for one in found.causes("a", "no_keyphrases")] == [
