@@ -1,8 +1,8 @@
 """The judge of subjects on true labels: python -m benchmarks.judge_quality PUBMED_FILE
 
 Each database's lists are given as the `dc:subject` of three repositories: the authors' keywords
-alone, those and then the index terms, and the index terms alone. A fourth source joins them in a
-field that is known to be mixed. They are built with weights that were learned without that
+alone, those and then the index terms, and the index terms alone. A fourth source joins them in
+RIS that is known to be mixed. They are built with weights that were learned without that
 database, and with those that are shipped.
 """
 
@@ -64,6 +64,8 @@ def _built(content: bytes, name: str) -> dict[int, set[str]]:
 
 
 def figures(records: list[Marked]) -> str:
+    # Where an author typed a whole list into one box, the export does not show its items.
+    records = [one for one in records if len(one.authors) != 1 or "," not in one.authors[0]]
     own = {n: record.authors for n, record in enumerate(records)}
     index = {n: [t for terms in one.indexes for t in terms] for n, one in enumerate(records)}
 

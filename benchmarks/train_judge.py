@@ -52,9 +52,9 @@ MIXTURES = [
     (8, 1, 1),
 ]
 SIZES = (8, 30, 30, 40, 40, 60, 60, 150)
-ROUNDS, UNITS, EPOCHS, BATCH = 3, 24, 6, 128
-DECAY = 0.3
-HABITS, NOISE = slice(-10, -2), 0.06  # the features of the source
+ROUNDS, UNITS, EPOCHS, BATCH = 3, 24, 8, 128
+DECAY = 0.05
+HABITS, NOISE = slice(-10, -2), 0.03  # the features of the source
 
 Style = Callable[[str], str]
 Examples = tuple[
@@ -102,13 +102,14 @@ def _as_a_source_would(
     for number in range(draw.choice([1, 2, 2, 3])):
         [case] = draw.choices(cases, [3, 6, 1 + 4 * number, 1, 3 if number == 0 else 0.3])
         is_made_up = draw.random() < (0.7 if number else 0.4)
-        shares = [1, *(draw.choice([0.1, 0.3, 1 if number else 0.4]) for _ in range(2))]
+        shares = [1, *(draw.choice([0.1, 0.3, 1] if number else [0.05, 0.15]) for _ in range(2))]
         in_order = draw.random() < (0.15 if case is str.upper else 0.75 if number else 0.5)
         # Or nothing would show it.
         in_order |= case is not str.upper and not is_narrow and (is_made_up or mixture[0] > 0)
         vocabularies.append((case, in_order, shares if is_made_up else None))
-    is_as_exported, most = draw.random() < 0.25, draw.choice([100, 10, 6])
-    index_first, keeps_repeats = mixture != EXPORTED and draw.random() < 0.1, draw.random() < 0.75
+    is_as_exported = draw.random() < (0.8 if mixture == EXPORTED else 0.3)
+    most = draw.choice([100, 10, 6])
+    index_first, keeps_repeats = mixture != EXPORTED and draw.random() < 0.06, draw.random() < 0.75
 
     wordy, terse = (draw.choice([0, 0.1, 0.5]) * (mixture[0] > mixture[1]) for _ in range(2))
 
@@ -147,7 +148,10 @@ def _examples(lists: Sequence[Labelled], habits=None, is_mixed=False) -> Example
         [*labels.traits([Phrase(term, None) for term in terms], own), *judge.traits(terms, own)]
         for terms, own, _ in lists
     )
-    judged = [each for each in lists if judge.is_judged(judge.Terms(*each[:2], is_mixed), habits)]
+    shares = judge.profile(habits)
+    judged = [
+        each for each in lists if judge.is_judged(judge.Terms(*each[:2], is_mixed), habits, shares)
+    ]
     if not judged:
         return np.zeros((0, 0), np.float32), []
     found = judge.features([judge.Terms(terms, own, is_mixed) for terms, own, _ in judged], habits)

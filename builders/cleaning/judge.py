@@ -4,16 +4,19 @@ A small network scores each place at which the list could be cut, by the signs o
 sides and the habits of the source. benchmarks/train_judge.py learns its weights from true labels.
 """
 
+import math
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, compress, islice, pairwise, product, takewhile
+from operator import not_
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
+from kpcorpus.builders.cleaning.classifications import is_medline_indexing
 from kpcorpus.builders.cleaning.evidence import has_words, searchable
 from kpcorpus.builders.cleaning.habits.labels import FIRST, IN_TEXT, MIN_SOURCE_RECORDS
 from kpcorpus.builders.cleaning.habits.traits import (
@@ -31,9 +34,8 @@ from kpcorpus.dataset.languages import Scores
 RULE, DOUBT_RULE = "index_term", "unsure_cut"
 EVERY_LIST = "*"  # the trait that `index_terms = false` refuses
 
-# The probability that removes a whole list, a part of one, and either in an unsuspected source.
-_WHOLE, _PART, _STRAY = 0.4, 0.6, 0.85
-_DOUBT = 0.25
+_LIKELY, _NEARLY_SURE = 0.55, 0.93  # to remove a term where more speaks for it, and elsewhere
+_DOUBT = 0.25  # a probability further than this from 0 and 1 is not sure
 _MIN_TERMS = 4  # fewer show nothing, unless they are in capitals
 _STEM = 5  # letters
 _IN_ORDER, _SAME_CASE = 2, 3  # the signs at whose lack a run breaks
@@ -48,8 +50,11 @@ _MEASURES = {
 }
 _RECURRING, _LONG = "of first terms recur", "of lists are long"
 _SUSPECT = "of lists have a run in order or in capitals"
+_PROFILE = *_MEASURES, _RECURRING, _LONG, _SUSPECT
 _LONG_TERMS = 8
 _MIN_SUSPECT, _MIN_RECURRING = 25, 75  # percent, for a source to be suspected of indexing
+_USUAL_USE = 80  # the first two measures add up to more for authors, and to less for indexers
+_MOSTLY = 70  # percent, for all of its lists to be
 
 
 class Terms(NamedTuple):
@@ -58,15 +63,26 @@ class Terms(NamedTuple):
     is_mixed: bool = False  # its export is known to join both kinds
 
 
+def _has_capitals(terms: Sequence[str]) -> bool:
+    """Whether a third of the terms, and at least two, are words in capitals."""
+    return 3 * sum(term.isupper() and _shape(term)[2][0] for term in terms) >= max(len(terms), 6)
+
+
+def in_runs(terms: Sequence[str]) -> list[int]:
+    """The order in which to judge the terms. Where many in capitals are scattered, they go last."""
+    closing = len(list(takewhile(str.isupper, reversed(terms))))
+    is_scattered = 2 * closing < sum(map(str.isupper, terms)) and _has_capitals(terms)
+    return sorted(range(len(terms)), key=lambda at: is_scattered and terms[at].isupper())
+
+
 def has_suspect_run(terms: Sequence[str], own: OwnText) -> bool:
     """Whether terms that the text hardly uses are in capitals, or in alphabetical order."""
-    runs = [[term for term in terms if term.isupper() and _shape(term)[2][0]]]
-    if len(runs[0]) < min(len(terms), 2):
-        runs = []
+    capitals = {term for term in terms if term.isupper() and _shape(term)[2][0]}
+    runs: list[Collection[str]] = [capitals] if len(capitals) >= min(len(terms), 2) else []
     folded = list(map(str.lower, terms))
     breaks = [at for at in range(1, len(terms)) if folded[at] <= folded[at - 1]]
     spans = pairwise([0, *breaks, len(terms)])
-    runs += (list(terms[start:end]) for start, end in spans if end - start >= _MIN_TERMS)
+    runs += (terms[start:end] for start, end in spans if end - start >= _MIN_TERMS)
     return any(2 * sum(map(own.uses, run)) <= len(run) for run in runs)
 
 
@@ -122,8 +138,15 @@ def learn(lists: Tallies, subjects: Tallies) -> Iterator[Finding]:
         text = f"{round(share / 10) * 10}% {measure}"
         yield Finding(Habit.SUBJECT_LISTS, Tally(text, lists.recurring[0].by_signs))
     for tally in subjects.recurring:
-        if tally.share(IN_TEXT) < 0.75 and tally.records >= lists.records / 200:
+        if tally.share(IN_TEXT) < 0.5 and tally.records >= lists.records / 100:
             yield Finding(Habit.INDEX_TERMS, tally)
+
+
+def profile(habits: Habits) -> dict[str, int]:
+    """A suspected source's percentage for each measure. Any other source has none."""
+    tenths = product(_PROFILE, range(0, 101, 10)) if Habit.SUBJECT_LISTS in habits.sorts else ()
+    found = {name: n for name, n in tenths if habits.has(Habit.SUBJECT_LISTS, f"{n}% {name}")}
+    return found if len(found) == len(_PROFILE) else {}
 
 
 def features(lists: Sequence[Terms], habits: Habits) -> Scores:
@@ -154,11 +177,8 @@ def features(lists: Sequence[Terms], habits: Habits) -> Scores:
     columns += [np.floor(8 * np.sqrt(count)) for count in (at - first, last - at)]
     columns += [16 * (at - first <= count) for count in (0, 1, 2)]
     columns.append(np.repeat([16 * each.is_mixed for each in lists], sizes))
-    shares = [
-        sum(n + 1 for n in range(11) if habits.has(Habit.SUBJECT_LISTS, f"{10 * n}% {measure}"))
-        for measure in (*_MEASURES, _RECURRING, _LONG, _SUSPECT)
-    ]
-    columns.append(np.tile([*(2 * n for n in shares), 16 * any(shares), 16], (len(at), 1)))
+    shares = [share // 5 + 2 for share in profile(habits).values()] or [0] * len(_PROFILE)
+    columns.append(np.tile([*shares, 16 * any(shares), 16], (len(at), 1)))
     return np.asarray(np.column_stack(columns) / 16)
 
 
@@ -171,31 +191,60 @@ def weights() -> tuple[Scores, Scores]:
 def chances(lists: Sequence[Terms], habits: Habits) -> Iterator[list[float]]:
     """For each term of each list, the probability that an indexer gave it."""
     hidden, output = weights()
-    # Against there being none, the odds that an indexer's run starts at a term, and ends before it.
+    # Against there being none, the odds that an indexer's run starts at a term, or ends before it.
     odds = np.exp(np.minimum(np.maximum(features(lists, habits) @ hidden, 0) @ output, 200))
-    rows = iter(odds.tolist())
+    rows, shares = iter(odds.tolist()), list(profile(habits).values())
+    # A whole source shows best whose its first terms are, and the network trusts that too little.
+    prior = math.exp(min((_USUAL_USE - shares[0] - shares[1]) / 10, 2.5)) if shares else 1
     for terms, *_ in lists:
-        starts, ends = zip(*islice(rows, len(terms)), strict=True)
+        starts, ends = map(list, zip(*islice(rows, len(terms)), strict=True))
+        starts[0] *= prior
         later = [*accumulate(ends[:0:-1], initial=0.0)][::-1]
         total = 1 + sum(starts) + later[0]
         yield [(a + b) / total for a, b in zip(accumulate(starts), later, strict=True)]
 
 
-def is_judged(terms: Terms, habits: Habits) -> bool:
-    """Most lists of most sources give no cause, and a doubtful deletion is worse than none."""
-    is_suspected = Habit.SUBJECT_LISTS in habits.sorts and (
-        len(terms.texts) >= _MIN_TERMS or terms.texts[-1].isupper()
-    )
-    return terms.is_mixed or is_suspected or has_suspect_run(terms.texts, terms.own)
+def is_judged(terms: Terms, habits: Habits, shares: Mapping[str, int]) -> bool:
+    """Whether a list gives cause. Most do not. Less is enough where most of its source's do."""
+    if shares and max(shares[_SUSPECT], shares[_RECURRING]) >= _MOSTLY:
+        recurring = sum(habits.has(Habit.INDEX_TERMS, text) for text in terms.texts)
+        if terms.texts[-1].isupper() or (recurring > 1 and len(terms.texts) >= _MIN_TERMS):
+            return True
+    return terms.is_mixed or has_suspect_run(terms.texts, terms.own)
 
 
 def verdicts(lists: Sequence[Terms], habits: Habits) -> Iterator[list[str | None]]:
     """For each term of each list, the rule that removes it, if any."""
-    for terms, found in zip(lists, chances(lists, habits), strict=False):
-        least = _STRAY
-        if terms.is_mixed or Habit.SUBJECT_LISTS in habits.sorts:
-            least = _WHOLE if min(found) > _WHOLE else _PART
-        if terms.is_mixed and any(_DOUBT < chance < 1 - _DOUBT for chance in found):
-            yield [DOUBT_RULE] * len(found)
-        else:
-            yield [RULE if chance > least else None for chance in found]
+    shares = profile(habits)
+    judged = [is_judged(terms, habits, shares) for terms in lists]
+    all_chances = chances(list(compress(lists, judged)), habits)
+    for terms, is_chosen in zip(lists, judged, strict=True):
+        texts, is_index = terms.texts, [False] * len(terms.texts)
+        if is_chosen:
+            found = next(all_chances)
+            if terms.is_mixed and any(_DOUBT < chance < 1 - _DOUBT for chance in found):
+                yield [DOUBT_RULE] * len(texts)
+                continue
+            is_index = _index_terms(terms, found, habits)
+        # Without a profile the network misses MeSH, and with one it may cut inside its alphabet.
+        head = [text.lower() for text in texts[: [*is_index, True].index(True) + 1]]
+        is_informed = (shares or terms.is_mixed) and head != sorted(head)
+        if is_medline_indexing(compress(texts, map(not_, is_index)) if is_informed else texts):
+            lower = sum(map(str.islower, texts)) > 1  # MeSH is capitalised
+            is_index = [
+                a or not (lower and b.islower()) for a, b in zip(is_index, texts, strict=True)
+            ]
+        yield [RULE if is_removed else None for is_removed in is_index]
+
+
+def _index_terms(terms: Terms, found: Sequence[float], habits: Habits) -> list[bool]:
+    """A doubtful deletion is worse than none, so a likely one needs a second sign."""
+    texts, has_capitals = terms.texts, _has_capitals(terms.texts)
+    is_backed = terms.is_mixed or (has_capitals and not texts[0].isupper())
+    if Habit.SUBJECT_LISTS in habits.sorts:
+        is_backed |= texts[-1].isupper() or any(habits.has(Habit.INDEX_TERMS, t) for t in texts)
+    return [
+        # No indexer writes some terms in capitals and some not.
+        chance > (_LIKELY if is_backed else _NEARLY_SURE) and (text.isupper() or not has_capitals)
+        for text, chance in zip(texts, found, strict=True)
+    ]

@@ -47,8 +47,11 @@ def clean_keyphrases(
     separator: str | None,
     habits: Habits,
     changes: list[Change],
-) -> list[Phrase]:
-    """`own` is the record's text, in which a look-alike of a code or a label may be found."""
+) -> tuple[list[Phrase], list[Phrase]]:
+    """The keyphrases without the source's labels, and with them.
+
+    `own` is the record's text, in which a look-alike of a code or a label may be found.
+    """
     if separator is None:
         subjects = disguised_lists.split(subjects, habits, changes)
     fields = _without_ignored(plain_subjects(subjects, changes), own, habits, changes)
@@ -56,7 +59,7 @@ def clean_keyphrases(
     keywords = marked_keywords(subjects)
     phrases = unpack(fields, own, separator, habits, changes, keywords)
     phrases = _without_ignored(phrases, own, habits, changes)
-    return labels.apply(phrases, own, habits, changes, keywords)
+    return labels.apply(phrases, own, habits, changes, keywords), phrases
 
 
 def marked_keywords(subjects: Iterable[Subject]) -> set[str]:
@@ -117,10 +120,14 @@ def without_codes(
     phrases: list[Phrase], own: OwnText, changes: list[Change], habits: Habits = NO_HABITS
 ) -> list[Phrase]:
     """Codes go before lists are split, since their captions hold commas and semicolons too."""
-    if is_medline_indexing(phrase.text for phrase in phrases):
-        headings = [phrase for phrase in phrases if not phrase.text[:1].islower()]
-        changes += (Change("keyphrase", "controlled_heading", phrase.text) for phrase in headings)
-        phrases = [phrase for phrase in phrases if phrase.text[:1].islower()]
+    # No list of MeSH headings can be taken apart where they are run together.
+    headings = [
+        p
+        for p in phrases
+        if len(p.text) > 25 and ";" not in p.text and is_medline_indexing([p.text])
+    ]
+    changes += (Change("keyphrase", "controlled_heading", phrase.text) for phrase in headings)
+    phrases = [phrase for phrase in phrases if phrase not in headings]
     return list(_without_codes(phrases, _words_only(phrases, habits), own.as_written, changes))
 
 

@@ -1,12 +1,14 @@
 """The `theses` recipe: abstracts, keyphrases and titles from a repository's untidy fields."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, compress, groupby
+from itertools import chain, compress, permutations
 
 from kpcorpus.builders.cleaning import judge
 from kpcorpus.builders.cleaning.abstracts import choose_abstracts, trim_descriptions
+from kpcorpus.builders.cleaning.disciplines import mentions_field
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Phrase, Row
 from kpcorpus.builders.cleaning.evidence import spellings_of
 from kpcorpus.builders.cleaning.habits.traits import Habits, Kind, OwnText
@@ -24,12 +26,13 @@ from kpcorpus.builders.cleaning.packed_lists import trim
 from kpcorpus.builders.cleaning.platforms import without_platform_headings
 from kpcorpus.builders.cleaning.titles import clean_titles, titles_by_row
 from kpcorpus.builders.cleaning.translations import Guess, guess_languages
+from kpcorpus.config.habits import Habit
 from kpcorpus.dataset.languages import Scores, language_model
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Drop, Reason, Record, Subject
 from kpcorpus.text.characters import caseless
 
-_MAX_WORDS = 8
+_MAX_WORDS, _RUNS_ON = 8, re.compile(r"\w{4}\. ?[A-Z][a-z]{2}")
 _TOO_MANY = Drop(Reason.TOO_LARGE, f"more than {MAX_SUBJECTS:,} keyphrases")
 
 
@@ -63,17 +66,11 @@ def _assign_languages(theses: Sequence["_Thesis"]) -> None:
 
 def _remove_index_terms(theses: Sequence["_Thesis"], habits: Habits) -> None:
     """Each language's terms are judged as a list of their own, against its abstract."""
-    lists = [(thesis, *each) for thesis in theses for each in thesis.lists_to_judge()]
-    lists = [each for each in lists if judge.is_judged(each[2], habits)]
-    verdicts = judge.verdicts([terms for *_, terms in lists], habits)
-    for thesis, own in groupby(zip(lists, verdicts, strict=False), lambda each: each[0][0]):
-        rules = {
-            at: rule
-            for (_, places, _), found in own
-            for at, rule in zip(places, found, strict=True)
-            if rule
-        }
-        if rules:
+    lists = [list(thesis.lists_to_judge()) for thesis in theses]
+    verdicts = judge.verdicts([terms for own in lists for _, terms in own], habits)
+    for thesis, own in zip(theses, lists, strict=True):
+        found = (pair for places, _ in own for pair in zip(places, next(verdicts), strict=True))
+        if rules := {at: rule for at, rule in found if rule and at >= 0}:
             thesis.remove(rules, habits)
 
 
@@ -85,6 +82,7 @@ class _Thesis:
         self.changes: list[Change] = []
         self.abstracts: dict[str, str] = {}
         self.phrases: list[Phrase] = []
+        self.with_labels: list[Phrase] = []
         self.languages: list[tuple[str, ...]] = []  # of each phrase; none if it is removed
         self.listed: list[Subject] = []  # the keywords that its abstracts list
         self.titles = clean_titles(record.titles, self.changes)
@@ -106,30 +104,45 @@ class _Thesis:
         subjects = without_platform_headings(self.record, self.changes)
         if subjects and all(subject.is_single for subject in self.record.subjects):
             separator = separator or ""
-        self.phrases = clean_keyphrases(subjects, self.own, separator, self.habits, self.changes)
+        self.phrases, self.with_labels = clean_keyphrases(
+            subjects, self.own, separator, self.habits, self.changes
+        )
 
     @cached_property
     def own(self) -> OwnText:
         return OwnText(self.title_texts, list(self.abstracts.values()))
 
     def lists_to_judge(self) -> Iterator[tuple[list[int], judge.Terms]]:
-        for code, abstract in () if is_authors_alone(self.record) else self.abstracts.items():
-            if places := [at for at, codes in enumerate(self.languages) if code in codes]:
-                texts = [self.phrases[at].text for at in places]
-                yield (
-                    places,
-                    judge.Terms(
-                        texts, OwnText(self.title_texts, [abstract]), is_mixed(self.record)
-                    ),
-                )
+        """Each row's terms, with their places among the phrases. A label's place is -1."""
+        if is_authors_alone(self.record):
+            return
+        for code, abstract in self.abstracts.items():
+            terms = [
+                (at, self.phrases[at].text) for at, of in enumerate(self.languages) if code in of
+            ]
+            if terms and len(self.abstracts) == 1 and Habit.SUBJECT_LISTS in self.habits.sorts:
+                terms = self._among_labels(dict(terms))
+            if terms:
+                order = judge.in_runs([text for _, text in terms])
+                own = OwnText(self.title_texts, [abstract])
+                texts = [terms[n][1] for n in order]
+                yield [terms[n][0] for n in order], judge.Terms(texts, own, is_mixed(self.record))
+
+    def _among_labels(self, terms: Mapping[int, str]) -> list[tuple[int, str]]:
+        """An indexer's commonest terms have gone as labels, but still show whose the list is."""
+        places = {id(phrase): at for at, phrase in enumerate(self.phrases)}
+        every = ((places.get(id(phrase), -1), phrase.text) for phrase in self.with_labels)
+        return [
+            (at, text) for at, text in every if at in terms or (at < 0 and not mentions_field(text))
+        ]
 
     def remove(self, rules: Mapping[int, str], habits: Habits) -> None:
         """Remove the phrases at these places, unless the record or a setting vouches for one."""
         sizes = Counter(chain(*self.languages))
-        touched = {code for at in rules for code in self.languages[at]}
-        # A list that is as long as an author's list in another language is its translation.
-        kept = [size for code, size in sizes.items() if code not in touched]
-        translated = {code for code in touched if any(abs(sizes[code] - n) <= 1 for n in kept)}
+        # Authors translate their lists, and indexers do not.
+        translated = {
+            a for a, b in permutations(sizes, 2) if sizes[b] > 1 >= abs(sizes[a] - sizes[b])
+        }
         marked = (s for s in self.record.subjects if not s.is_single and s.role != "mixed")
         theirs = marked_keywords(marked) | {trim(subject.value) for subject in self.listed}
         for at, rule in rules.items():
@@ -144,9 +157,11 @@ class _Thesis:
         if not self.listed or self.abstracts.keys() <= set(chain(*self.languages)):
             return False
         habits = self.habits.unlearned()  # they are the author's, with none of a site's habits
-        listed = clean_keyphrases(self.listed, self.own, separator, habits, self.changes)
+        listed, _ = clean_keyphrases(self.listed, self.own, separator, habits, self.changes)
         kept = list(compress(self.phrases, self.languages))
-        if kept and any(len(text.split()) > _MAX_WORDS for text, _ in listed):
+        if kept and any(
+            len(text.split()) > _MAX_WORDS or _RUNS_ON.search(text) for text, _ in listed
+        ):
             return False  # the list has run on into prose
         known = {caseless(text) for text, _ in kept}
         self.phrases = kept + [phrase for phrase in listed if caseless(phrase.text) not in known]

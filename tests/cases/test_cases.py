@@ -15,11 +15,8 @@ from kpcorpus.crawlers import crawl
 from kpcorpus.dataset.reader import list_splits, read_data
 
 HERE = Path(__file__).parent
-ALL = [json.loads(line) for line in (HERE / "cases.jsonl").read_text("utf-8").splitlines()]
-NOT_YET_SELECTED = [
-    *(path.name for path in HERE.glob("files/*.xml") if path.name != "endnote.xml"),
-]
-CASES = {case["file"]: case for case in ALL if case["file"] not in NOT_YET_SELECTED}
+ALL = map(json.loads, (HERE / "cases.jsonl").read_text("utf-8").splitlines())
+CASES = {case["file"]: case for case in ALL}
 
 
 @pytest.fixture(scope="module")

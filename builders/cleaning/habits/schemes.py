@@ -68,7 +68,7 @@ _NAMED_PREFIX = re.compile(r"\[[\w ]+\]\*|\w+:\*")
 _SUFFIX = re.compile(r" ?[(\[]([^()\[\]\d]{1,40})[)\]]\.?$")
 _CODE = re.compile(r"(?:[A-Z]{1,3} ?)?\d[\dA-Z.:/-]{0,20}")
 _CAPTIONED_CODE = re.compile(r"(?:[A-Z]{1,3}[\d.]{0,8}|\d[\d.]{0,8})(?: -)? (?=[^\W\d_]{2})")
-_HEADING = re.compile(r"--|^(?:[^,;]* - |[^,;/]*$)")  # with subdivisions
+_HEADING = re.compile(r"[^,;]* - |[^,;/]*$")  # with subdivisions
 _IDENTIFIER = re.compile(r"[\W\d_]*|[A-Za-z]{1,10}[_:-]?\d{2}[\w.-]*")
 _VOCABULARY = re.compile(SUBJECTS["vocabularies"])
 _SHORT_VOCABULARY = re.compile(SUBJECTS["short_vocabularies"])
@@ -208,9 +208,13 @@ def _in_record(marked: Marked, own: OwnText, habits: Habits) -> Habit | None:
 
 def _is_list_of_keywords(marked: Marked, own: OwnText) -> bool:
     """No vocabulary has such a term, whichever the depositor has named."""
-    items = [] if _HEADING.search(marked.term) else split_list(marked.term, subjects=1)
-    has_inverted_terms = _VOCABULARY.search(_folded(marked.name))  # "Receptors, Antigen, T-Cell"
-    return len(items) >= 3 and (not has_inverted_terms or (len(items) > 3 and own.uses(items[-1])))
+    items, name = split_list(marked.term, subjects=1), _folded(marked.name)
+    if "--" in marked.term or len(items) < (5 if _HEADING.match(marked.term) else 3):
+        return False
+    if not _VOCABULARY.search(name):
+        return True
+    # A vocabulary's terms may have commas, as "Receptors, Antigen, T-Cell" has.
+    return bool(_ACRONYM.fullmatch(name)) and 2 * sum(map(own.uses, items)) >= len(items) > 3
 
 
 def _by_name(marked: Marked) -> Habit | None:
