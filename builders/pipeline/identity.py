@@ -35,9 +35,8 @@ _VERSIONS = """
     WITH found AS (
         SELECT parsed.*, entry.first_crawl, entry.since_crawl, deleted, is_located_by_version,
             entry.version AS listed_version,
-            coalesce(is_located_by_version NOT NULL  -- its source is in the settings
-                AND entry.segment = slot >> 32
-                    AND entry.position = parsed.position, false) AS is_current,
+            coalesce(entry.segment = slot >> 32 AND entry.position = parsed.position, false)
+                AND sources.source NOT NULL AS is_current,
             if(is_current OR crawl IS NULL, entry.key, listed_key) AS given_key,
             xor(parsed.version, if(given_key IS NULL, 0, hash_of(given_key))) AS keyed_version
         FROM parsed LEFT JOIN entries entry USING (source, locator) LEFT JOIN sources USING (source)
@@ -87,9 +86,8 @@ _ARRIVALS = """
         QUALIFY 1 = row_number() OVER (same ORDER BY crawl, slot)
     )
     SELECT firsts.version, name, firsts.source, firsts.locator, firsts.url, firsts.captured_at,
-        is_current, coalesce(first_crawl, firsts.crawl) AS first_crawl, firsts.crawl, place,
-            series, is_sure, doi, date, has_subjects,
-        title, firsts.text, sample, split AS pinned_split
+        is_current, coalesce(first_crawl, firsts.crawl) AS first_crawl, firsts.crawl, place, series,
+        is_sure, doi, date, has_subjects, title, firsts.text, sample, split AS pinned_split
     FROM firsts JOIN parsed USING (slot)
 """
 _BY_PLACE = "name_by_place(name, source, place, series)"
@@ -182,14 +180,13 @@ _REVISIONS = f"""
         ), repeated AS (  -- PubMed deletes one version, whose number opens its `revision`
             SELECT *, arg_max(is_deletion, (revision, id))
                 OVER (PARTITION BY record, revision[:4]) AS is_gone
-            FROM revisions WHERE record IN (SELECT record FROM revisions GROUP BY ALL
-                HAVING count(*) > 1)
+            FROM revisions
+            WHERE record IN (SELECT record FROM revisions GROUP BY ALL HAVING count(*) > 1)
         )
         SELECT id, arg_min({{'id': id, 'crawl': first_crawl}}, id) OVER same AS first,
             arg_max({{'id': id, 'crawl': first_crawl, 'locator': locator, 'deletes': is_deletion}},
                     (NOT is_gone, revision, id)) OVER same AS latest
-        FROM repeated
-        WINDOW same AS (PARTITION BY record);
+        FROM repeated WINDOW same AS (PARTITION BY record);
     UPDATE records SET reason = if(latest.deletes, '{Reason.DELETED}', '{Reason.DUPLICATE}'),
             detail = if(latest.deletes, 'deleted', 'replaced') || ' by ' || latest.locator
         FROM revised WHERE records.id = revised.id AND revised.id != latest.id;
@@ -315,7 +312,7 @@ def _redactions(work: Workspace, credentials: Credentials) -> dict[str, str]:
     )
     public = {text: credentials.removed_from(text) for (text,) in texts if text}
     query = """SELECT name FROM versions WHERE is_current
-                   AND name NOT IN (SELECT document FROM listed)
+               AND name NOT IN (SELECT document FROM listed)
                GROUP BY name ORDER BY min(first_crawl), name"""
     names = {name: credentials.removed_from(name) for (name,) in work.query(query)}
     uses = Counter(name for name in names if names[name] == name)

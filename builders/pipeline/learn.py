@@ -297,8 +297,8 @@ def _overrule(
         for trait, text, records in work.query(
             """SELECT trait, min(text), count(*) FROM traits
                WHERE source = $source AND publisher = $publisher
-                   AND trait IN (SELECT unnest($traits::UBIGINT[])) GROUP BY trait
-                   ORDER BY trait""",
+                   AND trait IN (SELECT unnest($traits::UBIGINT[]))
+               GROUP BY trait ORDER BY trait""",
             source=source.name,
             publisher=publisher,
             traits=list(given),

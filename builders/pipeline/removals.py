@@ -25,9 +25,9 @@ _OF_THE_LONGER = 1 / 3  # or a stock sentence would take along every text that h
 _NEIGHBOURS = f"""
     WITH own AS (FROM register WHERE line IN (SELECT unnest($lines::BIGINT[]))),
     samples AS NOT MATERIALIZED (SELECT text, sample FROM register WHERE sample NOT NULL),
-    wanted AS (SELECT text, sample, unnest(sample) AS shingle FROM samples
-        SEMI JOIN own USING (text)),
-    holders AS (
+    wanted AS (
+        SELECT text, sample, unnest(sample) AS shingle FROM samples SEMI JOIN own USING (text)
+    ), holders AS (
         FROM (SELECT text, unnest(sample) AS shingle FROM samples) SEMI JOIN wanted USING (shingle)
     ), boilerplate AS (
         SELECT text, list(shingle) AS boilerplate FROM wanted WHERE shingle IN (
@@ -71,8 +71,7 @@ _STORED = """
         FROM marks JOIN register USING (line) LEFT JOIN versions USING (line)
         WHERE register.version NOT NULL
         UNION ALL SELECT name, source, versions.locator, coalesce(place, versions.locator),
-            versions.url,
-            doi, NULL, slot, versions.position, is_current, true
+            versions.url, doi, NULL, slot, versions.position, is_current, true
         FROM versions LEFT JOIN (SELECT slot, place, doi FROM parsed) USING (slot)
         WHERE line IS NULL AND name IN (SELECT unnest($names::TEXT[]))
     ), others AS (

@@ -56,14 +56,7 @@ _SHARDS = """
     ))) FROM placed GROUP BY split, first, part
     ORDER BY list_position($usual, split), split, first, part
 """
-_FROM_CACHE = (
-    "slot",
-    "place",
-    "reason",
-    "is_joined",
-    *(n for n in ROWS.names if n in SCHEMA.names),
-)
-
+_PUBLISHED = [name for name in ROWS.names if name in SCHEMA.names]
 
 _Contents = dict[str, tuple[int, str]]  # by config, the rows and the SHA-256 of a shard's file
 
@@ -104,9 +97,8 @@ def write_shards(work: Workspace, rows: Rows, dataset: Path) -> list[ShardFile]:
     is_light = sum(shard.size for shard in pending) < _LIGHT_BYTES
     deals = list(_deals(work, rows, pending))
     work.workers.run("Gathering rows", _deal, deals, is_light=is_light)
-    found |= zip(
-        pending, work.workers.run("Writing shards", _write, pending, is_light=is_light), strict=True
-    )
+    contents = work.workers.run("Writing shards", _write, pending, is_light=is_light)
+    found |= zip(pending, contents, strict=True)
     by_split = defaultdict(list)
     for shard in shards:
         for config in found[shard]:
@@ -212,10 +204,9 @@ def _state(path: Path) -> tuple[int, int]:
 
 def _deals(work: Workspace, rows: Rows, pending: list[_Shard]) -> Iterator[_Deal]:
     folders = [shard.folder for shard in pending]
-    query = """SELECT file, slot, list_position($names::TEXT[],
-                   concat_ws('-', split, first, part)) - 1 AS shard,
-                   number, document, url, source, captured_at FROM placed WHERE shard NOT NULL
-                   ORDER BY file"""
+    query = """SELECT file, slot, number, document, url, source, captured_at,
+                   list_position($names::TEXT[], concat_ws('-', split, first, part)) - 1 AS shard
+               FROM placed WHERE shard NOT NULL ORDER BY file"""
     names = [folder.name for folder in folders]
     documents = work.database.sql(query, params={"names": names}).to_arrow_table()
     for file in pc.unique(documents["file"]).to_pylist():
@@ -223,7 +214,7 @@ def _deals(work: Workspace, rows: Rows, pending: list[_Shard]) -> Iterator[_Deal
 
 
 def _deal(task: _Deal) -> None:
-    lines = read_columns(task.path, _FROM_CACHE)
+    lines = read_columns(task.path, ["slot", "place", "reason", "is_joined", *_PUBLISHED])
     owners = pc.index_in(lines["slot"], task.documents["slot"].combine_chunks())
     order = pa.table({"line": np.arange(len(lines)), "owner": owners}).filter(
         pc.and_(owners.is_valid(), lines["reason"].is_null())

@@ -138,10 +138,10 @@ def _site_labels(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, 
     """Each source's labels, as spelt in the first record that has them."""
     spelt: dict[str, dict[int, str]] = defaultdict(dict)
     for source, label in work.query(
-        """SELECT source, label FROM (SELECT source, id, unnest(labels) AS label
-                                      FROM records JOIN (FROM cleaned
-                                          WHERE len(labels) > 0) USING (slot))
-           GROUP BY ALL ORDER BY min(id), label"""
+        """SELECT source, label FROM (
+               SELECT source, id, unnest(labels) AS label
+               FROM records JOIN (FROM cleaned WHERE len(labels) > 0) USING (slot)
+           ) GROUP BY ALL ORDER BY min(id), label"""
     ):
         spelt[source].setdefault(label_fingerprint(label), label)
     for source, own in habits.items():
@@ -175,10 +175,8 @@ def _configs(work: Workspace) -> dict[str, dict[str, SplitStats]]:
             ORDER BY list_position($usual, split), split""",
         usual=list(SPLITS),
     ):
-        for config in tallies.keys() & [
-            *[MULTILINGUAL, language] * is_single,
-            *[JOINED] * is_joined,
-        ]:
+        configs = [MULTILINGUAL, language] * is_single + [JOINED] * is_joined
+        for config in tallies.keys() & configs:
             tallies[config][split].update(dict(zip(TALLIES, sums, strict=True)))
     return {
         config: {split: SplitStats.of(tally) for split, tally in splits.items()}

@@ -84,7 +84,7 @@ def write_dropped(work: Workspace) -> None:
 def _release(plan: Plan, splits: tuple[str, ...]) -> Release:
     work, settings = plan.work, plan.work.settings
     query = """SELECT DISTINCT source FROM documents
-                   SEMI JOIN (FROM parsed WHERE series NOT NULL) USING (slot)"""
+               SEMI JOIN (FROM parsed WHERE series NOT NULL) USING (slot)"""
     exported = {source for (source,) in work.query(query)}
     leaked = work.query(
         f"""SELECT document, list(language ORDER BY place) FROM documents JOIN rows USING (slot)
