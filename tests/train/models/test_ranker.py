@@ -1,11 +1,16 @@
 import json
 import random
 import shutil
+import string
 from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import pytest
 import yaml
+from huggingface_hub.errors import LocalEntryNotFoundError
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from harness.data_files import Notes, write_lines
 from kpcorpus import KpcorpusError, UsageError
@@ -19,6 +24,7 @@ from kpcorpus.train.models.ranker.features import featurize
 from kpcorpus.train.models.ranker.frequencies import Frequencies
 from kpcorpus.train.models.ranker.index import Index, Text
 from kpcorpus.train.models.ranker.model import Cut, worth_giving
+from kpcorpus.train.models.ranker.network import Network
 from kpcorpus.train.runs import read_run
 
 
@@ -28,15 +34,76 @@ def run(rankers, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def two_stages(theses, tmp_path_factory):
+def encoder_files(tmp_path_factory):
+    """A stand-in for the encoder: letters and a few words as pieces, with random vectors."""
+    folder = tmp_path_factory.mktemp("encoder")
+    pieces = ["<unk>", "▁", "▁the", "▁silt", *string.ascii_lowercase]
+    tokenizer = Tokenizer(models.Unigram([(piece, -5.0) for piece in pieces], unk_id=0))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    table = np.random.default_rng(0).normal(size=(len(pieces) + 2, 16)).astype(np.float32)
+    save_file({"embeddings.word_embeddings.weight": table}, folder / "model.safetensors")
+    return folder
+
+
+def train_two_stages(theses, out, download, progress=SILENT):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(learning, "MIN_ROWS_FOR_TWO_STAGES", 60)
-        return train(theses, model="ranker", out=tmp_path_factory.mktemp("two")).folders[0]
+        patch.setattr(huggingface_hub, "hf_hub_download", download)
+        return train(theses, model="ranker", out=out, progress=progress).folders[0]
+
+
+@pytest.fixture(scope="module")
+def two_stages(theses, encoder_files, tmp_path_factory):
+    """The Hub has the encoder only while this is trained."""
+    out = tmp_path_factory.mktemp("two")
+    return train_two_stages(theses, out, lambda _, file, revision: str(encoder_files / file))
 
 
 @pytest.fixture(params=[1, 2], ids=["one stage", "two stages"])
 def either(request, rankers, two_stages):
     return two_stages if request.param == 2 else rankers / "seed-1"
+
+
+def test_without_the_hub_it_says_so_and_learns_without_the_encoder(theses, tmp_path):
+    def offline(*_, **__):
+        raise LocalEntryNotFoundError("No connection.")
+
+    notes = Notes()
+    run = train_two_stages(theses, tmp_path, offline, notes)
+    assert any("without the encoder" in note and "No connection." in note for note in notes)
+    assert "encoder.npz" not in read_run(run).files
+    assert evaluate(theses, predict(run, theses)).scores.present["f1@O"] > 0.9
+
+
+def test_a_run_that_lost_its_encoder_is_refused(two_stages, tmp_path):
+    ignored = shutil.ignore_patterns("encoder.npz", "network.npz", "tokenizer.json")
+    run = shutil.copytree(two_stages, tmp_path / "run", ignore=ignored)
+    with pytest.raises(UsageError, match="damaged"):
+        predict(run, text="Silt.")
+
+
+def test_the_network_learns_from_columns_and_vectors_and_repeats_itself():
+    random = np.random.default_rng(0)
+    matrix = random.exponential(size=(20_000, 2)).astype(np.float32)
+    matrix[::3, 1] = np.nan
+    vectors = random.integers(-60, 60, (len(matrix), 3), np.int8)
+    right = (matrix[:, 0] > 0.5) & (vectors[:, 0] > 0)
+    targets = right[:, None].astype(np.float16)
+    odds, again = (
+        Network.trained(matrix, vectors, targets, 1, SILENT).odds(matrix, vectors) for _ in range(2)
+    )
+    assert np.mean((odds > 0) == right) > 0.95
+    assert odds.tolist() == again.tolist()
+
+
+def test_a_disguised_row_keeps_its_keyphrases_and_its_written_words(theses):
+    example = read_data(theses, split="train").examples[0]
+    text, phrase = Text.of(example, False), tuple(example.keyphrases[0].split())
+    disguised, (gold,) = learning._disguised(text, {phrase}, np.random.default_rng(0))
+    assert disguised.words != text.words
+    assert tuple(disguised.words[2:4]) == gold
+    assert disguised.spelling(2, 2) == example.keyphrases[0]
 
 
 def test_it_finds_known_new_and_absent_keyphrases(either, theses):
@@ -127,6 +194,9 @@ def test_loading_refuses_a_pickle(run):
         "run.json",
         "second-trees.txt",
         "contexts.npz",
+        "encoder.npz",
+        "network.npz",
+        "tokenizer.json",
         "fingerprints.npz",
     ],
 )

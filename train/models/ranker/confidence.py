@@ -12,12 +12,12 @@ from scipy.special import expit, logit
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.text.matching import stems, tokens
-from kpcorpus.train.models.ranker.features import Candidates, Columns
 from kpcorpus.train.models.ranker.frequencies import NEIGHBOURS, Floats
 from kpcorpus.train.models.ranker.index import Phrase
+from kpcorpus.train.models.ranker.reading import Reading
+from kpcorpus.train.models.ranker.shortlist import likeliest
 
 _FILE = "calibration.json"
-_PRESENT, _ABSENT = 60, 20  # the likeliest of each kind that are kept
 _MIN_LIKENESS = 0.2
 _HIGHEST_FLOOR = 0.15
 _PRIOR = 2.0  # how firmly a few rows leave the trees' own chances as they are
@@ -30,19 +30,16 @@ class Choice(NamedTuple):
     chance: float
 
 
-def choices(
-    candidates: Candidates, columns: Columns, chances: Floats, language: str
-) -> list[Choice]:
+def choices(reading: Reading, chances: Floats, language: str) -> list[Choice]:
     """The likeliest candidates, best first. Of a phrase's variants, the best stands for all.
 
     A phrase whose words the text lacks is kept only if a training text like this one had it.
     Votes alone would not do, since even a text that is like no other has nearest neighbours.
     """
+    candidates, columns = reading.candidates, reading.columns
     grounded = (columns["min_root_count"] > 0) | (columns["likeness"] >= _MIN_LIKENESS)
     order = np.argsort(-chances, kind="stable")
-    order = order[grounded[order]]
-    present = columns["count"] > 0
-    rows = [*order[present[order]][:_PRESENT], *order[~present[order]][:_ABSENT]]
+    rows, present = likeliest(order[grounded[order]], columns), columns["count"] > 0
     phrases = list(candidates)
     best: dict[Phrase, Choice] = {}
     for row in sorted(rows, key=lambda row: -chances[row]):
@@ -85,13 +82,15 @@ class Calibration(msgspec.Struct, frozen=True):
 
     present: tuple[float, float]
     absent: tuple[float, float]
+    usual_familiarity: float = 0  # left at 0 for a small training set, to which all texts are new
 
     @classmethod
-    def of(cls, found: Sequence[Choice], right: Sequence[bool]) -> Self:
+    def of(cls, found: Sequence[Choice], right: Sequence[bool], usual: float = 0) -> Self:
         """Fit it to choices for rows that the trees did not learn from."""
         odds, labels = _odds(found), np.array(right, bool)
         present = np.array([choice.present for choice in found], bool)
-        return cls(*(_fitted(odds[kind], labels[kind]) for kind in (present, ~present)))
+        lines = [_fitted(odds[kind], labels[kind]) for kind in (present, ~present)]
+        return cls(lines[0], lines[1], usual)
 
     def applied(self, found: Sequence[Choice]) -> list[Choice]:
         """The choices with their chances corrected, best first."""

@@ -96,7 +96,8 @@ class Contexts:
         pair_counts = np.where(self.pairs[places] == pairs, self.pair_counts[places], 0)
         counts = self.counts[words]
         if in_training:
-            counts, pair_counts = counts - _repeats(words), pair_counts - _repeats(pairs)
+            counts = (counts - _repeats(words)).clip(min=0)  # a disguised word was never counted
+            pair_counts = pair_counts - _repeats(pairs)
         pair_counts = pair_counts * (pair_counts >= _MIN_PAIR_COUNT) * joins[:-1]
 
         endings = [self._suffix_numbers.get(word[-SUFFIX_LETTERS:], 0) for word in text.words]

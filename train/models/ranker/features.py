@@ -81,7 +81,11 @@ def _features(
         | _from_training(phrases, frequencies, votes)
     )
     columns |= _among_rivals(candidates, columns)
-    whole = {"text_words": text.abstract_words, "similarity": votes.similarity}
+    whole = {
+        "text_words": text.abstract_words,
+        "similarity": votes.similarity,
+        "known": votes.known,
+    }
     return columns | {name: np.full(len(phrases), value) for name, value in whole.items()}
 
 
@@ -102,6 +106,8 @@ def _of_words(words: list[str], text: Text, frequencies: Frequencies, votes: Vot
         "in_title": np.array([each in title_roots for each in rooted]),
         "position": np.array([first.get(each, len(text.words)) for each in rooted]),
         "keyword_rate": (frequencies.in_present_keyphrase[numbers] + 0.2) / documents,
+        "keyword_rate_by_mention": (frequencies.in_present_keyphrase[numbers] + 0.2)
+        / (frequencies.word_mentions[numbers] + 1),
         "any_keyword_rate": (frequencies.in_keyphrase[numbers] + 0.2) / documents,
         "vote": votes.words[numbers],
         "letters": np.array([sum(map(str.isalpha, word)) for word in words]),
@@ -186,23 +192,26 @@ def _from_roots(phrases: list[Phrase], text: Text) -> Columns:
 
 def _from_training(phrases: list[Phrase], frequencies: Frequencies, votes: Votes) -> Columns:
     lexicon = frequencies.lexicon
-    numbers = np.array([lexicon.phrase_numbers.get(phrase, 0) for phrase in phrases])
-    # The lexicon also holds the keyphrases of held-out documents, which must look unknown.
-    numbers *= frequencies.assigned[numbers] > 0
+    numbers = frequencies.number_assigned(phrases)
     rooted = [lexicon.phrase_root_numbers.get(tuple(map(root, phrase)), 0) for phrase in phrases]
     assigned, present = frequencies.assigned[numbers], frequencies.assigned_and_occurs[numbers]
     occurs = frequencies.occurs[numbers]
+    near_assigned, near_occurs = frequencies.nearness(numbers, votes)
     return {
         "assigned": assigned,
         "assigned_absent": assigned - present,
         "assigned_by_root": frequencies.assigned_by_root[rooted],
         "occurs": occurs,
         "keyphraseness": present / (occurs + 2),
+        "keyphraseness_by_mention": (present + 0.05) / (frequencies.mentions[numbers] + 1),
         "any_keyphraseness": assigned / (occurs + 2),
         "vote": votes.keyphrases[numbers],
         "close_vote": votes.close_keyphrases[numbers],
         "occurrence_vote": votes.occurrences[numbers],
         "likeness": votes.likeness[numbers],
+        "near_assigned": near_assigned,
+        "mean_near_assigned": near_assigned / assigned.clip(min=1),
+        "near_keyphraseness": near_assigned / (near_occurs + 0.01),
     }
 
 

@@ -1,12 +1,13 @@
 """Frequencies of words and keyphrases in the index or part of it, and neighbours' votes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from kpcorpus.train.models.ranker.index import Index, Text, count_matrix, root
+from kpcorpus.train.models.ranker.index import Index, Phrase, Text, count_matrix, root
 
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.intp]
@@ -16,6 +17,7 @@ _CLOSE_NEIGHBOURS = 5
 SUFFIX_LETTERS = 3
 _COMMON_WORD_SHARE = 0.2  # a word in more documents says nothing of the subject, and is slow
 _FEW_DOCUMENTS = 20
+_PASSING, _FULL = 0.75, 6  # occurrences in a text
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,16 @@ class Votes:
     words: Floats
     similarity: float  # of the closest
     likeness: Floats
+    documents: Floats  # the similarity of each
+    known: float  # the share of the text's words that training knows
 
 
 class Frequencies:
     def __init__(self, index: Index, rows: Numbers | slice) -> None:
         self.lexicon = lexicon = index.lexicon
         counts, self._assigned = index.counts[rows], index.assigned[rows]
-        self._occurs = index.occurs[rows]
+        self._occurs = index.occurs[rows].sign()
+        self._assigned_to, self._occurs_in = self._assigned.T.tocsr(), self._occurs.T.tocsr()
         present = self._assigned.multiply(self._occurs)
         self.documents: int = counts.shape[0]
 
@@ -42,23 +47,23 @@ class Frequencies:
         self.assigned = _documents_with(self._assigned)
         self.occurs = _documents_with(self._occurs)
         self.assigned_and_occurs = _documents_with(present)
-        rooted = [lexicon.phrase_root_numbers[tuple(map(root, p))] for p in lexicon.phrases]
-        self.assigned_by_root = np.bincount(rooted, self.assigned)
+        self.mentions = _mentions(index.occurs[rows])
+        self.assigned_by_root = np.bincount(lexicon.phrase_roots, self.assigned)
 
         # For each word, a number of documents.
-        inside, first, last = map(lexicon.phrase_words, (slice(None), slice(1), slice(-1, None)))
+        inside, first, last = lexicon.phrase_words
         self._keyphrase_words = (self._assigned @ inside).sign()
         self.frequency = _documents_with(counts)
         self.in_keyphrase = _documents_with(self._keyphrase_words)
         self.in_present_keyphrase = _documents_with(present @ inside)
         self.starts = _documents_with(present @ first)
         self.ends = _documents_with(present @ last)
+        self.word_mentions = _mentions(counts)
+        self.pairs_assigned = self.assigned @ lexicon.phrase_pairs
         self.idf = np.log((self.documents + 1) / (self.frequency + 1)).astype(np.float32)
         self._suffix_rates = self._rates_by_suffix()
 
-        word_roots = ([lexicon.root_numbers[root(word)]] for word in lexicon.words)
-        self._roots = count_matrix(word_roots, len(lexicon.root_numbers))
-        phrase_roots = (inside @ self._roots).sign()
+        phrase_roots = (inside @ lexicon.word_roots).sign()
         self._root_counts = np.asarray(phrase_roots.sum(axis=1)).clip(min=1)
         self._phrases_by_root = phrase_roots.T.tocsr()
 
@@ -72,7 +77,8 @@ class Frequencies:
 
     def votes(self, text: Text) -> Votes:
         title = text.words[text.abstract_words :]
-        counts = count_matrix([self.lexicon.number_words(text.words + title)], len(self.idf))
+        numbers = self.lexicon.number_words(text.words + title)
+        counts = count_matrix([numbers], len(self.idf))
         similar = self._vectors(counts) @ self._documents_by_word
         nearest = np.argsort(-similar.data, kind="stable")[:NEIGHBOURS]
         rows, weights = similar.indices[nearest], similar.data[nearest] ** 2
@@ -85,7 +91,24 @@ class Frequencies:
             words=self._keyphrase_words[rows].T @ weights,
             similarity=float(similar.data.max(initial=0)),
             likeness=self._likeness(rows, counts.indices),
+            documents=similar.toarray()[0],
+            known=float(np.mean(self.frequency[numbers] > 0)) if numbers else 0,
         )
+
+    def nearness(self, keyphrases: Numbers, votes: Votes) -> tuple[Floats, Floats]:
+        """A text's summed squared similarity to all that have each keyphrase, and that hold it."""
+        weights = votes.documents**2
+        return self._assigned_to[keyphrases] @ weights, self._occurs_in[keyphrases] @ weights
+
+    def assigned_together(self, keyphrases: Numbers) -> Floats:
+        """For each two of these, the number of documents that have both."""
+        documents = self._assigned_to[keyphrases]
+        return np.asarray((documents @ documents.T).toarray())
+
+    def number_assigned(self, phrases: Iterable[Phrase]) -> Numbers:
+        """The lexicon also holds the keyphrases of held-out documents, which must look unknown."""
+        numbers = np.array([self.lexicon.phrase_numbers.get(phrase, 0) for phrase in phrases])
+        return np.asarray(numbers * (self.assigned[numbers] > 0))
 
     def scattered_keyphrases(self, text: Text) -> Numbers:
         """The known keyphrases whose every word has its root somewhere in the text."""
@@ -127,3 +150,9 @@ class Frequencies:
 
 def _documents_with(matrix: sparse.csr_array) -> Floats:
     return np.asarray((matrix > 0).sum(axis=0), dtype=np.float32)
+
+
+def _mentions(counts: sparse.csr_array) -> Floats:
+    """Like a number of documents, but one that dwells on a word counts far more than others."""
+    weights = counts.data.clip(max=_FULL) - _PASSING
+    return np.bincount(counts.indices, weights, counts.shape[1]).astype(np.float32)

@@ -80,10 +80,34 @@ class Lexicon:
                     break
                 phrase += (text.words[start + len(phrase)],)
 
-    def phrase_words(self, part: slice) -> sparse.csr_array:
-        """Keyphrases by words: which words are in that part of each keyphrase."""
-        rows = (set(self.number_words(phrase[part])) for phrase in self.phrases)
-        return count_matrix(rows, len(self.words))
+    @cached_property
+    def phrase_words(self) -> list[sparse.csr_array]:
+        """Keyphrases by words, three times: which words are in each, begin it and end it."""
+        return [
+            count_matrix((set(self.number_words(p[part])) for p in self.phrases), len(self.words))
+            for part in (slice(None), slice(1), slice(-1, None))
+        ]
+
+    @cached_property
+    def pair_numbers(self) -> dict[tuple[str, str], int]:
+        """For the pairs of words that follow one another in a keyphrase."""
+        return _numbered(
+            [("", ""), *(pair for phrase in self.phrases for pair in pairwise(phrase))]
+        )
+
+    @cached_property
+    def phrase_pairs(self) -> sparse.csr_array:
+        pairs = (map(self.pair_numbers.__getitem__, pairwise(phrase)) for phrase in self.phrases)
+        return count_matrix(pairs, len(self.pair_numbers))
+
+    @cached_property
+    def word_roots(self) -> sparse.csr_array:
+        roots = ([self.root_numbers[root(word)]] for word in self.words)
+        return count_matrix(roots, len(self.root_numbers))
+
+    @cached_property
+    def phrase_roots(self) -> list[int]:
+        return [self.phrase_root_numbers[tuple(map(root, phrase))] for phrase in self.phrases]
 
     @cached_property
     def root_numbers(self) -> dict[str, int]:
@@ -100,7 +124,9 @@ class Index:
     lexicon: Lexicon
     counts: sparse.csr_array  # documents by words
     assigned: sparse.csr_array  # documents by keyphrases: the gold
-    occurs: sparse.csr_array  # documents by keyphrases: which ones are in the text
+    occurs: (
+        sparse.csr_array
+    )  # documents by keyphrases: how often each is in the text; once in formats 1 and 2
 
     @classmethod
     def of(cls, examples: Sequence[Example], title: bool, progress: Progress) -> Self:
@@ -110,8 +136,8 @@ class Index:
             text = Text.of(example, title)
             counts.append(np.array(lexicon.number_words(text.words), dtype=np.int32))
             assigned.append({lexicon.phrase_numbers[phrase] for phrase, _ in _gold(example)})
-            found = {lexicon.phrase_numbers[phrase] for phrase, _ in lexicon.find_keyphrases(text)}
-            occurs.append(np.array(list(found), dtype=np.int32))
+            found = [lexicon.phrase_numbers[phrase] for phrase, _ in lexicon.find_keyphrases(text)]
+            occurs.append(np.array(found, dtype=np.int32))
             progress.update("Reading", len(counts), len(examples))
         words, phrases = len(lexicon.words), len(lexicon.phrases)
         return cls(

@@ -6,11 +6,15 @@ from typing import Self
 
 import lightgbm
 import numpy as np
+from scipy.special import expit, logit
 
 from kpcorpus.train.models.ranker.contexts import CONTEXTS_FILE, Contexts
-from kpcorpus.train.models.ranker.features import Candidates, Columns, as_matrix
+from kpcorpus.train.models.ranker.encoder import Encoder
+from kpcorpus.train.models.ranker.features import Columns, as_matrix
 from kpcorpus.train.models.ranker.frequencies import Floats
-from kpcorpus.train.models.ranker.index import Lexicon, Text
+from kpcorpus.train.models.ranker.meanings import ENCODER_COLUMN
+from kpcorpus.train.models.ranker.network import Network
+from kpcorpus.train.models.ranker.reading import Reading
 from kpcorpus.train.models.ranker.shortlist import shortlist
 
 _TREES_FILE, _SECOND_TREES_FILE = "trees.txt", "second-trees.txt"
@@ -23,40 +27,47 @@ class Judge:
     trees: lightgbm.Booster
     contexts: Contexts | None = None
     second_trees: lightgbm.Booster | None = None
+    encoder: Encoder | None = None
+    network: Network | None = None
 
-    def chances(
-        self,
-        text: Text,
-        candidates: Candidates,
-        columns: Columns,
-        lexicon: Lexicon,
-        in_training: bool = False,
-    ) -> Floats:
-        chances = chances_by(self.trees, columns)
+    def chances(self, reading: Reading, in_training: bool = False) -> Floats:
+        chances = chances_by(self.trees, reading.columns)
         if self.second_trees and self.contexts:
-            words = self.contexts.describe(text, lexicon, in_training)
-            rows, wider = shortlist(candidates, columns, chances, text, words)
-            chances[rows] = chances_by(self.second_trees, wider)
+            words = self.contexts.describe(reading.text, reading.frequencies.lexicon, in_training)
+            rows, columns = shortlist(reading, chances, words)
+            chances[rows] = chances_by(self.second_trees, columns)
+            if self.network and reading.meanings:
+                matrix = _matrix_for(self.second_trees, columns)
+                odds = self.network.odds(matrix, reading.meanings.vectors(rows))
+                chances[rows] = expit((logit(chances[rows]) + odds) / 2)
         return chances
 
     def save(self, folder: Path) -> None:
-        (folder / _TREES_FILE).write_text(self.trees.model_to_string(), "utf-8")
-        if self.second_trees and self.contexts:
-            (folder / _SECOND_TREES_FILE).write_text(self.second_trees.model_to_string(), "utf-8")
-            self.contexts.save(folder)
+        for name, trees in ((_TREES_FILE, self.trees), (_SECOND_TREES_FILE, self.second_trees)):
+            if trees:
+                (folder / name).write_text(trees.model_to_string(), "utf-8")
+        for part in (self.contexts, self.encoder, self.network):
+            if part:
+                part.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         trees = _read(folder / _TREES_FILE)
         if not any((folder / name).exists() for name in (_SECOND_TREES_FILE, CONTEXTS_FILE)):
             return cls(trees)
-        return cls(trees, Contexts.load(folder), _read(folder / _SECOND_TREES_FILE))
+        contexts, second_trees = Contexts.load(folder), _read(folder / _SECOND_TREES_FILE)
+        if ENCODER_COLUMN not in trees.feature_name():
+            return cls(trees, contexts, second_trees)
+        return cls(trees, contexts, second_trees, Encoder.load(folder), Network.load(folder))
 
 
 def chances_by(trees: lightgbm.Booster, columns: Columns) -> Floats:
+    return np.asarray(trees.predict(_matrix_for(trees, columns), num_threads=1))
+
+
+def _matrix_for(trees: lightgbm.Booster, columns: Columns) -> Floats:
     """Trees read only the columns that they were grown on, so stored ones outlive new features."""
-    own = {name: columns[name] for name in trees.feature_name()}
-    return np.asarray(trees.predict(as_matrix(own), num_threads=1))
+    return as_matrix({name: columns[name] for name in trees.feature_name()})
 
 
 def _read(path: Path) -> lightgbm.Booster:

@@ -16,14 +16,17 @@ from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
 from kpcorpus.train.models.interface import Confidences, TrainableModel
 from kpcorpus.train.models.ranker.confidence import Calibration, Choice, choices, without_guesses
-from kpcorpus.train.models.ranker.features import featurize
+from kpcorpus.train.models.ranker.encoder import ENCODER
 from kpcorpus.train.models.ranker.frequencies import Floats, Frequencies, Numbers
 from kpcorpus.train.models.ranker.index import Index, Text
 from kpcorpus.train.models.ranker.judge import Judge
 from kpcorpus.train.models.ranker.learning import BOOSTING, Teacher
+from kpcorpus.train.models.ranker.reading import Reading
+from kpcorpus.train.models.ranker.strangeness import cautious, strangeness
 from kpcorpus.train.runs import read_run
 
 _ABSENT = 10
+_MORE_GOLD_IF_STRANGE = 0.6
 _DIGITS = 4
 
 
@@ -44,6 +47,7 @@ class Ranker(TrainableModel):
     description = (
         "Gradient-boosted trees that rank phrases of the text and keyphrases of similar training "
         "documents.\nThe files hold the training set's keyphrases, and counts of words and pairs."
+        f"\nAn `encoder.npz` and `tokenizer.json` among them derive from {ENCODER} (Apache-2.0)."
     )
 
     index: Index
@@ -109,26 +113,30 @@ class Ranker(TrainableModel):
         rankings = []
         for example in examples:
             text = Text.of(example, self.title)
-            found = self._choices(text, example.language)
+            found, strange = self._choices(text, example.language)
             if cut and self.top is None:
                 chances = np.array([choice.chance for choice in found])
                 present = np.array([choice.present for choice in found], bool)
-                found = [found[place] for place in worth_giving(chances, present, self.cut)]
+                found = [found[at] for at in worth_giving(chances, present, self.cut, strange)]
             best = found[: self.top]
             rankings.append({self._spelling(c, text): round(c.chance, _DIGITS) for c in best})
             progress.update("Predicting", len(rankings), len(examples))
         return rankings
 
-    def _choices(self, text: Text, language: str) -> list[Choice]:
-        candidates, columns = featurize(text, self._frequencies)
-        if not candidates:
-            return []
-        chances = self.judge.chances(text, candidates, columns, self.index.lexicon)
+    def _choices(self, text: Text, language: str) -> tuple[list[Choice], float]:
+        """The text's choices, best first, and its strangeness."""
+        reading = Reading.of(text, self._frequencies, self.judge.encoder)
+        if reading is None:
+            return [], 0
+        chances = self.judge.chances(reading)
         if self.calibration:
-            found = self.calibration.applied(choices(candidates, columns, chances, language))
-            return without_guesses(found, self._frequencies.documents)
+            strange = strangeness(reading, chances, self.calibration.usual_familiarity)
+            found = choices(reading, cautious(reading, chances, strange), language)
+            found = self.calibration.applied(found)
+            return without_guesses(found, self._frequencies.documents), strange
+        candidates, columns = reading.candidates, reading.columns
         every = map(Choice, candidates, candidates.values(), columns["count"] > 0, chances.tolist())
-        return sorted(every, key=lambda choice: -choice.chance)
+        return sorted(every, key=lambda choice: -choice.chance), 0
 
     def _spelling(self, choice: Choice, text: Text) -> str:
         if choice.positions:
@@ -136,10 +144,12 @@ class Ranker(TrainableModel):
         return self.index.lexicon.keyphrases[self.index.lexicon.phrase_numbers[choice.phrase]]
 
 
-def worth_giving(chances: Floats, present: NDArray[np.bool], cut: Cut) -> Numbers:
+def worth_giving(
+    chances: Floats, present: NDArray[np.bool], cut: Cut, strange: float = 0
+) -> Numbers:
     """Of a ranking, the present phrases that give the best expected F1, and the best absent."""
     rows = np.flatnonzero(present)
-    expected_gold = cut.gold_per_expected * chances[rows].sum()
+    expected_gold = (cut.gold_per_expected + _MORE_GOLD_IF_STRANGE * strange) * chances[rows].sum()
     expected_f1 = np.cumsum(chances[rows]) / (np.arange(1, len(rows) + 1) + expected_gold)
     count = max(int(expected_f1.argmax()) + 1, cut.least) if len(rows) else 0
     return np.sort(np.concatenate([rows[:count], np.flatnonzero(~present)[:_ABSENT]]))

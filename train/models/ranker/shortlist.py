@@ -5,6 +5,7 @@ network` together. The second know what the first thought of each one's rivals.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,24 +13,65 @@ from numpy.typing import NDArray
 
 from kpcorpus.train.models.ranker.contexts import WordsInContext
 from kpcorpus.train.models.ranker.features import Candidates, Columns
-from kpcorpus.train.models.ranker.frequencies import Floats, Numbers
+from kpcorpus.train.models.ranker.frequencies import Floats, Frequencies, Numbers
 from kpcorpus.train.models.ranker.index import Phrase, Text, root
+from kpcorpus.train.models.ranker.reading import Reading
 
 _PRESENT, _ABSENT = 60, 20
 
 
-def shortlist(
-    candidates: Candidates, columns: Columns, chances: Floats, text: Text, words: WordsInContext
-) -> tuple[Numbers, Columns]:
+def shortlist(reading: Reading, chances: Floats, words: WordsInContext) -> tuple[Numbers, Columns]:
     """The places of the likeliest candidates, and all columns for those."""
-    order = np.argsort(-chances, kind="stable")
-    present = columns["count"][order] > 0
-    rows = np.concatenate([order[present][:_PRESENT], order[~present][:_ABSENT]])
+    text, frequencies, candidates, columns, meanings = reading
+    rows = likeliest(np.argsort(-chances, kind="stable"), columns)
     phrases = list(candidates)
     best = {phrases[row]: candidates[phrases[row]] for row in rows}
-    own = {name: values[rows] for name, values in columns.items()}
-    rivals = _against_rivals(best, chances[rows].clip(1e-9, 1 - 1e-6), len(text.words))
-    return rows, own | rivals | _in_context(best, text, words)
+    chances = chances[rows].clip(1e-9, 1 - 1e-6)
+    return rows, (
+        {name: values[rows] for name, values in columns.items()}
+        | _against_rivals(best, chances, len(text.words))
+        | _in_context(best, text, words)
+        | _in_keyphrase_lists(best, chances, text, frequencies)
+        | (meanings.against_rivals(rows, chances) if meanings else {})
+    )
+
+
+def likeliest(order: Numbers, columns: Columns) -> Numbers:
+    """Of candidates in this order, the first that are in the abstract, then the first others."""
+    present = columns["count"][order] > 0
+    return np.concatenate([order[present][:_PRESENT], order[~present][:_ABSENT]])
+
+
+def _in_keyphrase_lists(
+    candidates: Candidates, chances: Floats, text: Text, frequencies: Frequencies
+) -> Columns:
+    """How often training's authors listed a candidate with the likely ones, or used its pairs."""
+    together = frequencies.assigned_together(frequencies.number_assigned(candidates))
+    assigned = together.diagonal().copy()
+    np.fill_diagonal(together, 0)
+    implied = together / (assigned + 2) * chances
+
+    def times_assigned(words: Sequence[str]) -> Floats:
+        numbers = [frequencies.lexicon.pair_numbers.get(pair, 0) for pair in pairwise(words)]
+        return np.asarray(frequencies.pairs_assigned[numbers])
+
+    inside = [times_assigned(phrase).tolist() or [-1] for phrase in candidates]
+    across = times_assigned(["", *text.words, ""]).tolist()
+    edges = [
+        max(
+            (across[at + n] for at in positions for n in (0, len(phrase)) if text.joins(at + n)),
+            default=0,
+        )
+        for phrase, positions in candidates.items()
+    ]
+    return {
+        "most_implied": implied.max(axis=1),
+        "all_implied": implied.sum(axis=1),
+        "implies": together @ chances / (assigned + 2),
+        "min_pair_assigned": np.array(list(map(min, inside))),
+        "max_pair_assigned": np.array(list(map(max, inside))),
+        "edge_pair_assigned": np.array(edges),
+    }
 
 
 def _against_rivals(candidates: Candidates, chances: Floats, length: int) -> Columns:
