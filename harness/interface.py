@@ -36,7 +36,8 @@ def attributes(kind, path):
         fields = {name: field.annotation for name, field in kind.model_fields.items()}
     else:
         fields = get_type_hints(kind) if dataclasses.is_dataclass(kind) else {}
-    for name in {*fields, *vars(kind)} - {"model_config", "crawler"}:
+    own = (name for base in kind.__mro__ if any(our_classes(base)) for name in vars(base))
+    for name in {*fields, *own} - {"model_config", "crawler"}:
         if not name.startswith("_"):
             yield f"{path}.{name}"
             for inner in our_classes(fields.get(name)):

@@ -102,7 +102,7 @@ def test_url_only_release_holds_no_title_abstract_or_keyphrase(small_corpus, hub
     publish(small_corpus, repo=REPO, with_text=False)
 
     assert set(hub.repo(REPO).files()) == {
-        *(".gitattributes", "README.md", "stats.json", "urls/release.toml"),
+        *(".gitattributes", "README.md", "stats.json", "urls/release.toml", "urls/register.txt"),
         *(f"urls/{split}.tsv" for split in ("train", "validation", "test")),
     }
     sent = everything_sent(hub)
