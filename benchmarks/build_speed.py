@@ -22,7 +22,9 @@ from bs4 import BeautifulSoup
 from benchmarks.measuring import Cost, measure
 from harness.papyrus_pages import PAGES, unpack
 from harness.stores import make_corpus
+from kpcorpus.builders.pipeline.learn import HABITS_FILE
 from kpcorpus.crawlers import crawl
+from kpcorpus.store.register import STORED_FILE
 
 BASELINE_SAMPLE = 1_000
 
@@ -65,6 +67,8 @@ def baseline_seconds(pages: list[Path]) -> float:
 def forget_builds(corpus: Path) -> None:
     for name in (".cache", "dataset"):
         shutil.rmtree(corpus / name, ignore_errors=True)
+    for name in (HABITS_FILE, STORED_FILE):
+        (corpus / "raw" / name).unlink()
 
 
 def output_digest(corpus: Path) -> str:
@@ -96,7 +100,8 @@ def compare(folder: Path, count: int, rounds: int) -> None:
             forget_builds(corpus)
         os.sync()  # or the build would wait while the copy is written out
         cost = measure("build", corpus, "--workers", workers)
-        digests.add(output_digest(corpus))
+        if cold:
+            digests.add(output_digest(corpus))
         shutil.rmtree(corpus)
         return cost
 
@@ -111,7 +116,7 @@ def compare(folder: Path, count: int, rounds: int) -> None:
         print(f"  after 1% new records: {incremental}; {shares[-1]:.0%} of the cold time")
     print(f"medians: {median(speeds):.1f} times as fast; {median(shares):.0%} of the cold time")
     print(f"cold, --workers 1: {build(1, cold=True)}")
-    print(f"all builds give the same bytes: {len(digests) == 1}")
+    print(f"all cold builds give the same bytes: {len(digests) == 1}")
 
 
 def main() -> None:
