@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from itertools import chain, starmap
 from typing import Any
@@ -100,8 +100,9 @@ class Fields:
         """That of its layout, or one that it names after its way through another program."""
         if stated := self.layout.database or self.text("database"):
             return stated
-        places = (self.tagged(name) for name in _data()["provenance"] if name in self._cells)
-        found = _traces().search("\n".join(chain.from_iterable(places)))
+        places = map(self.tagged, filter(_tells_provenance, self._cells))
+        found = _any_of("traces").search("\n".join(chain.from_iterable(places)))
+        found = found or _any_of("own_headers").search("\n".join(self._cells))
         return found.lastgroup if found else next(iter(self.tagged(DATABASE_OF_SOURCE)), None)
 
     def all_text(self) -> str:
@@ -170,9 +171,15 @@ def _data() -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath("layouts.toml").read_text("utf-8"))
 
 
+@lru_cache(maxsize=1024)
+def _tells_provenance(name: str) -> bool:
+    return bool(re.fullmatch(_data()["provenance"], name))
+
+
 @cache
-def _traces() -> re.Pattern[str]:
-    groups = (f"(?P<{database}>{trace})" for database, trace in _data()["traces"].items())
+def _any_of(table: str) -> re.Pattern[str]:
+    """A table's patterns, each in a group that is named after its database."""
+    groups = (f"(?P<{database}>{pattern})" for database, pattern in _data()[table].items())
     return re.compile("|".join(groups), re.IGNORECASE | re.MULTILINE)
 
 

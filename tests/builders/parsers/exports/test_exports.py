@@ -390,11 +390,34 @@ def test_kptimes_lines_are_news(more, type):
         ("Accession Number", "WOS:000000000000001", "wos"),
         ("Database", "Compendex", "compendex"),
         ("Source", "Inspection Letters", None),
+        ("Source database", "Scopus", "scopus"),
+        ("PDF Link", "https://ieeexplore.ieee.org/stamp/stamp.jsp?arnumber=7", "ieee"),
+        ("notes", "Export Date: 3 May 2024; Cited By: 2", "scopus"),
+        ("Times Cited, WoS Core", "3", "wos"),
+        ("Emtree Medical Index Terms (Major Focus)", "", "embase"),
+        ("Index Keywords", "Soils", "scopus"),
+        ("Source title", "Web of Science Letters", None),
     ],
 )
 def test_a_table_with_a_trace_of_its_database(header, cell, database):
     [record] = read(table(["Abstract", "Keywords", header], [["Text", "a; b", cell]]))
     assert record.database == database
+
+
+@pytest.mark.parametrize(
+    ("lines", "database", "is_mixed"),
+    [
+        ("%~ CINAHL Complete", "ebsco", True),
+        ("%~ CAB Abstracts", "cab", True),
+        ("%Z Times Cited: 4\nCited Reference Count: 31", "wos", True),
+        ("%I Association for Computing Machinery\n%U https://doi.org/10.1145/34.56", "acm", False),
+        ("%~ DiVA", None, False),
+    ],
+)
+def test_endnote_with_a_trace_of_its_database(lines, database, is_mixed):
+    [record] = read(f"%0 Journal Article\n%T Dams\n%K ponds\nbeavers\n%X Text\n{lines}\n\n")
+    assert record.database == database
+    assert {subject.role == "mixed" for subject in record.subjects} == {is_mixed}
 
 
 @pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"jats", "plain csv"}))
