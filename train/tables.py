@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from kpcorpus.dataset.error_analysis import is_best_of
-from kpcorpus.dataset.sheet import cell as inert_cell
+from kpcorpus.tables.writing import csv_cell
 from kpcorpus.train.layout import (
     Column,
     Figure,
@@ -103,7 +103,7 @@ def as_csv(result: BenchmarkResult) -> str:
         p_value = cell.p_values.get(f"{kind}:{metric}")
         writer.writerow(
             [
-                *(inert_cell(cell.model), inert_cell(cell.data), kind, metric, mean, deviation),
+                *(csv_cell(cell.model), csv_cell(cell.data), kind, metric, mean, deviation),
                 *(len(cell.predictions), result.signatures[cell.data], *(ends or ("", ""))),
                 *(p_value and f"{p_value:.4f}", cell.seen_in_training, unseen, ceiling),
                 *(("", "", cell.documents) if added else ()),
@@ -112,10 +112,10 @@ def as_csv(result: BenchmarkResult) -> str:
     for cell, (kind, metric) in product(result.cells, result.metrics):
         writer.writerows(
             [
-                *(inert_cell(cell.model), inert_cell(cell.data), kind, metric),
+                *(csv_cell(cell.model), csv_cell(cell.data), kind, metric),
                 *(f"{100 * group.scores[kind][metric]:.2f}", "", len(cell.predictions)),
                 *(result.signatures[cell.data], *[""] * 6),
-                *(inert_cell(column), inert_cell(label), group.documents),
+                *(csv_cell(column), csv_cell(label), group.documents),
             ]
             for column, groups in cell.by.items()
             for label, group in groups.items()

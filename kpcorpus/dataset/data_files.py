@@ -12,11 +12,11 @@ from typing import Any
 import msgspec
 
 from kpcorpus.dataset.schema import SCHEMA
-from kpcorpus.dataset.sheet import cell
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import replacing_output
 from kpcorpus.tables import COMPRESSIONS, opener, plain_name, read_table
 from kpcorpus.tables.cells import as_list
+from kpcorpus.tables.writing import csv_cell
 
 Row = dict[str, Any]
 PlacedRows = Iterator[tuple[str, Row]]
@@ -119,7 +119,7 @@ def _cell(value: object) -> object:
         text = "; ".join(map(str, value))
         is_plain = text.count(";") < max(len(value), 1) and as_list(text) is None
         value = text if is_plain else json_line(value).strip()
-    return cell(_CONTROL.sub(" ", value)) if isinstance(value, str) else value
+    return csv_cell(_CONTROL.sub(" ", value)) if isinstance(value, str) else value
 
 
 def renamed(cells: Row) -> Row:

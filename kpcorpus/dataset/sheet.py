@@ -9,7 +9,7 @@ from pathlib import Path
 from kpcorpus.dataset.corrections import RowText
 from kpcorpus.errors import UsageError
 from kpcorpus.tables import plain_name, read_table
-from kpcorpus.tables.writing import CUT, MAX_CELL_CHARACTERS, cell_text, guarded, unguarded
+from kpcorpus.tables.writing import CUT, MAX_CELL_CHARACTERS, cell_text, unguarded
 from kpcorpus.text.characters import unaccented
 from kpcorpus.text.fingerprints import fingerprint
 from kpcorpus.text.language_tags import language_code
@@ -31,11 +31,6 @@ _SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|ERROR!|N/A)|Err:\d+")
 _RIGHT = "yes y 1 1.0 true right correct ok ✓ ✔ oui si sim ja vrai wahr vero verdadero verdadeiro"
 _WRONG = "no n 0 0.0 false wrong incorrect ✗ ✘ non nao nein nee faux falsch falso"
 MARKS = dict.fromkeys(_RIGHT.split(), True) | dict.fromkeys(_WRONG.split(), False)
-
-
-def cell(value: object) -> str:
-    """A value as a cell of CSV that no spreadsheet runs as a formula."""
-    return guarded(cell_text(value))
 
 
 def checksum(row: RowText) -> str:

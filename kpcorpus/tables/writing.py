@@ -36,6 +36,11 @@ def cell_text(value: object) -> str:
     return text[:MAX_CELL_CHARACTERS] + CUT * (len(text) > MAX_CELL_CHARACTERS)
 
 
+def csv_cell(value: object) -> str:
+    """A value as a cell of CSV that no spreadsheet runs as a formula."""
+    return guarded(cell_text(value))
+
+
 def guarded(text: str) -> str:
     """With an apostrophe wherever a spreadsheet that reads it as CSV would begin a formula."""
     return _FORMULA_START.sub("'", text)
