@@ -17,13 +17,22 @@ from kpcorpus.builders.sharing import charts
 from kpcorpus.builders.sharing.drops import SAMPLED_DROPS, Drops, source_of
 from kpcorpus.builders.sharing.glossary import code_meaning, license_meaning, opt_out_meaning
 from kpcorpus.builders.sharing.occurrences import prmu_classes
-from kpcorpus.builders.sharing.profile import SAMPLED_ROWS, Item, Profile, Sample, Sampled, Subject
+from kpcorpus.builders.sharing.profile import (
+    SAMPLED_ROWS,
+    Item,
+    Profile,
+    Sample,
+    Sampled,
+    Subject,
+    statistics_of,
+)
 from kpcorpus.builders.sharing.source_views import rights_of, source_views
 from kpcorpus.config.habits import MEANINGS
 from kpcorpus.dataset.error_analysis import ErrorAnalysis, is_best_of
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.reader import stream_data
 from kpcorpus.dataset.spans import occurrences
+from kpcorpus.progress import Progress
 from kpcorpus.text.characters import RIGHT_TO_LEFT
 
 _ROW_BYTES, _DROP_BYTES, _ERROR_BYTES = 3_500_000, 400_000, 1_000_000
@@ -39,7 +48,9 @@ class Page(NamedTuple):
     drops: int
 
 
-def lay_out(subject: Subject, profile: Profile, errors: ErrorAnalysis | None) -> Page:
+def lay_out(
+    subject: Subject, profile: Profile, errors: ErrorAnalysis | None, progress: Progress
+) -> Page:
     environment = _environment()
     row, drop, judged_row = (
         environment.get_template(f"{name}.html.j2").render for name in ("row", "drop", "judged_row")
@@ -61,6 +72,7 @@ def lay_out(subject: Subject, profile: Profile, errors: ErrorAnalysis | None) ->
         sources=stats and source_views(stats, subject.corpus, all_drops),
         rights=stats and rights_of(stats, subject.corpus),
         profile=profile,
+        statistics=statistics_of(subject, profile, progress),
         errors=errors,
         judged=judged,
         rows=[html for _, html in rows],

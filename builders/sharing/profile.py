@@ -131,7 +131,6 @@ class Profile:
     languages: defaultdict[str, Language] = field(default_factory=lambda: defaultdict(Language))
     years: Counter[int] = field(default_factory=Counter)
     keyphrase_counts: Counter[int] = field(default_factory=Counter)  # rows, by their number
-    configs: dict[str, dict[str, SplitStats]] = field(default_factory=dict)
     sample: Sample[Sampled] = field(default_factory=lambda: Sample(SAMPLED_ROWS, ROWS_PER_LANGUAGE))
     # By language and split.
     parts: defaultdict[tuple[str, str], Part] = field(default_factory=lambda: defaultdict(Part))
@@ -179,10 +178,6 @@ def profile_of(subject: Subject, language: str | None, progress: Progress) -> Pr
                 progress.update("Reading rows", profile.rows, total)
     if not any(profile.keyphrase_counts):
         raise UsageError(f"{subject.data} has no row with keyphrases.")
-    if subject.stats:
-        profile.configs = subject.stats.configs
-    else:
-        profile.configs = {subject.config or "": _measured(profile, profile.languages)}
     return profile
 
 

@@ -90,7 +90,7 @@ class Report:
         if self.format == "latex":
             files = latex.write_latex(self.path, self.subjects, profiles, errors, progress)
             return LatexResult(self.path, rows, 0, 0, files)
-        page = lay_out(self.subjects[0], profiles[0], errors)
+        page = lay_out(self.subjects[0], profiles[0], errors, progress)
         with replacing_output(self.path, "report") as draft:
             draft.write_bytes(page.html.encode(errors="replace"))
         return ReportResult(self.path, rows, page.rows, page.drops)

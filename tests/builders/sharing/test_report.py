@@ -49,11 +49,20 @@ def test_page_is_the_same_each_time_and_stays_out_of_the_dataset(small_corpus):
     assert (again, again.read_bytes()) == (small_corpus / "report.html", first)
 
 
+def test_statistics_have_new_keyphrases_and_titles_in_another_language(tmp_path):
+    row = {"title": "Dams", "abstract": "Dams hold silt.", "language": "en"}
+    write_rows(tmp_path / "train.jsonl", [row | {"keyphrases": ["dams"]}])
+    test = row | {"keyphrases": ["Dams", "silt", "mud", "clay"], "title_language": "fr"}
+    write_rows(tmp_path / "test.jsonl", [test])
+    shares = lines_of(report(tmp_path).path, "//*[@id='statistics']//td[position() > 8]")
+    assert shares == ["–", "–", "75.0", "100.0"]
+
+
 def test_other_data_gets_the_statistics_that_a_build_gives(built_corpus, tmp_path):
     export(built_corpus, format="kptimes", out=tmp_path / "plain")
     plain, built = report(tmp_path / "plain").path, report(built_corpus, out=tmp_path).path
-    figures = "//*[@id='statistics']//tbody[1]//td"
-    assert len(lines_of(plain, figures)) == 24
+    figures = "//*[@id='statistics']//tr[starts-with(th, 'all ')]/td[position() < 10]"
+    assert len(lines_of(plain, figures)) == 27
     assert lines_of(plain, figures) == lines_of(built, figures)
     assert not lines_of(plain, "//*[@id='funnel' or @id='drops']")
 

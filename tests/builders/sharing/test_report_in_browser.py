@@ -251,7 +251,7 @@ def test_on_a_phone_a_table_keeps_its_row_labels(opened, corpus_report):
         before = label.bounding_box()
         assert table.evaluate("node => { node.scrollLeft = 9999; return node.scrollLeft }") > 100
         assert label.bounding_box()["x"] == pytest.approx(before["x"], abs=1)
-        assert label.inner_text().split() == ["multilingual", "train"]
+        assert label.inner_text().split() == ["en", "train"]
         assert before["x"] + before["width"] < last.bounding_box()["x"] < 340
 
 
@@ -295,9 +295,11 @@ def test_the_figures_are_those_of_the_parquet_files(opened, corpus_report, built
             Counter((row["language"], one.lower()) for row in rows for one in row["prmu"])
         )
         lines = [line.split() for line in page.locator("#statistics tbody tr").all_inner_texts()]
-        assert len(lines) == len(list(dataset.glob("*/*.parquet")))
-        for config, split, count, _, keyphrases, *_ in lines:
-            own = pq.read_table(next(dataset.glob(f"{config}/{split}-*")))["keyphrases"].to_pylist()
+        assert {line[0] for line in lines} == {*languages, "all", "joined"}
+        for group, split, count, _, keyphrases, *_ in lines:
+            config = group if (dataset / group).is_dir() else "multilingual"
+            stored = pq.read_table(next(dataset.glob(f"{config}/{split}-*"))).to_pylist()
+            own = [r["keyphrases"] for r in stored if group in ("all", "joined", r["language"])]
             assert int(count) == len(own)
             assert float(keyphrases) == pytest.approx(fmean(map(len, own)), abs=0.056)
 
