@@ -1,11 +1,12 @@
 """`build`: plan what becomes of each record, check the plan, and write the dataset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from kpcorpus.builders.pipeline.cache import prune_cache
 from kpcorpus.builders.pipeline.checks import Inputs, LastBuild, limit_shrinking, require_rows
+from kpcorpus.builders.pipeline.corrections import unread_sheet_warnings
 from kpcorpus.builders.pipeline.erase import erase_withdrawn_captures, erasing_from_dataset
 from kpcorpus.builders.pipeline.plan import in_workspace, make_plan, read_store
 from kpcorpus.builders.pipeline.warnings import log_internal_errors, warnings_of
@@ -59,9 +60,11 @@ def build(
         erasing_from_dataset(corpus, progress),
     ):
         try:
-            return in_workspace(corpus, pool, partial(_build, allow_shrink, may_erase=True))
+            result = in_workspace(corpus, pool, partial(_build, allow_shrink, may_erase=True))
         except _ErasedError:
-            return in_workspace(corpus, pool, partial(_build, allow_shrink, may_erase=False))
+            result = in_workspace(corpus, pool, partial(_build, allow_shrink, may_erase=False))
+    # Not among the warnings that a build stores, since such a sheet is none of its inputs.
+    return replace(result, warnings=(*result.warnings, *unread_sheet_warnings(corpus)))
 
 
 class _ErasedError(Exception):

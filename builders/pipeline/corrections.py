@@ -1,5 +1,6 @@
 """Corrections: the curator's sheets, read against the rows as they are built today."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -12,13 +13,15 @@ from kpcorpus.builders.pipeline.filters import RowFilter
 from kpcorpus.builders.pipeline.removals import lines_named, same_documents
 from kpcorpus.builders.pipeline.rows import Candidate, Rows
 from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.corpus import Corpus
 from kpcorpus.dataset import audit
 from kpcorpus.dataset.corrections import Correction, RowText
-from kpcorpus.dataset.sheet import SheetLine, checksum, read_sheet
+from kpcorpus.dataset.sheet import SheetLine, checksum, is_filled_sheet, read_sheet
 from kpcorpus.dataset.stats import Checked
 from kpcorpus.errors import UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Reason
+from kpcorpus.tables.writing import SHEET_ENDINGS
 
 _log = get_logger(__name__)
 
@@ -220,6 +223,19 @@ def drop_rejected_documents(work: Workspace, corrections: Corrections) -> None:
                WHERE records.slot = rowless.slot AND records.reason IS NULL""",
             edited=list(map(list, corrections.applied)),
         )
+
+
+def unread_sheet_warnings(corpus: Corpus) -> Iterator[str]:
+    """Of each filled sheet that lies beside the settings, and that they do not name."""
+    read = corpus.inputs()
+    for path in sorted(corpus.folder.glob("[!.]*")):
+        is_table = path.suffix.lower() in SHEET_ENDINGS and path.is_file()
+        if is_table and path.resolve() not in read and is_filled_sheet(path):
+            command = ["kpcorpus", "add", str(corpus.folder), "--corrections", str(path)]
+            yield (
+                f"{path.name} is filled in, but is not in `corrections`, so it is not used. If it "
+                f"is a copy, move it out of the corpus's folder. Or else: {shlex.join(command)}"
+            )
 
 
 def _sheet_lines(work: Workspace) -> Iterator[tuple[str, SheetLine]]:

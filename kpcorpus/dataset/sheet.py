@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from kpcorpus.dataset.corrections import RowText
@@ -21,6 +22,7 @@ DISAGREEMENT = "disagreement"  # the column that makes a sheet one of rulings
 
 _COLUMNS = (*ROW_COLUMNS, *BLANK_COLUMNS, DISAGREEMENT, "checker")
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")  # as pasted from a terminal
+_CHECKSUM = re.compile(r"h[\da-f]{12}")
 _SEPARATOR = r"[|;；؛\r\n]"
 # But not within "(Jan, 2021)" or "1,2-diol".
 _COMMA = r"(?:[，、،]|,(?!\d)|(?<!\d),)(?![^()]{0,200}\))"
@@ -123,6 +125,15 @@ def read_sheet(path: Path) -> Iterator[SheetLine]:
             is_removal = bool(stated) and "keyphrases" in given and not cells["keyphrases"]
             is_ruling = DISAGREEMENT in given
             yield SheetLine(row.place, document, language, cells, stated, is_removal, is_ruling)
+
+
+def is_filled_sheet(path: Path) -> bool:
+    """Whether `inspect` wrote this file, and a line of it has since been marked or edited."""
+    try:
+        lines = takewhile(lambda line: _CHECKSUM.fullmatch(line.checksum), read_sheet(path))
+        return any(line.cells["correct"] or not line.is_as_written for line in lines)
+    except UsageError:
+        return False
 
 
 def _folded(text: str) -> str:

@@ -48,6 +48,24 @@ def by_id(corpus, config="multilingual"):
     return {row["id"].partition("/")[2]: row for row in rows(corpus, config)}
 
 
+def test_a_filled_sheet_that_was_not_added_is_named_by_a_build_with_nothing_to_do(corpus):
+    build(corpus, workers=1)
+    for name in ("blank.csv", "marked.csv", "edited.csv"):
+        shutil.copy(corpus / "sheet.csv", corpus / name)
+    edit(corpus / "marked.csv", {"4#en": {"correct": "yes"}})
+    edit(corpus / "edited.csv", {"4#en": {"title": "Another"}})
+    (corpus / "export.csv").write_text("id,keyphrases,checksum\na#en,dams,1f\n")
+    (corpus / "~$open.xlsx").write_bytes(b"\x03Ana\x00\xff")
+
+    def unread():
+        warnings = build(corpus, workers=1).warnings
+        return [line.split()[0] for line in warnings if "is filled in" in line]
+
+    assert unread() == ["edited.csv", "marked.csv"]
+    add_corrections(corpus, corpus / "marked.csv")
+    assert unread() == ["edited.csv"]
+
+
 def test_edits_become_rows_and_marks_a_share(corpus):
     before = by_id(corpus)
     shorter = before["2#en"]["abstract"].split(" ", 9)[-1]
