@@ -19,6 +19,10 @@ _LIGATURE = re.compile(r"([-',])(?=\1)")  # such as `--` for a dash
 # What pdfLaTeX can set in its default encoding, and what it can set in T1.
 _USUAL = re.compile(r"[ -~À-ÏÑ-Ýßà-ïñ-ýÿĀ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİıĹ-ľŁ-ňŌ-ťŨ-űŴ-žȘ-ț–—‘’“”…¡¿§©®°±·]")
 _IN_T1 = re.compile(r"[ĄąĘęĮįŲųÐðĐđÞþŊŋ«»‹›„‚]")
+# Science writes these within any language, as in "β-blocker". Every LaTeX has them for formulas.
+_GREEK = """alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu mu nu xi pi rho
+    sigma tau upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"""
+_IN_MATH = dict(zip("αβγδεζηθικλμµνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True))
 
 
 def latex_text(text: str) -> str:
@@ -44,8 +48,10 @@ def code_point(character: str) -> str:
 def _character(character: str) -> str:
     if _USUAL.match(character):
         return _ESCAPES.get(character, character)
-    number = f"{{{code_point(character)}}}"
+    # A word of such numbers is wider than a column, so a line may end after any of them.
+    number = rf"{{{code_point(character)}}}\allowbreak{{}}"
     if not character.isprintable():
         return number
     in_t1 = _IN_T1.match(character) and rf"{{\fontencoding{{T1}}\selectfont {character}}}"
-    return rf"\ifdefined\Umathchar {character}\else{in_t1 or number}\fi{{}}"
+    in_math = character in _IN_MATH and rf"\ensuremath{{\{_IN_MATH[character]}}}"
+    return rf"\ifdefined\Umathchar {character}\else{in_t1 or in_math or number}\fi{{}}"

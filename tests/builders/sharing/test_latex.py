@@ -110,11 +110,21 @@ def test_any_name_compiles_and_an_edited_file_is_kept(tmp_path):
 
 def test_text_is_no_command_and_no_ligature():
     assert latex_text("é \\x{a}--b\n%") == r"é \textbackslash{}x\{a\}-{}-b \%"
-    assert latex_text("潮") == r"\ifdefined\Umathchar 潮\else{[U+6F6E]}\fi{}"
+    assert latex_text("潮") == r"\ifdefined\Umathchar 潮\else{[U+6F6E]}\allowbreak{}\fi{}"
+    assert latex_text("β") == r"\ifdefined\Umathchar β\else\ensuremath{\beta}\fi{}"
+
+
+def test_a_word_that_the_font_lacks_stays_in_its_column(tmp_path):
+    cell = rf"\parbox{{3cm}}{{\raggedright {latex_text('электроэнцефалография')}}}"
+    source = tmp_path / "cell.tex"
+    source.write_text(
+        rf"\documentclass{{article}}\begin{{document}}{cell}\end{{document}}", "utf-8"
+    )
+    assert compile_latex(source).is_file()
 
 
 def test_every_letter_and_sign_compiles(tmp_path):
-    codes = [*range(0x250), *range(0x2000, 0x2070)]
+    codes = [*range(0x250), *range(0x391, 0x3CA), *range(0x2000, 0x2070)]
     lines = "\\par\n".join(latex_text(f"{chr(code)}a") for code in codes)
     source = tmp_path / "all.tex"
     source.write_text(
