@@ -108,10 +108,19 @@ class Corrections:
         return found
 
     @cached_property
+    def _copies(self) -> dict[str, str]:
+        """Each sheet that repeats an earlier one, with that. It would pass for full agreement."""
+        lines, first = defaultdict(set), dict[frozenset[tuple[str, ...]], str]()
+        for sheet, line, _ in self.verdicts:
+            if line.mark is not None:
+                lines[sheet].add(tuple(line.cells.values()))
+        originals = {sheet: first.setdefault(frozenset(own), sheet) for sheet, own in lines.items()}
+        return {sheet: original for sheet, original in originals.items() if sheet != original}
+
+    @cached_property
     def _opinions(self) -> list[tuple[str, Opinion]]:
         """Each with its checker: the last name under `checker` in its sheet, or else the sheet."""
-        names: dict[str, str] = {}
-        found = []
+        names, found = dict(self._copies), []
         for sheet, line, verdict in self.verdicts:
             names[sheet] = line.cells["checker"].casefold() or names.get(sheet, sheet)
             if verdict.opinion:
@@ -142,7 +151,7 @@ class Corrections:
     def outcomes(self, work: Workspace) -> list[tuple[Correction, str | None, str | None]]:
         """Each applied correction, with why its document is dropped and why its row is removed."""
         query = """SELECT slot, place, records.reason, rows.reason FROM rows
-                       JOIN records USING (slot)
+                   JOIN records USING (slot)
                    WHERE slot IN (SELECT unnest($slots::BIGINT[])) ORDER BY document, place"""
         found = work.query(query, slots=[slot for slot, _ in self.applied]) if self.applied else ()
         return [
@@ -155,6 +164,11 @@ class Corrections:
         for sheet in work.settings.build.corrections:
             if all(sheet != name for name, _, _ in self.verdicts):
                 yield f"`corrections` names {sheet}, which has no line about a row."
+        for sheet, original in self._copies.items():
+            yield (
+                f"{sheet} has the same marked lines as {original}, so both count as one checker's. "
+                "If another person filled it, add a column `checker` with their name."
+            )
         query = f"SELECT document FROM records WHERE reason = '{Reason.EXCLUDED}'"
         excluded = {name for (name,) in work.query(query)} if self.verdicts else set()
         by_problem = defaultdict(list)

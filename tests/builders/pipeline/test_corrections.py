@@ -202,6 +202,15 @@ def test_a_column_can_say_who_checked(corpus):
     assert checked.coverage == 0.75  # nobody checked a French row
 
 
+def test_a_copy_of_a_sheet_is_no_second_checker(corpus):
+    for name in ("sheet.csv", "sheet (1).csv"):
+        (corpus / name).write_text("id,correct\nsite:9999/4#en,yes\nsite:9999/5#en,no")
+    add_corrections(corpus, corpus / "sheet (1).csv")
+    result = build(corpus, workers=1)
+    assert (len(result.stats.checked.checkers), result.stats.checked.kappa) == (1, None)
+    assert "both count as one checker's" in result.warnings[0]
+
+
 def test_a_sheet_is_added_once_and_the_settings_keep_their_comments(corpus, tmp_path):
     settings = corpus / "corpus.toml"
     change_settings(corpus, build=None)
