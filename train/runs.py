@@ -14,11 +14,13 @@ from jinja2 import Environment, StrictUndefined
 from pydantic import BaseModel, Field, JsonValue
 
 from kpcorpus import __version__
-from kpcorpus.dataset.examples import Data
+from kpcorpus.config.columns import NO_COLUMNS
+from kpcorpus.dataset.examples import Data, Example
 from kpcorpus.dataset.run_record import RUN_FILE as RUN_FILE
 from kpcorpus.dataset.run_record import USUAL_FILES, RunRecord, corpus_around, record_rights
 from kpcorpus.dataset.schema import CARD_FILE
 from kpcorpus.errors import UsageError
+from kpcorpus.exports.layouts import Fields
 from kpcorpus.folders import replacing_file
 from kpcorpus.hub import HubRepository
 from kpcorpus.progress import SILENT, Progress
@@ -193,7 +195,8 @@ def save_run(
         if name not in before or (time != before[name] and USUAL_FILES.fullmatch(name))
     )
     run.files = sorted({*written, CARD_FILE, RUN_FILE})
-    run.rights = record_rights(folder, [*data.sources, *(test.data for test in data.tests)])
+    read = [*data.sources, *(test.data for test in data.tests)]
+    run.rights = record_rights(folder, read, _database_of)
     texts = {
         CARD_FILE: _model_card(run, description),
         RUN_FILE: run.model_dump_json(indent=2) + "\n",
@@ -206,6 +209,16 @@ def save_run(
 def _times_written(folder: Path) -> dict[str, int]:
     paths = (path for path in folder.rglob("[!.]*") if path.is_file() and not path.is_symlink())
     return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in paths}
+
+
+def _database_of(row: Example) -> str | None:
+    """That which a built row states, or which a build would find in the row of an export."""
+    if stated := row.other_columns.get("database"):
+        return str(stated)
+    if row.document and row.captured_at:
+        return None
+    own = {"id": row.id, "document": row.document, "url": row.url, "source": row.source}
+    return Fields("table", {**row.other_columns, **own}, NO_COLUMNS).database
 
 
 def _model_card(run: Run, description: str) -> str:

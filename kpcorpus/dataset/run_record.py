@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Self
 
@@ -102,7 +102,9 @@ class RunRecord(BaseModel):
         return Rights(withheld=withheld, private=private)
 
 
-def record_rights(folder: Path, read: Iterable[Data]) -> Rights:
+def record_rights(
+    folder: Path, read: Iterable[Data], database_of: Callable[[Example], str | None]
+) -> Rights:
     """Judge the rows that the run in `folder` has read, and note there where their corpora lie."""
     causes: list[Cause | None] = []
     corpora: defaultdict[str, Counter[str]] = defaultdict(Counter)  # rows, by source
@@ -112,7 +114,8 @@ def record_rights(folder: Path, read: Iterable[Data]) -> Rights:
         if corpus := corpus_around(data.name):
             policy, private = Policy.of_corpus(corpus), private or is_private(corpus)
             corpora[_seen_from(folder, corpus.folder)].update(r.source or "" for r in data.examples)
-        causes += (policy.cause(_rights_of(row)) for row in data.examples)
+        rights = (_rights_of(row) | {"database": database_of(row)} for row in data.examples)
+        causes += map(policy.cause, rights)
     if corpora:
         (folder / _CORPORA_FILE).write_text(json.dumps(corpora), "utf-8")
     return Rights(withheld=by_cause(causes), private=private)

@@ -141,14 +141,20 @@ def test_a_ranker_of_withheld_rows_is_refused_though_its_corpus_is_gone(ranker, 
     assert not hub.requests
 
 
-def test_a_ranker_of_kptimes_own_lines_is_refused(trained, hub, tmp_path):
+@pytest.mark.parametrize(
+    ("column", "form", "cause"),
+    [("id", "ny{:07}", "of news"), ("EID", "2-s2.0-{}", "from a database")],
+)
+def test_a_ranker_of_kptimes_lines_or_an_export_is_refused(
+    trained, hub, tmp_path, column, form, cause
+):
     lines = (
-        {"id": f"ny{n:07}", "abstract": row["abstract"], "keyword": ";".join(row["keyphrases"])}
+        {column: form.format(n), "abstract": row["abstract"], "keyword": row["keyphrases"]}
         for n, row in enumerate(rows(trained / "corpus"))
     )
     write_lines(tmp_path / "lines.jsonl", lines)
     command("train", tmp_path / "lines.jsonl", "--model", "ranker", "--out", tmp_path / "run")
-    with pytest.raises(UsageError, match="of news"):
+    with pytest.raises(UsageError, match=cause):
         command("publish", tmp_path / "run", "--repo", REPO)
 
 
