@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from kpcorpus.corpus import DATASET_FOLDER, SETTINGS_FILE, Corpus
+from kpcorpus.dataset.run_record import corpora_of
 from kpcorpus.dataset.schema import FORMAT_VERSION, Dataset
 from kpcorpus.errors import UsageError
 from kpcorpus.store.ledger import CAPTURED, open_ledger
@@ -46,6 +48,16 @@ def fresh_dataset(corpus: Corpus) -> Dataset:
     raise UsageError(
         f"{corpus.dataset} was built {why}. Build it first: kpcorpus build {corpus.folder}"
     )
+
+
+def withdrawn_since_training(run: Path) -> list[str]:
+    """The documents that a run has read, and that have since been withdrawn from its corpora."""
+    found: set[str] = set()
+    for corpus, sources in corpora_of(run):
+        withdrawn = {line.document for line in Withdrawals.read(corpus.raw).lines}
+        withdrawn.update(corpus.settings.build.exclude_documents)
+        found |= withdrawn.intersection(chain.from_iterable(sources.values()))
+    return sorted(found)
 
 
 def incomplete_sources(corpus: Corpus) -> list[str]:

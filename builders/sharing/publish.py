@@ -16,6 +16,7 @@ from kpcorpus.builders.sharing.cautions import in_words, publishing_warnings
 from kpcorpus.builders.sharing.freshness import (
     fresh_dataset,
     incomplete_sources,
+    withdrawn_since_training,
 )
 from kpcorpus.builders.sharing.hub import Content, HubError, Repository, Snapshot, require_token
 from kpcorpus.builders.sharing.open_part import OpenPart, open_part, refuse_private_addresses
@@ -360,6 +361,8 @@ def _run_job(folder: Path, request: _Request, scratch: Path) -> _Job:
     if request.with_text is not None:
         terms = Terms(with_text=(RUN_FILE,) if request.with_text is True else ())
     obstacle, warnings = _obstacle(rights, has_word=bool(terms.with_text)), []
+    if withdrawn := withdrawn_since_training(folder):
+        obstacle = f"it has read what is now withdrawn: {_some(withdrawn)}. Train it again."
     is_private = bool(rights and rights.private)
     if record.holds_training_rows:
         if obstacle:

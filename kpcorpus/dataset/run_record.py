@@ -92,12 +92,12 @@ class RunRecord(BaseModel):
         if self.rights is None:
             return None
         withheld, private = self.rights.withheld, self.rights.private
-        for corpus, sources in _corpora_of(folder):
+        for corpus, sources in corpora_of(folder):
             policy = Policy.of_corpus(corpus)
             causes = Counter[str]()
-            for source, rows in sources.items():
+            for source, documents in sources.items():
                 if cause := policy.ban(source):
-                    causes[cause] += rows
+                    causes[cause] += len(documents)
             withheld, private = dict(causes) | withheld, private or is_private(corpus)
         return Rights(withheld=withheld, private=private)
 
@@ -107,13 +107,15 @@ def record_rights(
 ) -> Rights:
     """Judge the rows that the run in `folder` has read, and note there where their corpora lie."""
     causes: list[Cause | None] = []
-    corpora: defaultdict[str, Counter[str]] = defaultdict(Counter)  # rows, by source
+    corpora: dict[str, dict[str, list[str]]] = {}
     private = False
     for data in read:
         policy = Policy()
         if corpus := corpus_around(data.name):
             policy, private = Policy.of_corpus(corpus), private or is_private(corpus)
-            corpora[_seen_from(folder, corpus.folder)].update(r.source or "" for r in data.examples)
+            sources = corpora.setdefault(_seen_from(folder, corpus.folder), defaultdict(list))
+            for row in data.examples:
+                sources[row.source or ""].append(row.document or row.id)
         rights = (_rights_of(row) | {"database": database_of(row)} for row in data.examples)
         causes += map(policy.cause, rights)
     if corpora:
@@ -146,8 +148,8 @@ def without_local_paths(files: dict[str, Path]) -> dict[str, bytes]:
     return {name: text.encode() for name, text in texts.items()}
 
 
-def _corpora_of(folder: Path) -> Iterator[tuple[Corpus, dict[str, int]]]:
-    """The corpora that a run has read and that are still there, with its rows of each source."""
+def corpora_of(folder: Path) -> Iterator[tuple[Corpus, dict[str, list[str]]]]:
+    """The corpora that a run has read and are still there, with each row's document, by source."""
     path = folder / _CORPORA_FILE
     for corpus, sources in (json.loads(path.read_bytes()) if path.exists() else {}).items():
         if (folder / corpus / SETTINGS_FILE).is_file():

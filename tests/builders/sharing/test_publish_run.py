@@ -131,6 +131,15 @@ def test_a_ranker_follows_what_is_later_asked_of_its_corpus(ranker, hub):
         command("publish", ranker, "--repo", REPO, "--with-text")
 
 
+def test_a_ranker_of_a_document_that_is_since_withdrawn_is_refused(ranker, hub):
+    corpus = ranker.parent / "corpus"
+    document = next(iter(rows(corpus)))["document"]
+    command("withdraw", corpus, document, "--yes")
+    with pytest.raises(UsageError, match=f"now withdrawn: {document}"):
+        command("publish", ranker, "--repo", REPO, "--with-text")
+    assert not hub.requests
+
+
 def test_a_ranker_of_withheld_rows_is_refused_though_its_corpus_is_gone(ranker, hub):
     corpus, run = ranker.parent / "corpus", ranker.parent / "other"
     change_settings(corpus, dataset={"license": "cc0-1.0"})
