@@ -208,10 +208,11 @@ def _stats(
         "listed_rows": whole.rows,
         "rights": dict(list(_largest_first(census.rights).items())[:RIGHTS_LISTED]),
         "site_labels": {name: own for name, own in whole.site_labels.items() if name in quotable},
+        # An example may be of any dropped record, whose rights nobody has judged.
         "sources": {
-            name: source
-            if name in quotable
-            else source.model_copy(update={"habits": {}, "removed_examples": {}})
+            name: source.model_copy(
+                update={"habits": source.habits if name in quotable else {}, "removed_examples": {}}
+            )
             for name, source in whole.sources.items()
         },
     }

@@ -14,7 +14,7 @@ from harness.hub.publishing import (
     published_stats,
     with_text,
 )
-from harness.items import abstract, rows, save
+from harness.items import abstract, crawled, item_page, rows, save
 from harness.small_corpus import change_settings
 from harness.stores import make_corpus
 from kpcorpus import UsageError
@@ -204,3 +204,12 @@ def test_no_card_or_statistics_show_a_records_e_mail_address(built):
     quoted |= {"site_labels": {"site": ["ada@lab.example"]}}
     masked = Stats.model_validate(stats | quoted)
     assert (masked.rights, masked.site_labels) == ({"Ask [email]": 3}, {"site": ["[email]"]})
+
+
+def test_no_subject_of_a_dropped_record_goes_up(hub, tmp_path):
+    pages = {0: item_page(0), 1: item_page(1, subjects=["https://terms.example/quince"])}
+    command("build", crawled(tmp_path / "corpus", pages, dataset={"license": "cc-by-4.0"}))
+    assert "quince" in (tmp_path / "corpus/dataset/stats.json").read_text()
+    command("publish", tmp_path / "corpus", "--repo", REPO)
+    assert with_text(hub)
+    assert "quince" not in everything_sent(hub)
