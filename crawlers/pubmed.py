@@ -27,7 +27,7 @@ _log = get_logger(__name__)
 PIECE_BYTES = 32 * 2**20  # a file may be larger than a reply may
 _USUAL_FILE_BYTES = 35 * 2**20  # where the listing gives no sizes
 _MAX_FILE_BYTES = 2**30
-_DISK_PER_BYTE = 3.5  # raw/, the cache and the dataset, as docs/exports.md measures them
+_DISK_PER_BYTE = 3.5  # raw/, the cache, and the dataset, which a build holds twice
 _MAX_FAILURES_IN_A_ROW = 3
 _LISTED = re.compile(rf"""href=["'][^"']*?({FILE_NAME.pattern})["'].*""", re.IGNORECASE)
 _SIZE = re.compile(r"\d\d:\d\d\s+([\d.]+)([KMG]?)\s*$")

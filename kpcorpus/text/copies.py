@@ -101,7 +101,9 @@ class Fingerprints:
 
     def _originals(self, hashes: Hashes, has_numbers: bool) -> Iterator[Original]:
         samples, hits = self._hits(hashes)
-        if len(hashes) >= _MIN_RUNS and hits.max(initial=0) < _MIN_HITS:  # as for most texts
+        if len(hashes) >= _MIN_RUNS:  # then fewer hits make no copy, and most samples have fewer
+            samples, hits = samples[hits >= _MIN_HITS], hits[hits >= _MIN_HITS]
+        if not len(samples):
             return iter(())
         sizes = self.sizes[samples]
         # A sample speaks only for the hashes up to its largest.
