@@ -113,9 +113,10 @@ def test_a_removed_row_stays_out_after_an_edit_and_a_move_until_it_is_let_in(
     original, tmp_path, setting
 ):
     corpus = shutil.copytree(original, tmp_path / "corpus")
-    inspect_sample(corpus, out=corpus / "sheet.csv")
-    sheet = (corpus / "sheet.csv").read_text("utf-8").replace(" | ".join(keyphrases(0)), "")
-    (corpus / "sheet.csv").write_text(sheet, "utf-8")
+    if setting == "corrections":
+        inspect_sample(corpus, out=corpus / "sheet.csv")
+        sheet = (corpus / "sheet.csv").read_text("utf-8").replace(" | ".join(keyphrases(0)), "")
+        (corpus / "sheet.csv").write_text(sheet, "utf-8")
     settings = {setting: ["site:9999/0" if setting == "exclude_documents" else "sheet.csv"]}
     for change in (page(0, TEXT), page(0, ONE_WORD_CHANGED), page(60, TEXT + " End.", "Thesis 0")):
         result = built(corpus, {0: change}, build=settings)
