@@ -41,6 +41,13 @@ class _Edit(msgspec.Struct):
 
     settings: str
     crawl: int  # the first one after it
+    latest: int  # the first one after it was last amended or undone
+
+    def has_left_behind(self, entry: Entry) -> bool:
+        """Whether the entry came with a form of the edit that has since been given up."""
+        return self.crawl <= (entry.first_crawl or 0) < self.latest and (
+            entry.last_crawl < self.latest
+        )
 
 
 class Losses:
@@ -67,8 +74,8 @@ class Losses:
         """The source, when asked, says "not found". `apply` records that; by default, deletes."""
         apply = apply or partial(self._recorder.delete, locator)
         known = self._recorder.entry(locator)
-        is_newcomer = known and self._edit and (known.first_crawl or 0) >= self._edit.crawl
-        if known and known.captured and not is_newcomer and not self._allow_shrink:
+        is_stray = known and self._edit and self._edit.has_left_behind(known)
+        if known and known.captured and not is_stray and not self._allow_shrink:
             self.claims[locator] = apply
         else:
             apply()
@@ -114,7 +121,8 @@ class Losses:
         edit = msgspec.convert(saved, _Edit) if saved else None
         if self._settings != (edit.settings if edit else recorder.bookmark(_SETTINGS)):
             is_amended = edit is not None and self._hold.crawls > 0
-            edit = _Edit(self._settings, edit.crawl if edit and is_amended else recorder.crawl)
+            first = edit.crawl if edit and is_amended else recorder.crawl
+            edit = _Edit(self._settings, first, recorder.crawl)
             recorder.set_bookmark(_EDIT, msgspec.to_builtins(edit))
         return edit
 

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from harness.oai_records import dc
-from harness.oai_server import Stored
-from harness.server import Reply
+from harness.oai_server import Repository, Stored
+from harness.server import Reply, serve
 from harness.walls import WALLS
 
 
@@ -188,3 +188,14 @@ def test_a_new_address_for_the_same_repository_deletes_nothing_unasked(harvester
     harvester.configure(url=f"{harvester.site.url}/moved")
     harvester.crawl()
     assert harvester.titles() == everything
+
+
+def test_what_came_with_an_edit_that_is_still_held_is_not_lost_to_an_empty_index(harvester):
+    harvester.crawl()
+    moved = {f"oai:a:{number}": Stored(dc(title=f"Moved {number}")) for number in range(20)}
+    with serve(new_home := Repository(moved)) as site:
+        harvester.configure(url=f"{site.url}/oai")
+        assert "settings were edited" in harvester.crawl().problem
+        new_home.records.clear()
+        assert harvester.crawl(full=True).deleted == 0
+    assert len(harvester.titles()) == 55
