@@ -114,7 +114,7 @@ class DownloadHandler(BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         url = URL(request.url, encoded=True)
-        headers = {str(name): value for name, value in request.headers.to_unicode_dict().items()}
+        headers = {name.decode(): b",".join(own).decode() for name, own in request.headers.items()}
         for_tunnel = {}
         if url.scheme == "https" and "Proxy-Authorization" in headers:  # not for the site to see
             for_tunnel["Proxy-Authorization"] = headers.pop("Proxy-Authorization")
