@@ -18,8 +18,8 @@ from kpcorpus.builders.sharing.freshness import inputs_digest
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.schema import Dataset
 from kpcorpus.dataset.stats import Stats
-from kpcorpus.folders import replacing_folder
 from kpcorpus.logs import get_logger
+from kpcorpus.outputs import replacing_folder
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.records import Reason
 

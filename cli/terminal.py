@@ -63,7 +63,7 @@ def _check_log(file: Path) -> None:
     """Lines added to a source, a ledger or the settings would spoil them."""
     if file.suffix == ".log":
         return
-    from kpcorpus.outputs import check_place
+    from kpcorpus.corpus import check_place
 
     check_place(file)
     if file.is_file():

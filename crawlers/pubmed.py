@@ -11,8 +11,7 @@ from typing import IO
 
 from rich.filesize import decimal
 
-from kpcorpus.config.columns import NO_COLUMNS
-from kpcorpus.config.pubmed import PubmedSource
+from kpcorpus.config.sources import NO_COLUMNS, PubmedSource
 from kpcorpus.crawlers.context import LimitReachedError
 from kpcorpus.crawlers.files.containers import File
 from kpcorpus.crawlers.files.exports import ExportedFile

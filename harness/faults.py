@@ -23,7 +23,7 @@ JOBS = {
 }
 SEGMENT_RECORDS = 4
 # Where files change. A kill anywhere else leaves what a kill at the next of these lines does.
-_WRITERS = ("kpcorpus.store", "kpcorpus.folders", "kpcorpus.corpus", "kpcorpus.builders.pipeline")
+_WRITERS = ("kpcorpus.store", "kpcorpus.outputs", "kpcorpus.corpus", "kpcorpus.builders.pipeline")
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
     ["duckdb", "kpcorpus.crawlers.pages", "kpcorpus.workflows", "nltk"]

@@ -1,8 +1,8 @@
-"""A corpus is a folder: where its parts lie, and the lock that lets one process write to it."""
+"""A corpus is a folder: where its parts lie, its lock, and the guard that keeps outputs out."""
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,35 +11,36 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from kpcorpus.authorship import dataset_files
 from kpcorpus.config.settings import Settings
 from kpcorpus.config.validation import read_toml
 from kpcorpus.credentials import redacted
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.folders import check_replaceable, finish_replacing, holds_something, not_ours
+from kpcorpus.outputs import (
+    check_replaceable_file,
+    check_replaceable_folder,
+    dataset_files,
+    finish_replacing,
+    holds_something,
+    not_ours,
+)
 
 SETTINGS_FILE = "corpus.toml"
 DATASET_FOLDER = "dataset"
 
+_OWN_NAMES = (
+    SETTINGS_FILE,
+    DATASET_FOLDER,
+    "raw",
+    "dropped.parquet",
+    "published.json",
+    ".cache",
+    ".lock",
+)
 _INPUT_KEYS = ("path", "urls", "identifiers", "records")  # of a source, where they name a file
 _IN_RAW = ("ledger.sqlite", "[0-9]" * 8 + ".warc.gz", "withdrawn.jsonl", "register.parquet")
 # Backup programs skip a folder with this file: https://bford.info/cachedir/
 _CACHE_TAG = "CACHEDIR.TAG"
 _CACHE_TAG_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# A cache of kpcorpus.\n"
-
-
-def own_paths(folder: Path) -> list[Path]:
-    """What kpcorpus keeps in a corpus's folder, and no output may replace or enter."""
-    names = (
-        SETTINGS_FILE,
-        "raw",
-        DATASET_FOLDER,
-        "dropped.parquet",
-        ".cache",
-        ".lock",
-        "published.json",
-    )
-    return [folder / name for name in names]
 
 
 @dataclass(frozen=True)
@@ -68,21 +69,21 @@ class Corpus:
 
     @property
     def cache(self) -> Path:
-        """Work that builds can reuse. Deleting it loses nothing."""
+        """The folder of work that builds can reuse. Deleting it loses nothing."""
         return self.folder / ".cache"
 
     @property
     def folder_mode(self) -> int:
-        """For the folders that hold addresses whole: the owner's alone if one has a password."""
+        """Permissions for raw/ and the cache: private if a source's address has a password."""
         sources = " ".join(source.model_dump_json() for source in self.settings.sources)
         return 0o777 if redacted(sources) == sources else 0o700
 
     def resolve(self, path: str) -> Path:
-        """A path from the settings, which is relative to corpus.toml."""
+        """Locate a path from the settings, where it is relative to corpus.toml."""
         return self.folder / Path(path).expanduser()
 
     def inputs(self) -> dict[Path, str]:
-        """The user's files and folders that the settings name, each with its setting in words."""
+        """List the user's files and folders that the settings name, each with its setting."""
         build = self.settings.build
         named = {
             value: f"the source {source.name!r}"
@@ -106,8 +107,8 @@ class Corpus:
                         f"{path} is read as {setting}, but kpcorpus writes to {own}. "
                         "Move it, or keep the corpus in a folder of its own."
                     )
-        if not self.dataset.is_symlink():  # which only a build minds
-            check_replaceable(self.dataset)
+        if not self.dataset.is_symlink():  # only a build minds a link
+            check_replaceable_folder(self.dataset)
         has_store = any(any(self.raw.glob(pattern)) for pattern in _IN_RAW)
         if holds_something(self.raw) and not has_store and self._raw_has_files():
             raise not_ours(self.raw)
@@ -122,11 +123,11 @@ class Corpus:
         return dataset_files(self.dataset.resolve())
 
     def _raw_has_files(self) -> bool:
-        """False if it is only the root of a fresh disk."""
+        """False if raw/ is only the root of a fresh disk."""
         return [path.name for path in self.raw.glob("[!.]*")] != ["lost+found"]
 
     def _wrote_dropped(self) -> bool:
-        """By its columns. One that is damaged is ours if it lies beside our dataset."""
+        """Tell dropped.parquet by its columns, or if damaged, by the dataset beside it."""
         import pyarrow.parquet as pq
 
         try:
@@ -137,7 +138,7 @@ class Corpus:
 
     @contextmanager
     def lock(self, job: str) -> Iterator[None]:
-        """Be the only writer. The system releases the lock however the process ends."""
+        """Become the only writer. The system releases the lock however the process ends."""
         lock = FileLock(self.folder / ".lock", blocking=False)
         holder = self.folder / ".lock-holder"
         try:
@@ -164,3 +165,44 @@ class Corpus:
         finally:
             holder.unlink(missing_ok=True)
             lock.release()
+
+
+def check_output(path: Path, command: str, inputs: Iterable[object] = ()) -> None:
+    """Refuse `path` unless it is new, or an untouched output of `command` that nothing reads.
+
+    Call it before the work, so that a refusal costs none. `inputs` are what the command reads.
+    """
+    check_place(path, inputs)
+    check_replaceable_file(path, command)
+
+
+def check_place(path: Path, inputs: Iterable[object] = ()) -> None:
+    """Refuse to write a file or folder that is one of `inputs`, or that a corpus keeps or reads."""
+    target = path.resolve()
+    read = [Path(given) for given in inputs if isinstance(given, str | Path)]
+    if target.is_file() and any(given.is_file() and given.samefile(target) for given in read):
+        raise UsageError(f"{path} is among the files being read. Choose another name.")
+    near = {above for each in (target, path.absolute(), *read) for above in (each, *each.parents)}
+    # Path.is_file raises in a folder that may not be read.
+    for folder in sorted(one for one in near if os.path.isfile(one / SETTINGS_FILE)):  # noqa: PTH113
+        if any(target.is_relative_to((folder / name).resolve()) for name in _OWN_NAMES):
+            raise UsageError(f"{path} is among a corpus's own files. Choose another name.")
+        if setting := _setting_that_reads(target, folder):
+            raise UsageError(
+                f"{path} is read by the corpus {folder}, as {setting}. Choose another name."
+            )
+
+
+def _setting_that_reads(target: Path, folder: Path) -> str | None:
+    try:
+        corpus = Corpus.open(folder)
+    except KpcorpusError:
+        return None
+    for path, setting in corpus.inputs().items():
+        if path == target and path.is_file():
+            return setting
+        # A corpus may lie within its own source, and its outputs beside it.
+        is_apart = path.is_dir() and not folder.resolve().is_relative_to(path)
+        if is_apart and target.is_relative_to(path):
+            return setting
+    return None

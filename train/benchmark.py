@@ -7,11 +7,12 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from kpcorpus.corpus import check_output, check_place
 from kpcorpus.dataset.examples import note_language
 from kpcorpus.dataset.memory import is_stored
 from kpcorpus.dataset.reader import list_splits, read_data
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.outputs import check_output, check_place, replacing_output
+from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.cells import Shown, ceiling, score_cell, tabulate
 from kpcorpus.train.lengths import VALIDATION_ROWS, never_stops, with_lengths

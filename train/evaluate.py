@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from kpcorpus.corpus import check_output
 from kpcorpus.dataset.examples import Example, note_language
 from kpcorpus.dataset.memory import DataSource, name_of
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError
-from kpcorpus.outputs import check_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.predict import PredictResult
 from kpcorpus.train.scoring.evaluation import Evaluation, score

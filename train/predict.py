@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from kpcorpus.config.columns import Columns
+from kpcorpus.config.sources import Columns
+from kpcorpus.corpus import check_output
 from kpcorpus.dataset.data_files import TABLES, Row, data_format, write_rows
 from kpcorpus.dataset.examples import Example, note_language
 from kpcorpus.dataset.memory import DataSource
@@ -16,7 +17,7 @@ from kpcorpus.dataset.reader import read_data, stream_data
 from kpcorpus.errors import UsageError
 from kpcorpus.exports.identity import identify
 from kpcorpus.exports.layouts import Fields
-from kpcorpus.outputs import check_output, remove_output, replacing_output
+from kpcorpus.outputs import remove_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.leakage import Seen, seen_in_training
 from kpcorpus.train.models.interface import checked_confidences, checked_rankings

@@ -14,15 +14,15 @@ from jinja2 import Environment, StrictUndefined
 from pydantic import BaseModel, Field, JsonValue
 
 from kpcorpus import __version__
-from kpcorpus.config.columns import NO_COLUMNS
+from kpcorpus.config.sources import NO_COLUMNS
 from kpcorpus.dataset.examples import Data, Example
 from kpcorpus.dataset.run_record import RUN_FILE as RUN_FILE
 from kpcorpus.dataset.run_record import USUAL_FILES, RunRecord, corpus_around, record_rights
 from kpcorpus.dataset.schema import CARD_FILE
 from kpcorpus.errors import UsageError
 from kpcorpus.exports.layouts import Fields
-from kpcorpus.folders import replacing_file
 from kpcorpus.hub import HubRepository
+from kpcorpus.outputs import replacing_file
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.copies import Fingerprints
 from kpcorpus.train.scoring.documents import ScoredDocuments

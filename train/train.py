@@ -9,9 +9,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from kpcorpus.corpus import check_output, check_place
 from kpcorpus.dataset.memory import DataSource, is_row
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.outputs import check_output, check_place, replacing_output
+from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.models.interface import ResumableModel, TrainableModel, checked_rankings
 from kpcorpus.train.models.options import check_title

@@ -16,7 +16,7 @@ from kpcorpus.config.validation import validated
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.dataset.sheet import read_sheet
 from kpcorpus.errors import UsageError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_file
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.decoding import decode
 from kpcorpus.workflows.init import encoded, render

@@ -15,11 +15,10 @@ from typing import Any
 from jinja2 import Template
 
 from kpcorpus.builders import BuildResult, build, report
-from kpcorpus.corpus import SETTINGS_FILE
+from kpcorpus.corpus import SETTINGS_FILE, check_place
 from kpcorpus.crawlers import CrawlResult, crawl
 from kpcorpus.dataset.schema import MULTILINGUAL, Dataset
 from kpcorpus.errors import UsageError
-from kpcorpus.outputs import check_place
 from kpcorpus.progress import SILENT, Progress
 
 ITEM_PATH = "/handle/12345/{id}"

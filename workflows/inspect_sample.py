@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kpcorpus.corpus import Corpus
+from kpcorpus.corpus import Corpus, check_output
 from kpcorpus.dataset.audit import Stratum, allocate
 from kpcorpus.dataset.corrections import RowText
 from kpcorpus.dataset.schema import MULTILINGUAL, Dataset, read_drops
 from kpcorpus.dataset.sheet import BLANK_COLUMNS, ROW_COLUMNS, checksum
 from kpcorpus.errors import UsageError
-from kpcorpus.outputs import check_output, replacing_output
+from kpcorpus.outputs import replacing_output
 from kpcorpus.tables.writing import SHEET_ENDINGS, write_sheet
 
 Line = dict[str, Any]

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 from kpcorpus import __version__
-from kpcorpus.authorship import is_untouched_output
 from kpcorpus.builders import build
 from kpcorpus.builders.pipeline.checks import NoRowsError
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
@@ -14,7 +13,7 @@ from kpcorpus.crawlers import crawl
 from kpcorpus.dataset.release import Listed, list_line, read_list, read_release
 from kpcorpus.dataset.schema import RELEASE_FOLDER, read_drops
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.outputs import replacing_output
+from kpcorpus.outputs import is_untouched_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.store.ledger import Entry, open_ledger
 from kpcorpus.workflows.rebuild_files import store_files, store_published

@@ -14,8 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from kpcorpus.builders.parsers import parse
-from kpcorpus.config.columns import Columns
-from kpcorpus.config.sources import FilesSource
+from kpcorpus.config.sources import Columns, FilesSource
 from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers.files.pairs import paired
 from kpcorpus.crawlers.files.saved import saved_files

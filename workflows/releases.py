@@ -11,14 +11,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from kpcorpus.config.columns import NO_COLUMNS
+from kpcorpus.config.sources import NO_COLUMNS
 from kpcorpus.dataset.release import RELEASE_FILE, Listed, Release, read_list, read_release
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, STATS_FILE
 from kpcorpus.errors import UsageError
 from kpcorpus.exports import SNIFFED_BYTES, reader_for
 from kpcorpus.exports.citations import Citation
-from kpcorpus.folders import replacing_file, replacing_folder
 from kpcorpus.hub import HubRepository
+from kpcorpus.outputs import replacing_file, replacing_folder
 from kpcorpus.tables import TableError
 
 COPY_FOLDER = "release"

@@ -9,7 +9,7 @@ from kpcorpus.config.sources import Source
 from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import redacted
 from kpcorpus.dataset.schema import STATS_FILE, Dataset
-from kpcorpus.folders import readable_version
+from kpcorpus.outputs import readable_version
 from kpcorpus.store.health import Health, health_of_sources
 from kpcorpus.store.ledger import (
     CAPTURED,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from kpcorpus.authorship import is_untouched_output
 from kpcorpus.builders import build
 from kpcorpus.builders.pipeline.checks import NoRowsError
 from kpcorpus.builders.pipeline.plan import in_workspace, make_plan, read_store
@@ -18,6 +17,7 @@ from kpcorpus.config.sources import FilesSource
 from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import redacted
 from kpcorpus.errors import UsageError
+from kpcorpus.outputs import is_untouched_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.store.withdrawals import Withdrawal, Withdrawals, begin_withdrawal, is_withdrawing
 from kpcorpus.workflows.lookup import find_document

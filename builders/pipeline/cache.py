@@ -19,7 +19,7 @@ import kpcorpus
 from kpcorpus.config.sources import Source, WebSource
 from kpcorpus.corpus import Corpus
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_file
 
 # The code and data that turn a capture into rows, by their names in the package.
 ROW_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline", "archived_pages.py",

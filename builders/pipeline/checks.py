@@ -17,8 +17,8 @@ from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.schema import MULTILINGUAL, Dataset
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
+from kpcorpus.outputs import replacing_file
 from kpcorpus.store.ledger import LEDGER_FILE
 
 _log = get_logger(__name__)

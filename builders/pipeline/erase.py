@@ -11,9 +11,8 @@ from kpcorpus.builders.sharing.latex import ERRORS_FILE, LATEX_FOLDER
 from kpcorpus.builders.sharing.report import REPORT_FILE, report
 from kpcorpus.corpus import Corpus
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.folders import remove_dataset
 from kpcorpus.logs import get_logger
-from kpcorpus.outputs import remove_output
+from kpcorpus.outputs import remove_dataset, remove_output
 from kpcorpus.progress import Progress
 from kpcorpus.store.ledger import open_ledger
 from kpcorpus.store.upkeep import erase_withdrawn, repair_undamaged

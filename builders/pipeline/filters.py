@@ -6,8 +6,7 @@ from typing import NamedTuple, Self
 
 from kpcorpus.builders.cleaning.documents import Row
 from kpcorpus.builders.pipeline.workspace import Workspace
-from kpcorpus.config.selection import Selection, first_day
-from kpcorpus.config.settings import Settings
+from kpcorpus.config.settings import Selection, Settings, first_day
 from kpcorpus.config.sources import Source
 from kpcorpus.records import Drop, Reason
 from kpcorpus.text.licenses import UNKNOWN, without_version

@@ -37,8 +37,8 @@ from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.sources import Source
 from kpcorpus.credentials import Credentials
 from kpcorpus.dataset.release import REFUSED, ReleasedHabits, ReleasedSource
-from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
+from kpcorpus.outputs import replacing_file
 from kpcorpus.records import Record
 from kpcorpus.text.fingerprints import label_fingerprint
 

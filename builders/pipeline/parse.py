@@ -21,8 +21,8 @@ from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.sources import Source
 from kpcorpus.credentials import Credentials
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
+from kpcorpus.outputs import replacing_file
 from kpcorpus.records import Drop, Reason, Record, Revision
 from kpcorpus.sessions import without_added_session, without_session
 from kpcorpus.store.ledger import open_ledger

@@ -26,8 +26,8 @@ from kpcorpus.builders.pipeline.cache import build_code_digest, digest_of, read_
 from kpcorpus.builders.pipeline.rows import ROWS, Rows
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, SCHEMA, SPLITS, shard_name, shard_writer
-from kpcorpus.folders import replacing_file
 from kpcorpus.logs import get_logger
+from kpcorpus.outputs import replacing_file
 
 _log = get_logger(__name__)
 

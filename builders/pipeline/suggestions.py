@@ -19,7 +19,7 @@ from kpcorpus.builders.pipeline.filters import RowFilter
 from kpcorpus.builders.pipeline.rows import Candidate, Rows
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
 from kpcorpus.corpus import Corpus
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_file
 from kpcorpus.records import Reason, Subject
 from kpcorpus.store.withdrawals import is_withdrawing
 from kpcorpus.text.characters import unaccented

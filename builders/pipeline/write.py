@@ -25,7 +25,7 @@ from kpcorpus.dataset.schema import (
     STATS_FILE,
 )
 from kpcorpus.dataset.stats import Stats
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_file
 from kpcorpus.records import Reason
 from kpcorpus.store.register import release_register
 

@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kpcorpus.corpus import SETTINGS_FILE
+from kpcorpus.corpus import SETTINGS_FILE, check_output
 from kpcorpus.dataset.schema import STATS_FILE
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.outputs import check_output, replacing_output
+from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import SILENT, Progress
 
 if TYPE_CHECKING:

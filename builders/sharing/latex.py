@@ -8,9 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from kpcorpus import __version__
 from kpcorpus.builders.sharing.figures import FIGURES, Described, as_pdf
 from kpcorpus.builders.sharing.profile import Profile, Subject, statistics_of
+from kpcorpus.corpus import check_output, check_place
 from kpcorpus.dataset.error_analysis import ErrorAnalysis, is_best_of
 from kpcorpus.errors import UsageError
-from kpcorpus.outputs import check_output, check_place, remove_output, replacing_output
+from kpcorpus.outputs import remove_output, replacing_output
 from kpcorpus.progress import Progress
 from kpcorpus.text.latex import latex_text
 

@@ -8,9 +8,10 @@ from typing import Self
 from kpcorpus.builders.sharing import latex
 from kpcorpus.builders.sharing.page import lay_out
 from kpcorpus.builders.sharing.profile import Subject, profile_of
+from kpcorpus.corpus import check_output
 from kpcorpus.dataset.error_analysis import ErrorAnalysis
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.outputs import check_output, replacing_output
+from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import SILENT, Progress
 
 REPORT_FILE = "report.html"

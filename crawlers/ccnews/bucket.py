@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from io import BytesIO
 
-from kpcorpus.config.ccnews import CcnewsSource
+from kpcorpus.config.sources import CcnewsSource
 from kpcorpus.crawlers.ccnews.locations import FILE, Location, folder_of
 from kpcorpus.crawlers.files.streams import DECOMPRESSION_ERRORS
 from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError

@@ -16,7 +16,7 @@ from typing import IO, cast
 import msgspec
 from rich.filesize import decimal
 
-from kpcorpus.config.ccnews import CcnewsSource, this_month
+from kpcorpus.config.sources import CcnewsSource, this_month
 from kpcorpus.crawlers.ccnews.bucket import Bucket, MissingFileError
 from kpcorpus.crawlers.ccnews.locations import Location, folder_of
 from kpcorpus.crawlers.ccnews.members import Member, members_in

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import IO, Self
 
-from kpcorpus.config.columns import NO_COLUMNS, Columns
+from kpcorpus.config.sources import NO_COLUMNS, Columns
 from kpcorpus.crawlers.files import streams
 from kpcorpus.crawlers.files.streams import (
     Broken,

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from kpcorpus.config.columns import Columns
-from kpcorpus.config.sources import FilesSource
+from kpcorpus.config.sources import Columns, FilesSource
 from kpcorpus.crawlers.context import CrawlContext, LimitReachedError
 from kpcorpus.crawlers.files.datasets import Datasets
 from kpcorpus.crawlers.files.exports import (

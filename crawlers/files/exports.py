@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from kpcorpus.config.columns import Columns
+from kpcorpus.config.sources import Columns
 from kpcorpus.crawlers.context import CrawlContext, LimitReachedError
 from kpcorpus.crawlers.files.streams import READ_ERRORS, Export
 from kpcorpus.exports import batches

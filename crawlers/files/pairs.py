@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from kpcorpus.config.columns import Columns
+from kpcorpus.config.sources import Columns
 from kpcorpus.crawlers.files.containers import File
 from kpcorpus.crawlers.files.saved import SavedFile
 from kpcorpus.crawlers.files.streams import READ_ERRORS, Broken, Export, Found, Half, Whole

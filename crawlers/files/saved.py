@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kpcorpus.config.columns import Columns
+from kpcorpus.config.sources import Columns
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.files.containers import File, is_hidden, locator_of
 from kpcorpus.crawlers.files.streams import Broken, Found, Unusable

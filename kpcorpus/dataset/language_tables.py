@@ -9,7 +9,7 @@ import numpy as np
 from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_file
 
 STEPS_PER_NAT = 16  # the model's log-probabilities, from -15 to 0, then fit in a byte
 _FORMAT = 1  # of what `_unpacked` gives

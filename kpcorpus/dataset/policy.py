@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter
 from kpcorpus.config.settings import Settings
 from kpcorpus.corpus import Corpus
 from kpcorpus.errors import UsageError
-from kpcorpus.folders import replacing_file
 from kpcorpus.opt_outs import refusals
+from kpcorpus.outputs import replacing_file
 from kpcorpus.text.licenses import RESERVED, conflict, counted_as, license_id
 
 TERMS_FILE = "published.json"

@@ -9,10 +9,9 @@ from typing import Annotated, Final, Literal
 from pydantic import Field, PositiveInt, StringConstraints
 
 from kpcorpus import __version__
-from kpcorpus.config.columns import NO_COLUMNS, Columns
 from kpcorpus.config.habits import Habit
 from kpcorpus.config.settings import ReleasedBuild, Settings
-from kpcorpus.config.sources import SourceName, SplitName, WebAddress
+from kpcorpus.config.sources import NO_COLUMNS, Columns, SourceName, SplitName, WebAddress
 from kpcorpus.config.validation import Table, read_toml
 from kpcorpus.dataset.corrections import Correction
 from kpcorpus.errors import UsageError

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError, refuse_newer_format, unknown_choice
-from kpcorpus.folders import readable_version
+from kpcorpus.outputs import readable_version
 from kpcorpus.records import DOCUMENT_TYPES, Record
 
 FORMAT_VERSION = 3

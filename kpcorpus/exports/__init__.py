@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from io import BufferedReader
 
-from kpcorpus.config.columns import Columns
+from kpcorpus.config.sources import Columns
 from kpcorpus.exports import tagged, xml_articles
 from kpcorpus.exports.citations import Citation, Citations
 from kpcorpus.exports.dates import with_iso_dates

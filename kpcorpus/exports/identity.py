@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import NamedTuple
 
-from kpcorpus.config.columns import Columns
+from kpcorpus.config.sources import Columns
 from kpcorpus.exports.citations import Citation
 from kpcorpus.exports.layouts import Fields
 from kpcorpus.text.dois import doi_in

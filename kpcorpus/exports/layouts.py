@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from kpcorpus.config.columns import Columns
+from kpcorpus.config.sources import Columns
 from kpcorpus.exports.citations import Syntax
 from kpcorpus.tables import plain_name
 from kpcorpus.tables.cells import as_list

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
-from kpcorpus.config.columns import Columns
+from kpcorpus.config.sources import Columns
 from kpcorpus.exports.citations import Citation, Citations
 from kpcorpus.exports.layouts import listed, names_in, strings
 from kpcorpus.tables import BadRow, Row, plain_name

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_file
 
 STORED_FILE = "register.parquet"  # in raw/
 WITHDRAWN, COPY = "withdrawn", "copy"

@@ -19,7 +19,7 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
 
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.folders import flush_to_disk
+from kpcorpus.outputs import flush_to_disk
 from kpcorpus.records import Capture
 
 # A segment is one task of a build, so it closes early enough for workers to share a corpus.

@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 
 from kpcorpus.errors import KpcorpusError
-from kpcorpus.folders import replacing_file
+from kpcorpus.outputs import replacing_file
 
 WITHDRAWALS_FILE = "withdrawn.jsonl"
 _UNFINISHED_FILE = "withdrawing"  # is there until no file of the corpus has the text any more

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from kpcorpus import UsageError, folders
-from kpcorpus.folders import finish_replacing, readable_version, remove_dataset, replacing_folder
+from kpcorpus import UsageError, outputs
+from kpcorpus.outputs import finish_replacing, readable_version, remove_dataset, replacing_folder
 
 RELEASED = Path(__file__).parents[1] / "released"
 USERS = (
@@ -38,7 +38,7 @@ def add_users_files(folder):
 @pytest.mark.parametrize("can_exchange", [True, False])
 def test_a_dataset_is_replaced_whole(folder, monkeypatch, can_exchange):
     if not can_exchange:
-        monkeypatch.setattr(folders, "_exchange", lambda *_: False)
+        monkeypatch.setattr(outputs, "_exchange", lambda *_: False)
     with replacing_folder(folder) as draft:
         (draft / "new").touch()
         assert "stats.json" in names(folder)

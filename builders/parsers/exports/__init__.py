@@ -10,8 +10,7 @@ from kpcorpus.builders.parsers.exports.jats import jats_record
 from kpcorpus.builders.parsers.exports.pubmed import medline_fields
 from kpcorpus.builders.parsers.exports.roles import record_of
 from kpcorpus.builders.parsers.registry import Parsed, Parser
-from kpcorpus.config.columns import NO_COLUMNS, Columns
-from kpcorpus.config.sources import FilesSource, Source
+from kpcorpus.config.sources import NO_COLUMNS, Columns, FilesSource, Source
 from kpcorpus.exports import SNIFFED_BYTES, batches, reader_for
 from kpcorpus.exports.citations import Citation
 from kpcorpus.exports.identity import DELETION, identify, key_of, version_of

@@ -17,8 +17,8 @@ from transformers.trainer import OPTIMIZER_NAME
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.folders import flush_to_disk, replacing_file
 from kpcorpus.logs import get_logger
+from kpcorpus.outputs import flush_to_disk, replacing_file
 from kpcorpus.progress import Progress
 from kpcorpus.train.models.neural.collapse import check_loss, check_weights
 from kpcorpus.train.models.neural.hardware import Hardware

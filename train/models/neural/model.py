@@ -16,7 +16,7 @@ from transformers import TrainerState, set_seed
 from kpcorpus.config.validation import validated
 from kpcorpus.dataset.examples import Example, fingerprint, language_option
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.folders import flush_to_disk
+from kpcorpus.outputs import flush_to_disk
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.copies import Fingerprints
 from kpcorpus.train.models.interface import Confidences, Model
