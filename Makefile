@@ -14,7 +14,7 @@ test: lint types layers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 manual: reference
-	$(BIN)/mkdocs build
+	$(BIN)/zensical build
 	@echo "Open build/manual/index.html"
 
 reference: .venv/all-installed
