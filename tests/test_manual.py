@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,12 +17,14 @@ from typer.testing import CliRunner
 from harness import reference
 from harness.dspace import accept_all, serve_dspace, topics
 from harness.exports import paper, scopus_csv
+from harness.interface import flags
 from harness.latex import compile_latex
 from harness.newspaper import Newspaper
 from harness.oai_records import thesis
 from harness.oai_server import Repository, Stored
 from harness.server import serve
 from kpcorpus.cli.app import app
+from kpcorpus.config.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").rglob("*.md"))
@@ -101,6 +104,32 @@ def test_the_files_that_the_readme_and_the_pages_for_maintainers_name_exist():
     paths = re.findall(r"`((?!raw|dataset)\w+/[\w./]*)`", pages)
     assert min(len(links), len(paths)) > 5
     assert [path for path in links + paths if not (ROOT / path).exists()] == []
+
+
+def examples(language):
+    """The manual's examples in a language, each with its page."""
+    for page in [ROOT / "README.md", *PAGES]:
+        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+            yield page, block
+
+
+def test_the_examples_use_commands_and_flags_that_exist():
+    used = {
+        f"kpcorpus {command} {flag}"
+        for _, script in examples("sh")
+        for command, rest in re.findall(r"\bkpcorpus (\w+) (.*)", script.replace("\\\n", ""))
+        for flag in re.findall(r"--[\w-]+", rest)
+    }
+    assert len(used) > 30
+    assert used - set(flags()) == set()
+
+
+def test_the_examples_of_settings_are_valid():
+    source = '[[source]]\nname = "any"\nkind = "files"\npath = "any"\n'
+    texts = [text for page, text in examples("toml") if page.stem not in ("extending", "paper")]
+    assert len(texts) > 5
+    for text in texts:
+        Settings.model_validate(tomllib.loads(f'contact = "you@example.org"\n{source}{text}'))
 
 
 @pytest.fixture
