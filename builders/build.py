@@ -14,7 +14,7 @@ from kpcorpus.builders.pipeline.workers import start_workers
 from kpcorpus.builders.pipeline.workspace import Workspace, remove_other_workspaces
 from kpcorpus.builders.pipeline.write import write_dataset, write_dropped
 from kpcorpus.builders.sharing.diff import Changes, compare, no_changes
-from kpcorpus.builders.sharing.freshness import inputs_digest
+from kpcorpus.builders.sharing.readiness import inputs_digest
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.schema import Dataset
 from kpcorpus.dataset.stats import Stats

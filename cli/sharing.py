@@ -102,7 +102,7 @@ def print_publish(result: "PublishResult") -> None:
 
 
 def _print_withheld(result: "PublishResult") -> None:
-    from kpcorpus.builders.sharing.cautions import in_words
+    from kpcorpus.builders.sharing.glossary import describe_withheld
     from kpcorpus.dataset.policy import Cause
 
     if Cause.URLS_ONLY in result.withheld:
@@ -113,7 +113,7 @@ def _print_withheld(result: "PublishResult") -> None:
     elif withheld := sum(result.withheld.values()):
         terminal.say(f"The text of {withheld:,} of {result.documents:,} documents is withheld:")
         for cause, documents in result.withheld.items():
-            terminal.say(f"  {in_words({cause: documents})} ({cause})")
+            terminal.say(f"  {describe_withheld({cause: documents})} ({cause})")
         terminal.say(
             "They are in the URL lists, from which `kpcorpus rebuild` completes the set. If you "
             "may publish a source's text, set `with_text = true` on it."

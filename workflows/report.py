@@ -1,4 +1,4 @@
-"""`report`, with the errors of systems that `train` scores and `builders` shows."""
+"""`report --predictions`: `train` scores the systems' errors, and `builders` shows them."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -20,17 +20,17 @@ def report(
 ) -> ReportResult:
     """Describe DATA as `kpcorpus.builders.report` does, and show the errors of `predictions`.
 
-    These are a file for each system's name. They are for the first DATA's `split`, by default
-    `test`, or for the sample of it that `predict` draws under a `limit`.
+    `predictions` maps each system's name to its file. The files are for the first DATA's
+    `split`, by default `test`, or for the sample of it that `predict` draws under a `limit`.
     """
     files = predictions or {}
-    planned = Report.planned(data, out, format, config, split, files.values())
+    planned = Report(data, out, format, config, split, files.values())
     errors = None
     if files:
         from kpcorpus.train.analyse_errors import analyse_errors
 
         errors = analyse_errors(
-            planned.subjects[0].data,
+            planned.profiles[0].data,
             files,
             config=config,
             split=split or "test",

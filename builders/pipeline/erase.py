@@ -7,8 +7,7 @@ from kpcorpus.builders.pipeline.checks import NoRowsError
 from kpcorpus.builders.pipeline.learn import HABITS_FILE
 from kpcorpus.builders.pipeline.plan import Plan
 from kpcorpus.builders.pipeline.removals import still_stored, withdrawals_of
-from kpcorpus.builders.sharing.latex import ERRORS_FILE, LATEX_FOLDER
-from kpcorpus.builders.sharing.report import REPORT_FILE, report
+from kpcorpus.builders.sharing.report import ERRORS_FILE, LATEX_FOLDER, REPORT_FILE, report
 from kpcorpus.corpus import Corpus
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger

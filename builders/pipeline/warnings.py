@@ -7,7 +7,8 @@ from kpcorpus.builders.pipeline.learn import SAMPLE_RECORDS, SourceHabits, rulin
 from kpcorpus.builders.pipeline.plan import Plan
 from kpcorpus.builders.pipeline.removals import lines_named
 from kpcorpus.builders.pipeline.workspace import Workspace
-from kpcorpus.builders.sharing.cautions import license_warning, likely_cause, low_yield_reason
+from kpcorpus.builders.sharing.concerns import license_warning, low_yield_reason
+from kpcorpus.builders.sharing.glossary import likely_cause
 from kpcorpus.config.sources import Source
 from kpcorpus.credentials import redacted
 from kpcorpus.dataset.stats import SourceStats, Stats

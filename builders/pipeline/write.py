@@ -11,8 +11,7 @@ from kpcorpus.builders.pipeline.shards import write_shards
 from kpcorpus.builders.pipeline.splits import IN_OTHER_SPLIT
 from kpcorpus.builders.pipeline.stats import stats_of
 from kpcorpus.builders.pipeline.workspace import Workspace
-from kpcorpus.builders.sharing.card import dataset_card
-from kpcorpus.builders.sharing.croissant import croissant
+from kpcorpus.builders.sharing.card import croissant, dataset_card
 from kpcorpus.config.settings import ReleasedBuild
 from kpcorpus.dataset.release import RELEASE_FILE, Release, ReleasedSource
 from kpcorpus.dataset.schema import (

@@ -1,41 +1,69 @@
-"""The dataset's README.md, which is also its card on the Hugging Face Hub."""
+"""What describes a dataset: README.md, its card on the Hub, and croissant.json, for programs."""
 
 import html
+import json
 import re
-from functools import cache
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
 import pyarrow as pa
 import regex
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kpcorpus.builders.sharing.card_edits import dump_header
-from kpcorpus.builders.sharing.cautions import license_conflicts
-from kpcorpus.builders.sharing.glossary import glossary
+from kpcorpus.builders.sharing.concerns import license_conflicts
+from kpcorpus.builders.sharing.glossary import code_meaning, glossary, template_environment
+from kpcorpus.builders.sharing.statistics import TableLine
 from kpcorpus.config.settings import Settings
 from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, Column, columns_of, columns_table
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.text.characters import RIGHT_TO_LEFT, unaccented
+from kpcorpus.text.dois import doi_address
 from kpcorpus.text.latex import escaped_signs
+from kpcorpus.text.licenses import license_address
 
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
-_TAGS = ("keyphrase-generation", "keyphrase-extraction", "kpcorpus")
-
 _MARKUP = re.compile(r"[\\`*_\[\]{}|~$#]")
 _NOT_IN_A_NAME = re.compile(r"[,&\d]|\b(?:and|of|for|inc|ltd|llc|gmbh|univ\w*)\b", re.IGNORECASE)
 _INVISIBLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
-_RIGHT_TO_LEFT = regex.compile(RIGHT_TO_LEFT)
-_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
+
+_CROISSANT_TERMS = (
+    "arrayShape citeAs column containedIn equivalentProperty extract field fileObject fileProperty "
+    "fileSet format includes isArray isLiveDataset jsonPath key md5 parentField path recordSet "
+    "references regex repeated replace samplingRate separator source subField transform"
+)
+# The standard asks for its whole context, whichever terms are used.
+_CROISSANT_CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+    **{term: {"@id": f"cr:{term}", "@type": "@json"} for term in ("data", "examples")},
+    **{term: {"@container": "@language"} for term in ("name", "description")},
+    **{term: f"cr:{term}" for term in _CROISSANT_TERMS.split()},
+}
 
 
-def dataset_card(stats: Stats, settings: Settings) -> str:
-    """The text of README.md. If all text is withheld, it describes the URL lists."""
-    name, with_text = dataset_name(stats, settings), bool(stats.with_text)
-    template = _environment().get_template("card.md.j2")
-    return template.render(
-        header=yaml_header(stats, settings, name=name, with_text=with_text),
-        name=name,
+def dataset_card(
+    stats: Stats, settings: Settings, table: Mapping[str, Mapping[str, TableLine]] | None = None
+) -> str:
+    """Write README.md. `table` replaces the stored statistics with fuller ones, by config."""
+    environment = template_environment(keep_trailing_newline=True)
+    environment.filters |= {
+        "literal": literal,
+        "share": lambda part, whole: f"{100 * part / whole:.1f}%" if whole else "",
+        "day": lambda time: f"{time:%Y-%m-%d}" if time else "",
+        "percent": "{:.1%}".format,
+        "codes": lambda names: ", ".join(f"`{re.sub(r'[`|]', '', name)}`" for name in names),
+    }
+    return environment.get_template("card.md.j2").render(
+        header=dump_header(_header(stats, settings)),
+        name=_name(stats, settings),
+        table=table,
         repo=settings.publish and settings.publish.repo,
         stats=stats,
         recipe=settings.steps,
@@ -48,14 +76,41 @@ def dataset_card(stats: Stats, settings: Settings) -> str:
             if source.min_keyphrases or source.max_keyphrases
         },
         conflicts=license_conflicts(stats, settings.dataset.license),
-        citation=citation(stats, settings),
+        citation=_citation(stats, settings),
         columns=columns_table(stats.format_version),
         glossary=glossary(),
-        with_text=with_text,
+        code_meaning=code_meaning,
+        with_text=bool(stats.with_text),
     )
 
 
-def dataset_name(stats: Stats, settings: Settings) -> str:
+def croissant(stats: Stats, settings: Settings) -> str:
+    """Write croissant.json, in MLCommons' Croissant 1.1, with a record set for each config."""
+    about, columns = settings.dataset, columns_of(stats.format_version)
+    metadata = {
+        "@context": _CROISSANT_CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.1",
+        "name": _name(stats, settings),
+        "description": (about.description or "").strip()
+        or f"{stats.with_text:,} documents with their keyphrases.",
+        "creator": list(map(_creator, about.authors)),
+        "identifier": about.doi and doi_address(about.doi),
+        "url": _hub_address(settings),
+        "version": stats.version,
+        "datePublished": stats.last_capture and stats.last_capture.date().isoformat(),
+        "license": about.license and (license_address(about.license.lower()) or about.license),
+        "citeAs": _citation(stats, settings),
+        "inLanguage": [code for code in stats.languages if code != "und"],
+        "keywords": ["keyphrase generation", "keyphrase extraction"],
+        "distribution": list(map(_file_set, stats.configs)),
+        "recordSet": [_record_set(config, columns) for config in stats.configs],
+    }
+    stated = {key: value for key, value in metadata.items() if value}
+    return json.dumps(stated, indent=1, ensure_ascii=False) + "\n"
+
+
+def _name(stats: Stats, settings: Settings) -> str:
     first, *others = stats.sources
     sources = (
         f"{first} and {len(others)} other sources'" if others[3:] else ", ".join(stats.sources)
@@ -64,13 +119,13 @@ def dataset_name(stats: Stats, settings: Settings) -> str:
     return settings.dataset.name or repo or f"{sources} keyphrases"
 
 
-def hub_address(settings: Settings) -> str | None:
+def _hub_address(settings: Settings) -> str | None:
     return f"https://huggingface.co/datasets/{settings.publish.repo}" if settings.publish else None
 
 
-def citation(stats: Stats, settings: Settings) -> str:
-    """BibTeX for this very version. Its key differs from that of any other."""
-    name = dataset_name(stats, settings)
+def _citation(stats: Stats, settings: Settings) -> str:
+    """Write a BibTeX entry for this very version, with a key that no other version has."""
+    name = _name(stats, settings)
     about = settings.dataset
     fields = {
         "author": " and ".join(map(_bibtex_name, about.authors)),
@@ -78,7 +133,7 @@ def citation(stats: Stats, settings: Settings) -> str:
         "year": stats.last_capture and stats.last_capture.year,
         "version": stats.version,
         "doi": about.doi and re.sub(r"[{}\\`]", lambda sign: quote(sign[0]), about.doi),
-        "url": hub_address(settings),
+        "url": _hub_address(settings),
         "note": f"Version {stats.version}, built with kpcorpus and the recipe {stats.recipe}",
     }
     key = "-".join([*re.findall(r"[a-z0-9]+", unaccented(name))[:3], stats.digest[:12]])
@@ -86,56 +141,34 @@ def citation(stats: Stats, settings: Settings) -> str:
     return f"@misc{{{key},\n" + ",\n".join(lines) + "\n}"
 
 
-def person(author: str) -> tuple[str, str] | None:
-    """The family and given names in "Family, Given". Any other name may be an organisation's."""
+def _person(author: str) -> tuple[str, str] | None:
+    """Split a name of the form "Family, Given". Any other name may be an organisation's."""
     family, _, given = (part.strip() for part in author.partition(","))
     is_person = family and given and not _NOT_IN_A_NAME.search(f"{family} {given}")
     return (family, given) if is_person else None
 
 
 def _bibtex_name(author: str) -> str:
-    """Without braces, BibTeX would shorten "Example Lab" to "E. Lab"."""
-    names = person(author)
+    """Brace an organisation's name, or BibTeX would shorten "Example Lab" to "E. Lab"."""
+    names = _person(author)
     return ", ".join(map(_bibtex_text, names)) if names else f"{{{_bibtex_text(author)}}}"
 
 
 def _bibtex_text(text: str) -> str:
-    """BibTeX counts even an escaped brace, and a backtick could end the card's block of code."""
+    """Escape a field. BibTeX counts even escaped braces, and a backtick ends the card's block."""
     return escaped_signs(re.sub(r"[\s{}\\`\x00-\x1f]+", " ", text).strip())
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {
-        "literal": literal,
-        "n": "{:,}".format,
-        "tenths": "{:,.1f}".format,
-        "share": lambda part, whole: f"{100 * part / whole:.1f}%" if whole else "",
-        "day": lambda time: f"{time:%Y-%m-%d}" if time else "",
-        "percent": "{:.1%}".format,
-        "codes": lambda names: ", ".join(f"`{re.sub(r'[`|]', '', name)}`" for name in names),
-    }
-    return environment
-
-
-def yaml_header(stats: Stats, settings: Settings, *, name: str, with_text: bool) -> str:
-    header = {
-        "pretty_name": name,
+def _header(stats: Stats, settings: Settings) -> dict[str, Any]:
+    return {
+        "pretty_name": _name(stats, settings),
         **({"license": _license(settings.dataset.license)} if settings.dataset.license else {}),
         "language": [code for code in stats.languages if code != "und"],
         "size_categories": [_size_category(stats.rows)],
         "task_categories": ["text-generation"],
-        "tags": list(_TAGS),
-        **(_text_configs(stats) if with_text else _list_config(stats)),
+        "tags": ["keyphrase-generation", "keyphrase-extraction", "kpcorpus"],
+        **(_text_configs(stats) if stats.with_text else _list_config(stats)),
     }
-    return dump_header(header)
 
 
 def _text_configs(stats: Stats) -> dict[str, Any]:
@@ -180,7 +213,7 @@ def _feature_type(arrow: pa.DataType) -> str | dict[str, Any]:
 
 
 def _license(stated: str) -> str:
-    """The Hub takes only its own identifiers. A licence in words is given in the card's text."""
+    """Give the header's licence. The Hub takes only its own identifiers, and none in words."""
     return stated.lower() if re.fullmatch(r"[\w.+-]+", stated, re.ASCII) else "other"
 
 
@@ -190,8 +223,55 @@ def _size_category(rows: int) -> str:
 
 
 def literal(text: str) -> str:
-    """One line that shows as `text` does, in a table cell too."""
+    """Escape text for Markdown, as one line that also fits a table's cell."""
     line = _INVISIBLE.sub(" ", text).strip()
     escaped = _MARKUP.sub(r"\\\g<0>", html.escape(line, quote=False))
     # Unless it is isolated, right-to-left text draws its neighbours into its own order.
-    return f"{_ISOLATE}{escaped}{_END_ISOLATE}" if _RIGHT_TO_LEFT.search(line) else escaped
+    return f"\u2068{escaped}\u2069" if regex.search(RIGHT_TO_LEFT, line) else escaped
+
+
+def _creator(author: str) -> dict[str, str]:
+    if names := _person(author):
+        return {"@type": "sc:Person", "name": author, "familyName": names[0], "givenName": names[1]}
+    return {"@type": "sc:Organization", "name": author}
+
+
+def _file_set(config: str) -> dict[str, Any]:
+    return {
+        "@type": "cr:FileSet",
+        "@id": f"{config}-shards",
+        "encodingFormat": "application/x-parquet",
+        "includes": f"{config}/*.parquet",
+    }
+
+
+def _record_set(config: str, columns: list[Column]) -> dict[str, Any]:
+    split = _field(
+        config,
+        Column("split", pa.string(), "The split, which begins the name of the row's file."),
+        extract={"fileProperty": "filename"},
+        transform={"regex": r"^(\w+)-"},
+    )
+    fields = [_field(config, column, extract={"column": column.name}) for column in columns]
+    return {
+        "@type": "cr:RecordSet",
+        "@id": config,
+        "name": config,
+        "key": {"@id": f"{config}/id"},
+        "field": [split, *fields],
+    }
+
+
+def _field(config: str, column: Column, **source: object) -> dict[str, Any]:
+    item, shape = column.type, []
+    while pa.types.is_list(item):
+        item = item.value_type
+        shape.append("-1")
+    return {
+        "@type": "cr:Field",
+        "@id": f"{config}/{column.name}",
+        "description": column.meaning,
+        "dataType": "sc:DateTime" if pa.types.is_timestamp(item) else "sc:Text",
+        **({"isArray": True, "arrayShape": ",".join(shape)} if shape else {}),
+        "source": {"fileSet": {"@id": f"{config}-shards"}, **source},
+    }

@@ -28,7 +28,7 @@ _EARLIER_KEYS = ("license", "language", "size_categories", "configs", "dataset_i
 
 
 def with_edits(card: str, on_hub: str) -> str:
-    """The card to publish: ours, with all that others have added to the one on the Hub."""
+    """Merge into a new card all that people have added to the card on the Hub."""
     header, blocks = _parts(card)
     hashes = " ".join(map(_hash, [card, *_header_parts(header), *blocks]))
     stamp = _STAMP.search(on_hub := on_hub.replace("\r\n", "\n"))
@@ -49,7 +49,7 @@ def dump_header(header: dict[str, Any]) -> str:
 
 
 def _parts(card: str) -> tuple[dict[str, Any], list[str]]:
-    """A header that is no YAML mapping counts as text."""
+    """Split a card into its header and blocks. A header that is no YAML mapping counts as text."""
     header = None
     if found := _HEADER.match(card):
         with suppress(yaml.YAMLError):
@@ -96,7 +96,7 @@ def _merged_header(
 
 
 def _merged_body(ours: list[str], theirs: list[str], written: set[str] | None) -> str:
-    """Each added block comes at the end of the section that it followed, or else of the card."""
+    """Put each added block at the end of the section that it followed, or else of the card."""
     written = {*map(_hash, ours), *(written or map(_hash, _in_earlier_sections(theirs)))}
     added: defaultdict[str, str] = defaultdict(str)
     section = ""
@@ -119,7 +119,7 @@ def _joined(*texts: str) -> str:
 
 
 def _in_earlier_sections(blocks: list[str]) -> Iterator[str]:
-    """The blocks under the title, and under the headings that kpcorpus 0.2 wrote."""
+    """Find the blocks under the title, and under the headings that kpcorpus 0.2 wrote."""
     title = next((block for block in blocks if block.startswith("# ")), None)
     is_ours = False
     for block in blocks:
@@ -130,5 +130,5 @@ def _in_earlier_sections(blocks: list[str]) -> Iterator[str]:
 
 
 def _section(heading: str) -> str:
-    """The title is one section, whatever the dataset is called."""
+    """Name a heading's section. The title's is the same whatever the dataset is called."""
     return "#" if heading.startswith("# ") else heading.strip()

@@ -3,8 +3,8 @@
 import filecmp
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -27,14 +27,7 @@ class Changes:
     removed: int
     unchanged: int
     documents: dict[str, list[str]]  # under "added", "changed" and "removed"
-    versions: tuple[str, str] | None = (
-        None  # of kpcorpus, if the two were built with different ones
-    )
-
-
-class Version(NamedTuple):
-    folder: Path  # with the URL lists
-    shards: list[Path]  # those of `multilingual` that the other version lacks
+    versions: tuple[str, str] | None = None  # of kpcorpus, if two different ones built them
 
 
 def no_changes(documents: int) -> Changes:
@@ -52,28 +45,25 @@ def diff(old: str | Path, new: str | Path) -> Changes:
 
 
 def compare(
-    database: duckdb.DuckDBPyConnection, old: Path, new: Path, listed: int | None
+    database: duckdb.DuckDBPyConnection,
+    old: Path,
+    new: Path,
+    listed: int | None,
+    differing: tuple[list[Path], list[Path]] | None = None,
 ) -> Changes:
-    """`old` need not exist. `listed` limits how many documents of each kind are named."""
-    before, after = (
-        sorted((folder / MULTILINGUAL).glob(f"*-{SHARD_NUMBERS}")) for folder in (old, new)
-    )
-    same = {path for a in before for b in after if _same_bytes(a, b) for path in (a, b)}
-    before, after = ([shard for shard in own if shard not in same] for own in (before, after))
-    return compare_versions(database, Version(old, before), Version(new, after), listed)
+    """Compare two dataset folders, and name up to `listed` documents of each kind.
 
-
-def compare_versions(
-    database: duckdb.DuckDBPyConnection, old: Version, new: Version, listed: int | None
-) -> Changes:
-    columns, is_first = _shared_columns([*old.shards, *new.shards]), not old.folder.exists()
-    for side, version in (("old", old), ("new", new)):
+    `old` need not exist. `differing` has the shards of each that the other lacks, if known.
+    """
+    before, after = differing or _differing_shards(old, new)
+    columns = _shared_columns([*before, *after])
+    for side, folder, shards in (("old", old, before), ("new", new, after)):
         database.execute(
             f"CREATE TABLE {side}_documents (document TEXT, digest UBIGINT, is_row BOOL)"
         )
-        for path in _lists(version.folder):
+        for path in _lists(folder):
             _load_list(database, f"{side}_documents", path)
-        for shard in () if is_first else version.shards:
+        for shard in shards if old.exists() else ():
             _load_rows(database, f"{side}_documents", shard, columns)
     database.execute(
         """CREATE TABLE changes AS
@@ -92,24 +82,29 @@ def compare_versions(
         kind: [document for (document,) in database.execute(named.format(kind)).fetchall()]
         for kind in _KINDS
     }
-    was, now = (built_with(version.folder / RELEASE_FOLDER) for version in (old, new))
+    was, now = (built_with(folder / RELEASE_FOLDER) for folder in (old, new))
     versions = (was, now) if was and now and was != now else None
     return Changes(**counts, documents=documents, versions=versions)
 
 
 def count_lost_texts(database: duckdb.DuckDBPyConnection) -> int:
-    """After `compare_versions`, the number of documents that have rows only in the old one."""
+    """After `compare`, count the documents that have rows in the old dataset alone."""
     with_rows = "SELECT document FROM {}_documents WHERE is_row"
     return len(database.sql(f"{with_rows.format('old')} EXCEPT {with_rows.format('new')}"))
 
 
-def _same_bytes(first: Path, second: Path) -> bool:
-    """A build links the shards that it keeps, so those are known without being read."""
-    return first.samefile(second) or filecmp.cmp(first, second, shallow=False)
+def _differing_shards(old: Path, new: Path) -> tuple[list[Path], list[Path]]:
+    before, after = (sorted((one / MULTILINGUAL).glob(f"*-{SHARD_NUMBERS}")) for one in (old, new))
+    same = set()
+    for first, second in product(before, after):
+        # A build links the shards that it keeps, so those need not be read.
+        if first.samefile(second) or filecmp.cmp(first, second, shallow=False):
+            same |= {first, second}
+    return [one for one in before if one not in same], [one for one in after if one not in same]
 
 
 def _lists(dataset: Path) -> list[Path]:
-    """Those of its splits, since a user may keep other tables beside them."""
+    """Find a dataset's URL lists by its splits, since a user may keep other tables beside them."""
     lists = sorted((dataset / RELEASE_FOLDER).glob("*.tsv"))
     with suppress(UsageError):
         splits = read_release(dataset / RELEASE_FOLDER).splits
@@ -148,7 +143,7 @@ def _load_list(database: duckdb.DuckDBPyConnection, table: str, path: Path) -> N
 def _load_rows(
     database: duckdb.DuckDBPyConnection, table: str, shard: Path, columns: list[str]
 ) -> None:
-    """The documents of a damaged shard get no digest of their rows, and so count as changed."""
+    """Add a digest of each row. A damaged shard gives none, so its documents count as changed."""
     # As text, because DuckDB's hash of several values can miss one that moves between them.
     digest = f"""hash(row({", ".join(f'"{name}"' for name in columns)})::TEXT)"""
     listed_as = r"replace(replace(replace(document, e'\t', '%09'), e'\n', '%0A'), e'\r', '%0D')"

@@ -1,22 +1,34 @@
-"""`export`: which rows go into which file."""
+"""`export`: DATA's rows go into files in the format of another tool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kpcorpus.builders.sharing.export_formats import FORMATS, Format
 from kpcorpus.corpus import SETTINGS_FILE, check_output
-from kpcorpus.dataset.schema import STATS_FILE
-from kpcorpus.errors import UsageError, unknown_choice
+from kpcorpus.dataset.examples import Example, language_option
+from kpcorpus.dataset.reader import locate, stream_data
+from kpcorpus.dataset.schema import FORMAT_VERSION, STATS_FILE, columns_of
+from kpcorpus.errors import KpcorpusError, UsageError, unknown_choice
 from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import SILENT, Progress
 
-if TYPE_CHECKING:
-    from kpcorpus.builders.sharing.export_formats import Format, Writer
-    from kpcorpus.dataset.reader import Location
-
-_BATCH_ROWS = 256
+_BATCH_ROWS = 256  # so that a batch stays in the processor's cache
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SCHEMAS = [
+    pa.schema({column.name: column.type for column in columns_of(version)})
+    for version in range(2, FORMAT_VERSION + 1)
+]
+# JSON allows these within a string, but `splitlines` would cut it there.
+_LINE_BREAKS = {each.encode(): f"\\u{ord(each):04x}".encode() for each in "\x85\u2028\u2029"}
 
 
 @dataclass(frozen=True)
@@ -49,10 +61,6 @@ def export(
     Every split is written, or `split` alone. If `out` has an extension it is one file, and
     otherwise a folder that gets a file for each split. `language` is for rows that state none.
     """
-    from kpcorpus.builders.sharing.export_formats import FORMATS, Writer
-    from kpcorpus.dataset.examples import language_option
-    from kpcorpus.dataset.reader import locate
-
     if format not in FORMATS:
         raise unknown_choice("format", format, FORMATS)
     language_option(language)
@@ -60,21 +68,27 @@ def export(
     if split and location.splits and split not in location.splits:
         raise unknown_choice("split", split, location.splits)
     splits = (split,) if split and location.splits else location.splits
+    is_built = any((Path(data) / name).is_file() for name in (SETTINGS_FILE, STATS_FILE))
+
+    def batches(split: str) -> Iterator[list[Any]]:
+        # A built dataset needs none of the reader's checks, and reads three times as fast without.
+        shards = list(location.files(split)) if is_built else []
+        if shards and all(map(_has_our_columns, shards)):
+            for shard in shards:
+                yield from _built_rows(shard)
+        else:
+            examples = stream_data(data, config=config, split=split, language=language)
+            yield from iter(lambda: list(islice(examples, _BATCH_ROWS)), [])
+
     files = []
     for path, held in _destinations(Path(data), Path(out), splits, FORMATS[format]).items():
-        writer = Writer(FORMATS[format])
-        with replacing_output(path, "export") as draft, draft.open("wb") as file:
-            file.write(writer.format.header.encode())
-            for one in held or [""]:
-                for chunk in _chunks(data, location, config, one, language, writer):
-                    file.write(chunk)
-                    progress.update(f"Writing {path.name}", writer.rows, None)
-        files.append(ExportedFile(path, held, writer.rows, writer.altered))
+        rows = (batch for one in held or [""] for batch in batches(one))
+        files.append(ExportedFile(path, held, *_write(path, FORMATS[format], rows, progress)))
     return ExportResult(format, location.config, tuple(files))
 
 
 def _destinations(
-    data: Path, out: Path, splits: Sequence[str], format: "Format"
+    data: Path, out: Path, splits: Sequence[str], format: Format
 ) -> dict[Path, tuple[str, ...]]:
     if out.suffix[1:2].isalpha() and not out.is_dir():
         destinations = {out: tuple(splits)}
@@ -83,36 +97,85 @@ def _destinations(
     else:
         destinations = {out / f"{data.name.partition('.')[0]}{format.suffix}": ()}
     for path in destinations:
-        _check_destination(data, path, format)
+        if path.suffix.lower() in (".parquet", ".csv", ".gz", ".xz", ".bz2", ".zip"):
+            raise UsageError(f"This format is plain text. End --out in {format.suffix}.")
+        # Of a corpus only the dataset is read, so a file beside it is welcome.
+        if path.resolve().is_relative_to(data.resolve()) and not (data / SETTINGS_FILE).is_file():
+            raise UsageError(f"{path} is among the files being read. Choose another --out.")
+        check_output(path, "export", [data])
     return destinations
 
 
-def _check_destination(data: Path, path: Path, format: "Format") -> None:
-    if path.suffix.lower() in (".parquet", ".csv", ".gz", ".xz", ".bz2", ".zip"):
-        raise UsageError(f"This format is plain text. End --out in {format.suffix}.")
-    # Of a corpus only the dataset is read, so a file beside it is welcome.
-    if path.resolve().is_relative_to(data.resolve()) and not (data / SETTINGS_FILE).is_file():
-        raise UsageError(f"{path} is among the files being read. Choose another --out.")
-    check_output(path, "export", [data])
+def _write(
+    path: Path, format: Format, batches: Iterable[list[Any]], progress: Progress
+) -> tuple[int, int]:
+    """Write examples or built rows. Count them, and the keyphrases that held the separator."""
+    rows = altered = 0
+    with replacing_output(path, "export") as draft, draft.open("wb") as file:
+        file.write(format.header.encode())
+        for batch in batches:
+            is_built = not isinstance(batch[0], Example)
+            if is_built and format is FORMATS["jsonl"]:
+                file.write(_json_lines(batch))
+            else:
+                for number, example in enumerate(map(_example, batch) if is_built else batch, rows):
+                    file.write(format.line(example, number).encode())
+                    if separator := format.separator:
+                        altered += sum(bool(separator.search(one)) for one in example.keyphrases)
+            rows += len(batch)
+            progress.update(f"Writing {path.name}", rows, None)
+    return rows, altered
 
 
-def _chunks(
-    data: str | Path,
-    location: "Location",
-    config: str | None,
-    split: str,
-    language: str | None,
-    writer: "Writer",
-) -> Iterator[bytes]:
-    from kpcorpus.builders.sharing import export_rows
-    from kpcorpus.dataset.reader import stream_data
+def _has_our_columns(shard: Path) -> bool:
+    try:
+        return any(map(pq.read_schema(shard).equals, _SCHEMAS))
+    except (pa.ArrowException, OSError):
+        return False
 
-    is_built = any((Path(data) / name).is_file() for name in (SETTINGS_FILE, STATS_FILE))
-    shards = list(location.files(split)) if is_built else []
-    if shards and all(map(export_rows.has_our_columns, shards)):
-        for shard in shards:
-            yield from map(writer.columns, export_rows.batches(shard))
-    else:
-        examples = stream_data(data, config=config, split=split, language=language)
-        while batch := list(islice(examples, _BATCH_ROWS)):
-            yield writer.examples(batch)
+
+def _built_rows(shard: Path) -> Iterator[list[Any]]:
+    """Read a shard in batches of rows, each a struct with the shard's columns."""
+    try:
+        with pq.ParquetFile(shard) as file:
+            row = msgspec.defstruct("Row", file.schema_arrow.names, gc=False)
+            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+                columns = {name: _values(batch[name]) for name in batch.schema.names}
+                columns["title"] = [title or "" for title in columns["title"]]
+                yield list(map(row, *columns.values()))
+    except (pa.ArrowException, OSError):
+        raise KpcorpusError(f"{shard} is damaged. Build the dataset again.") from None
+
+
+def _values(column: pa.Array) -> list[Any]:
+    if not pa.types.is_timestamp(column.type):
+        return column.to_pylist()  # type: ignore[no-any-return]
+    # Arrow would import pandas to make them.
+    times = column.view(pa.int64()).to_pylist()
+    return [None if each is None else _EPOCH + timedelta(milliseconds=each) for each in times]
+
+
+def _example(row: Any) -> Example:
+    """Give a built row's example, with the columns that the other tools' formats have."""
+    return Example(
+        *(row.id, row.title, row.abstract, tuple(row.keyphrases), tuple(map(tuple, row.variants))),
+        *(row.language, tuple(row.keyphrase_languages)),
+        document=row.document,
+        url=row.url,
+        date=row.date,
+        authors=tuple(row.authors),
+        categories=tuple(row.categories),
+        headline=row.headline,
+        prmu=tuple(row.prmu),
+    )
+
+
+def _json_lines(rows: list[Any]) -> bytes:
+    lines = msgspec.json.Encoder().encode_lines(rows)
+    # Quicker than a search for each line break: they begin with C2 or E2, and end in 85, A8 or A9.
+    data = np.frombuffer(lines, np.uint8)
+    starts = np.flatnonzero((data[:-2] | 0x20) == 0xE2)
+    if np.any((data[starts + 1] == 0x85) | ((data[starts + 2] | 1) == 0xA9)):
+        for character, escape in _LINE_BREAKS.items():
+            lines = lines.replace(character, escape)
+    return lines

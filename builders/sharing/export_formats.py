@@ -1,18 +1,18 @@
-"""How each format writes a row."""
+"""How each format of `export` writes a row."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import regex
 
-from kpcorpus.builders.sharing import export_rows
-from kpcorpus.builders.sharing.occurrences import prmu_classes, tagged_words
+from kpcorpus.builders.sharing.statistics import prmu_classes
 from kpcorpus.dataset.data_files import json_line
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import SCHEMA
+from kpcorpus.dataset.spans import Span, occurrences, word_spans
 
 # The first column is pandas' row number. `id` is ours, and lets scores be matched to rows.
 _PAPYRUS_COLUMNS = ("", "title", "sentences", "label", "language", "index", "id")
@@ -22,36 +22,11 @@ _KPEVAL_WORD = regex.compile(r"\w+(?:[-‐'’./&]\w+)*|\S")
 _HANDLE = re.compile(r"[^:]+:[\d.]+/(\d+)")
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     line: Callable[[Example, int], str]  # of an example and its number
     suffix: str = ".jsonl"
     header: str = ""
     separator: re.Pattern[str] | None = None  # which no keyphrase can hold
-
-
-@dataclass
-class Writer:
-    """Turns the rows of one file into its lines, and counts them."""
-
-    format: Format
-    rows: int = 0
-    altered: int = 0  # keyphrases that held the format's separator
-
-    def examples(self, examples: Iterable[Example]) -> bytes:
-        lines = []
-        for example in examples:
-            lines.append(self.format.line(example, self.rows).encode())
-            self.rows += 1
-            if separator := self.format.separator:
-                self.altered += sum(bool(separator.search(each)) for each in example.keyphrases)
-        return b"".join(lines)
-
-    def columns(self, columns: export_rows.Columns) -> bytes:
-        if self.format.line is not _our_line:
-            return self.examples(export_rows.examples(columns))
-        self.rows += len(columns["id"])
-        return export_rows.json_lines(columns)
 
 
 def _our_line(example: Example, _: int) -> str:
@@ -89,7 +64,7 @@ def _papyrus_line(example: Example, number: int) -> str:
 
 
 def _kpeval_line(example: Example, _: int) -> str:
-    """KPEval cuts text at spaces alone, so the punctuation around words is set apart for it.
+    """Write a row with spaces around its punctuation, since KPEval cuts text at spaces alone.
 
     Keyphrases stay as written, since that is how a model's predictions will come.
     """
@@ -103,7 +78,7 @@ def _kpeval_line(example: Example, _: int) -> str:
 
 def _bio_line(example: Example, _: int) -> str:
     tagged = [
-        pair for text in (example.title, example.abstract) for pair in tagged_words(text, example)
+        pair for text in (example.title, example.abstract) for pair in _tagged_words(text, example)
     ]
     classes = list(zip(example.keyphrases, prmu_classes(example), strict=True))
     return json_line(
@@ -115,6 +90,24 @@ def _bio_line(example: Example, _: int) -> str:
             "abstractive_keyphrases": [phrase for phrase, prmu in classes if prmu != "P"],
         }
     )
+
+
+def _tagged_words(text: str, example: Example) -> Iterator[tuple[str, str]]:
+    """Tag each word and sign: `B` begins a keyphrase, `I` is inside one and `O` is outside.
+
+    In `joined`, a few tags differ from `prmu`, which stems each abstract in its own language,
+    where these use the keyphrase's.
+    """
+    tags: dict[int, str] = {}
+    for start, end in occurrences(text, example):
+        tags |= dict.fromkeys(range(start, end), "I") | {start: "B"}
+    place = 0
+    for start, end in (*word_spans(text), Span(len(text), len(text))):
+        signs = (at for at in range(place, start) if not text[at].isspace())
+        yield from ((text[at], tags.get(at, "O")) for at in signs)
+        if end > start:
+            yield text[start:end], tags.get(start, "O")
+        place = end
 
 
 def _tsv(cells: Iterable[object]) -> str:

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import ceil
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from kpcorpus.builders.sharing import charts
-from kpcorpus.builders.sharing.profile import Profile, Subject
+from kpcorpus.builders.sharing.profile import Bar, Profile, funnel, histogram
 from kpcorpus.text.latex import code_point
 
 if TYPE_CHECKING:
@@ -22,12 +21,7 @@ _LINE, _MARGINS, _COLUMNS_HEIGHT = 0.16, 0.6, 1.6  # inches
 _AXIS_CHARACTERS, _NAME_CHARACTERS, _MOST_LABELS = 45, 40, 12  # that fit side by side
 _LANGUAGES_SHOWN = 5
 _DARK, _PALE = "#1f4e79", "#9dbfdd"
-_CLASSES = {
-    "Present": _DARK,
-    "Reordered": "#5b8fbf",
-    "Mixed": "#b5d0e8",
-    "Unseen": "#ececec",
-}
+_CLASSES = {"Present": _DARK, "Reordered": "#5b8fbf", "Mixed": "#b5d0e8", "Unseen": "#ececec"}
 _FONTS = ("STIXGeneral", "DejaVu Sans")  # both come with matplotlib, and the first goes with Times
 _STYLE: dict[str, Any] = {
     "font.family": _FONTS,
@@ -44,17 +38,11 @@ _STYLE: dict[str, Any] = {
 }
 
 
-class Described(NamedTuple):
-    name: str
-    subject: Subject
-    profile: Profile
+Drawing = Callable[["Figure", Sequence[Profile]], None]
 
 
-Drawing = Callable[["Figure", Sequence[Described]], None]
-
-
-def as_pdf(draw: Drawing, data: Sequence[Described]) -> bytes | None:
-    """The same bytes for the same data, or None if the data has nothing for this figure."""
+def as_pdf(draw: Drawing, data: Sequence[Profile]) -> bytes | None:
+    """Draw a figure, as the same bytes for the same data. None if the data has nothing for it."""
     from matplotlib import style
     from matplotlib.figure import Figure
 
@@ -67,25 +55,23 @@ def as_pdf(draw: Drawing, data: Sequence[Described]) -> bytes | None:
     return pdf.getvalue()
 
 
-def _funnel(figure: Figure, data: Sequence[Described]) -> None:
-    built = [(one.name, stats) for one in data if (stats := one.subject.stats)]
+def _funnel(figure: Figure, data: Sequence[Profile]) -> None:
+    built = [(one.name, stats) for one in data if (stats := one.stats)]
     heights = [(name, _MARGINS + _LINE * (len(stats.dropped) + 2)) for name, stats in built]
     for axes, (_, stats) in zip(_panels(figure, heights, data), built, strict=True):
-        first, last = charts.Bar("records", stats.records), charts.Bar("documents", stats.documents)
-        labels, values, starts = zip(first, *charts.funnel(stats), last, strict=True)
+        first, last = Bar("records", stats.records), Bar("documents", stats.documents)
+        labels, values, starts = zip(first, *funnel(stats), last, strict=True)
         colours = [_DARK, *[_PALE] * (len(values) - 2), _DARK]
         axes.barh(range(len(values)), values, 0.75, starts, color=colours, ec=_DARK, lw=0.3)
-        _name_bars(axes, [label.replace("_", " ") for label in labels])
+        _name_bars(axes, [label.replace("_", " ") for label in labels], stats.records, "records")
         counts = axes.secondary_yaxis("right")
         counts.set_ticks(range(len(values)), [f"{value:,}" for value in values])
         counts.tick_params(length=0)
         counts.spines["right"].set_visible(False)
-        axes.set_xticks([stats.records * share / 4 for share in range(5)], _quarters())
-        axes.set(xlim=(0, stats.records), xlabel="% of records")
 
 
-def _prmu(figure: Figure, data: Sequence[Described]) -> None:
-    groups = [_classes_by_language(one.profile) for one in data]
+def _prmu(figure: Figure, data: Sequence[Profile]) -> None:
+    groups = [_classes_by_language(one) for one in data]
     heights = [
         (one.name, _MARGINS + _LINE * len(own)) for one, own in zip(data, groups, strict=True)
     ]
@@ -98,9 +84,7 @@ def _prmu(figure: Figure, data: Sequence[Described]) -> None:
             ink = "white" if colour == _DARK else "black"
             axes.bar_label(bars, labels, label_type="center", color=ink, fontsize=7)
             starts = [start + share for start, share in zip(starts, shares, strict=True)]
-        _name_bars(axes, list(own))
-        axes.set_xticks(range(0, 101, 25), _quarters())
-        axes.set(xlim=(0, 100), xlabel="% of keyphrases")
+        _name_bars(axes, list(own), 100, "keyphrases")
     figure.set_figheight(figure.get_figheight() + _LINE)
     keys = figure.axes[0].containers
     spacing = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1.2, "borderpad": 0}
@@ -108,7 +92,7 @@ def _prmu(figure: Figure, data: Sequence[Described]) -> None:
 
 
 def _classes_by_language(profile: Profile) -> dict[str, Counter[str]]:
-    """Those of the largest languages, and of all rows, each named with its number of rows."""
+    """Give the PRMU counts of the largest languages and of all rows, by the label of each bar."""
     largest = profile.ranked_languages[:_LANGUAGES_SHOWN]
     groups = {f"{c} ({profile.languages[c].rows:,})": profile.languages[c].prmu for c in largest}
     if len(profile.languages) > 1:
@@ -118,13 +102,13 @@ def _classes_by_language(profile: Profile) -> dict[str, Counter[str]]:
 
 
 def _columns(
-    bars_of: Callable[[Profile], list[charts.Bar]],
+    bars_of: Callable[[Profile], list[Bar]],
     across: str,
     counted: str,
     figure: Figure,
-    data: Sequence[Described],
+    data: Sequence[Profile],
 ) -> None:
-    drawn = [(one.name, bars) for one in data if (bars := bars_of(one.profile))]
+    drawn = [(one.name, bars) for one in data if (bars := bars_of(one))]
     heights = [(name, _COLUMNS_HEIGHT) for name, _ in drawn]
     for axes, (_, bars) in zip(_panels(figure, heights, data), drawn, strict=True):
         total = sum(bar.value for bar in bars)
@@ -139,7 +123,7 @@ def _columns(
 
 
 def _name_columns(axes: Axes, names: list[str]) -> None:
-    """As many as have room, and always the two ends, which may hold all that lies beyond."""
+    """Label as many columns as have room, and always the two ends, which may be wider ranges."""
     last, step = len(names) - 1, ceil(len(names) / _MOST_LABELS)
     places = [*range(0, last - step + 1, step), last]
     shown = [names[place] for place in places]
@@ -151,9 +135,9 @@ def _name_columns(axes: Axes, names: list[str]) -> None:
 
 
 def _panels(
-    figure: Figure, heights: list[tuple[str, float]], data: Sequence[Described]
+    figure: Figure, heights: list[tuple[str, float]], data: Sequence[Profile]
 ) -> Iterator[Axes]:
-    """One below the other, each under its name if the paper has several DATA."""
+    """Stack a panel for each name and height, with the name as its title if DATA are several."""
     if not heights:
         return
     inches = [height + _LINE * (len(data) > 1) for _, height in heights]
@@ -168,19 +152,19 @@ def _panels(
         yield axes
 
 
-def _name_bars(axes: Axes, names: list[str]) -> None:
+def _name_bars(axes: Axes, names: list[str], whole: int, counted: str) -> None:
+    """Label horizontal bars, and mark the other axis in percent of `whole`."""
+    percents = range(0, 101, 25)
+    axes.set_xticks([whole * percent / 100 for percent in percents], map(str, percents))
+    axes.set(xlim=(0, whole), xlabel=f"% of {counted}")
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
 
 
-def _quarters() -> list[str]:
-    return [str(percent) for percent in range(0, 101, 25)]
-
-
 def _printable(name: str) -> str:
-    """Short enough for a column, with a number for each character that the fonts lack."""
+    """Cut a name to a column's width, with a number for each character that the fonts lack."""
     from matplotlib.font_manager import FontProperties, findfont, get_font
 
     fonts = [
@@ -197,10 +181,10 @@ FIGURES: dict[str, Drawing] = {
     "funnel.pdf": _funnel,
     "prmu.pdf": _prmu,
     "keyphrases-per-row.pdf": partial(
-        _columns, lambda one: charts.histogram(one.keyphrase_counts), "Keyphrases in a row", "rows"
+        _columns, lambda one: histogram(one.keyphrase_counts), "Keyphrases in a row", "rows"
     ),
     "assignments-per-keyphrase.pdf": partial(
-        _columns, lambda one: charts.assignments(one.languages), "Rows that have it", "keyphrases"
+        _columns, Profile.assignment_bars, "Rows that have it", "keyphrases"
     ),
-    "years.pdf": partial(_columns, lambda one: charts.histogram(one.years), "Year", "dated rows"),
+    "years.pdf": partial(_columns, lambda one: histogram(one.years), "Year", "dated rows"),
 }

@@ -1,10 +1,13 @@
-"""The words of glossary.toml, which the card, the report and the warnings share."""
+"""The explanations in glossary.toml, and the environment in which the templates are rendered."""
 
 import re
 import tomllib
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kpcorpus.text.licenses import terms_of
 
@@ -31,3 +34,27 @@ def license_meaning(license: str) -> str:
 def opt_out_meaning(signal: str) -> str:
     words: dict[str, str] = glossary()["opt_outs"]
     return words.get(signal) or words.get(re.split("[:=]", signal)[0], "")
+
+
+def likely_cause(reason: str, kind: str) -> str:
+    """Suggest why a source of a certain `kind` loses most of its records for `reason`."""
+    causes: dict[str, str] = glossary()["causes"]
+    return causes.get(f"{reason} {kind}") or causes.get(reason, "")
+
+
+def describe_withheld(causes: Mapping[str, int]) -> str:
+    """Put counts by cause into words, as in "2 with all rights reserved, 1 of news"."""
+    words = glossary()["withheld"]
+    return ", ".join(f"{count:,} {words[cause]}" for cause, count in causes.items())
+
+
+def template_environment(*delimiters: Any, **options: Any) -> Environment:
+    """Make a Jinja environment for templates/, with the filters that every format uses."""
+    usual: dict[str, Any] = {"trim_blocks": True, "lstrip_blocks": True}
+    usual |= {"loader": PackageLoader(__package__), "undefined": StrictUndefined}
+    environment = Environment(*delimiters, **usual, **options)
+    environment.filters |= {
+        "n": "{:,}".format,
+        "tenths": lambda value: "–" if value is None else f"{value:,.1f}",
+    }
+    return environment

@@ -6,10 +6,10 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from json import JSONDecodeError
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import huggingface_hub as hf  # which loads each of its parts when it is first used
 
@@ -24,136 +24,120 @@ Content = Path | bytes
 RETRY_SECONDS = (1, 4, 15)
 SILENCE_SECONDS = 120.0  # the Hub may take a minute over a large commit
 
-_PASSING_STATUSES = (408, 409, 412, 429)  # and any 5xx
+_TEMPORARY_STATUSES = (408, 409, 412, 429)  # and any 5xx
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write."
 _CARD_REMEDY = "If that is about the card's licence, correct `license` under [dataset]."
 _LONGEST_CAUSE = 400
 
 
 class HubError(KpcorpusError):
-    """A request failed. `is_passing` if another try may succeed."""
+    """A request failed. `is_temporary` if another try may succeed."""
 
-    def __init__(self, message: str, *, is_passing: bool = False) -> None:
+    def __init__(self, message: str, *, is_temporary: bool = False) -> None:
         super().__init__(message)
-        self.is_passing = is_passing
-
-
-class StoredFile(NamedTuple):
-    size: int
-    checksum: str
-    large: bool  # kept outside Git
-
-    def holds(self, content: Content) -> bool:
-        size = len(content) if isinstance(content, bytes) else content.stat().st_size
-        if size != self.size:
-            return False
-        # The Hub knows a large file by its SHA-256, and any other by Git's id for it.
-        git_header = b"" if self.large else b"blob %d\0" % size
-        digest = hashlib.new("sha256" if len(self.checksum) == 64 else "sha1", git_header)
-        with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
-            return hashlib.file_digest(file, lambda: digest).hexdigest() == self.checksum
+        self.is_temporary = is_temporary
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """A repository at one commit. One that does not exist has no commit and no files."""
+class Repository:
+    """A repository at one commit. It has none until `at` reads it, or if it does not exist."""
 
-    repository: "Repository"
+    name: str
+    kind: RepositoryKind
+    scratch: Path  # for downloads
     commit: str | None = None
     private: bool = False
     gated: bool = False
-    files: Mapping[str, StoredFile] = field(default_factory=dict)
+    files: Mapping[str, "hf.RepoFile"] = field(default_factory=dict)
 
-    def holds(self, path: str, content: Content) -> bool:
-        return path in self.files and self.files[path].holds(content)
+    @property
+    def url(self) -> str:
+        return f"{hf.HfApi().endpoint}/{'datasets/' if self.kind == 'dataset' else ''}{self.name}"
 
-    def path_of(self, content: Content, among: Iterable[str]) -> str | None:
-        """Which of these files has this content."""
-        return next((path for path in among if self.holds(path, content)), None)
-
-    def download(self, paths: Iterable[str]) -> Path:
-        """A folder that has, among others, those of these files that exist."""
-        return self.repository.download(self.files.keys() & set(paths), self.commit)
-
-
-class Repository:
-    def __init__(self, name: str, kind: RepositoryKind, scratch: Path) -> None:
-        self.name, self.kind, self._scratch = name, kind, scratch
-        self._api = hf.HfApi(library_name="kpcorpus", library_version=__version__)
-        self.url = f"{self._api.endpoint}/{'datasets/' if kind == 'dataset' else ''}{name}"
-
-    def snapshot(self, revision: str | None = None) -> Snapshot:
-        """The head, or a tag."""
+    def at(self, tag: str | None = None) -> "Repository":
+        """Read the repository as it is at a tag, or else at its head."""
         from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 
-        with self._requests():
+        with self._client() as api:
             try:
-                info = self._api.repo_info(self.name, repo_type=self.kind, revision=revision)
+                info = api.repo_info(self.name, repo_type=self.kind, revision=tag)
             except (RepositoryNotFoundError, RevisionNotFoundError):
-                return Snapshot(self)
-            tree = self._api.list_repo_tree(
+                return Repository(self.name, self.kind, self.scratch)
+            tree = api.list_repo_tree(
                 self.name, repo_type=self.kind, revision=info.sha, recursive=True
             )
-            files = {entry.path: _stored(entry) for entry in tree if isinstance(entry, hf.RepoFile)}
+            files = {entry.path: entry for entry in tree if isinstance(entry, hf.RepoFile)}
         gated = bool(getattr(info, "gated", False))
-        return Snapshot(self, info.sha, bool(info.private), gated, files)
+        return replace(self, commit=info.sha, private=bool(info.private), gated=gated, files=files)
 
-    def download(self, paths: Iterable[str], commit: str | None) -> Path:
-        folder = self._scratch / f"commit-{hashlib.sha256(repr(commit).encode()).hexdigest()[:12]}"
-        with self._requests():
+    def holds(self, path: str, content: Content) -> bool:
+        size = len(content) if isinstance(content, bytes) else content.stat().st_size
+        if not (stored := self.files.get(path)) or stored.size != size:
+            return False
+        # The Hub knows a large file by its SHA-256, and any other by Git's id for it.
+        checksum = stored.lfs.sha256 if stored.lfs else stored.blob_id
+        git_header = b"" if stored.lfs else b"blob %d\0" % size
+        digest = hashlib.new("sha256" if len(checksum) == 64 else "sha1", git_header)
+        with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+            return hashlib.file_digest(file, lambda: digest).hexdigest() == checksum
+
+    def path_of(self, content: Content, among: Iterable[str]) -> str | None:
+        return next((path for path in among if self.holds(path, content)), None)
+
+    def download(self, *paths: str) -> Path:
+        """Fetch those of `paths` that exist into a folder, which keeps earlier downloads too."""
+        folder = self.scratch / hashlib.sha256(repr(self.commit).encode()).hexdigest()[:12]
+        with self._client() as api:
             for path in paths:
-                if not (folder / path).exists():
-                    self._api.hf_hub_download(
-                        self.name, path, repo_type=self.kind, revision=commit, local_dir=folder
+                if path in self.files and not (folder / path).exists():
+                    api.hf_hub_download(
+                        self.name, path, repo_type=self.kind, revision=self.commit, local_dir=folder
                     )
         return folder
 
-    def create(self, private: bool) -> None:
-        with self._requests():
-            self._api.create_repo(
-                self.name, repo_type=self.kind, private=private or None, exist_ok=True
-            )
+    def create(self, private: bool) -> "Repository":
+        with self._client() as api:
+            api.create_repo(self.name, repo_type=self.kind, private=private or None, exist_ok=True)
+        return self.at()
 
-    def commit(
-        self, parent: Snapshot, files: Mapping[str, Content], deleted: Iterable[str], message: str
-    ) -> str:
-        """All or nothing, and nothing if the head is no longer `parent`.
+    def add_commit(self, files: Mapping[str, Content], deleted: Iterable[str], message: str) -> str:
+        """Change all of the files or none, and none if the head has moved since it was read.
 
         The client uploads the large files first, however many, and the commit only names them.
         """
-        large = [path for path, file in parent.files.items() if file.large]
+        large = [path for path, file in self.files.items() if file.lfs]
         operations: list[hf.CommitOperation] = [
-            hf.CommitOperationCopy(renamed, path, src_revision=parent.commit)
-            if (renamed := parent.path_of(content, large))
+            hf.CommitOperationCopy(renamed, path, src_revision=self.commit)
+            if (renamed := self.path_of(content, large))
             else hf.CommitOperationAdd(path, content)
             for path, content in files.items()
         ]
         summary, _, description = message.partition("\n\n")
-        with self._requests():
-            return self._api.create_commit(
+        with self._client() as api:
+            return api.create_commit(
                 self.name,
                 [*operations, *map(hf.CommitOperationDelete, deleted)],
                 repo_type=self.kind,
                 commit_message=summary,
                 commit_description=description,
-                parent_commit=parent.commit,
+                parent_commit=self.commit,
             ).oid
 
-    def tag(self, tag: str, commit: str | None) -> None:
-        with self._requests():
-            self._api.create_tag(self.name, repo_type=self.kind, tag=tag, revision=commit)
+    def add_tag(self, tag: str, commit: str | None) -> None:
+        with self._client() as api:
+            api.create_tag(self.name, repo_type=self.kind, tag=tag, revision=commit)
 
-    def retried(self, job: Callable[[], Result], progress: Progress) -> Result:
-        """Try a job again after a passing failure. It must start from a new snapshot each time.
+    def retried(self, job: Callable[["Repository"], Result], progress: Progress) -> Result:
+        """Run a job on the head, and again on the newest head after each temporary failure.
 
         So a commit whose answer was lost is found and not repeated, and one that lost a race is
         made again on the new head.
         """
         for pause in (*RETRY_SECONDS, None):
             try:
-                return job()
+                return job(self.at())
             except HubError as error:
-                if not error.is_passing:
+                if not error.is_temporary:
                     raise
                 cause = str(error)
             if pause is not None:
@@ -165,14 +149,15 @@ class Repository:
         )
 
     @contextmanager
-    def _requests(self) -> Iterator[None]:
+    def _client(self) -> Iterator["hf.HfApi"]:
+        """Give the Hub's client, and turn its failures into a `HubError`."""
         import httpx2
         from huggingface_hub.errors import LocalEntryNotFoundError
 
-        client = hf.get_session()  # it would wait for an answer for ever, and stall a schedule
-        usual, client.timeout = client.timeout, httpx2.Timeout(SILENCE_SECONDS)
+        session = hf.get_session()  # it would wait for an answer for ever, and stall a schedule
+        usual, session.timeout = session.timeout, httpx2.Timeout(SILENCE_SECONDS)
         try:
-            yield
+            yield hf.HfApi(library_name="kpcorpus", library_version=__version__)
         except (
             httpx2.HTTPError,
             ConnectionError,
@@ -182,7 +167,7 @@ class Repository:
         ) as error:
             raise _explained(error, self.name) from None
         finally:
-            client.timeout = usual
+            session.timeout = usual
 
 
 def require_token() -> None:
@@ -192,10 +177,6 @@ def require_token() -> None:
     # Checked here because the HTTP client would quote the token in its own complaint.
     if not re.fullmatch(r"[!-~]+", token):
         raise KpcorpusError(f"The Hugging Face token has a stray character. {_LOG_IN}")
-
-
-def _stored(file: "hf.RepoFile") -> StoredFile:
-    return StoredFile(file.size, file.lfs.sha256 if file.lfs else file.blob_id, bool(file.lfs))
 
 
 def _explained(error: BaseException, repo: str) -> HubError:
@@ -209,14 +190,14 @@ def _explained(error: BaseException, repo: str) -> HubError:
         case OfflineModeIsEnabled():
             return HubError("HF_HUB_OFFLINE is set. Unset it to publish.")
         case httpx2.TimeoutException():
-            return HubError("no answer came in time", is_passing=True)
+            return HubError("no answer came in time", is_temporary=True)
         case JSONDecodeError():
-            return HubError("the answer was not the Hub's", is_passing=True)
+            return HubError("the answer was not the Hub's", is_temporary=True)
         case RuntimeError() | LocalEntryNotFoundError() if error.__cause__:
             return _explained(error.__cause__, repo)
         case ValueError():
             return HubError(f"The Hub refused {repo}: {_one_line(error)} {_CARD_REMEDY}")
-    return HubError(_one_line(error), is_passing=True)
+    return HubError(_one_line(error), is_temporary=True)
 
 
 def _explained_status(status: int, words: str, repo: str) -> HubError:
@@ -226,10 +207,10 @@ def _explained_status(status: int, words: str, repo: str) -> HubError:
         return HubError(
             f"You may not write to {repo} (403): {words}. Check your token and your storage quota."
         )
-    if status < 500 and status not in _PASSING_STATUSES:
+    if status < 500 and status not in _TEMPORARY_STATUSES:
         return HubError(f"The Hub refused {repo} ({status}): {words}")
     cause = "someone else committed first" if status == 412 else f"the Hub answered {status}"
-    return HubError(cause, is_passing=True)
+    return HubError(cause, is_temporary=True)
 
 
 def _one_line(cause: object) -> str:

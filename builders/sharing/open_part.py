@@ -1,43 +1,37 @@
 """The files of a dataset that the policy lets go up, with a card and statistics true of them."""
 
 import hashlib
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import tomlkit
 
-from kpcorpus.builders.sharing.card import dataset_card
-from kpcorpus.builders.sharing.croissant import croissant
-from kpcorpus.config.settings import Settings
-from kpcorpus.dataset.policy import RIGHTS_COLUMNS, Policy, Terms, by_cause
-from kpcorpus.dataset.release import RELEASE_FILE, read_list, read_release
-from kpcorpus.dataset.schema import (
-    CARD_FILE,
-    CROISSANT_FILE,
-    MULTILINGUAL,
-    REGISTER_FILE,
-    RELEASE_FOLDER,
-    STATS_FILE,
-    Dataset,
-    shard_name,
-    shard_rows,
-    shard_writer,
+from kpcorpus.builders.sharing.card import croissant, dataset_card
+from kpcorpus.builders.sharing.glossary import describe_withheld, glossary
+from kpcorpus.builders.sharing.statistics import (
+    COMPARED_COLUMNS,
+    MEASURED_COLUMNS,
+    Statistics,
+    TableLine,
 )
-from kpcorpus.dataset.stats import RIGHTS_LISTED, SplitStats, Stats
-from kpcorpus.errors import UsageError
+from kpcorpus.config.settings import PublishSettings, Settings
+from kpcorpus.dataset import schema
+from kpcorpus.dataset.policy import RIGHTS_COLUMNS, Policy, Terms, by_cause
+from kpcorpus.dataset.release import RELEASE_FILE, read_release
+from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, RELEASE_FOLDER, Dataset, shard_rows
+from kpcorpus.dataset.stats import RIGHTS_LISTED, Stats
 from kpcorpus.records import Reason
 
-_PASSWORD = re.compile(r"://[^/?#\s]+@")
 # A source's habits and labels were also learned from such records, and may quote them.
 _KEPT_OUT = (Reason.FILTERED, Reason.OPTED_OUT, Reason.EXCLUDED)
+
+_Shards = dict[tuple[str, str], list[Path]]  # by config and split
 
 
 class PublishedStats(Stats):
@@ -47,140 +41,102 @@ class PublishedStats(Stats):
     listed_rows: int = 0  # of all documents, withheld or not
 
 
-@dataclass
-class Census:
-    """What the policy says of a dataset's documents."""
-
-    withheld: Counter[str] = field(default_factory=Counter)  # by cause
-    on_users_word: Counter[str] = field(default_factory=Counter)  # likewise, though they go up
-    withheld_sources: set[str] = field(default_factory=set)
-    rights: Counter[str] = field(default_factory=Counter)  # statements of the open documents
-    languages: Counter[str] = field(default_factory=Counter)  # open rows
-    open_corrected: set[str] = field(default_factory=set)  # documents
-
-
-@dataclass(frozen=True)
-class OpenPart:
+class OpenPart(NamedTuple):
     files: dict[str, Path | bytes]  # by their path in the repository
     stats: PublishedStats
     shards: list[Path]  # those of `multilingual`
-    on_users_word: dict[str, int]
-    corrections_left_out: int  # documents
+    warnings: list[str]
+
+
+@dataclass
+class _Census:
+    """What the policy says of a dataset's documents."""
+
+    withheld: Counter[str] = field(default_factory=Counter)  # by cause
+    on_users_word: Counter[str] = field(default_factory=Counter)  # by the cause that is overruled
+    withheld_sources: set[str] = field(default_factory=set)
+    rights: Counter[str] = field(default_factory=Counter)  # statements of the open documents
+    languages: Counter[str] = field(default_factory=Counter)  # open rows
+    uncorrected: set[str] = field(default_factory=set)  # documents whose typed words stay here
 
 
 def open_part(
-    dataset: Dataset, settings: Settings, policy: Policy, notes: dict[str, Any], scratch: Path
+    dataset: Dataset, settings: Settings, repo: str, terms: Terms, scratch: Path
 ) -> OpenPart:
-    """Shards that lose rows are written again in `scratch`. `notes` are added to stats.json."""
-    lists = dataset.folder / RELEASE_FOLDER
-    release = read_release(lists)
-    _refuse_links(dataset)
-    # A correction is told in pieces of the built row, and in whatever its curator typed.
-    typed = {
-        one.document
-        for one in release.corrections
-        if any(isinstance(piece, str) for piece in (*one.title, *one.abstract, *one.keyphrases))
-    }
-    census = _census(dataset, policy, typed)
-    shards = dict(_open_shards(dataset, policy, census, scratch))
-    stats = _stats(dataset, census, shards, notes)
+    """Gather a repository's files. Shards that lose rows are written again in `scratch`."""
+    policy, lists = Policy.of(settings, repo, terms), dataset.folder / RELEASE_FOLDER
+    census = _take_census(dataset, policy)
+    shards = _open_shards(dataset, policy, census, scratch)
+    table = _table(shards, None if census.withheld else dataset.stats)
+    changes = {"terms": terms, **_open_figures(dataset.stats, census)}
+    if census.withheld and shards:
+        digest = _digest(dataset.stats.digest, list(chain(*shards.values())))
+        changes |= {"configs": table, "languages": _ranked(census.languages), "digest": digest}
+    stats = PublishedStats(**dict(dataset.stats) | changes)
 
     files: dict[str, Path | bytes] = {
-        f"{config}/{shard_name(split, index, len(paths))}": path
+        f"{config}/{schema.shard_name(split, index, len(paths))}": path
         for (config, split), paths in shards.items()
         for index, path in enumerate(paths)
     }
-    for path in (*(lists / f"{split}.tsv" for split in release.splits), lists / REGISTER_FILE):
-        if path.name != REGISTER_FILE or path.exists():
-            files[f"{RELEASE_FOLDER}/{path.name}"] = path
-    left_out = typed - census.open_corrected
+    for name in (*(f"{split}.tsv" for split in read_release(lists).splits), schema.REGISTER_FILE):
+        if (lists / name).exists():
+            files[f"{RELEASE_FOLDER}/{name}"] = lists / name
+    named = settings.model_copy(update={"publish": PublishSettings(repo=repo)})
+    local_only: Any = {"inputs": True, "terms": {"private"}}
+    release = _release(lists, settings.dataset.license, census.uncorrected)
     texts = {
-        CARD_FILE: dataset_card(stats, settings),
-        STATS_FILE: stats.model_dump_json(indent=2, exclude={"inputs": True, "terms": {"private"}}),
-        f"{RELEASE_FOLDER}/{RELEASE_FILE}": _release(lists, settings.dataset.license, left_out),
+        schema.CARD_FILE: dataset_card(stats, named, table),
+        schema.STATS_FILE: stats.model_dump_json(indent=2, exclude=local_only),
+        f"{RELEASE_FOLDER}/{RELEASE_FILE}": release,
+        **({schema.CROISSANT_FILE: croissant(stats, named)} if shards else {}),
     }
-    if shards:
-        texts[CROISSANT_FILE] = croissant(stats, settings)
     files |= {path: f"{text.rstrip()}\n".encode() for path, text in texts.items()}
     main = [path for (config, _), own in shards.items() if config == MULTILINGUAL for path in own]
-    return OpenPart(files, stats, main, by_cause(census.on_users_word.elements()), len(left_out))
+    return OpenPart(files, stats, main, list(_warnings(stats, census)))
 
 
-def refuse_private_addresses(dataset: Dataset, contact: str | None) -> None:
-    """A build removes passwords and keys, but the contact may be a part of a page's name."""
-    lists = dataset.folder / RELEASE_FOLDER
-    release = read_release(lists)
-    endpoints = ((one.name, f"{one.url} {one.archive}") for one in release.sources)
-    documents = (
-        (line.document.partition(":")[0], f"{line.document} {line.url} {line.locator}")
-        for split in release.splits
-        for line in read_list(lists, split)
-    )
-    e_mail = contact if contact and "://" not in contact else None
-    for source, addresses in chain(endpoints, documents):
-        if _PASSWORD.search(addresses) or (e_mail and e_mail in unquote(addresses)):
-            raise UsageError(
-                f"The addresses of the source {source!r} hold a password or your contact address, "
-                "and would be published. Crawl it from addresses without them."
-            )
-
-
-def _refuse_links(dataset: Dataset) -> None:
-    """Among the files that go up. The user's other files in the folder are never read."""
-    lists = dataset.folder / RELEASE_FOLDER
-    names = RELEASE_FILE, REGISTER_FILE, *(f"{s}.tsv" for s in dataset.stats.configs[MULTILINGUAL])
-    files = [lists / name for name in names]
-    for config, splits in dataset.stats.configs.items():
-        files += (shard for split in splits for shard in dataset.shards(config, split))
-    for path in sorted({*files, *(file.parent for file in files)}):
-        if path.is_symlink():
-            raise UsageError(
-                f"{path} is a link, which kpcorpus did not write and does not publish. "
-                "Remove it, and build again."
-            )
-
-
-def _census(dataset: Dataset, policy: Policy, corrected: set[str]) -> Census:
-    census, previous = Census(), None
-    columns = ["document", "language", *RIGHTS_COLUMNS]
+def _take_census(dataset: Dataset, policy: Policy) -> _Census:
+    census, previous = _Census(), None
+    # A correction is told in pieces of the built row, and in whatever its curator typed.
+    for one in read_release(dataset.folder / RELEASE_FOLDER).corrections:
+        if any(isinstance(piece, str) for piece in (*one.title, *one.abstract, *one.keyphrases)):
+            census.uncorrected.add(one.document)
     for split in dataset.stats.configs[MULTILINGUAL]:
-        for row in dataset.rows(MULTILINGUAL, split, columns):
+        for row in dataset.rows(MULTILINGUAL, split, ["document", "language", *RIGHTS_COLUMNS]):
             is_first, previous = row["document"] != previous, row["document"]  # rows are together
             if cause := policy.cause(row):
                 census.withheld[cause] += is_first
                 census.withheld_sources.add(row["source"])
                 continue
             census.languages[row["language"]] += 1
+            census.uncorrected.discard(row["document"])
             if is_first and row["rights"]:
                 census.rights[row["rights"]] += 1
             if is_first and (restriction := policy.restriction(row)):
                 census.on_users_word[restriction] += 1
-            if row["document"] in corrected:
-                census.open_corrected.add(row["document"])
     return census
 
 
-def _open_shards(
-    dataset: Dataset, policy: Policy, census: Census, scratch: Path
-) -> Iterator[tuple[tuple[str, str], list[Path]]]:
-    """By config and split. One with no open row is left out, since `datasets` cannot load it."""
+def _open_shards(dataset: Dataset, policy: Policy, census: _Census, scratch: Path) -> _Shards:
+    """Find the shards that go up. `datasets` cannot load a split with no row, so it is left out."""
+    shards: _Shards = defaultdict(list)
     for config, splits in dataset.stats.configs.items() if census.languages else ():
         for split in splits:
-            shards = dataset.shards(config, split)
-            if census.withheld:
-                opened = (_opened(one, policy, scratch / f"{config}-{one.name}") for one in shards)
-                shards = list(filter(None, opened))
-            if shards:
-                yield (config, split), shards
+            for shard in dataset.shards(config, split):
+                copy = scratch / f"{config}-{shard.name}"
+                if kept := _open_rows(shard, policy, copy) if census.withheld else shard:
+                    shards[config, split].append(kept)
+    return shards
 
 
-def _opened(shard: Path, policy: Policy, copy: Path) -> Path | None:
-    """The shard itself if it loses no row, nothing if it loses all, and else a copy."""
+def _open_rows(shard: Path, policy: Policy, copy: Path) -> Path | None:
+    """Give the shard itself if it loses no row, nothing if it loses all, and else a copy."""
     stays = [policy.cause(row) is None for row in shard_rows(shard, RIGHTS_COLUMNS)]
     if all(stays) or not any(stays):
         return shard if any(stays) else None
     mask, start = pa.array(stays), 0
-    with pq.ParquetFile(shard) as file, shard_writer(copy) as writer:
+    with pq.ParquetFile(shard) as file, schema.shard_writer(copy) as writer:
         for group in map(file.read_row_group, range(file.num_row_groups)):
             if (kept := group.filter(mask.slice(start, group.num_rows))).num_rows:
                 writer.write_table(kept)
@@ -188,14 +144,27 @@ def _opened(shard: Path, policy: Policy, copy: Path) -> Path | None:
     return copy
 
 
-def _stats(
-    dataset: Dataset,
-    census: Census,
-    shards: dict[tuple[str, str], list[Path]],
-    notes: dict[str, Any],
-) -> PublishedStats:
-    """Site labels are keyphrases, habits quote the texts, and rights often quote the title."""
-    whole = dataset.stats
+def _table(shards: _Shards, built: Stats | None) -> dict[str, dict[str, TableLine]]:
+    """Make the card's table of statistics. `built` has figures that still hold of the shards."""
+    counted = {MULTILINGUAL: Statistics(), JOINED: Statistics()}
+    columns = COMPARED_COLUMNS if built else COMPARED_COLUMNS + MEASURED_COLUMNS
+    for (config, split), paths in shards.items():
+        for path in paths if config in counted else ():
+            for row in shard_rows(path, columns):
+                counted[config].add(split, row, is_stored=bool(built))
+    table = {}
+    for config in dict.fromkeys(config for config, _ in shards):
+        stored, languages = built.configs[config] if built else {}, [config]
+        own = counted.get(config)
+        table[config] = own.lines(stored) if own else counted[MULTILINGUAL].lines(stored, languages)
+    return table
+
+
+def _open_figures(whole: Stats, census: _Census) -> dict[str, Any]:
+    """Replace the fields of stats.json that could quote a withheld document.
+
+    Site labels are keyphrases, habits quote the texts, and rights often quote the title.
+    """
     quotable = {
         name
         for name, source in whole.sources.items()
@@ -203,10 +172,10 @@ def _stats(
         and name not in census.withheld_sources
         and source.dropped.keys().isdisjoint(_KEPT_OUT)
     }
-    changes: dict[str, Any] = {
+    return {
         "withheld": by_cause(census.withheld.elements()),
         "listed_rows": whole.rows,
-        "rights": dict(list(_largest_first(census.rights).items())[:RIGHTS_LISTED]),
+        "rights": dict(list(_ranked(census.rights).items())[:RIGHTS_LISTED]),
         "site_labels": {name: own for name, own in whole.site_labels.items() if name in quotable},
         # An example may be of any dropped record, whose rights nobody has judged.
         "sources": {
@@ -216,44 +185,14 @@ def _stats(
             for name, source in whole.sources.items()
         },
     }
-    if census.withheld and shards:
-        configs: dict[str, dict[str, SplitStats]] = {}
-        for (config, split), paths in shards.items():
-            is_whole = paths == dataset.shards(config, split)
-            figures = whole.configs[config][split] if is_whole else _split_stats(paths)
-            configs.setdefault(config, {})[split] = figures
-        changes |= {
-            "configs": configs,
-            "languages": _largest_first(census.languages),
-            "digest": _digest(whole.digest, list(chain.from_iterable(shards.values()))),
-        }
-    return PublishedStats(**dict(whole) | changes | notes)
 
 
-def _largest_first(counts: Counter[str]) -> dict[str, int]:
+def _ranked(counts: Counter[str]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
 
-def _split_stats(shards: list[Path]) -> SplitStats:
-    tally = Counter[str]()
-    for shard in shards:
-        for row in shard_rows(shard, ["abstract", "keyphrases", "variants", "prmu"]):
-            abstract, phrases = row["abstract"].lower(), list(map(str.lower, row["keyphrases"]))
-            tally.update(row["prmu"])
-            tally.update(
-                rows=1,
-                words=len(abstract.split()),
-                keyphrases=len(phrases),
-                keyphrase_words=len(" ".join(phrases).split()),
-                with_variants=any(forms[1:] for forms in row["variants"]),
-                present=sum(phrase in abstract for phrase in phrases),
-                broken_present=sum(all(w in abstract for w in one.split()) for one in phrases),
-            )
-    return SplitStats.of(tally)
-
-
 def _digest(whole: str, shards: list[Path]) -> str:
-    """Two open parts of one dataset are two versions to cite."""
+    """Digest the open shards too, since two open parts of a dataset are two versions to cite."""
     digest = hashlib.sha256(whole.encode())
     for shard in shards:
         with shard.open("rb") as file:
@@ -262,10 +201,28 @@ def _digest(whole: str, shards: list[Path]) -> str:
 
 
 def _release(lists: Path, license: str | None, uncorrected: set[str]) -> str:
-    """release.toml with today's licence, and without the corrections of these documents."""
+    """Rewrite release.toml with today's licence, and no correction of `uncorrected` documents."""
     text = (lists / RELEASE_FILE).read_text("utf-8")
     release = tomlkit.parse(text).unwrap()
     corrections = [c for c in release.get("corrections", ()) if c["document"] not in uncorrected]
     release |= {"license": license, "corrections": corrections or None}
     heading = "".join(line for line in text.splitlines(keepends=True)[:1] if line.startswith("#"))
     return heading + tomlkit.dumps({k: v for k, v in sorted(release.items()) if v is not None})
+
+
+def _warnings(stats: Stats, census: _Census) -> Iterator[str]:
+    known = glossary()["databases"]
+    for database, documents in stats.databases.items():
+        about = known["any"] | {"name": database} | known.get(database, {})
+        if about["terms"]:
+            yield f"{documents:,} documents are from {about['name']}. {about['terms']}"
+    if overruled := by_cause(census.on_users_word.elements()):
+        yield (
+            f"The text of {sum(overruled.values()):,} documents goes up only on your word, "
+            f"`with_text`: {describe_withheld(overruled)}."
+        )
+    if census.uncorrected:
+        yield (
+            f"What you typed to correct {len(census.uncorrected):,} documents is withheld with "
+            "their text, so `rebuild` gives them uncorrected, and reports them as changed."
+        )

@@ -3,12 +3,13 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Self
 
 import duckdb
 
-from kpcorpus.builders.sharing.diff import Changes, Version, compare_versions, count_lost_texts
-from kpcorpus.builders.sharing.hub import Snapshot
+from kpcorpus.builders.sharing.diff import Changes, compare, count_lost_texts
+from kpcorpus.builders.sharing.hub import Repository
 from kpcorpus.builders.sharing.open_part import OpenPart, PublishedStats
 from kpcorpus.config.settings import Settings
 from kpcorpus.corpus import Corpus
@@ -22,7 +23,6 @@ from kpcorpus.dataset.schema import (
     REGISTER_FILE,
     RELEASE_FOLDER,
     STATS_FILE,
-    Dataset,
 )
 from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError, refuse_newer_format
@@ -31,7 +31,7 @@ from kpcorpus.store.register import catch_up, is_released_as, load_register, sav
 
 _NAMED = 10  # documents of each kind
 _SHARD = re.compile(r"(?P<config>[^/]+)/(?P<split>\w+)-\d{5}-of-\d{5}\.parquet")
-_RELEASE = f"{RELEASE_FOLDER}/{RELEASE_FILE}"
+_RELEASE, _REGISTER = f"{RELEASE_FOLDER}/{RELEASE_FILE}", f"{RELEASE_FOLDER}/{REGISTER_FILE}"
 # Documents that were taken out on purpose, and those that an edit of `[build]` can explain.
 _TAKEN_OUT = (Reason.EXCLUDED, Reason.OPTED_OUT, Reason.IN_OUTSIDE_TEST_SET)
 _FILTERED = (
@@ -44,26 +44,21 @@ class RestoredError(UsageError):
     """The Hub's register knew more than the corpus's, and the dataset must be built again."""
 
 
-class Update(NamedTuple):
-    changes: Changes | None = None  # None for a first version, and if a list was spoilt on the Hub
-    texts_removed: int = 0  # documents whose text the repository's history keeps
-
-
 @dataclass(frozen=True)
 class Published:
-    head: Snapshot
+    head: Repository
     stats: PublishedStats
     release: Release | None  # None if it was spoilt on the Hub, which the next commit mends
 
     @classmethod
-    def at(cls, head: Snapshot) -> Self | None:
-        """None if kpcorpus has published no dataset there."""
-        folder = head.download([STATS_FILE, _RELEASE])
+    def at(cls, head: Repository) -> Self | None:
+        """Read the version at a repository's head, if kpcorpus has published a dataset there."""
+        folder = head.download(STATS_FILE, _RELEASE)
         try:
             stats = PublishedStats.model_validate_json((folder / STATS_FILE).read_bytes())
         except (FileNotFoundError, ValueError):
             return None
-        refuse_newer_format(head.repository.name, stats.format_version, FORMAT_VERSION)
+        refuse_newer_format(head.name, stats.format_version, FORMAT_VERSION)
         try:
             return cls(head, stats, read_release(folder / RELEASE_FOLDER))
         except UsageError:
@@ -71,26 +66,23 @@ class Published:
 
     @property
     def terms(self) -> Terms:
-        """A release that records none was asked to be what it is."""
+        """What the user asked for. An old release records no terms, so its files must tell."""
         is_urls_only = not self._shards()
         return self.stats.terms or Terms(urls_only=is_urls_only, overrules_setting=is_urls_only)
 
     def own_files(self) -> set[str]:
-        """The files that kpcorpus put there. No others are replaced or deleted."""
-        named = {CARD_FILE, STATS_FILE, _RELEASE, f"{RELEASE_FOLDER}/{REGISTER_FILE}"}
+        """Name the files that kpcorpus wrote. No others are replaced or deleted."""
+        named = {CARD_FILE, STATS_FILE, _RELEASE, _REGISTER, *self._lists()}
         if shards := self._shards():
-            named.add(CROISSANT_FILE)
-        return self.head.files.keys() & {*named, *self._lists(), *shards}
+            named |= {CROISSANT_FILE, *shards}
+        return self.head.files.keys() & named
 
     def require_its_register(self, corpus: Corpus, *, may_restore: bool) -> None:
         """Refuse a dataset that was built without the splits and withdrawals which the Hub has."""
-        path, built = (
-            f"{RELEASE_FOLDER}/{REGISTER_FILE}",
-            corpus.dataset / RELEASE_FOLDER / REGISTER_FILE,
-        )
-        if path not in self.head.files or self.head.holds(path, built):
+        built = corpus.dataset / _REGISTER
+        if _REGISTER not in self.head.files or self.head.holds(_REGISTER, built):
             return
-        on_hub = self.head.download([path]) / path
+        on_hub = self.head.download(_REGISTER) / _REGISTER
         with duckdb.connect(config={"temp_directory": str(on_hub.parent / "spill")}) as database:
             load_register(database, corpus.raw)
             is_behind = catch_up(database, on_hub, overrules=True)
@@ -99,29 +91,31 @@ class Published:
             if is_behind or not is_released_as(database, built):
                 are = "are" if may_restore else "would be"
                 raise RestoredError(
-                    f"{self.head.repository.name} knows splits or withdrawals that this dataset "
+                    f"{self.head.name} knows splits or withdrawals that this dataset "
                     f"was built without, as after a loss of raw/. They {are} restored from there. "
                     f"Then build it again: kpcorpus build {corpus.folder}"
                 )
 
-    def update_to(self, dataset: Dataset, part: OpenPart) -> Update:
-        """Only the shards that differ are downloaded."""
+    def changes_to(self, dataset: Path, part: OpenPart) -> tuple[Changes | None, int]:
+        """Compare with a new version, and count the documents whose text that one leaves out.
+
+        Only the shards that differ are downloaded. A damaged list on the Hub gives no comparison.
+        """
         held = self._shards(MULTILINGUAL)
         same = {shard: self.head.path_of(shard, held) for shard in part.shards}
         differing = sorted(set(held).difference(same.values()))
-        folder = self.head.download([*self._lists(), *differing])
-        old = Version(folder, [folder / path for path in differing])
-        new = Version(dataset.folder, [shard for shard, path in same.items() if not path])
+        folder = self.head.download(*self._lists(), *differing)
+        old, new = [folder / path for path in differing], [one for one in same if not same[one]]
         with duckdb.connect(config={"temp_directory": str(folder / "spill")}) as database:
             try:
-                changes = compare_versions(database, old, new, listed=_NAMED)
+                changes = compare(database, folder, dataset, _NAMED, differing=(old, new))
             except KpcorpusError:
-                return Update()
-            return Update(changes, count_lost_texts(database))
+                return None, 0
+            return changes, count_lost_texts(database)
 
     def refuse_losses(self, new: PublishedStats, removed: int, settings: Settings) -> None:
         """Refuse a fall past `max_shrink` that is not the user's choice."""
-        old, repo = self.stats, self.head.repository.name
+        old, repo = self.stats, self.head.name
         released = dict(self.release.build) if self.release else {}
         is_edited = any(getattr(settings.build, key) != value for key, value in released.items())
         chosen = sum(
@@ -155,9 +149,17 @@ class Published:
 
 
 def commit_message(stats: Stats, earlier: Stats | None, changes: Changes | None) -> str:
-    content = f"{'' if stats.with_text else 'the URLs of '}{stats.documents:,} documents"
-    lines = [*_rows_by_config(stats, earlier), f"- version {stats.version}"]
+    def rows(version: Stats, config: str) -> int:
+        return sum(split.rows for split in version.configs.get(config, {}).values())
+
+    lines = [
+        f"- {config}: {rows(stats, config):,} rows"
+        + (f" ({rows(stats, config) - rows(earlier, config):+,})" if earlier else "")
+        for config in stats.configs | (earlier.configs if earlier else {})
+    ]
+    lines.append(f"- version {stats.version}")
     lines += (f"- withheld as {cause}: {count:,}" for cause, count in stats.withheld.items())
+    content = f"{'' if stats.with_text else 'the URLs of '}{stats.documents:,} documents"
     if not changes:
         return "\n\n".join([f"Publish {content}", "\n".join(lines)])
     summary = f"{changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed"
@@ -166,19 +168,8 @@ def commit_message(stats: Stats, earlier: Stats | None, changes: Changes | None)
     return "\n\n".join([f"Update to {content}: {summary}", "\n".join(lines), *_named(changes)])
 
 
-def _rows_by_config(stats: Stats, earlier: Stats | None) -> list[str]:
-    def rows(version: Stats, config: str) -> int:
-        return sum(split.rows for split in version.configs.get(config, {}).values())
-
-    return [
-        f"- {config}: {rows(stats, config):,} rows"
-        + (f" ({rows(stats, config) - rows(earlier, config):+,})" if earlier else "")
-        for config in stats.configs | (earlier.configs if earlier else {})
-    ]
-
-
 def _named(changes: Changes) -> list[str]:
-    """As indented code, where a key from a crawled page is neither markup nor a mention."""
+    """List documents as indented code, where a crawled key is neither markup nor a mention."""
     paragraphs = []
     for kind, documents in changes.documents.items():
         if documents:

@@ -3,19 +3,21 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
-from kpcorpus.builders.sharing import latex
+from kpcorpus import __version__
+from kpcorpus.builders.sharing.figures import FIGURES, as_pdf
+from kpcorpus.builders.sharing.glossary import template_environment
 from kpcorpus.builders.sharing.page import lay_out
-from kpcorpus.builders.sharing.profile import Subject, profile_of
-from kpcorpus.corpus import check_output
-from kpcorpus.dataset.error_analysis import ErrorAnalysis
+from kpcorpus.builders.sharing.profile import Profile
+from kpcorpus.corpus import check_output, check_place
+from kpcorpus.dataset.error_analysis import ErrorAnalysis, is_best_of
 from kpcorpus.errors import UsageError, unknown_choice
-from kpcorpus.outputs import replacing_output
+from kpcorpus.outputs import remove_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.text.latex import latex_text
 
-REPORT_FILE = "report.html"
-FORMATS = ("html", "latex")
+REPORT_FILE, LATEX_FOLDER, ERRORS_FILE = "report.html", "latex", "errors.tex"
+_LATEX_FILES = ("statistics.tex", "audit.tex", ERRORS_FILE, *FIGURES, "report.tex")
 
 
 @dataclass(frozen=True)
@@ -48,58 +50,95 @@ def report(
     and several DATA may be compared. Both cover every split of one config, or `split` alone.
     `language` is for rows that state none. `kpcorpus.workflows.report` adds systems' errors.
     """
-    return Report.planned(data, out, format, config, split).write(language, None, progress)
+    return Report(data, out, format, config, split).write(language, None, progress)
 
 
-@dataclass(frozen=True)
 class Report:
-    """A report whose data has been found, and whose files may be written."""
+    """A report that is ready to write: its DATA is found, and no user's file is in its way."""
 
-    subjects: list[Subject]
-    format: str
-    path: Path
-
-    @classmethod
-    def planned(
-        cls,
+    def __init__(
+        self,
         data: str | Path | Sequence[str | Path],
         out: str | Path | None,
         format: str,
         config: str | None,
         split: str | None,
         other_inputs: Iterable[str | Path] = (),
-    ) -> Self:
+    ) -> None:
         given = [data] if isinstance(data, str | Path) else list(data)
-        if format not in FORMATS:
-            raise unknown_choice("format", format, FORMATS)
-        if not given or (given[1:] and format != "latex"):
+        if format not in (formats := ("html", "latex")):
+            raise unknown_choice("format", format, formats)
+        self._is_latex = format == "latex"
+        if not given or (given[1:] and not self._is_latex):
             raise UsageError("A page describes one DATA. To compare several, give --format latex.")
-        subjects = [Subject.of(one, config, split) for one in given]
-        if format == "latex":
-            path = Path(out or subjects[0].folder / latex.LATEX_FOLDER)
-            latex.check_folder(path, [*given, *other_inputs])
+        self.profiles = [Profile.locate(one, config, split) for one in given]
+        names = [profile.name for profile in self.profiles]
+        for profile in self.profiles:
+            if names.count(profile.name) > 1:  # such as two `test.jsonl`
+                profile.name = str(profile.data)
+        folder, inputs = self.profiles[0].folder, [*given, *other_inputs]
+        if self._is_latex:
+            self._path = _checked_folder(Path(out or folder / LATEX_FOLDER), inputs)
         else:
-            path = _page_path(Path(out or subjects[0].folder))
-            check_output(path, "report", [*given, *other_inputs])
-        return cls(subjects, format, path)
+            self._path = _checked_page(Path(out or folder), inputs)
 
     def write(
         self, language: str | None, errors: ErrorAnalysis | None, progress: Progress
     ) -> ReportResult:
-        profiles = [profile_of(subject, language, progress) for subject in self.subjects]
-        rows = sum(profile.rows for profile in profiles)
-        if self.format == "latex":
-            files = latex.write_latex(self.path, self.subjects, profiles, errors, progress)
-            return LatexResult(self.path, rows, 0, 0, files)
-        page = lay_out(self.subjects[0], profiles[0], errors, progress)
-        with replacing_output(self.path, "report") as draft:
-            draft.write_bytes(page.html.encode(errors="replace"))
-        return ReportResult(self.path, rows, page.rows, page.drops)
+        for profile in self.profiles:
+            profile.read(language, progress)
+        path, rows = self._path, sum(profile.rows for profile in self.profiles)
+        if not self._is_latex:
+            page = lay_out(self.profiles[0], errors)
+            _write(path, page.html.encode(errors="replace"))
+            return ReportResult(path, rows, page.rows, page.drops)
+        files = _latex_files(self.profiles, errors)
+        for name in _LATEX_FILES:
+            if name in files:
+                _write(path / name, files[name])
+            else:  # an earlier version would pass for this data's
+                remove_output(path / name, "report")
+        return LatexResult(path, rows, 0, 0, tuple(path / name for name in files))
 
 
-def _page_path(path: Path) -> Path:
+def _checked_page(path: Path, inputs: list[str | Path]) -> Path:
     if path.is_dir() or not path.suffix:
-        return path / REPORT_FILE
-    if path.suffix.lower() not in (".html", ".htm"):
+        path /= REPORT_FILE
+    elif path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The report is a web page: end --out in .html, not in {path.suffix}.")
+    check_output(path, "report", inputs)
     return path
+
+
+def _checked_folder(path: Path, inputs: list[str | Path]) -> Path:
+    if path.is_file() or (path.suffix.lower() in (".tex", ".pdf") and not path.is_dir()):
+        raise UsageError(f"--format latex writes several files, so --out is a folder, not {path}.")
+    check_place(path, inputs)
+    for name in _LATEX_FILES:
+        check_output(path / name, "report", inputs)
+    return path
+
+
+def _latex_files(profiles: list[Profile], errors: ErrorAnalysis | None) -> dict[str, bytes]:
+    """Make each table and figure that the data has something for, and a document with them all."""
+    environment = template_environment(
+        *("<%", "%>", "<<", ">>", "<#", "#>"),  # braces and percent signs are LaTeX's
+        finalize=lambda value: latex_text(str(value)),
+        keep_trailing_newline=True,
+    )
+    environment.tests["best_of"] = is_best_of
+    audits = [(one.name, one.stats.checked) for one in profiles if one.stats and one.stats.checked]
+    figures = {name: pdf for name, draw in FIGURES.items() if (pdf := as_pdf(draw, profiles))}
+    values = {"profiles": profiles, "audits": audits, "errors": errors, "figures": figures}
+
+    def render(name: str) -> bytes:
+        return environment.get_template(f"{name}.j2").render(values, version=__version__).encode()
+
+    tables = {"statistics.tex": profiles, "audit.tex": audits, ERRORS_FILE: errors}
+    files = {name: render(name) for name, content in tables.items() if content}
+    return files | figures | {"report.tex": render("report.tex")}
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing_output(path, "report") as draft:
+        draft.write_bytes(content)

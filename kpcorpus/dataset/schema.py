@@ -158,9 +158,10 @@ class Dataset:
 
 
 def read_drops(path: Path) -> Iterator[dict[str, Any]]:
-    """The lines of dropped.parquet. Before the first build there is no file, and so no drop."""
-    lines = shard_rows(path) if path.is_file() else ()
-    return ({"title": None, "rules": []} | line for line in lines)  # earlier formats lack them
+    """Read dropped.parquet, and add each line's `source`. A corpus that is not built has none."""
+    for line in shard_rows(path) if path.is_file() else ():
+        line["source"] = line["document"].partition(":")[0]
+        yield {"title": None, "rules": []} | line  # earlier formats lack these
 
 
 def shard_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:

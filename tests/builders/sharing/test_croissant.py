@@ -6,7 +6,7 @@ import pytest
 
 from harness.items import rows
 from kpcorpus import UsageError
-from kpcorpus.builders.sharing.croissant import croissant
+from kpcorpus.builders.sharing.card import croissant
 from kpcorpus.config.settings import DatasetSettings
 from kpcorpus.config.validation import validated
 from kpcorpus.corpus import Corpus

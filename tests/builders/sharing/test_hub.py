@@ -112,11 +112,10 @@ def test_any_number_of_files_is_one_commit_and_a_renamed_one_is_not_sent_again(h
     def shards(count):
         return {f"train-{n:05}-of-{count:05}.parquet": b"shard %d" % n for n in range(count)}
 
-    repository = client.Repository(REPO, "dataset", tmp_path)
-    repository.create(private=False)
-    repository.commit(repository.snapshot(), shards(110), [], "First")
+    repository = client.Repository(REPO, "dataset", tmp_path).create(private=False)
+    repository.add_commit(shards(110), [], "First")
     hub.requests.clear()
-    repository.commit(repository.snapshot(), shards(111), shards(110), "Second")
+    repository.at().add_commit(shards(111), shards(110), "Second")
 
     assert hub.repo(REPO).files().keys() == {".gitattributes", *shards(111)}
     assert hub.repo(REPO).files().items() >= shards(111).items()

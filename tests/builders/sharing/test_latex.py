@@ -7,7 +7,6 @@ from harness.data_files import write_lines
 from harness.latex import compile_latex
 from kpcorpus import UsageError
 from kpcorpus.builders import export, report
-from kpcorpus.builders.sharing import latex
 from kpcorpus.dataset.schema import Dataset
 from kpcorpus.text.latex import latex_text
 
@@ -37,7 +36,7 @@ def row(language, *keyphrases, **columns):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(latex, "FIGURES", {})  # drawing is what takes time
+    monkeypatch.setattr("kpcorpus.builders.sharing.report.FIGURES", {})  # drawing takes time
 
 
 @pytest.mark.usefixtures("no_figures")

@@ -1,13 +1,14 @@
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import data_files
-from kpcorpus.builders.sharing.occurrences import absences_of, prmu_classes
+from kpcorpus.builders.sharing.statistics import prmu_classes
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.reader import stream_data
 from kpcorpus.dataset.spans import occurrences, word_spans
 from kpcorpus.text.matching import tokens
-from kpcorpus.text.presence import prmu_class
 
 
 def found(text, *keyphrases, language="en"):
@@ -56,8 +57,7 @@ def test_every_token_has_its_own_place(text):
 
 def test_presence_agrees_with_the_build(built_corpus):
     for example in stream_data(built_corpus, split="train"):
-        worked_out = tuple(map(prmu_class, absences_of(example)))
-        assert worked_out == example.prmu == prmu_classes(example)
+        assert prmu_classes(replace(example, prmu=())) == example.prmu == prmu_classes(example)
 
 
 def test_turkish_capitals_are_found_and_classed():

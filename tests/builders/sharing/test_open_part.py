@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from harness.data_files import write_lines
 from harness.exports import paper, scopus_csv
 from harness.hub.publishing import (
     REPO,
@@ -213,3 +214,25 @@ def test_no_subject_of_a_dropped_record_goes_up(hub, tmp_path):
     command("publish", tmp_path / "corpus", "--repo", REPO)
     assert with_text(hub)
     assert "quince" not in everything_sent(hub)
+
+
+@pytest.mark.parametrize("rights", ["CC BY 4.0", "All rights reserved"])
+def test_the_published_card_counts_new_keyphrases_in_the_rows_that_go_up(hub, tmp_path, rights):
+    row = {"title": "On the silt that the dams of beavers hold back", "language": "en"}
+    lines = {
+        "train": [["dams", "silt"], ["mud", "clay"]],
+        "test": [["Dams", "mud", "reeds", "herons"]],
+    }
+    for split, own in lines.items():
+        records = (
+            row | {"abstract": abstract(f"{split} {n}"), "keyphrases": phrases, "rights": stated}
+            for n, phrases in enumerate(own)
+            for stated in [rights if "mud" in phrases and split == "train" else "CC BY 4.0"]
+        )
+        write_lines(tmp_path / f"{split}.jsonl", records)
+    sources = ({"name": s, "kind": "files", "path": f"../{s}.jsonl", "split": s} for s in lines)
+    command("run", make_corpus(tmp_path / "corpus", *sources, dataset={"license": "cc-by-4.0"}))
+    command("publish", tmp_path / "corpus", "--repo", REPO)
+    card = hub.repo(REPO).files()["README.md"].decode().splitlines()
+    [line] = (one for one in card if one.startswith("| `multilingual` | `test` |"))
+    assert line.endswith(f"| {'50.0' if rights.startswith('CC') else '75.0'} | 0.0 |")

@@ -3,7 +3,6 @@ import json
 import tomllib
 from collections import Counter
 from pathlib import Path
-from types import SimpleNamespace
 
 import lxml.html
 import pytest
@@ -14,9 +13,10 @@ from harness.command import kpcorpus_json
 from harness.small_corpus import change_settings, crawl_and_build, item_page, thesis_page
 from kpcorpus import Reason, UsageError, builders, opt_outs
 from kpcorpus.builders import export, report
-from kpcorpus.builders.sharing import charts, drops, page, profile
+from kpcorpus.builders.sharing import page, profile
+from kpcorpus.builders.sharing.concerns import DropCause, DropCauses
 from kpcorpus.builders.sharing.glossary import code_meaning, license_meaning, opt_out_meaning
-from kpcorpus.builders.sharing.profile import Sample
+from kpcorpus.builders.sharing.profile import Sample, histogram
 
 
 def lines_of(path, selector):
@@ -103,7 +103,7 @@ def test_out_cannot_overwrite_the_data(tmp_path):
 
 def test_outlying_values_share_an_end_column():
     years = Counter(dict.fromkeys(range(2000, 2005), 100)) + Counter([1066, 2999])
-    assert [(bar.label, bar.value) for bar in charts.histogram(years)] == [
+    assert [(bar.label, bar.value) for bar in histogram(years)] == [
         ("1066–2000", 101),
         ("2001", 100),
         ("2002", 100),
@@ -114,7 +114,7 @@ def test_outlying_values_share_an_end_column():
 
 @given(st.dictionaries(st.integers(0, 3000), st.integers(1, 10**6), min_size=1))
 def test_histogram_loses_nothing_and_fits(counts):
-    bars = charts.histogram(Counter(counts))
+    bars = histogram(Counter(counts))
     assert sum(bar.value for bar in bars) == sum(counts.values())
     assert len(bars) <= 36
 
@@ -197,30 +197,28 @@ def test_a_small_source_is_in_both_samples(small_corpus, monkeypatch):
         small_corpus, source=[{"name": n, "kind": "files", "path": p} for n, p in paths.items()]
     )
     crawl_and_build(small_corpus)
-    for module in (page, profile):
-        monkeypatch.setattr(module, "SAMPLED_ROWS", 6)
-    for module in (page, drops):
-        monkeypatch.setattr(module, "SAMPLED_DROPS", 3)
+    monkeypatch.setattr(profile, "SAMPLED_ROWS", 6)
+    monkeypatch.setattr(page, "SAMPLED_DROPS", 3)
     found = lxml.html.parse(report(small_corpus).path)
     assert set(found.xpath("//*[@id='rows']//@data-language")) == {"en", "fr", "he"}
     assert found.xpath("//article[@data-source='rare']/../../@id") == ["rows", "drops"]
     assert "only a sample of the 82" in found.xpath("string(//*[@class='nothing'])")
 
 
-def test_causes_are_counted_by_rule_or_by_like_details_within_a_source_and_reason(monkeypatch):
+def test_causes_are_counted_by_rule_or_by_like_details_within_a_source_and_reason():
     lines = [
-        ("a:1", "no_keyphrases", "keyphrases: 0 in en", []),
-        ("a:2", "no_keyphrases", "none is left", ["site_label"]),
-        ("a:3", "no_keyphrases", "none is left", ["site_label", "repeat"]),
-        ("b:4", "no_keyphrases", "none is left", ["site_label"]),
-        ("a:5", "too_many_keyphrases", "keyphrases: 11 in en", []),
-        ("a:6", "too_many_keyphrases", "keyphrases: 14 in en", []),
+        ("a", "no_keyphrases", "keyphrases: 0 in en", []),
+        ("a", "no_keyphrases", "none is left", ["site_label"]),
+        ("a", "no_keyphrases", "none is left", ["site_label", "repeat"]),
+        ("b", "no_keyphrases", "none is left", ["site_label"]),
+        ("a", "too_many_keyphrases", "keyphrases: 11 in en", []),
+        ("a", "too_many_keyphrases", "keyphrases: 14 in en", []),
     ]
-    read = [dict(zip(("document", "reason", "detail", "rules"), x, strict=True)) for x in lines]
-    monkeypatch.setattr(drops, "read_drops", lambda path: read)
-    found = drops.Drops.of(SimpleNamespace(dropped=None))
-    assert [(one.rule, one.records) for one in found.causes("a", "no_keyphrases")] == [
+    found = DropCauses()
+    for line in lines:
+        found.add(dict(zip(("source", "reason", "detail", "rules"), line, strict=True)))
+    assert [(one.rule, one.records) for one in found.commonest("a", "no_keyphrases")] == [
         ("site_label", 2),
         (None, 1),
     ]
-    assert found.causes("a", "too_many_keyphrases") == [drops.Cause(None, lines[4][2], 2)]
+    assert found.commonest("a", "too_many_keyphrases") == [DropCause(None, lines[4][2], 2)]
