@@ -21,6 +21,7 @@ from kpcorpus.text.characters import RIGHT_TO_LEFT, unaccented
 from kpcorpus.text.dois import doi_address
 from kpcorpus.text.latex import escaped_signs
 from kpcorpus.text.licenses import license_address
+from kpcorpus.wording import counted
 
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
 _MARKUP = re.compile(r"[\\`*_\[\]{}|~$#]")
@@ -52,7 +53,7 @@ def dataset_card(
     stats: Stats, settings: Settings, table: Mapping[str, Mapping[str, TableLine]] | None = None
 ) -> str:
     """Write README.md. `table` replaces the stored statistics with fuller ones, by config."""
-    environment = template_environment(keep_trailing_newline=True)
+    environment = template_environment().overlay(keep_trailing_newline=True)
     environment.filters |= {
         "literal": literal,
         "share": lambda part, whole: f"{100 * part / whole:.1f}%" if whole else "",
@@ -93,7 +94,7 @@ def croissant(stats: Stats, settings: Settings) -> str:
         "conformsTo": "http://mlcommons.org/croissant/1.1",
         "name": _name(stats, settings),
         "description": (about.description or "").strip()
-        or f"{stats.with_text:,} documents with their keyphrases.",
+        or f"{counted(stats.with_text, 'document')} with keyphrases.",
         "creator": list(map(_creator, about.authors)),
         "identifier": about.doi and doi_address(about.doi),
         "url": _hub_address(settings),

@@ -18,6 +18,7 @@ from kpcorpus.records import Reason
 from kpcorpus.store.health import Health, health_of_sources
 from kpcorpus.store.ledger import has_ledger, open_ledger
 from kpcorpus.text.licenses import conflict, counted_as, license_id
+from kpcorpus.wording import counted
 
 _LOW_YIELD, _FEWEST_RECORDS = 0.1, 20
 _MAIN_LOSS = 0.25  # of a source's records, from which one reason is explained without a flag
@@ -97,10 +98,11 @@ def license_warning(stats: Stats, declared: str | None) -> list[str]:
     if not conflicts:
         return []
     listed = ", ".join(f"{counts[name]:,} {name} ({why})" for name, why in conflicts.items())
+    documents = counted(sum(counts[name] for name in conflicts), "document")
     return [
-        f"The dataset's licence is {declared}, which conflicts with that of "
-        f"{sum(counts[name] for name in conflicts):,} documents: {listed}. `publish` withholds "
-        "their text unless you set `with_text`. To drop them instead, set `licenses` under [build]."
+        f"The dataset's licence is {declared}, which conflicts with that of {documents}: {listed}. "
+        "`publish` withholds their text unless you set `with_text`. To drop them instead, set "
+        "`licenses` under [build]."
     ]
 
 

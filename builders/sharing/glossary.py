@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kpcorpus.text.licenses import terms_of
+from kpcorpus.wording import counted
 
 
 @cache
@@ -48,13 +49,15 @@ def describe_withheld(causes: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {words[cause]}" for cause, count in causes.items())
 
 
-def template_environment(*delimiters: Any, **options: Any) -> Environment:
+def template_environment() -> Environment:
     """Make a Jinja environment for templates/, with the filters that every format uses."""
-    usual: dict[str, Any] = {"trim_blocks": True, "lstrip_blocks": True}
-    usual |= {"loader": PackageLoader(__package__), "undefined": StrictUndefined}
-    environment = Environment(*delimiters, **usual, **options)
+    loader = PackageLoader(__package__)
+    environment = Environment(
+        loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     environment.filters |= {
         "n": "{:,}".format,
+        "counted": counted,
         "tenths": lambda value: "–" if value is None else f"{value:,.1f}",
     }
     return environment

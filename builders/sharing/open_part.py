@@ -27,6 +27,7 @@ from kpcorpus.dataset.release import RELEASE_FILE, read_release
 from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, RELEASE_FOLDER, Dataset, shard_rows
 from kpcorpus.dataset.stats import RIGHTS_LISTED, Stats
 from kpcorpus.records import Reason
+from kpcorpus.wording import counted
 
 # A source's habits and labels were also learned from such records, and may quote them.
 _KEPT_OUT = (Reason.FILTERED, Reason.OPTED_OUT, Reason.EXCLUDED)
@@ -146,17 +147,16 @@ def _open_rows(shard: Path, policy: Policy, copy: Path) -> Path | None:
 
 def _table(shards: _Shards, built: Stats | None) -> dict[str, dict[str, TableLine]]:
     """Make the card's table of statistics. `built` has figures that still hold of the shards."""
-    counted = {MULTILINGUAL: Statistics(), JOINED: Statistics()}
+    counters = {MULTILINGUAL: Statistics(), JOINED: Statistics()}
     columns = COMPARED_COLUMNS if built else COMPARED_COLUMNS + MEASURED_COLUMNS
     for (config, split), paths in shards.items():
-        for path in paths if config in counted else ():
+        for path in paths if config in counters else ():
             for row in shard_rows(path, columns):
-                counted[config].add(split, row, is_stored=bool(built))
+                counters[config].add(split, row, is_stored=bool(built))
     table = {}
     for config in dict.fromkeys(config for config, _ in shards):
-        stored, languages = built.configs[config] if built else {}, [config]
-        own = counted.get(config)
-        table[config] = own.lines(stored) if own else counted[MULTILINGUAL].lines(stored, languages)
+        stored, own = built.configs[config] if built else {}, counters.get(config)
+        table[config] = own.lines(stored) if own else counters[MULTILINGUAL].lines(stored, [config])
     return table
 
 
@@ -215,14 +215,15 @@ def _warnings(stats: Stats, census: _Census) -> Iterator[str]:
     for database, documents in stats.databases.items():
         about = known["any"] | {"name": database} | known.get(database, {})
         if about["terms"]:
-            yield f"{documents:,} documents are from {about['name']}. {about['terms']}"
+            exported = counted(documents, "document is", "documents are")
+            yield f"{exported} from {about['name']}. {about['terms']}"
     if overruled := by_cause(census.on_users_word.elements()):
         yield (
-            f"The text of {sum(overruled.values()):,} documents goes up only on your word, "
-            f"`with_text`: {describe_withheld(overruled)}."
+            f"The text of {counted(sum(overruled.values()), 'document')} goes up only on your "
+            f"word, `with_text`: {describe_withheld(overruled)}."
         )
     if census.uncorrected:
         yield (
-            f"What you typed to correct {len(census.uncorrected):,} documents is withheld with "
-            "their text, so `rebuild` gives them uncorrected, and reports them as changed."
+            f"What you typed to correct {counted(len(census.uncorrected), 'document')} is withheld "
+            "with the text. So `rebuild` gives each uncorrected, and reports it as changed."
         )

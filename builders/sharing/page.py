@@ -86,7 +86,7 @@ def _fitting(
 
 
 def _environment() -> Environment:
-    environment = glossary.template_environment(autoescape=True)
+    environment = glossary.template_environment().overlay(autoescape=True)
     environment.globals |= {
         "funnel": funnel,
         "histogram": histogram,

@@ -27,6 +27,7 @@ from kpcorpus.errors import UsageError
 from kpcorpus.hub import repository_name
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.store.withdrawals import Withdrawals
+from kpcorpus.wording import counted, listed
 
 _NAMED = 3  # files, documents or sources, in a message
 
@@ -240,8 +241,8 @@ def _refuse_others_files(upload: _Upload, head: Repository) -> None:
     if theirs:
         raise UsageError(
             f"{head.name} holds files that kpcorpus did not write, such as "
-            f"{_some(sorted(theirs))}. Nothing was published. Choose another name, or remove "
-            "them on the Hub."
+            f"{listed(sorted(theirs), _NAMED)}. Nothing was published. Choose another name, or "
+            "remove them on the Hub."
         )
 
 
@@ -269,7 +270,8 @@ def _dataset_upload(corpus: Corpus, request: _Request) -> _UploadAfter:
     unfinished = []
     if names := incomplete_sources(corpus):
         unfinished.append(
-            f"The last crawl of {_some(names)} is incomplete, as one that stops at --limit is."
+            f"The last crawl of {listed(names, _NAMED)} is incomplete, "
+            "as one that stops at --limit is."
         )
     if unfinished and request.tag:
         raise UsageError(
@@ -294,9 +296,9 @@ def _dataset_upload(corpus: Corpus, request: _Request) -> _UploadAfter:
             earlier.refuse_losses(part.stats, changes.removed if changes else 0, settings)
         if lost_texts:
             part.warnings.append(
-                f"The text of {lost_texts:,} documents that this version leaves out stays in "
-                f"earlier commits and tags of {repo}. To erase it, delete the repository on the "
-                "Hub and publish again."
+                f"The text of {counted(lost_texts, 'document')} that this version leaves out stays "
+                f"in earlier commits and tags of {repo}. To erase it, delete the repository on "
+                "the Hub and publish again."
             )
         replaces = earlier.own_files() if earlier else None
         message = commit_message(part.stats, earlier.stats if earlier else None, changes)
@@ -341,7 +343,8 @@ def _obstacle(run: Path, rights: Rights | None, has_word: bool) -> str | None:
         gone = {line.document for line in Withdrawals.read(corpus.raw).lines}
         gone.update(corpus.settings.build.exclude_documents)
         if withdrawn := sorted(gone.intersection(chain.from_iterable(sources.values()))):
-            return f"it has read what is now withdrawn: {_some(withdrawn)}. Train it again."
+            names = listed(withdrawn, _NAMED)
+            return f"it has read what is now withdrawn: {names}. Train it again."
     if rights and (barred := rights.withheld.get(Cause.SOURCE)):
         rows = describe_withheld({Cause.SOURCE: barred})
         return f"it has read rows whose text never goes up: {rows}."
@@ -362,8 +365,3 @@ def _files_of_earlier_run(head: Repository) -> set[str] | None:
     except (FileNotFoundError, ValueError):
         return None
     return head.files.keys() & set(record.own_files(head.files)) if "kpcorpus" in fields else None
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMED
-    return ", ".join(names[:_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -28,6 +28,7 @@ from kpcorpus.dataset.stats import Stats
 from kpcorpus.errors import KpcorpusError, UsageError, refuse_newer_format
 from kpcorpus.records import Reason
 from kpcorpus.store.register import catch_up, is_released_as, load_register, save_register
+from kpcorpus.wording import counted
 
 _NAMED = 10  # documents of each kind
 _SHARD = re.compile(r"(?P<config>[^/]+)/(?P<split>\w+)-\d{5}-of-\d{5}\.parquet")
@@ -91,8 +92,8 @@ class Published:
             if is_behind or not is_released_as(database, built):
                 are = "are" if may_restore else "would be"
                 raise RestoredError(
-                    f"{self.head.name} knows splits or withdrawals that this dataset "
-                    f"was built without, as after a loss of raw/. They {are} restored from there. "
+                    f"{self.head.name} knows splits or withdrawals that this dataset was built "
+                    f"without, as after a loss of raw/. They {are} restored from there. "
                     f"Then build it again: kpcorpus build {corpus.folder}"
                 )
 
@@ -115,7 +116,7 @@ class Published:
 
     def refuse_losses(self, new: PublishedStats, removed: int, settings: Settings) -> None:
         """Refuse a fall past `max_shrink` that is not the user's choice."""
-        old, repo = self.stats, self.head.name
+        old, old_rows = self.stats, self.stats.listed_rows or self.stats.rows
         released = dict(self.release.build) if self.release else {}
         is_edited = any(getattr(settings.build, key) != value for key, value in released.items())
         chosen = sum(
@@ -123,15 +124,16 @@ class Published:
             for reason in (*_TAKEN_OUT, *_FILTERED * is_edited)
         )
         gone = max(removed, old.documents - new.documents)
-        rows_gone = 0 if is_edited else 1 - new.listed_rows / (old.listed_rows or old.rows or 1)
+        rows_gone = 0 if is_edited else 1 - new.listed_rows / (old_rows or 1)
         documents = old.documents or 1
         fall = max(gone / documents, rows_gone) - chosen / documents
         if round(fall, 9) > settings.build.max_shrink:
             raise KpcorpusError(
-                f"{repo} has {old.documents:,} documents, and would lose {gone:,} of them and keep "
-                f"{new.listed_rows:,} of {old.listed_rows or old.rows:,} rows, which is past "
-                f"`max_shrink` ({settings.build.max_shrink:.0%}). Nothing was published. Check the "
-                "sources and the repository's name, and if the fall is right, pass --allow-shrink."
+                f"{self.head.name} has {counted(old.documents, 'document')}, and would lose "
+                f"{gone:,} of them and keep {new.listed_rows:,} of {old_rows:,} rows, which is "
+                f"past `max_shrink` ({settings.build.max_shrink:.0%}). Nothing was published. "
+                "Check the sources and the repository's name. If the fall is right, pass "
+                "--allow-shrink."
             )
 
     def _lists(self) -> list[str]:
@@ -153,13 +155,13 @@ def commit_message(stats: Stats, earlier: Stats | None, changes: Changes | None)
         return sum(split.rows for split in version.configs.get(config, {}).values())
 
     lines = [
-        f"- {config}: {rows(stats, config):,} rows"
+        f"- {config}: {counted(rows(stats, config), 'row')}"
         + (f" ({rows(stats, config) - rows(earlier, config):+,})" if earlier else "")
         for config in stats.configs | (earlier.configs if earlier else {})
     ]
     lines.append(f"- version {stats.version}")
     lines += (f"- withheld as {cause}: {count:,}" for cause, count in stats.withheld.items())
-    content = f"{'' if stats.with_text else 'the URLs of '}{stats.documents:,} documents"
+    content = ("" if stats.with_text else "the URLs of ") + counted(stats.documents, "document")
     if not changes:
         return "\n\n".join([f"Publish {content}", "\n".join(lines)])
     summary = f"{changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed"

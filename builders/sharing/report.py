@@ -121,7 +121,7 @@ def _checked_folder(path: Path, inputs: list[str | Path]) -> Path:
 
 def _latex_files(profiles: list[Profile], errors: ErrorAnalysis | None) -> dict[str, bytes]:
     """Make each table and figure that the data has something for, and a document with them all."""
-    environment = template_environment(
+    environment = template_environment().overlay(
         *("<%", "%>", "<<", ">>", "<#", "#>"),  # braces and percent signs are LaTeX's
         finalize=lambda value: latex_text(str(value)),
         keep_trailing_newline=True,

@@ -79,7 +79,7 @@ def leaks(corpus, hub, but=frozenset()):
 def test_restricted_text_is_listed_and_counted_but_stays_here(corpus, hub):
     dry_run, summary = command("publish", corpus, "--dry-run"), command("publish", corpus)
     for shown in (dry_run, summary):
-        assert "The text of 7 of 11 documents is withheld" in shown
+        assert "The text of 7 of 11 document is withheld" in shown
         assert "  2 under a licence that conflicts with the dataset's" in shown
     assert with_text(hub) == OPEN
     assert published_stats(hub)["withheld"] == WITHHELD
@@ -168,7 +168,7 @@ def test_what_was_typed_for_a_withheld_document_is_withheld(corpus, hub):
     lines = ["id,keyphrases", "site:9999/1#en,open words|more", "site:9999/6#en,barred words|more"]
     (corpus / "sheet.csv").write_text("\n".join(lines), "utf-8")
     change_settings(corpus, build={"corrections": "sheet.csv"})
-    assert "What you typed to correct 1 documents is withheld" in command("run", corpus)
+    assert "What you typed to correct 1 document is withheld" in command("run", corpus)
     assert b"open words" in hub.repo(REPO).files()["urls/release.toml"]
     assert "barred words" not in everything_sent(hub)
 

@@ -148,7 +148,7 @@ def test_a_withdrawal_leaves_the_hub_and_a_fresh_machine_does_not_undo_it(hub, t
     command("run", corpus)
     shutil.copytree(corpus / "dataset", tmp_path / "before")
     command("withdraw", corpus, "site:9999/1", "--yes")
-    assert "The text of 1 documents that this version leaves out" in command("publish", corpus)
+    assert "The text of 1 document that this version leaves out" in command("publish", corpus)
     command("run", corpus_of(tmp_path / "fresh", range(4)))
     shutil.copytree(tmp_path / "before", corpus / "dataset", dirs_exist_ok=True)
     with pytest.raises(UsageError, match="Build it first"):
