@@ -18,7 +18,7 @@ from bs4 import BeautifulSoup
 from harness.news_pages import KNOWN_SITES, saved_pages
 from harness.papyrus_pages import DATA
 from harness.publishers import pages_of_publishers
-from kpcorpus.builders.parsers.html import page_source
+from kpcorpus.builders.parsers.html import page_text
 from kpcorpus.builders.parsers.news import parse_article
 from kpcorpus.records import Capture
 
@@ -35,7 +35,7 @@ def milliseconds_each(parse: Callable[[Input], object], pages: Sequence[Input]) 
 def main() -> None:
     captures = [capture for _, capture in saved_pages(DATA, *KNOWN_SITES)]
     ours = milliseconds_each(parse_article, captures)
-    texts = [page_source(capture).decode() for capture in captures]
+    texts = [page_text(capture) for capture in captures]
     theirs = milliseconds_each(lambda text: BeautifulSoup(text, "html.parser"), texts)
     _report(f"{len(captures)} pages of known sites", ours, "BeautifulSoup", theirs)
 

@@ -1,11 +1,8 @@
 """From a capture's bytes to records, with their fields as the source gave them."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-
-import msgspec
 
 from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.exports import parse_batch
@@ -15,7 +12,7 @@ from kpcorpus.builders.parsers.news.metadata import article
 from kpcorpus.builders.parsers.news.page import Page
 from kpcorpus.builders.parsers.oai import REPLY
 from kpcorpus.builders.parsers.oai.elements import Metadata
-from kpcorpus.builders.parsers.registry import PARSERS, Parsed, Parser, parser_for
+from kpcorpus.builders.parsers.registry import PARSERS, Parsed, Parser, checked, parser_for
 from kpcorpus.config.recipes import Genre
 from kpcorpus.config.sources import PageSource, Source
 from kpcorpus.exports.batches import is_batch
@@ -46,12 +43,9 @@ def parse(
         found = _read(capture, genre, source, frozen)
         if isinstance(found, Record | Drop):
             found = [(capture.locator, found)]
-        else:
-            found = ((locator, _checked(record)) for locator, record in found)
         for locator, record in found:
             is_accounted_for = True
-            finished = _finished(record, frozen) if isinstance(record, Record) else record
-            yield str(locator).encode(errors="backslashreplace").decode(), finished
+            yield locator, _finished(record, frozen) if isinstance(record, Record) else record
     except Exception as error:
         yield capture.locator, error
     else:
@@ -62,9 +56,10 @@ def parse(
 def _read(
     capture: Capture, genre: Genre, source: Source | None, frozen: bool
 ) -> Record | Drop | Iterable[tuple[str, Parsed]]:
-    """A lone result is sound as it is. Any with values from a plugin or from JSON is listed."""
     if capture.harvested:  # no other parser would give the locators that the ledger has
-        return (parse_batch if is_batch(capture.body) else REPLY.parse)(capture, source)
+        return (
+            parse_batch(capture, source) if is_batch(capture.body) else _all(REPLY, capture, source)
+        )
     # Pages from before the setting stay stored, since a feed would never name them again.
     if isinstance(source, PageSource) and (setting := source.setting_against(capture.locator)):
         return Drop(Reason.FILTERED, f"its address is left out by `{setting}`")
@@ -78,32 +73,18 @@ def _read(
         is_page = isinstance(item, Record) or capture.url or _HTML_ROOT.search(capture.body)
         return item if is_page else _UNKNOWN_FORMAT
     if parser is NEWS_PAGE:
-        return [(capture.locator, parse_article(capture, source, frozen=frozen))]
-    if parser:
-        found = parser.parse(capture, source)
-        return [(capture.locator, found)] if isinstance(found, Record | Drop) else found
-    return _UNKNOWN_FORMAT
+        return [(capture.locator, checked(parse_article(capture, source, frozen=frozen)))]
+    return _all(parser, capture, source) if parser else _UNKNOWN_FORMAT
 
 
-def _checked(found: Parsed) -> Parsed:
-    """Whichever parser made it, later steps get the declared types and text that can be stored."""
-    if isinstance(found, Exception):
-        return found
-    if not isinstance(found, Record | Drop):
-        return TypeError(f"a parser gave a {type(found).__name__} in place of a Record or a Drop")
-    try:
-        checked: Record | Drop = msgspec.json.decode(_as_json(found), type=type(found))
-    except (TypeError, msgspec.ValidationError) as error:
-        return error
-    return checked
-
-
-def _as_json(found: Record | Drop) -> bytes:
-    try:
-        return msgspec.json.encode(found)
-    except (TypeError, UnicodeEncodeError):  # lxml's own class of strings, or a lone surrogate
-        fields = msgspec.to_builtins(found, enc_hook=str.__str__)
-        return json.dumps(fields, ensure_ascii=False).encode(errors="ignore")
+def _all(
+    parser: Parser[Capture], capture: Capture, source: Source | None
+) -> Iterator[tuple[str, Parsed]]:
+    found = parser.parse(capture, source)
+    for locator, record in (
+        [(capture.locator, found)] if isinstance(found, Record | Drop) else found
+    ):
+        yield str(locator).encode(errors="backslashreplace").decode(), checked(record)
 
 
 def _finished(record: Record, frozen: bool) -> Record | Drop:

@@ -24,11 +24,15 @@ def document_type(statements: Iterable[str | None]) -> str | None:
 
     Words that say nothing of the type, such as "Text" or "Peer reviewed", give None.
     """
-    stated = sorted(filter(None, statements), key=lambda text: not _VOCABULARY.match(text))
-    return min(filter(None, map(_type_of, stated)), key="other".__eq__, default=None)
+    return _best_type(tuple(filter(None, statements)))
 
 
 @lru_cache(maxsize=1024)
+def _best_type(statements: tuple[str, ...]) -> str | None:
+    stated = sorted(statements, key=lambda text: not _VOCABULARY.match(text))
+    return min(filter(None, map(_type_of, stated)), key="other".__eq__, default=None)
+
+
 def _type_of(statement: str) -> str | None:
     term = _VOCABULARY.sub("", statement.strip().rstrip("/"))
     if coded := _BY_CODE.get(term.lower()):

@@ -1,9 +1,12 @@
 """What a parser is, and the list of them all: kpcorpus's own, and those of other packages."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
+
+import msgspec
 
 from kpcorpus.config.recipes import Genre
 from kpcorpus.config.sources import Source
@@ -69,3 +72,24 @@ def _parsers_of(kind: type) -> list[Parser[Any]]:
         if not isinstance(parser, Parser):
             raise KpcorpusError(f"The entry point {name!r} must name a kpcorpus.builders.Parser.")
     return [parser for parser in PARSERS.values() if parser.reads is kind]
+
+
+def checked(found: Parsed) -> Parsed:
+    """Give a record with values from a plugin or from JSON the declared types, and valid text."""
+    if isinstance(found, Exception):
+        return found
+    if not isinstance(found, Record | Drop):
+        return TypeError(f"a parser gave a {type(found).__name__} in place of a Record or a Drop")
+    try:
+        sound: Record | Drop = msgspec.json.decode(_as_json(found), type=type(found))
+    except (TypeError, msgspec.ValidationError) as error:
+        return error
+    return sound
+
+
+def _as_json(found: Record | Drop) -> bytes:
+    try:
+        return msgspec.json.encode(found)
+    except (TypeError, UnicodeEncodeError):  # lxml's own class of strings, or a lone surrogate
+        fields = msgspec.to_builtins(found, enc_hook=str.__str__)
+        return json.dumps(fields, ensure_ascii=False).encode(errors="ignore")

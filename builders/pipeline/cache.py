@@ -27,7 +27,7 @@ ROW_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline", "archi
             "records.py", "sessions.py", "store/segments.py", "store/site_files.py", "tables",
             "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
-_LIBRARIES = ("chardet", "htmldate", "langdetect", "lxml", "protego", "py3langid", "pylatexenc",
+_LIBRARIES = ("turbohtml", "htmldate", "langdetect", "lxml", "protego", "py3langid", "pylatexenc",
               "pystemmer", "regex", "trafilatura", "w3lib", "wordfreq")  # fmt: skip
 # These keys of a source say when and which records are fetched, and not how one is read.
 _OF_FETCHING = {"ids", "from_", "to", "paused", "split",

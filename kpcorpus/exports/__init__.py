@@ -15,7 +15,7 @@ from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.tables import Format, plain_name, table_format, table_rows
 from kpcorpus.tables.delimited import is_table
 from kpcorpus.tables.rows import ROWS_ABOVE_HEADER, numbered_lines
-from kpcorpus.text.decoding import decode, is_web_page
+from kpcorpus.text.decoding import decode_head, is_web_page
 
 SNIFFED_BYTES = 2**16
 Reader = Callable[[BufferedReader], Citations]
@@ -34,7 +34,7 @@ def reader_for(head: bytes, columns: Columns) -> Reader | None:
     if is_web_page(head):
         return None
     known = known_headers() | set(map(plain_name, columns.named.values()))
-    format, text = table_format(head), decode(head, "replace").strip()
+    format, text = table_format(head), decode_head(head).strip()
     if format == "delimited" and text.startswith("<"):
         return next((syntax.read for syntax in _XML if syntax.begins(text)), None)
     if format == "delimited":

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import chain, starmap
 from typing import Any
@@ -47,14 +47,9 @@ class Fields:
     """A record's values, by the roles that its layout and the setting `columns` give them."""
 
     def __init__(self, syntax: Syntax, fields: Mapping[str, Any], columns: Columns) -> None:
-        self.syntax = syntax
-        self.headers = tuple(name for name in fields if name != SPLIT_OF_FILE)
+        self.syntax, self._as_written = syntax, fields
         self._cells = dict(zip(map(plain_name, fields), fields.values(), strict=True))
-        self.layout = next(
-            layout
-            for layout in _layouts()[syntax]
-            if not layout.marks or (self.fit(layout.marks) and not self.fit(layout.unless))
-        )
+        self.layout = next(filter(self._has_layout, _layouts()[syntax]))
         # In a folder of several exports, `columns` is about those that need it.
         is_unknown = syntax == "table" and (not self.layout.marks or self.layout.unless)
         self.chosen = {
@@ -63,6 +58,13 @@ class Fields:
             if is_unknown or plain_name(name) in self._cells
         }
         self._names = self.layout.fields | self.chosen if self.chosen else self.layout.fields
+        dois = (*self.all_values("doi"), *self.values("url"))
+        self.written_doi = doi_in(value.replace("\\_", "_").strip("{}") for value in dois)
+        self.doi = None if _TEMPLATE_DOI.search(self.written_doi or "") else self.written_doi
+
+    @property
+    def headers(self) -> list[str]:
+        return [name for name in self._as_written if name != SPLIT_OF_FILE]
 
     def name_of(self, role: str) -> str | None:
         """The field that has a role, even if it is empty."""
@@ -75,7 +77,7 @@ class Fields:
     def values(self, role: str) -> list[str]:
         """Those of the role's first field that has any."""
         for name in self._names.get(role, ()):
-            if values := self.tagged(name):
+            if name in self._cells and (values := self.tagged(name)):
                 return values
         return []
 
@@ -84,16 +86,7 @@ class Fields:
         return filter(None, map(self.tagged, self._names.get(role, ())))
 
     def all_values(self, role: str) -> list[str]:
-        return [value for values in self.each(role) for value in values]
-
-    @cached_property
-    def written_doi(self) -> str | None:
-        values = [*self.all_values("doi"), *self.values("url")]
-        return doi_in(value.replace("\\_", "_").strip("{}") for value in values)
-
-    @property
-    def doi(self) -> str | None:
-        return None if _TEMPLATE_DOI.search(self.written_doi or "") else self.written_doi
+        return [value for name in self._names.get(role, ()) for value in self.tagged(name)]
 
     @property
     def database(self) -> str | None:
@@ -121,6 +114,9 @@ class Fields:
     def fit(self, marks: Marks) -> bool:
         names = self._cells.keys()
         return any(mark.keys() <= names and all(starmap(self._has, mark.items())) for mark in marks)
+
+    def _has_layout(self, layout: Layout) -> bool:
+        return not layout.marks or (self.fit(layout.marks) and not self.fit(layout.unless))
 
     def _has(self, name: str, pattern: str) -> bool:
         return not pattern or any(re.search(pattern, value) for value in self.tagged(name))

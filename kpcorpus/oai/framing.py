@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from w3lib.encoding import html_to_unicode
 
 from kpcorpus.oai.strict_xml import CDATA, COMMENT, PREFIX
-from kpcorpus.text.decoding import decode, is_web_page
+from kpcorpus.text.decoding import decode_head, is_web_page
 
 ENVELOPE = "OAI-PMH"
 # The root elements of records saved with no envelope: several together, or one. Any other root
@@ -52,7 +52,7 @@ def is_xml_records(body: bytes) -> bool:
     """Whether this is an OAI-PMH reply, or records saved with no envelope, and not a web page."""
     if is_web_page(body):
         return False
-    return _root(decode(body[:_SNIFFED_BYTES], "replace")) is not None
+    return _root(decode_head(body[:_SNIFFED_BYTES])) is not None
 
 
 def find_document(body: bytes) -> Document | None:

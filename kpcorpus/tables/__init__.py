@@ -22,7 +22,7 @@ from kpcorpus.tables.allowance import Allowance, Metered, TooLargeError
 from kpcorpus.tables.delimited import delimited_rows
 from kpcorpus.tables.json_objects import json_array, json_lines
 from kpcorpus.tables.rows import BadRow, Row, Rows, TableError, numbered_lines, plain_name
-from kpcorpus.text.decoding import decode, text_stream
+from kpcorpus.text.decoding import decode_head, text_stream
 
 __all__ = ["BadRow", "Row", "TableError", "opener", "plain_name", "read_table", "table_rows"]
 
@@ -44,7 +44,7 @@ def table_format(head: bytes) -> Format:
         return "xlsx"
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         return "xls"
-    text = decode(head[:_SNIFFED_BYTES], "replace")
+    text = decode_head(head[:_SNIFFED_BYTES])
     if _JSON_ARRAY.match(text):
         return "json array"
     return "json lines" if _JSON_LINE.match(text) else "delimited"

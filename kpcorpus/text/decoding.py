@@ -1,23 +1,32 @@
-"""Text as people save it: in UTF-8, or else in the encoding that chardet finds."""
+"""Bytes to text, in the encoding that turbohtml finds with Firefox's detector, chardetng.
+
+benchmarks/encoding_detectors.py compares the detectors. Only this one knows English in GBK or
+Shift-JIS, and it does not know Mac Roman, nor UTF-16 without a byte order mark. None of them takes
+a sample with a stray byte for UTF-8: the cleaning then mends the accents.
+"""
 
 import codecs
 import io
 import re
 from typing import IO, Any
 
+from turbohtml.detect import detect
+from w3lib.encoding import resolve_encoding
+
 _WEB_PAGE = re.compile(rb"\s*(?:<\?xml[^<>]*>\s*)?<(?:!doctype html|html)", re.IGNORECASE)
 _CODEC = "kpcorpus_as_saved"
-_SAMPLE_BYTES = 2**21
-# Those in which Excel and editors save, on Windows and on a Mac. Rarer ones make for wrong guesses.
-_ENCODINGS = (
-    *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
-    *("gb18030", "big5", "cp932", "cp949"),
-)
+_SAMPLE_BYTES = 2**17
+_NOT_ASCII = bytes(range(0x80, 0x100))
 
 
-def decode(content: bytes, errors: str = "strict") -> str:
-    return _Decoder(errors).decode(content, final=True)
+def decode(content: bytes, errors: str = "strict", served_as: str | None = None) -> str:
+    """Decode a whole file or page. `served_as` is the encoding that its server named."""
+    return content.decode(encoding_of(content, served_as), errors).removeprefix("\ufeff")
+
+
+def decode_head(head: bytes) -> str:
+    """Decode the start of a file, which may end within a character."""
+    return decode(head.rstrip(_NOT_ASCII), "replace")
 
 
 def text_stream(file: IO[bytes], errors: str = "strict") -> io.TextIOWrapper:
@@ -25,59 +34,39 @@ def text_stream(file: IO[bytes], errors: str = "strict") -> io.TextIOWrapper:
     return io.TextIOWrapper(file, _CODEC, errors)
 
 
+def encoding_of(sample: bytes, served_as: str | None = None) -> str:
+    """Name the codec of some bytes: by their byte order mark, their server, or their letters."""
+    # The detector would believe a <meta> tag, which scripts leave as it was when they save a page.
+    found = detect(sample.replace(b"<", b" ", 1024))
+    name = served_as if served_as and not found.bom else found.encoding
+    return resolve_encoding(name or "") or "utf-8"
+
+
 def is_web_page(content: bytes) -> bool:
-    """Most say so at once, and need not be decoded to see that they hold no records."""
+    """True if the bytes open as an HTML page does, which shows that they hold no records."""
     return _WEB_PAGE.match(content) is not None
 
 
 class _Decoder(codecs.IncrementalDecoder):
-    """Takes chardet's sample from where UTF-8 first fails, since a first accent may come late."""
+    """Takes the detector's sample from where ASCII ends, since a first accent may come late."""
 
     def __init__(self, errors: str = "strict") -> None:
         super().__init__(errors)
-        self._decoder: codecs.IncrementalDecoder = codecs.getincrementaldecoder("utf-8-sig")()
-        self._sample: bytearray | None = None
-        self._is_at_start, self._is_settled, self._continuation_bytes = True, False, 0
+        self._sample = b""
+        self._decoder: codecs.IncrementalDecoder | None = None
 
     def decode(self, input: Any, final: bool = False) -> str:
-        if self._is_settled:
+        if self._decoder:
             return self._decoder.decode(input, final)
-        if self._sample is None:
-            self._sample = bytearray(self._decoder.getstate()[0])
-            if (text := self._as_utf8(input, final)) is not None:
-                self._sample = None
-                return text
-        self._sample += input
-        if len(self._sample) < _SAMPLE_BYTES and not final:
+        sample, self._sample = self._sample + input, b""
+        if sample.isascii():
+            return str(sample, "ascii")
+        if len(sample) < _SAMPLE_BYTES and not final:
+            self._sample = sample
             return ""
-        sample, self._sample, self._is_settled = bytes(self._sample), None, True
-        encoding = self._encoding(sample[:_SAMPLE_BYTES])
+        encoding = encoding_of(sample if final else sample.rstrip(_NOT_ASCII))
         self._decoder = codecs.getincrementaldecoder(encoding)(self.errors)
-        return self._decoder.decode(sample, final)
-
-    def _as_utf8(self, chunk: bytes, final: bool) -> str | None:
-        if self._is_at_start and 0 in chunk[:2]:  # UTF-16 of plain letters is valid UTF-8 too
-            return None
-        try:
-            text = self._decoder.decode(chunk, final)
-        except UnicodeDecodeError:
-            return None
-        self._is_at_start = False
-        self._continuation_bytes += len(chunk) - len(text)
-        return text
-
-    def _encoding(self, sample: bytes) -> str:
-        """A few stray bytes in UTF-8 must spoil only their own rows, and not every accent."""
-        import chardet
-
-        text = sample.decode(errors="surrogateescape")
-        stray = len(text) - len(text.encode(errors="ignore").decode())
-        if self._continuation_bytes + len(sample) - len(text) >= max(stray, 1):
-            return "utf-8-sig"
-        if 0 not in sample:  # plain lines would drown the others, but UTF-16 cannot be cut so
-            sample = b"".join(line for line in sample.splitlines(True) if not line.isascii())
-        found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
-        return found["encoding"] or "utf-8-sig"
+        return self._decoder.decode(sample, final).removeprefix("\ufeff")
 
 
 _AS_SAVED = codecs.CodecInfo(

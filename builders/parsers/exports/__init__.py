@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
+from functools import lru_cache
 from io import BufferedReader, BytesIO
 
 from kpcorpus.builders.parsers.exports.built import built_record
@@ -9,7 +11,7 @@ from kpcorpus.builders.parsers.exports.dspace import dspace_record
 from kpcorpus.builders.parsers.exports.jats import jats_record
 from kpcorpus.builders.parsers.exports.pubmed import medline_fields
 from kpcorpus.builders.parsers.exports.roles import record_of
-from kpcorpus.builders.parsers.registry import Parsed, Parser
+from kpcorpus.builders.parsers.registry import Parsed, Parser, checked
 from kpcorpus.config.sources import NO_COLUMNS, Columns, FilesSource, Source
 from kpcorpus.exports import SNIFFED_BYTES, batches, reader_for
 from kpcorpus.exports.citations import Citation
@@ -23,7 +25,8 @@ from kpcorpus.tables import BadRow, TableError
 
 def parse_batch(capture: Capture, source: Source | None) -> Iterator[tuple[str, Parsed]]:
     for member in batches.members(capture.body):
-        yield member.locator, parse_citation(member.citation, capture, source)
+        found = parse_citation(member.citation, capture, source)
+        yield member.locator, checked(found) if member.citation.syntax == "table" else found
 
 
 def parse_file(capture: Capture, source: Source | None) -> Iterator[tuple[str, Parsed]]:
@@ -85,14 +88,15 @@ def _read(citation: Citation, source: Source | None, order: str) -> Record | Dro
 def _order(citation: Citation, capture: Capture) -> str:
     """PubMed keeps a paper's versions side by side, and may revise or delete an earlier one."""
     version = version_of(citation.xml) if citation.syntax == "pubmed xml" else 1
-    return f"{version:04} {_age(capture)} {citation.place.split()[1]:0>10}"
+    age = _age(capture.locator, capture.captured_at)
+    return f"{version:04} {age} {citation.place.split()[1]:0>10}"
 
 
-def _age(capture: Capture) -> str:
-    """PubMed numbers its files, and they may be copied in any order. Others go by their time."""
-    if number := file_number(capture.locator):
-        return f"0 {number}"
-    return f"1 {capture.captured_at:%Y%m%d%H%M%S} {capture.locator}"
+@lru_cache(maxsize=1)
+def _age(file: str, modified: datetime) -> str:
+    """Rank a file by its time, or by PubMed's number, since those may be copied in any order."""
+    number = file_number(file)
+    return f"0 {number}" if number else f"1 {modified:%Y%m%d%H%M%S} {file}"
 
 
 def _columns(source: Source | None) -> Columns:

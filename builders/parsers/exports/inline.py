@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
-from kpcorpus.oai.strict_xml import Element, local_name
+from turbohtml import Element, Text
+
+from kpcorpus.exports.xml_articles import children
+from kpcorpus.limits import MAX_XML_DEPTH
 from kpcorpus.text.characters import superscript
 
 _NOT_TEXT = {
@@ -15,24 +18,33 @@ _BLOCKS = {"p", "list-item", "break", "title", "disp-formula", "DispFormula", "t
 def text_of(element: Element | None) -> str:
     if element is None:
         return ""
-    if not len(element):
-        return (element.text or "").strip()
-    return " ".join("".join(_pieces(element, in_formula=False)).split())
+    if len(element) == 1 and type(only := element[0]) is Text:
+        return only.data.strip()
+    return " ".join("".join(_pieces(element, in_formula=False, depth=0)).split())
 
 
-def _pieces(element: Element, in_formula: bool) -> Iterator[str]:
-    """White space in MathML is only indentation."""
-    before = element.text or ""
-    yield before.strip() if in_formula else before
+def _pieces(element: Element, in_formula: bool, depth: int) -> Iterator[str]:
+    """Give the text piece by piece. In MathML, white space is only indentation."""
+    before = ""
     for child in element:
-        name = local_name(child)
-        if name == "sup" and before[-1:].isdigit():  # or 10⁵ would read 105
-            yield superscript(text_of(child))
+        if isinstance(child, Text):
+            before = child.data
+            yield before.strip() if in_formula else before
+        if not isinstance(child, Element):
+            continue
+        name = _local_name(child)
+        if depth > MAX_XML_DEPTH:
+            yield child.text
+        elif name == "sup" and before[-1:].isdigit():  # or 10⁵ would read 105
+            yield superscript(" ".join("".join(_pieces(child, False, depth + 1)).split()))
         elif name == "alternatives":
-            forms = sorted(child, key=lambda form: local_name(form) != "math")
-            yield "".join(_pieces(forms[0], in_formula=True)) if forms else ""
+            for form in sorted(children(child), key=lambda form: _local_name(form) != "math")[:1]:
+                yield from _pieces(form, True, depth + 1)
         elif name not in _NOT_TEXT:
             gap = " " * (name in _BLOCKS)
-            yield from (gap, *_pieces(child, in_formula or name == "math"), gap)
-        before = child.tail or ""
-        yield before.strip() if in_formula else before
+            yield from (gap, *_pieces(child, in_formula or name == "math", depth + 1), gap)
+        before = ""
+
+
+def _local_name(element: Element) -> str:
+    return element.tag.rpartition(":")[2]

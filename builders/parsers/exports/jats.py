@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
+
+from turbohtml import Element
 
 from kpcorpus.builders.parsers.exports.inline import text_of
 from kpcorpus.builders.parsers.exports.sections import as_prose
 from kpcorpus.builders.parsers.fields import first_date, rights_statement
-from kpcorpus.oai.strict_xml import XML_LANG, Element
+from kpcorpus.exports.xml_articles import children
 from kpcorpus.records import Drop, Reason, Record, Revision, Subject, Text
 from kpcorpus.text.dois import doi_address, doi_in
 
@@ -25,122 +28,121 @@ _INDEX_TERMS = re.compile(
 
 
 def jats_record(article: Element, key: str, order: str) -> Record | Drop:
-    meta = article.find("front/article-meta")
+    meta = article.select_one(":scope > front > article-meta")
     if meta is None:
         return Drop(Reason.UNREADABLE, "the article has no <article-meta>", key)
     revision = Revision(f"jats {key}", order, series="jats", is_sure=False)
-    if meta.find("related-article[@related-article-type='retraction-forward']") is not None:
+    if meta.select(":scope > related-article[related-article-type=retraction-forward]"):
         return Drop(Reason.RETRACTED, "the paper is retracted", key, revision)
-    translations = article.iterfind("sub-article[@article-type='translation']/front-stub")
-    fronts = [meta, *translations]
-    groups = [group for front in fronts for group in front.iterfind("kwd-group")]
-    doi = doi_in(map(text_of, meta.iterfind("article-id[@pub-id-type='doi']")))
-    licenses = [value for found in meta.iter("license") for value in _statements(found)]
+    fronts = [meta, *article.select(":scope > sub-article[article-type=translation] > front-stub")]
+    groups = [group for front in fronts for group in children(front, "kwd-group")]
+    doi = doi_in(map(text_of, meta.select(":scope > article-id[pub-id-type=doi]")))
+    publisher = article.select_one(":scope > front > journal-meta > publisher > publisher-name")
     return Record(
-        titles=tuple(title for front in fronts for title in _titles(front)),
+        titles=tuple(
+            Text(text_of(title), _language(title))
+            for front in fronts
+            for title in front.select(":scope > title-group :is(article-title, trans-title)")
+        ),
         descriptions=tuple(abstract for front in fronts for abstract in _abstracts(front)),
         subjects=tuple(
-            Subject(term, _language(group), "keyword", is_single=len(group.findall("kwd")) > 1)
-            for group in groups
-            if _is_by_authors(group)
+            Subject(term, _language(group), "keyword", is_single=len(children(group, "kwd")) > 1)
+            for group in filter(_is_by_authors, groups)
             for term in _terms(group)
         ),
-        languages=tuple(filter(None, [article.get(XML_LANG)])),
+        languages=tuple(filter(None, [article.attr("xml:lang")])),
         identifier=key,
         url=doi and doi_address(doi),
-        date=first_date(map(_date, meta.iterfind("pub-date"))),
+        date=first_date(map(_date, children(meta, "pub-date"))),
         authors=tuple(_authors(meta)),
         categories=tuple(dict.fromkeys(_categories(meta, groups))),
-        rights=rights_statement(map(text_of, meta.iter("copyright-statement"))),
+        rights=rights_statement(map(text_of, meta.iter_elements("copyright-statement"))),
         doi=doi,
         type="article",
-        license=" ".join(licenses) or None,
-        publisher=text_of(article.find("front/journal-meta/publisher/publisher-name")) or None,
-        database="pmc" if meta.xpath("article-id[starts-with(@pub-id-type, 'pmc')]") else None,
+        license=" ".join(map(_license, meta.iter_elements("license"))) or None,
+        publisher=text_of(publisher) or None,
+        database="pmc" if meta.select(":scope > article-id[pub-id-type^=pmc]") else None,
         revision=revision,
     )
 
 
-def _titles(front: Element) -> Iterator[Text]:
-    for group in front.iterfind("title-group"):
-        for title in group.iter("article-title", "trans-title"):
-            yield Text(text_of(title), _language(title))
-
-
 def _abstracts(front: Element) -> Iterator[Text]:
-    """A teaser, a lay summary or a picture's caption counts only where there is nothing else."""
-    found = list(front.iterchildren("abstract", "trans-abstract"))
-    main = [one for one in found if not _OTHER_ABSTRACT.search(one.get("abstract-type", ""))]
-    languages = set()
-    for abstract in main or [one for one in found if one.get("abstract-type") == "summary"]:
+    """Give one abstract for each language. A summary counts only where there is nothing else."""
+    found = children(front, "abstract", "trans-abstract")
+    main = [one for one in found if not _OTHER_ABSTRACT.search(one.attr("abstract-type") or "")]
+    seen = set()
+    for abstract in main or [one for one in found if one.attr("abstract-type") == "summary"]:
         language = _language(abstract)
-        if (abstract.tag, language) not in languages and (
-            text := as_prose(_sections(abstract, ""))
-        ):
-            languages.add(
-                (abstract.tag, language) if language or abstract.tag == "abstract" else ()
-            )
+        if (abstract.tag, language) not in seen and (text := as_prose([*_sections(abstract, "")])):
+            if language or abstract.tag == "abstract":
+                seen.add((abstract.tag, language))
             yield Text(text, language, "abstract")
 
 
 def _sections(section: Element, label: str) -> Iterator[tuple[str, str]]:
-    for child in section:
+    for child in children(section, "sec", "p", "list"):
         if child.tag == "sec":
-            yield from _sections(child, text_of(child.find("title")).rstrip(":. "))
-        elif child.tag in ("p", "list"):
+            yield from _sections(child, _field(child, "title").rstrip(":. "))
+        else:
             yield label, text_of(child)
 
 
 def _kind(group: Element) -> str:
-    marks = (group.get(name, "") for name in ("kwd-group-type", "vocab", "specific-use"))
-    return " ".join([*marks, text_of(group.find("title")), text_of(group.find("label"))])
+    marks = (group.attr(name) or "" for name in ("kwd-group-type", "vocab", "specific-use"))
+    return " ".join([*marks, _field(group, "title"), _field(group, "label")])
 
 
 def _is_by_authors(group: Element) -> bool:
     kind = _OWN_TERMS.sub("", _kind(group))  # as some journals head their authors' keywords
-    is_claimed = "author" in group.get("kwd-group-type", "").lower()
-    is_other = _INDEX_TERMS.search(kind) and not (is_claimed and group.find("title") is None)
+    is_claimed = "author" in (group.attr("kwd-group-type") or "").lower()
+    is_other = _INDEX_TERMS.search(kind) and not (is_claimed and not children(group, "title"))
     return not (is_other or _ABBREVIATIONS.search(kind))
 
 
 def _terms(group: Element) -> Iterator[str]:
-    for keyword in group.iter("kwd", "compound-kwd", "unstructured-kwd-group"):
-        parts = [part for part in keyword if part.get("content-type") not in ("code", "abbrev")]
-        is_compound = keyword.tag == "compound-kwd"
-        if term := text_of(parts[-1] if is_compound and parts else keyword):
+    for keyword in group.iter_elements(("kwd", "compound-kwd", "unstructured-kwd-group")):
+        parts = children(keyword) if keyword.tag == "compound-kwd" else []
+        named = [part for part in parts if part.attr("content-type") not in ("code", "abbrev")]
+        if term := text_of(named[-1] if named else keyword):
             yield term
 
 
 def _categories(meta: Element, groups: list[Element]) -> Iterator[str]:
-    for group in meta.iter("subj-group"):
-        if group.get("subj-group-type") not in ("heading", "display-channel"):
-            yield from filter(None, map(text_of, group.iterchildren("subject")))
+    for group in meta.iter_elements("subj-group"):
+        if group.attr("subj-group-type") not in ("heading", "display-channel"):
+            yield from filter(None, map(text_of, children(group, "subject")))
     for group in groups:
         if not _is_by_authors(group) and not _ABBREVIATIONS.search(_kind(group)):
             yield from _terms(group)
 
 
 def _authors(meta: Element) -> Iterator[str]:
-    for person in meta.iterfind("contrib-group/contrib"):
-        name = next(person.iter("name", "string-name", "collab"), None)
-        if name is not None and person.get("contrib-type", "author") == "author":
-            parts = map(text_of, (name.find("surname"), name.find("given-names")))
-            yield ", ".join(filter(None, parts)) or (name.text or "").strip()
+    for person in meta.select(":scope > contrib-group > contrib"):
+        name = person.select_one("name, string-name, collab")
+        if name is not None and person.attr("contrib-type") in (None, "author"):
+            parts = filter(None, (_field(name, "surname"), _field(name, "given-names")))
+            opening = takewhile(lambda node: not isinstance(node, Element), name)
+            yield ", ".join(parts) or "".join(node.text for node in opening).strip()
 
 
-def _statements(license: Element) -> list[str]:
-    """Its address, which is surer than its words."""
-    links = (value for part in license.iter() for value in part.values() if "://" in value)
-    return [next(links, text_of(license))]
+def _license(license: Element) -> str:
+    """Give a licence's address if it has one, since that is surer than its words."""
+    parts = license.iter_elements(include_self=True)
+    values = (part.attr(name) or "" for part in parts for name in part.attrs)
+    return next((link for link in values if "://" in link), text_of(license))
 
 
 def _date(date: Element) -> str:
-    return "-".join(filter(None, (text_of(date.find(part)) for part in ("year", "month", "day"))))
+    return "-".join(filter(None, (_field(date, part) for part in ("year", "month", "day"))))
 
 
 def _language(element: Element) -> str | None:
-    """A translation that states none is not in the language of its article."""
-    holders = [element, *element.iterancestors()]
-    if str(element.tag).startswith("trans-"):
+    """Find the nearest `xml:lang`. A translation with none is not in its article's language."""
+    holders = [element, *(up for up in element.ancestors if isinstance(up, Element))]
+    if element.tag.startswith("trans-"):
         holders = holders[:2]
-    return next(filter(None, (holder.get(XML_LANG) for holder in holders)), None)
+    return next(filter(None, (holder.attr("xml:lang") for holder in holders)), None)
+
+
+def _field(parent: Element, name: str) -> str:
+    return text_of(next(iter(children(parent, name)), None))

@@ -1,7 +1,7 @@
 """Structured abstracts as prose: their sections one after another, without the labels."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 # What a journal appends to the abstract, and which says nothing of the paper's subject.
 _ASIDE = re.compile(
@@ -13,7 +13,7 @@ _FINDINGS = re.compile(r"result|finding|conclusion", re.IGNORECASE)
 _KEYWORDS = re.compile(r"key ?words", re.IGNORECASE)
 _LABEL = re.compile(r"(?:^|(?<=[.?!)\]%] ))([A-ZÀ-Þ][A-ZÀ-Þ ,/&()'?-]{2,80}|[A-Z]{3}): ")
 _TYPED_LABEL = re.compile(
-    r"(?:^|(?<=[.?!)] ))(?=[A-Z])(?i:(?:(?:the|study|main|key|background|context|introduction|aims?"
+    r"(?=[A-Z])(?:^|(?<=[.?!)] ))(?i:(?:(?:the|study|main|key|background|context|introduction|aims?"
     r"|objectives?|purpose|rationale|importance|design|settings?|participants|patients|subjects"
     r"|materials?|methods?|methodology|interventions?|outcomes?|measures?|measurements|results?"
     r"|findings|discussion|conclusions?|significance|implications|case|presentation|areas covered"
@@ -23,9 +23,11 @@ _MIN_LABEL_LETTERS = 6  # a shorter one may be an abbreviation: "AUC: 0.91"
 _SHORT_LABELS = {"AIM", "AIMS", "GOAL", "GOALS", "CASE", "CASES", "DATA", "SCOPE", "BUT", "ZIEL"}
 
 
-def as_prose(sections: Iterable[tuple[str, str]]) -> str:
-    """From each section's label and text. Only what follows the findings can be an aside."""
-    sections, kept = list(sections), []
+def as_prose(sections: Sequence[tuple[str, str]]) -> str:
+    """Join sections, each a label and a text. Only what follows the findings can be an aside."""
+    if len(sections) == 1 and not sections[0][0]:
+        return sections[0][1]
+    kept = []
     findings = (index for index, (label, _) in enumerate(sections) if _FINDINGS.search(label))
     last_finding = max(findings, default=0)
     for index, (label, text) in enumerate(sections):

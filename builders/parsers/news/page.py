@@ -16,7 +16,7 @@ from lxml.cssselect import CSSSelector
 from lxml.html import HtmlElement
 
 from kpcorpus.archived_pages import original_url, without_default_port
-from kpcorpus.builders.parsers.html import html_tree, page_source
+from kpcorpus.builders.parsers.html import html_tree, page_text
 from kpcorpus.records import Capture, Drop, Reason
 
 LINKED_DATA = './/script[@type="application/ld+json"]'
@@ -46,7 +46,7 @@ class Page:
 
     @classmethod
     def of(cls, capture: Capture) -> Self | Drop:
-        source = _END_OF_PAGE.sub(b"", _without_toolbar(page_source(capture)))
+        source = _END_OF_PAGE.sub(b"", _without_toolbar(page_text(capture).encode()))
         parser = etree.HTMLParser(
             encoding="utf-8", remove_comments=True, collect_ids=False, huge_tree=True
         )

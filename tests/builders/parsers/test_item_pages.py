@@ -106,7 +106,8 @@ def test_tags_are_found_wherever_they_are(page):
         ("cp1252", None, None),
         ("utf-8", None, None),
         ("utf-8", "iso-8859-1", None),
-        ("utf-8", "utf-8", "text/html; charset=gbk"),
+        ("utf-8-sig", "utf-8", "text/html; charset=iso-8859-1"),
+        ("utf-8", None, "text/html; charset=hex"),
         ("utf-8-sig", "windows-1252", None),
         ("utf-16", "utf-8", None),
     ],
@@ -123,7 +124,8 @@ def test_encodings(encoding, declared, header):
 
 def test_one_bad_byte_changes_one_character():
     page = page_with(TITLE, ("DCTERMS.abstract", "été X été")).encode().replace(b"X", b"\xe9")
-    assert values(read(page).descriptions) == ["été \ufffd été"]
+    headers = (("Content-Type", "text/html; charset=utf-8"),)
+    assert values(read(page, headers=headers).descriptions) == ["été \ufffd été"]
 
 
 @pytest.mark.parametrize(
@@ -160,11 +162,10 @@ def test_real_item_pages(real_data):
         assert record.reason == "unreadable" if name.endswith(".json") else record.titles, name
 
 
-@pytest.mark.parametrize("genre", ["scholarly", "news"])
-def test_a_tag_with_too_many_attributes_is_refused(genre):
+def test_a_tag_with_too_many_attributes_is_refused_where_a_tree_is_needed():
     def outcome(markup):
         page = item_page(1).replace("<head>", f"<head>{markup}").encode()
-        [(_, record)] = parse(Capture("page", page, CAPTURED_AT), genre)
+        [(_, record)] = parse(Capture("page", page, CAPTURED_AT), "news")
         return record
 
     attributes = " ".join(f'a{number}="x"' for number in range(MAX_ATTRIBUTES + 1))

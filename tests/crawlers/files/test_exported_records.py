@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import re
+from codecs import BOM_UTF8
 from dataclasses import replace
 
 import pytest
@@ -201,7 +202,7 @@ CSV, XML = scopus_csv(PAPERS).encode(), exports.pubmed_xml(PAPERS).encode()
     ("whole", "harmed"),
     [
         (CSV, CSV[:700]),
-        (CSV, CSV.replace(b"valley 2", b"vall\xc3\xa9\xe9 2")),
+        (CSV, BOM_UTF8 + CSV.replace(b"valley 2", b"vall\xe9e 2")),
         (CSV, CSV.partition(b"\n")[0]),
         (CSV, b""),
         (CSV, b"<html><title>Log in</title>"),
@@ -239,6 +240,13 @@ def test_a_tagged_file_that_is_cut_short_keeps_its_records(tmp_path, write, end)
     before = {locator: entry.digest for locator, entry in entries(tmp_path).items()}
     assert save(tmp_path, {"a.txt": text[: text.rindex(end) + len(end)]}, 2e9).problem
     assert before.items() <= {name: one.digest for name, one in entries(tmp_path).items()}.items()
+
+
+def test_a_stray_byte_in_a_short_file_of_utf8_garbles_no_keyphrase(tmp_path):
+    keywords = ("naïve models", "Rényi entropy", "beavers’ lodges")
+    text = scopus_csv([replace(EDITED, keywords=keywords), *PAPERS[1:]]).removeprefix("\ufeff")
+    save(tmp_path, {"a.csv": text.encode().replace(b"valley 2", b"vall\xe9e 2")})
+    assert built(tmp_path)[0][f"doi:{EDITED.doi}"][1] == keywords
 
 
 def test_a_file_saved_again_in_windows_1252_has_the_same_records(tmp_path):

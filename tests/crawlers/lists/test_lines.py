@@ -18,7 +18,7 @@ def test_a_file_of_identifiers_as_people_save_it(tmp_path, encoding):
         (b"identifier,title\noai:x:1,Tides", "line 1: .* not an OAI identifier"),
         (b"1;oai:x:1", "line 1: .* not an OAI identifier"),
         (b'"oai:x:1","Tides"', "line 1: .* not an OAI identifier"),
-        (b"oai:x:\xc3\xa9\noai:x:\xe9", "line 2: it is not UTF-8"),
+        (b"\xef\xbb\xbfoai:x:\xc3\xa9\noai:x:\xe9", "line 2: it is not UTF-8"),
         (b"\n", "no identifiers"),
     ],
 )

@@ -86,7 +86,7 @@ def test_a_missing_scheme_is_completed(read, written, url):
         (f"1\t{A}\n2\tsee above", "line 2: found no web address"),
         (f"{A}\nfile:///made/up", "line 2: found no web address"),
         (f"{A}\tA fine article", "line 1: .* not look like an id"),
-        (f"{A}/é\n".encode() + f"{A}/thèse".encode("cp1252"), "line 2: it is not UTF-8"),
+        (f"{A}/é\n".encode("utf-8-sig") + f"{A}/thèse".encode("cp1252"), "line 2: it is not UTF-8"),
         ("id,url\n\n", "lists no URLs"),
     ],
 )

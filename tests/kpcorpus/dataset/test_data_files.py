@@ -147,7 +147,7 @@ def test_a_file_has_no_splits(tmp_path):
     ],
 )
 def test_a_bad_row_is_named(tmp_path, second, message):
-    (tmp_path / "data.jsonl").write_bytes(LINE.encode() + b"\n" + second)
+    (tmp_path / "data.jsonl").write_bytes(LINE.encode("utf-8-sig") + b"\n" + second)
     with pytest.raises(UsageError, match=message):
         read_data(tmp_path / "data.jsonl")
 

@@ -98,7 +98,7 @@ def test_every_sheet_of_records_is_read_and_numbers_are_as_shown():
     ids=range(6),
 )
 def test_a_bad_row_costs_only_itself(line, problem):
-    content = b"title,abstract,year\nA,a,1\n" + line + b'\nC,c,1\nD,"d",1\n'
+    content = b"\xef\xbb\xbftitle,abstract,year\nA,a,1\n" + line + b'\nC,c,1\nD,"d",1\n'
     assert outline(content) == ["A", "line 3", "C", "D"]
     assert problem in read(content)[1].problem
 

@@ -7,15 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kpcorpus.text import decoding
-from kpcorpus.text.decoding import decode, text_stream
+from kpcorpus.text.decoding import decode, decode_head, text_stream
 
 FRENCH = "Les étangs gèlent tôt, et la forêt où vivent les castors s’étend à l’été."
 TEXTS = {
     "cp1252": FRENCH,
-    "mac_roman": FRENCH,
     "utf-16": FRENCH,
-    "utf-16-le": FRENCH,
-    "utf-16-be": FRENCH,
     "utf-8-sig": FRENCH,
     "cp1250": "Bobry budują żeremia na małych rzekach, a zimą śpią pod śniegiem.",
     "cp1251": "Бобры строят плотины на малых реках и зимуют в хатках.",
@@ -36,11 +33,22 @@ def test_the_encoding_is_found_wherever_the_first_accent_is(encoding, plain_rows
     assert streamed(text.encode(encoding)) == decode(text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize(("before", "after"), [(1, 0), (0, 1), (500, 0), (0, 500)])
-def test_a_stray_byte_in_utf8_spoils_no_other_letter(before, after):
+@pytest.mark.parametrize("encoding", ["cp1252", "gbk", "cp932"])
+def test_english_is_known_by_its_quotes(encoding):
+    text = "title,abstract\n" + "Dams,The beaver’s “lodge” stays at 4 °C ± 1 all winter\n" * 3
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(("mark", "before"), [("\ufeff", 1), ("", 2000)])
+def test_a_stray_byte_after_a_mark_or_the_sample_spoils_no_other_letter(mark, before):
     line = f"{FRENCH}\n"
-    content = line.encode() * before + b"caf\xe9\n" + line.encode() * after
-    assert streamed(content, "replace") == line * before + "caf\ufffd\n" + line * after
+    content = (mark + line * before).encode() + b"caf\xe9\n" + line.encode()
+    assert streamed(content, "replace") == line * before + "caf\ufffd\n" + line
+
+
+@pytest.mark.parametrize("end", range(-6, 0))
+def test_a_head_may_end_within_a_character(end):
+    assert decode_head("标题,摘要\n河狸,在小河上".encode()[:end]).startswith("标题,摘要\n")
 
 
 def test_a_large_file_is_not_read_whole(monkeypatch):

@@ -117,11 +117,6 @@ def test_a_page_is_read_as_served_and_as_saved_again(encoding):
     assert read(html.encode(encoding)).titles[0].value == "Café"
 
 
-def test_a_bad_byte_costs_only_its_character():
-    html = page("", title="Café X.", head='<meta charset="utf-8">').encode()
-    assert read(html.replace(b"X", b"\xe9")).titles[0].value == "Café \ufffd."
-
-
 def test_a_page_with_keywords_past_the_limit_is_too_large():
     html = page(ARTICLE, keywords=",".join(f"toll {n}" for n in range(MAX_SUBJECTS + 1)))
     [(_, drop)] = parse(Capture("page.html", html.encode(), datetime.now(UTC)), "news")
