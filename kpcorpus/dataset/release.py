@@ -15,7 +15,6 @@ from kpcorpus.config.sources import NO_COLUMNS, Columns, SourceName, SplitName, 
 from kpcorpus.config.validation import Table, read_toml
 from kpcorpus.dataset.corrections import Correction
 from kpcorpus.errors import UsageError
-from kpcorpus.text.decoding import text_stream
 
 RELEASE_FILE = "release.toml"
 REFUSED: Final = "refused"  # in place of a habit, where the settings say that a trait is none
@@ -116,7 +115,7 @@ def read_list(folder: Path, split: str) -> Iterator[Listed]:
     if not path.is_file():
         raise UsageError(f"The release is incomplete: {path} is missing.")
     try:
-        with path.open("rb") as file, text_stream(file) as lines:
+        with path.open(encoding="utf-8-sig") as lines:
             yield from _listed(lines, path)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8, as it was released. Get a new copy.") from None
