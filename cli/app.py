@@ -10,7 +10,6 @@ import io
 import shlex
 import sys
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +17,7 @@ import typer
 
 from kpcorpus import __version__
 from kpcorpus.cli import terminal
-from kpcorpus.cli.corpora import add, compact, demo, init
+from kpcorpus.cli.corpora import add, compact, demo, init, status, withdraw
 from kpcorpus.cli.inspect import inspect
 from kpcorpus.cli.models import predict, train
 from kpcorpus.cli.options import Command
@@ -26,9 +25,7 @@ from kpcorpus.cli.overlap import overlap
 from kpcorpus.cli.scores import WithLists, benchmark, evaluate
 from kpcorpus.cli.sharing import diff, export, publish, rebuild, report
 from kpcorpus.cli.stages import build, crawl, run
-from kpcorpus.cli.status import status
 from kpcorpus.cli.suggest import suggest
-from kpcorpus.cli.withdraw import withdraw
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 
@@ -42,30 +39,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-COMMANDS: list[Callable[..., None]] = [
-    init,
-    add,
-    crawl,
-    build,
-    run,
-    inspect,
-    rebuild,
-    diff,
-    report,
-    export,
-    publish,
-    train,
-    predict,
-    suggest,
-    evaluate,
-    benchmark,
-    overlap,
-    demo,
-    status,
-    compact,
-    withdraw,
-]
-for command in COMMANDS:
+_FOR_CORPORA = demo, init, add, run, crawl, build, status, inspect, withdraw, compact
+_FOR_SHARING = report, export, publish, diff, rebuild
+_FOR_MODELS = suggest, train, predict, evaluate, benchmark, overlap
+for command in (*_FOR_CORPORA, *_FOR_SHARING, *_FOR_MODELS):
     app.command(cls=WithLists if command is benchmark else Command)(command)
 
 
@@ -78,7 +55,7 @@ def _options(
             "-v",
             count=True,
             show_default=False,
-            help="Tell decisions. With -vv, also requests and tracebacks.",
+            help="Say what is decided and why. With -vv, also each request and traceback.",
         ),
     ] = 0,
     log: Annotated[
@@ -110,11 +87,18 @@ def _run_command() -> str | int | None:
     except SystemExit as end:
         return end.code
     except (KpcorpusError, OSError) as error:
-        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
         _log.debug("It failed here:", exc_info=True)
-        terminal.fail(f"{error}\nMake room, and run this again." if is_full else str(error))
+        terminal.fail(f"{error}{_remedy(error)}")
         return 2 if isinstance(error, UsageError) else 1
     except Exception:
         terminal.fail(f"{traceback.format_exc()}This is a fault in kpcorpus. Please report it.")
         return 1
     return 0
+
+
+def _remedy(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "\nMake room, and run this again."
+    if isinstance(error, PermissionError):  # Windows also says so of a file that is open
+        return "\nIf another program has it open, close that, and run this again."
+    return ""

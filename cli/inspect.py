@@ -1,10 +1,5 @@
-"""`inspect`: a repository, one document, or a sheet of many."""
+"""The command `inspect`, which shows a repository, one document, or a sheet of many."""
 
-from __future__ import annotations
-
-import shlex
-import shutil
-import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,79 +8,88 @@ import typer
 
 from kpcorpus.cli import terminal
 from kpcorpus.cli.options import INCOMPLETE, Contact, Json, argument, flag, option
+from kpcorpus.cli.stages import print_drops, print_opt_outs
 from kpcorpus.errors import UsageError
+from kpcorpus.wording import command_line, counted
 
 if TYPE_CHECKING:
     from kpcorpus.builders.cleaning.documents import Change
-    from kpcorpus.records import Record, Subject, Text
-    from kpcorpus.workflows import InspectedRow, Inspection, Preview, PreviewSample, SitePreview
+    from kpcorpus.records import Record
+    from kpcorpus.workflows import Inspection, Preview, PreviewSample, SampleResult, SitePreview
 
-
-_LABEL_WIDTH = 26
 _SHOWN_WHOLE, _AROUND_EDIT = 240, 30  # characters
-
-Target = Annotated[str, argument("URL|DIR", "A repository or news site, or a corpus folder.")]
-Document = Annotated[
-    str | None, argument("[DOCUMENT]", "A document's name, key or URL, or a row's id.")
-]
-Sample = Annotated[
-    int | None, option("N", "Records to try from URL, or lines of DIR's sheet.", min=1)
-]
-Out = Annotated[Path | None, option("FILE", "DIR: write random rows to this CSV or XLSX sheet.")]
-Seed = Annotated[int | None, option("N", "DIR: draw another sample.")]
-Dropped = Annotated[bool, flag("--dropped", "DIR: sample the dropped records.")]
-Disagreements = Annotated[
-    bool, flag("--disagreements", "DIR: write the rows on which checkers differ, to settle.")
-]
-OaiSet = Annotated[str | None, typer.Option("--set", metavar="SPEC", help="URL: one OAI-PMH set.")]
-IgnoreRobots = Annotated[
-    bool, flag("--ignore-robots", "URL: for a site's owners and those with permission.")
-]
 
 
 def inspect(
-    target: Target,
-    document: Document = None,
-    sample: Sample = None,
-    out: Out = None,
-    seed: Seed = None,
-    dropped: Dropped = False,
-    disagreements: Disagreements = False,
-    oai_set: OaiSet = None,
+    target: Annotated[str, argument("URL|DIR", "A repository or news site, or a corpus folder.")],
+    document: Annotated[
+        str | None, argument("[DOCUMENT]", "A document's name, URL, DOI or OAI identifier.")
+    ] = None,
+    sample: Annotated[
+        int | None, option("N", "Records to try from URL (200), or rows for --out (100).", min=1)
+    ] = None,
+    out: Annotated[
+        Path | None, option("FILE", "Write random rows of DIR to this CSV or XLSX sheet, to check.")
+    ] = None,
+    seed: Annotated[int | None, option("N", "With --out: draw other rows. [default: 0]")] = None,
+    dropped: Annotated[bool, flag("--dropped", "With --out: draw dropped records.")] = False,
+    disagreements: Annotated[
+        bool, flag("--disagreements", "With --out: the rows on which checkers differ, to settle.")
+    ] = False,
+    oai_set: Annotated[
+        str | None, typer.Option("--set", metavar="SET", help="With URL: try this OAI-PMH set.")
+    ] = None,
     contact: Contact = None,
-    ignore_robots: IgnoreRobots = False,
+    ignore_robots: Annotated[
+        bool, flag("--ignore-robots", "With URL: pass over robots.txt, if you have permission.")
+    ] = False,
     json: Json = False,
 ) -> None:
-    """Show what a repository or news site would give, or why a document became what it is."""
+    """Preview a repository or news site, explain a document, or draw a sample to check."""
+    from kpcorpus import workflows
+
     for_url = {"--set": oai_set, "--contact": contact, "--ignore-robots": ignore_robots}
     for_sample = {"--seed": seed is not None, "--dropped": dropped}
     for_sheet = {"--out": out, **for_sample, "--disagreements": disagreements}
     if "://" in target:
         _refuse("a URL", {"DOCUMENT": document, **for_sheet})
-        inspect_url(
-            target,
-            oai_set=oai_set,
-            sample=sample,
-            contact=contact,
-            obey_robots=not ignore_robots,
-            json=json,
-        )
+        with terminal.progress() as progress:
+            preview = workflows.inspect_url(
+                target,
+                oai_set=oai_set,
+                sample=sample or 200,
+                contact=contact,
+                obey_robots=not ignore_robots,
+                progress=progress,
+            )
+        terminal.print_result(preview, lambda found: _print_preview(found, for_url), json)
+        if preview.sample.problem:
+            terminal.warn(f"The sample is incomplete: {preview.sample.problem}")
+            raise typer.Exit(INCOMPLETE)
     elif not Path(target).is_dir():
         raise UsageError(f"{target} is neither a folder nor an address that starts with https://.")
     elif document is not None:
         _refuse("DOCUMENT", {"--sample": sample, **for_sheet, **for_url})
-        _inspect_document(target, document, json)
+        with terminal.progress() as progress:
+            inspection = workflows.inspect_document(target, document, progress=progress)
+        terminal.print_result(inspection, _print_inspection, json)
+    elif out is None and disagreements:
+        raise UsageError("--disagreements writes a sheet. Name it, as in: --out settled.xlsx")
+    elif out is None:
+        asked = command_line("inspect", target, "--sample", sample or 100, "--out", "sample.csv")
+        raise UsageError(f"Name a document, or ask for a sheet: {asked}")
     elif disagreements:
         _refuse("--disagreements", {"--sample": sample, **for_sample, **for_url})
-        _write_disagreements(target, out, json)
-    elif out is not None:
-        _refuse("a folder", for_url)
-        _write_sheet(target, out, sample, seed or 0, dropped, json)
+        with terminal.progress() as progress:
+            sheet = workflows.inspect_disagreements(target, out=out, progress=progress)
+        _print_sheet(sheet, target, dropped, json)
     else:
-        raise UsageError(
-            f"Name a document, or ask for a sheet: kpcorpus inspect {target} "
-            f"--sample {sample or 100} --out sample.csv"
+        _refuse("a folder", for_url)
+        size = sample or 100
+        sheet = workflows.inspect_sample(
+            target, out=out, size=size, seed=seed or 0, dropped=dropped
         )
+        _print_sheet(sheet, target, dropped, json)
 
 
 def _refuse(beside: str, options: Mapping[str, object]) -> None:
@@ -93,183 +97,53 @@ def _refuse(beside: str, options: Mapping[str, object]) -> None:
         raise UsageError(f"{given[0]} cannot be used with {beside}.")
 
 
-def _inspect_document(folder: str, document: str, json: bool) -> None:
-    from kpcorpus import workflows
-
-    with terminal.progress() as progress:
-        inspection = workflows.inspect_document(folder, document, progress=progress)
-    terminal.print_result(inspection, print_inspection, json)
-
-
-def _write_sheet(
-    folder: str, out: Path, size: int | None, seed: int, dropped: bool, json: bool
-) -> None:
-    from kpcorpus import workflows
-
-    result = workflows.inspect_sample(folder, out=out, size=size or 100, seed=seed, dropped=dropped)
-    if result.left_out:
-        terminal.warn(f"The sample is too small to have any of: {', '.join(result.left_out)}.")
+def _print_sheet(sheet: "SampleResult", folder: str, dropped: bool, json: bool) -> None:
+    if sheet.left_out:
+        terminal.warn(f"The sample is too small to have any of: {', '.join(sheet.left_out)}.")
     if json:
-        terminal.print_json(result)
-    elif dropped:
-        terminal.say(f"Wrote {result.rows:,} drops to {result.path}")
-    else:
-        _print_sheet(folder, result.path, result.rows)
-
-
-def _write_disagreements(folder: str, out: Path | None, json: bool) -> None:
-    from kpcorpus import workflows
-
-    if out is None:
-        raise UsageError("--disagreements writes a sheet. Name it, as in: --out settled.xlsx")
-    with terminal.progress() as progress:
-        result = workflows.inspect_disagreements(folder, out=out, progress=progress)
-    if json:
-        terminal.print_json(result)
-    else:
-        _print_sheet(folder, result.path, result.rows)
-
-
-def _print_sheet(folder: str, sheet: Path, rows: int) -> None:
-    terminal.say(f"Wrote {rows:,} rows to {sheet}")
-    if rows:
-        command = shlex.join(["kpcorpus", "add", folder, "--corrections", str(sheet)])
-        terminal.say(f"Write yes or no under `correct`, and correct what is wrong. Then: {command}")
-
-
-def print_inspection(inspection: Inspection) -> None:
-    terminal.say(inspection.document)
-    terminal.say(inspection.url or inspection.locator)
-    if inspection.dropped:
-        terminal.say(f"Dropped as {inspection.dropped.reason}: {inspection.dropped.detail}")
-    else:
-        terminal.say(f"Kept, in the split {inspection.split}")
-    if inspection.record:
-        _print_record(inspection.record)
-        if inspection.habits:
-            terminal.say("\nHabits of its source")
-        for found in inspection.habits:
-            _print_field(found.habit, f"“{found.value}”, in {found.records:,} records")
-        terminal.say("\nChanges" if inspection.changes else "\nNo changes")
-    for change in inspection.changes:
-        _print_field(change.rule, f"{change.field} {_edit(change)}")
-    if inspection.overruled_by:
-        terminal.say("\nTo keep what a rule removed, set under its [[source]] in corpus.toml")
-    for rule, setting in inspection.overruled_by.items():
-        _print_field(rule, setting)
-    for row in inspection.rows:
-        _print_row(row)
-
-
-def _print_record(record: Record) -> None:
-    terminal.say("\nRaw fields")
-    fields: dict[str, tuple[Text | Subject, ...]] = {
-        "title": record.titles,
-        "description": record.descriptions,
-        "subject": record.subjects,
-    }
-    for name, values in fields.items():
-        for value in values:
-            marks = ", ".join(filter(None, (value.role, value.language)))
-            _print_field(f"{name} ({marks})" if marks else name, value.value)
-    for name in ("date", "type", "license", "doi", "publisher"):
-        if stated := getattr(record, name):
-            _print_field(name, stated)
-
-
-def _print_row(row: InspectedRow) -> None:
-    terminal.say(f"\nRow {row.language}" + (f", removed as {row.removed}" if row.removed else ""))
-    _print_field("title", row.title)
-    _print_field("abstract", row.abstract)
-    _print_field("keyphrases", " | ".join(row.keyphrases) or "none")
-
-
-def _edit(change: Change) -> str:
-    before, after = change.before, change.after
-    if len(after) == 1 and len(before) > _SHOWN_WHOLE:
-        before, after = _differing_parts(before, after[0])
-    result = ", ".join(f"“{_shortened(text)}”" for text in after) or "removed"
-    return f"“{_shortened(before)}” → {result}"
-
-
-def _differing_parts(before: str, after: str) -> tuple[str, tuple[str]]:
-    """Both texts without the start and the end that they share."""
-    start = _shared_start(before, after)
-    end = _shared_start(before[start:][::-1], after[start:][::-1])
-    start, end = max(start - _AROUND_EDIT, 0), max(end - _AROUND_EDIT, 0)
-    opening, closing = "…" * bool(start), "…" * bool(end)
-    old, new = (f"{opening}{text[start : len(text) - end]}{closing}" for text in (before, after))
-    return old, (new,)
-
-
-def _shared_start(first: str, second: str) -> int:
-    return [*map(str.__eq__, first, second), False].index(False)
-
-
-def _shortened(text: str) -> str:
-    half = _SHOWN_WHOLE // 2
-    return text if len(text) <= _SHOWN_WHOLE else f"{text[:half]} … {text[-half:]}"
-
-
-def _print_field(label: str, text: str) -> None:
+        terminal.print_json(sheet)
+        return
     terminal.say(
-        textwrap.fill(
-            text.strip() or "(empty)",
-            max(shutil.get_terminal_size((120, 0)).columns, 60),
-            initial_indent=f"  {label:<{_LABEL_WIDTH}} ",
-            subsequent_indent=" " * (_LABEL_WIDTH + 3),
-            break_on_hyphens=False,
-        )
+        f"Wrote {counted(sheet.rows, 'dropped record' if dropped else 'row')} to {sheet.path}"
     )
+    if sheet.rows and not dropped:
+        step = command_line("add", folder, "--corrections", sheet.path)
+        terminal.say(f"Write yes or no under `correct`, and correct what is wrong. Then: {step}")
 
 
-def inspect_url(
-    url: str,
-    *,
-    oai_set: str | None,
-    sample: int | None,
-    contact: str | None,
-    obey_robots: bool,
-    json: bool,
-) -> None:
-    from kpcorpus import workflows
-    from kpcorpus.workflows.inspect_url import SAMPLE_SIZE
+def _print_preview(preview: "Preview | SitePreview", options: Mapping[str, object]) -> None:
+    """Print what an address offers, and the `init` that takes it with the same `options`."""
+    from kpcorpus.workflows import SitePreview
 
-    with terminal.progress() as progress:
-        preview = workflows.inspect_url(
-            url,
-            oai_set=oai_set,
-            sample=sample or SAMPLE_SIZE,
-            contact=contact,
-            obey_robots=obey_robots,
-            progress=progress,
-        )
-    if json:
-        terminal.print_json(preview)
-    elif isinstance(preview, workflows.SitePreview):
-        _print_site(preview)
-        _print_sample(preview.sample, "news")
-        _print_next_step(preview.sample, ["--site", preview.url], contact, obey_robots)
+    if isinstance(preview, SitePreview):
+        lists = {"feed": preview.feeds, "sitemap": preview.sitemaps, "archive": preview.archives}
+        terminal.say(f"A news site at {preview.url}")
+        terminal.print_fields((label, url) for label, urls in lists.items() for url in urls)
+        flags: list[object] = ["--site", preview.url]
     else:
         _print_repository(preview)
-        _print_sample(preview.sample, preview.format)
-        source = ["--oai", preview.endpoint, *(["--set", oai_set] if oai_set else [])]
-        _print_next_step(preview.sample, source, contact, obey_robots)
-    if preview.sample.problem:
-        terminal.warn(f"The sample is incomplete: {preview.sample.problem}")
-        raise typer.Exit(INCOMPLETE)
+        flags = ["--oai", preview.endpoint]
+    _print_sample(preview.sample)
+    for name, value in options.items():
+        flags += [name] if value is True else [name, value] if value else []
+    if preview.sample.documents:
+        terminal.say(f"\nNext: {command_line('init', 'DIR', *flags)}")
 
 
-def _print_repository(preview: Preview) -> None:
-    terminal.say(preview.name or "A repository with no name")
-    terminal.say(f"Endpoint:  {preview.endpoint}")
-    terminal.say(f"Formats:   {', '.join(preview.formats) or 'not stated'}")
-    records = "not stated" if preview.records is None else f"{preview.records:,}"
-    terminal.say(f"Records:   {records}")
-    reported = preview.deleted_records in ("transient", "persistent")
-    terminal.say(f"Deletions: {'reported' if reported else 'not reported, so found at sweeps'}")
+def _print_repository(preview: "Preview") -> None:
+    is_reported = preview.deleted_records in ("transient", "persistent")
+    fields = {
+        "endpoint": preview.endpoint,
+        "formats": f"{', '.join(preview.formats) or 'not stated'}; {preview.format} is read",
+        "records": "not stated" if preview.records is None else f"{preview.records:,}",
+        "deletions": "reported, so the next crawl removes a deleted record"
+        if is_reported
+        else "not reported, so a deleted record stays until the monthly check of all records",
+    }
     if preview.landing_pages:
-        terminal.say("Keywords:  on its landing pages, which the sample has fetched")
+        fields["keywords"] = "on each record's own web page, which takes one more request"
+    terminal.say(preview.name or "A repository with no name")
+    terminal.print_fields(fields.items())
     if preview.sets:
         terminal.say()
         terminal.print_table(["set", "name"], preview.sets.items())
@@ -277,40 +151,97 @@ def _print_repository(preview: Preview) -> None:
         terminal.say("The list of sets is not complete.")
 
 
-def _print_site(preview: SitePreview) -> None:
-    terminal.say(f"A news site at {preview.url}")
-    lists = {"Feed:": preview.feeds, "Sitemap:": preview.sitemaps, "Archive:": preview.archives}
-    for label, urls in lists.items():
-        for url in urls:
-            terminal.say(f"{label:<10} {url}")
+def _print_sample(sample: "PreviewSample") -> None:
+    from kpcorpus.builders.sharing.glossary import license_meaning
 
-
-def _print_sample(sample: PreviewSample, metadata_format: str) -> None:
-    terminal.say()
     if not sample.records:
-        terminal.say("There are no records to sample.")
+        terminal.say("\nThere are no records to sample.")
         return
     terminal.say(
-        f"Of the first {sample.records:,} records, as {metadata_format}, "
+        f"\nOf the first {counted(sample.records, 'record')}, "
         f"{sample.documents:,} ({sample.share:.0%}) would become rows."
     )
-    for header, counts in (
-        (["dropped as", "records"], sample.dropped),
-        (["language", "rows"], sample.languages),
-        (["subject", "records"], sample.subjects),
-        (["opt-out", "documents"], sample.opt_outs),
-    ):
-        if counts:
-            terminal.say()
-            terminal.print_table(header, counts.items())
-    if sample.site_labels:
-        terminal.say(f"\nSite labels that would be removed: {'; '.join(sample.site_labels)}")
+    print_drops(sample.dropped)
+    terminal.print_counts(["language", "rows"], sample.languages)
+    terminal.print_counts(["licence", "documents"], sample.licenses, license_meaning)
+    print_opt_outs(sample.opt_outs)
+    if not sample.documents:  # the subjects may show why
+        terminal.print_counts(["subject, as written", "records"], sample.subjects)
+        return
+    terminal.print_counts(["commonest keyphrases", "rows"], sample.keyphrases)
+    if sample.removed:
+        terminal.say("\nSubjects that would not become keyphrases")
+        terminal.print_fields((rule, " | ".join(own)) for rule, own in sample.removed.items())
+        _print_meanings(list(sample.removed))
+    for row in sample.examples:
+        terminal.say("\nA row")
+        terminal.print_fields([("title", row.title), ("keyphrases", " | ".join(row.keyphrases))])
 
 
-def _print_next_step(
-    sample: PreviewSample, source: list[str], contact: str | None, obey_robots: bool
-) -> None:
-    if sample.documents:
-        options = [*source, *(["--contact", contact] if contact else [])]
-        options += [] if obey_robots else ["--ignore-robots"]
-        terminal.say(f"\nNext: kpcorpus init DIR {shlex.join(options)}")
+def _print_inspection(found: "Inspection") -> None:
+    terminal.say(found.document, found.url or found.locator)
+    if found.dropped:
+        terminal.say(f"Dropped as {found.dropped.reason}: {found.dropped.detail}")
+    else:
+        terminal.say(f"Kept, in the split {found.split}")
+    if found.record:
+        _print_record(found.record)
+        if found.habits:
+            terminal.say("\nWhat it shares with other records of its source")
+        terminal.print_fields(
+            (one.habit, f"“{one.value}”, in {counted(one.records, 'record')}")
+            for one in found.habits
+        )
+        terminal.say("\nWhat cleaning changed" if found.changes else "\nCleaning changed nothing.")
+    terminal.print_fields((one.rule, f"{one.field} {_edit(one)}") for one in found.changes)
+    _print_meanings([change.rule for change in found.changes])
+    if found.overruled_by:
+        terminal.say("\nTo keep what a rule removed, set under its [[source]] in corpus.toml")
+    terminal.print_fields(found.overruled_by.items())
+    for row in found.rows:
+        terminal.say(f"\nRow {row.language}" + f", removed as {row.removed}" * bool(row.removed))
+        keyphrases = " | ".join(row.keyphrases) or "none"
+        fields = {"title": row.title, "abstract": row.abstract, "keyphrases": keyphrases}
+        terminal.print_fields(fields.items())
+
+
+def _print_meanings(rules: list[str]) -> None:
+    from kpcorpus.builders.sharing.glossary import code_meaning
+
+    if meanings := {rule: meaning for rule in rules if (meaning := code_meaning(rule))}:
+        terminal.say("\nWhat these rules remove")
+        terminal.print_fields(meanings.items())
+
+
+def _print_record(record: "Record") -> None:
+    fields = []
+    for name in ("title", "description", "subject"):
+        for text in getattr(record, f"{name}s"):
+            marks = ", ".join(filter(None, (text.role, text.language)))
+            fields.append((f"{name} ({marks})" if marks else name, text.value))
+    stated = ("date", "type", "license", "doi", "publisher")
+    fields += ((name, value) for name in stated if (value := getattr(record, name)))
+    terminal.say("\nThe record, as its source gives it")
+    terminal.print_fields(fields)
+
+
+def _edit(change: "Change") -> str:
+    """Show a change as “before” → “after”, and of a long text only the part that differs."""
+    before, after = change.before, change.after
+    if len(after) == 1 and len(before) > _SHOWN_WHOLE:
+        start = _shared_start(before, after[0])
+        end = _shared_start(before[start:][::-1], after[0][start:][::-1])
+        start, end = max(start - _AROUND_EDIT, 0), max(end - _AROUND_EDIT, 0)
+        opening, closing = "…" * bool(start), "…" * bool(end)
+        old, new = (opening + text[start : len(text) - end] + closing for text in (before, *after))
+        before, after = old, (new,)
+    return f"{_quoted(before)} → {', '.join(map(_quoted, after)) or 'removed'}"
+
+
+def _shared_start(first: str, second: str) -> int:
+    return [*map(str.__eq__, first, second), False].index(False)
+
+
+def _quoted(text: str) -> str:
+    half = _SHOWN_WHOLE // 2
+    return f"“{text}”" if len(text) <= _SHOWN_WHOLE else f"“{text[:half]} … {text[-half:]}”"

@@ -2,12 +2,14 @@
 
 import logging
 import re
+import shutil
 import sys
+import textwrap
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
@@ -16,19 +18,23 @@ from kpcorpus.errors import UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
 
+if TYPE_CHECKING:
+    import rich.progress
+
 Result = TypeVar("Result")
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+]?[\d.,]*%?( ± [\d.]+)?")
 _SECONDS_BETWEEN_LINES = 15
+_WIDTH_OF_A_PIPE, _WIDEST_LABEL = 160, 26
 _LOG_ENTRY = re.compile(rb"(?m)^\d{4}-\d\d-\d\dT[\d:+-]+ [A-Z]+ ")
 _LOG_TIME = "%Y-%m-%dT%H:%M:%S%z"
 
 _log = get_logger(__name__)
 
 
-def say(text: str = "") -> None:
-    typer.echo(_printable(text))
+def say(*lines: str) -> None:
+    typer.echo(_printable("\n".join(lines)))
 
 
 def warn(message: str) -> None:
@@ -42,7 +48,7 @@ def fail(message: str) -> None:
 
 
 def start_logging(verbosity: int, file: Path | None) -> None:
-    """The file gets decisions and the tracebacks of faults, whatever the screen shows."""
+    """Log to the screen as `verbosity` asks. The file gets decisions and faults in any case."""
     handlers: list[logging.Handler] = [_Screen()] if verbosity else []
     if file:
         try:
@@ -60,7 +66,7 @@ def start_logging(verbosity: int, file: Path | None) -> None:
 
 
 def _check_log(file: Path) -> None:
-    """Lines added to a source, a ledger or the settings would spoil them."""
+    """Refuse to add log lines to a file that is no log, such as a source or the settings."""
     if file.suffix == ".log":
         return
     from kpcorpus.corpus import check_place
@@ -97,19 +103,51 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_column(Text(name), justify="right" if numeric else "left", overflow="fold")
     for row in cells:
         table.add_row(*map(Text, row))
-    Console(width=None if sys.stdout.isatty() else 160).print(table)
+    Console(width=None if sys.stdout.isatty() else _WIDTH_OF_A_PIPE).print(table)
+
+
+def print_counts(
+    header: Sequence[str], counts: Mapping[str, int], meaning: Callable[[str], str] | None = None
+) -> None:
+    """Print a table of counts after a blank line, if there are any, with what each name means."""
+    if counts and meaning:
+        say()
+        print_table([*header, ""], ((name, count, meaning(name)) for name, count in counts.items()))
+    elif counts:
+        say()
+        print_table(header, counts.items())
+
+
+def print_fields(fields: Iterable[tuple[str, str]]) -> None:
+    """Print labels, each with its text wrapped beside it."""
+    fields = list(fields)
+    indent = min(max((len(label) for label, _ in fields), default=0), _WIDEST_LABEL)
+    width = max(shutil.get_terminal_size((100, 0)).columns, 60)
+    wrapper = textwrap.TextWrapper(width, "", " " * (indent + 4), break_on_hyphens=False)
+    for label, text in fields:
+        wrapper.initial_indent = f"  {label:<{indent}}  "
+        say(wrapper.fill(text.strip() or "(empty)"))
 
 
 @contextmanager
 def progress() -> Iterator[Progress]:
-    """Bars with rate and time left on a terminal, and sparse plain lines elsewhere."""
+    """Show a job's progress: as bars on a terminal, and as sparse plain lines elsewhere."""
     if not sys.stderr.isatty():
         yield Lines()
         return
-    from kpcorpus.cli.bars import Bars
+    from rich import progress as bars
+    from rich.console import Console
+    from rich.text import Text
 
-    with Bars(warn) as bars:
-        yield bars
+    class Rate(bars.ProgressColumn):
+        def render(self, task: bars.Task) -> Text:
+            return Text(f"{task.speed:,.1f}/s" if task.speed else "")
+
+    name = bars.TextColumn("{task.description}", markup=False)
+    columns = name, bars.BarColumn(), bars.MofNCompleteColumn(), Rate(), bars.TimeRemainingColumn()
+    stderr = Console(stderr=True)
+    with bars.Progress(*columns, console=stderr, transient=True, redirect_stdout=False) as display:
+        yield _Bars(display)
 
 
 class Lines:
@@ -125,6 +163,17 @@ class Lines:
         warn(message)
 
 
+class _Bars(Lines):
+    def __init__(self, display: "rich.progress.Progress") -> None:
+        self._display = display
+        self._tasks: dict[str, rich.progress.TaskID] = {}
+
+    def update(self, task: str, done: int, total: int | None) -> None:
+        if task not in self._tasks:
+            self._tasks[task] = self._display.add_task(task, total=total, completed=done)
+        self._display.update(self._tasks[task], completed=done, total=total)
+
+
 class _Screen(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.name != _log.name:  # those are on the screen already
@@ -133,7 +182,7 @@ class _Screen(logging.Handler):
 
 class _LogLine(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        """Further lines are indented, so that crawled text cannot pass for an entry."""
+        """Indent an entry's further lines, so that crawled text cannot pass for an entry."""
         return "\n    ".join(_printable(super().format(record)).splitlines())
 
 

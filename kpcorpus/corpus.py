@@ -2,6 +2,7 @@
 
 import os
 import socket
+import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from kpcorpus.config.settings import Settings
-from kpcorpus.config.validation import read_toml
+from kpcorpus.config.validation import read_toml, validated
 from kpcorpus.credentials import redacted
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.outputs import (
@@ -23,6 +24,7 @@ from kpcorpus.outputs import (
     holds_something,
     not_ours,
 )
+from kpcorpus.wording import command_line
 
 SETTINGS_FILE = "corpus.toml"
 DATASET_FOLDER = "dataset"
@@ -52,8 +54,18 @@ class Corpus:
     def open(cls, folder: str | Path) -> Self:
         path = Path(folder, SETTINGS_FILE)
         if not path.is_file():
-            raise UsageError(f"{path} does not exist. Start a corpus with: kpcorpus init {folder}")
+            start = command_line("init", folder)
+            raise UsageError(f"{path} does not exist. Start a corpus with: {start}")
         return cls(Path(folder), read_toml(path, Settings))
+
+    @classmethod
+    def with_settings(cls, folder: Path, text: str) -> Self:
+        """Check a text that is about to become the folder's corpus.toml."""
+        if text != text.encode(errors="replace").decode():
+            raise UsageError(f"A name or path is not UTF-8, so {SETTINGS_FILE} cannot hold it.")
+        corpus = cls(folder, validated(tomllib.loads(text), Settings))
+        corpus.check_own_paths()
+        return corpus
 
     @property
     def raw(self) -> Path:

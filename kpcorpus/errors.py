@@ -20,7 +20,7 @@ class UsageError(KpcorpusError):
 
 
 def unknown_choice(kind: str, name: str, choices: Iterable[str]) -> UsageError:
-    """The error for a misspelt name, with the nearest valid one and the others."""
+    """Make the error for a misspelt name, with the nearest valid one and the others."""
     valid = list(choices)
     nearest = get_close_matches(name, valid, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
@@ -43,5 +43,6 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise KpcorpusError(
             f"This needs {error.name}, from the extra `{extra}`. "
-            f'In your clone of kpcorpus, run: pip install ".[{extra}]"'
+            f"Install kpcorpus again with it: add [{extra}] to what you installed, as in "
+            f'pip install ".[{extra}]" in a clone, or uv tool install "kpcorpus[{extra}] @ git+URL"'
         ) from error

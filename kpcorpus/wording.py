@@ -1,5 +1,7 @@
-"""Counts and lists in words, for messages, cards and reports."""
+"""Counts, lists and commands in words, for messages, cards and reports."""
 
+import re
+import shlex
 from collections.abc import Iterable
 
 
@@ -17,3 +19,16 @@ def listed(names: Iterable[str], most: int) -> str:
     names = list(names)
     shown = ", ".join(names[:most])
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def command_line(*arguments: object) -> str:
+    """Write a kpcorpus command for the user to paste into a shell."""
+    return " ".join(["kpcorpus", *(_quoted(str(argument)) for argument in arguments)])
+
+
+def _quoted(argument: str) -> str:
+    if re.fullmatch(r"[\w@+=:,./-]+", argument):
+        return argument
+    # Windows' cmd knows only double quotes, within which other shells still read some signs.
+    is_inert = re.fullmatch(r"(\\?[\w@+=:,./ ?&'()-])+", argument)
+    return f'"{argument}"' if is_inert else shlex.quote(argument)

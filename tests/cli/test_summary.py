@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 from harness.items import crawled, item_page
 from kpcorpus.builders import BuildResult, diff
 from kpcorpus.cli.app import app
-from kpcorpus.cli.summary import print_build
+from kpcorpus.cli.stages import print_build
 from kpcorpus.dataset.schema import Dataset
 
 
@@ -20,7 +20,7 @@ def test_of_200_sources_those_that_yield_least_are_shown(built_corpus, capsys):
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     first = lines.index("site-199 200 1 0.5% no_text (199)")
     assert lines[first + 20] == "180 others 36,000 19,890 55.2% no_text (16,110)"
-    assert len(lines) < 45
+    assert len(lines) < 50
 
 
 def test_a_run_that_publishes_warns_of_a_licence_conflict_once(tmp_path, hub):

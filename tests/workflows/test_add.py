@@ -71,7 +71,7 @@ def test_sets_of_one_repository_are_sources_of_their_own(tmp_path):
     ],
 )
 def test_a_wrong_call_changes_nothing(tmp_path, options, message):
-    path = init(tmp_path, files=tmp_path).path
+    path = init(tmp_path, files=tmp_path, name="saved").path
     before = path.read_bytes()
     with pytest.raises(UsageError, match=message):
         add(tmp_path, **options)

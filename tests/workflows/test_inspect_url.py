@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from harness.command import kpcorpus, kpcorpus_json
+from harness.command import invoke, kpcorpus, kpcorpus_json
 from harness.eprints import HEADING, EPrints
+from harness.items import abstract
 from harness.oai_records import dc, envelope, thesis
 from harness.oai_server import Repository, Stored
 from harness.server import Reply, redirect, serve
@@ -47,6 +48,18 @@ def test_a_preview(theses):
     assert (sample.languages, sample.problem) == ({"en": 24, "fr": 3}, None)
     assert next(iter(sample.subjects.items())) == ("Science", 27)
     assert sample.site_labels == ("Science",)
+
+
+def test_a_preview_shows_keyphrases_and_licences_as_a_build_gives_them():
+    fields = {"subject": ["dams; beavers", "Hydrology (0388)"], "rights": "CC BY 4.0"}
+    records = {f"oai:x:{n}": Stored(dc(description=abstract(n), **fields)) for n in range(2)}
+    with serve(Repository(records)) as site:
+        sample = inspect_url(f"{site.url}/oai").sample
+        shown = " ".join(invoke("inspect", f"{site.url}/oai").output.split())
+    assert (sample.keyphrases, sample.licenses) == ({"dams": 2, "beavers": 2}, {"cc-by-4.0": 2})
+    for part in ("cc-by-4.0 2 Credit", "umi_code Hydrology (0388)", "keyphrases dams | beavers"):
+        assert part in shown
+    assert "dams; beavers" not in shown
 
 
 def test_a_preview_that_gives_no_rows_says_why(theses):

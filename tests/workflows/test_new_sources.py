@@ -28,15 +28,29 @@ def test_flags_are_repeated_and_mixed():
     maps = "--sitemap https://x.invalid/1.xml --sitemap https://x.invalid/2.xml"
     invoke(*f"init c --files a.csv --files b.csv --files ./a.csv {maps} --urls list.txt".split())
     added = invoke("add", "c", "--files", "b.csv", "--files", "c.csv")
-    assert "already has this source, as 'saved-2'" in added.output
+    assert "already has this source, as 'b'" in added.output
     assert sources("name", "kind", "path") == [
-        ("saved", "files", "../a.csv"),
-        ("saved-2", "files", "../b.csv"),
+        ("a", "files", "../a.csv"),
+        ("b", "files", "../b.csv"),
         ("x.invalid", "pages", None),
         ("x.invalid-2", "pages", None),
         ("list", "pages", None),
-        ("saved-3", "files", "../c.csv"),
+        ("c", "files", "../c.csv"),
     ]
+
+
+def test_a_source_is_named_after_its_file_or_folder():
+    Path("Lab exports.2026").mkdir()
+    for name in ("the\u0300ses.csv.gz", "a.ris", ".hidden"):
+        Path(name).touch()
+    paths = "Lab exports.2026", "the\u0300ses.csv.gz", "a.csv", "a.ris", ".hidden"
+    output = invoke("init", "c", *(f"--files={path}" for path in paths)).output
+    assert "with 5 sources: Lab-exports.2026, thèses, a, a-2, source." in output
+    assert "keyphrases of articles, theses and other research" in output
+    assert (
+        "with 1 source: ours."
+        in invoke(*["init", "d", "--files", "a.csv", "--name", "ours"]).output
+    )
 
 
 def test_a_file_of_repositories_gives_each_set_of_each_even_if_one_is_down():

@@ -27,4 +27,4 @@ def test_status_follows_a_corpus_from_its_settings_to_its_dataset(tmp_path):
     result = status(tmp_path)
     assert (result.rows, result.dropped) == (1, {"error_page": 1, "unavailable": 1})
     assert f"{site.url}/2: HTTP 403" in printed("status", tmp_path)
-    assert "dropped: 0" in printed("compact", tmp_path)
+    assert "Deleted 0 old versions" in printed("compact", tmp_path)

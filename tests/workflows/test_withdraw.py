@@ -193,5 +193,5 @@ def test_the_command_asks_first(tmp_path):
     assert not (tmp_path / "raw" / "withdrawn.jsonl").exists()
 
     done = command("https://hdl.handle.net/9999/1", "site:9999/2#en", answer="y\n")
-    assert "The Hub still has it" in done.stdout
+    assert "the Hub still has it" in done.stdout
     assert not (tmp_path / "dataset").exists()  # since no document is left

@@ -80,7 +80,7 @@ def corpus_of(data: Path, progress: Progress) -> Iterator[Corpus]:
         yield Corpus.open(data)
         return
     with TemporaryDirectory(prefix="kpcorpus-") as folder:
-        init(folder, files=data.resolve())
+        init(folder, files=data.resolve(), name="saved")  # so a sheet outlasts a file's renaming
         crawl(folder, progress=progress)
         with suppress(NoRowsError):
             build(folder, workers=workers_for(Path(folder, "raw")), progress=progress)
