@@ -21,8 +21,7 @@ from kpcorpus.cli.corpora import add, compact, demo, init, status, withdraw
 from kpcorpus.cli.inspect import inspect
 from kpcorpus.cli.models import predict, train
 from kpcorpus.cli.options import Command
-from kpcorpus.cli.overlap import overlap
-from kpcorpus.cli.scores import WithLists, benchmark, evaluate
+from kpcorpus.cli.scores import WithLists, benchmark, evaluate, overlap
 from kpcorpus.cli.sharing import diff, export, publish, rebuild, report
 from kpcorpus.cli.stages import build, crawl, run
 from kpcorpus.cli.suggest import suggest

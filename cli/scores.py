@@ -1,24 +1,12 @@
-"""The commands that score models: `evaluate` and `benchmark`."""
+"""The commands that score models and check test sets: `evaluate`, `benchmark` and `overlap`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.models import (
-    MODEL_HELP,
-    Embedder,
-    Endpoint,
-    MaxTokens,
-    Precision,
-    Prompt,
-    Separator,
-    Shots,
-    ShotsFrom,
-    Title,
-    Top,
-)
+from kpcorpus.cli.models import MODEL_HELP, percent, say_inflated, with_flags
 from kpcorpus.cli.options import (
     DATA_HELP,
     Command,
@@ -28,18 +16,23 @@ from kpcorpus.cli.options import (
     Limit,
     ProtocolName,
     Split,
+    argument,
     flag,
     option,
 )
+from kpcorpus.config.model_options import BenchmarkOptions
 
 if TYPE_CHECKING:
     from kpcorpus.train import Evaluation
-    from kpcorpus.train.scoring.evaluation import GroupScores
-
-
-Headline = tuple[tuple[str, str], ...]  # kinds of keyphrase, each with a metric
+    from kpcorpus.train.scoring.protocols import Headline
 
 _LISTS = ("--models", "--data", "--config", "--split", "--metrics", "--predictions")
+_CLASSES = {
+    "P": "Present: the whole phrase",
+    "R": "Reordered: all its words, but apart",
+    "M": "Mixed: some of its words",
+    "U": "Unseen: none of its words",
+}
 
 Semantic = Annotated[bool, flag("--semantic", "Add KPEval's semantic precision, recall and F1.")]
 SemanticEmbedder = Annotated[
@@ -57,32 +50,28 @@ class WithLists(Command):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelt_out: list[str] = []
         last = ""
-        for argument in args:
-            if argument.startswith("-"):
-                last = argument.partition("=")[0]
+        for word in args:
+            if word.startswith("-"):
+                last = word.partition("=")[0]
             elif last in _LISTS and spelt_out[-1] != last:
                 spelt_out.append(last)
-            spelt_out.append(argument)
+            spelt_out.append(word)
         return super().parse_args(ctx, spelt_out)
 
 
 def evaluate(
-    data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
-    predictions: Annotated[
-        Path, typer.Argument(metavar="PREDICTIONS", help="JSON lines of `id` and `keyphrases`.")
-    ],
+    data: Annotated[str, argument("DATA", DATA_HELP)],
+    predictions: Annotated[Path, argument("PREDICTIONS", "JSON lines of `id` and `keyphrases`.")],
     protocol: ProtocolName = "standard",
     config: Config = None,
     split: Split = "test",
     limit: Limit = None,
     language: Language = None,
     allow_missing: Annotated[
-        bool, typer.Option("--allow-missing", help="Score only the rows that have a prediction.")
+        bool, flag("--allow-missing", "Score only the rows that have a prediction.")
     ] = False,
-    against: Annotated[
-        Path | None, typer.Option(metavar="OTHER", help="Other predictions, for a paired test.")
-    ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="The bootstrap's seed.")] = 0,
+    against: Annotated[Path | None, option("OTHER", "Other predictions to compare with.")] = None,
+    seed: Annotated[int, option("N", "The seed of the resampling that gives the intervals.")] = 0,
     semantic: Semantic = False,
     embedder: SemanticEmbedder = None,
     by: By = None,
@@ -117,95 +106,80 @@ def evaluate(
         terminal.print_json(result)
         return
     headline: Headline = protocol_named(protocol).headline
-    if semantic:
-        headline += (("all", "semantic_f1"),)
-    _print_headline(result, headline)
-    _print_all_scores(result)
-    if len(result.languages) > 1:
-        _print_groups("Language", result.languages, headline)
-    for column, groups in result.by.items():
-        _print_groups(column, groups, headline)
+    headline += (("all", "semantic_f1"),) * semantic
+    _print_scores(result, headline)
     _print_summary(result, headline)
 
 
-def _print_headline(result: "Evaluation", headline: Headline) -> None:
-    header = ["Headline (%)", "Score", "95% interval"]
-    if result.against:
-        header += ["Other", "Difference", "95% interval", "p"]
-    rows = []
+def _print_scores(result: "Evaluation", headline: "Headline") -> None:
+    """Print the main scores, then all of them, then the main ones for each group of rows."""
+    from kpcorpus.train.scoring.metrics import metric_label, score_label
+
+    def span(ends: tuple[float, float]) -> str:
+        return " to ".join(map(percent, ends))
+
+    header, rows, labels = ["Main scores (%)", "Score", "95% interval"], [], []
     for kind, metric in headline:
-        row = [_label(kind, metric), _percent(result.scores[kind][metric])]
-        row.append(_range(result.intervals[kind][metric]))
+        labels.append(score_label(kind, metric))
+        row = [
+            labels[-1],
+            percent(result.scores[kind][metric]),
+            span(result.intervals[kind][metric]),
+        ]
         if other := result.against:
-            row.append(_percent(other.scores[kind][metric]))
-            row.append(f"{100 * other.differences[kind][metric]:+.2f}")
-            row += [_range(other.intervals[kind][metric]), f"{other.p_values[kind][metric]:.3f}"]
+            row += [
+                percent(other.scores[kind][metric]),
+                f"{100 * other.differences[kind][metric]:+.2f}",
+            ]
+            row += [span(other.intervals[kind][metric]), f"{other.p_values[kind][metric]:.3f}"]
         rows.append(row)
+    if result.against:
+        header += ["Other", "Difference", "95% interval", "p-value"]
     terminal.print_table(header, rows)
 
-
-def _print_all_scores(result: "Evaluation") -> None:
-    kinds = ("all", "present", "absent")
+    kinds = vars(result.scores)
+    rows = [[metric_label(m), *(percent(own[m]) for own in kinds.values())] for m in kinds["all"]]
     terminal.say()
-    terminal.print_table(
-        ["Metric (%)", *kinds],
-        (
-            [_label(metric), *(_percent(result.scores[kind][metric]) for kind in kinds)]
-            for metric in result.scores.all
-        ),
-    )
+    terminal.print_table(["Metric (%)", *kinds], rows)
+
+    languages = [("Language", result.languages)] * (len(result.languages) > 1)
+    for column, groups in [*languages, *result.by.items()]:
+        rows = [
+            [name, f"{group.documents:,}", *(percent(group.scores[k][m]) for k, m in headline)]
+            for name, group in groups.items()
+        ]
+        terminal.say()
+        terminal.print_table([column, "Rows", *labels], rows)
 
 
-def _print_groups(column: str, groups: "dict[str, GroupScores]", headline: Headline) -> None:
-    terminal.say()
-    terminal.print_table(
-        [column, "Rows", *(_label(*figure) for figure in headline)],
-        (
-            [code, part.documents, *(_percent(part.scores[kind][name]) for kind, name in headline)]
-            for code, part in groups.items()
-        ),
-    )
+def _print_summary(result: "Evaluation", headline: "Headline") -> None:
+    from kpcorpus.train.scoring.metrics import explanation
 
-
-def _print_summary(result: "Evaluation", headline: Headline) -> None:
-    recalls = (
-        f"{name} {part.recall:.1%} of {part.keyphrases:,}"
-        for name, part in result.prmu.items()
-        if part.recall is not None
-    )
-    terminal.say(f"\nRecall by class: {'; '.join(recalls) or 'there are no gold keyphrases'}.")
     terminal.say(
-        f"{result.documents:,} rows, with {result.predictions_per_document:.1f} distinct "
+        "\n".join(["", *explanation([("present", name) for name in result.scores.all]), ""])
+    )
+    terminal.print_table(
+        ["Gold keyphrases, by what the text has of them", "Count", "Found (%)"],
+        (
+            [_CLASSES[name], part.keyphrases, percent(part.recall)]
+            for name, part in result.prmu.items()
+            if part.recall is not None
+        ),
+    )
+    terminal.say(
+        f"\n{result.documents:,} rows, with {result.predictions_per_document:.1f} distinct "
         f"predictions each, of which {result.absent_share:.1%} are absent. "
         f"{result.repetition:.1%} of a row's predicted words repeat another."
     )
     if result.with_keyword_list:
-        others = result.scores_without_lists
-        figures = (f"{_label(k, m)} {_percent(others[k][m])}" for k, m in headline if others)
-        terminal.say(
-            f"Inflated: {result.with_keyword_list:,} of these rows hold their own keyword list. "
-            f"On the others: {', '.join(figures) or 'there are none'}."
-        )
+        cause = f"{result.with_keyword_list:,} of these rows hold their own keyword list"
+        say_inflated(cause, result.scores_without_lists, headline)
     terminal.say(f"Signature: {result.signature}")
 
 
-def _label(*parts: str) -> str:
-    """`present F1@10` from `present` and `f1@10`."""
-    from kpcorpus.train.scoring.metrics import metric_label
-
-    return " ".join((*parts[:-1], metric_label(parts[-1])))
-
-
-def _percent(value: float) -> str:
-    return f"{100 * value:.2f}"
-
-
-def _range(ends: tuple[float, float]) -> str:
-    return " to ".join(map(_percent, ends))
-
-
+@with_flags
 def benchmark(
-    data: Annotated[list[str], typer.Option(metavar="DATA...", help=DATA_HELP)],
+    data: Annotated[list[str], option("DATA...", DATA_HELP)],
     models: Annotated[
         list[str] | None,
         option("MODEL...", f"{MODEL_HELP} A folder of seeds, or one NAME= twice, gives a mean."),
@@ -214,42 +188,30 @@ def benchmark(
         list[str] | None, option("NAME=FILE...", "Your own system's predictions, as a row.")
     ] = None,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="For the tables, and predictions to resume from.")
+        Path, option("DIR", "The folder for the tables, and for predictions to resume from.")
     ] = Path("benchmark-results"),
-    table_format: Annotated[
-        Literal["text", "markdown", "latex", "csv"], typer.Option("--format", help="To print.")
+    format: Annotated[
+        Literal["text", "markdown", "latex", "csv"], typer.Option(help="The table to print.")
     ] = "text",
     protocol: ProtocolName = "standard",
     metrics: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME...", help="As in present:f1@10. [default: the protocol's]"),
+        list[str] | None, option("NAME...", "As in present:f1@10. [default: the protocol's]")
     ] = None,
     config: Annotated[
-        list[str] | None, typer.Option(metavar="NAME...", help="Configs. [default: multilingual]")
+        list[str] | None, option("NAME...", "Configs. [default: multilingual]")
     ] = None,
-    split: Annotated[
-        list[str] | None, typer.Option(metavar="NAME...", help="Splits. [default: test]")
-    ] = None,
+    split: Annotated[list[str] | None, option("NAME...", "Splits. [default: test]")] = None,
     limit: Limit = None,
     language: Language = None,
     by: By = None,
     semantic: Semantic = False,
     semantic_embedder: SemanticEmbedder = None,
-    top: Top = None,
-    title: Title = None,
-    embedder: Embedder = None,
-    precision: Precision = None,
-    endpoint: Endpoint = None,
-    shots: Shots = None,
-    shots_from: ShotsFrom = None,
-    prompt: Prompt = None,
-    max_tokens: MaxTokens = None,
-    separator: Separator = None,
     json: Json = False,
+    **options: Unpack[BenchmarkOptions],
 ) -> None:
-    """Score several models on several test sets, and print the table. It resumes."""
+    """Score several models on several test sets, and print the table. A stopped run resumes."""
     from kpcorpus import train
-    from kpcorpus.train.tables import FORMATS
+    from kpcorpus.train.benchmark.tables import FORMATS
 
     with terminal.progress() as progress:
         result = train.benchmark(
@@ -266,31 +228,49 @@ def benchmark(
             by=_items(by),
             semantic=semantic,
             semantic_embedder=semantic_embedder,
-            top=top,
-            title=title,
-            embedder=embedder,
-            precision=precision,
-            endpoint=endpoint,
-            shots=shots,
-            shots_from=shots_from,
-            prompt=prompt,
-            max_tokens=max_tokens,
-            separator=separator,
             progress=progress,
+            **options,
         )
     if json:
         terminal.print_json(result)
     else:
-        _, render = FORMATS[table_format]
+        _, render = FORMATS[format]
         terminal.say(render(result).rstrip("\n"))
 
 
 def _items(values: list[str] | None) -> list[str]:
-    """Commas separate too, except in the name of a file that exists."""
-    groups = ([value] if _is_file(value) else value.split(",") for value in values or ())
-    return [item.strip() for group in groups for item in group if item.strip()]
+    """Split values at commas, unless they name a file that exists, alone or after `NAME=`."""
+    items = []
+    for value in values or ():
+        is_file = Path(value).exists() or Path(value.split("=", 1)[-1]).exists()
+        items += [value] if is_file else value.split(",")
+    return [item.strip() for item in items if item.strip()]
 
 
-def _is_file(value: str) -> bool:
-    """Alone, or after `NAME=`."""
-    return Path(value).exists() or Path(value.split("=", 1)[-1]).exists()
+def overlap(
+    a: Annotated[str, argument("A", DATA_HELP)],
+    b: Annotated[str, argument("B", "The DATA to look for in A.")],
+    config: Config = None,
+    split_a: Annotated[str | None, option("NAME", "One split of A. [default: all]")] = None,
+    split_b: Annotated[str | None, option("NAME", "One split of B. [default: all]")] = None,
+    json: Json = False,
+) -> None:
+    """List the documents of B that are also in A, however either was preprocessed."""
+    from kpcorpus import train
+
+    with terminal.progress() as progress:
+        result = train.overlap(
+            a, b, config=config, split_a=split_a, split_b=split_b, progress=progress
+        )
+    if json:
+        terminal.print_json(result)
+        return
+    if result.pairs:
+        terminal.print_table(
+            ["In B", "Split", "In A", "Split", "Text in common"],
+            (
+                [pair.b, pair.split_b, pair.a, pair.split_a, f"{pair.similarity:.0%}"]
+                for pair in result.pairs
+            ),
+        )
+    terminal.say(f"{result.shared:,} of the {result.documents:,} documents of {b} are also in {a}.")

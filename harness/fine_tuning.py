@@ -22,7 +22,7 @@ if "kpcorpus" not in sys.modules:  # the packages' own `__init__` would import a
         package.__path__ = [str(Path(__file__).parents[1] / folder)]
         sys.modules[package.__name__] = package
 
-from kpcorpus.train.models.neural.generator import (
+from kpcorpus.train.models.neural.batches import (
     IGNORED,
     Encoded,
     Footprint,

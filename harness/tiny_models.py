@@ -77,12 +77,12 @@ def weights_of(run):
 
 
 def generator_of(checkpoint, **choices):
-    from kpcorpus.train.models.neural.hardware import Hardware
-    from kpcorpus.train.models.neural.loader import load_generator
+    from kpcorpus.train.models.neural.loader import kind_of
+    from kpcorpus.train.models.registry import MODELS
     from kpcorpus.train.presets import preset_named
 
     settings = preset_named("bart-e").overridden(**choices)
-    return load_generator(checkpoint, settings, Hardware.find(settings))
+    return MODELS[kind_of(str(checkpoint))].open(checkpoint, settings)
 
 
 def tiny_bart(folder, dropout=0.0):

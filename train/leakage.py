@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kpcorpus.dataset.examples import Example
-from kpcorpus.train.models.baselines.extractors import Baseline
+from kpcorpus.train.models.extractors import Baseline
 from kpcorpus.train.models.registry import FoundModel
 from kpcorpus.train.runs import read_fingerprints, read_run
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence, Sized
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from kpcorpus.config.model_options import ModelOptions, with_options
 from kpcorpus.dataset.examples import Example
-from kpcorpus.dataset.memory import DataSource, is_stored
+from kpcorpus.dataset.memory import is_stored
 from kpcorpus.dataset.reader import stream_data
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
@@ -15,12 +16,13 @@ from kpcorpus.train.models.interface import (
     checked_confidences,
     checked_rankings,
 )
-from kpcorpus.train.models.options import given_options, with_shots
+from kpcorpus.train.models.prompts import with_prompt_and_shots
 from kpcorpus.train.models.registry import find_model
-from kpcorpus.train.presets import Precision
 
 
 class LoadedModel:
+    """A model that `load_model` has loaded."""
+
     def __init__(self, model: Model, top: int | None) -> None:
         self._model = model
         self._top = top
@@ -28,10 +30,11 @@ class LoadedModel:
     def predict(
         self, texts: Iterable[Any], *, language: str | None = None, progress: Progress = SILENT
     ) -> list[list[str]]:
-        """Keyphrases for each text, best first.
+        """Predict keyphrases for each text, best first.
 
         `texts` is a list of strings, or rows with an `abstract` and perhaps a `title`: mappings,
-        a DataFrame or a Dataset. `language` is that of those which state none, or it is detected.
+        a DataFrame or a Dataset. A text that states no language gets `language`, or else its own
+        is detected.
         """
         examples = _examples(texts, language)
         return checked_rankings(self._model, examples, progress, self._top) if examples else []
@@ -39,13 +42,20 @@ class LoadedModel:
     def candidates(
         self, texts: Iterable[Any], *, language: str | None = None, progress: Progress = SILENT
     ) -> list[Confidences]:
-        """For each text, keyphrases with the chance that its authors would give them, best first.
+        """Give each text's keyphrases, best first, with the chance that its authors would agree.
 
-        They go on past where `predict` stops, and none is a variant of another. A ranker and a
-        tagger have them.
+        The list goes on past where `predict` stops, and no phrase in it is a variant of another.
+        A ranker and a tagger can give it.
         """
         examples = _examples(texts, language)
         return checked_confidences(self._model, examples, progress, self._top, cut=False)
+
+
+@with_options
+def load_model(name_or_path: str | Path, **options: Unpack[ModelOptions]) -> LoadedModel:
+    """Load whatever `predict` takes as its model, with the same options."""
+    model = find_model(name_or_path).load(with_prompt_and_shots(options))
+    return LoadedModel(model, options.get("top"))
 
 
 def _examples(texts: Iterable[Any], language: str | None) -> Sequence[Example]:
@@ -54,37 +64,3 @@ def _examples(texts: Iterable[Any], language: str | None) -> Sequence[Example]:
     if isinstance(texts, Sized) and not len(texts):
         return ()
     return list(stream_data(texts, language=language, labelled=False))
-
-
-def load_model(
-    name_or_path: str | Path,
-    *,
-    top: int | None = None,
-    title: bool | None = None,
-    embedder: str | None = None,
-    beams: int | None = None,
-    merge_beams: bool = False,
-    precision: Precision | None = None,
-    endpoint: str | None = None,
-    shots: int | None = None,
-    shots_from: DataSource | None = None,
-    prompt: str | Path | None = None,
-    max_tokens: int | None = None,
-    separator: str | None = None,
-) -> LoadedModel:
-    """Load whatever `predict` takes as its model, with the same options."""
-    options = given_options(
-        top=top,
-        title=title,
-        embedder=embedder,
-        beams=beams,
-        merge_beams=merge_beams or None,
-        precision=precision,
-        endpoint=endpoint,
-        shots=shots,
-        shots_from=shots_from,
-        prompt=prompt,
-        max_tokens=max_tokens,
-        separator=separator,
-    )
-    return LoadedModel(find_model(name_or_path).load(with_shots(options, None, None, None)), top)

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from textwrap import shorten
-from typing import Any
+from typing import Any, Unpack
 
 from pydantic_core import to_json
 
+from kpcorpus.config.model_options import ModelOptions, with_options
 from kpcorpus.config.sources import Columns
 from kpcorpus.corpus import check_output
 from kpcorpus.dataset.data_files import TABLES, Row, data_format, write_rows
@@ -19,15 +20,12 @@ from kpcorpus.exports.identity import identify
 from kpcorpus.exports.layouts import Fields
 from kpcorpus.outputs import remove_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.train.leakage import Seen, seen_in_training
+from kpcorpus.train.leakage import seen_in_training
 from kpcorpus.train.models.interface import checked_confidences, checked_rankings
 from kpcorpus.train.models.llm.model import LanguageModel
-from kpcorpus.train.models.options import given_options, with_shots
+from kpcorpus.train.models.prompts import with_prompt_and_shots
 from kpcorpus.train.models.registry import FoundModel, find_model, refuse_options
-from kpcorpus.train.presets import Precision
-from kpcorpus.train.scoring.predictions import by_id, prediction_rows
-
-_TEXT_ID = "text"
+from kpcorpus.train.scoring.predictions import prediction_rows
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,7 @@ class PredictResult:
     confidences: dict[str, list[float]] | None = None
 
 
+@with_options
 def predict(
     model: str | Path,
     data: DataSource | None = None,
@@ -51,19 +50,8 @@ def predict(
     split: str = "test",
     limit: int | None = None,
     language: str | None = None,
-    top: int | None = None,
-    title: bool | None = None,
-    embedder: str | None = None,
-    beams: int | None = None,
-    merge_beams: bool = False,
-    precision: Precision | None = None,
-    endpoint: str | None = None,
-    shots: int | None = None,
-    shots_from: DataSource | None = None,
-    prompt: str | Path | None = None,
-    max_tokens: int | None = None,
-    separator: str | None = None,
     progress: Progress = SILENT,
+    **options: Unpack[ModelOptions],
 ) -> PredictResult:
     """Predict with a model's name, `llm:NAME`, or a trained one's folder or Hub id.
 
@@ -72,22 +60,9 @@ def predict(
     `top` is the most keyphrases for a row, and `title` says whether the model reads titles.
     `embedder` is KeyBERT's model, and `beams` and `merge_beams` are for neural runs. A language
     model may be behind an `endpoint`, and see `shots` rows of `shots_from`, by default DATA's
-    `train` split. `prompt` is a file, and `separator` that of someone else's seq2seq model.
+    `train` split. `prompt` is a file, and `separator` is what someone else's seq2seq model writes
+    between keyphrases.
     """
-    options = given_options(
-        top=top,
-        title=title,
-        embedder=embedder,
-        beams=beams,
-        merge_beams=merge_beams or None,
-        precision=precision,
-        endpoint=endpoint,
-        shots=shots,
-        shots_from=shots_from,
-        prompt=prompt,
-        max_tokens=max_tokens,
-        separator=separator,
-    )
     if data is not None and text is None:
         rows = read_data(
             data, config=config, split=split, limit=limit, language=language, labelled=False
@@ -99,13 +74,21 @@ def predict(
     else:
         raise UsageError("Give either DATA or a text.")
     if out is not None:
-        check_output(Path(out), "predict", [data, shots_from, prompt])
+        check_output(Path(out), "predict", [data, options.get("shots_from"), options.get("prompt")])
         check_output(_settings_file(Path(out)), "predict")
     found = find_model(model)
     refuse_options(options, found.options, str(found))
     seen = seen_in_training(found, examples)
-    _note_seen(seen, len(examples), found, progress)
-    result = run_model(found, examples, with_shots(options, data, config, language), progress)
+    if seen.ids:
+        progress.note(
+            f"{len(seen.ids):,} of {len(examples):,} rows were seen in training, such as "
+            f"{seen.ids[0]!r}, so a score on them is inflated. "
+            "`kpcorpus benchmark` also scores the others alone."
+        )
+    if seen.doubt and found.run:  # of other models, nobody expects a check
+        progress.note(seen.doubt)
+    given = with_prompt_and_shots(options, data, config, language)
+    result = run_model(found, examples, given, progress)
     if out is not None:
         write_result(Path(out), result, examples)
     return replace(result, seen_in_training=seen.count, seen_ids=seen.ids or ())
@@ -114,21 +97,20 @@ def predict(
 def run_model(
     found: FoundModel, examples: Sequence[Example], options: Mapping[str, Any], progress: Progress
 ) -> PredictResult:
-    model = found.load(options)
+    """Load a model and predict, with its confidences or its settings where it has them."""
+    model, top, ids = found.load(options), options.get("top"), [row.id for row in examples]
     if model.has_confidences:
-        sure = checked_confidences(model, examples, progress, options.get("top"))
-        return PredictResult(
-            by_id(examples, [list(each) for each in sure]),
-            confidences=by_id(examples, [list(each.values()) for each in sure]),
-        )
-    keyphrases = by_id(examples, checked_rankings(model, examples, progress, options.get("top")))
+        rows = dict(zip(ids, checked_confidences(model, examples, progress, top), strict=True))
+        confidences = {row: list(own.values()) for row, own in rows.items()}
+        return PredictResult({row: list(own) for row, own in rows.items()}, confidences=confidences)
+    keyphrases = dict(zip(ids, checked_rankings(model, examples, progress, top), strict=True))
     if isinstance(model, LanguageModel):
         return PredictResult(keyphrases, unreadable=model.unreadable, settings=model.settings)
     return PredictResult(keyphrases)
 
 
 def write_result(path: Path, result: PredictResult, examples: Sequence[Example]) -> None:
-    """The predictions, and beside them the settings of a language model, which has no run."""
+    """Write predictions, and beside them a language model's settings, which no run records."""
     record = _settings_file(path)
     if result.settings:
         with replacing_output(record, "predict") as draft:
@@ -143,7 +125,7 @@ def write_result(path: Path, result: PredictResult, examples: Sequence[Example])
 
 
 def _names(example: Example) -> Row:
-    """What a row is known by, such as its DOI or its id in the database it was exported from."""
+    """Give what people know a row by, such as its DOI or its id in the exporting database."""
     own = {"title": example.title, "abstract": example.abstract, "url": example.url}
     fields = Fields("table", {**example.other_columns, **own}, Columns())
     return {
@@ -159,22 +141,14 @@ def _settings_file(predictions: Path) -> Path:
     return predictions.with_name(f"{predictions.name}.settings")
 
 
-def _note_seen(seen: Seen, rows: int, model: FoundModel, progress: Progress) -> None:
-    if seen.ids:
-        progress.note(
-            f"{len(seen.ids):,} of {rows:,} rows were seen in training, such as {seen.ids[0]!r}, "
-            "so a score on them is inflated. `kpcorpus benchmark` also scores the others alone."
-        )
-    if seen.doubt and model.run:  # of other models, nobody expects a check
-        progress.note(seen.doubt)
-
-
 def _example_of(text: str, language: str | None, progress: Progress) -> Example:
     if not isinstance(text, str):
         raise UsageError("`text` is one string. Give several as DATA: predict(model, texts)")
     if not text.strip():
         raise UsageError("The text is empty.")
-    [example] = stream_data([{"id": _TEXT_ID, "abstract": text}], language=language, labelled=False)
+    [example] = stream_data([{"id": "text", "abstract": text}], language=language, labelled=False)
     if language is None:
-        progress.note(f"The text's language is taken for {example.language!r} (--language).")
+        progress.note(
+            f"The text's language seems to be {example.language!r}. If not, give --language."
+        )
     return example

@@ -3,14 +3,13 @@
 import tomllib
 from functools import cache
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from kpcorpus.config.model_options import Precision
 from kpcorpus.config.validation import Table, validated
 from kpcorpus.errors import unknown_choice
-
-Precision = Literal["fp16", "bf16", "fp32"]
 
 DEFAULT_PRESET = "bart-base"
 SEQ2SEQ = "seq2seq"  # the model that takes any seq2seq checkpoint
@@ -20,7 +19,7 @@ COPYRNN = "copyrnn"  # a preset, and the one model that starts from no checkpoin
 
 
 class Settings(Table):
-    """The defaults are the Papyrus paper's."""
+    """The settings of a neural run. Their defaults are the Papyrus paper's."""
 
     preset: str
     model: str  # a checkpoint's Hub id or folder, or a model's name
@@ -41,7 +40,7 @@ class Settings(Table):
     protocol: str = "papyrus"
 
     def overridden(self, **choices: object) -> "Settings":
-        """These settings with the given ones in their place. None changes nothing."""
+        """Copy the settings with some changed. A choice of None changes nothing."""
         given = {name: value for name, value in choices.items() if value is not None}
         return validated(self.model_dump() | given, Settings)
 

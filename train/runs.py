@@ -4,9 +4,11 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from zipfile import BadZipFile
 
 import yaml
@@ -15,6 +17,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from kpcorpus import __version__
 from kpcorpus.config.sources import NO_COLUMNS
+from kpcorpus.dataset.data_files import write_rows
 from kpcorpus.dataset.examples import Data, Example
 from kpcorpus.dataset.run_record import RUN_FILE as RUN_FILE
 from kpcorpus.dataset.run_record import USUAL_FILES, RunRecord, corpus_around, record_rights
@@ -23,19 +26,50 @@ from kpcorpus.errors import UsageError
 from kpcorpus.exports.layouts import Fields
 from kpcorpus.hub import HubRepository
 from kpcorpus.outputs import replacing_file
-from kpcorpus.progress import SILENT, Progress
+from kpcorpus.progress import Progress
 from kpcorpus.text.copies import Fingerprints
-from kpcorpus.train.scoring.documents import ScoredDocuments
-from kpcorpus.train.scoring.evaluation import Scores, scores_of, scores_of_part, signature
-from kpcorpus.train.scoring.predictions import Predictions, Subset, by_id, write_predictions
+from kpcorpus.train.scoring.alignment import Rankings
+from kpcorpus.train.scoring.predictions import Predictions, prediction_rows
 from kpcorpus.train.scoring.protocols import protocol_named
-from kpcorpus.train.training_data import TrainingData
+from kpcorpus.train.scoring.scores import Scores, score_rankings
 
 FINGERPRINTS_FILE = "fingerprints.npz"
 _LIBRARIES = {"seq2seq": "transformers", "tagger": "transformers", "lora": "peft"}
 
 
+@dataclass(frozen=True)
+class TrainingData:
+    """The rows that a run learns from, is validated on and is tested on."""
+
+    sources: Sequence[Data]
+    validation: Sequence[Example]
+    tests: Sequence[Data]
+    language: str | None  # chosen for the rows that state none
+    seen_before: Fingerprints | None = None  # by the run that this one goes on from
+
+    @cached_property
+    def rows(self) -> list[Example]:
+        return [row for source in self.sources for row in source.examples]
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        own = Fingerprints.of((row.title, row.abstract) for row in self.rows)
+        return Fingerprints.joined([self.seen_before, own]) if self.seen_before else own
+
+    def plan(self, kind: str, settings: dict[str, Any], base_model: str | None = None) -> "Run":
+        """Begin the record of a run on these rows."""
+        return Run(
+            kind=kind,
+            base_model=base_model,
+            languages=sorted({code for row in self.rows for code in row.languages}),
+            settings=settings,
+            trained_on=list(map(DataUsed.credited, self.sources)),
+        )
+
+
 class DataUsed(BaseModel):
+    """What a run records of the DATA that it was trained or tested on."""
+
     name: str
     config: str | None
     split: str | None
@@ -58,7 +92,7 @@ class DataUsed(BaseModel):
 
     @classmethod
     def credited(cls, data: Data) -> Self:
-        """With the Hub id and the licence that its corpus's settings or its card state."""
+        """Describe DATA with the Hub id and licence that its corpus's settings or card state."""
         used, card = cls.of(data), Path(data.name, CARD_FILE)
         if corpus := corpus_around(data.name):
             used.hub_id = corpus.settings.publish.repo if corpus.settings.publish else None
@@ -92,37 +126,34 @@ class Run(RunRecord):
     measurements: dict[str, JsonValue] = Field(default={})  # such as seconds, or truncated inputs
     tests: list[TestScores] = Field(default=[])
 
-    def record_test(
-        self, test: Subset, rankings: list[list[str]], fingerprints: Fingerprints
-    ) -> Predictions:
-        """Score the rankings of a test set under the run's protocol, and give them by id."""
-        protocol, examples = protocol_named(str(self.settings["protocol"])), test.data.examples
-        table = ScoredDocuments.of(examples, rankings, protocol, None, SILENT).table
-        unseen = [not fingerprints.original_of(row.title, row.abstract) for row in examples]
-        self.tests.append(
-            TestScores(
-                data=DataUsed.of(test.data),
-                protocol=protocol.name,
-                signature=signature(examples, protocol, test.name),
-                scores=scores_of(table, protocol),
-                seen_in_training=unseen.count(False),
-                unseen_scores=scores_of_part(table, unseen, protocol),
-            )
+    def add_test(self, test: Data, rankings: Rankings, data: TrainingData) -> Predictions:
+        """Record the scores of a test set's rankings, and give the rankings by id."""
+        protocol, examples = protocol_named(str(self.settings["protocol"])), test.examples
+        table = score_rankings(examples, rankings, protocol)
+        seen = [bool(data.fingerprints.original_of(row.title, row.abstract)) for row in examples]
+        scores = TestScores(
+            data=DataUsed.of(test),
+            protocol=protocol.name,
+            signature=table.signature(examples, test.subset),
+            scores=table.scores(),
+            seen_in_training=sum(seen),
+            unseen_scores=table.scores_without(seen),
         )
-        return by_id(examples, rankings)
+        self.tests.append(scores)
+        return {row.id: ranking for row, ranking in zip(examples, rankings, strict=True)}
 
-    def difference_from(self, other: "Run", but: str = "") -> str | None:
-        """How it was trained otherwise, as words to follow "a run". `but` is a setting to skip."""
+    def difference_from(self, other: "Run", ignoring: str = "") -> str | None:
+        """Say how this run was trained unlike another, in words that can follow "a run"."""
         own = {"kind": self.kind, **self.settings}
         for name, value in {"kind": other.kind, **other.settings}.items():
-            if name != but and own.get(name) != value:
+            if name != ignoring and own.get(name) != value:
                 return f"whose {name} is {own.get(name)!r}, not {value!r}"
         rows = [[data.fingerprint for data in run.trained_on] for run in (self, other)]
         return None if rows[0] == rows[1] else "on other rows"
 
 
 def seed_folders(folder: Path) -> list[Path]:
-    """The runs of a training with several seeds."""
+    """List the runs of a training with several seeds."""
     return sorted(path for path in folder.glob("seed-*") if path.is_dir())
 
 
@@ -135,7 +166,7 @@ def read_run(folder: Path) -> Run:
 
 
 def read_fingerprints(folder: Path) -> Fingerprints | None:
-    """Those of the rows that a run was trained on, if it keeps them."""
+    """Read the fingerprints of a run's training rows, if the run keeps them."""
     path = folder / FINGERPRINTS_FILE
     try:
         return Fingerprints.load(path) if path.exists() else None
@@ -143,15 +174,13 @@ def read_fingerprints(folder: Path) -> Fingerprints | None:
         raise UsageError(f"{path} is damaged. Train the model again.") from None
 
 
-def finished_run(
-    folder: Path, plan: Run, tests: Sequence[Subset], progress: Progress
-) -> Run | None:
-    """The finished run in `folder`, if there is one. It must be `plan`, scored on `tests`."""
+def finished_run(folder: Path, plan: Run, data: TrainingData, progress: Progress) -> Run | None:
+    """Read the finished run in `folder`, if any. Refuse one of another plan or other test rows."""
     if not (folder / RUN_FILE).exists():
         return None
     run = read_run(folder)
     check_same(run, plan, f"{folder} holds a finished run")
-    if [test.data.fingerprint for test in run.tests] != [test.data.fingerprint for test in tests]:
+    if [test.data.fingerprint for test in run.tests] != [test.fingerprint for test in data.tests]:
         raise UsageError(
             f"{folder} holds this run, but not its scores on these test rows. "
             "Get them with `kpcorpus predict` and `evaluate`, or choose another --out."
@@ -175,19 +204,18 @@ def save_run(
     run: Run,
     data: TrainingData,
     save_model: Callable[[Path], None],
-    fingerprints: Fingerprints,
     predictions: Sequence[Predictions],
-    description: str = "",
+    description: str,
 ) -> None:
-    """Call it last: a folder with a run.json is a finished run.
+    """Write a run's files, and last its run.json, which marks the run as finished.
 
     The predictions for each test set are kept, so that another protocol needs no second run.
     """
     before = _times_written(folder)  # of whatever was put there during the training
     save_model(folder)
-    fingerprints.save(folder / FINGERPRINTS_FILE)
+    data.fingerprints.save(folder / FINGERPRINTS_FILE)
     for number, each in enumerate(predictions, start=1):
-        write_predictions(folder / f"predictions-{number}.jsonl", each)
+        write_rows(folder / f"predictions-{number}.jsonl", prediction_rows(each), "train")
     # A file that was there before is a job's log, unless an earlier try at saving left it.
     written = (
         name
@@ -195,8 +223,7 @@ def save_run(
         if name not in before or (time != before[name] and USUAL_FILES.fullmatch(name))
     )
     run.files = sorted({*written, CARD_FILE, RUN_FILE})
-    read = [*data.sources, *(test.data for test in data.tests)]
-    run.rights = record_rights(folder, read, _database_of)
+    run.rights = record_rights(folder, [*data.sources, *data.tests], _database_of)
     texts = {
         CARD_FILE: _model_card(run, description),
         RUN_FILE: run.model_dump_json(indent=2) + "\n",
@@ -212,7 +239,7 @@ def _times_written(folder: Path) -> dict[str, int]:
 
 
 def _database_of(row: Example) -> str | None:
-    """That which a built row states, or which a build would find in the row of an export."""
+    """Name the database, such as Scopus, that a built row states or an export's row is from."""
     if stated := row.other_columns.get("database"):
         return str(stated)
     if row.document and row.captured_at:
@@ -234,7 +261,8 @@ def _model_card(run: Run, description: str) -> str:
 
 
 def _metadata(run: Run) -> dict[str, object]:
-    """The Hub takes one licence's id. Several, or one in words, are `other`."""
+    """Make the header of a model card."""
+    # The Hub takes one licence's id. Several licences, or one in words, are `other`.
     license, *others = {(data.license or "").lower() for data in run.trained_on} or {""}
     metadata = {
         "license": license if re.fullmatch(r"[a-z0-9.+-]*", license) and not others else "other",
@@ -248,6 +276,6 @@ def _metadata(run: Run) -> dict[str, object]:
 
 
 def _code(value: object) -> str:
-    """A value as inline code that cannot leave its table cell."""
+    """Write a value as inline code that cannot leave its table cell."""
     text = value if isinstance(value, str) else json.dumps(value)
     return "`" + re.sub(r"[`\s]+", " ", text).replace("|", "\\|") + "`" if text else ""

@@ -2,44 +2,36 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack, cast
 
 from pydantic_core import to_json
 
+from kpcorpus.config.model_options import TrainingOptions, with_options
 from kpcorpus.corpus import check_output, check_place
+from kpcorpus.dataset.examples import Example, note_language
 from kpcorpus.dataset.memory import DataSource, is_row
+from kpcorpus.dataset.reader import list_splits, read_data
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import SILENT, Progress
-from kpcorpus.train.models.interface import ResumableModel, TrainableModel, checked_rankings
-from kpcorpus.train.models.options import check_title
+from kpcorpus.text.matching import tokens
+from kpcorpus.train.models.interface import SavedModel, TrainableModel, checked_rankings
 from kpcorpus.train.models.registry import MODELS, model_class, refuse_options
-from kpcorpus.train.presets import (
-    COPYRNN,
-    DEFAULT_PRESET,
-    LORA,
-    SEQ2SEQ,
-    TAGGER,
-    Precision,
-    Settings,
-    preset_named,
-)
-from kpcorpus.train.runs import DataUsed, Run, TestScores, check_empty, finished_run, save_run
-from kpcorpus.train.scoring.evaluation import Scores, mean_and_deviation
+from kpcorpus.train.presets import COPYRNN, DEFAULT_PRESET, LORA, TAGGER, Settings, preset_named
+from kpcorpus.train.runs import Run, TestScores, TrainingData, check_empty, finished_run, save_run
 from kpcorpus.train.scoring.protocols import protocol_named
-from kpcorpus.train.training_data import TrainingData, read_training_data
+from kpcorpus.train.scoring.scores import Scores, deviation_of, mean_of
 
 SUMMARY_FILE = "summary.json"
-
-TrainOnce = Callable[[TrainingData, Settings, Path, Progress], Run]
+_MAX_VALIDATION_ROWS = 500
 
 
 @dataclass(frozen=True)
 class MeanScores:
-    """On one test set and over all seeds, from 0 to 1."""
+    """The scores on one test set, from 0 to 1, averaged over the seeds."""
 
     data: str
     split: str | None
@@ -57,6 +49,7 @@ class TrainResult:
     tests: tuple[MeanScores, ...]  # one for each test split of the data
 
 
+@with_options
 def train(
     data: DataSource | Sequence[DataSource],
     *,
@@ -68,18 +61,10 @@ def train(
     language: str | None = None,
     limit: int | None = None,
     eval_limit: int | None = None,
-    epochs: int | None = None,
-    batch_size: int | None = None,
-    learning_rate: float | None = None,
-    max_input_tokens: int | None = None,
-    max_target_tokens: int | None = None,
-    title: bool | None = None,
-    present_first: bool | None = None,
-    precision: Precision | None = None,
-    beams: int | None = None,
     protocol: str | None = None,
     seed: int | Sequence[int] = 42,
     progress: Progress = SILENT,
+    **options: Unpack[TrainingOptions],
 ) -> TrainResult:
     """Train on one or several DATA, score on their test splits, and save the run in `out`.
 
@@ -89,39 +74,24 @@ def train(
     validation and test instead; 0 skips both. Several seeds give a run each, in `out/seed-N`. The
     same call again resumes a neural run that was stopped.
     """
-    options = {
-        "epochs": epochs,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-        "max_input_tokens": max_input_tokens,
-        "max_target_tokens": max_target_tokens,
-        "title": title,
-        "present_first": present_first,
-        "precision": precision,
-        "beams": beams,
-    }
-    check_title(title)
-    if model in (LORA, TAGGER):
+    if model in (LORA, TAGGER):  # each stands for its preset's checkpoint
         preset, model = preset or str(model), preset_named(str(model)).model
-    settings = preset_named(preset or _default_preset(model)).overridden(
+    kind = None if preset or model is None else _kind_of(str(model))
+    default = str(kind) if kind in (LORA, TAGGER, COPYRNN) else DEFAULT_PRESET
+    settings = preset_named(preset or default).overridden(
         model=model and str(model), config=config, protocol=protocol, **options
     )
     protocol_named(settings.protocol)
-    train_once = _procedure(settings.model, {"preset": preset, **options})
+    train_once = _procedure(kind or _kind_of(settings.model), preset, options)
     plans = _plans(settings, [seed] if isinstance(seed, int) else seed, Path(out))
+    is_several = isinstance(data, list | tuple) and not any(map(is_row, data))
+    sources = cast(Sequence[DataSource], data if is_several else [data])
     for folder in plans:
-        check_place(folder, _several(data))
+        check_place(folder, sources)
     if len(plans) > 1:
-        check_output(Path(out, SUMMARY_FILE), "train", _several(data))
-    rows = read_training_data(
-        _several(data),
-        config=settings.config,
-        split=split,
-        language=language,
-        limit=limit,
-        eval_limit=limit if eval_limit is None else eval_limit,
-        progress=progress,
-    )
+        check_output(Path(out, SUMMARY_FILE), "train", sources)
+    eval_limit = limit if eval_limit is None else eval_limit
+    rows = _read_data(sources, settings.config, split, language, limit, eval_limit, progress)
     runs = [train_once(rows, seeded, folder, progress) for folder, seeded in plans.items()]
     result = TrainResult(
         tuple(plans), tuple(map(_mean, zip(*(run.tests for run in runs), strict=True)))
@@ -133,34 +103,65 @@ def train(
     return result
 
 
-def _default_preset(model: str | Path | None) -> str:
-    if model is None or model in MODELS:
-        return COPYRNN if model == COPYRNN else DEFAULT_PRESET
-    from kpcorpus.train.models.neural.loader import planned_kind
+def _kind_of(model: str) -> str:
+    """Give the name in the registry of a model, or of the one that can train a checkpoint."""
+    if model in MODELS:
+        return model
+    from kpcorpus.train.models.neural.loader import kind_of
 
-    kind = planned_kind(str(model))
-    return kind if kind in (LORA, TAGGER) else DEFAULT_PRESET
-
-
-def _several(data: Any) -> Sequence[DataSource]:
-    """A list is one DATA if it holds rows."""
-    is_list = isinstance(data, list | tuple)
-    return data if is_list and not any(map(is_row, data)) else [data]
+    return kind_of(model)
 
 
-def _procedure(model: str, options: Mapping[str, Any]) -> TrainOnce:
-    """How one run of `model` is made. What is no model's name is a checkpoint."""
-    family = model_class(model if model in MODELS else SEQ2SEQ)
+def _procedure(
+    kind: str, preset: str | None, options: Mapping[str, Any]
+) -> Callable[[TrainingData, Settings, Path, Progress], Run]:
+    """Choose the function that makes one run of a kind of model."""
+    family = model_class(kind)
     if issubclass(family, TrainableModel):
-        given = {name: value for name, value in options.items() if value is not None}
-        refuse_options(given, family.defaults, model)
-        return partial(_fit_and_test, family, {**family.defaults, **given})
-    if issubclass(family, ResumableModel):
-        return family.train
-    raise UsageError(
-        f"{model} needs no training: use `kpcorpus predict`. "
-        f"For a folder of that name, write ./{model}"
-    )
+        refuse_options([*["preset"] * bool(preset), *options], family.defaults, kind)
+        return partial(_fit_and_test, family, {**family.defaults, **options})
+    if not issubclass(family, SavedModel):
+        raise UsageError(
+            f"{kind} needs no training: use `kpcorpus predict`. "
+            f"For a folder of that name, write ./{kind}"
+        )
+    from kpcorpus.train.models.neural.training import train_neural
+
+    return partial(train_neural, cast(Any, family), kind)
+
+
+def _read_data(
+    names: Sequence[DataSource],
+    config: str | None,
+    split: str,
+    language: str | None,
+    limit: int | None,
+    eval_limit: int | None,
+    progress: Progress,
+) -> TrainingData:
+    """Join the training rows of several DATA, and their validation rows. Test sets stay apart."""
+    if not names:
+        raise UsageError("Give at least one DATA to train on.")
+    sources, tests, validation = [], [], list[Example]()
+    for name in names:
+        read = partial(read_data, name, config=config, language=language)
+        data = read(split=split, limit=limit)
+        kept = tuple(row for row in data.examples if any(map(tokens, row.keyphrases)))
+        if not kept:
+            raise UsageError(f"No row of {data.name} has keyphrases to learn from.")
+        if left_out := len(data.examples) - len(kept):
+            progress.note(f"{left_out:,} rows of {data.name} have no keyphrases, and are left out.")
+        sources.append(replace(data, examples=kept))
+        note_language(sources[-1], language, progress)
+        for other in list_splits(name, config=config) if eval_limit != 0 else ():
+            if other == "validation" != split:
+                validation += read(split=other, limit=eval_limit).examples
+            elif other.startswith("test") and other != split:
+                tests.append(read(split=other, limit=eval_limit))
+    # Evenly spaced rows, since the first ones may all be of one source or year.
+    count = min(_MAX_VALIDATION_ROWS, len(validation))
+    spread = [validation[number * len(validation) // count] for number in range(count)]
+    return TrainingData(sources, spread, tests, language)
 
 
 def _plans(settings: Settings, seeds: Sequence[int], out: Path) -> dict[Path, Settings]:
@@ -182,13 +183,9 @@ def _fit_and_test(
     folder: Path,
     progress: Progress,
 ) -> Run:
-    run = Run(
-        kind=settings.model,
-        languages=data.languages,
-        settings={**own_settings, "seed": settings.seed, "protocol": settings.protocol},
-        trained_on=list(map(DataUsed.credited, data.sources)),
-    )
-    if finished := finished_run(folder, run, data.tests, progress):
+    recorded = {**own_settings, "seed": settings.seed, "protocol": settings.protocol}
+    run = data.plan(settings.model, recorded)
+    if finished := finished_run(folder, run, data, progress):
         return finished
     check_empty(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -202,26 +199,20 @@ def _fit_and_test(
         "training_cpu_seconds": round(time.process_time() - cpu_started),
     }
     predictions = [
-        run.record_test(
-            test, checked_rankings(model, test.data.examples, progress), data.fingerprints
-        )
+        run.add_test(test, checked_rankings(model, test.examples, progress), data)
         for test in data.tests
     ]
-    save_run(folder, run, data, model.save, data.fingerprints, predictions, family.description)
+    save_run(folder, run, data, model.save, predictions, family.description)
     return run
 
 
 def _mean(seeds: Sequence[TestScores]) -> MeanScores:
-    first = seeds[0]
-    scores, deviations = mean_and_deviation([test.scores for test in seeds])
+    first, scores = seeds[0], [test.scores for test in seeds]
     unseen = [test.unseen_scores for test in seeds if test.unseen_scores]
     return MeanScores(
-        first.data.name,
-        first.data.split,
-        first.protocol,
-        first.signature,
-        scores,
-        deviations,
-        first.seen_in_training,
-        mean_and_deviation(unseen)[0] if unseen else None,
+        *(first.data.name, first.data.split, first.protocol, first.signature),
+        scores=mean_of(scores),
+        deviations=deviation_of(scores),
+        seen_in_training=first.seen_in_training,
+        unseen_scores=mean_of(unseen) if unseen else None,
     )

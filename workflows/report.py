@@ -27,7 +27,7 @@ def report(
     planned = Report(data, out, format, config, split, files.values())
     errors = None
     if files:
-        from kpcorpus.train.analyse_errors import analyse_errors
+        from kpcorpus.train.scoring.errors import analyse_errors
 
         errors = analyse_errors(
             planned.profiles[0].data,

@@ -71,10 +71,6 @@ def read_rows(path: Path) -> PlacedRows:
         yield from rows if "abstract" in first else _papyrus_rows(list(rows))
 
 
-def json_rows(path: Path) -> PlacedRows:
-    return ((f"{path}, {row.place}", row.cells) for row in read_table(path, only_json=True))
-
-
 def json_line(row: object) -> str:
     """JSON allows three more line breaks within a string, at which `splitlines` would cut it."""
     line = msgspec.json.encode(row).decode()

@@ -67,6 +67,16 @@ class Data:
     config: str | None  # None for a file, and where DATA has no configs
     split: str | None  # None for a file
     examples: tuple[Example, ...]
+    ids: frozenset[str] = field(repr=False)  # of all its rows, also those that a sample left out
+
+    @property
+    def subset(self) -> str:
+        """Tell a score's signature whether the examples are all the rows, or a sample."""
+        kept, total = len(self.examples), len(self.ids)
+        return "all" if kept == total else f"limit({kept}/{total})"
+
+    def sampled(self, limit: int | None) -> "Data":
+        return replace(self, examples=sample(self.examples, limit))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -65,12 +65,13 @@ def read_data(
     Unless `labelled`, rows need no keyphrases.
     """
     location = locate(data, config)
-    chosen = sample(_examples(location, split, language, labelled), limit)
+    ids: set[str] = set()
+    chosen = sample(_examples(location, split, language, labelled, ids), limit)
     examples = tuple(map(with_language, chosen))
     name = name_of(data)
     if not examples:
         raise UsageError(f"{name} has no rows" + (f" in {split!r}." if location.splits else "."))
-    return Data(name, location.config, split if location.splits else None, examples)
+    return Data(name, location.config, split if location.splits else None, examples, frozenset(ids))
 
 
 def stream_data(
@@ -88,7 +89,7 @@ def stream_data(
     location = locate(data, config)
     if split is None and location.by_column:
         location = replace(location, splits=(), by_column=False)
-    examples = _examples(location, "test" if split is None else split, language, labelled)
+    examples = _examples(location, "test" if split is None else split, language, labelled, set())
     return map(with_language, examples)
 
 
@@ -98,13 +99,13 @@ def list_splits(data: DataSource, *, config: str | None = None) -> tuple[str, ..
 
 
 def _examples(
-    location: Location, split: str, language: str | None, labelled: bool
+    location: Location, split: str, language: str | None, labelled: bool, seen: set[str]
 ) -> Iterator[Example]:
+    """Convert a split's rows to examples, and add their ids to `seen`."""
     if location.splits and split not in location.splits:
         raise unknown_choice("split", split, location.splits)
     language = language_option(language)
     separator, rows = with_separator(location.rows(split))
-    seen: set[str] = set()
     for number, (place, row) in enumerate(rows):
         if number == 0:
             numbered = row.get("id") is None

@@ -14,8 +14,9 @@ from harness.rewritten_copies import rewritten
 from harness.tiny_models import in_process
 from kpcorpus import UsageError
 from kpcorpus.dataset.reader import read_data
-from kpcorpus.train import BenchmarkResult, Scores, benchmark, evaluate, predict, tables, train
-from kpcorpus.train.tables import BenchmarkCell
+from kpcorpus.train import BenchmarkResult, Scores, benchmark, evaluate, predict, train
+from kpcorpus.train.benchmark import tables
+from kpcorpus.train.benchmark.cells import BenchmarkCell
 
 
 class Stopped(Exception):  # noqa: N818

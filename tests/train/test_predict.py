@@ -10,10 +10,15 @@ from harness.command import kpcorpus
 from harness.data_files import write_lines
 from harness.tiny_models import in_process
 from kpcorpus import KpcorpusError, UsageError
+from kpcorpus.dataset.data_files import write_rows
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
 from kpcorpus.train import benchmark, evaluate, load_model, predict, train
-from kpcorpus.train.scoring.predictions import prediction_rows, read_predictions, write_predictions
+from kpcorpus.train.scoring.predictions import prediction_rows, read_predictions
+
+
+def write_predictions(path, predictions):
+    write_rows(path, prediction_rows(predictions), "predict")
 
 
 def test_the_command_reads_a_text_on_standard_input():
@@ -139,6 +144,11 @@ def test_a_run_on_the_hub(hub, rankers, theses):
 def test_refusals(model, options, message):
     with pytest.raises(UsageError, match=message):
         predict(model, **options)
+
+
+def test_a_misspelt_option_is_refused_as_by_any_function():
+    with pytest.raises(TypeError, match="tpo"):
+        predict("yake", text="Silt.", tpo=None)
 
 
 def test_a_folder_of_seeds_names_a_run_to_give(rankers):

@@ -1,1 +1,1 @@
-"""The models: one folder for each family, behind interface.py and named in registry.py."""
+"""The models: each has the methods of interface.py, and a line in registry.py."""

@@ -1,11 +1,14 @@
-"""What a model that writes is given to read, and how the list that it writes is cut up."""
+"""Prompts for models that write keyphrases, and the splitting of the lists that they write."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
+from kpcorpus.dataset.memory import DataSource
+from kpcorpus.dataset.reader import list_splits, read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
 from kpcorpus.text.decoding import decode
@@ -29,7 +32,32 @@ def default_prompt() -> str:
     return files(__package__).joinpath("prompt.txt").read_text("utf-8").strip()
 
 
-def read_prompt(path: Path) -> str:
+def with_prompt_and_shots(
+    options: Mapping[str, Any],
+    data: DataSource | None = None,
+    config: str | None = None,
+    language: str | None = None,
+) -> dict[str, Any]:
+    """Read what a model's options name: a prompt, and the rows for shots, by default DATA's."""
+    read = dict(options)
+    if "prompt" in options:
+        read["prompt"] = _read_prompt(Path(options["prompt"]))
+    if options.get("shots"):
+        if "shots_from" not in options and (
+            data is None or "train" not in list_splits(data, config=config)
+        ):
+            raise UsageError(
+                "--shots needs training rows, and there is no `train` split to take them from. "
+                "Give --shots-from DATA."
+            )
+        source = options.get("shots_from", data)
+        read["shots_from"] = read_data(source, config=config, split="train", language=language)
+    elif "shots_from" in options:
+        raise UsageError("--shots-from needs --shots N.")
+    return read
+
+
+def _read_prompt(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FIELD_CHARACTERS + 1)
@@ -46,7 +74,7 @@ def read_prompt(path: Path) -> str:
 
 
 def filled(prompt: str, text: str, language: str) -> str:
-    """In one pass, so that braces in the text stay as they are."""
+    """Put a text and its language into a prompt, in one pass so that the text's braces stay."""
     values = {"text": text, "language": _language_name(language)}
     return _PLACEHOLDER.sub(lambda found: values[found[1]], prompt)
 
@@ -59,7 +87,7 @@ def titled(title: str, abstract: str) -> str:
 
 
 def split_list(written: str, separator: str | None = None) -> list[str]:
-    """The items between `separator`, or else between the likeliest one that occurs."""
+    """Split a written list at `separator`, or else at the likeliest separator that occurs."""
     if separator:
         items = written.split(separator)
     else:
@@ -69,7 +97,7 @@ def split_list(written: str, separator: str | None = None) -> list[str]:
 
 
 def without_repeats(keyphrases: Iterable[str]) -> list[str]:
-    """The first of each keyphrase, whatever its case. One with no word in it is left out."""
+    """Drop the keyphrases that repeat an earlier one in any letter case, or have no word."""
     first: dict[str, str] = {}
     for keyphrase in keyphrases:
         if tokens(keyphrase):
@@ -79,7 +107,7 @@ def without_repeats(keyphrases: Iterable[str]) -> list[str]:
 
 @cache
 def _language_name(code: str) -> str:
-    """In English."""
+    """Give a language's English name."""
     from langcodes.registry_parser import parse_registry
 
     entries = parse_registry()  # type: ignore[no-untyped-call]

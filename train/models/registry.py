@@ -6,28 +6,29 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from kpcorpus.config.model_options import flag_of
 from kpcorpus.errors import KpcorpusError, UsageError, unknown_choice
 from kpcorpus.hub import HubRepository
 from kpcorpus.logs import get_logger
 from kpcorpus.plugins import Registry
-from kpcorpus.train.models.interface import Model, ResumableModel, TrainableModel
+from kpcorpus.train.models.interface import Model, SavedModel
 from kpcorpus.train.runs import RUN_FILE, read_run
 
 MODELS: Registry[type[Model]] = Registry(
     "kpcorpus.models",
     "model",
     {
-        "firstphrases": "kpcorpus.train.models.baselines.weights:FirstPhrases",
-        "tfidf": "kpcorpus.train.models.baselines.weights:TfIdf",
-        "singlerank": "kpcorpus.train.models.baselines.graphs:SingleRank",
-        "multipartiterank": "kpcorpus.train.models.baselines.graphs:MultipartiteRank",
-        "yake": "kpcorpus.train.models.baselines.extractors:Yake",
-        "keybert": "kpcorpus.train.models.baselines.extractors:KeyBert",
+        "firstphrases": "kpcorpus.train.models.noun_phrases:FirstPhrases",
+        "tfidf": "kpcorpus.train.models.noun_phrases:TfIdf",
+        "singlerank": "kpcorpus.train.models.graphs:SingleRank",
+        "multipartiterank": "kpcorpus.train.models.graphs:MultipartiteRank",
+        "yake": "kpcorpus.train.models.extractors:Yake",
+        "keybert": "kpcorpus.train.models.extractors:KeyBert",
         "ranker": "kpcorpus.train.models.ranker.model:Ranker",
-        "seq2seq": "kpcorpus.train.models.neural.model:NeuralModel",
-        "copyrnn": "kpcorpus.train.models.neural.model:NeuralModel",
-        "tagger": "kpcorpus.train.models.neural.model:TaggerModel",
-        "lora": "kpcorpus.train.models.neural.model:NeuralModel",
+        "seq2seq": "kpcorpus.train.models.neural.seq2seq:Seq2Seq",
+        "copyrnn": "kpcorpus.train.models.neural.copyrnn:CopyRnn",
+        "tagger": "kpcorpus.train.models.neural.tagger:Tagger",
+        "lora": "kpcorpus.train.models.neural.causal:Causal",
     },
 )
 
@@ -35,7 +36,7 @@ MODELS: Registry[type[Model]] = Registry(
 _LLM, _PRETRAINED = "llm", "pretrained"
 _OUTSIDE = {
     _LLM: "kpcorpus.train.models.llm.model:LanguageModel",
-    _PRETRAINED: "kpcorpus.train.models.neural.pretrained:PretrainedModel",
+    _PRETRAINED: "kpcorpus.train.models.neural.seq2seq:PretrainedModel",
 }
 _CHECKPOINT_FILE = "config.json"
 
@@ -62,14 +63,14 @@ class FoundModel:
         return f"a {self.kind} run" if self.run else self.checkpoint or self.kind
 
     def load(self, options: Mapping[str, Any]) -> Model:
-        """`options` holds those of `predict` that the user gave."""
+        """Load the model, with the options of `predict` that the user gave."""
         refuse_options(options, self.options, str(self))
         family = self.family
         taken = {option: value for option, value in options.items() if option in family.options}
         _log.info("Loading %s, with the options %s", self.run or self, ", ".join(taken) or "unset")
         if self.run is None:
             return family(*filter(None, [self.checkpoint]), **taken)
-        if not issubclass(family, TrainableModel | ResumableModel):
+        if not issubclass(family, SavedModel):
             raise UsageError(f"{self.run} holds {self}, but {self.kind} cannot load one.")
         return family.load(self.run, **taken)
 
@@ -89,7 +90,7 @@ def find_model(model: str | Path) -> FoundModel:
             raise UsageError("Name the language model, as in llm:Qwen/Qwen2.5-7B-Instruct.")
         return FoundModel(_LLM, checkpoint=checkpoint)
     name = model if isinstance(model, str) and model in MODELS else None
-    if name and not issubclass(model_class(name), TrainableModel | ResumableModel):
+    if name and not issubclass(model_class(name), SavedModel):
         return FoundModel(name)
     if Path(model).is_dir():
         return _in_folder(Path(model))
@@ -129,7 +130,7 @@ def _on_hub(name: str) -> FoundModel:
 
 
 def refuse_options(given: Iterable[str], taken: Container[str], model: str) -> None:
-    """An option that would have no effect is an error."""
+    """Refuse each given option that would have no effect on a model."""
     for name in given:
         if name not in taken:
-            raise UsageError(f"--{name.replace('_', '-')} does not apply to {model}.")
+            raise UsageError(f"{flag_of(name)} does not apply to {model}.")

@@ -1,14 +1,16 @@
-"""What every model on torch needs: quiet libraries, and a word where it will be slow."""
+"""What the users of torch share: quiet libraries, embedders, and warnings of slow hardware."""
 
 import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging import ERROR
+from typing import Any
 
 import torch
 from transformers.utils import logging
 
+from kpcorpus.errors import KpcorpusError, needs_extra
 from kpcorpus.progress import Progress
 
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
@@ -32,6 +34,22 @@ def quiet_transformers() -> Iterator[None]:
             logging.enable_progress_bar()  # type: ignore[no-untyped-call]
 
 
+def load_embedder(name: str, precision: str | None = None) -> Any:
+    """Load a sentence-transformers model, for KeyBERT or for the semantic scores."""
+    with needs_extra("baselines"):
+        from sentence_transformers import SentenceTransformer
+
+    try:
+        with quiet_transformers():
+            embedder = SentenceTransformer(name)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise KpcorpusError(
+            f"The embedder {name} cannot be loaded: {cause} Give another's Hub id or folder."
+        ) from None
+    return embedder.to(DTYPES[precision]) if precision else embedder
+
+
 def note_slowness(progress: Progress, precision: str | None = None) -> None:
     _note_unusable_gpu(progress)
     if precision in ("fp16", "bf16") and not torch.accelerator.is_available():
@@ -44,7 +62,7 @@ def note_slowness(progress: Progress, precision: str | None = None) -> None:
 
 
 def _note_unusable_gpu(progress: Progress) -> None:
-    """torch falls back to the CPU, where an hour's work takes days."""
+    """Say why torch cannot use the machine's GPU: on the CPU an hour's work takes days."""
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     if hidden or torch.cuda.is_available() or not (gpu := _nvidia_gpu()):
         return
@@ -64,7 +82,7 @@ def _note_unusable_gpu(progress: Progress) -> None:
 
 
 def _nvidia_gpu() -> tuple[str, int] | None:
-    """The first one's name and its driver's major version, from the driver's own tool."""
+    """Ask the driver's own tool for the first GPU's name and the driver's major version."""
     try:
         lines = subprocess.run(_QUERY, capture_output=True, text=True, timeout=30, check=True)
         name, _, driver = lines.stdout.partition("\n")[0].rpartition(",")

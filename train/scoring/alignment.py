@@ -7,11 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kpcorpus.dataset.examples import Example
+from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.matching import BOUNDARY, Prmu, StemmedText, spellings, stems, tokens
 from kpcorpus.train.scoring.protocols import Protocol
 
 # A phrase as it is compared: a language, and the phrase's stems in that language.
 Key = tuple[str, str]
+Rankings = Sequence[Sequence[str]]  # for each example, its predicted keyphrases, best first
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +57,14 @@ class Alignment:
         )
 
     def in_language(self, language: str) -> "Alignment":
-        """A prediction that is right in another language is left out; a wrong one stays."""
+        """Keep one language's gold, and the predictions that match it or match nothing at all."""
         own = [gold for gold in self.gold if any(code == language for code, _ in gold.keys)]
         own_keys, all_keys = _keys_of(own), _keys_of(self.gold)
         kept = [p for p in self.predictions if p.keys & own_keys or not p.keys & all_keys]
         return Alignment(own, kept)
 
     def matches(self) -> list[Gold | None]:
-        """What each prediction matches. A gold keyphrase is matched once."""
+        """Give the gold keyphrase that each prediction matches, or None. A gold matches once."""
         unmatched = list(self.gold)
         wanted = _keys_of(unmatched)
         return [
@@ -81,7 +83,7 @@ class Alignment:
 
 
 class Aligner:
-    """Holds what is known of one document, for any number of rankings."""
+    """Stems one document and its gold once, to align any number of rankings with them."""
 
     def __init__(self, example: Example, protocol: Protocol) -> None:
         self._protocol = protocol
@@ -103,7 +105,8 @@ class Aligner:
             is_as_row = unicodedata.is_normalized("NFC", text) or not self._is_composed
             form = text if is_as_row else unicodedata.normalize("NFC", text)
             keys = self._keys([form], self._languages)
-            if keys and not self._repeats(keys, seen, gold_keys):
+            # Two phrases that are alike in one language may still be two keyphrases of another.
+            if keys and (seen.isdisjoint(keys) or (keys & gold_keys) - seen):
                 seen |= keys
                 # Where it matches, a prediction has its gold's language.
                 predictions.append(Prediction(keys, self._present(keys & gold_keys or keys), text))
@@ -111,7 +114,7 @@ class Aligner:
 
     @cached_property
     def _is_composed(self) -> bool:
-        """The papers' protocols leave a row's accents as they are, so predictions follow them."""
+        """True if the row's accents are composed. The papers' protocols never change a row's."""
         texts = (self._example.title, self._example.abstract, *self._example.keyphrases)
         return all(unicodedata.is_normalized("NFC", text) for text in texts)
 
@@ -128,21 +131,14 @@ class Aligner:
                 continue
             prmu = min(map(self._for_prmu[language].prmu, forms), key="PRMU".index)
             gold = Gold(keys, self._present(keys), prmu, tuple(filter(tokens, forms)))
-            twin = self._twin(forms, golds) if self._protocol.merge_gold else None
-            if twin is None:
+            # A keyphrase that a joined row lists in two languages is a repeat too.
+            anywhere = self._keys(forms, self._languages) if self._protocol.merge_gold else set()
+            repeated = next((at for at, other in enumerate(golds) if other.keys & anywhere), None)
+            if repeated is None:
                 golds.append(gold)
             else:
-                golds[twin] = _merged(golds[twin], gold)
+                golds[repeated] = _merged(golds[repeated], gold)
         return golds
-
-    def _twin(self, forms: Sequence[str], golds: list[Gold]) -> int | None:
-        keys = self._keys(forms, self._languages)
-        return next((index for index, gold in enumerate(golds) if gold.keys & keys), None)
-
-    @staticmethod
-    def _repeats(keys: frozenset[Key], seen: set[Key], gold_keys: set[Key]) -> bool:
-        """Two phrases that are alike in one language may still be two keyphrases of another."""
-        return not (seen.isdisjoint(keys) or (keys & gold_keys) - seen)
 
     def _keys(self, forms: Sequence[str], languages: Sequence[str]) -> frozenset[Key]:
         stem, normalise = self._protocol.stem, self._protocol.normalise
@@ -155,6 +151,16 @@ class Aligner:
 
     def _present(self, keys: Iterable[Key]) -> bool:
         return any(self._searched[language].has_run(stemmed) for language, stemmed in keys)
+
+
+def align(
+    examples: Sequence[Example], rankings: Rankings, protocol: Protocol, progress: Progress = SILENT
+) -> list[Alignment]:
+    documents = []
+    for example, ranking in zip(examples, rankings, strict=True):
+        documents.append(Aligner(example, protocol).align(ranking))
+        progress.update("Scoring", len(documents), len(examples))
+    return documents
 
 
 def _keys_of(golds: Iterable[Gold]) -> set[Key]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import nsmallest
+from pathlib import Path
 from typing import NamedTuple, get_args
 from zlib import crc32
 
@@ -19,19 +20,18 @@ from kpcorpus.dataset.error_analysis import (
     Nearness,
     SystemErrors,
 )
-from kpcorpus.dataset.examples import Data, Example
+from kpcorpus.dataset.examples import Example
+from kpcorpus.dataset.reader import read_data
 from kpcorpus.progress import Progress
-from kpcorpus.train.scoring.alignment import Alignment, Gold, Prediction
-from kpcorpus.train.scoring.documents import ScoredDocuments
-from kpcorpus.train.scoring.evaluation import recall_by_class, scores_of, signature
-from kpcorpus.train.scoring.groups import LENGTH, groups_of
-from kpcorpus.train.scoring.keyword_lists import holds_keyword_list
-from kpcorpus.train.scoring.metrics import Table, metric_label
-from kpcorpus.train.scoring.predictions import Predictions, Subset
-from kpcorpus.train.scoring.protocols import Protocol
+from kpcorpus.train.scoring.alignment import Alignment, Gold, Prediction, align
+from kpcorpus.train.scoring.groups import LENGTH, groups_of, holds_keyword_list
+from kpcorpus.train.scoring.metrics import metric_label, score_label
+from kpcorpus.train.scoring.predictions import check_complete, read_predictions
+from kpcorpus.train.scoring.protocols import protocol_named
+from kpcorpus.train.scoring.scores import GroupScores, ScoreTable, recall_by_class
 
 SAMPLED_ROWS, LISTED = 200, 15
-_GROUP_METRICS = ("f1@5", "f1@M")
+_METRICS = ("f1@5", "f1@M")
 _CLASSES = {"P": "Present", "R": "Reordered", "M": "Mixed", "U": "Unseen"}
 
 
@@ -41,29 +41,44 @@ class NearPair(NamedTuple):
     nearness: Nearness
 
 
-def error_analysis(
-    whole: Data, systems: Mapping[str, Predictions], protocol: Protocol, progress: Progress
+def analyse_errors(
+    data: str | Path,
+    files: Mapping[str, str | Path],
+    *,
+    config: str | None,
+    split: str,
+    language: str | None,
+    progress: Progress,
 ) -> ErrorAnalysis:
-    """Analyse named systems, each of which covers the rows or a `sample`, on the rows all have."""
-    rows = Subset.sampled(whole, min(map(len, systems.values())))
-    examples = rows.data.examples
-    scored = {
-        name: ScoredDocuments.of(examples, [own[e.id] for e in examples], protocol, None, progress)
-        for name, own in systems.items()
+    """Analyse each named file of predictions, on the rows that all the files have.
+
+    A file must cover the split, or the sample of it that `predict --limit` draws.
+    """
+    whole = read_data(data, config=config, split=split, language=language)
+    systems = {name: read_predictions(file, whole.ids) for name, file in files.items()}
+    for name, system in systems.items():
+        if any(row.id not in system for row in whole.sampled(len(system) or None).examples):
+            check_complete(system, whole.examples, files[name])
+    rows, protocol = whole.sampled(min(map(len, systems.values()))), protocol_named("standard")
+    examples = rows.examples
+    aligned = {
+        name: align(examples, [system[row.id] for row in examples], protocol, progress)
+        for name, system in systems.items()
     }
+    tables = [ScoreTable.of(documents, protocol) for documents in aligned.values()]
     # The same each time, and in no order of source or date, so that any first few are a sample.
     shown = nsmallest(
         SAMPLED_ROWS, enumerate(examples), key=lambda row: crc32(ascii(row[1].id).encode())
     )
     return ErrorAnalysis(
-        split=rows.data.split,
+        split=rows.split,
         rows=len(examples),
         all_rows=len(whole.examples),
-        signature=signature(examples, protocol, rows.name),
-        systems=[_system_errors(name, documents) for name, documents in scored.items()],
-        breakdowns=list(_breakdowns(examples, list(scored.values()), protocol)),
+        signature=tables[0].signature(examples, rows.subset),
+        systems=list(map(_system_errors, aligned, aligned.values(), tables)),
+        breakdowns=list(_breakdowns(examples, list(aligned.values()), tables)),
         sample=[
-            _judged_row(example, {name: own.alignments[place] for name, own in scored.items()})
+            _judged_row(example, {name: own[place] for name, own in aligned.items()})
             for place, example in shown
         ],
         with_keyword_list=sum(map(holds_keyword_list, examples)),
@@ -71,9 +86,9 @@ def error_analysis(
 
 
 def near_pairs(wrong: Sequence[Prediction], missed: Sequence[Gold]) -> Iterator[NearPair]:
-    """Pair each wrong prediction, best first, with the nearest missed keyphrase that is free.
+    """Pair each wrong prediction, best first, with the nearest missed keyphrase not yet paired.
 
-    Two are near if one has all the stems of the other, and at most twice as many.
+    Two phrases are near if one has all the stems of the other, and at most twice as many.
     """
     free = [(gold, [(code, set(stems.split())) for code, stems in gold.keys]) for gold in missed]
     for prediction in wrong if free else ():
@@ -92,8 +107,8 @@ def near_pairs(wrong: Sequence[Prediction], missed: Sequence[Gold]) -> Iterator[
             yield NearPair(prediction, free.pop(place)[0], nearness)
 
 
-def _system_errors(name: str, documents: ScoredDocuments) -> SystemErrors:
-    outcomes = [alignment.outcome() for alignment in documents.alignments]
+def _system_errors(name: str, documents: Sequence[Alignment], table: ScoreTable) -> SystemErrors:
+    outcomes = [document.outcome() for document in documents]
     matched = [pair for outcome in outcomes for pair in outcome.matched]
     missed = [gold.text for outcome in outcomes for gold in outcome.missed]
     wrong = [prediction.text for outcome in outcomes for prediction in outcome.wrong]
@@ -101,13 +116,10 @@ def _system_errors(name: str, documents: ScoredDocuments) -> SystemErrors:
     found = Counter(gold.text.casefold() for _, gold in matched)
     right = Counter(prediction.text.casefold() for prediction, _ in matched)
     nearness = Counter(pair.nearness for pair in near)
-    scores = scores_of(documents.table, documents.protocol)
+    scores = table.scores()
     return SystemErrors(
         name=name,
-        headline={
-            f"{kind} {metric_label(metric)}": scores[kind][metric]
-            for kind, metric in documents.protocol.headline
-        },
+        headline={score_label(k, m): scores[k][m] for k, m in table.protocol.headline},
         matched=len(matched),
         missed=len(missed),
         wrong=len(wrong),
@@ -135,27 +147,28 @@ def _commonest(items: Iterable[tuple[str, ...]]) -> list[tuple[tuple[str, ...], 
 
 
 def _breakdowns(
-    examples: Sequence[Example], systems: Sequence[ScoredDocuments], protocol: Protocol
+    examples: Sequence[Example], aligned: Sequence[list[Alignment]], tables: Sequence[ScoreTable]
 ) -> Iterator[Breakdown]:
-    def by_rows(name: str, tables: Sequence[Mapping[str, Table]]) -> Breakdown:
+    def breakdown(name: str, systems: Sequence[Mapping[str, GroupScores]]) -> Breakdown:
         groups = []
-        for label, rows in tables[0].items():
-            scores = (scores_of(own[label], protocol).all for own in tables)
-            groups.append(Group(label, len(rows), [[s[m] for m in _GROUP_METRICS] for s in scores]))
-        return Breakdown(name, "rows", tuple(map(metric_label, _GROUP_METRICS)), groups)
+        for label, group in systems[0].items():
+            scores = (own[label].scores.all for own in systems)
+            groups.append(Group(label, group.documents, [[s[m] for m in _METRICS] for s in scores]))
+        return Breakdown(name, "rows", tuple(map(metric_label, _METRICS)), groups)
 
     lengths, sources = (groups_of(examples, column) for column in (LENGTH, "source"))
-    yield by_rows(LENGTH, [system.by_group(lengths) for system in systems])
-    recalls = [recall_by_class(system.alignments) for system in systems]
+    yield breakdown(LENGTH, [table.by_group(lengths) for table in tables])
+    recalls = list(map(recall_by_class, aligned))
     classes = [
         Group(name, size, [[own[code].recall or 0.0] for own in recalls])
         for code, name in _CLASSES.items()
         if (size := recalls[0][code].keyphrases)
     ]
     yield Breakdown("PRMU", "keyphrases", ("Recall",), classes)
-    yield by_rows("language", [system.by_language() for system in systems])
+    systems = zip(tables, aligned, strict=True)
+    yield breakdown("language", [table.by_language(examples, own) for table, own in systems])
     if any(example.source for example in examples):
-        yield by_rows("source", [system.by_group(sources) for system in systems])
+        yield breakdown("source", [table.by_group(sources) for table in tables])
 
 
 def _judged_row(example: Example, alignments: Mapping[str, Alignment]) -> JudgedRow:

@@ -1,4 +1,4 @@
-"""Rows grouped by a column, to be scored apart. Dates and lengths are grouped into ranges."""
+"""Rows that are scored apart: by a column's values or ranges, or for holding their own answer."""
 
 import re
 from bisect import bisect_right
@@ -24,9 +24,18 @@ _ISO_MONTH = re.compile(r"([12]\d{3})-(?:0[1-9]|1[0-2])(?=$|-\d\d)")
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?=\d{4}$|\D|$)")
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?(?:e-?\d\d?)?")
 
+_LABEL = re.compile(
+    r"(?:key[ -]*(?:words?|phrases)|index terms|mots?[ -]+cl[eé]f?s?|pala[bv]ras?[ -]+c[hl]aves?"
+    r"|parole chiave|paraules clau|schl(?:ag|üssel)w[oö]rte?r?|trefwoorden|słowa kluczowe"
+    r"|anahtar \w+ler|kata kunci|ключевые слова|关键词|キーワード)"
+    r"(?: *[:：.–—-]|\n| {2})"
+)
+_LIST_WORDS = 30  # after a label
+_UNLABELLED = 3  # keyphrases in a row, which prose would end with "and"
+
 
 def groups_of(examples: Sequence[Example], column: str) -> Groups:
-    """Ranges in their order, or else values, the largest group first.
+    """Group rows by a column: dates and measures into ranges, other values largest group first.
 
     A row with several values, as in `categories`, counts for each.
     """
@@ -44,14 +53,16 @@ def groups_of(examples: Sequence[Example], column: str) -> Groups:
     return largest_first([own or [NO_VALUE] for own in values])
 
 
-def check_column(examples: Sequence[Example], column: str) -> None:
-    """Before the work: a misspelt column would put every row in one group."""
-    others = (name for row in examples for name in row.other_columns)
-    known = dict.fromkeys([*_FIELDS, LENGTH, *others])
-    if column not in known:
-        raise unknown_choice("column", column, known)
-    if not any(_values(example, column) for example in examples):
-        raise UsageError(f"--by {column}: no row has a value in that column.")
+def checked_columns(examples: Sequence[Example], by: str | Sequence[str]) -> list[str]:
+    """List the columns of `--by`, refusing a misspelt one, which would give a single group."""
+    columns = [by] if isinstance(by, str) else list(by)
+    for column in columns:
+        others = (name for row in examples for name in row.other_columns)
+        if column not in (known := dict.fromkeys([*_FIELDS, LENGTH, *others])):
+            raise unknown_choice("column", column, known)
+        if not any(_values(example, column) for example in examples):
+            raise UsageError(f"--by {column}: no row has a value in that column.")
+    return columns
 
 
 def largest_first(values: Sequence[Sequence[str]]) -> Groups:
@@ -71,14 +82,14 @@ def _values(example: Example, column: str) -> list[str]:
 
 
 def _by_date(values: Sequence[Sequence[str]], distinct: set[str]) -> Groups:
-    """By years or, where all dates are of one year and have a month, by months."""
+    """Group rows by years or, where all dates are of one year and have a month, by months."""
     years = {year[0] for year in map(_YEAR.search, distinct) if year}
     unit = _ISO_MONTH if len(years) == 1 and all(map(_ISO_MONTH.match, distinct)) else _YEAR
     return _ranges([[found[0] for found in map(unit.search, own) if found] for own in values], str)
 
 
 def _ranges(values: Sequence[Sequence[Any]], written: Callable[[Any], str]) -> Groups:
-    """A few ranges of about equal size. No value is in two."""
+    """Group rows into a few ranges of about equal size. No value is in two ranges."""
     counts = sorted(Counter(value for own in values for value in own).items())
     left, size = sum(count for _, count in counts), 0
     spans: list[list[Any]] = []
@@ -97,3 +108,27 @@ def _ranges(values: Sequence[Sequence[Any]], written: Callable[[Any], str]) -> G
         for label in {labels[bisect_right(starts, value) - 1] for value in own} or {NO_VALUE}:
             groups[label].append(row)
     return {label: rows for label, rows in groups.items() if rows}
+
+
+def holds_keyword_list(example: Example) -> bool:
+    """True if the text lists its gold keyphrases, after "Keywords:" or one after another."""
+    lowered = example.abstract.lower()
+    gold = {f" {' '.join(words)} " for words in map(tokens, example.keyphrases) if words}
+    for label in _LABEL.finditer(lowered):
+        following = f" {' '.join(tokens(lowered[label.end() :][:1000])[:_LIST_WORDS])} "
+        if gold and sum(phrase in following for phrase in gold) >= min(2, len(gold) / 2):
+            return True
+    return _most_in_a_row(lowered, gold) >= max(_UNLABELLED, 0.8 * len(gold))
+
+
+def _most_in_a_row(text: str, phrases: set[str]) -> int:
+    """Count the longest run of different phrases with only punctuation between them."""
+    most, run = 0, set[str]()
+    for item in re.split(r"[,;:.·•|\n，；、：。]", text):
+        words = f" {' '.join(tokens(item))} " if len(item) < 200 else "-"
+        if words in phrases:
+            run.add(words)
+            most = max(most, len(run))
+        elif words.strip():
+            run = set()
+    return most

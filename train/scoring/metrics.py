@@ -1,17 +1,20 @@
-"""Precision, recall, F1, MAP and NDCG, with intervals and a paired bootstrap (Koehn 2004)."""
+"""Each document's precision, recall, F1, MAP and NDCG, and KPEval's semantic scores."""
 
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kpcorpus.errors import needs_extra
+from kpcorpus.progress import Progress
 from kpcorpus.train.scoring.alignment import Alignment
 from kpcorpus.train.scoring.protocols import KINDS, Protocol
-from kpcorpus.train.scoring.semantic import PhraseVectors
 
-Table = NDArray[np.float64]  # its last two axes are KINDS and METRICS
+Floats = NDArray[np.float64]  # scores, whose last two axes are KINDS and METRICS
 
 CUTOFFS = ("5", "10", "M", "O")
 METRICS = (
@@ -24,22 +27,82 @@ ALL_METRICS = (*METRICS, *SEMANTIC_METRICS)
 _MAP = METRICS.index("map")
 _PRECISION, _RECALL, _F1 = (slice(start, _MAP, 3) for start in range(3))
 
-RESAMPLES = 1000
-_PERCENTILES = (2.5, 97.5)
-_RESAMPLES_AT_ONCE = 50  # which bounds the memory
-_ROUNDING = 1e-12
+_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_PHRASES_AT_ONCE = 4096
+_MEANINGS = {
+    "present|absent": "A keyphrase is present if it occurs in the text, and otherwise absent.",
+    "@": "P is precision, R is recall, and F1 balances the two. @5 scores the first 5 predictions.",
+    "@M": "@M scores all of a row's predictions.",
+    "@O": "@O scores as many predictions as the row has keyphrases.",
+    "map|ndcg": "MAP and NDCG are higher when the right predictions come first.",
+    "semantic": "SemP, SemR and SemF1 also credit a prediction that is near in meaning.",
+}
 
 
 def metric_label(metric: str) -> str:
-    """As the papers write it: `R@10` for `recall@10`, and `SemF1` for `semantic_f1`."""
+    """Spell a metric as the papers do: `R@10` for `recall@10`, and `SemF1` for `semantic_f1`."""
     short = metric.replace("precision", "p").replace("recall", "r").upper()
     return short.replace("SEMANTIC_", "Sem")
 
 
+def score_label(kind: str, metric: str) -> str:
+    return f"{kind} {metric_label(metric)}"
+
+
+def explanation(shown: Sequence[tuple[str, str]]) -> list[str]:
+    """Explain the terms in the labels of some scores, for a reader who is new to the field."""
+    labels = " ".join(map(":".join, shown))
+    return [meaning for term, meaning in _MEANINGS.items() if re.search(term, labels)]
+
+
+class PhraseVectors:
+    """Embeds each phrase once, for KPEval's semantic scores (Wu, Yin and Chang 2024).
+
+    KPEval's own code also gives 1 where the stems match, so its precision is slightly higher.
+    """
+
+    def __init__(self, embedder: str | None, progress: Progress) -> None:
+        with needs_extra("baselines"):
+            from kpcorpus.train.models.torch_setup import load_embedder, note_slowness
+
+        name = str(embedder or _EMBEDDER)
+        self.name = Path(name).resolve().name if Path(name).is_dir() else name
+        self._embedder = load_embedder(name)
+        self._progress = progress
+        self._vectors: dict[str, NDArray[np.float32]] = {}
+        note_slowness(progress)
+
+    def add(self, documents: Sequence[Alignment]) -> None:
+        gold = {form for each in documents for gold in each.gold for form in gold.forms}
+        predicted = {prediction.text for each in documents for prediction in each.predictions}
+        new = sorted((gold | predicted) - self._vectors.keys(), key=lambda text: (len(text), text))
+        for start in range(0, len(new), _PHRASES_AT_ONCE):
+            phrases = new[start : start + _PHRASES_AT_ONCE]
+            found = self._embedder.encode(
+                phrases, normalize_embeddings=True, show_progress_bar=False
+            )
+            self._vectors.update(zip(phrases, found, strict=True))
+            self._progress.update("Embedding", start + len(phrases), len(new))
+
+    def scores(self, document: Alignment) -> tuple[float, float, float]:
+        """Give precision, recall and F1, where a phrase earns its best positive cosine."""
+        if not (document.gold and document.predictions):
+            return 0, 0, 0
+        predicted = np.array([self._vectors[each.text] for each in document.predictions])
+        cosines = np.array(
+            [
+                np.max([predicted @ self._vectors[form] for form in gold.forms], axis=0)
+                for gold in document.gold
+            ]
+        ).clip(0, 1)
+        precision, recall = float(cosines.max(axis=0).mean()), float(cosines.max(axis=1).mean())
+        return precision, recall, 2 * precision * recall / ((precision + recall) or 1)
+
+
 def document_scores(
     documents: Sequence[Alignment], protocol: Protocol, vectors: PhraseVectors | None = None
-) -> Table:
-    """Every metric of every document. One with no gold of a kind scores 0 on that kind."""
+) -> Floats:
+    """Compute each document's metrics. A document with no gold of a kind scores 0 on that kind."""
     kinds = [(each, each.only(True), each.only(False)) for each in documents]
     counts = np.array([list(map(_counts, each)) for each in kinds])
     gold, predicted, precision_sum, hits, ndcg = np.split(counts, [1, 2, 3, 3 + len(CUTOFFS)], -1)
@@ -51,43 +114,20 @@ def document_scores(
     table[..., _MAP:] = np.concatenate([_ratio(precision_sum, gold), ndcg], axis=-1)
     if vectors is None:
         return table
+    vectors.add(documents)
     return np.concatenate([table, [list(map(vectors.scores, each)) for each in kinds]], axis=-1)
 
 
-def corpus_scores(means: Table, protocol: Protocol) -> Table:
-    """The scores of a set of documents, from the means of their own."""
+def corpus_scores(means: Floats, protocol: Protocol) -> Floats:
+    """Turn the means of some documents' scores into the scores of the whole set."""
     scores = means.copy()
     if protocol.f1 == "of-means":
         scores[..., _F1] = _f1(means)
     return scores
 
 
-def resampled_scores(documents: Table, protocol: Protocol, seed: int) -> Table:
-    """The scores of each resample. One seed draws the same documents for any system."""
-    count = len(documents)
-    # Unlike the newer generators, this one's stream is the same in every version of NumPy.
-    random = np.random.RandomState(seed)
-    means = []
-    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
-        draws = random.randint(count, size=(_RESAMPLES_AT_ONCE, count), dtype=np.int32)
-        weights = np.array([np.bincount(draw, minlength=count) for draw in draws]) / count
-        means.append(np.tensordot(weights, documents, axes=1))
-    return corpus_scores(np.concatenate(means), protocol)
-
-
-def interval(resampled: Table) -> Table:
-    """The 95% interval, with its two ends on a new last axis."""
-    return np.moveaxis(np.percentile(resampled, _PERCENTILES, axis=0), 0, -1)
-
-
-def p_value(difference: Table, resampled: Table) -> Table:
-    """How often a difference this large, either way, arises once the true one is set to 0."""
-    as_large = np.abs(resampled - difference) >= np.abs(difference) - _ROUNDING
-    return np.asarray((as_large.sum(axis=0) + 1) / (len(resampled) + 1))
-
-
 def _counts(alignment: Alignment) -> tuple[float, ...]:
-    """Gold, predictions, the sum of precisions at each hit, and each cut-off's hits and NDCG."""
+    """Count gold and predictions, sum the precisions at hits, and give hits and NDCG by cut-off."""
     gold, predicted = len(alignment.gold), len(alignment.predictions)
     ranks = [rank for rank, match in enumerate(alignment.matches(), start=1) if match]
     precision_sum = sum(hit / rank for hit, rank in enumerate(ranks, start=1))
@@ -105,12 +145,12 @@ def _gain(ranks: Sequence[int]) -> float:
     return sum(1 / math.log2(rank + 1) for rank in ranks)
 
 
-def _f1(table: Table) -> Table:
+def _f1(table: Floats) -> Floats:
     precision, recall = table[..., _PRECISION], table[..., _RECALL]
     return _ratio(2 * precision * recall, precision + recall)
 
 
-def _ratio(numerator: Table, denominator: Table) -> Table:
+def _ratio(numerator: Floats, denominator: Floats) -> Floats:
     ratio = np.zeros_like(numerator)
     np.divide(numerator, denominator, out=ratio, where=denominator > 0)
     return ratio

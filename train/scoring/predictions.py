@@ -1,30 +1,19 @@
-"""The rows that are scored, and their predictions: JSON lines of `id` and `keyphrases`."""
+"""Predictions by row id, read from JSON lines of `id` and `keyphrases`, a table or memory."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any
 
 import msgspec
 
-from kpcorpus.dataset.data_files import (
-    TABLES,
-    PlacedRows,
-    Row,
-    data_format,
-    json_line,
-    json_rows,
-    write_rows,
-)
-from kpcorpus.dataset.examples import Data, Example, sample
+from kpcorpus.dataset.data_files import TABLES, PlacedRows, Row, data_format
+from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.memory import DataSource, is_stored, plain_items
 from kpcorpus.errors import UsageError
 from kpcorpus.tables import read_table
 from kpcorpus.tables.cells import as_list
 
-_Item = TypeVar("_Item")
 Predictions = Mapping[str, Sequence[str]]  # ranked keyphrases, by id
-ConfidencesById = Mapping[str, Sequence[float]]
 
 
 class _Line(msgspec.Struct):
@@ -32,31 +21,17 @@ class _Line(msgspec.Struct):
     keyphrases: list[str]
 
 
-@dataclass(frozen=True)
-class Subset:
-    data: Data
-    name: str
-
-    @classmethod
-    def sampled(cls, data: Data, limit: int | None) -> Self:
-        if limit is None or limit >= len(data.examples):
-            return cls(data, "all")
-        name = f"limit({limit}/{len(data.examples)})"
-        return cls(replace(data, examples=sample(data.examples, limit)), name)
-
-
 def read_predictions(
     source: DataSource, ids: Container[str], scored: Sequence[str] = ()
 ) -> Predictions:
     """Read a file, a mapping or rows. An id that is repeated, or not in `ids`, is an error.
 
-    Lists in memory that have no id are for the `scored` ones, in their order.
+    Lists in memory that have no id get the ids in `scored`, in that order.
     """
     if not is_stored(source):
         rows = _held_rows(source, scored)
     elif Path(source).exists() and not Path(source).is_dir():
-        is_table = data_format(Path(source)) in TABLES
-        rows = _table_rows(Path(source), ids) if is_table else json_rows(Path(source))
+        rows = _file_rows(Path(source), ids)
     else:
         raise UsageError(f"{source} is not a file. Make predictions with: kpcorpus predict")
     predictions: dict[str, list[str]] = {}
@@ -79,9 +54,20 @@ def read_predictions(
     return predictions
 
 
-def _table_rows(path: Path, ids: Container[str]) -> PlacedRows:
-    """In a spreadsheet a list is one cell, and an apostrophe guards what looks like a formula."""
-    for row in read_table(path, ("id", "keyphrases")):
+def check_complete(
+    predictions: Predictions, examples: Sequence[Example], name: object, remedy: str = ""
+) -> None:
+    """Refuse the predictions called `name` unless every example has one."""
+    if missing := [example.id for example in examples if example.id not in predictions]:
+        raise UsageError(
+            f"{name} is missing the id {missing[0]!r} ({len(missing):,} of {len(examples):,} rows "
+            f"have no prediction).\nCheck --config and --split.{remedy}"
+        )
+
+
+def _file_rows(path: Path, ids: Container[str]) -> PlacedRows:
+    for row in read_table(path, ("id", "keyphrases"), only_json=data_format(path) not in TABLES):
+        # In a spreadsheet a list is one cell, and an apostrophe guards what looks like a formula.
         cells = dict(row.cells)
         if row.is_text and {"id", "keyphrases"} <= cells.keys():
             listed = as_list(written := cells["keyphrases"])
@@ -107,23 +93,9 @@ def _held_rows(source: Any, ids: Sequence[str]) -> PlacedRows:
     return ((f"Predictions, row {number}", row) for number, row in enumerate(rows))
 
 
-def by_id(examples: Sequence[Example], rankings: Sequence[_Item]) -> dict[str, _Item]:
-    return {example.id: ranking for example, ranking in zip(examples, rankings, strict=True)}
-
-
 def prediction_rows(
-    predictions: Predictions, confidences: ConfidencesById | None = None
+    predictions: Predictions, confidences: Mapping[str, Sequence[float]] | None = None
 ) -> Iterator[Row]:
     for identifier, keyphrases in predictions.items():
         extra = {"confidences": list(confidences[identifier])} if confidences else {}
         yield {"id": identifier, "keyphrases": list(keyphrases), **extra}
-
-
-def prediction_lines(
-    predictions: Predictions, confidences: ConfidencesById | None = None
-) -> Iterator[bytes]:
-    return (json_line(row).encode() for row in prediction_rows(predictions, confidences))
-
-
-def write_predictions(path: Path, predictions: Predictions) -> None:
-    write_rows(path, prediction_rows(predictions), "train")

@@ -11,6 +11,7 @@ from kpcorpus.errors import unknown_choice
 
 Kind = Literal["all", "present", "absent"]
 KINDS: tuple[Kind, ...] = ("all", "present", "absent")
+Headline = tuple[tuple[str, str], ...]  # scores to show, such as ("present", "f1@10")
 
 
 class Protocol(BaseModel):

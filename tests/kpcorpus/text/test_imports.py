@@ -13,7 +13,7 @@ with hidden("wave", "sys"):
     except ImportError:
         print("hidden")
 import wave
-from kpcorpus.train.models.baselines.weights import TfIdf
+from kpcorpus.train.models.noun_phrases import TfIdf
 
 print(sorted({"wave", "torch", "scipy"} & set(sys.modules)))
 """

@@ -7,7 +7,7 @@ from kpcorpus import KpcorpusError
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.progress import SILENT
 from kpcorpus.train import evaluate, load_model, predict
-from kpcorpus.train.models.baselines.noun_phrases import (
+from kpcorpus.train.models.noun_phrases import (
     ADJECTIVES_FIRST,
     UNTAGGED,
     find_candidates,
@@ -16,7 +16,6 @@ from kpcorpus.train.models.baselines.noun_phrases import (
     tag_with_stop_words,
 )
 from kpcorpus.train.models.registry import MODELS, find_model
-from kpcorpus.train.scoring.evaluation import score
 
 
 def run_model(name, rows, options, progress):
@@ -139,4 +138,6 @@ def test_ours_meet_pke_on_inspec(real_data):
     documents = [find_candidates(text, words, ADJECTIVES_FIRST) for text, words in tagged]
     for name, pke in zip(OURS, [28.7, 35.0, 34.2, 29.3], strict=True):
         rankings = rank(name, documents)
-        assert 100 * score(rows, rankings, "kptimes").scores.all["f1@10"] > pke - 2, name
+        assert 100 * evaluate(rows, rankings, protocol="kptimes").scores.all["f1@10"] > pke - 2, (
+            name
+        )

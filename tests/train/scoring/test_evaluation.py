@@ -1,5 +1,6 @@
 """The scores themselves. Every row is made up, but for the known answers."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -9,13 +10,17 @@ from hypothesis import strategies as st
 from harness.data_files import example
 from harness.plain_scorer import plain_scores
 from kpcorpus.train import evaluate
-from kpcorpus.train.scoring.evaluation import score
 
 PHRASE = st.lists(st.sampled_from(["dam", "Dams", "silt", "river", "-"]), max_size=3).map(" ".join)
 PHRASES = st.lists(PHRASE, max_size=14)
 ROW = st.fixed_dictionaries(
     {"title": PHRASE, "abstract": PHRASES.map(", ".join), "keyphrases": PHRASES}
 )
+
+
+def score(rows, rankings, protocol="standard", **options):
+    numbered = [replace(row, id=str(number)) for number, row in enumerate(rows)]
+    return evaluate(numbered, rankings, protocol=protocol, **options)
 
 
 @cache

@@ -24,7 +24,7 @@ PAUSES = (1, 2, 4, 8, 16)  # seconds before each further try
 _AT_ONCE = 4
 _TIMEOUT = httpx2.Timeout(600, connect=10)  # a server on a CPU queues its requests
 _MAX_PAUSE = 120
-_PASSING = (408, 429, 500, 502, 503, 504)
+_TEMPORARY = (408, 429, 500, 502, 503, 504)
 _REFUSED = (400, 422)
 _ROUTE = "/chat/completions"
 _REASONING_TOKENS = 8192  # by default, for a model whose reasoning cannot be turned off
@@ -73,7 +73,7 @@ class Endpoint:
         self._most_tokens, self._tokens_per_byte = 0, 0.0  # among the prompts so far
 
     def still_gives(self, replies: Iterable[tuple[Conversation, Reply]]) -> bool:
-        """Ask again, since a server need not tell that it has swapped its model."""
+        """Ask a few conversations again, since a server may swap its model unannounced."""
         with self._client() as client:
             for conversation, earlier in islice(replies, _REPLIES_COMPARED):
                 reply = self._reply(client, conversation)
@@ -86,8 +86,8 @@ class Endpoint:
     def answer(
         self, conversations: Sequence[Conversation], progress: Progress
     ) -> Iterator[tuple[Conversation, Reply]]:
-        """After a failure nothing more is asked, and the replies under way are still given."""
-        waiting = iter(sorted(conversations, key=_size, reverse=True))  # these may not fit
+        """Ask a few conversations at a time. After a failure, give those under way and stop."""
+        waiting = iter(sorted(conversations, key=_size, reverse=True))  # too long a one fails early
         outcomes: queue.SimpleQueue[tuple[Conversation, Reply | Exception]] = queue.SimpleQueue()
         failure, under_way = None, 0
         with self._client() as client:
@@ -129,7 +129,10 @@ class Endpoint:
         return Reply(choice.message.content or "", choice.finish_reason == "length", model)
 
     def _check_all_was_read(self, client: httpx2.Client, turns: Conversation, tokens: int) -> None:
-        """Ollama silently drops what passes its context. A longer opening then adds no token."""
+        """Refuse a server that silently drops the start of a long prompt, as Ollama does.
+
+        Such a server counts no more tokens when words are put before the prompt.
+        """
         self._most_tokens = max(self._most_tokens, tokens)
         self._tokens_per_byte = max(self._tokens_per_byte, tokens / _size(turns))
         if not tokens or round(_size(turns) * self._tokens_per_byte) < self._most_tokens:
@@ -159,7 +162,7 @@ class Endpoint:
             raise self._error(f"gave no chat completion, but: {self._quoted(response)}") from None
 
     def _post(self, client: httpx2.Client, request: dict[str, Any]) -> httpx2.Response:
-        """Try again where the server is busy or the connection breaks."""
+        """Send a request, and again where the server is busy or the connection breaks."""
         pauses = list(PAUSES)
         while True:
             try:
@@ -169,7 +172,7 @@ class Endpoint:
                     raise self._error(f"did not answer: {error or type(error).__name__}") from None
                 cause, asked = type(error).__name__, ""
             else:
-                if not pauses or response.status_code not in _PASSING:
+                if not pauses or response.status_code not in _TEMPORARY:
                     return response
                 cause, asked = str(response.status_code), response.headers.get("Retry-After", "")
             pause = max(pauses.pop(0), min(int(asked), _MAX_PAUSE) if asked.isdecimal() else 0)
@@ -177,7 +180,7 @@ class Endpoint:
             time.sleep(pause)
 
     def _quoted(self, response: httpx2.Response) -> str:
-        """A server may repeat the key in its complaint."""
+        """Quote the start of a response, without the key, which a server's complaint may repeat."""
         text = response.text.replace(self._key, "***") if self._key else response.text
         return " ".join(text[:300].split())
 
@@ -188,7 +191,7 @@ class Endpoint:
 
 
 def _dialects(max_tokens: int | None) -> Iterator[dict[str, Any]]:
-    """The ways to ask for a greedy reply with the least reasoning, from the best one down.
+    """List the ways to ask for a greedy reply with the least reasoning, from the best one down.
 
     Ollama reasons unless told not to, and other servers refuse to be told. OpenAI's reasoning
     models refuse `max_tokens` and a temperature, and count their reasoning in the limit.
@@ -207,7 +210,7 @@ def _size(conversation: Conversation) -> int:
 
 
 def _completions_url(address: str) -> str:
-    """From the server's address, its API's, or the whole one."""
+    """Complete the address of a server, or of its API, to that of its chat completions."""
     try:
         url = URL(address.strip())
     except ValueError:

@@ -1,23 +1,35 @@
-"""`llm:NAME`: the conversation about each row, and the keyphrases in the reply."""
+"""`llm:NAME`: asking about each row, with similar rows as shots, and caching the replies."""
 
+import hashlib
+import os
+import uuid
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from kpcorpus.config.model_options import Precision
 from kpcorpus.dataset.examples import Data, Example
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
+from kpcorpus.text.copies import Fingerprints
+from kpcorpus.text.matching import tokens
 from kpcorpus.train.models.interface import Model
-from kpcorpus.train.models.llm.cache import ReplyCache
 from kpcorpus.train.models.llm.replies import MAX_TOKENS, Chat, Conversation, Reply, keyphrases_in
-from kpcorpus.train.models.llm.shots import Shots
 from kpcorpus.train.models.prompts import default_prompt, filled, titled
-from kpcorpus.train.presets import Precision
 from kpcorpus.train.runs import DataUsed
 
 _MAX_TEXT_CHARACTERS = 6_000
-_FIRST_REPLIES, _READABLE_SHARE = 10, 1 / 8  # of those after the first, for a run to go on
+# A run stops early unless, past its first replies, over this share of them are readable.
+_FIRST_REPLIES, _READABLE_SHARE = 10, 1 / 8
+_CACHE_LINE = msgspec.json.Decoder(tuple[str, str, Reply])
 
 _log = get_logger(__name__)
 
@@ -66,7 +78,7 @@ class LanguageModel(Model):
         return rankings
 
     def _conversation(self, row: Example) -> Conversation:
-        """Each shot is a question that was answered well. The most similar comes last."""
+        """Ask about a row, after its shots as answered questions, the most similar last."""
         turns = []
         for shot in reversed(self._shots.for_row(row)):
             turns += [
@@ -83,7 +95,7 @@ class LanguageModel(Model):
         return titled(row.title if self._title else "", row.abstract)
 
     def _replies(self, conversations: list[Conversation], progress: Progress) -> list[Reply]:
-        """Each is cached as it comes, so a stopped run loses only those under way."""
+        """Get the replies, caching each as it comes, so that a stopped run loses few."""
         cache = ReplyCache(self._chat, conversations)
         known = [(each, cache[each]) for each in conversations if each in cache]
         missing = [each for each in conversations if each not in cache]
@@ -117,7 +129,7 @@ def _chat(
     name: str, endpoint: str | None, max_tokens: int | None, precision: Precision | None
 ) -> Chat:
     if endpoint is None:
-        from kpcorpus.train.models.neural.chat import LocalChat
+        from kpcorpus.train.models.llm.local import LocalChat
 
         return LocalChat(name, max_tokens or MAX_TOKENS, precision)
     if precision:
@@ -125,3 +137,87 @@ def _chat(
     from kpcorpus.train.models.llm.endpoint import Endpoint
 
     return Endpoint(endpoint, name, max_tokens)
+
+
+class Shots:
+    """Finds the training rows most like a row, by the cosine of words weighted by rarity."""
+
+    def __init__(self, rows: Sequence[Example], count: int) -> None:
+        self._rows = [row for row in rows if row.keyphrases]
+        self._count = count
+        postings: defaultdict[str, list[int]] = defaultdict(list)
+        for number, row in enumerate(self._rows):
+            for word in _words(row):
+                postings[word].append(number)
+        self._postings = {word: np.array(numbers, np.int32) for word, numbers in postings.items()}
+        self._lengths = np.sqrt(self._shared_weights(list(postings))).clip(min=1e-9)
+
+    def for_row(self, row: Example) -> list[Example]:
+        """Choose a row's shots, best first. Its copies and translations would give the answer."""
+        similarities = self._shared_weights(_words(row)) / self._lengths
+        nearest = (self._rows[number] for number in np.argsort(-similarities, kind="stable"))
+        itself = Fingerprints.of([(row.title, row.abstract)])
+        others = (
+            other
+            for other in nearest
+            if not (row.document and row.document == other.document)
+            and not itself.original_of(other.title, other.abstract)
+        )
+        return list(islice(others, self._count))
+
+    def _shared_weights(self, words: Sequence[str]) -> NDArray[np.float64]:
+        """Sum, for each training row, the squared weights of those `words` that it has."""
+        sums = np.zeros(len(self._rows))
+        for word in words:
+            if (postings := self._postings.get(word)) is not None:
+                sums[postings] += np.log((len(self._rows) + 1) / len(postings)) ** 2
+        return sums
+
+
+def _words(row: Example) -> list[str]:
+    return list(dict.fromkeys(tokens(f"{row.title} {row.abstract}")))
+
+
+class ReplyCache:
+    """Replies in the user's cache folder: a file for each model, a line for each conversation.
+
+    A server may put another model under a name. So the replies that are known to be of one model
+    form a series, and a series is used only while the model still gives its replies.
+    """
+
+    def __init__(self, chat: Chat, wanted: Sequence[Conversation]) -> None:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        self.path = home / "kpcorpus" / "replies" / f"{_digest(chat.identity)}.jsonl"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        stored: defaultdict[str, dict[str, Reply]] = defaultdict(dict)
+        for line in self.path.read_bytes().splitlines() if self.path.exists() else ():
+            with suppress(ValueError, msgspec.DecodeError):  # a kill cut it short
+                series, digest, reply = _CACHE_LINE.decode(line)
+                stored[series][digest] = reply
+        self._series = uuid.uuid4().hex[:12]
+        self._replies: dict[str, Reply] = {}
+        asked = {_digest(conversation): conversation for conversation in wanted}
+        for series, replies in reversed(stored.items()):
+            new = {
+                d: reply for d, reply in replies.items() if d in asked and d not in self._replies
+            }
+            if new and chat.still_gives((asked[digest], new[digest]) for digest in new):
+                self._series = series
+                self._replies |= new
+
+    def __contains__(self, conversation: Conversation) -> bool:
+        return _digest(conversation) in self._replies
+
+    def __getitem__(self, conversation: Conversation) -> Reply:
+        return self._replies[_digest(conversation)]
+
+    def add(self, conversation: Conversation, reply: Reply) -> None:
+        digest = _digest(conversation)
+        self._replies[digest] = reply
+        with self.path.open("ab") as file:
+            # The break comes first, so that no line continues one that was cut short.
+            file.write(b"\n" + msgspec.json.encode((self._series, digest, reply)))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:32]

@@ -16,7 +16,7 @@ MAX_TOKENS = 128  # of a reply, by default
 
 _MAX_WORDS = 10  # a longer item is a sentence
 _PROSE_WORDS = 4  # from this mean length, what commas separate in a sentence are its clauses
-_THOUGHTS = re.compile(r"(?s)^.*</think>|<think>.*")
+_THINK_BLOCK = re.compile(r"(?s)^.*</think>|<think>.*")
 _JSON_LIST = re.compile(r'\[\s*(?=")')
 _JSON_ITEM = re.compile(r'("(?:[^"\\]|\\.)*")\s*,?\s*')
 _BULLET = re.compile(r"^\s*(?:[-*•–]|\d{1,2}[.)])\s+")
@@ -26,7 +26,9 @@ _ENCLOSED = re.compile(r"^\[(.*)\]$|^'(.*)'$", re.DOTALL)
 _OPENS_WITH_JSON = re.compile(r"\s*(?:```\w*\s*)?[\[{]")
 _OPENING = re.compile(r"\A[^.;:\n]{0,100}:\**\s")  # as in "Here they are:"
 _SENTENCE = re.compile(r"\w{3}[.?!:]\**\s|[。？！]")
-_MUSING = re.compile(r"\b(?:(?:I|[Ww]e) (?:need|should|will|must)|[Ll]et's|[Ll]et me|user wants)\b")
+_REASONING = re.compile(
+    r"\b(?:(?:I|[Ww]e) (?:need|should|will|must)|[Ll]et's|[Ll]et me|user wants)\b"
+)
 _DECORATION = ' .*`"“”«»'
 
 
@@ -37,21 +39,23 @@ class Reply(NamedTuple):
 
 
 class Chat(Protocol):
+    """A language model on this machine or behind an endpoint."""
+
     identity: dict[str, Any]  # all that its replies are known to depend on, and no credential
     parameters: dict[str, Any]  # of its search, such as `temperature`
 
     def still_gives(self, replies: Iterable[tuple[Conversation, Reply]]) -> bool:
-        """Whether these earlier replies, all of one model, are those of the present one."""
+        """True if the model that answers now is the one that gave these earlier replies."""
 
     def answer(
         self, conversations: Sequence[Conversation], progress: Progress
     ) -> Iterator[tuple[Conversation, Reply]]:
-        """The replies as they come, in any order."""
+        """Answer conversations, and give the replies as they come, in any order."""
 
 
 def keyphrases_in(reply: Reply) -> list[str]:
-    """There are none if the reply is unreadable: empty, a refusal, prose or cut-off reasoning."""
-    text = _THOUGHTS.sub("", reply.text).lstrip()
+    """Read a reply's keyphrases. A refusal, prose or cut-off reasoning has none."""
+    text = _THINK_BLOCK.sub("", reply.text).lstrip()
     if reply.cut and not _is_only_a_list(text):
         return []
     whole = _without_last_item(text) if reply.cut else text
@@ -61,13 +65,13 @@ def keyphrases_in(reply: Reply) -> list[str]:
 
 
 def _is_only_a_list(text: str) -> bool:
-    """Reasoning that is cut may have no tag, since a template wrote the opening one."""
+    """Tell a cut list from cut reasoning, whose `<think>` a chat template may have swallowed."""
     if _OPENS_WITH_JSON.match(text) and _json_items(text):
         return True
     lines = [_BULLET.sub("", line) for line in _OPENING.sub("", text).splitlines()]
     lengths = [len(item.split()) for line in lines for item in split_list(line) if item]
     is_short = max(lengths, default=0) <= _MAX_WORDS and sum(lengths) <= _PROSE_WORDS * len(lengths)
-    return is_short and not (_SENTENCE.search("\n".join(lines)) or _MUSING.search(text))
+    return is_short and not (_SENTENCE.search("\n".join(lines)) or _REASONING.search(text))
 
 
 def _without_last_item(text: str) -> str:
@@ -81,7 +85,7 @@ def _unenclosed(text: str) -> str:
 
 
 def _json_items(text: str) -> list[str]:
-    """The strings of the first list, which may lack its end."""
+    """Read the strings of a text's first JSON list, which may lack its end."""
     items = []
     place = found.end() if (found := _JSON_LIST.search(text)) else len(text)
     while item := _JSON_ITEM.match(text, place):

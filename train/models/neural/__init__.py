@@ -1,4 +1,4 @@
-"""Models that generate keyphrases, and their training."""
+"""Neural models, one in each of seq2seq, causal, tagger and copyrnn, and their training."""
 
 from kpcorpus.errors import needs_extra
 

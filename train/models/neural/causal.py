@@ -1,5 +1,6 @@
-"""Causal language models, which continue a text with its keyphrases, and their LoRA adapters."""
+"""Causal language models, which a LoRA adapter teaches to continue a text with its keyphrases."""
 
+import json
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,52 +9,37 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from transformers import GenerationConfig
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import needs_extra
-from kpcorpus.train.models.neural.generator import (
+from kpcorpus.train.models.neural.batches import (
     IGNORED,
     Encoded,
-    Footprint,
     as_ids,
     masked_inputs,
-    max_positions,
     padded,
     summed_loss,
 )
-from kpcorpus.train.models.neural.texts import (
-    join_keyphrases,
-    source_text,
-    target_keyphrases,
-    text_of,
-    token_ids,
-    written_keyphrases,
+from kpcorpus.train.models.neural.hardware import Hardware
+from kpcorpus.train.models.neural.loader import (
+    ADAPTER_FILE,
+    checkpoint_file,
+    explaining_failure,
+    load_writer,
+    max_positions,
+    plain_search,
 )
-from kpcorpus.train.models.prompts import without_repeats
+from kpcorpus.train.models.neural.writer import Writer, token_ids
 from kpcorpus.train.presets import Settings
 
-ADAPTER_FILE = "adapter_config.json"
-
 _CUE = "\nKeyphrases:"  # stored adapters have learned it, so it never changes
-_LORA: dict[str, Any] = {
-    "r": 16,
-    "lora_alpha": 32,
-    "lora_dropout": 0.05,
-    "target_modules": "all-linear",
-}
 
 
-class Causal:
-    validation_beams = 1
-    languages: frozenset[str] = frozenset()
+class Causal(Writer):
+    description = "A LoRA adapter with which a causal model continues a text with its keyphrases."
 
     def __init__(self, network: Any, tokenizer: Any, settings: Settings) -> None:
-        self.network = network
-        self.tokenizer = tokenizer
-        self.footprint = Footprint.of(network.config)
-        self._settings = settings
-        self._end: int = tokenizer.eos_token_id
+        super().__init__(network, tokenizer, settings)
         self._opening = [each for each in tokenizer("")["input_ids"] if each != self._end]
         [self._cue] = self._ids([_CUE])
         positions = max_positions(network)
@@ -63,67 +49,63 @@ class Causal:
         network.get_base_model().generation_config = plain_search([self._end])
 
     @classmethod
-    def untrained(cls, base: Any, tokenizer: Any, settings: Settings) -> Self:
+    def _read(cls, checkpoint: str, settings: Settings) -> Self:
+        """Load an adapter with its base model, or give a base model a new adapter."""
         with needs_extra("train"):
-            from peft import LoraConfig, get_peft_model
+            from peft import LoraConfig, PeftModel, get_peft_model
 
+        dtype = torch.bfloat16 if Hardware.find(settings).precision == "bf16" else torch.float32
+        if adapter := checkpoint_file(checkpoint, ADAPTER_FILE):
+            checkpoint_file(checkpoint, "adapter_model.safetensors")
+            name = json.loads(adapter.read_bytes())["base_model_name_or_path"]
+            with explaining_failure(name, f"The adapter in {checkpoint} needs it."):
+                base, tokenizer = load_writer(name, dtype)
+                adapted = PeftModel.from_pretrained(base, adapter.parent, is_trainable=True)
+            return cls(adapted, tokenizer, settings)
+        # The adapter will name its base, which must be found again from any folder.
+        name = str(Path(checkpoint).resolve()) if Path(checkpoint).is_dir() else checkpoint
+        base, tokenizer = load_writer(name, dtype)
+        config = LoraConfig(
+            task_type="CAUSAL_LM",
+            r=16,
+            lora_alpha=32,
+            lora_dropout=0.05,
+            target_modules="all-linear",
+        )
         with warnings.catch_warnings(action="ignore"):  # that it adapts to GPT-2's layers
-            network = get_peft_model(base, LoraConfig(task_type="CAUSAL_LM", **_LORA))
-        return cls(network, tokenizer, settings)
-
-    @classmethod
-    def adapted(cls, base: Any, tokenizer: Any, folder: Path, settings: Settings) -> Self:
-        with needs_extra("train"):
-            from peft import PeftModel
-
-        return cls(PeftModel.from_pretrained(base, folder, is_trainable=True), tokenizer, settings)
+            return cls(get_peft_model(base, config), tokenizer, settings)
 
     def encode(self, rows: Sequence[Example]) -> list[Encoded]:
-        lists = (join_keyphrases(target_keyphrases(row, self._settings)) for row in rows)
-        limit = self.max_output_tokens - 1
+        targets = self._ids(f" {self.target_text(row)}" for row in rows)
+        most = self.max_output_tokens - 1
         return [
             replace(
-                prompt, target=as_ids([*ids[:limit], self._end]), target_truncated=len(ids) > limit
+                prompt, target=as_ids([*ids[:most], self._end]), target_truncated=len(ids) > most
             )
-            for prompt, ids in zip(
-                self.prompts(rows), self._ids(f" {each}" for each in lists), strict=True
-            )
+            for prompt, ids in zip(self.prompts(rows), targets, strict=True)
         ]
 
     def prompts(self, rows: Sequence[Example]) -> list[Encoded]:
-        limit = self.max_input_tokens
+        most = self.max_input_tokens
         return [
-            Encoded(as_ids(self._opening + ids[:limit] + self._cue), as_ids([]), len(ids) > limit)
-            for ids in self._ids(source_text(row, self._settings) for row in rows)
+            Encoded(as_ids(self._opening + ids[:most] + self._cue), as_ids([]), len(ids) > most)
+            for ids in self._ids(map(self.source_text, rows))
         ]
 
     def loss(self, examples: Sequence[Encoded]) -> torch.Tensor:
-        """Only the targets' logits are made, since a vocabulary is wider than any layer."""
         device = self.network.device
         texts = (np.concatenate([each.source, each.target[:-1]]) for each in examples)
         inputs = masked_inputs(texts, 0, device, "left")
-        positions = (inputs["attention_mask"].cumsum(1) - 1).clamp(min=0)
+        inputs["position_ids"] = (inputs["attention_mask"].cumsum(1) - 1).clamp(min=0)
         labels = padded((each.target for each in examples), IGNORED, device, "left")
-        width = labels.shape[1]
-        output = self.network(
-            **inputs, position_ids=positions, logits_to_keep=width, use_cache=False
-        )
-        return summed_loss(output.logits[:, -width:], labels)
+        # Only the targets' logits are made, since a vocabulary is wider than any layer.
+        output = self.network(**inputs, logits_to_keep=labels.shape[1], use_cache=False)
+        return summed_loss(output.logits[:, -labels.shape[1] :], labels)
 
     def generate(self, prompts: Sequence[Encoded], beams: int, merge: bool) -> list[list[str]]:
         inputs = masked_inputs((each.source for each in prompts), 0, self.network.device, "left")
-        kept = beams if merge else 1
-        sequences = self.network.generate(
-            **inputs,
-            max_new_tokens=self.max_output_tokens,
-            num_beams=beams,
-            num_return_sequences=kept,
-        )
-        written = sequences[:, inputs["input_ids"].shape[1] :]
-        return [
-            without_repeats(keyphrase for beam in ranked for keyphrase in self._keyphrases(beam))
-            for ranked in written.unflatten(0, (-1, kept)).tolist()
-        ]
+        start = inputs["input_ids"].shape[1]
+        return self._write(start, beams, merge, **inputs, max_new_tokens=self.max_output_tokens)
 
     def save(self, folder: Path) -> None:
         self.network.save_pretrained(folder, save_embedding_layers=False)
@@ -131,11 +113,3 @@ class Causal:
 
     def _ids(self, texts: Iterable[str]) -> list[list[int]]:
         return list(token_ids(self.tokenizer, list(texts), add_special_tokens=False))
-
-    def _keyphrases(self, ids: list[int]) -> list[str]:
-        return written_keyphrases(text_of(self.tokenizer, ids), cut=self._end not in ids)
-
-
-def plain_search(ends: list[int]) -> GenerationConfig:
-    """In place of the checkpoint's own settings, which are for sampling a chat."""
-    return GenerationConfig(eos_token_id=ends, pad_token_id=ends[0], use_cache=True)  # type: ignore[no-untyped-call]

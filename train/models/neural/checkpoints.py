@@ -1,12 +1,12 @@
-"""Checkpoints: when they are saved, which ones count, and resuming from them."""
+"""The checkpoints of an unfinished run: saving, resuming, and stopping a run that collapses."""
 
+import math
 import shutil
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,35 +20,44 @@ from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.outputs import flush_to_disk, replacing_file
 from kpcorpus.progress import Progress
-from kpcorpus.train.models.neural.collapse import check_loss, check_weights
 from kpcorpus.train.models.neural.hardware import Hardware
 from kpcorpus.train.runs import RUN_FILE, Run, check_empty, check_same, read_run
 
 SECONDS_BETWEEN_CHECKPOINTS = 600
-_SEAL = "complete"
+_COMPLETE = "complete"  # an empty file, in a checkpoint that was written to the end
+_BAD_STEPS = 3  # in a row; fp16 skips a lone overflow unharmed
 
 _log = get_logger(__name__)
 
 
-@dataclass(frozen=True)
-class Checkpoints:
-    """Those of an unfinished run. Only one that was written to the end counts."""
+class CollapseError(KpcorpusError):
+    """Training has gone wrong for good, as it did for the Papyrus paper's mBART-50."""
 
-    run_folder: Path
+    def __init__(self, symptom: str, state: TrainerState) -> None:
+        super().__init__(
+            f"Training collapsed at step {state.global_step:,}: {symptom}.\n"
+            "Try a lower --learning-rate, another --seed or, on a GPU, --precision bf16."
+        )
 
-    @property
-    def folder(self) -> Path:
-        return self.run_folder / "checkpoints"
+
+class Checkpoints(TrainerCallback):
+    """Keeps a run's checkpoints, and decides after each step whether to validate, save or stop."""
+
+    def __init__(self, run: Path, hardware: Hardware, validates: bool, progress: Progress) -> None:
+        self.run_folder, self.folder = run, run / "checkpoints"
+        self._hardware, self._validates, self._progress = hardware, validates, progress
+        self._signalled = False
+        self._terminated = False  # agreed among all processes
 
     def at(self, step: int) -> Path:
         return self.folder / f"{PREFIX_CHECKPOINT_DIR}-{step}"
 
     def latest_step(self) -> int | None:
-        seals = self.folder.glob(f"{PREFIX_CHECKPOINT_DIR}-*/{_SEAL}")
-        return max((int(seal.parent.name.rpartition("-")[2]) for seal in seals), default=None)
+        marks = self.folder.glob(f"{PREFIX_CHECKPOINT_DIR}-*/{_COMPLETE}")
+        return max((int(mark.parent.name.rpartition("-")[2]) for mark in marks), default=None)
 
     def check_resumable(self, plan: Run) -> None:
-        """The run's folder must hold `plan`'s checkpoints, or nothing of worth."""
+        """Refuse a run's folder that holds anything but checkpoints of the same `plan`."""
         if self.latest_step():
             check_same(read_run(self.folder), plan, f"{self.run_folder} holds an unfinished run")
             return
@@ -60,7 +69,7 @@ class Checkpoints:
 
     @contextmanager
     def claimed(self, plan: Run) -> Iterator[None]:
-        """Be the only training in the folder. The checkpoints go once the block has succeeded."""
+        """Lock the folder against other trainings, and delete the checkpoints after a success."""
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.folder / ".lock", blocking=False):
@@ -69,56 +78,24 @@ class Checkpoints:
                 yield
         except Timeout:
             raise KpcorpusError(f"Another process is training in {self.run_folder}.") from None
-        for checkpoint in self._written():
-            shutil.rmtree(checkpoint)
+        self._delete_all_but()
         for name in (RUN_FILE, ".lock"):
             (self.folder / name).unlink(missing_ok=True)
         if not any(self.folder.iterdir()):  # what the user has put there stays
             self.folder.rmdir()
 
-    def _written(self) -> list[Path]:
-        found = self.folder.glob(f"{PREFIX_CHECKPOINT_DIR}-*")
-        return [path for path in found if path.name.partition("-")[2].isdecimal()]
-
-    def seal(self, step: int, best_step: int) -> None:
-        """Make a written checkpoint the one to resume from. Of the rest, keep the best weights."""
-        latest, best = self.at(step), self.at(best_step)
-        for path in latest.iterdir():
-            flush_to_disk(path)
-        (latest / _SEAL).touch()
-        flush_to_disk(latest)
-        for other in self._written():
-            if other not in (latest, best):
-                shutil.rmtree(other)
-        if best != latest:
-            (best / OPTIMIZER_NAME).unlink(missing_ok=True)
-
-
-class CheckpointCallback(TrainerCallback):
-    """Decides after each step whether to validate, to save or to stop."""
-
-    def __init__(
-        self, checkpoints: Checkpoints, hardware: Hardware, validates: bool, progress: Progress
-    ) -> None:
-        self._checkpoints = checkpoints
-        self._hardware = hardware
-        self._validates = validates
-        self._progress = progress
-        self._signalled = False
-        self._terminated = False  # agreed among all processes
-        self._last_save = time.monotonic()
-
     def train(self, trainer: Trainer) -> TrainerState:
         """Run the trainer to its end, from the last checkpoint if there is one."""
         trainer.add_callback(self)
-        step = self._checkpoints.latest_step()
+        self._last_save = time.monotonic()
+        step = self.latest_step()
         if step:
             self._progress.note(f"Resuming from step {step:,}.")
-            _log.info("Resuming from %s, the last whole checkpoint", self._checkpoints.at(step))
+            _log.info("Resuming from %s, the last whole checkpoint", self.at(step))
         else:
-            _log.info("Starting afresh: no whole checkpoint is in %s", self._checkpoints.folder)
+            _log.info("Starting afresh: no whole checkpoint is in %s", self.folder)
         with self._saving_on_sigterm():
-            trainer.train(resume_from_checkpoint=str(self._checkpoints.at(step)) if step else None)
+            trainer.train(resume_from_checkpoint=str(self.at(step)) if step else None)
         if self._terminated:
             raise KpcorpusError(
                 f"Stopped by SIGTERM, with step {trainer.state.global_step:,} of "
@@ -128,11 +105,11 @@ class CheckpointCallback(TrainerCallback):
 
     @contextmanager
     def _saving_on_sigterm(self) -> Iterator[None]:
-        """The trainer's own handler may save in mid-step, from where no run resumes exactly."""
+        """Save at the step's end: the trainer's own handler saves where no run resumes exactly."""
         if threading.current_thread() is not threading.main_thread():
             yield  # only the main thread may handle signals
             return
-        previous = signal.signal(signal.SIGTERM, self._on_sigterm)
+        previous = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_signalled", True))
         try:
             yield
         finally:
@@ -151,20 +128,36 @@ class CheckpointCallback(TrainerCallback):
         control.should_training_stop = finished or self._terminated
 
     def on_log(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        check_loss(state)
+        recent = logged(state.log_history[-2 * _BAD_STEPS :], "loss")[-_BAD_STEPS:]
+        if len(recent) == _BAD_STEPS and not any(map(math.isfinite, recent)):
+            raise CollapseError("the loss is NaN or infinite", state)
 
     def on_save(
         self, args: Any, state: TrainerState, control: TrainerControl, **parts: Any
     ) -> None:
-        check_weights(parts["model"], state)
+        if not all(weight.isfinite().all() for weight in parts["model"].parameters()):
+            raise CollapseError("some weights are NaN or infinite", state)
         self._hardware.wait_for_others()  # each process writes its own random state
         if self._hardware.is_main:
-            self._checkpoints.seal(state.global_step, best_step(state))
+            self._complete(state.global_step, best_step(state))
         self._hardware.wait_for_others()
         self._last_save = time.monotonic()
 
-    def _on_sigterm(self, *_: object) -> None:
-        self._signalled = True
+    def _complete(self, step: int, best_step: int) -> None:
+        """Make a written checkpoint the one to resume from. Of the rest, keep the best weights."""
+        latest, best = self.at(step), self.at(best_step)
+        for path in latest.iterdir():
+            flush_to_disk(path)
+        (latest / _COMPLETE).touch()
+        flush_to_disk(latest)
+        self._delete_all_but(latest, best)
+        if best != latest:
+            (best / OPTIMIZER_NAME).unlink(missing_ok=True)
+
+    def _delete_all_but(self, *kept: Path) -> None:
+        for path in list(self.folder.glob(f"{PREFIX_CHECKPOINT_DIR}-*")):
+            if path.name.partition("-")[2].isdecimal() and path not in kept:
+                shutil.rmtree(path)
 
     def _in_any_process(self, *flags: bool) -> list[bool]:
         if self._hardware.processes == 1:
@@ -175,6 +168,10 @@ class CheckpointCallback(TrainerCallback):
 
 
 def best_step(state: TrainerState) -> int:
-    """The step with the best validation F1, the later of two equals, or else the last step."""
+    """Find the step with the best validation F1, the later of two equals, or else the last step."""
     scored = [(entry["f1"], int(entry["step"])) for entry in state.log_history if "f1" in entry]
     return max(scored, default=(0, state.global_step))[1]
+
+
+def logged(log: Sequence[dict[str, float]], name: str) -> list[float]:
+    return [entry[name] for entry in log if name in entry]

@@ -18,7 +18,8 @@ from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 
 if TYPE_CHECKING:
-    from kpcorpus.train.presets import Precision, Settings
+    from kpcorpus.config.model_options import Precision
+    from kpcorpus.train.presets import Settings
 
 # Weights, gradients and Adam's two moments, all in fp32 also under mixed precision.
 _TRAINING_BYTES_PER_WEIGHT = 16
@@ -41,7 +42,7 @@ class Hardware:
 
     @classmethod
     def find(cls, settings: Settings) -> Self:
-        """The best device, and this process's place among the others."""
+        """Find the best device, and this process's place among the others."""
         if any(os.environ.get(name, "").lower() == "true" for name in _SHARDING_SWITCHES):
             raise UsageError("FSDP and DeepSpeed are not supported. Launch with --multi_gpu.")
         gpu = torch.accelerator.current_accelerator(check_available=True)
@@ -74,7 +75,7 @@ class Hardware:
             PartialState().wait_for_everyone()
 
     def check_room_to_train(self, network: torch.nn.Module) -> None:
-        """Refuse early: out of main memory, the system kills a process without a word."""
+        """Refuse too large a network at once: the system would kill the process without a word."""
         weights = sum(weight.numel() for weight in network.parameters())
         needed = _training_bytes(network)
         if needed > (memory := self.memory()):
@@ -85,7 +86,7 @@ class Hardware:
             )
 
     def spare_memory(self, network: torch.nn.Module) -> int:
-        """The bytes that are left for a micro-batch while `network` is trained."""
+        """Count the bytes that are left for a micro-batch while `network` is trained."""
         copies = _HALF_COPY_BYTES * sum(weight.numel() for weight in network.parameters())
         return int(_USABLE_MEMORY * self.memory()) - _training_bytes(network) - copies
 
@@ -105,7 +106,7 @@ def _training_bytes(network: torch.nn.Module) -> int:
 
 
 def choose_precision(settings: Settings, device: torch.device) -> Precision:
-    """The user's choice, else the preset's on an NVIDIA GPU that has it, else fp32."""
+    """Take the user's precision, else the preset's on an NVIDIA GPU that has it, else fp32."""
     is_cuda = device.type == "cuda"
     wanted = settings.precision or (settings.gpu_precision if is_cuda else "fp32")
     lacking = (
@@ -124,7 +125,7 @@ def is_out_of_memory(error: Exception) -> bool:
 
 @contextmanager
 def explaining_lack_of_memory(job: str) -> Iterator[None]:
-    """For the places where no smaller micro-batch would help."""
+    """Turn a lack of memory into a clear error, where no smaller micro-batch would help."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:

@@ -1,11 +1,10 @@
-"""Networks and generators from a checkpoint's Hub id or folder, loaded with clear errors."""
+"""Checkpoints, by Hub id or folder: their kind, and loading them with clear errors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import torch
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
@@ -14,59 +13,44 @@ from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
-    AutoModelForTokenClassification,
     AutoTokenizer,
+    GenerationConfig,
 )
 
 from kpcorpus.errors import KpcorpusError, UsageError
-from kpcorpus.train.models.neural.causal import ADAPTER_FILE, Causal
-from kpcorpus.train.models.neural.copyrnn import VOCABULARY_FILE, CopyRnn
-from kpcorpus.train.models.neural.generator import Generator
-from kpcorpus.train.models.neural.hardware import (
-    Hardware,
-    explaining_lack_of_memory,
-    is_out_of_memory,
-)
-from kpcorpus.train.models.neural.seq2seq import Seq2Seq
-from kpcorpus.train.models.neural.tagger import TAGS, Tagger
+from kpcorpus.train.models.neural.hardware import explaining_lack_of_memory, is_out_of_memory
+from kpcorpus.train.models.torch_setup import quiet_transformers
 from kpcorpus.train.presets import COPYRNN, LORA, SEQ2SEQ, TAGGER, Settings
+
+ADAPTER_FILE, VOCABULARY_FILE = "adapter_config.json", "copyrnn-vocabulary.json"
 
 _CAUSAL_ARCHITECTURES = ("ForCausalLM", "LMHeadModel")
 # Known to stay within fp16's range. T5 and most others were trained in bf16, and overflow in it.
-_BEAR_FP16 = ("bart", "mbart", "marian", "m2m_100", "bert", "distilbert", "roberta", "camembert",
+_SAFE_FP16 = ("bart", "mbart", "marian", "m2m_100", "bert", "distilbert", "roberta", "camembert",
               "xlm-roberta")  # fmt: skip
 
 
-def load_generator(checkpoint: str | Path, settings: Settings, hardware: Hardware) -> Generator:
-    """From a Hub id, or the folder of a checkpoint, an adapter or CopyRNN, onto the device."""
-    remedy = "Give the Hub id or the folder of a seq2seq model, a causal one or an encoder."
-    with explaining_failure(checkpoint, remedy):
-        generator = _read(str(checkpoint), settings, hardware)
-        generator.network.to(hardware.device)
-    return generator
-
-
-def planned_kind(model: str) -> str:
-    """The kind of run that training it gives. Loading will tell what is wrong with it."""
-    if model == COPYRNN or Path(model, VOCABULARY_FILE).is_file():
+def kind_of(checkpoint: str) -> str:
+    """Name the model that can train a checkpoint. If it is damaged, loading it will say so."""
+    if Path(checkpoint, VOCABULARY_FILE).is_file():
         return COPYRNN
     with suppress(Exception):
-        if checkpoint_file(model, ADAPTER_FILE):
+        if checkpoint_file(checkpoint, ADAPTER_FILE):
             return LORA
-        return _kind_of(_pretrained(AutoConfig, model)) or SEQ2SEQ
+        return _kind_in(load_config(checkpoint)) or SEQ2SEQ
     return SEQ2SEQ
 
 
 def in_own_precision(settings: Settings, checkpoint: str) -> Settings:
-    """The settings with bf16 in place of a preset's fp16, unless the checkpoint bears that."""
+    """Put bf16 in place of a preset's fp16, unless the checkpoint is known not to overflow."""
     with suppress(Exception):  # loading will tell
-        if _pretrained(AutoConfig, checkpoint).model_type not in _BEAR_FP16:
+        if load_config(checkpoint).model_type not in _SAFE_FP16:
             return settings.overridden(gpu_precision=settings.gpu_precision.replace("fp16", "bf16"))
     return settings
 
 
 def checkpoint_file(checkpoint: str, name: str) -> Path | None:
-    """One of its files, if it has it. Those of a Hub id arrive in one folder."""
+    """Fetch a checkpoint's file, if it has one of that name. All its files share a folder."""
     if Path(checkpoint).is_dir():
         return Path(checkpoint, name) if Path(checkpoint, name).is_file() else None
     repository, _, revision = checkpoint.partition("@")
@@ -80,9 +64,10 @@ def checkpoint_file(checkpoint: str, name: str) -> Path | None:
 def explaining_failure(
     checkpoint: str | Path, remedy: str, kind: type[KpcorpusError] = KpcorpusError
 ) -> Iterator[None]:
+    """Load a checkpoint quietly, and turn any failure into an error that ends with `remedy`."""
     if str(checkpoint).startswith((".", "/", "~")) and not Path(checkpoint).is_dir():
         raise UsageError(f"Cannot load the checkpoint {checkpoint}: there is no such folder.")
-    with explaining_lack_of_memory(f"load {checkpoint}"):
+    with quiet_transformers(), explaining_lack_of_memory(f"load {checkpoint}"):
         try:
             yield
         except Exception as error:  # each file format and each library raises its own
@@ -92,25 +77,26 @@ def explaining_failure(
             raise kind(f"Cannot load the checkpoint {checkpoint}: {cause}.\n{remedy}") from error
 
 
-def load_pretrained(checkpoint: str, dtype: torch.dtype = torch.float32) -> tuple[Any, Any]:
-    """A network that writes, and its tokenizer. `dtype` is for a causal model, which is frozen.
+def load_writer(checkpoint: str, dtype: torch.dtype = torch.float32) -> tuple[Any, Any]:
+    """Load a seq2seq or causal network, and its tokenizer.
 
-    A seq2seq model gets fp32, because one stored in fp16 would load as such, and not train.
+    `dtype` is for a causal model, whose weights are frozen. A seq2seq model gets fp32, because
+    one stored in fp16 would load as such, and not train.
     """
-    config = _pretrained(AutoConfig, checkpoint)
-    if _kind_of(config) not in (SEQ2SEQ, LORA):
+    config = load_config(checkpoint)
+    if _kind_in(config) not in (SEQ2SEQ, LORA):
         raise ValueError(f"this {config.model_type} model is not an encoder-decoder, nor causal")
-    tokenizer = _tokenizer(checkpoint)
+    tokenizer = load_tokenizer(checkpoint)
     if tokenizer.eos_token_id is None:
         raise ValueError("its tokenizer has no end token")
     if not config.is_encoder_decoder:
-        return _network(AutoModelForCausalLM, checkpoint, dtype=dtype), tokenizer
+        return load_network(AutoModelForCausalLM, checkpoint, dtype=dtype), tokenizer
     if tokenizer.pad_token is None or tokenizer.eos_token_id not in tokenizer("")["input_ids"]:
         raise ValueError("its tokenizer does not pad texts or mark their end")
-    return _network(AutoModelForSeq2SeqLM, checkpoint, dtype=torch.float32), tokenizer
+    return load_network(AutoModelForSeq2SeqLM, checkpoint, dtype=torch.float32), tokenizer
 
 
-def _tokenizer(checkpoint: str) -> Any:
+def load_tokenizer(checkpoint: str) -> Any:
     tokenizer = _pretrained(AutoTokenizer, checkpoint)
     # Without its files a tokenizer still loads, and knows nothing but its special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
@@ -118,7 +104,7 @@ def _tokenizer(checkpoint: str) -> Any:
     return tokenizer
 
 
-def _network(family: Any, checkpoint: str, new_head: bool = False, **options: Any) -> Any:
+def load_network(family: Any, checkpoint: str, new_head: bool = False, **options: Any) -> Any:
     # The attention is left to transformers, which takes the fused one wherever a model has it.
     network, report = _pretrained(
         family, checkpoint, output_loading_info=True, ignore_mismatched_sizes=new_head, **options
@@ -129,29 +115,20 @@ def _network(family: Any, checkpoint: str, new_head: bool = False, **options: An
     return network
 
 
-def _read(checkpoint: str, settings: Settings, hardware: Hardware) -> Generator:
-    if Path(checkpoint, VOCABULARY_FILE).is_file():
-        return CopyRnn.load(Path(checkpoint), settings)
-    dtype = torch.bfloat16 if hardware.precision == "bf16" else torch.float32
-    if adapter := checkpoint_file(checkpoint, ADAPTER_FILE):
-        checkpoint_file(checkpoint, "adapter_model.safetensors")
-        base = msgspec.json.decode(adapter.read_bytes())["base_model_name_or_path"]
-        with explaining_failure(base, f"The adapter in {checkpoint} needs it."):
-            return Causal.adapted(*load_pretrained(base, dtype), adapter.parent, settings)
-    if _kind_of(config := _pretrained(AutoConfig, checkpoint)) == TAGGER:
-        is_new = config.id2label != TAGS
-        config.update({"id2label": TAGS, "label2id": {tag: n for n, tag in TAGS.items()}})
-        options = {"config": config, "dtype": torch.float32}
-        encoder = _network(AutoModelForTokenClassification, checkpoint, is_new, **options)
-        return Tagger(encoder, _tokenizer(checkpoint), settings)
-    # An adapter names its base, which must be found again from any folder.
-    name = str(Path(checkpoint).resolve()) if Path(checkpoint).is_dir() else checkpoint
-    network, tokenizer = load_pretrained(name, dtype)
-    family = Seq2Seq if network.config.is_encoder_decoder else Causal.untrained
-    return family(network, tokenizer, settings)
+def load_config(checkpoint: str) -> Any:
+    return _pretrained(AutoConfig, checkpoint)
 
 
-def _kind_of(config: Any) -> str | None:
+def max_positions(network: Any) -> int:
+    return getattr(network.config, "max_position_embeddings", None) or 2**31
+
+
+def plain_search(ends: list[int]) -> GenerationConfig:
+    """Make a causal model's search settings. Its checkpoint's own are for sampling a chat."""
+    return GenerationConfig(eos_token_id=ends, pad_token_id=ends[0], use_cache=True)  # type: ignore[no-untyped-call]
+
+
+def _kind_in(config: Any) -> str | None:
     if config.is_encoder_decoder:
         return SEQ2SEQ
     if any(name.endswith(_CAUSAL_ARCHITECTURES) for name in config.architectures or ()):
@@ -160,7 +137,7 @@ def _kind_of(config: Any) -> str | None:
 
 
 def _pretrained(family: Any, checkpoint: str, **options: Any) -> Any:
-    """A Hub id may end in `@revision`. No code from the checkpoint is run."""
+    """Load from a folder or a Hub id, which may end in `@revision`. None of its code is run."""
     name, _, revision = (
         (checkpoint, "", "") if Path(checkpoint).is_dir() else checkpoint.partition("@")
     )

@@ -1,168 +1,166 @@
-"""Pretrained encoder-decoders, such as BART, that write all the keyphrases as one sequence."""
+"""Encoder-decoders such as BART, which write all the keyphrases as one sequence."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Self, cast
 
 import torch
 from transformers import EncoderDecoderCache, GenerationConfig
 
+from kpcorpus.config.model_options import Precision
 from kpcorpus.dataset.examples import Example
-from kpcorpus.train.models.neural.generator import (
-    Encoded,
-    Footprint,
-    Ids,
-    as_ids,
-    masked_inputs,
-    max_positions,
-    seq2seq_loss,
-)
-from kpcorpus.train.models.neural.texts import (
-    join_keyphrases,
-    source_text,
-    target_keyphrases,
-    text_of,
-    token_ids,
-    written_keyphrases,
-)
-from kpcorpus.train.models.prompts import without_repeats
+from kpcorpus.errors import UsageError
+from kpcorpus.train.models.neural.batches import Encoded, Ids, as_ids, masked_inputs, seq2seq_loss
+from kpcorpus.train.models.neural.loader import explaining_failure, load_writer, max_positions
+from kpcorpus.train.models.neural.writer import Writer, token_ids
+from kpcorpus.train.models.prompts import filled, split_list
 from kpcorpus.train.presets import Settings
 
 _FALLBACK_LANGUAGE = "en"  # as in the Papyrus paper, also for rows that join several languages
 
 
-class Tokenizer:
-    """Texts to ids and back, each in its own language where the tokenizer has codes for them."""
-
-    def __init__(self, pretrained: Any) -> None:
-        self.pretrained = pretrained
-        self.end: int = pretrained.eos_token_id
-        self.padding: int = pretrained.pad_token_id
-        # Looked up here, because the tokenizer silently turns a code that it lacks into `<unk>`.
-        codes: Iterable[str] = getattr(pretrained, "lang_code_to_id", ())
-        self.codes = {code.partition("_")[0]: code for code in codes}
-
-    def encode(
-        self,
-        texts: Sequence[str],
-        languages: Sequence[str],
-        side: Literal["text", "text_target"],
-        limit: int,
-    ) -> list[tuple[Ids, bool]]:
-        """For each text, at most `limit` ids and whether it was truncated."""
-        by_code = defaultdict(list)
-        for index, language in enumerate(languages):
-            by_code[self.codes.get(language) or self.codes.get(_FALLBACK_LANGUAGE)].append(index)
-        encoded = {}
-        for code, indices in by_code.items():
-            if code:  # the target's code would keep its first value if only the source's changed
-                self.pretrained.src_lang = self.pretrained.tgt_lang = code
-            found = token_ids(self.pretrained, [texts[index] for index in indices], side)
-            for index, ids in zip(indices, found, strict=True):
-                encoded[index] = as_ids(self._truncate(ids, limit)), len(ids) > limit
-        return [encoded[index] for index in range(len(texts))]
-
-    def _truncate(self, ids: list[int], limit: int) -> list[int]:
-        """Cut the text, and keep the end token and anything after it."""
-        if len(ids) <= limit:
-            return ids
-        closing = ids[-1 - ids[::-1].index(self.end) :]
-        return ids[: limit - len(closing)] + closing
-
-
-class Seq2Seq:
-    validation_beams = 1
+class Seq2Seq(Writer):
+    description = "A sequence-to-sequence model that writes a text's keyphrases."
 
     def __init__(self, network: Any, tokenizer: Any, settings: Settings) -> None:
-        self.network = network
-        self.tokenizer = tokenizer
-        self.footprint = Footprint.of(network.config)
-        self._tokenizer = Tokenizer(tokenizer)
-        self.languages = frozenset(self._tokenizer.codes)
-        self._settings = settings
-        positions = max_positions(network)
-        self.max_input_tokens = min(settings.max_input_tokens, positions)
-        self.max_output_tokens = min(settings.max_target_tokens, positions - 1)
+        if not network.config.is_encoder_decoder:
+            raise ValueError("it is a causal model, which `llm:` before its name would prompt")
+        super().__init__(network, tokenizer, settings)
+        # Looked up here, because the tokenizer silently turns a code that it lacks into `<unk>`.
+        codes = getattr(tokenizer, "lang_code_to_id", ())
+        self.languages = self._codes = {code.partition("_")[0]: code for code in codes}
+        self.max_input_tokens = min(settings.max_input_tokens, max_positions(network))
+        self.max_output_tokens = min(settings.max_target_tokens, max_positions(network) - 1)
         start = getattr(network.config, "decoder_start_token_id", None)
-        self._start: int = self._tokenizer.end if start is None else start
-        self._set_search(settings.beams)
+        self._start: int = self._end if start is None else start
+        self._banned = self._set_search(sorted({tokenizer.bos_token_id} - {None, self._end}))
         if not hasattr(network, "_reorder_cache"):
             network._reorder_cache = _follow_beams
 
+    @classmethod
+    def _read(cls, checkpoint: str, settings: Settings) -> Self:
+        return cls(*load_writer(checkpoint), settings)
+
     def encode(self, rows: Sequence[Example]) -> list[Encoded]:
-        targets = [join_keyphrases(target_keyphrases(row, self._settings)) for row in rows]
-        return self._encode(rows, targets)
+        return self._encode(rows, list(map(self.target_text, rows)))
 
     def prompts(self, rows: Sequence[Example]) -> list[Encoded]:
-        """Each target is what precedes any text: BART's `<s>`, or mBART-50's language code."""
+        """Encode rows with the start of any target: BART's `<s>`, or mBART-50's language code."""
         return [
-            replace(empty, target=empty.target[: list(empty.target).index(self._tokenizer.end)])
+            replace(empty, target=empty.target[: list(empty.target).index(self._end)])
             for empty in self._encode(rows, [""] * len(rows))
         ]
 
     def loss(self, examples: Sequence[Encoded]) -> torch.Tensor:
-        return seq2seq_loss(self.network, examples, self._start, self._tokenizer.padding)
+        return seq2seq_loss(self.network, examples, self._start, self.tokenizer.pad_token_id)
 
     def generate(self, prompts: Sequence[Encoded], beams: int, merge: bool) -> list[list[str]]:
-        starts = [[self._start, *prompt.target.tolist()] for prompt in prompts]
-        sources = (prompt.source for prompt in prompts)
-        kept = beams if merge else 1
-        sequences = self.network.generate(
-            **masked_inputs(sources, self._tokenizer.padding, self.network.device),
-            decoder_input_ids=torch.tensor(starts, device=self.network.device),
-            num_beams=beams,
-            num_return_sequences=kept,
-            suppress_tokens=self._banned(),
-        )
-        return [
-            without_repeats(keyphrase for beam in ranked for keyphrase in self._keyphrases(beam))
-            for ranked in sequences[:, len(starts[0]) :].unflatten(0, (-1, kept)).tolist()
-        ]
+        device, padding = self.network.device, self.tokenizer.pad_token_id
+        starts = torch.tensor([[self._start, *p.target.tolist()] for p in prompts], device=device)
+        inputs = masked_inputs((prompt.source for prompt in prompts), padding, device)
+        search = {"decoder_input_ids": starts, "suppress_tokens": self._banned or None}
+        return self._write(starts.shape[1], beams, merge, **inputs, **search)
 
-    def save(self, folder: Path) -> None:
-        self.network.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
+    def _set_search(self, opening: list[int]) -> list[int]:
+        """Set the rules of the search, and give the tokens that it must never choose.
 
-    def _set_search(self, beams: int) -> None:
-        """The checkpoint's rules, such as BART's ban on repeated trigrams, are for summaries."""
+        The checkpoint's own rules, such as BART's ban on repeated trigrams, are for summaries.
+        bart-large can learn to repeat its `opening` token `<s>` in place of any output.
+        """
         self.network.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
             decoder_start_token_id=self._start,
-            eos_token_id=self._tokenizer.end,
-            pad_token_id=self._tokenizer.padding,
+            eos_token_id=self._end,
+            pad_token_id=self.tokenizer.pad_token_id,
             max_length=1 + self.max_output_tokens,
-            num_beams=beams,
+            num_beams=self.settings.beams,
             use_cache=True,
         )
-
-    def _banned(self) -> list[int] | None:
-        """bart-large can learn to repeat `<s>` for ever, though only the prompt may have one."""
-        opening = self.tokenizer.bos_token_id
-        return None if opening in (None, self._tokenizer.end) else [opening]
-
-    def _source(self, row: Example) -> str:
-        return source_text(row, self._settings)
+        return opening
 
     def _encode(self, rows: Sequence[Example], targets: Sequence[str]) -> list[Encoded]:
-        texts = list(map(self._source, rows))
-        languages = [row.language for row in rows]
-        sources = self._tokenizer.encode(texts, languages, "text", self.max_input_tokens)
-        labels = self._tokenizer.encode(targets, languages, "text_target", self.max_output_tokens)
-        return [
-            Encoded(source, label, source_truncated, label_truncated)
-            for (source, source_truncated), (label, label_truncated) in zip(
-                sources, labels, strict=True
+        """Tokenize each row and its target under the row's language code, if there are codes."""
+        by_code, encoded = defaultdict(list), {}
+        for place, row in enumerate(rows):
+            by_code[self._codes.get(row.language, self._codes.get(_FALLBACK_LANGUAGE))].append(
+                place
             )
-        ]
+        for code, places in by_code.items():
+            if code:  # the target's code would keep its first value if only the source's changed
+                self.tokenizer.src_lang = self.tokenizer.tgt_lang = code
+            sources = token_ids(self.tokenizer, [self.source_text(rows[at]) for at in places])
+            labels = token_ids(self.tokenizer, [targets[at] for at in places], "text_target")
+            for place, source, label in zip(places, sources, labels, strict=True):
+                encoded[place] = Encoded(
+                    self._cut(source, self.max_input_tokens),
+                    self._cut(label, self.max_output_tokens),
+                    source_truncated=len(source) > self.max_input_tokens,
+                    target_truncated=len(label) > self.max_output_tokens,
+                )
+        return [encoded[place] for place in range(len(rows))]
 
-    def _keyphrases(self, ids: list[int]) -> list[str]:
-        text = text_of(self.tokenizer, ids)
-        return written_keyphrases(text, cut=self._tokenizer.end not in ids)
+    def _cut(self, ids: list[int], limit: int) -> Ids:
+        """Shorten a text to `limit` tokens, keeping its end token and anything after that."""
+        closing = ids[-1 - ids[::-1].index(self._end) :]
+        return as_ids(ids[: min(limit, len(ids)) - len(closing)] + closing)
+
+
+class PretrainedModel(Seq2Seq):
+    """A keyphrase model that someone else trained, with its own prompt, search and separator."""
+
+    options = (*Seq2Seq.options, "title", "prompt", "separator", "max_tokens")
+
+    def __init__(
+        self,
+        checkpoint: str,
+        beams: int | None = None,
+        merge_beams: bool = False,
+        precision: Precision | None = None,
+        title: bool = True,
+        prompt: str = "{text}",
+        separator: str | None = None,
+        max_tokens: int = 128,
+    ) -> None:
+        # Which half precision it bears is unknown.
+        settings = Settings(preset="", model=checkpoint, gpu_precision="fp32").overridden(
+            title=title, precision=precision, max_target_tokens=max_tokens
+        )
+        remedy = (
+            "It was not trained with `kpcorpus train`, so it must be a seq2seq keyphrase model."
+        )
+        with explaining_failure(checkpoint, remedy, UsageError):
+            network, tokenizer = load_writer(checkpoint)
+            beams = beams or network.generation_config.num_beams or 1
+            super().__init__(network, tokenizer, settings.overridden(beams=beams))
+        self.merge_beams, self._prompt, self._separator = merge_beams, prompt, separator
+        # Only these special tokens are left out of its text, since any other may be its separator.
+        frame = (self._end, tokenizer.bos_token_id, tokenizer.pad_token_id, tokenizer.unk_token_id)
+        self._frame = {*frame, *getattr(tokenizer, "lang_code_to_id", {}).values()}
+
+    def source_text(self, row: Example) -> str:
+        return filled(self._prompt, super().source_text(row), row.language)
+
+    def prompts(self, rows: Sequence[Example]) -> list[Encoded]:
+        """Start the output with a language's code at most, and leave `<s>` to the model."""
+        prompts = super().prompts(rows)
+        return prompts if self.languages else [replace(p, target=as_ids([])) for p in prompts]
+
+    def _set_search(self, opening: list[int]) -> list[int]:
+        """Keep the model's own rules, but for sampling and a length, seldom set for lists."""
+        own = self.network.generation_config
+        own.update(do_sample=False, max_new_tokens=self.max_output_tokens)
+        if opening:
+            own.bad_words_ids = [*(own.bad_words_ids or ()), 2 * opening]
+        return []
+
+    def _listed(self, ids: list[int]) -> list[str]:
+        kept = [each for each in ids if each not in self._frame]
+        text = self.tokenizer.decode(kept, clean_up_tokenization_spaces=False)
+        return split_list(text, self._separator)
 
 
 def _follow_beams(cache: Any, beams: torch.Tensor) -> Any:
-    """A row's beams share the keys and values of its text, so those need no reordering."""
+    """Reorder only the decoder's own cache: a row's beams share the keys and values of its text."""
     moving = cache.self_attention_cache if isinstance(cache, EncoderDecoderCache) else cache
     moving.reorder_cache(cast(torch.LongTensor, beams))
     return cache

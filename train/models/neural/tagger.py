@@ -6,58 +6,87 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from transformers import AutoModelForTokenClassification
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.spans import occurrences, word_spans
+from kpcorpus.progress import Progress
 from kpcorpus.text.matching import spellings, stems, tokens
 from kpcorpus.train.models.interface import Confidences
-from kpcorpus.train.models.neural.generator import (
+from kpcorpus.train.models.neural.batches import (
     IGNORED,
     Encoded,
     Footprint,
     Ids,
     as_ids,
     masked_inputs,
-    max_positions,
     padded,
     summed_loss,
 )
-from kpcorpus.train.models.neural.texts import source_text
+from kpcorpus.train.models.neural.loader import (
+    load_config,
+    load_network,
+    load_tokenizer,
+    max_positions,
+)
+from kpcorpus.train.models.neural.model import NeuralModel
 from kpcorpus.train.presets import Settings
 
 TAGS = {0: "O", 1: "B-KEY", 2: "I-KEY"}
 _OUTSIDE, _BEGINS, _INSIDE = TAGS
 _MAX_WORDS, _MAX_CANDIDATES = 12, 50
 _LEAST_CHANCE = 1e-3
-_BREAK = re.compile(r"[.,;:!?]\s|[()\[\]，。；：、]")  # between two words of no one phrase
+_BREAK = re.compile(r"[.,;:!?]\s|[()\[\]，。；：、]")  # which no keyphrase runs across
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class _Tagged(Encoded):
-    """Its target has a tag for each token of its source."""
+    """A row whose target has a tag for each token of its source."""
 
     text: str
     language: str
     ends: Ids  # for each token, the characters that have been read
 
 
-class Tagger:
-    validation_beams = 1
+class Tagger(NeuralModel):
+    options = ("top", "precision")
+    description = "An encoder that marks the keyphrases in a text, so it finds only present ones."
+    has_confidences = True  # they run high: on Inspec 0.47 on average, where 37% were right
     max_output_tokens = 0
-    languages: frozenset[str] = frozenset()
 
     def __init__(self, network: Any, tokenizer: Any, settings: Settings) -> None:
-        self.network = network
-        self.tokenizer = tokenizer
-        self.footprint = Footprint.of(network.config)._replace(target=0)
-        self._settings = settings
+        super().__init__(network, tokenizer, settings)
         positions = max_positions(network) - 2  # RoBERTa counts from 2
         self.max_input_tokens = min(settings.max_input_tokens, positions)
+
+    @classmethod
+    def _read(cls, checkpoint: str, settings: Settings) -> Self:
+        config = load_config(checkpoint)
+        is_new = config.id2label != TAGS
+        config.update({"id2label": TAGS, "label2id": {tag: n for n, tag in TAGS.items()}})
+        options = {"config": config, "dtype": torch.float32}
+        network = load_network(AutoModelForTokenClassification, checkpoint, is_new, **options)
+        return cls(network, load_tokenizer(checkpoint), settings)
+
+    @classmethod
+    def load(cls, folder: Path, *_: Any, top: int | None = None, **options: Any) -> Self:
+        """Load a run. With `top` it gives its likeliest phrases, also past where it would stop."""
+        return super().load(folder, beams=1, merge_beams=top is not None, **options)
+
+    @property
+    def footprint(self) -> Footprint:
+        return super().footprint._replace(target=0)
+
+    def confidences(
+        self, examples: Sequence[Example], progress: Progress, cut: bool = True
+    ) -> list[Confidences]:
+        rankings = self._rankings(examples, progress, merge=self.merge_beams or not cut)
+        return cast(list[Confidences], rankings)
 
     def encode(self, rows: Sequence[Example]) -> list[Encoded]:
         return [self._encode(row, tagged=True) for row in rows]
@@ -70,17 +99,13 @@ class Tagger:
         return summed_loss(self._logits(examples), tags)
 
     def generate(self, prompts: Sequence[Any], beams: int, merge: bool) -> list[Confidences]:
-        """As many phrases as give the best expected F1, or with `merge` all the candidates."""
+        """Give as many phrases as have the best expected F1, or with `merge` all candidates."""
         chances = self._logits(prompts).float().softmax(-1).cpu().numpy()
         rankings = map(_ranked, prompts, chances)
-        return list(rankings if merge else map(_worth_giving, rankings))
-
-    def save(self, folder: Path) -> None:
-        self.network.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
+        return list(rankings if merge else map(_cut_at_best_f1, rankings))
 
     def _encode(self, row: Example, tagged: bool) -> _Tagged:
-        text = source_text(row, self._settings)
+        text = self.source_text(row)
         encoding = self.tokenizer(
             text,
             truncation=True,
@@ -106,7 +131,7 @@ class Tagger:
 
 
 def _ranked(prompt: _Tagged, chances: NDArray[np.float32]) -> Confidences:
-    """Phrases with the same stems are one, with their mean chance and their likeliest spelling."""
+    """Rank a text's phrases. Those with equal stems get their mean chance and best spelling."""
     found: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
     for chance, phrase in _candidates(prompt, chances.tolist()):
         words = tokens(spellings([phrase], prompt.language)[0])
@@ -117,20 +142,14 @@ def _ranked(prompt: _Tagged, chances: NDArray[np.float32]) -> Confidences:
 
 
 def _candidates(prompt: _Tagged, chances: list[list[float]]) -> Iterator[tuple[float, str]]:
-    """Runs of whole words, each with the chance that a keyphrase begins, goes on and ends so."""
+    """Give each run of words with the chance that a keyphrase begins, goes on and ends with it."""
     words = [word for word in word_spans(prompt.text) if word.end <= prompt.ends[-1]]
     places = prompt.ends.searchsorted([word.start for word in words], "right").tolist()
-    goes_on = (
-        [  # past each word; a token may hold several characters of Chinese
-            0
-            if _BREAK.search(prompt.text, word.end, after.start)
-            else 1
-            if at == to
-            else chances[to][_INSIDE]
-            for word, after, at, to in zip(words, words[1:], places, places[1:], strict=False)
-        ]
-        + [0]
-    )
+    goes_on = [0.0] * len(words)  # for each word, the chance that a keyphrase goes on past it
+    for at in range(len(words) - 1):
+        if not _BREAK.search(prompt.text, words[at].end, words[at + 1].start):
+            is_same_token = places[at] == places[at + 1]  # as with several characters of Chinese
+            goes_on[at] = 1 if is_same_token else chances[places[at + 1]][_INSIDE]
     for first, word in enumerate(words):
         if first and places[first] == places[first - 1]:
             continue
@@ -141,7 +160,7 @@ def _candidates(prompt: _Tagged, chances: list[list[float]]) -> Iterator[tuple[f
                 break
 
 
-def _worth_giving(ranking: Confidences) -> Confidences:
+def _cut_at_best_f1(ranking: Confidences) -> Confidences:
     hits = np.cumsum([0, *ranking.values()])
     expected_f1 = hits[1:] / (np.arange(1, len(hits)) + hits[-1])
     return dict(list(ranking.items())[: 1 + expected_f1.argmax()]) if ranking else {}

@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from transformers import PrinterCallback, Trainer, TrainerState, TrainingArguments
 
-from kpcorpus.train.models.neural.batches import TokenBudget, longest_first
-from kpcorpus.train.models.neural.generator import Encoded, Generator
+from kpcorpus.train.models.neural.batches import Encoded, TokenBudget, longest_first
 from kpcorpus.train.models.neural.hardware import Hardware
 
 if TYPE_CHECKING:
+    from kpcorpus.train.models.neural.model import NeuralModel
     from kpcorpus.train.presets import Settings
 
 Batch = dict[str, list[Encoded]]
@@ -50,20 +50,20 @@ class Batches:
 class KeyphraseTrainer(Trainer):
     def __init__(
         self,
-        generator: Generator,
+        model: NeuralModel,
         examples: Sequence[Encoded],
         settings: Settings,
         hardware: Hardware,
         folder: Path,
         validate: Callable[[TrainerState], dict[str, float]] = lambda state: {},
     ) -> None:
-        super().__init__(generator.network, _arguments(settings, hardware, folder))
+        super().__init__(model.network, _arguments(settings, hardware, folder))
         self.remove_callback(PrinterCallback)
         if hardware.precision == "fp16" and hardware.device.type == "cpu":
             self.accelerator.native_amp = True  # accelerate would silently train in fp32
             self.accelerator.scaler = torch.GradScaler("cpu")
-        self.budget = TokenBudget.for_training(generator, hardware)
-        self._generator = generator
+        self.budget = TokenBudget.for_training(model, hardware)
+        self._neural = model
         self._examples = examples
         self._batch_size = settings.batch_size
         self._validate = validate
@@ -74,14 +74,14 @@ class KeyphraseTrainer(Trainer):
         by_target = sorted(self._examples, key=lambda example: -len(example.target))
 
         def rehearse() -> None:
-            weights = [each for each in self._generator.network.parameters() if each.requires_grad]
+            weights = [each for each in self._neural.network.parameters() if each.requires_grad]
             moments = [torch.empty_like(weight) for weight in weights for _ in range(2)]
             for heaviest in (by_source, by_target[: self._batch_size]):
                 self._backward(next(self.budget.split(heaviest)), 1)
             moments.clear()
 
         self.budget.fit(rehearse)
-        self._generator.network.zero_grad()
+        self._neural.network.zero_grad()
 
     def get_train_dataloader(self) -> Any:
         return Batches(self._examples, self._batch_size, self.args.seed)
@@ -96,7 +96,7 @@ class KeyphraseTrainer(Trainer):
         share = batch[self.args.process_index :: self.args.world_size]
 
         def accumulate() -> torch.Tensor:
-            self._generator.network.zero_grad()  # a failed attempt leaves part of a gradient
+            self._neural.network.zero_grad()  # a failed attempt leaves part of a gradient
             losses = (self._backward(part, tokens) for part in self.budget.split(share))
             return sum(losses, torch.zeros((), device=self.args.device))
 
@@ -113,19 +113,19 @@ class KeyphraseTrainer(Trainer):
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         if self.args.should_save:
-            self._generator.save(Path(output_dir or str(self.args.output_dir)))
+            self._neural.save(Path(output_dir or str(self.args.output_dir)))
 
     def _backward(self, micro_batch: list[Encoded], tokens: int) -> torch.Tensor:
-        self._generator.network.train()
+        self._neural.network.train()
         with self.accelerator.autocast():
-            loss = self._generator.loss(micro_batch) / tokens
+            loss = self._neural.loss(micro_batch) / tokens
         self.accelerator.backward(loss)
         return loss.detach()
 
     def _sum_over_processes(self, loss: torch.Tensor) -> None:
         # Summing during the backward pass, as DDP does, would hang when one process backs off.
         torch.distributed.all_reduce(loss)
-        for weight in self._generator.network.parameters():
+        for weight in self._neural.network.parameters():
             if weight.requires_grad:
                 if weight.grad is None:
                     weight.grad = torch.zeros_like(weight)
@@ -145,7 +145,7 @@ def _arguments(settings: Settings, hardware: Hardware, folder: Path) -> Training
         fp16=hardware.precision == "fp16",
         bf16=hardware.precision == "bf16",
         use_cache=True,  # the trainer copies this into the saved model, which needs it to decode
-        save_strategy="no",  # CheckpointCallback says when to validate and save
+        save_strategy="no",  # `Checkpoints` says when to validate and save
         logging_steps=1,
         logging_nan_inf_filter=False,
         log_level="error",

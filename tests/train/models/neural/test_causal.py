@@ -10,7 +10,7 @@ from harness.tiny_models import ROWS, card_function, example, generator_of, weig
 from kpcorpus import UsageError
 from kpcorpus.progress import SILENT
 from kpcorpus.train import predict, train
-from kpcorpus.train.models.neural.chat import LocalChat
+from kpcorpus.train.models.llm.local import LocalChat
 
 
 def test_an_adapter_reproduces_its_training_set(llama, rows_file, tmp_path, capfd):

@@ -14,10 +14,12 @@ from kpcorpus.train.models.neural.copyrnn import (
     END,
     VOCABULARY_FILE,
     CopyRnn,
+    Network,
     join_words,
+    likeliest_phrases,
+    phrase_loss,
     split_words,
 )
-from kpcorpus.train.models.neural.copyrnn_network import Network, likeliest_phrases, phrase_loss
 from kpcorpus.train.presets import preset_named
 
 

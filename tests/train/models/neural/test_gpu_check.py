@@ -11,8 +11,7 @@ from torch._subclasses import FakeTensorMode
 from transformers import MBartConfig
 
 from harness import fine_tuning, peak_memory
-from kpcorpus.train.models.neural.batches import TokenBudget
-from kpcorpus.train.models.neural.generator import Footprint
+from kpcorpus.train.models.neural.batches import Footprint, TokenBudget
 from kpcorpus.train.models.neural.hardware import Hardware
 
 WEIGHTS = torch.empty(611_000_000, device="meta", requires_grad=True)

@@ -14,7 +14,7 @@ from transformers import (
 from harness.tiny_models import ROWS, Watcher, card_function, example, in_process, write_rows
 from kpcorpus.train import evaluate, predict, train
 from kpcorpus.train.presets import all_presets
-from kpcorpus.train.training_data import read_training_data
+from kpcorpus.train.train import _read_data
 
 TO_LEARN = {"epochs": 60, "learning_rate": 0.01}
 
@@ -185,7 +185,7 @@ def test_validation_takes_at_most_500_rows_from_the_whole_split(tmp_path):
     write_rows(tmp_path / "train.jsonl", ROWS)
     write_rows(tmp_path / "validation.jsonl", [example(str(n), "a", ["a"]) for n in range(1000)])
     options = dict.fromkeys(("config", "language", "limit", "eval_limit"))
-    data = read_training_data([tmp_path], split="train", progress=Watcher(), **options)
+    data = _read_data([tmp_path], split="train", progress=Watcher(), **options)
     assert [row.id for row in data.validation] == [str(n) for n in range(0, 1000, 2)]
 
 

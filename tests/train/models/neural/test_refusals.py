@@ -12,7 +12,7 @@ from transformers import GPT2Config
 from harness.tiny_models import ROWS, Watcher, example, in_process, weights_of, write_rows
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.train import train
-from kpcorpus.train.models.neural import collapse, hardware
+from kpcorpus.train.models.neural import hardware, training
 from kpcorpus.train.presets import preset_named
 
 
@@ -155,6 +155,6 @@ def test_a_model_that_writes_nothing_stops_the_run(bart, splits, tmp_path, monke
     weights = {name: weight.clone() for name, weight in weights_of(mute).items()}
     weights["final_logits_bias"][0, 2] = 1000  # the end token
     save_file(weights, mute / "model.safetensors", metadata={"format": "pt"})
-    monkeypatch.setattr(collapse, "_SILENT_STEPS", 10)
+    monkeypatch.setattr(training, "_SILENT_STEPS", 10)
     with pytest.raises(KpcorpusError, match="collapsed at step 12: its output is empty"):
         train(splits, model=mute, epochs=99, batch_size=1, out=tmp_path / "run")

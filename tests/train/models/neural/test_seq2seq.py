@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from harness.tiny_models import ROWS, example, generator_of
-from kpcorpus.train.models.neural.texts import join_keyphrases, written_keyphrases
+from kpcorpus.train.models.neural.writer import join_keyphrases, split_keyphrases
 
 
 @given(st.lists(st.text(", ;\\ab\n") | st.text()))
 def test_any_keyphrases_survive_the_round_trip(keyphrases):
     expected = [" ".join(keyphrase.split()) for keyphrase in keyphrases if keyphrase.strip()]
-    assert written_keyphrases(join_keyphrases(keyphrases)) == expected
+    assert split_keyphrases(join_keyphrases(keyphrases)) == expected
 
 
 def test_each_row_gets_its_own_language_code_on_both_sides(mbart):

@@ -16,10 +16,10 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, TrainerCallback
 from harness.tiny_models import ROWS, Watcher, generator_of, in_process, weights_of
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.train import train
-from kpcorpus.train.models.neural.batches import TokenBudget, decode, longest_first
+from kpcorpus.train.models.neural.batches import TokenBudget, longest_first
 from kpcorpus.train.models.neural.hardware import Hardware, explaining_lack_of_memory
-from kpcorpus.train.models.neural.texts import join_keyphrases
 from kpcorpus.train.models.neural.trainer import Batches, KeyphraseTrainer
+from kpcorpus.train.models.neural.writer import join_keyphrases
 from kpcorpus.train.presets import preset_named
 
 SETTINGS = preset_named("bart-e")
@@ -97,9 +97,9 @@ def test_the_budget_is_fitted_or_refused_before_training(bart, tmp_path):
 def test_decoding_backs_off_and_keeps_the_order(bart):
     generator = generator_of(bart, max_target_tokens=8)
     prompts = generator.prompts(ROWS)
-    alone = [decode(generator, [prompt], CPU, beams=2)[0] for prompt in prompts]
+    alone = [generator.decode([prompt], beams=2)[0] for prompt in prompts]
     sizes = with_room_for(2, generator)
-    assert decode(generator, prompts, CPU, beams=2) == alone
+    assert generator.decode(prompts, beams=2) == alone
     assert sizes[0] == 6
 
 

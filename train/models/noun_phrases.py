@@ -1,13 +1,18 @@
-"""A text's candidate keyphrases: runs of adjectives and nouns, by spaCy or by stop words."""
+"""Baselines that rank a text's noun phrases, and the two simplest: FirstPhrases and TF-IDF."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from kpcorpus.errors import needs_extra
 from kpcorpus.limits import MAX_LINE_CHARACTERS
@@ -15,7 +20,7 @@ from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
 from kpcorpus.text.imports import hidden
 from kpcorpus.text.matching import stems, token_matches
-from kpcorpus.train.models.baselines.extractors import Languages
+from kpcorpus.train.models.extractors import Baseline, Languages
 
 # thinc imports torch if it can, which takes a second. Only the `trf` models use it, through these.
 _NEEDS_TORCH = any(map(find_spec, ("spacy_transformers", "spacy_curated_transformers")))
@@ -27,6 +32,7 @@ with needs_extra("baselines"), nullcontext() if _NEEDS_TORCH else hidden("torch"
 
 
 Tag = Literal["N", "A", "-"]  # noun, adjective, anything else
+Weights = NDArray[np.float64]
 
 MAX_WORDS = 5
 ADJECTIVES_FIRST = re.compile(r"A*N+")  # English
@@ -36,13 +42,12 @@ _TAGS: dict[str, Tag] = {"NOUN": "N", "PROPN": "N", "ADJ": "A"}
 _UNUSED_COMPONENTS = ("parser", "senter", "ner", "lemmatizer")
 _SIZES = ("sm", "md", "lg", "trf")
 _ELISION = re.compile(r"['’]")
-
+_TIES = 9  # decimals past which weights are equal, so that the earlier phrase wins everywhere
 
 _log = get_logger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     text: str
     stem: str
     tag: Tag
@@ -53,32 +58,76 @@ class Word:
         return self.start + len(self.text)
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     text: str  # as first written
     stems: tuple[str, ...]
     positions: list[int]  # of its first word, each time that it occurs
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(NamedTuple):
     words: list[Word]
     candidates: list[Candidate]  # in order of appearance
 
 
-def read_documents(texts: list[str], languages: Languages, progress: Progress) -> list[Document]:
-    documents = []
-    tagged, pattern = _tag(texts, languages, progress)
-    for text, words in zip(texts, tagged, strict=True):
-        documents.append(find_candidates(text, words, pattern))
-        progress.update(f"Tagging {'+'.join(languages)}", len(documents), len(texts))
-    return documents
+class NounPhraseBaseline(Baseline):
+    reads_title = True
+
+    @staticmethod
+    @abstractmethod
+    def weigh(documents: Sequence[Document]) -> Iterator[Weights]:
+        """Weigh each candidate of each document."""
+
+    def extract(
+        self, texts: list[str], languages: Languages, progress: Progress
+    ) -> Iterator[list[str]]:
+        documents = []
+        tagged, pattern = _tag(texts, languages, progress)
+        for text, words in zip(texts, tagged, strict=True):
+            documents.append(find_candidates(text, words, pattern))
+            progress.update(f"Tagging {'+'.join(languages)}", len(documents), len(texts))
+        for document, weights in zip(documents, self.weigh(documents), strict=True):
+            best = np.argsort(-weights.round(_TIES), kind="stable")[: self.top]
+            yield [document.candidates[index].text for index in best]
+
+
+class FirstPhrases(NounPhraseBaseline):
+    """Ranks noun phrases by where they first occur."""
+
+    @staticmethod
+    def weigh(documents: Sequence[Document]) -> Iterator[Weights]:
+        for document in documents:
+            yield -np.arange(len(document.candidates), dtype=np.float64)
+
+
+class TfIdf(NounPhraseBaseline):
+    """Ranks noun phrases by frequency in the document, times rarity among the given documents."""
+
+    @staticmethod
+    def weigh(documents: Sequence[Document]) -> Iterator[Weights]:
+        wanted = {candidate.stems for document in documents for candidate in document.candidates}
+        frequencies = Counter(
+            stems for document in documents for stems in _runs(document) if stems in wanted
+        )
+        for document in documents:
+            yield np.array(
+                [
+                    len(candidate.positions)
+                    * math.log2((len(documents) + 1) / frequencies[candidate.stems])
+                    for candidate in document.candidates
+                ]
+            )
+
+
+def _runs(document: Document) -> set[tuple[str, ...]]:
+    stems = tuple(word.stem for word in document.words)
+    lengths = range(1, MAX_WORDS + 1)
+    return {stems[start : start + length] for start in range(len(stems)) for length in lengths}
 
 
 def _tag(
     texts: list[str], languages: Languages, progress: Progress
 ) -> tuple[Iterator[list[Word]], re.Pattern[str]]:
-    """Each text's words, and the pattern of tags that makes a candidate."""
+    """Tag each text's words, and give the pattern of tags that makes a candidate."""
     name = "+".join(languages)
     if len(languages) == 1 and (model := installed_tagger(name)):
         _log.info("Tagging %s with %s", name, model)
@@ -86,9 +135,13 @@ def _tag(
         return tag_with_spacy(texts, model, name), pattern
     between = "stop words" if any(map(stop_words, languages)) else "punctuation marks"
     model = f"{name}_core_{'web' if name in ('en', 'zh') else 'news'}_sm"
-    remedy = f" If spaCy has one: python -m spacy download {model}" if len(languages) == 1 else ""
+    remedy = (
+        f" To install one, if there is one: python -m spacy download {model}"
+        if len(languages) == 1
+        else ""
+    )
     progress.note(
-        f"No tagger for {name}: the fallback takes the words between {between} as candidates."
+        f"No spaCy model for {name}: the fallback takes the words between {between} as candidates."
         + remedy
     )
     return (tag_with_stop_words(text, languages) for text in texts), UNTAGGED
@@ -107,7 +160,7 @@ def find_candidates(text: str, words: list[Word], pattern: re.Pattern[str]) -> D
 
 
 def installed_tagger(language: str) -> str | None:
-    """The name of the smallest spaCy model that is installed for a language."""
+    """Name the smallest spaCy model that is installed for a language."""
     names = (f"{language}_core_{genre}_{size}" for size in _SIZES for genre in ("web", "news"))
     return next(filter(is_package, names), None)
 
@@ -123,7 +176,7 @@ def tag_with_spacy(texts: Iterable[str], model: str, language: str) -> Iterator[
 
 
 def tag_with_stop_words(text: str, languages: tuple[str, ...]) -> list[Word]:
-    """The fallback: a word counts as a noun unless it is a stop word or has no letter."""
+    """Tag without a spaCy model: a word is a noun unless it is a stop word or has no letter."""
     stop = set().union(*map(stop_words, languages))
     matches = token_matches(text)
     stemmed = stems((match[0].lower() for match in matches), languages[0])
@@ -138,7 +191,7 @@ def tag_with_stop_words(text: str, languages: tuple[str, ...]) -> list[Word]:
 
 @cache
 def stop_words(language: str) -> set[str]:
-    """spaCy's list, which needs no model. It is empty for a language that spaCy lacks."""
+    """Give spaCy's stop words, which need no model, or none for a language that it lacks."""
     try:
         listed = import_module(f"spacy.lang.{language}.stop_words").STOP_WORDS
     except ImportError:

@@ -7,23 +7,32 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
-from kpcorpus.errors import UsageError
+from kpcorpus.config.model_options import Precision
+from kpcorpus.errors import UsageError, needs_extra
 from kpcorpus.progress import Progress
 from kpcorpus.train.models.llm.replies import Conversation, Reply
-from kpcorpus.train.models.neural.batches import TokenBudget, longest_first
-from kpcorpus.train.models.neural.causal import plain_search
-from kpcorpus.train.models.neural.generator import Encoded, as_ids, masked_inputs, max_positions
+from kpcorpus.train.models.neural.batches import (
+    Encoded,
+    TokenBudget,
+    as_ids,
+    longest_first,
+    masked_inputs,
+)
 from kpcorpus.train.models.neural.hardware import Hardware
 from kpcorpus.train.models.neural.loader import (
     checkpoint_file,
     explaining_failure,
-    load_pretrained,
+    load_writer,
+    max_positions,
+    plain_search,
 )
-from kpcorpus.train.models.neural.texts import text_of
+from kpcorpus.train.models.neural.writer import text_of
 from kpcorpus.train.models.torch_setup import DTYPES, note_slowness, quiet_transformers
-from kpcorpus.train.presets import Precision, Settings
+from kpcorpus.train.presets import Settings
+
+with needs_extra("train"):
+    import torch
 
 _REMEDY = "Give an instruction model's Hub id or folder, or its server with --endpoint."
 
@@ -32,8 +41,8 @@ class LocalChat:
     def __init__(self, name: str, max_tokens: int, precision: Precision | None) -> None:
         settings = Settings(preset="", model=name, gpu_precision="bf16", precision=precision)
         self._hardware = hardware = Hardware.find(settings)
-        with quiet_transformers(), explaining_failure(name, _REMEDY):
-            self._network, self._tokenizer = load_pretrained(name, DTYPES[hardware.precision])
+        with explaining_failure(name, _REMEDY):
+            self._network, self._tokenizer = load_writer(name, DTYPES[hardware.precision])
             self._network.to(hardware.device).eval()
         self._max_tokens = max_tokens
         self._is_causal = not self._network.config.is_encoder_decoder
@@ -84,7 +93,7 @@ class LocalChat:
         return Encoded(as_ids(ids), as_ids([]))
 
     def _as_text(self, content: str) -> str:
-        """A space breaks up what would otherwise end the turn, such as `<|im_end|>`."""
+        """Put a space into a text's special tokens, such as `<|im_end|>`, which ends a turn."""
         return self._special.sub(lambda found: f"{found[0][0]} {found[0][1:]}", content)
 
     def _generate(self, prompts: list[Encoded]) -> list[Reply]:
@@ -103,7 +112,7 @@ class LocalChat:
 
 
 def _revision(name: str) -> str:
-    """The Hub's commit, or for a folder the time of its last change."""
+    """Give a checkpoint's commit on the Hub, or for a folder the time of its last change."""
     if Path(name).is_dir():
         return str(max(path.stat().st_mtime_ns for path in Path(name).iterdir()))
     config = checkpoint_file(name, "config.json")

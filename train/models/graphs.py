@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kpcorpus.errors import needs_extra
-from kpcorpus.train.models.baselines.noun_phrases import Candidate, Document
-from kpcorpus.train.models.baselines.weights import NounPhraseBaseline, Weights
+from kpcorpus.train.models.noun_phrases import Candidate, Document, NounPhraseBaseline, Weights
 
 with needs_extra("baselines"):
     from scipy import sparse
@@ -87,7 +86,7 @@ def _topics(candidates: list[Candidate]) -> NDArray[np.int32]:
 
 
 def _closeness(candidates: list[Candidate]) -> Weights:
-    """For two candidates, the sum of 1 / gap over all pairs of their occurrences."""
+    """Sum, for each two candidates, 1 / gap over all pairs of their occurrences."""
     counts = [len(candidate.positions) for candidate in candidates]
     owners = np.repeat(np.arange(len(candidates)), counts)
     starts = np.concatenate([candidate.positions for candidate in candidates])
@@ -100,7 +99,7 @@ def _closeness(candidates: list[Candidate]) -> Weights:
 
 
 def _pagerank(graph: Weights | sparse.sparray) -> Weights:
-    """`graph[i, j]` is the weight of the link from i to j."""
+    """Rank the nodes of a graph, in which `graph[i, j]` is the weight of the link from i to j."""
     outgoing = np.asarray(graph.sum(axis=1), dtype=np.float64)
     share = np.divide(1, outgoing, out=np.zeros_like(outgoing), where=outgoing > 0)
     incoming = graph.T

@@ -20,7 +20,7 @@ _SIGNS = {"±": r"$\pm$", "†": r"$^\dagger$", "↓": r"$^\downarrow$", "–": 
 
 class Figure(NamedTuple):
     value: str
-    marks: str = ""  # and the deviation
+    marks: str = ""  # such as a dagger, and the deviation
     interval: str = ""
     is_best: bool = False
 
@@ -39,14 +39,14 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
-    corner: str  # the heading of the names
+class Table:
+    corner: str  # the heading over the lines' names
     names: Sequence[str]  # of its lines
     columns: Sequence[Column]
     title: str = ""
 
-    def panels(self, width: int) -> Iterator["Sheet"]:
-        """Parts that each fit `width`. A group is only divided if it is too wide alone."""
+    def panels(self, width: int) -> Iterator["Table"]:
+        """Divide the columns among tables that fit `width`, keeping a group whole if it fits."""
         room = width - min(max(map(len, [self.corner, *self.names])), _LONGEST_NAME)
         panel: list[Column] = []
         for group in (part for whole in _groups(self.columns) for part in _divided(whole, room)):
@@ -61,9 +61,9 @@ class Sheet:
         return [[name(n), *map(figure, own)] for n, own in zip(self.names, across, strict=True)]
 
 
-def text_lines(sheet: Sheet) -> Iterator[str]:
-    yield from filter(None, [sheet.title])
-    for panel in sheet.panels(TEXT_WIDTH):
+def text_lines(table: Table) -> Iterator[str]:
+    yield from filter(None, [table.title])
+    for panel in table.panels(TEXT_WIDTH):
         groups = _groups(panel.columns)
         head = [panel.corner, *(column.label for column in panel.columns)]
         rows = [head, *panel.lines(lambda name: " ".join(name.split()), Figure.written)]
@@ -76,9 +76,9 @@ def text_lines(sheet: Sheet) -> Iterator[str]:
         yield ""
 
 
-def markdown_lines(sheet: Sheet) -> Iterator[str]:
-    yield from (markdown_text(sheet.title), "") if sheet.title else ()
-    for panel in sheet.panels(TEXT_WIDTH):
+def markdown_lines(table: Table) -> Iterator[str]:
+    yield from (markdown_text(table.title), "") if table.title else ()
+    for panel in table.panels(TEXT_WIDTH):
         labels = (f"{column.group} {column.label}".strip() for column in panel.columns)
         head, *body = (
             f"| {' | '.join(cells)} |"
@@ -94,15 +94,15 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def latex_tables(sheet: Sheet) -> Iterator[str]:
-    """One `tabular` for each page that the sheet needs. Intervals stay only if all fits across."""
-    if len(list(sheet.panels(LATEX_WIDTH))) > 1:
+def latex_pages(table: Table) -> Iterator[str]:
+    """Give a `tabular` for each page of a table, without intervals if they make it too wide."""
+    if len(list(table.panels(LATEX_WIDTH))) > 1:
         bare = [
             column._replace(figures=[figure._replace(interval="") for figure in column.figures])
-            for column in sheet.columns
+            for column in table.columns
         ]
-        sheet = replace(sheet, columns=bare)
-    panels = list(sheet.panels(LATEX_WIDTH))
+        table = replace(table, columns=bare)
+    panels = list(table.panels(LATEX_WIDTH))
     count = max(len(panel.columns) for panel in panels)
     pages: list[list[str]] = []
     for block in (block for panel in panels for block in _latex_blocks(panel)):
@@ -110,20 +110,20 @@ def latex_tables(sheet: Sheet) -> Iterator[str]:
             pages[-1] += [r"\midrule", *block]
         else:
             pages.append(block)
-    title = rf"\multicolumn{{{count + 1}}}{{@{{}}l}}{{{latex_text(sheet.title)}}} \\"
+    title = rf"\multicolumn{{{count + 1}}}{{@{{}}l}}{{{latex_text(table.title)}}} \\"
     for page in pages:
         yield "\n".join(
             [
                 r"{\footnotesize\setlength{\tabcolsep}{3pt}%",
                 rf"\begin{{tabular}}{{@{{}}l{'r' * count}@{{}}}}",
-                *[title] * bool(sheet.title),
+                *[title] * bool(table.title),
                 *(r"\toprule", *page, r"\bottomrule"),
                 r"\end{tabular}}%",
             ]
         )
 
 
-def _latex_blocks(panel: Sheet) -> Iterator[list[str]]:
+def _latex_blocks(panel: Table) -> Iterator[list[str]]:
     def line(cells: Iterable[str]) -> str:
         return " & ".join(cells) + r" \\"
 
@@ -145,7 +145,7 @@ def _groups(columns: Sequence[Column]) -> list[list[Column]]:
 
 
 def _divided(group: list[Column], room: int) -> list[list[Column]]:
-    """The fewest equal parts of a group that each fit, or else its single columns."""
+    """Divide a group into the fewest equal parts that each fit, or else into single columns."""
     for count in range(1, len(group) + 1):
         size = ceil(len(group) / count)
         parts = [group[start : start + size] for start in range(0, len(group), size)]
@@ -155,7 +155,7 @@ def _divided(group: list[Column], room: int) -> list[list[Column]]:
 
 
 def _widths(group: Sequence[Column]) -> list[int]:
-    """With the gap before each column. The first is widened until the group's heading fits."""
+    """Give each column's width with its gap, widening the first until the heading fits."""
     first, *others = (_GAP + column.width for column in group)
     return [max(first, _GAP + len(group[0].group) - sum(others)), *others]
 

@@ -1,4 +1,4 @@
-"""What the baselines share, and the two that are libraries: YAKE and KeyBERT."""
+"""What the unsupervised baselines share, and two that libraries give: YAKE and KeyBERT."""
 
 import io
 from abc import abstractmethod
@@ -8,12 +8,12 @@ from contextlib import redirect_stdout
 from itertools import accumulate, groupby
 from typing import Any, ClassVar
 
+from kpcorpus.config.model_options import Precision
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
 from kpcorpus.errors import needs_extra
 from kpcorpus.progress import Progress
 from kpcorpus.train.models.interface import Model
-from kpcorpus.train.presets import Precision
 
 Languages = tuple[str, ...]  # several for a joined row
 
@@ -24,9 +24,10 @@ _YAKE_CODES = {"cs": "cz", "nb": "no"}
 
 
 class Baseline(Model):
-    """It reads the rows' texts, one language at a time."""
+    """A model that needs no training, and extracts phrases from one language's texts at a time."""
 
     options: ClassVar[tuple[str, ...]] = ("top", "title")
+    never_stops = True  # it gives `top` keyphrases for any text, so `benchmark` chooses a length
     reads_title = False  # by default, as in the figures that it is compared with
 
     def __init__(self, top: int = 20, title: bool | None = None) -> None:
@@ -37,7 +38,7 @@ class Baseline(Model):
     def extract(
         self, texts: list[str], languages: Languages, progress: Progress
     ) -> Iterator[list[str]]:
-        """A ranking for each text."""
+        """Rank the phrases of each text."""
 
     def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
         groups: defaultdict[Languages, list[int]] = defaultdict(list)
@@ -87,16 +88,17 @@ class KeyBert(Baseline):
         with needs_extra("baselines"):
             from keybert import KeyBERT
             from keybert.backend import SentenceTransformerBackend
-        from kpcorpus.train.models.embedder import BATCH_SIZE, load_embedder
+
+            from kpcorpus.train.models.torch_setup import load_embedder
 
         model = load_embedder(embedder or _PAPER_EMBEDDER, precision)
-        self._model = KeyBERT(SentenceTransformerBackend(model, batch_size=BATCH_SIZE))
+        self._model = KeyBERT(SentenceTransformerBackend(model, batch_size=128))
         self._precision = precision
 
     def extract(
         self, texts: list[str], languages: Languages, progress: Progress
     ) -> Iterator[list[str]]:
-        """Texts go in together, so that a phrase which they share is embedded once."""
+        """Extract from many texts at once, so that a phrase which they share is embedded once."""
         from kpcorpus.train.models.torch_setup import note_slowness
 
         note_slowness(progress, self._precision)
@@ -111,7 +113,7 @@ class KeyBert(Baseline):
 
 
 def _text_languages(example: Example) -> Languages:
-    """A joined row names its languages only through its keyphrases."""
+    """Give a text's languages. A joined row names its own only through its keyphrases."""
     joined = example.language == SEVERAL_LANGUAGES
     return tuple(sorted(example.languages)) if joined else (example.language,)
 

@@ -1,1 +1,0 @@
-"""Unsupervised baselines, which extract phrases from the text."""
