@@ -122,7 +122,7 @@ def test_conflicts_and_opt_outs_are_counted_and_their_text_is_withheld(corpus, h
     assert "1 cc-by-nc-nd-4.0 (non-commercial, no derivatives)" in warning
     card = (corpus / "dataset" / "README.md").read_text("utf-8")
     assert "| `cc-by-nc-nd-4.0` | 1 | 20.0% | non-commercial, no derivatives |" in card
-    assert "1 documents came with a signal that refuses" in card
+    assert "1 document came with a signal that refuses" in card
     withheld = publish(corpus, repo="lab/theses").withheld
     assert withheld == {"license_conflict": 1, "opted_out": 1}
 

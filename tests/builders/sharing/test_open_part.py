@@ -79,7 +79,7 @@ def leaks(corpus, hub, but=frozenset()):
 def test_restricted_text_is_listed_and_counted_but_stays_here(corpus, hub):
     dry_run, summary = command("publish", corpus, "--dry-run"), command("publish", corpus)
     for shown in (dry_run, summary):
-        assert "The text of 7 of 11 document is withheld" in shown
+        assert "The text of 7 of 11 documents is withheld" in shown
         assert "  2 under a licence that conflicts with the dataset's" in shown
     assert with_text(hub) == OPEN
     assert published_stats(hub)["withheld"] == WITHHELD
