@@ -18,7 +18,7 @@ from kpcorpus.crawlers.files.exports import ExportedFile
 from kpcorpus.crawlers.files.streams import Export
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.spider import Spider
-from kpcorpus.exports.pubmed_files import FILE_NAME
+from kpcorpus.exports.identity import FILE_NAME
 from kpcorpus.logs import get_logger
 
 _log = get_logger(__name__)

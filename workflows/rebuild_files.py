@@ -16,8 +16,8 @@ from typing import Any
 from kpcorpus.builders.parsers import parse
 from kpcorpus.config.sources import Columns, FilesSource
 from kpcorpus.corpus import Corpus
+from kpcorpus.crawlers.files.containers import saved_files
 from kpcorpus.crawlers.files.pairs import paired
-from kpcorpus.crawlers.files.saved import saved_files
 from kpcorpus.crawlers.files.streams import READ_ERRORS, Export
 from kpcorpus.dataset.release import Listed
 from kpcorpus.exports import batches

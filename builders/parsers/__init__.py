@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.exports import parse_batch
+from kpcorpus.builders.parsers.fields import document_type
 from kpcorpus.builders.parsers.item_pages import ITEM_PAGE, parse_item_page
 from kpcorpus.builders.parsers.news import NEWS_PAGE, parse_article
 from kpcorpus.builders.parsers.news.metadata import article

@@ -7,8 +7,13 @@ import msgspec
 import turbohtml
 from lxml import etree
 
-from kpcorpus.builders.parsers.document_types import document_type
-from kpcorpus.builders.parsers.fields import first_date, handle_in, publisher_in, rights_statement
+from kpcorpus.builders.parsers.fields import (
+    document_type,
+    first_date,
+    handle_in,
+    publisher_in,
+    rights_statement,
+)
 from kpcorpus.builders.parsers.html import html_tree, is_html, page_text
 from kpcorpus.builders.parsers.opt_outs import OPT_OUT_TAGS, with_opt_outs
 from kpcorpus.builders.parsers.registry import Parser

@@ -44,11 +44,11 @@ PARSERS: Registry[Parser[Any]] = Registry(
         "news_page": f"{_HERE}.news:NEWS_PAGE",
         "nytimes": f"{_HERE}.news.nytimes:NEW_YORK_TIMES",
         "japantimes": f"{_HERE}.news.japantimes:JAPAN_TIMES",
-        "any_news_site": f"{_HERE}.news.general:ANY_SITE",  # after every other site
+        "any_news_site": f"{_HERE}.news:ANY_SITE",  # after every other site
         "dublin_core": f"{_HERE}.oai.dublin_core:DUBLIN_CORE",
         "etdms": f"{_HERE}.oai.dublin_core:ETDMS",
-        "dim": f"{_HERE}.oai.dspace:DIM",
-        "xoai": f"{_HERE}.oai.dspace:XOAI",
+        "dim": f"{_HERE}.oai.dublin_core:DIM",
+        "xoai": f"{_HERE}.oai.dublin_core:XOAI",
         "mods": f"{_HERE}.oai.mods:MODS",
         "datacite": f"{_HERE}.oai.datacite:DATACITE",
         "marcxml": f"{_HERE}.oai.marcxml:MARCXML",

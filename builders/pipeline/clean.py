@@ -13,7 +13,7 @@ from kpcorpus.builders.cleaning.habits.labels import SITE_LABEL_RULE
 from kpcorpus.builders.cleaning.habits.learning import group_of
 from kpcorpus.builders.cleaning.habits.traits import Habits, matches
 from kpcorpus.builders.cleaning.plain_text import normalise
-from kpcorpus.builders.parsers.site_opt_outs import Sites, with_site_opt_outs
+from kpcorpus.builders.parsers.opt_outs import Sites, with_site_opt_outs
 from kpcorpus.builders.pipeline.cache import CacheFile, how_it_is_read
 from kpcorpus.builders.pipeline.filters import RowFilter
 from kpcorpus.builders.pipeline.learn import SourceHabits

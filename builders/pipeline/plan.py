@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from kpcorpus.builders.parsers.site_opt_outs import Sites
+from kpcorpus.builders.parsers.opt_outs import Sites
 from kpcorpus.builders.pipeline import duplicates
 from kpcorpus.builders.pipeline.clean import Cleaner, clean_segments, make_cleaners
 from kpcorpus.builders.pipeline.copies import Copies

@@ -1,16 +1,19 @@
-"""What a file holds: itself, or the members of a tar, zip or WARC, under any compression."""
+"""The files of a source, and what each holds: itself, or the members of a tar, zip or WARC."""
 
+import os
 import re
+import stat
 import tarfile
 import zipfile
 from calendar import timegm
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO, Self
 
 from kpcorpus.config.sources import NO_COLUMNS, Columns
+from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.files import streams
 from kpcorpus.crawlers.files.streams import (
     Broken,
@@ -18,13 +21,14 @@ from kpcorpus.crawlers.files.streams import (
     Export,
     Found,
     Half,
+    Side,
     Unusable,
     Whole,
     too_large,
 )
 from kpcorpus.crawlers.files.warcs import warc_captures
 from kpcorpus.exports import SNIFFED_BYTES, reader_for
-from kpcorpus.exports.paired_names import side_of
+from kpcorpus.exports.layouts import names_in
 from kpcorpus.limits import MAX_ARCHIVE_DEPTH, MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 from kpcorpus.text.decoding import is_web_page
@@ -32,7 +36,65 @@ from kpcorpus.text.decoding import is_web_page
 _ARCHIVE_NAME = re.compile(r"\.(t[gx]z|(tar|warc)(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
 _WACZ_MEMBER = re.compile(r"archive/.+\.warc(\.gz)?", re.IGNORECASE)
 _ZIP_NAMES = (".zip", ".wacz")
+_COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst)$")
+_WORD = re.compile(r"[a-z]+", re.IGNORECASE)
 _LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+
+@dataclass(frozen=True, slots=True)
+class SavedFile:
+    path: str
+    locator: str  # its path within the source
+    is_source: bool  # the source's `path` is this very file
+    modified: float = 0
+    stamp: tuple[int, ...] = ()  # changes whenever the content does
+    is_regular: bool = False
+    error: str | None = None
+
+    def read(self, columns: Columns) -> Iterator[Found]:
+        file = File.at(self.locator, self.modified, columns=columns)
+        if self.is_source:
+            file = replace(file, prefix="")
+        if self.error:
+            yield Broken(file.locator, self.error, file.prefix)
+        elif not self.is_regular:  # opening a pipe would wait for ever
+            yield Unusable(file.locator, Reason.UNREADABLE, "not a regular file")
+        else:
+            try:
+                with open(self.path, "rb", SNIFFED_BYTES) as stream:  # noqa: PTH123
+                    yield from file.read(stream)
+            except OSError as error:
+                yield Broken(file.locator, str(error.strerror), file.prefix)
+
+
+def saved_files(root: Path, corpus: Corpus) -> Iterator[SavedFile]:
+    """Links are followed, each folder is read once, and the corpus's own files are left out."""
+    own = (corpus.raw, corpus.dataset, corpus.dropped, corpus.folder / SETTINGS_FILE)
+    visited = {_identity(path.stat()) for path in own if path.exists()}
+
+    def under(path: str, name: str) -> Iterator[SavedFile]:
+        try:
+            status = os.stat(path)  # noqa: PTH116  # a `Path` costs more than this call
+            if _identity(status) in visited:
+                return
+            if not stat.S_ISDIR(status.st_mode):
+                stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+                facts = status.st_mtime, stamp, stat.S_ISREG(status.st_mode)
+                yield SavedFile(path, locator_of(name or root.name), not name, *facts)
+                return
+            visited.add(_identity(status))
+            children = sorted(entry.name for entry in os.scandir(path) if not is_hidden(entry.name))
+        except OSError as error:
+            yield SavedFile(path, locator_of(name or root.name), not name, error=error.strerror)
+            return
+        for child in children:
+            yield from under(f"{path}{os.sep}{child}", f"{name}/{child}" if name else child)
+
+    return under(str(root), "")
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
 
 
 def is_hidden(name: str) -> bool:
@@ -180,3 +242,24 @@ class _StrictHeader(tarfile.TarInfo):
         if not self.isfile() and self.size > MAX_REPLY_BYTES:  # it would be read into memory
             raise DamagedArchiveError("a header is too large")
         return super()._proc_member(tar)  # type: ignore[misc, no-any-return]
+
+
+def side_of(path: str, is_plain: bool = False) -> Side | None:
+    """`is_plain` says that the file is no export, so that any .txt may be a document."""
+    *folders, name = _COMPRESSED.sub("", path).split("/")
+    stem, _, ending = name.rpartition(".")
+    sides = {False: names_in("keyphrases"), True: names_in("texts")}
+    own_folders = {folder for names in sides.values() for folder in names["folders"]}
+    documents = "/".join([*(folder for folder in folders if folder not in own_folders), "*"])
+    for is_text, names in sides.items():
+        is_in_folder = ending == "txt" and not set(folders).isdisjoint(names["folders"])
+        if stem and (is_in_folder or ending in names["endings"]):
+            return Side(documents, stem, is_text)
+    for is_text, names in sides.items():
+        if ending in (*names["words"], *names["line_endings"]):
+            return Side("/".join([*folders, f"{stem}.*"]), "", is_text)
+        for word in _WORD.finditer(stem if ending == "txt" else ""):
+            if word[0].lower() in names["words"]:
+                joint = f"{name[: word.start()]}*{name[word.end() :]}"
+                return Side("/".join([*folders, joint]), "", is_text)
+    return Side(documents, stem, True) if is_plain and stem and ending == "txt" else None

@@ -12,8 +12,7 @@ import msgspec
 
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.crawlers.context import CrawlContext
-from kpcorpus.crawlers.files.containers import is_archive
-from kpcorpus.crawlers.files.saved import SavedFile, saved_files
+from kpcorpus.crawlers.files.containers import SavedFile, is_archive, saved_files
 from kpcorpus.crawlers.files.streams import READ_ERRORS, Export, Found, Half
 from kpcorpus.dataset.schema import (
     CARD_FILE,

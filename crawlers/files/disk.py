@@ -7,13 +7,13 @@ from pathlib import Path
 
 from kpcorpus.config.sources import Columns, FilesSource
 from kpcorpus.crawlers.context import CrawlContext, LimitReachedError
+from kpcorpus.crawlers.files.containers import SavedFile, saved_files
 from kpcorpus.crawlers.files.datasets import Datasets
 from kpcorpus.crawlers.files.exports import (
     keep_export,
     keep_former_records,
 )
 from kpcorpus.crawlers.files.pairs import paired
-from kpcorpus.crawlers.files.saved import SavedFile, saved_files
 from kpcorpus.crawlers.files.streams import Broken, Export, Found, Unusable, Whole
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger

@@ -17,12 +17,10 @@ from typing import NamedTuple
 import msgspec
 
 from kpcorpus.config.sources import Columns
-from kpcorpus.crawlers.files.containers import File
-from kpcorpus.crawlers.files.saved import SavedFile
+from kpcorpus.crawlers.files.containers import File, SavedFile, side_of
 from kpcorpus.crawlers.files.streams import READ_ERRORS, Broken, Export, Found, Half, Whole
 from kpcorpus.exports.citations import Citation, Citations
-from kpcorpus.exports.paired_names import side_of
-from kpcorpus.exports.shapes import untokenised
+from kpcorpus.exports.rows import untokenised
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture
 from kpcorpus.tables.rows import BadRow, Line, TableError, fault, numbered_lines

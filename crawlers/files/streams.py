@@ -9,13 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from io import BufferedReader, RawIOBase
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 from zipfile import BadZipFile
 
 from isal import isal_zlib
 
 from kpcorpus.exports.citations import Citations
-from kpcorpus.exports.paired_names import Side
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
 from kpcorpus.store.segments import GZIP, GzipError
@@ -62,6 +61,12 @@ class Export:
     locator: str
     modified: datetime
     citations: Citations
+
+
+class Side(NamedTuple):
+    dataset: str  # its path, with a star for what differs between the two sides
+    document: str  # empty where a file has a line for each document
+    is_text: bool
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,7 @@ from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
 from kpcorpus.crawlers.oai.landing_pages import LandingPage
 from kpcorpus.crawlers.outages import Outages
 from kpcorpus.logs import get_logger
-from kpcorpus.oai.digests import digest_of, is_of_metadata
-from kpcorpus.oai.replies import Item, read_reply
+from kpcorpus.oai.replies import Item, digest_of, is_of_metadata, read_reply
 from kpcorpus.records import Capture, Drop, Reason
 from kpcorpus.store.ledger import MAX_FAILURES, Entry
 

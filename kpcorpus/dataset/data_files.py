@@ -15,7 +15,7 @@ from kpcorpus.dataset.schema import SCHEMA
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import replacing_output
 from kpcorpus.tables import COMPRESSIONS, opener, plain_name, read_table
-from kpcorpus.tables.cells import as_list
+from kpcorpus.tables.rows import as_list
 from kpcorpus.tables.writing import csv_cell
 
 Row = dict[str, Any]

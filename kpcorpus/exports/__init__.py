@@ -8,9 +8,8 @@ from io import BufferedReader
 from kpcorpus.config.sources import Columns
 from kpcorpus.exports import tagged, xml_articles
 from kpcorpus.exports.citations import Citation, Citations
-from kpcorpus.exports.dates import with_iso_dates
 from kpcorpus.exports.layouts import known_headers, names_in
-from kpcorpus.exports.shapes import citations_of
+from kpcorpus.exports.rows import citations_of, with_iso_dates
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.tables import Format, plain_name, table_format, table_rows
 from kpcorpus.tables.delimited import is_table

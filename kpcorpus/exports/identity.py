@@ -20,6 +20,8 @@ _NO_ID = re.compile(
 _TELLING_TITLE_WORDS = 5  # a shorter title may be that of many papers, as "Editorial" is
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
+FILE_NAME = re.compile(r"pubmed(\d\dn\d{4})\.xml(?:\.gz)?")
+
 
 class Identity(NamedTuple):
     key: str  # names the document
@@ -70,3 +72,9 @@ def version_of(xml: str) -> int:
 def _digest(text: str) -> str:
     letters = _NOT_A_LETTER.sub("", text.casefold())
     return hashlib.sha256(letters.encode()).hexdigest()[:16]
+
+
+def file_number(path: str) -> str | None:
+    """The baseline's year and the file's place in it, which sort as the files apply: 26n0001."""
+    found = FILE_NAME.fullmatch(path.rpartition("/")[2])
+    return found and found[1]

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from kpcorpus.config.sources import Columns
 from kpcorpus.exports.citations import Syntax
 from kpcorpus.tables import plain_name
-from kpcorpus.tables.cells import as_list
+from kpcorpus.tables.rows import as_list
 from kpcorpus.text.dois import doi_in
 
 Marks = list[dict[str, str]]

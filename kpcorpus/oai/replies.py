@@ -1,9 +1,10 @@
-"""An OAI-PMH reply: its envelope, and its records, of which a broken one harms no other."""
+"""An OAI-PMH reply: reading it so that a broken record harms no other, and erasing records."""
 
 import hashlib
 import html
 import re
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from xml.sax.saxutils import quoteattr
@@ -13,6 +14,7 @@ from lxml import etree
 from kpcorpus.oai import framing
 from kpcorpus.oai.strict_xml import PREFIX, Element, local_name, parse, repaired
 from kpcorpus.records import Drop, Reason
+from kpcorpus.sessions import without_session_links
 
 LANDING_PAGE = "landingPage"  # where the harvester puts a page's meta tags, in its record's `about`
 
@@ -27,6 +29,20 @@ _VERBS = (
 _IDENTIFIER = re.compile(
     rf"<{PREFIX}identifier>\s*+(?:<!\[CDATA\[([^<\]]++)\]\]>\s*+|([^<]++))</", re.ASCII
 )
+
+# By root element: what a server rewrites whenever it saves, indexes or sends a record.
+_VOLATILE = {
+    "DIDL": etree.XPath(".//*[local-name() = 'modified' or local-name() = 'DIDLInfo']"),
+    "dim": etree.XPath("*/@qualifier[. = 'provenance' or . = 'updated']/.."),
+    "metadata": etree.XPath("*[@name='others']/*[@name='lastModifyDate'] | *[@name='repository']"),
+    "mets": etree.XPath("*[local-name() = 'metsHdr']"),
+    "mods": etree.XPath("*[local-name() = 'recordInfo']"),
+    "qualifieddc": etree.XPath("*[local-name() = 'modified']"),
+    "record": etree.XPath("*[@tag='005']"),
+    "resource": etree.XPath("*/*[@dateType='Updated']"),
+}
+_INDENTATION = re.compile(rb">\s+<")
+_SUBJECT_TAG = re.compile("keyword|subject", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,3 +224,59 @@ def _text(element: Element | None) -> str:
 
 def _stand_in(content: bytes) -> str:
     return f"unidentified:{hashlib.sha256(content).hexdigest()[:16]}"
+
+
+def digest_of(item: Item) -> str:
+    """Leaves out the header, indentation, sessions, and the volatile fields, which it removes."""
+    root = item.metadata
+    if isinstance(root, Drop):
+        return f"{root.reason}: {root.detail}"
+    if volatile := _VOLATILE.get(local_name(root)):
+        for element in volatile(root):
+            element.getparent().remove(element)
+    xml = _INDENTATION.sub(b"><", etree.tostring(root, encoding="utf-8", with_tail=False))
+    # The start tag repeats the envelope's namespaces, and the end tag names the format as well.
+    digest = hashlib.sha256(without_session_links(xml.partition(b">")[2]))
+    if (page := item.landing_page) is not None:
+        subjects = [tag.values() for tag in page if _SUBJECT_TAG.search(tag.get("name", ""))]
+        digest.update(ascii(subjects).encode())
+    return digest.hexdigest()
+
+
+def is_of_metadata(digest: str) -> bool:
+    """Whether the record had some. If not, its digest is the reason."""
+    return digest.isalnum()
+
+
+def without_records(body: bytes, locators: Set[str]) -> bytes:
+    """The result is UTF-8, and says so with a mark, which outranks any declaration."""
+    document = framing.find_document(body)
+    pieces = document and framing.split_records(document.root, document.text)
+    if not pieces:
+        return _pruned(body, locators)
+    kept = (
+        record
+        for record in pieces.records
+        if locators.isdisjoint(_locators(pieces.head + record + pieces.tail))
+    )
+    return _pruned(_encoded("".join((pieces.head, *kept, pieces.tail))), locators)
+
+
+def _pruned(body: bytes, locators: Set[str]) -> bytes:
+    """For records that cannot be cut from the text, since only the tree shows where they lie."""
+    root = None
+    for item in read_reply(body).items:
+        if item.locator in locators and not isinstance(item.metadata, Drop):
+            root = item.metadata.getroottree().getroot()
+            if (parent := item.metadata.getparent()) is None:
+                return b""
+            parent.remove(item.metadata)
+    return body if root is None else _encoded(etree.tostring(root, encoding="unicode"))
+
+
+def _locators(reply: str) -> set[str]:
+    return {item.locator for item in read_reply(_encoded(reply)).items}
+
+
+def _encoded(text: str) -> bytes:
+    return BOM_UTF8 + text.encode(errors="replace")

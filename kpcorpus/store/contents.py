@@ -4,10 +4,8 @@ import hashlib
 from dataclasses import replace
 
 from kpcorpus.exports import batches
-from kpcorpus.oai.digests import digest_of
-from kpcorpus.oai.erasure import without_records
 from kpcorpus.oai.framing import is_xml_records
-from kpcorpus.oai.replies import read_reply
+from kpcorpus.oai.replies import digest_of, read_reply, without_records
 from kpcorpus.records import Capture
 from kpcorpus.store.withdrawals import Withdrawals
 

@@ -18,10 +18,19 @@ from typing import IO, Any, Literal
 
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_LINE_CHARACTERS
-from kpcorpus.tables.allowance import Allowance, Metered, TooLargeError
 from kpcorpus.tables.delimited import delimited_rows
 from kpcorpus.tables.json_objects import json_array, json_lines
-from kpcorpus.tables.rows import BadRow, Row, Rows, TableError, numbered_lines, plain_name
+from kpcorpus.tables.rows import (
+    Allowance,
+    BadRow,
+    Metered,
+    Row,
+    Rows,
+    TableError,
+    TooLargeError,
+    numbered_lines,
+    plain_name,
+)
 from kpcorpus.text.decoding import decode_head, text_stream
 
 __all__ = ["BadRow", "Row", "TableError", "opener", "plain_name", "read_table", "table_rows"]
@@ -71,8 +80,7 @@ def _rows(file: BufferedReader, format: Format, known: Collection[str], limit: i
             with _seekable(file) as whole:
                 yield from parquet_rows(whole, limit)
         case "xlsx" | "xls":
-            from kpcorpus.tables.workbooks import workbook_rows
-            from kpcorpus.tables.xls import OldWorkbook
+            from kpcorpus.tables.workbooks import OldWorkbook, workbook_rows
             from kpcorpus.tables.xlsx import Workbook
 
             with _seekable(file) as whole:

@@ -8,13 +8,13 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from kpcorpus.limits import MAX_REPLY_BYTES, MAX_VALUES
-from kpcorpus.tables.allowance import TooLargeError
 from kpcorpus.tables.rows import (
     ROWS_ABOVE_HEADER,
     BadRow,
     Line,
     Row,
     Rows,
+    TooLargeError,
     column_names,
     count_known,
     fault,

@@ -7,8 +7,7 @@ from typing import Any, TextIO
 
 import msgspec
 
-from kpcorpus.tables.allowance import TooLargeError
-from kpcorpus.tables.rows import BadRow, Line, Row, Rows, fault, has_too_many_values
+from kpcorpus.tables.rows import BadRow, Line, Row, Rows, TooLargeError, fault, has_too_many_values
 
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 _EXTENT = json.JSONDecoder(strict=False)

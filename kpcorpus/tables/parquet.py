@@ -8,8 +8,15 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kpcorpus.tables.allowance import VALUE_BYTES, Allowance, TooLargeError
-from kpcorpus.tables.rows import Row, Rows, TableError, too_long
+from kpcorpus.tables.rows import (
+    VALUE_BYTES,
+    Allowance,
+    Row,
+    Rows,
+    TableError,
+    TooLargeError,
+    too_long,
+)
 
 _BATCH_ROWS, _BATCH_BYTES = 1024, 8 * 2**20
 _MEASURED_ROWS = 8192  # at once, as indexes into a dictionary

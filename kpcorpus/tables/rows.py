@@ -1,19 +1,29 @@
-"""What a table is read into, and the lines of text that most tables are made of."""
+"""What all formats of table share: rows, headers, lists within a cell, and limits on size."""
 
+import ast
+import json
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from io import BufferedReader
-from typing import Any
+from io import BufferedReader, RawIOBase
+from typing import IO, Any
 
-from kpcorpus.limits import MAX_VALUES
+from kpcorpus.limits import MAX_EXPANSION, MAX_VALUES, UNPACKED_BYTES_OF_ANY_FILE
 from kpcorpus.text.decoding import text_stream
 
 ROWS_ABOVE_HEADER = 30  # at most: a title, a search query, blank rows
 _NOT_TEXT = "has bytes that are not in the encoding of the rest of the file"
 _BETWEEN_WORDS = re.compile(r"[\s_\"\ufeff-]+")
+
+_LIST = re.compile(r"\[\s*(?:\]|[\['\"].*\])", re.DOTALL)
+_ITEM_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\])(\s+(?=['"\[]))?""")
+_MAX_CHARACTERS = 100_000
+
+VALUE_BYTES = 50  # what even an empty cell, item or row takes
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,3 +128,55 @@ def too_long(place: str, limit: int, text: str = "") -> BadRow:
 def has_too_many_values(text: str) -> bool:
     """Once parsed, an empty cell or list takes many times the memory of its text."""
     return len(text) > MAX_VALUES and sum(map(text.count, ",;|\t\n[{")) > MAX_VALUES
+
+
+def as_list(cell: str) -> list[Any] | None:
+    """None for any other text, such as `[18F]FDG; [11C]choline [PET]`."""
+    cell = cell.strip()
+    if len(cell) > _MAX_CHARACTERS or not _LIST.fullmatch(cell):
+        return None
+    # NumPy leaves out the commas, and Python would then join the strings.
+    with_commas = _ITEM_OR_GAP.sub(lambda found: found[1] + ("," if found[2] else ""), cell)
+    for read in (json.loads, ast.literal_eval):
+        with (
+            suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            if isinstance(items := read(with_commas), list):
+                return items
+    return None
+
+
+class TooLargeError(Exception):
+    """The rest of the file is not read. The message continues "its content"."""
+
+
+class Allowance:
+    def __init__(self, file_bytes: int) -> None:
+        self._file_bytes = file_bytes
+        self._left = self._whole = UNPACKED_BYTES_OF_ANY_FILE + MAX_EXPANSION * file_bytes
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise TooLargeError(
+                f"unpacks from {self._file_bytes:,} bytes to over {self._whole >> 20:,} MiB. "
+                "If that is right, save it as plain CSV or JSON lines"
+            )
+
+
+class Metered(RawIOBase):
+    """A decompressed stream that spends an allowance as it is read."""
+
+    def __init__(self, stream: IO[bytes], allowance: Allowance) -> None:
+        self._stream, self._allowance = stream, allowance
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        values = data.count(b",") + data.count(b"\n")
+        self._allowance.spend(len(data) + VALUE_BYTES * values)
+        buffer[: len(data)] = data
+        return len(data)

@@ -19,7 +19,7 @@ from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
 from kpcorpus.limits import MAX_XML_DEPTH
-from kpcorpus.tables.allowance import VALUE_BYTES, Allowance, TooLargeError
+from kpcorpus.tables.rows import VALUE_BYTES, Allowance, TooLargeError
 
 Cells = dict[int, str]  # by column, from 0
 # Its parent's name, its own, its attributes, and the values in it: None if they are too long.

@@ -6,7 +6,7 @@ from harness.newspaper import Newspaper
 from harness.server import Reply, serve
 from harness.small_corpus import crawl_and_build
 from harness.stores import make_corpus
-from kpcorpus.builders.parsers.site_opt_outs import with_site_opt_outs
+from kpcorpus.builders.parsers.opt_outs import with_site_opt_outs
 from kpcorpus.dataset.schema import Dataset
 from kpcorpus.opt_outs import rules_on_training
 from kpcorpus.records import Record

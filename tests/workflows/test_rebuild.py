@@ -20,7 +20,7 @@ from harness.wayback import Archived, serve_wayback
 from kpcorpus import UsageError
 from kpcorpus.builders import build, publish
 from kpcorpus.crawlers import crawl
-from kpcorpus.crawlers.files.saved import SavedFile
+from kpcorpus.crawlers.files.containers import SavedFile
 from kpcorpus.dataset.schema import Dataset
 from kpcorpus.workflows import rebuild
 

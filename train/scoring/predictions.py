@@ -11,7 +11,7 @@ from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.memory import DataSource, is_stored, plain_items
 from kpcorpus.errors import UsageError
 from kpcorpus.tables import read_table
-from kpcorpus.tables.cells import as_list
+from kpcorpus.tables.rows import as_list
 
 Predictions = Mapping[str, Sequence[str]]  # ranked keyphrases, by id
 

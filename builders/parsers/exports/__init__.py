@@ -1,25 +1,27 @@
 """Records from the exports of bibliographic databases, and from tables of any origin."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from io import BufferedReader, BytesIO
+from typing import Any
 
-from kpcorpus.builders.parsers.exports.built import built_record
-from kpcorpus.builders.parsers.exports.dspace import dspace_record
 from kpcorpus.builders.parsers.exports.jats import jats_record
 from kpcorpus.builders.parsers.exports.pubmed import medline_fields
 from kpcorpus.builders.parsers.exports.roles import record_of
+from kpcorpus.builders.parsers.oai.dublin_core import SCHEMAS, Field, record_from
+from kpcorpus.builders.parsers.oai.elements import language_tag
 from kpcorpus.builders.parsers.registry import Parsed, Parser, checked
 from kpcorpus.config.sources import NO_COLUMNS, Columns, FilesSource, Source
+from kpcorpus.dataset.schema import RECORD_COLUMNS
 from kpcorpus.exports import SNIFFED_BYTES, batches, reader_for
 from kpcorpus.exports.citations import Citation
-from kpcorpus.exports.identity import DELETION, identify, key_of, version_of
+from kpcorpus.exports.identity import DELETION, Identity, file_number, identify, key_of, version_of
 from kpcorpus.exports.layouts import SPLIT_OF_FILE, Fields
-from kpcorpus.exports.pubmed_files import file_number
+from kpcorpus.exports.rows import DSPACE_COLUMN
 from kpcorpus.exports.xml_articles import parse_article
-from kpcorpus.records import Capture, Drop, Reason, Record, Revision
+from kpcorpus.records import Capture, Drop, Reason, Record, Revision, Subject, Text
 from kpcorpus.tables import BadRow, TableError
 
 
@@ -56,7 +58,7 @@ EXPORT = Parser(Capture, _is_export, parse_file)
 def parse_citation(citation: Citation, capture: Capture, source: Source | None) -> Parsed:
     try:
         if capture.locator == batches.FROM_RELEASE:
-            return built_record(citation.fields)
+            return _built_record(citation.fields)
         found = _read(citation, source, _order(citation, capture))
     except Exception as error:
         return error
@@ -70,7 +72,7 @@ def _read(citation: Citation, source: Source | None, order: str) -> Record | Dro
     if not citation.xml:
         fields = Fields(citation.syntax, citation.fields, _columns(source))
         if citation.syntax == "dspace":
-            return dspace_record(citation.fields, identify(fields), order)
+            return _dspace_record(citation.fields, identify(fields), order)
         return record_of(fields, separator, order)
     key = key_of(citation, NO_COLUMNS)
     if key.startswith(DELETION):
@@ -101,3 +103,41 @@ def _age(file: str, modified: datetime) -> str:
 
 def _columns(source: Source | None) -> Columns:
     return source.columns if isinstance(source, FilesSource) else NO_COLUMNS
+
+
+def _built_record(row: Mapping[str, Any]) -> Record:
+    """`row` has a list of each of its languages' titles and abstracts, and all their keyphrases."""
+    titles = zip(row["title"], row["title_language"], strict=True)
+    abstracts = zip(row["abstract"], row["language"], strict=True)
+    keyphrases = zip(row["variants"], row["keyphrase_languages"], strict=True)
+    return Record(
+        titles=tuple(Text(title, language or None) for title, language in titles),
+        descriptions=tuple(Text(text, language, "abstract") for text, language in abstracts),
+        subjects=tuple(
+            Subject(first, language, "keyword", tuple(others), is_single=True)
+            for (first, *others), language in keyphrases
+        ),
+        identifier=row["document"],
+        url=row["url"],
+        is_built=True,
+        **{name: row[name] for name in RECORD_COLUMNS if name in row},
+    )
+
+
+def _dspace_record(cells: Mapping[str, list[str]], identity: Identity, order: str) -> Record:
+    """It is named by its `id` and not by its handle, since a batch edit takes only that UUID."""
+    record = record_from(_dspace_fields(cells), identity.key)
+    revision = Revision(identity.record, order, series="-", is_sure=False)
+    is_whole = record.descriptions and record.subjects  # an export may leave out columns
+    handle = record.handle if identity.key.startswith("text:") else None  # it has no `id`
+    return replace(record, handle=handle, revision=revision if is_whole else None)
+
+
+def _dspace_fields(cells: Mapping[str, list[str]]) -> Iterator[Field]:
+    for header, values in cells.items():
+        if column := DSPACE_COLUMN.fullmatch(header.strip()):
+            schema, element, qualifier, language = column.groups("")
+            if schema.lower() in SCHEMAS or element.lower() == "degree":
+                yield from (
+                    Field(element, qualifier, one, language_tag(language)) for one in values
+                )

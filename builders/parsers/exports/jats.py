@@ -6,8 +6,7 @@ from itertools import takewhile
 
 from turbohtml import Element
 
-from kpcorpus.builders.parsers.exports.inline import text_of
-from kpcorpus.builders.parsers.exports.sections import as_prose
+from kpcorpus.builders.parsers.exports.prose import as_prose, text_of
 from kpcorpus.builders.parsers.fields import first_date, rights_statement
 from kpcorpus.exports.xml_articles import children
 from kpcorpus.records import Drop, Reason, Record, Revision, Subject, Text

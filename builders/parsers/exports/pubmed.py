@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from turbohtml import Element
 
-from kpcorpus.builders.parsers.exports.inline import text_of
-from kpcorpus.builders.parsers.exports.sections import as_prose
+from kpcorpus.builders.parsers.exports.prose import as_prose, text_of
 
 _TAGS = {
     "PMID": "PMID",

@@ -9,10 +9,8 @@ from functools import lru_cache
 from html.entities import html5
 from itertools import zip_longest
 
-from kpcorpus.builders.parsers.document_types import document_type
-from kpcorpus.builders.parsers.exports.latex import from_latex
-from kpcorpus.builders.parsers.exports.sections import without_labels, without_typed_labels
-from kpcorpus.builders.parsers.fields import iso_date, rights_statement
+from kpcorpus.builders.parsers.exports.prose import from_latex, without_labels, without_typed_labels
+from kpcorpus.builders.parsers.fields import document_type, iso_date, rights_statement
 from kpcorpus.dataset.split_names import split_in
 from kpcorpus.exports.identity import identify
 from kpcorpus.exports.layouts import Fields, listed, strings

@@ -6,15 +6,23 @@ from typing import cast
 from kpcorpus.archived_pages import is_login_page
 from kpcorpus.builders.parsers.html import is_html
 from kpcorpus.builders.parsers.news import kptimes_2019
-from kpcorpus.builders.parsers.news.general import ANY_SITE
-from kpcorpus.builders.parsers.news.index_pages import why_no_article
-from kpcorpus.builders.parsers.news.metadata import SiteNames, publisher_of
+from kpcorpus.builders.parsers.news.body import guess_paragraphs, with_all_blocks
+from kpcorpus.builders.parsers.news.keywords import editors_keywords
+from kpcorpus.builders.parsers.news.metadata import (
+    SiteNames,
+    article,
+    day_published,
+    publisher_of,
+    title_of,
+)
+from kpcorpus.builders.parsers.news.non_articles import why_no_article, why_partial
 from kpcorpus.builders.parsers.news.page import Page
 from kpcorpus.builders.parsers.news.story import Story
+from kpcorpus.builders.parsers.news.tag_links import tag_links
 from kpcorpus.builders.parsers.opt_outs import with_opt_outs
 from kpcorpus.builders.parsers.registry import Parser, parser_for
 from kpcorpus.config.sources import Source
-from kpcorpus.records import Capture, Drop, Reason, Record
+from kpcorpus.records import Capture, Drop, Reason, Record, Subject
 
 
 def parse_article(
@@ -58,3 +66,19 @@ def _read_frozen(site: Parser[Page], page: Page, source: Source | None) -> Recor
 
 
 NEWS_PAGE = Parser(Capture, is_html, parse_article, genre="news")
+
+
+def _read_any_site(page: Page, source: Source | None) -> Record | Drop:
+    site = SiteNames.of(page)
+    story = Story(page, site, title_of(page, site), guess_paragraphs(page))
+    if why := why_no_article(story):
+        return Drop(Reason.NOT_AN_ARTICLE, why)
+    story = with_all_blocks(story)
+    shown = tag_links(story)
+    story = story.without({story.title, *page.headings[:1], *shown.lines})
+    subjects = (Subject(keyword, role="keyword") for keyword in editors_keywords(story, shown.tags))
+    record = article(page, story.title, story.paragraphs, subjects)
+    return replace(record, date=day_published(page), partial=why_partial(story))
+
+
+ANY_SITE = Parser(Page, lambda _page, _source: True, _read_any_site)

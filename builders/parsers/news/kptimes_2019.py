@@ -19,8 +19,8 @@ from kpcorpus.builders.parsers.news.metadata import (
     names_in,
     strings_in,
 )
+from kpcorpus.builders.parsers.news.non_articles import has_other_pages
 from kpcorpus.builders.parsers.news.page import ARTICLE_TYPES, Page, plain_text
-from kpcorpus.builders.parsers.news.previews import has_other_pages
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Record, Subject
 

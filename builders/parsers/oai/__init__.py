@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
+from kpcorpus.builders.parsers.item_pages import subjects_in
 from kpcorpus.builders.parsers.oai.elements import Metadata
-from kpcorpus.builders.parsers.oai.landing_pages import with_landing_page
-from kpcorpus.builders.parsers.oai.wrappers import WRAPPERS, unwrapped
 from kpcorpus.builders.parsers.registry import Parsed, Parser, parser_for
 from kpcorpus.config.sources import Source
 from kpcorpus.oai.framing import is_xml_records
 from kpcorpus.oai.replies import Item, Reply, read_reply, time_of
-from kpcorpus.oai.strict_xml import local_name
+from kpcorpus.oai.strict_xml import Element, local_name
 from kpcorpus.records import Capture, Drop, Reason, Record, Revision
+
+_WRAPPERS = ("mets", "DIDL", "oai_datacite", "payload", "collection", "modsCollection")
+_ABOUT_THE_FILES = ("amdSec", "fileSec")  # of METS
+# A format's fields may lie loose in the wrapper, with no root. Its title then gives it away.
+_FORMAT_BY_TITLE = {"titleInfo": "mods", "title": "dc"}
 
 
 def parse_reply(capture: Capture, source: Source | None = None) -> Iterator[tuple[str, Parsed]]:
@@ -38,8 +42,8 @@ def _read_item(item: Item, source: Source | None) -> Parsed:
     if isinstance(item.metadata, Drop):
         return item.metadata
     metadata = Metadata(local_name(item.metadata), item.metadata, item.identifier)
-    is_wrapper = metadata.name in WRAPPERS
-    parts = [metadata] if parser_for(metadata, source) else unwrapped(metadata, source)
+    is_wrapper = metadata.name in _WRAPPERS
+    parts = [metadata] if parser_for(metadata, source) else _unwrapped(metadata, source)
     read = [parser.parse(part, source) for part in parts if (parser := parser_for(part, source))]
     if not read:
         fault = "holds no format" if is_wrapper else "is not one"
@@ -47,7 +51,7 @@ def _read_item(item: Item, source: Source | None) -> Parsed:
     found = max(read, key=_fullness)
     if isinstance(found, Record):
         found = replace(found, identifier=found.identifier or item.identifier)
-        return with_landing_page(found, item)
+        return _with_landing_page(found, item)
     return cast("Parsed", found)
 
 
@@ -69,3 +73,40 @@ def _no_records(reply: Reply) -> Drop:
     if reply.error:
         return Drop(Reason.ERROR_PAGE, f"the OAI-PMH error {reply.error}")
     return Drop(Reason.NO_TEXT, f"this {reply.verb or 'XML'} reply holds no records")
+
+
+def _unwrapped(wrapper: Metadata, source: Source | None) -> list[Metadata]:
+    """The first record in each format that is read. Later ones describe the item's parts."""
+
+    def inside(parent: Element) -> Iterator[Metadata]:
+        for child in parent:
+            part = Metadata(local_name(child), child, wrapper.identifier)
+            if parser_for(part, source):
+                yield part
+            elif part.name in _FORMAT_BY_TITLE and wrapper.name in _WRAPPERS:
+                yield Metadata(_FORMAT_BY_TITLE[part.name], parent, wrapper.identifier)
+            elif part.name not in _ABOUT_THE_FILES:
+                yield from inside(child)
+
+    first: dict[str, Metadata] = {}
+    for part in inside(wrapper.root):
+        first.setdefault(part.name, part)
+    return sorted(first.values(), key=lambda part: part.name == "dc")  # which marks the least
+
+
+def _with_landing_page(record: Record, item: Item) -> Record:
+    """The authors' keywords are on the page, so the record's other subjects are not theirs."""
+    if (page := item.landing_page) is None:
+        return record
+    record = replace(record, url=page.get("url"))
+    on_page = subjects_in(page)
+    values = {subject.value.strip() for subject in on_page}
+    if values <= {subject.value for subject in record.subjects}:
+        return record
+    keywords = (replace(subject, role=subject.role or "keyword") for subject in on_page)
+    others = (
+        replace(subject, role=subject.role or "classification")
+        for subject in record.subjects
+        if subject.value not in values
+    )
+    return replace(record, subjects=(*keywords, *others))

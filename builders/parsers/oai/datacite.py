@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.fields import (
+    document_type,
     first_date,
     landing_page,
     own_handle,

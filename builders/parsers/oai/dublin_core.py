@@ -1,4 +1,4 @@
-"""Dublin Core: simple, qualified and ETD-MS. DSpace's formats come down to its fields too."""
+"""Dublin Core: simple, qualified, ETD-MS, and DSpace's list (dim) and tree (xoai) of fields."""
 
 import re
 from collections import defaultdict
@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.fields import (
+    document_type,
     first_date,
     landing_page,
     own_handle,
@@ -17,6 +17,7 @@ from kpcorpus.builders.parsers.fields import (
 from kpcorpus.builders.parsers.oai.elements import (
     description_role,
     language_of,
+    language_tag,
     metadata_format,
     names_language,
     subject_role,
@@ -54,6 +55,13 @@ _ALTERNATE_IDENTIFIER = "info:eu-repo/semantics/altidentifier/"
 _THESES = re.compile(r"\b(?:Theses|Dissertations|ETDs)\b")
 _TIME_OF_DAY = re.compile(r"\d[T ]\d\d:\d\d")
 _XSI_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
+
+# In a repository's other schemas, such as `local`, most names can mean anything.
+SCHEMAS = ("dc", "dcterms", "datacite")
+_IN_ANY_SCHEMA = ("degree", "resourceType", "licenseCondition")
+
+_DATACITE_LISTS = ("titles", "creators", "subjects", "dates", "descriptions", "rightsList")
+_DATACITE_QUALIFIERS = ("titleType", "subjectScheme", "dateType", "descriptionType")
 
 
 class Field(NamedTuple):
@@ -192,3 +200,49 @@ def _issue_date(fields: list[Field]) -> str | None:
 # Servers send qualified terms under `dc` too, against the schema.
 DUBLIN_CORE = metadata_format(read_dublin_core, "dc", "qualifieddc")
 ETDMS = metadata_format(read_etdms, "thesis")
+
+
+def read_dim(root: Element, identifier: str | None) -> Record:
+    fields = (
+        Field(tag.get("element", ""), tag.get("qualifier", ""), text_of(tag), language_of(tag))
+        for tag in root.iterchildren("{*}field")
+        if tag.get("mdschema", "dc") in SCHEMAS or tag.get("element") in _IN_ANY_SCHEMA
+    )
+    return record_from(fields, identifier)
+
+
+def read_xoai(root: Element, identifier: str | None) -> Record:
+    fields: list[Field] = []
+    for schema in root.iterchildren("{*}element"):
+        for element in schema.iterchildren("{*}element"):
+            if schema.get("name") in SCHEMAS or element.get("name") in _IN_ANY_SCHEMA:
+                fields += _xoai_fields(element, [element.get("name", "")])
+        if schema.get("name") == "others" and (handle := _named(schema).get("handle")):
+            fields.append(Field("identifier", "handle", f"hdl:{handle}", None))
+    return record_from(fields, identifier)
+
+
+def _xoai_fields(node: Element, path: list[str]) -> Iterator[Field]:
+    beside = _named(node)
+    if path[0] in _DATACITE_LISTS or len(path) == 1:
+        names, language = path[1:] or path, beside.get("lang")
+    else:
+        names, language = path[:-1], path[-1]
+    qualifiers = [
+        *names[1:],
+        *(beside[name] for name in _DATACITE_QUALIFIERS if name in beside),
+        "",
+    ]
+    for field in node.iterchildren("{*}field"):
+        if field.get("name") == "value":
+            yield Field(names[0], qualifiers[0], text_of(field), language_tag(language))
+    for child in node.iterchildren("{*}element"):
+        yield from _xoai_fields(child, [*path, child.get("name", "")])
+
+
+def _named(node: Element) -> dict[str, str]:
+    return {field.get("name", ""): text_of(field) for field in node.iterchildren("{*}field")}
+
+
+DIM = metadata_format(read_dim, "dim")
+XOAI = metadata_format(read_xoai, "metadata")

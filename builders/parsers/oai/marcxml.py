@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kpcorpus.builders.parsers.document_types import document_type
 from kpcorpus.builders.parsers.fields import (
+    document_type,
     first_date,
     landing_page,
     own_handle,

@@ -1,9 +1,7 @@
 import pytest
 
 from harness.oai_records import DELICATE, dc, list_records, record
-from kpcorpus.oai.digests import digest_of
-from kpcorpus.oai.erasure import without_records
-from kpcorpus.oai.replies import read_reply
+from kpcorpus.oai.replies import digest_of, read_reply, without_records
 
 METADATA = [dc(title=f"{word} {DELICATE}") for word in ("first", "secret", "last")]
 RECORDS = [record(f"oai:x:{n}", metadata) for n, metadata in enumerate(METADATA)]

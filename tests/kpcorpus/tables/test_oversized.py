@@ -15,7 +15,7 @@ from harness.stores import entries, make_corpus
 from kpcorpus.crawlers import crawl
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.errors import UsageError
-from kpcorpus.tables import allowance, read_table
+from kpcorpus.tables import read_table
 from tests.kpcorpus.tables.test_tables import CELLS, HEADER, outline, workbook
 
 MEBIBYTE = 2**20
@@ -114,8 +114,8 @@ OVERSIZED = {
 
 @pytest.mark.parametrize("way", OVERSIZED)
 def test_a_crawl_counts_an_oversized_file_as_too_large(tmp_path, monkeypatch, way):
-    monkeypatch.setattr(allowance, "UNPACKED_BYTES_OF_ANY_FILE", MEBIBYTE)
-    monkeypatch.setattr(allowance, "MAX_EXPANSION", 10)
+    monkeypatch.setattr("kpcorpus.tables.rows.UNPACKED_BYTES_OF_ANY_FILE", MEBIBYTE)
+    monkeypatch.setattr("kpcorpus.tables.rows.MAX_EXPANSION", 10)
     make_corpus(tmp_path, {"kind": "files", "path": "table"})
     (tmp_path / "table").write_bytes(OVERSIZED[way]())
     crawl(tmp_path)
@@ -140,7 +140,7 @@ def test_a_quote_that_is_never_closed_is_followed_once(tmp_path):
 
 
 def test_the_allowance_grows_with_an_honest_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(allowance, "UNPACKED_BYTES_OF_ANY_FILE", 0)
+    monkeypatch.setattr("kpcorpus.tables.rows.UNPACKED_BYTES_OF_ANY_FILE", 0)
     texts = [" ".join(str(row * word**3 % 9973) for word in range(60)) for row in range(1, 300)]
     files = {
         "a.parquet": parquet(texts, dictionary_pagesize_limit=100, write_batch_size=10),

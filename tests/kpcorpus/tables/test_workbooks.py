@@ -11,7 +11,7 @@ import pytest
 from openpyxl.styles import Font
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
-from kpcorpus.tables import TableError, allowance
+from kpcorpus.tables import TableError
 from tests.kpcorpus.tables.test_tables import HEADER, outline, read, workbook
 
 
@@ -95,7 +95,7 @@ def test_shared_strings_lose_their_formatting_and_escapes():
 
 
 def test_a_shared_string_counts_each_time_that_it_is_used(monkeypatch):
-    monkeypatch.setattr(allowance, "UNPACKED_BYTES_OF_ANY_FILE", 500_000)
+    monkeypatch.setattr("kpcorpus.tables.rows.UNPACKED_BYTES_OF_ANY_FILE", 500_000)
     strings = ["<t>title</t>", "<t>abstract</t>", f"<t>{'a' * 4000}</t>"]
     with pytest.raises(TableError, match="unpacks from"):
         read(with_shared_strings(strings, [[0, 1], *[[2, 2]] * 100]))

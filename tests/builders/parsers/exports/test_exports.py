@@ -13,8 +13,7 @@ from harness.exports import INDEX_TERMS, paper, table
 from harness.items import CAPTURED_AT
 from harness.theses import ABSTRACTS, clean_one
 from kpcorpus.builders.parsers import parse
-from kpcorpus.builders.parsers.exports.latex import from_latex
-from kpcorpus.builders.parsers.exports.sections import without_labels, without_typed_labels
+from kpcorpus.builders.parsers.exports.prose import from_latex, without_labels, without_typed_labels
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.exports import xml_articles
 from kpcorpus.records import Capture, Drop, Record
