@@ -24,7 +24,8 @@ from harness.papyrus_pages import DATA, saved_pages
 from kpcorpus.builders.cleaning import clean, judge
 from kpcorpus.builders.cleaning.documents import Phrase
 from kpcorpus.builders.cleaning.habits import labels
-from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, OwnText
+from kpcorpus.builders.cleaning.habits.traits import NO_HABITS
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.parsers import parse
 from kpcorpus.config.recipes import recipe_named
 from kpcorpus.records import Capture, Record

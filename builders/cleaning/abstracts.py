@@ -17,7 +17,8 @@ from kpcorpus.builders.cleaning.front_matter import (
     is_table_of_contents,
 )
 from kpcorpus.builders.cleaning.habits import margins, notes
-from kpcorpus.builders.cleaning.habits.traits import Habits, OwnText
+from kpcorpus.builders.cleaning.habits.traits import Habits
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
 from kpcorpus.builders.cleaning.translations import Guess, split_by_language

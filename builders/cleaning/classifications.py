@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from kpcorpus.builders.cleaning.disciplines import mentions_field, names_discipline
 from kpcorpus.builders.cleaning.patterns import CAPTIONED, CLASSIFICATIONS, SCHEMES, SUBJECTS
@@ -17,9 +18,8 @@ _TEX_DASH = re.compile(r"(\w{1,30})--(\w{1,30})")
 
 def find_codes(subject: str, context: str) -> tuple[str, int] | None:
     """The rule that makes codes of a subject, and the offset from which it does."""
-    for rule, pattern in _CLASSIFICATIONS.items():
-        if pattern.search(subject):
-            return None if _is_used_in(context, subject) else (rule, 0)
+    if rule := _classification(subject):
+        return None if _is_used_in(context, subject) else (rule, 0)
     for rule, pattern in _CAPTIONED:
         if (found := pattern.match(subject)) and subject not in context:
             is_discipline = mentions_field if found.lastgroup == "caption" else names_discipline
@@ -29,6 +29,11 @@ def find_codes(subject: str, context: str) -> tuple[str, int] | None:
         if codes := pattern.search(subject):
             return rule, codes.start()
     return None
+
+
+@lru_cache(maxsize=2**12)  # a source repeats its classes
+def _classification(subject: str) -> str | None:
+    return next((rule for rule, form in _CLASSIFICATIONS.items() if form.search(subject)), None)
 
 
 def bare_jel_codes(phrases: Iterable[str], context: str) -> set[str]:
@@ -48,6 +53,6 @@ def is_medline_indexing(subjects: Iterable[str]) -> bool:
 
 def _is_used_in(context: str, subject: str) -> bool:
     """What the author writes in the abstract is no code, nor is "Navier--Stokes" a heading."""
-    if names := _TEX_DASH.search(subject):
+    if names := "--" in subject and _TEX_DASH.search(subject):
         return any(f"{names[1]}{dash}{names[2]}" in context for dash in ("-", "--", "–"))
     return subject in context

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change
 from kpcorpus.records import Record
@@ -93,6 +94,7 @@ def _cut_pieces(edit: Change) -> Iterator[str]:
     yield edit.before[position:]
 
 
+@lru_cache(maxsize=1024)  # a source repeats its notes
 def _states_rights(text: str) -> bool:
     names_license = license_id([text]) not in (None, "cc")  # which is any mention of the Commons
     return names_license or counted_as(None, text) == RESERVED or bool(_OPENING.search(text))

@@ -9,7 +9,6 @@ import unicodedata
 from collections import Counter
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE
-from kpcorpus.builders.cleaning.evidence import is_everyday_word
 from kpcorpus.dataset.languages import (
     COMMON_LANGUAGES,
     KNOWN_SCRIPTS,
@@ -18,6 +17,7 @@ from kpcorpus.dataset.languages import (
     language_of,
     samples,
 )
+from kpcorpus.dataset.word_lists import is_everyday_word
 
 _SAMPLES, _SAMPLE_CHARACTERS = 8, 120
 _READ_CHARACTERS = 3_000

@@ -80,9 +80,9 @@ def _may_have_front_matter(text: str) -> bool:
 
 
 def is_mostly_names(text: str) -> bool:
-    words = text.split()
-    names = sum(word[0].isupper() or word[0].isdigit() for word in words)
-    return len(words) > 5 and names > len(words) * _NAME_SHARE
+    initials = [word[0] for word in text.split()]
+    names = sum(map(str.isupper, initials)) + sum(map(str.isdigit, initials))
+    return len(initials) > 5 and names > len(initials) * _NAME_SHARE
 
 
 def _before_prose(text: str, limit: int) -> FrontMatter | None:

@@ -17,17 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kpcorpus.builders.cleaning.classifications import is_medline_indexing
-from kpcorpus.builders.cleaning.evidence import has_words, searchable
 from kpcorpus.builders.cleaning.habits.labels import FIRST, IN_TEXT, MIN_SOURCE_RECORDS
-from kpcorpus.builders.cleaning.habits.traits import (
-    Finding,
-    Habits,
-    Kind,
-    OwnText,
-    Tallies,
-    Tally,
-    Trait,
-)
+from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tallies, Tally, Trait
+from kpcorpus.builders.cleaning.own_text import OwnText, has_words, searchable
 from kpcorpus.config.habits import Habit
 from kpcorpus.dataset.languages import Scores
 
@@ -99,7 +91,7 @@ def _shape(term: str) -> tuple[str, list[str], tuple[float, ...]]:
 
 
 def _signs(terms: Sequence[str], own: OwnText) -> Iterator[tuple[float, ...]]:
-    text, title, shapes = own.searched, own.title, list(map(_shape, terms))
+    text, title, shapes = own.searched, searchable(" ".join(own.titles)), list(map(_shape, terms))
     keys = ["".join(stems).rstrip("s") for _, stems, _ in shapes]
     last, seen = {key: at for at, key in enumerate(keys)}, set()
     before, case_before = "", shapes[0][2][:2]

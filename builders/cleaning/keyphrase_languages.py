@@ -1,17 +1,13 @@
 """The languages of each keyphrase, decided for the list as a whole. Costs are in nats."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from kpcorpus.builders.cleaning.documents import UNKNOWN_LANGUAGE, Phrase
-from kpcorpus.builders.cleaning.evidence import (
-    SEARCHED_CHARACTERS,
-    Evidence,
-    is_at_home,
-    is_everyday_word,
-    weigh,
-)
-from kpcorpus.dataset.languages import Scores, best_path, language_of
+from kpcorpus.builders.cleaning.evidence import Evidence, weigh
+from kpcorpus.builders.cleaning.own_text import SEARCHED_CHARACTERS
+from kpcorpus.dataset.languages import best_path, language_of
+from kpcorpus.dataset.word_lists import is_at_home, is_everyday_word
 from kpcorpus.text.characters import caseless
 
 # Most depositors list one language and then the next, and leave out what needs no translation.
@@ -37,29 +33,35 @@ _MAX_OCCURRENCES = 10
 
 
 def keyphrase_languages(
-    phrases: Sequence[Phrase], spellings: Scores, abstracts: Mapping[str, str], packed: list[int]
-) -> list[tuple[str, ...]]:
-    """One language for each phrase, or several for a name that is listed once.
+    lists: Sequence[Sequence[Phrase]],
+    abstracts: Sequence[Mapping[str, str]],
+    packed: Sequence[list[int]],
+) -> Iterator[list[tuple[str, ...]]]:
+    """Give each phrase of each list one language, or several if it is a name that is listed once.
 
-    `packed` has the size of each list that a subject held.
+    `packed` has, for each record, the size of each list that one of its subjects held.
     """
-    if not phrases:
-        return []
-    # The model spells a language that it lacks as it does the one that it takes it for.
-    if (
-        UNKNOWN_LANGUAGE in abstracts
-        and (taken_for := language_of(abstracts[UNKNOWN_LANGUAGE])) not in abstracts
-    ):
-        renamed = {
-            taken_for if code == UNKNOWN_LANGUAGE else code: text
-            for code, text in abstracts.items()
-        }
-        return [
-            tuple(UNKNOWN_LANGUAGE if code == taken_for else code for code in codes)
-            for codes in keyphrase_languages(phrases, spellings, renamed, packed)
-        ]
-    evidence = weigh(phrases, spellings, abstracts)
-    if len(evidence.languages) == 1:
+    known = list(map(_as_the_model_knows_them, abstracts))
+    for at, evidence in enumerate(weigh(lists, known)):
+        found = _decode(lists[at], evidence, known[at], packed[at])
+        if known[at] is not abstracts[at]:
+            own = dict(zip(known[at], abstracts[at], strict=True))
+            found = [tuple(own.get(code, code) for code in codes) for codes in found]
+        yield found
+
+
+def _as_the_model_knows_them(abstracts: Mapping[str, str]) -> Mapping[str, str]:
+    """Name an abstract of unknown language after the language that the model takes it for."""
+    unknown = abstracts.get(UNKNOWN_LANGUAGE)
+    if not unknown or (taken_for := language_of(unknown)) in abstracts:
+        return abstracts
+    return {taken_for if at == UNKNOWN_LANGUAGE else at: text for at, text in abstracts.items()}
+
+
+def _decode(
+    phrases: Sequence[Phrase], evidence: Evidence, abstracts: Mapping[str, str], packed: list[int]
+) -> list[tuple[str, ...]]:
+    if len(evidence.languages) == 1 or not phrases:
         return [tuple(abstracts)] * len(phrases)
     if len(packed) == len(abstracts) > 1 and sum(packed) == len(phrases):  # one for each language
         switches = [_LEAVING_LIST * bool(place) for size in packed for place in range(size)]

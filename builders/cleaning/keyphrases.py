@@ -13,7 +13,8 @@ from kpcorpus.builders.cleaning.classifications import (
 )
 from kpcorpus.builders.cleaning.documents import Change, Phrase
 from kpcorpus.builders.cleaning.habits import disguised_lists, labels, schemes, separators
-from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits, Kind, OwnText
+from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits, Kind
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.cleaning.packed_lists import split_list, trim
 from kpcorpus.builders.cleaning.patterns import SUBJECTS
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, normalise, plain_text

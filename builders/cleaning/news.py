@@ -6,9 +6,10 @@ from dataclasses import replace
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Phrase, Row
 from kpcorpus.builders.cleaning.habits import labels
 from kpcorpus.builders.cleaning.habits.margins import cut_margins, may_have_margins
-from kpcorpus.builders.cleaning.habits.traits import Habits, OwnText
+from kpcorpus.builders.cleaning.habits.traits import Habits
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.cleaning.plain_text import normalise, plain_text
-from kpcorpus.builders.cleaning.titles import title_language
+from kpcorpus.builders.cleaning.titles import title_languages
 from kpcorpus.dataset.languages import language_of
 from kpcorpus.records import Record, Subject, Text
 
@@ -72,7 +73,7 @@ def _cleaned(
     rows = []
     if any(map(str.isalpha, body)):
         language = language_of(body)
-        rows.append(Row(language, title, body, kept, title_language(title, language)))
+        rows.append(Row(language, title, body, kept, *title_languages([title], [[language]])))
     texts = tuple(keyphrase.text for keyphrase in kept)
     return Cleaned(tuple(rows), texts, tuple(changes), categories=record.categories)
 

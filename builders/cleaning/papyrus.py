@@ -5,7 +5,7 @@ from functools import cache
 
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row
 from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Habits
-from kpcorpus.builders.cleaning.titles import title_language
+from kpcorpus.builders.cleaning.titles import title_languages
 from kpcorpus.errors import KpcorpusError, needs_extra
 from kpcorpus.records import Drop, Reason, Record
 
@@ -35,8 +35,9 @@ def clean_as_papyrus(record: Record, separator: str | None, habits: Habits = NO_
         for language in _languages_of(subject, abstracts):
             keyphrases[language].append(Keyphrase(subject))
     title = _one_line(record.titles[0].value) if record.titles else ""
+    [title_language] = title_languages([title], [abstracts])
     rows = (
-        Row(code, title, text, tuple(keyphrases[code]), title_language(title, *abstracts))
+        Row(code, title, text, tuple(keyphrases[code]), title_language)
         for code, text in abstracts.items()
     )
     # The paper counts a page as without keyphrases before it removes the codes, not after.

@@ -21,6 +21,9 @@ USUAL = re.compile(
     "[\t\n\r -%'-;=-~\xa0-\xac\xae-\xc1\xc6-\xcd\xd2-\u0131\u0134-\u017f\u0391-\u0481"
     "\u2002-\u200a\u2010-\u2027\u202f-\u205e\u2122\u2190-\u2328]*+"
 )
+_PLAIN_ASCII = bytes(byte for byte in range(0x20, 0x7F) if USUAL.fullmatch(chr(byte)))
+_ODD_SPACE = re.compile(r"[^\S\n-\r\x1c-\x1e\x85\u2028\u2029]")  # that ends no line
+_ANY = "surrogatepass"
 
 # Only with the semicolon: `html.unescape` alone would turn "?a=1&section=2" into "?a=1§ion=2".
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>[A-Za-z][A-Za-z0-9]{1,31}));")
@@ -56,8 +59,9 @@ def normalise(text: str) -> str:
 
 def plain_text(field: Field, text: str, changes: list[Change]) -> str:
     """Normalise a field, and add each edit to `changes`."""
-    if USUAL.fullmatch(text):
-        return _tidy_spaces(text)
+    rest = _unlike_ascii(text)
+    if USUAL.fullmatch(rest):
+        return _tidy_spaces(text, rest)
     for rule, changed in _edits(text):
         if rule != _WHITE_SPACE:
             changes.append(Change(field, rule, text, (changed,)))
@@ -113,14 +117,19 @@ def _compose_accents(text: str) -> str:
     return unicodedata.normalize("NFC", _PILE_OF_MARKS.sub(r"\1", text))
 
 
-def _tidy_spaces(text: str) -> str:
-    if (flat := text.replace("\n", " ")).isprintable() and "  " not in flat:
+def _unlike_ascii(text: str) -> str:
+    """Keep the few characters that any rule could act on, faster than a pattern finds them."""
+    return text.encode(errors=_ANY).translate(None, _PLAIN_ASCII).decode(errors=_ANY)
+
+
+def _tidy_spaces(text: str, rest: str | None = None) -> str:
+    if (rest := _unlike_ascii(text) if rest is None else rest).isprintable() and "  " not in text:
         return text.strip()
-    lines = [
-        line.strip() if line.isprintable() and "  " not in line else " ".join(line.split())
-        for line in text.splitlines()
-    ]
-    return "\n".join(filter(None, lines))
+    for space in set(_ODD_SPACE.findall(rest)):
+        text = text.replace(space, " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return "\n".join(filter(None, map(str.strip, text.splitlines())))
 
 
 _STEPS: tuple[tuple[str, Callable[[str], str]], ...] = (

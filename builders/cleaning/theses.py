@@ -10,8 +10,7 @@ from kpcorpus.builders.cleaning import judge
 from kpcorpus.builders.cleaning.abstracts import choose_abstracts, trim_descriptions
 from kpcorpus.builders.cleaning.disciplines import mentions_field
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Phrase, Row
-from kpcorpus.builders.cleaning.evidence import spellings_of
-from kpcorpus.builders.cleaning.habits.traits import Habits, Kind, OwnText
+from kpcorpus.builders.cleaning.habits.traits import Habits, Kind
 from kpcorpus.builders.cleaning.keyphrase_languages import keyphrase_languages
 from kpcorpus.builders.cleaning.keyphrases import (
     clean_keyphrases,
@@ -22,12 +21,12 @@ from kpcorpus.builders.cleaning.keyphrases import (
     merge_repeats,
     removed_headings,
 )
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.cleaning.packed_lists import trim
 from kpcorpus.builders.cleaning.platforms import without_platform_headings
 from kpcorpus.builders.cleaning.titles import clean_titles, titles_by_row
 from kpcorpus.builders.cleaning.translations import Guess, guess_languages
 from kpcorpus.config.habits import Habit
-from kpcorpus.dataset.languages import Scores, language_model
 from kpcorpus.limits import MAX_SUBJECTS
 from kpcorpus.records import Drop, Reason, Record, Subject
 from kpcorpus.text.characters import caseless
@@ -52,16 +51,16 @@ def clean_theses(records: Sequence[Record], separator: str | None, habits: Habit
     if not habits.refuses(Kind.LIST, judge.EVERY_LIST):
         _remove_index_terms(usable, habits)
     _assign_languages([thesis for thesis in usable if thesis.add_listed(separator)])
-    titles = language_model().scores([thesis.first_title for thesis in theses])
-    return list(map(_Thesis.cleaned, theses, titles))
+    titles = titles_by_row([one.titles for one in usable], [one.abstracts for one in usable])
+    return [thesis.cleaned(next(titles) if thesis.abstracts else {}) for thesis in theses]
 
 
 def _assign_languages(theses: Sequence["_Thesis"]) -> None:
     theses = [thesis for thesis in theses if len(thesis.phrases) <= MAX_SUBJECTS]
-    for thesis, spellings in zip(theses, spellings_of([t.phrases for t in theses]), strict=True):
-        packed = [change.after for change in thesis.changes if change.rule == "packed_list"]
-        sizes = list(map(len, packed))
-        thesis.languages = keyphrase_languages(thesis.phrases, spellings, thesis.abstracts, sizes)
+    packed = [[len(c.after) for c in one.changes if c.rule == "packed_list"] for one in theses]
+    found = keyphrase_languages([t.phrases for t in theses], [t.abstracts for t in theses], packed)
+    for thesis, languages in zip(theses, found, strict=True):
+        thesis.languages = languages
 
 
 def _remove_index_terms(theses: Sequence["_Thesis"], habits: Habits) -> None:
@@ -90,10 +89,6 @@ class _Thesis:
         self.descriptions = trim_descriptions(
             record.descriptions, self.title_texts, habits, self.listed, self.changes
         )
-
-    @property
-    def first_title(self) -> str:
-        return self.titles[0].text if self.titles and self.abstracts else ""
 
     def choose_abstracts(self, guesses: Mapping[str, Guess]) -> None:
         self.abstracts = choose_abstracts(
@@ -167,7 +162,7 @@ class _Thesis:
         self.phrases = kept + [phrase for phrase in listed if caseless(phrase.text) not in known]
         return True
 
-    def cleaned(self, title_scores: Scores) -> Cleaned:
+    def cleaned(self, titles: Mapping[str, tuple[str, str | None]]) -> Cleaned:
         phrases, abstracts, changes = self.phrases, self.abstracts, self.changes
         if len(phrases) > MAX_SUBJECTS:
             return Cleaned((), (), drop=_TOO_MANY)
@@ -178,9 +173,7 @@ class _Thesis:
         keyphrases = merge_repeats(phrases, languages, abstracts, changes)
         rows = (
             Row(code, title, abstracts[code], tuple(map(Keyphrase, keyphrases[code])), language)
-            for code, (title, language) in titles_by_row(
-                self.titles, title_scores, abstracts
-            ).items()
+            for code, (title, language) in titles.items()
         )
         headings = removed_headings(changes)
         categories = tuple(dict.fromkeys((*self.record.categories, *headings)))

@@ -1,17 +1,17 @@
 """Titles: which of them a row gets, and what language it is in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 
 from kpcorpus.builders.cleaning.documents import Change, Phrase
-from kpcorpus.builders.cleaning.evidence import spellings_of, weigh
+from kpcorpus.builders.cleaning.evidence import weigh
 from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
 from kpcorpus.dataset.languages import (
     COMMON_LANGUAGES,
-    Scores,
-    column_languages,
+    columns_of,
     language_model,
     language_priors,
-    scores_in,
+    likeliest,
 )
 from kpcorpus.records import Text
 
@@ -29,34 +29,36 @@ def clean_titles(titles: Sequence[Text], changes: list[Change]) -> list[Phrase]:
 
 
 def titles_by_row(
-    titles: Sequence[Phrase], first_scores: Scores, abstracts: Mapping[str, str]
-) -> dict[str, tuple[str, str | None]]:
-    """For each abstract the title in its language, or else the first, with that title's language.
+    titles: Sequence[Sequence[Phrase]], abstracts: Sequence[Mapping[str, str]]
+) -> Iterator[dict[str, tuple[str, str | None]]]:
+    """Give each abstract of each record the title in its language, or else the first one.
 
-    Several are weighed as keyphrases are, since tags are often wrong.
+    A title comes with its language. Several are weighed as keyphrases are, as tags are often wrong.
     """
-    found: dict[str, tuple[str, str | None]] = {}
-    if len(titles) > 1:
-        evidence = weigh(titles, spellings_of([titles])[0], abstracts)
-        for title, scores in zip(titles, evidence.scores, strict=True):
-            language = evidence.languages[scores.index(max(scores))]
-            found.setdefault(language, (title.text, language))
-        first = next(iter(found.values()))
-    else:
-        text = titles[0].text if titles else ""
-        first = text, title_language(text, *abstracts, scores=first_scores)
-    return {code: found.get(code, first) for code in abstracts}
+    has_several = [len(own) > 1 for own in titles]
+    weighed = iter(weigh([*compress(titles, has_several)], [*compress(abstracts, has_several)]))
+    firsts = [own[0].text if own else "" for own in titles]
+    for at, first_language in enumerate(title_languages(firsts, abstracts)):
+        found: dict[str, tuple[str, str | None]] = {}
+        if has_several[at]:
+            languages, scores, _ = next(weighed)
+            for title, row in zip(titles[at], scores, strict=True):
+                language = languages[row.index(max(row))]
+                found.setdefault(language, (title.text, language))
+        first = next(iter(found.values()), (firsts[at], first_language))
+        yield {code: found.get(code, first) for code in abstracts[at]}
 
 
-def title_language(title: str, *expected: str, scores: Scores | None = None) -> str | None:
-    """One of the languages of the document's texts, unless it is clearly in another common one."""
-    known = [code for code in expected if code in column_languages()]
-    if not any(map(str.isalpha, title)) or not known:
-        return None
-    if scores is None:
-        [scores] = language_model().scores([title])
-    own, others = scores_in(scores[None], known)[0], scores + language_priors()
-    if others.max() - own.max() > _FOREIGN_NATS:
-        foreign = column_languages()[int(others.argmax())]
-        return foreign if foreign in COMMON_LANGUAGES else None
-    return known[int(own.argmax())]
+def title_languages(titles: list[str], expected: Sequence[Iterable[str]]) -> Iterator[str | None]:
+    """Give each title one of its texts' languages, unless it is clearly in another common one."""
+    scores = language_model().scores(titles)
+    best = (scores + language_priors()).max(axis=1).tolist()
+    for at, other in enumerate(likeliest(scores)):
+        known = filter(columns_of, expected[at])
+        own = {code: max(scores.item(at, n) for n in columns_of(code)) for code in known}
+        if not own or not any(map(str.isalpha, titles[at])):
+            yield None
+        elif best[at] - max(own.values()) > _FOREIGN_NATS:
+            yield other if other in COMMON_LANGUAGES else None
+        else:
+            yield max(own, key=own.__getitem__)

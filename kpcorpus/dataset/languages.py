@@ -1,7 +1,8 @@
 """The language of a text or of a source's tag, as an ISO 639-1 code wherever one exists.
 
-The model is py3langid's, but its API is too slow and gives other scores: docs/cleaning.md has the
-figures. Here NumPy scores many texts at once, in whole numbers, so that every machine agrees.
+The model is py3langid's. Its API scores one text a call, byte by byte, and damps repeated features:
+on 687 abstracts and 5,131 subjects it took five times as long, and named another language for one
+and 244. Here NumPy scores many texts at once, in whole numbers, so that every machine agrees.
 """
 
 import tomllib
@@ -130,10 +131,20 @@ def column_languages() -> Sequence[str]:
     return [_ALIASES.get(label, label) for label in language_model().labels]
 
 
+@cache
+def columns_of(language: str) -> list[int]:
+    return [at for at, code in enumerate(column_languages()) if code == language]
+
+
+@lru_cache(maxsize=1024)
+def is_column_of(languages: tuple[str, ...]) -> NDArray[np.bool_]:
+    return np.array([code in languages for code in column_languages()])
+
+
 @lru_cache(maxsize=1024)
 def _columns(languages: tuple[str, ...]) -> tuple[list[int], list[int]]:
     """The columns of all the languages, and where among them each language starts."""
-    each = [np.flatnonzero(np.array(column_languages()) == code).tolist() for code in languages]
+    each = list(map(columns_of, languages))
     return list(chain(*each)), list(accumulate(map(len, each[:-1]), initial=0))
 
 

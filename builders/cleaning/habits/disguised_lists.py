@@ -13,10 +13,10 @@ from kpcorpus.builders.cleaning.habits.traits import (
     Finding,
     Habits,
     Kind,
-    OwnText,
     Tallies,
     Trait,
 )
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.config.habits import Habit
 from kpcorpus.records import Subject

@@ -19,11 +19,11 @@ from kpcorpus.builders.cleaning.habits.traits import (
     Finding,
     Habits,
     Kind,
-    OwnText,
     Tallies,
     Tally,
     Trait,
 )
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.config.habits import Habit
 
 MIN_SOURCE_RECORDS = 20  # for a subject's frequency alone to say anything

@@ -13,14 +13,7 @@ from kpcorpus.builders.cleaning.habits import (
     schemes,
     separators,
 )
-from kpcorpus.builders.cleaning.habits.traits import (
-    NO_HABITS,
-    Finding,
-    Kind,
-    OwnText,
-    Tallies,
-    Trait,
-)
+from kpcorpus.builders.cleaning.habits.traits import NO_HABITS, Finding, Kind, Tallies, Trait
 from kpcorpus.builders.cleaning.keyphrases import (
     is_authors_alone,
     is_mixed,
@@ -30,6 +23,7 @@ from kpcorpus.builders.cleaning.keyphrases import (
     without_codes,
 )
 from kpcorpus.builders.cleaning.news import topics_of
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.sources import Source

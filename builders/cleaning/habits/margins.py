@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from kpcorpus.builders.cleaning.documents import Change
-from kpcorpus.builders.cleaning.evidence import has_words, searchable
 from kpcorpus.builders.cleaning.front_matter import after_title, find_front_matter, is_mostly_names
 from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tallies, Trait
+from kpcorpus.builders.cleaning.own_text import has_words, searchable
 from kpcorpus.builders.cleaning.packed_lists import split_known_list
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
 from kpcorpus.builders.cleaning.plain_text import normalise

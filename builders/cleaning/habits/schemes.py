@@ -15,15 +15,8 @@ from typing import NamedTuple
 
 from kpcorpus.builders.cleaning.disciplines import mentions_field
 from kpcorpus.builders.cleaning.documents import Change, Phrase
-from kpcorpus.builders.cleaning.habits.traits import (
-    Finding,
-    Habits,
-    Kind,
-    OwnText,
-    Tallies,
-    Tally,
-    Trait,
-)
+from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tallies, Tally, Trait
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.cleaning.packed_lists import split_list
 from kpcorpus.builders.cleaning.patterns import KEYWORD_SCHEME_NAMES, SUBJECTS
 from kpcorpus.config.habits import Habit

@@ -13,10 +13,10 @@ from kpcorpus.builders.cleaning.habits.traits import (
     Finding,
     Habits,
     Kind,
-    OwnText,
     Tallies,
     Trait,
 )
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.config.habits import Habit
 from kpcorpus.text.characters import IN_BRACKETS
 
@@ -60,7 +60,7 @@ def _candidates(subject: str, own: OwnText) -> dict[str, list[Span]]:
             found.setdefault(_named(match["mark"]), []).append(match.span())
     if not subject[1:].islower() and not subject.isupper():
         joints = [match.span() for match in _JOINT.finditer(subject)]
-        if joints := [span for span in joints if not own.spells(_word_at(subject, span[0]))]:
+        if joints := [span for span in joints if _word_at(subject, span[0]) not in own.as_written]:
             found[RUN_TOGETHER] = joints
         if not found.keys() - {RUN_TOGETHER, "-", "_"} and (spaces := _spaces(subject, own)):
             found = {SPACE: spaces} if len(spaces) >= len(joints) else found

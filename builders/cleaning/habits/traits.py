@@ -9,7 +9,7 @@ from fnmatch import translate
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
-from kpcorpus.builders.cleaning.evidence import SEARCHED_CHARACTERS, has_words, searchable
+from kpcorpus.builders.cleaning.own_text import searchable
 from kpcorpus.builders.cleaning.plain_text import normalise
 from kpcorpus.config.habits import Habit
 from kpcorpus.records import Record
@@ -17,7 +17,6 @@ from kpcorpus.text.characters import caseless
 from kpcorpus.text.fingerprints import fingerprint
 
 MIN_RECORDS = 3  # for a trait to recur
-_NOTE_CHARACTERS = 250
 _NUMBER = re.compile(r"[0-9]+")
 
 
@@ -70,29 +69,6 @@ def trait_fingerprint(kind: Kind, text: str) -> int:
     return fingerprint(
         f"{kind}{'-' if kind == Kind.SUBJECT and text[:1].islower() else ' '}{folded}"
     )
-
-
-class OwnText:
-    """A record's titles and abstracts, in which its authors' keywords tend to occur."""
-
-    def __init__(self, titles: Sequence[str], descriptions: Sequence[str]) -> None:
-        # A short note beside the abstract may well name the discipline.
-        least = min(max(map(len, descriptions), default=0), _NOTE_CHARACTERS)
-        abstracts = (text for text in descriptions if len(text) >= least)
-        self.title = searchable(" ".join(titles))
-        self.as_written = " ".join([*titles, *abstracts])[:SEARCHED_CHARACTERS].replace("\n", " ")
-
-    @cached_property
-    def searched(self) -> str:
-        return searchable(self.as_written)
-
-    def uses(self, phrase: str) -> bool:
-        """As whole words, in any letter case."""
-        wanted = searchable(phrase).strip(" .")
-        return bool(wanted) and has_words(self.searched, wanted)
-
-    def spells(self, letters: str) -> bool:
-        return letters in self.as_written
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from harness.stores import make_corpus
 from harness.theses import EN, FR, cleaned, keyphrases_of, removals
 from kpcorpus.builders import build
 from kpcorpus.builders.cleaning import clean, judge, overruling_setting
-from kpcorpus.builders.cleaning.habits.traits import OwnText
+from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.config.recipes import recipe_named
 from kpcorpus.crawlers import crawl
 from kpcorpus.records import Subject
