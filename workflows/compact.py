@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from kpcorpus.builders.pipeline import Plan, with_plan
 from kpcorpus.builders.pipeline.checks import limit_shrinking
-from kpcorpus.builders.pipeline.plan import in_workspace, make_plan, read_store
-from kpcorpus.builders.pipeline.workers import start_workers, workers_for
-from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.corpus import Corpus
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.progress import SILENT, Progress
@@ -38,8 +36,7 @@ def compact(folder: str | Path, *, progress: Progress = SILENT) -> CompactResult
     with corpus.lock("compact"), open_ledger(corpus.raw, writing=True) as ledger:
         repair_undamaged(ledger)
         before = ledger.segments()
-        with start_workers(workers_for(corpus.raw), None, progress) as workers:
-            may_compact = in_workspace(corpus, workers, _may_compact)
+        may_compact = with_plan(corpus, _may_compact, progress, writing=True)
         dropped = compact_segments(ledger, progress) if may_compact else 0
         after = ledger.segments()
     return CompactResult(
@@ -51,9 +48,9 @@ def compact(folder: str | Path, *, progress: Progress = SILENT) -> CompactResult
     )
 
 
-def _may_compact(work: Workspace) -> bool:
+def _may_compact(plan: Plan) -> bool:
     """Enter in the register what has been crawled, unless the next build would refuse it."""
-    plan = make_plan(work, read_store(work, writing=True))
+    work = plan.work
     try:
         limit_shrinking(work)
     except KpcorpusError:

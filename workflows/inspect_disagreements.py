@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from kpcorpus.builders.pipeline.corrections import BuiltRow, Opinion
-from kpcorpus.builders.pipeline.plan import in_workspace, make_plan, read_store
-from kpcorpus.builders.pipeline.workers import start_workers
-from kpcorpus.builders.pipeline.workspace import Workspace
+from kpcorpus.builders.pipeline import Plan, with_plan
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.corrections import RowText
 from kpcorpus.dataset.sheet import DISAGREEMENT, ROW_COLUMNS, checksum
+from kpcorpus.dataset.verdicts import BuiltRow, Opinion
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.tables.writing import cell_text
@@ -32,14 +30,14 @@ def inspect_disagreements(
             f"{folder} has no checked sheets. Add each with: kpcorpus add {folder} "
             "--corrections SHEET"
         )
-    with corpus.lock("inspect"), start_workers(None, None, progress) as workers:
-        lines = in_workspace(corpus, workers, _lines)
+    with corpus.lock("inspect"):
+        lines = with_plan(corpus, _lines, progress)
     write_lines(path, _COLUMNS, lines)
     return SampleResult(path, len(lines))
 
 
-def _lines(work: Workspace) -> list[Line]:
-    found = make_plan(work, read_store(work, writing=False)).corrections.disagreements
+def _lines(plan: Plan) -> list[Line]:
+    work, found = plan.work, plan.corrections.audit.disagreements
     query = "SELECT slot, (url, split) FROM records WHERE slot IN (SELECT unnest($slots::BIGINT[]))"
     places = dict(work.query(query, slots=[row.slot for row in found]))
     return [_line(row, opinions, *places[row.slot]) for row, opinions in found.items()]

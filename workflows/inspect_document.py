@@ -11,11 +11,9 @@ import duckdb
 from kpcorpus.builders.cleaning import overruling_setting
 from kpcorpus.builders.cleaning.documents import Change, Cleaned
 from kpcorpus.builders.cleaning.habits.learning import group_of
+from kpcorpus.builders.pipeline import Plan, with_plan
 from kpcorpus.builders.pipeline.corrections import text_of
 from kpcorpus.builders.pipeline.learn import distinct_traits
-from kpcorpus.builders.pipeline.plan import Plan, in_workspace, make_plan, read_store
-from kpcorpus.builders.pipeline.workers import start_workers
-from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import redacted
 from kpcorpus.dataset.corrections import RowText
@@ -68,19 +66,18 @@ def inspect_document(
     one that was dropped. The dataset is neither needed nor changed.
     """
     corpus = Corpus.open(folder)
-    with start_workers(None, None, progress) as workers:
-        follow = partial(in_workspace, corpus, workers, partial(_inspect, typed=document))
-        try:  # without the lock, so that it neither waits for a crawl nor stops a scheduled run
+    follow = partial(with_plan, corpus, partial(_inspect, typed=document), progress)
+    try:  # without the lock, so that it neither waits for a crawl nor stops a scheduled run
+        return follow()
+    except UsageError:
+        raise
+    except (KpcorpusError, OSError, duckdb.Error):  # `compact` or `build` removed a file
+        with corpus.lock("inspect"):
             return follow()
-        except UsageError:
-            raise
-        except (KpcorpusError, OSError, duckdb.Error):  # `compact` or `build` removed a file
-            with corpus.lock("inspect"):
-                return follow()
 
 
-def _inspect(work: Workspace, typed: str) -> Inspection:
-    plan = make_plan(work, read_store(work, writing=False))
+def _inspect(plan: Plan, typed: str) -> Inspection:
+    work = plan.work
     name = find_document(work, typed, plan.credentials)
     query = """SELECT document, source, locator, url, split, reason, detail, slot FROM records
                WHERE name = $name ORDER BY reason NOT NULL, slot NOT IN (SELECT slot FROM rows),

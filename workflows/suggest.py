@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kpcorpus.builders.pipeline.suggestions import Suggested, remember_suggestions
 from kpcorpus.corpus import Corpus, check_output
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.store.suggested import Suggested, remember_suggestions
 from kpcorpus.workflows.suggestions.choosing import Chooser, Quality, Tried
 from kpcorpus.workflows.suggestions.dspace import Catalogue, write_batch_edit
 from kpcorpus.workflows.suggestions.records import (

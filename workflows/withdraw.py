@@ -7,11 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from kpcorpus.builders import build
+from kpcorpus.builders.pipeline import Plan, with_plan
 from kpcorpus.builders.pipeline.checks import NoRowsError
-from kpcorpus.builders.pipeline.plan import in_workspace, make_plan, read_store
 from kpcorpus.builders.pipeline.removals import lines_named, same_documents, withdrawals_of
-from kpcorpus.builders.pipeline.workers import start_workers, workers_for
-from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.builders.sharing.report import REPORT_FILE
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.corpus import Corpus
@@ -63,8 +61,7 @@ def withdraw(
         raise UsageError("Name at least one document to withdraw.")
     corpus = Corpus.open(folder)
     with corpus.lock("withdraw"):
-        with start_workers(workers_for(corpus.raw), None, progress) as workers:
-            found = in_workspace(corpus, workers, partial(_find, names=names))
+        found = with_plan(corpus, partial(_find, names=names), progress, writing=True)
         if confirm and not confirm(tuple(found)):
             return WithdrawResult(())
         lines = [line for own in found.values() for line in own]
@@ -85,11 +82,11 @@ def finish_withdrawal(folder: Path, progress: Progress) -> None:
 def _build(corpus: Corpus, progress: Progress) -> None:
     """A build erases whatever is withdrawn."""
     with suppress(NoRowsError):
-        build(corpus.folder, workers=workers_for(corpus.raw), progress=progress)
+        build(corpus.folder, progress=progress)
 
 
-def _find(work: Workspace, names: list[str]) -> dict[WithdrawnDocument, list[Withdrawal]]:
-    plan = make_plan(work, read_store(work, writing=True))
+def _find(plan: Plan, names: list[str]) -> dict[WithdrawnDocument, list[Withdrawal]]:
+    work = plan.work
     stored = dict.fromkeys(find_document(work, typed, plan.credentials) for typed in names)
     documents, found = same_documents(work, lines_named(work, stored)), {}
     for name in stored:

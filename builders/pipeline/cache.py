@@ -1,4 +1,7 @@
-"""The cache: Parquet files that are named by a digest of all that they were made from."""
+"""What a build need not do again: the cache's files, and the whole of the last build.
+
+A file of the cache is Parquet, and is named by a digest of all that it was made from.
+"""
 
 import hashlib
 import re
@@ -7,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points, version
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self, TypeVar
 
 import duckdb
 import msgspec
@@ -16,16 +19,20 @@ import pyarrow.parquet as pq
 from isal.isal_zlib import crc32
 
 import kpcorpus
+from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.sources import Source, WebSource
 from kpcorpus.corpus import Corpus
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.outputs import replacing_file
+from kpcorpus.store.ledger import LEDGER_FILE
+
+Stored = TypeVar("Stored")
 
 # The code and data that turn a capture into rows, by their names in the package.
 ROW_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline", "archived_pages.py",
             "config", "credentials.py", "dataset", "exports", "limits.py", "oai", "opt_outs.py",
-            "records.py", "sessions.py", "store/segments.py", "store/site_files.py", "tables",
-            "text")  # fmt: skip
+            "records.py", "sessions.py", "store/segments.py", "store/site_files.py",
+            "store/suggested.py", "tables", "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
 _LIBRARIES = ("turbohtml", "htmldate", "langdetect", "lxml", "protego", "py3langid", "pylatexenc",
               "pystemmer", "regex", "trafilatura", "w3lib", "wordfreq")  # fmt: skip
@@ -34,7 +41,12 @@ _OF_FETCHING = {"ids", "from_", "to", "paused", "split",
                 *WebSource.model_fields.keys() - Source.model_fields.keys()}  # fmt: skip
 _SUFFIXES = (".parquet", ".seal")
 _OWN_NAME = re.compile(r"\.?[0-9a-f]{32}[.-]")  # also of a draft
-_Seal = tuple[int, dict[str, str]]  # a file's checksum, and its notes
+_LAST_BUILD_FILE = ".last-build.json"
+
+
+class _Seal(NamedTuple):
+    checksum: int
+    notes: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +61,11 @@ class CacheFile:
         return cls(folder / f"{digest_of(code_digest(), *inputs)}.parquet", code_digest())
 
     def notes(self) -> dict[str, str] | None:
-        """What was noted when it was written. None unless it is there and undamaged."""
-        try:
-            checksum, notes = msgspec.json.decode(self._seal.read_bytes(), type=_Seal)
-            return notes if checksum == crc32(self.path.read_bytes()) else None
-        except (FileNotFoundError, ValueError):
-            return None
+        """Give the notes that were stored with the file, or None if it is missing or damaged."""
+        seal = read_json(self._seal, _Seal)
+        if seal and self.path.exists() and seal.checksum == crc32(self.path.read_bytes()):
+            return seal.notes
+        return None
 
     def is_whole(self) -> bool:
         return self.notes() is not None
@@ -70,7 +81,7 @@ class CacheFile:
                 draft.write_bytes(part)
 
     def require_same_setup(self) -> None:
-        """A worker calls it before it makes the file."""
+        """Refuse a worker whose code differs from the build's, or that lacks its folder."""
         if self.code != code_digest() or not self.path.parent.is_dir():
             raise KpcorpusError(
                 "A worker has other versions of kpcorpus, its libraries or its parsers, or does "
@@ -80,6 +91,70 @@ class CacheFile:
     @property
     def _seal(self) -> Path:
         return self.path.with_suffix(".seal")
+
+
+class Inputs(msgspec.Struct, frozen=True):
+    """Digests of all that a build reads."""
+
+    filters: str | None  # `[build]` with the files that it names; None if one is on the Hub
+    records: str  # the captures, the sources' settings, the recipe and the code
+    others: str
+
+    @classmethod
+    def of(cls, work: Workspace, opt_outs: object) -> Self:
+        settings, build = work.settings, work.settings.build
+        named = [*build.corrections, *build.exclude, *filter(None, [build.release])]
+        paths = list(map(work.corpus.resolve, named))
+        [entries] = work.query("SELECT bit_xor(hash(concat_ws(chr(0), *COLUMNS(*)))) FROM entries")
+        sources = [source.model_dump_json() for source in settings.sources]
+        return cls(
+            digest_of(build, _digest_of_files(*paths)) if all(map(Path.exists, paths)) else None,
+            digest_of(entries, opt_outs, sources, settings.recipe, build_code_digest()),
+            digest_of(settings.model_dump_json()),
+        )
+
+
+class LastBuild(msgspec.Struct):
+    inputs: Inputs
+    files: str  # a digest of the names, sizes and times of the corpus's files when it ended
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def read(cls, corpus: Corpus) -> Self | None:
+        return read_json(corpus.folder / _LAST_BUILD_FILE, cls)
+
+    @classmethod
+    def write(
+        cls, corpus: Corpus, inputs: Inputs, warnings: tuple[str, ...], *, is_final: bool
+    ) -> None:
+        """Note a finished build. Unless it `is_final`, the next is done in full in any case."""
+        last = cls(inputs, _digest_of_corpus(corpus) if is_final else "", warnings)
+        with replacing_file(corpus.folder / _LAST_BUILD_FILE) as draft:
+            draft.write_bytes(msgspec.json.encode(last))
+
+    @staticmethod
+    def forget(corpus: Corpus) -> None:
+        (corpus.folder / _LAST_BUILD_FILE).unlink(missing_ok=True)
+
+    def still_stands(self, corpus: Corpus, inputs: Inputs) -> bool:
+        is_same = inputs.filters is not None and inputs == self.inputs
+        return is_same and self.files == _digest_of_corpus(corpus)
+
+    def differs_only_in_filters(self, inputs: Inputs) -> bool:
+        return inputs.records == self.inputs.records and inputs.filters != self.inputs.filters
+
+
+def read_json(path: Path, kind: type[Stored]) -> Stored | None:
+    """Read what an earlier build noted. If that is missing or damaged, the work is done again."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def file_state(path: Path) -> tuple[int, int] | None:
+    """Give a file's size and time, which tell whether it has been touched."""
+    return ((found := path.stat()).st_size, found.st_mtime_ns) if path.is_file() else None
 
 
 def read_columns(path: Path, columns: Collection[str] | None = None) -> pa.Table:
@@ -96,7 +171,7 @@ def prune_cache(corpus: Corpus, used: Iterable[Path]) -> None:
 
 
 def how_it_is_read(source: Source, *unused: str) -> str:
-    """The source's settings as a part of a digest, less those `unused` by a step."""
+    """Give the source's settings for a digest, less those that a step leaves `unused`."""
     return source.model_dump_json(exclude={*_OF_FETCHING, *unused})
 
 
@@ -106,7 +181,7 @@ def digest_of(*inputs: object) -> str:
 
 @cache
 def code_digest() -> str:
-    """Changes with whatever could change a row, and not with how it is installed."""
+    """Digest the code that could change a row, alike for a wheel and a checkout."""
     plugins = sorted(
         (point.name, point.value, point.dist and (point.dist.name, point.dist.version))
         for point in entry_points(group="kpcorpus.parsers")
@@ -116,9 +191,26 @@ def code_digest() -> str:
 
 @cache
 def build_code_digest() -> str:
-    """Changes with whatever could change any file that a build writes."""
+    """Digest the code that could change any file that a build writes."""
     names = ("builders/build.py", "builders/sharing", "__init__.py", "dataset", "store")
     return _digest_of_code(names, code_digest(), duckdb.__version__, pa.__version__)
+
+
+def _digest_of_corpus(corpus: Corpus) -> str:
+    return _digest_of_files(corpus.raw, corpus.dataset, corpus.dropped, corpus.cache)
+
+
+def _digest_of_files(*paths: Path) -> str:
+    """Digest the name and state of each file under the paths, but the ledger and the workspaces."""
+    return digest_of(
+        [
+            (name, state)
+            for path in paths
+            for file in sorted([path, *path.rglob("*")])
+            if not (name := str(file.relative_to(path))).startswith((LEDGER_FILE, "work-", ".git"))
+            and (state := file_state(file))
+        ]
+    )
 
 
 def _digest_of_code(names: Iterable[str], *versions: object) -> str:

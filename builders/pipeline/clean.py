@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 
 import pyarrow as pa
 
 from kpcorpus.builders.cleaning import clean
-from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change, Cleaned
+from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change, Cleaned, Field
 from kpcorpus.builders.cleaning.habits.labels import SITE_LABEL_RULE
 from kpcorpus.builders.cleaning.habits.learning import group_of
 from kpcorpus.builders.cleaning.habits.traits import Habits, matches
@@ -19,7 +20,6 @@ from kpcorpus.builders.pipeline.filters import RowFilter
 from kpcorpus.builders.pipeline.learn import SourceHabits
 from kpcorpus.builders.pipeline.parse import Parsed, ParsedSegment
 from kpcorpus.builders.pipeline.rows import ROWS, Candidate, Line, Rows, lines_of
-from kpcorpus.builders.pipeline.suggestions import SUGGESTION_RULE, is_suggestion
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
 from kpcorpus.config.habits import Habit
 from kpcorpus.config.recipes import Recipe
@@ -29,6 +29,7 @@ from kpcorpus.dataset.schema import RECORD_COLUMNS
 from kpcorpus.logs import get_logger
 from kpcorpus.opt_outs import refusals
 from kpcorpus.records import Drop, Reason, Record
+from kpcorpus.store.suggested import SUGGESTION_RULE, is_suggestion
 from kpcorpus.text.fingerprints import label_fingerprint
 from kpcorpus.text.licenses import counted_as
 
@@ -57,8 +58,10 @@ CLEANED = pa.schema(
     }
 )
 _BATCH_RECORDS = 250  # that pass each stage together, which keeps its tables in the processor
-_TITLE_CHARACTERS = 200
+_TITLE_CHARACTERS, _EXAMPLE_CHARACTERS = 200, 60
 _NOTHING = Cleaned((), ())
+_TEXT = ROWS.get_field_index("text")
+_METADATA = attrgetter(*RECORD_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Cleaner:
         return settings, found, sorted(self.site_labels), self.sites, self.row_filter
 
     def clean(self, batch: Sequence[Parsed]) -> list[tuple[Parsed, Cleaned]]:
-        """Each record with the final values of its columns and any drop, and its rows."""
+        """Clean records. Give each with its columns' final values and any drop, and its rows."""
         results = [(parsed, _NOTHING) for parsed in batch]
         groups: dict[str, dict[int, Record]] = defaultdict(dict)
         for number, parsed in enumerate(batch):
@@ -111,7 +114,7 @@ class Cleaner:
         return Parsed(parsed.source, parsed.url, record, drop), self._without_labels(cleaned)
 
     def _without_labels(self, cleaned: Cleaned) -> Cleaned:
-        """A habit has removed the site's own spelling of a label. This removes any other."""
+        """Remove site labels in any other spelling than the one that their habit has removed."""
         if not (labels := self.labels_among(cleaned.keyphrases)):
             return cleaned
         rows = (
@@ -145,10 +148,10 @@ class CleanTask:
 def make_cleaners(
     work: Workspace, habits: dict[str, SourceHabits], sites: dict[str, Sites]
 ) -> dict[str, Cleaner]:
+    filters = RowFilter.by_source(work.settings)
     return {
         name: Cleaner(
-            *(work.recipe, own.source, own.found, own.site_labels, sites[name]),
-            RowFilter.of(work.settings, own.source),
+            work.recipe, own.source, own.found, own.site_labels, sites[name], filters[name]
         )
         for name, own in habits.items()
     }
@@ -183,24 +186,24 @@ def clean_segment(task: CleanTask) -> None:
     for slot, parsed in enumerate(task.segment.records(task.credentials), task.segment.first_slot):
         if parsed.source in task.cleaners:
             by_source[parsed.source].append((slot, parsed))
-    records, rows = [], []
+    records: list[Line] = []
+    rows: list[Line] = []
     for name, own in by_source.items():
+        cleaner = task.cleaners[name]
         for start in range(0, len(own), _BATCH_RECORDS):
             slots, batch = zip(*own[start : start + _BATCH_RECORDS], strict=True)
-            for slot, result in zip(slots, task.cleaners[name].clean(batch), strict=True):
-                parsed, lines = _with_lines(slot, *result, task.cleaners[name])
-                first_text = lines[0][_TEXT] if lines else None
-                records.append((slot, first_text, *_facts(parsed, result[1], task.cleaners[name])))
-                rows += lines
+            results = dict(zip(slots, cleaner.clean(batch), strict=True))
+            lines = _index(results, cleaner)
+            for slot, (parsed, cleaned) in results.items():
+                first_text = lines[slot][0][_TEXT] if slot in lines else None
+                records.append((slot, first_text, *_facts(parsed, cleaned, cleaner)))
+                rows += lines.get(slot, ())
     task.rows.write(table_of(rows, ROWS))
     task.records.write(table_of(records, CLEANED))
 
 
-_TEXT = ROWS.get_field_index("text")
-
-
 def _authors_own(record: Record) -> Record:
-    """The record without the subjects that are marked as suggestions."""
+    """Remove the subjects that are marked as suggestions."""
     own = tuple(subject for subject in record.subjects if not is_suggestion(subject))
     return record if len(own) == len(record.subjects) else replace(record, subjects=own)
 
@@ -209,35 +212,52 @@ def _unusable(record: Record, cleaned: Cleaned) -> Drop | None:
     if record.partial:
         return Drop(Reason.PARTIAL_TEXT, record.partial)
     if not cleaned.rows:
-        rules = ", ".join(cleaned.removals("abstract"))
-        return Drop(
-            Reason.NO_TEXT, f"no text is left ({rules})" if rules else "no abstract or body"
-        )
+        return Drop(Reason.NO_TEXT, _all_removed(cleaned, "abstract") or "no abstract or body")
     if not cleaned.keyphrases:
-        rules = ", ".join(cleaned.removals("keyphrase"))
-        return Drop(Reason.NO_KEYPHRASES, f"none is left ({rules})" if rules else "none is given")
+        return Drop(
+            Reason.NO_KEYPHRASES, _all_removed(cleaned, "keyphrase") or "it has no subjects"
+        )
     return None
 
 
-def _with_lines(
-    slot: int, parsed: Parsed, cleaned: Cleaned, cleaner: Cleaner
-) -> tuple[Parsed, list[Line]]:
-    """A record with no row of an acceptable length is dropped, but keeps them for `corrections`."""
-    if parsed.drop:
-        return parsed, []
-    metadata = [getattr(parsed.record, name) for name in RECORD_COLUMNS]
-    candidate = Candidate(slot, cleaned.rows, list(map(cleaner.row_filter, cleaned.rows)), metadata)
-    try:
-        lines = lines_of(candidate, cleaner.recipe)
-    except Exception as error:
-        return parsed.failed("indexing", error), []
-    drop = cleaner.row_filter.drop_for_counts(cleaned.rows)
-    return Parsed(parsed.source, parsed.url, parsed.record, drop), lines
+def _all_removed(cleaned: Cleaned, field: Field) -> str | None:
+    """Say that cleaning removed all of a record's subjects or descriptions, if it had any."""
+    removed = (one.before for one in cleaned.changes if one.field == field and not one.after)
+    if (first := next(removed, None)) is None:
+        return None
+    what, example = "subjects" if field == "keyphrase" else "descriptions", " ".join(first.split())
+    quoted = (
+        f", such as “{example[:_EXAMPLE_CHARACTERS]}{'…' * (len(example) > _EXAMPLE_CHARACTERS)}”"
+    )
+    return f"cleaning removed all its {what}{quoted * bool(example)}"
+
+
+def _index(results: dict[int, tuple[Parsed, Cleaned]], cleaner: Cleaner) -> dict[int, list[Line]]:
+    """Give the lines of the records that are not dropped, by slot. Any error becomes a drop."""
+
+    def together(slots: list[int]) -> dict[int, list[Line]]:
+        try:
+            return dict(zip(slots, lines_of([*map(candidate, slots)], cleaner.recipe), strict=True))
+        except Exception as error:
+            if len(slots) > 1:
+                return {slot: own for one in slots for slot, own in together([one]).items()}
+            parsed, cleaned = results[slots[0]]
+            results[slots[0]] = parsed.failed("indexing", error), cleaned
+            return {}
+
+    def candidate(slot: int) -> Candidate:
+        parsed, cleaned = results[slot]
+        reasons = list(map(cleaner.row_filter, cleaned.rows))
+        return Candidate(slot, cleaned.rows, reasons, _METADATA(parsed.record))
+
+    return together([slot for slot, (parsed, _) in results.items() if not parsed.drop])
 
 
 def _facts(parsed: Parsed, cleaned: Cleaned, cleaner: Cleaner) -> Line:
-    """The columns of `CLEANED` from `reason` on."""
-    record, drop, patterns = parsed.record or Record(), parsed.drop, cleaner.source.ignore_patterns
+    """Give a record's columns of `CLEANED`, from `reason` on."""
+    record, patterns = parsed.record or Record(), cleaner.source.ignore_patterns
+    # A record with too few or too many keyphrases keeps its rows, which `corrections` may mend.
+    drop = parsed.drop or cleaner.row_filter.drop_for_counts(cleaned.rows)
     title = " ".join(normalise(record.titles[0].value).split()) if record.titles else ""
     edits = [change for change in cleaned.changes if change.field == "keyphrase"]
     subjects = [*cleaned.keyphrases, *(edit.before for edit in edits)] if patterns else []

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 from kpcorpus.builders.cleaning.documents import Row
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.settings import Selection, Settings, first_day
-from kpcorpus.config.sources import Source
 from kpcorpus.records import Drop, Reason
 from kpcorpus.text.licenses import UNKNOWN, without_version
 
@@ -24,15 +23,16 @@ _IS_DATED, _FIRST_DAY = f"date != '{UNKNOWN}'", "(date || '-01-01')[:10]"
 
 @dataclass(frozen=True)
 class RowFilter:
-    """Gives the reason for which a row is removed, if it is."""
+    """Called with a row, it gives the reason for removing that row, or None."""
 
     fewest: int  # keyphrases
     most: int | None
     languages: tuple[str, ...]
 
     @classmethod
-    def of(cls, settings: Settings, source: Source) -> Self:
-        return cls(*settings.keyphrase_limits(source), settings.build.languages)
+    def by_source(cls, settings: Settings) -> dict[str, Self]:
+        languages = settings.build.languages
+        return {s.name: cls(*settings.keyphrase_limits(s), languages) for s in settings.sources}
 
     def __call__(self, row: Row) -> Reason | None:
         is_unwanted = self.languages and row.language not in self.languages
@@ -44,13 +44,13 @@ class RowFilter:
         return Reason.TOO_MANY_KEYPHRASES if self.most and count > self.most else None
 
     def drop_for_counts(self, rows: Sequence[Row]) -> Drop | None:
-        """The drop of a record that has no row with an acceptable number of keyphrases."""
+        """Drop a record that has no row with an acceptable number of keyphrases."""
         reason = self.by_count(max(rows, key=lambda row: len(row.keyphrases)))
         if not reason or not all(map(self.by_count, rows)):
             return None
         counts = ", ".join(f"{len(row.keyphrases)} in {row.language}" for row in rows)
         needed = f"{self.fewest} to {self.most}" if self.most else f"at least {self.fewest}"
-        return Drop(reason, f"keyphrases: {counts}; a row needs {needed}")
+        return Drop(reason, f"a row needs {needed} keyphrases, and it has {counts}")
 
 
 class _Filter(NamedTuple):
@@ -61,7 +61,7 @@ class _Filter(NamedTuple):
 
 
 def filter_documents(work: Workspace) -> None:
-    """A release has chosen its documents already, and only `languages` applies to them."""
+    """Drop what `[build]` leaves out. Of a release's documents, only `languages` drops any."""
     selection = work.settings.build
     for setting, column, keeps, wanted in () if work.release else _filters(selection):
         query = f"""SELECT id, '`{setting}` leaves out the {column} ' || {column} AS detail
@@ -96,10 +96,10 @@ def _filters(selection: Selection) -> Iterator[_Filter]:
 
 
 def _drop(work: Workspace, reason: Reason, query: str, **values: object) -> None:
-    """A record that the curator has removed is left for later, so its duplicates go with it."""
-    work.execute(
-        f"""UPDATE records SET reason = '{reason}', detail = dropped.detail FROM ({query}) dropped
-            WHERE records.id = dropped.id AND records.reason IS NULL AND removed_by IS NULL""",
+    """Drop what a query gives, but leave the curator's removals to `drop_removed`."""
+    work.drop(
+        f"""SELECT id, '{reason}' AS reason, found.detail FROM ({query}) found
+            JOIN records USING (id) WHERE removed_by IS NULL""",
         **values,
     )
 
@@ -111,19 +111,14 @@ def filter_warnings(work: Workspace) -> Iterator[str]:
 
 
 def _unmatched_entries(work: Workspace) -> Iterator[str]:
-    selection = work.settings.build
+    selection, rows = work.settings.build, "rows JOIN records USING (slot) WHERE place NOT NULL"
     for setting, entries, column, table in (
-        (
-            "languages",
-            selection.languages,
-            "language",
-            "rows JOIN records USING (slot) WHERE place NOT NULL",
-        ),
+        ("languages", selection.languages, "language", rows),
         ("types", selection.types, "type", _DESCRIBED),
         ("licenses", selection.licenses, "license", _DESCRIBED),
     ):
         query = f"SELECT {column} FROM {table} GROUP BY ALL ORDER BY count(*) DESC, 1"
-        found = [value for (value,) in work.query(query)] if entries else []
+        found = work.column(query) if entries else []
         for entry in entries:
             if entry not in found and entry not in map(without_version, found):
                 yield (
@@ -133,7 +128,7 @@ def _unmatched_entries(work: Workspace) -> Iterator[str]:
 
 
 def _lost_for_want_of_a_value(work: Workspace) -> Iterator[str]:
-    """A source that states no types or dates may well hold what is asked for."""
+    """Warn of sources that state no types or dates, which may well hold what is asked for."""
     for setting, column, _, wanted in _filters(work.settings.build):
         if column == "license" or (isinstance(wanted, list) and UNKNOWN in wanted):
             continue

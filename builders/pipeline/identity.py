@@ -11,9 +11,12 @@ from typing import NamedTuple
 
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.credentials import MAY_HOLD_CREDENTIAL, Credentials, find_credentials
+from kpcorpus.dataset.schema import REGISTER_FILE, RELEASE_FOLDER
 from kpcorpus.limits import MAX_ADDRESS_CHARACTERS
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Reason
+from kpcorpus.store.migrate import migrating
+from kpcorpus.store.register import catch_up, load_register
 from kpcorpus.text.fingerprints import NEAR_DUPLICATE_JACCARD
 from kpcorpus.text.traces import share_of_longer
 
@@ -96,7 +99,7 @@ _RENAME = f"""
         name = if(is_renamed, name_by_title(name, title, text), {_BY_PLACE})
     WHERE version IN (SELECT unnest($versions::UBIGINT[]))
 """
-# One that has had to yield its name before does so again, as does one that a release lists so.
+# A record that was renamed before is renamed again, as is one that a release lists as renamed.
 _AS_NAMED_BEFORE = f"""
     UPDATE arrivals SET is_renamed = true, name = {_BY_PLACE}
     WHERE hash_of(name) IN (SELECT name_hash FROM register)
@@ -110,7 +113,7 @@ _AS_NAMED_BEFORE = f"""
         AND earlier.name ^@ arrivals.name
 """
 # All that claim a name which an arrival shares: lines of the register first, then arrivals.
-_NAMESAKES = """
+_CLAIMS = """
     WITH claims AS NOT MATERIALIZED (
         SELECT line, name_hash, locator, place, series, state, doi, title, text, true AS is_sure,
             line IN (SELECT line FROM versions WHERE is_current) AS is_current
@@ -219,17 +222,24 @@ class _Claim(NamedTuple):
 def identify(work: Workspace) -> Credentials:
     """Fill `versions`, and add the new ones to the register, as yet without origins.
 
-    It returns what must not be published, and makes the macro `public`, which takes that out.
+    Give the credentials that must not be published, and make the macro `public`, which takes
+    those out of a text.
     """
-    for statement in (_MACROS, _VERSIONS, _ENTRIES_WITHOUT_RECORDS, _WITHDRAWN_RECORDS):
-        work.execute(statement)
-    if work.count("SELECT count(*) FROM versions WHERE version NOT NULL AND line IS NULL"):
-        work.execute(_ARRIVALS)
-    if work.count("SELECT count(*) FROM arrivals"):
-        if not work.recipe.follows_paper:
-            _separate_namesakes(work)
-        work.execute(_REGISTER)
-    return _find_credentials(work)
+    load_register(work.database, work.corpus.raw)
+    released = work.corpus.dataset / RELEASE_FOLDER / REGISTER_FILE
+    if released.exists() and catch_up(work.database, released, overrules=False):
+        note = f"Splits and withdrawals are restored from {work.corpus.dataset}."
+        work.workers.progress.note(note)
+    with migrating(work.database, work.corpus):
+        for statement in (_MACROS, _VERSIONS, _ENTRIES_WITHOUT_RECORDS, _WITHDRAWN_RECORDS):
+            work.execute(statement)
+        if work.count("SELECT count(*) FROM versions WHERE version NOT NULL AND line IS NULL"):
+            work.execute(_ARRIVALS)
+        if work.count("SELECT count(*) FROM arrivals"):
+            if not work.recipe.follows_paper:
+                _resolve_name_collisions(work)
+            work.execute(_REGISTER)
+        return _find_credentials(work)
 
 
 def list_records(work: Workspace) -> None:
@@ -239,11 +249,11 @@ def list_records(work: Workspace) -> None:
         work.execute(_REVISIONS)
 
 
-def _separate_namesakes(work: Workspace) -> None:
-    """A name stays with the first document that had it. Another gets one by its place or title."""
+def _resolve_name_collisions(work: Workspace) -> None:
+    """Leave a name to the first document that had it, and name others by their place or title."""
     work.execute(_AS_NAMED_BEFORE)
     for _ in () if work.release else ("by place", "by title"):
-        by_name = groupby(map(_Claim._make, work.query(_NAMESAKES)), attrgetter("name_hash"))
+        by_name = groupby(map(_Claim._make, work.query(_CLAIMS)), attrgetter("name_hash"))
         refused = [claim.arrival for _, claims in by_name for claim in _refused(claims)]
         if not refused:
             break
@@ -261,7 +271,10 @@ def _refused(claims: Iterator[_Claim]) -> Iterator[_Claim]:
 
 
 def _is_same_document(claim: _Claim, owner: list[_Claim]) -> bool:
-    """Whether a claim is from the document of these versions. A key alone never says so."""
+    """Tell whether a claim is a version of the document that owns the name.
+
+    One handle or id needs the same title or nearly the same text beside it, and one URL needs both.
+    """
     if any(o.place == claim.place and (claim.is_sure or o.locator == claim.locator) for o in owner):
         return True
     # Two records that one database holds at once are two, as two editorials with one title are.
@@ -305,7 +318,7 @@ def _find_credentials(work: Workspace) -> Credentials:
 
 
 def _redactions(work: Workspace, credentials: Credentials) -> dict[str, str]:
-    """Each name, address and detail that holds a credential. Names that differed still do."""
+    """Redact each name, address and detail that holds a credential. Distinct names stay so."""
     texts = work.query(
         """SELECT unnest([locator, listed_locator, url, detail]) FROM versions WHERE is_current
            UNION SELECT name FROM register"""
@@ -320,5 +333,5 @@ def _redactions(work: Workspace, credentials: Credentials) -> dict[str, str]:
         if names[name] != name:
             uses[names[name]] += 1
             public[name] = names[name] + f" ({uses[names[name]]})" * (uses[names[name]] > 1)
-    listed = {document for (document,) in work.query("SELECT document FROM listed")}
+    listed = set(work.column("SELECT document FROM listed"))
     return {text: public[text] for text in public if public[text] != text and text not in listed}

@@ -29,7 +29,7 @@ from kpcorpus.builders.cleaning.habits.traits import (
 )
 from kpcorpus.builders.cleaning.judge import EVERY_LIST
 from kpcorpus.builders.cleaning.plain_text import normalise
-from kpcorpus.builders.pipeline.cache import code_digest, digest_of, how_it_is_read
+from kpcorpus.builders.pipeline.cache import code_digest, digest_of, how_it_is_read, read_json
 from kpcorpus.builders.pipeline.parse import ParsedSegment, Place
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
 from kpcorpus.config.habits import Habit
@@ -55,16 +55,16 @@ _TRAITS = pa.schema(
 )  # fmt: skip
 # Each document counts once, as it is now.
 _GROUPS = """
-    CREATE VIEW teaching AS FROM versions WHERE is_current AND publisher NOT NULL;
+    CREATE VIEW learned_from AS FROM versions WHERE is_current AND publisher NOT NULL;
     SELECT source, publisher, bit_xor(version), list((crawl, records)) FROM (
         SELECT source, publisher, crawl, count(*) AS records, bit_xor(version) AS version
-        FROM teaching GROUP BY ALL
+        FROM learned_from GROUP BY ALL
     ) GROUP BY ALL ORDER BY source, publisher
 """
 _SAMPLE = """
     SELECT slot >> 32, list((position, ordinal)) FROM (
         FROM (
-            FROM teaching SEMI JOIN unlearned USING (source, publisher)
+            FROM learned_from SEMI JOIN unlearned USING (source, publisher)
             QUALIFY 1 = row_number() OVER (PARTITION BY name ORDER BY first_crawl, locator, ordinal)
         ) QUALIFY $size >= row_number() OVER (PARTITION BY source, publisher ORDER BY hash_of(name))
     ) GROUP BY ALL ORDER BY count(*) DESC
@@ -113,7 +113,7 @@ Lessons = dict[str, dict[str, Lesson]]  # by source and publisher
 
 @dataclass(frozen=True)
 class SourceHabits:
-    """What is learned of one source, together with the word of its settings."""
+    """The habits of one source: those that were learned, and those that its settings declare."""
 
     source: Source
     lessons: dict[str, Lesson]  # by publisher, or under "" for the source as a whole
@@ -124,7 +124,7 @@ class SourceHabits:
         return Habits(self.found.get(publisher, {}), self.source.ignore_patterns)
 
     def findings(self) -> Iterator[tuple[str, Finding]]:
-        """Each habit that a record shows, with its publisher."""
+        """List the habits that some record shows, each after its publisher."""
         for publisher, lesson in self.lessons.items():
             yield from ((publisher, one) for one in lesson.findings.values() if one.habit)
 
@@ -149,13 +149,13 @@ class _TraitsTask:
 def learn_habits(
     work: Workspace, segments: dict[int, ParsedSegment], credentials: Credentials
 ) -> dict[str, SourceHabits]:
-    """By source. Those of a release are not learned again, as few records may come back."""
+    """Find each source's habits. A release brings its own, as few of its records may come back."""
     sources = {source.name: source for source in work.settings.sources}
     released = {one.name: one for one in work.release.sources} if work.release else {}
     setups = {
         name: _setup(work, sources[name], released.get(name), credentials) for name in sources
     }
-    stored, unlearned = _stored_lessons(work.corpus.raw), {}
+    stored, unlearned = read_json(work.corpus.raw / HABITS_FILE, Lessons) or {}, {}
     lessons: Lessons = defaultdict(dict)
     is_learning = work.recipe.learns_habits or work.recipe.site_labels
     for name, publisher, versions, by_crawl in work.query(_GROUPS) if is_learning else ():
@@ -187,7 +187,7 @@ def save_habits(raw: Path, habits: dict[str, SourceHabits]) -> None:
 
 
 def distinct_traits(record: Record, recipe: Recipe, source: Source) -> dict[int, Trait]:
-    """By fingerprint. A record on which that fails has none, and will fail in cleaning too."""
+    """Give a record's traits by fingerprint. An error is left for cleaning to meet and report."""
     with suppress(Exception):
         found = traits_of(
             record, recipe.model_copy(update={"learns_habits": True}), source.separator
@@ -196,8 +196,8 @@ def distinct_traits(record: Record, recipe: Recipe, source: Source) -> dict[int,
     return {}
 
 
-def rulings(source: Source) -> Iterator[tuple[Habit, str, bool, set[int]]]:
-    """Each value in the source's `habits`, whether it is one, and the traits that it may be."""
+def overrides(source: Source) -> Iterator[tuple[Habit, str, bool, set[int]]]:
+    """List the values in a source's `habits`, whether each holds, and the traits it may mean."""
     for habit, value, holds in source.habits.rulings():
         text = value if habit == Habit.SEPARATORS else normalise(value)
         cases = text.lower(), text.capitalize()
@@ -205,7 +205,7 @@ def rulings(source: Source) -> Iterator[tuple[Habit, str, bool, set[int]]]:
 
 
 def spellings(typed: str) -> set[int]:
-    """Fingerprints of a typed label, whose accents or apostrophes may not be the site's."""
+    """Fingerprint a typed label in each way that a site may write its accents and apostrophes."""
     plain = normalise(typed)
     return set(
         map(label_fingerprint, (typed, plain, plain.replace("'", "’"), plain.replace("’", "'")))
@@ -218,13 +218,6 @@ def _setup(
     settings = how_it_is_read(source, "ignore_patterns", "min_keyphrases", "max_keyphrases")
     recipe = work.recipe.name, work.recipe.site_labels
     return digest_of(code_digest(), recipe, settings, released, credentials.digest)
-
-
-def _stored_lessons(raw: Path) -> Lessons:
-    try:
-        return msgspec.json.decode((raw / HABITS_FILE).read_bytes(), type=Lessons)
-    except (FileNotFoundError, ValueError):  # they are learned again
-        return {}
 
 
 def _find_traits(
@@ -282,7 +275,7 @@ def _tallies(
 def _overrule(
     work: Workspace, lesson: Lesson, source: Source, publisher: str, released: ReleasedSource | None
 ) -> None:
-    """Keep the findings that the settings want, and put their own word in place of any other."""
+    """Keep the findings that the settings allow, and add the habits that they declare."""
 
     def is_wanted(habit: Habit | None) -> bool:
         if habit is None or (released and released.habits is not None):
@@ -309,10 +302,10 @@ def _overrule(
 def _given(
     source: Source, publisher: str, released: ReleasedSource | None
 ) -> dict[int, Habit | None]:
-    """The habits that the settings or the release declare, or refuse."""
+    """Give by trait the habits that the settings or the release declare. None refuses one."""
     given = {
         trait: habit if holds else None
-        for habit, _, holds, traits in rulings(source)
+        for habit, _, holds, traits in overrides(source)
         for trait in traits
     }
     if source.habits.index_terms is False:

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from kpcorpus.builders.cleaning.habits.learning import group_of, shows_habits
 from kpcorpus.builders.parsers import parse
+from kpcorpus.builders.parsers.opt_outs import Sites
 from kpcorpus.builders.pipeline.cache import CacheFile, digest_of, how_it_is_read
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
 from kpcorpus.config.recipes import Recipe
@@ -26,7 +27,9 @@ from kpcorpus.outputs import replacing_file
 from kpcorpus.records import Drop, Reason, Record, Revision
 from kpcorpus.sessions import without_added_session, without_session
 from kpcorpus.store.ledger import open_ledger
+from kpcorpus.store.recovery import recovered
 from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture
+from kpcorpus.store.site_files import SiteFiles, stored_site_files
 from kpcorpus.store.upkeep import distrust
 from kpcorpus.text.fingerprints import fingerprint
 from kpcorpus.text.traces import shingle_sample, words_of
@@ -70,6 +73,15 @@ _NO_REVISION = Revision("", "")
 Place = tuple[int, int]  # a record's `position` and `ordinal`
 
 
+@dataclass(frozen=True)
+class Store:
+    """What the ledger says at one moment, beside the tables `entries` and `withdrawals`."""
+
+    segments: list[Segment]
+    sources: dict[str, Source]  # also those that have left the settings, as they were crawled
+    sites: dict[str, Sites]  # by source, the files in which its sites opt out
+
+
 class Parsed(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """One record of a capture, or why it gave none."""
 
@@ -80,7 +92,7 @@ class Parsed(msgspec.Struct, array_like=True, frozen=True, gc=False):
     traceback: str | None = None  # of an `internal_error`
 
     def failed(self, step: str, error: Exception) -> "Parsed":
-        """An error costs this record alone, unless it says something about the machine."""
+        """Drop this record for an error. One that is the machine's fault stops the build."""
         is_system_error = isinstance(error, OSError) and error.errno is not None
         if is_system_error or isinstance(error, KpcorpusError | ImportError | MemoryError):
             raise error
@@ -109,7 +121,7 @@ class ParsedSegment:
     def records(
         self, credentials: Credentials, places: Collection[Place] | None = None
     ) -> list[Parsed]:
-        """All its records or those at `places`, without credentials, which a page can quote."""
+        """Give all records, or those at `places`, without the credentials that pages quote."""
         if self.waiting.exists():
             with pa.input_stream(self.waiting, "lz4") as file:
                 waiting = _WAITING.decode(file.read())
@@ -128,7 +140,7 @@ class ParsedSegment:
         return [Parsed(*credentials.removed_within(msgspec.structs.astuple(one))) for one in found]
 
     def read(self, stored: StoredCapture) -> Iterator[tuple[str, Parsed]]:
-        """The locator of each record in a capture, and the record."""
+        """Parse a capture, and give each record after its locator."""
         capture, source, recipe = stored.capture, self.sources.get(stored.source), self.recipe
         found = parse(capture, recipe.genre, source, frozen=recipe.follows_paper) if source else ()
         for locator, each in found:
@@ -142,10 +154,34 @@ class ParsedSegment:
                 yield locator, Parsed(stored.source, url or each.url, each)
 
 
-def parse_segments(
-    work: Workspace, stored: list[Segment], sources: dict[str, Source]
-) -> dict[int, ParsedSegment]:
-    """See that every segment has its index, and make the view `parsed` of those."""
+def read_store(work: Workspace, *, writing: bool) -> Store:
+    """Fill `entries` and `withdrawals`. `writing` upgrades an old ledger, and needs the lock."""
+    with open_ledger(work.corpus.raw, writing=writing) as found, recovered(found) as ledger:
+        ledger.database.execute("BEGIN")  # one view of it, since `inspect` holds no lock
+        columns = ", ".join(work.database.table("entries").columns)
+        work.insert("entries", ledger.database.execute(f"SELECT {columns} FROM entries"))
+        names = work.database.table("withdrawals").columns
+        work.insert(
+            "withdrawals", ([getattr(w, n) for n in names] for w in ledger.withdrawals.lines)
+        )
+        sources = {source.name: source for source in work.settings.sources}
+        sites = {name: _opt_outs(stored_site_files(ledger, name)) for name in sources}
+        for (name,) in work.query(
+            "SELECT DISTINCT source FROM entries ANTI JOIN sources USING (source)"
+        ):
+            sources[name] = ledger.source_as_crawled(name)
+        return Store([segment for segment in ledger.segments() if segment.length], sources, sites)
+
+
+def _opt_outs(sites: Sites) -> Sites:
+    """Leave out when the sites' files were read, which would change the cache's digests daily."""
+    found = {site: SiteFiles(files.robots, files.reservations) for site, files in sites.items()}
+    return {site: files for site, files in found.items() if files != SiteFiles()}
+
+
+def parse_segments(work: Workspace, store: Store) -> dict[int, ParsedSegment]:
+    """Index each segment that the cache lacks, and make the view `parsed` of all the indexes."""
+    stored, sources = store.segments, store.sources
     settings = {name: _settings_digest(source) for name, source in sources.items()}
     segments = [
         ParsedSegment(
@@ -166,7 +202,7 @@ def parse_segments(
         or any(settings.get(name, "") != digest for name, digest in notes.items())
     ]
     _log.info("Parsing %d of %d segments. The rest are cached.", len(pending), len(segments))
-    with _distrusting(work, stored):
+    with _noting_damage(work, stored):
         for raw in stored:
             if not raw.looks_untouched():
                 raw.require_intact()
@@ -182,7 +218,7 @@ def parse_segments(
 
 
 @contextmanager
-def _distrusting(work: Workspace, segments: list[Segment]) -> Iterator[None]:
+def _noting_damage(work: Workspace, segments: list[Segment]) -> Iterator[None]:
     """After a sign of damage, have the next crawl verify every segment."""
     try:
         yield
@@ -200,7 +236,7 @@ def _settings_digest(source: Source | None) -> str:
 
 
 def parse_segment(segment: ParsedSegment) -> dict[str, str]:
-    """Write its index, and give a digest of the settings of each source that it holds."""
+    """Write a segment's index, and give a digest of the settings of each source in it."""
     segment.index.require_same_setup()
     # A stage at a time, which keeps its code and tables in the processor's caches.
     captures = list(segment.raw.captures())
@@ -226,7 +262,7 @@ def parse_segment(segment: ParsedSegment) -> dict[str, str]:
 def _index_line(
     segment: ParsedSegment, stored: StoredCapture, ordinal: int, own_locator: str, parsed: Parsed
 ) -> tuple[object, ...]:
-    """The columns of `INDEX` after the first."""
+    """Give a record's columns of `INDEX`, but for the slot."""
     capture, url = stored.capture, parsed.url
     recipe, source = segment.recipe, segment.sources.get(stored.source)
     record = parsed.record or _known_of(parsed.drop)
@@ -262,6 +298,6 @@ def _known_of(drop: Drop | None) -> Record:
 
 
 def _version(place: tuple[object, ...], record: Record, url: str | None) -> int:
-    """Blind to the parameters of addresses, where sites keep tokens that change with each visit."""
+    """Hash a record, without the parameters of addresses, which can change with each visit."""
     steady = replace(record, url=_PARAMETERS.sub("", record.url or ""), revision=None)
     return fingerprint(msgspec.msgpack.encode((place, steady, _PARAMETERS.sub("", url or ""))))

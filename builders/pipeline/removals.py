@@ -90,7 +90,7 @@ _STORED = """
 
 
 def lines_named(work: Workspace, names: Iterable[str]) -> dict[str, list[int]]:
-    """The register's lines for each name, which may be typed with its credentials or without."""
+    """Find the register's lines of each name, which may be typed with its credentials or not."""
     query = """WITH typed AS (SELECT unnest($names::TEXT[]) AS typed)
                SELECT typed, list(DISTINCT line) FROM (
                    SELECT typed, line FROM typed JOIN register ON name_hash = hash_of(typed)
@@ -100,7 +100,7 @@ def lines_named(work: Workspace, names: Iterable[str]) -> dict[str, list[int]]:
 
 
 def same_documents(work: Workspace, seeds: Mapping[str, Iterable[int]]) -> dict[str, Lines]:
-    """For each group of lines, all the lines of their documents, and the copies of those."""
+    """Extend each group of lines to all the lines of their documents, and to their copies."""
     found = {key: dict.fromkeys(lines, True) for key, lines in seeds.items()}
     pending = {key: set(lines) for key, lines in found.items()}
     while asked := set().union(*pending.values()):  # each round follows one move or edit
@@ -130,11 +130,11 @@ def mark_removals(work: Workspace) -> None:
     if work.count("SELECT count(*) FROM withdrawals"):
         work.execute(_ENTER_WITHDRAWALS)
     names = work.settings.build.exclude_documents
-    withdrawn = work.query(f"SELECT line FROM register WHERE state = '{WITHDRAWN}'")
+    withdrawn = work.column(f"SELECT line FROM register WHERE state = '{WITHDRAWN}'")
     found = same_documents(
         work,
         {
-            "withdrawn": [line for (line,) in withdrawn],
+            "withdrawn": withdrawn,
             "excluded": [line for lines in lines_named(work, names).values() for line in lines],
         },
     )
@@ -162,7 +162,7 @@ def mark_removals(work: Workspace) -> None:
 
 
 def drop_removed(work: Workspace) -> None:
-    """Call it last, so that no duplicate of a removed document has taken its place."""
+    """Drop the marked records. Until now they stay, so that no duplicate takes their place."""
     work.execute(
         f"""UPDATE records SET reason = '{Reason.EXCLUDED}', detail = removed_by
             WHERE removed_by NOT NULL"""
@@ -170,7 +170,7 @@ def drop_removed(work: Workspace) -> None:
 
 
 def still_stored(work: Workspace) -> Lines:
-    """The withdrawn lines of which raw/ holds a capture."""
+    """Find the withdrawn lines of which raw/ holds a capture."""
     return dict(
         work.query(
             f"""SELECT line, state = '{WITHDRAWN}' FROM register SEMI JOIN versions USING (line)
@@ -182,13 +182,13 @@ def still_stored(work: Workspace) -> Lines:
 def withdrawals_of(
     work: Workspace, segments: dict[int, ParsedSegment], lines: Lines, names: Iterable[str] = ()
 ) -> Iterator[Withdrawal]:
-    """What a crawl must know to keep out these lines, and the textless records with these names."""
+    """Describe some lines, and the textless records with some names, for crawls to keep out."""
 
     @lru_cache(maxsize=1)
     def contents(
         segment: int | None, position: int
     ) -> tuple[dict[str, str | None], str | None, str]:
-        """The digests of a capture's parts, its own unless it only holds those, and its locator."""
+        """Give the digests of a capture's parts, its own if it is a record, and its locator."""
         if segment is None:
             return {}, None, ""
         capture = segments[segment].raw.glance_at(position)
@@ -213,7 +213,7 @@ def withdrawals_of(
 
 
 def _key_in_exports(work: Workspace, key: str, locator: str, name: str) -> str | None:
-    """The DOI or PMID that it has in any export. Chapters can share one, and then it bars none."""
+    """Give a record's DOI or PMID, unless other records share it, as a book's chapters can."""
     query = """SELECT count(*) FROM versions WHERE is_current AND ends_with(locator, $key)
                AND name[len(source) + 2:] != $name[strpos($name, ':') + 1:]
                OR contains(locator, '/' || $key || ' (') AND name != $name"""

@@ -19,9 +19,14 @@ from kpcorpus.config.recipes import Recipe
 from kpcorpus.dataset.schema import RECORD_COLUMNS, SCHEMA, SEVERAL_LANGUAGES
 from kpcorpus.text.copies import search_keys
 from kpcorpus.text.fingerprints import fingerprint
-from kpcorpus.text.matching import spaced_tokens
-from kpcorpus.text.presence import TALLIES, Absence, SearchedText, prmu_class, tally_of
-from kpcorpus.text.turkish import searched_text
+from kpcorpus.text.presence import (
+    TALLIES,
+    Absence,
+    SearchedText,
+    prmu_class,
+    searched_texts,
+    tally_of,
+)
 
 _CONTENT = ("language", "title", "abstract", "title_language", "variants", "keyphrase_languages",
             "keyphrases", "prmu")  # fmt: skip
@@ -59,6 +64,8 @@ class Candidate(NamedTuple):
 
 
 class _Content(NamedTuple):
+    """The columns that `_CONTENT` names, but for the last two, and what they are counted from."""
+
     language: str
     title: str
     abstract: str
@@ -67,90 +74,78 @@ class _Content(NamedTuple):
     keyphrase_languages: list[str]
     absences: list[Absence]  # what the text lacks of each keyphrase
     words: int
-    searched: SearchedText
-    fingerprints: tuple[object, ...] = (None,) * 4  # `text`, `titled_text`, `runs` and `keys`
 
     @property
     def columns(self) -> Line:
-        """Those of `ROWS` from `text` to `prmu`."""
-        return (
-            *self.fingerprints,
-            *tally_of(self.words, self.variants, self.absences),
-            *self[:6],
-            [forms[0] for forms in self.variants],
-            list(map(prmu_class, self.absences)),
-        )
+        """The columns of `ROWS` from the tallies to `prmu`."""
+        tallies = tally_of(self.words, self.variants, self.absences)
+        keyphrases = [forms[0] for forms in self.variants]
+        return *tallies, *self[:6], keyphrases, list(map(prmu_class, self.absences))
 
 
-def lines_of(candidate: Candidate, recipe: Recipe) -> list[Line]:
-    """One for each row, and one more that joins those that stay if they are several."""
+def lines_of(candidates: Sequence[Candidate], recipe: Recipe) -> list[list[Line]]:
+    """Give each candidate a line for each row, and one that joins those that stay if several do."""
+    rows = [(row.language, row.title, row.abstract) for one in candidates for row in one.rows]
+    texts = iter(searched_texts(rows, frozen=recipe.follows_paper))
+    return [list(_lines(one, [next(texts) for _ in one.rows], recipe)) for one in candidates]
+
+
+def _lines(candidate: Candidate, texts: list[SearchedText], recipe: Recipe) -> Iterator[Line]:
     slot, rows, reasons, metadata = candidate
-    contents = [_content(row, recipe) for row in rows]
+    contents = list(map(_content, rows, texts))
     staying = [place for place, reason in enumerate(reasons) if reason is None]
     # docs/dataset.md gives this form, so that anyone can check a document against a URL list.
     document = msgspec.json.encode(
         [(c.language, c.title, c.abstract, c.variants) for c in map(contents.__getitem__, staying)]
     )
-    whole, part = (True, hashlib.sha256(document).digest(), len(document)), (False, None, None)
-    lines = [
-        (
-            slot,
-            place,
-            reasons[place],
-            *(whole if staying == [place] else part),
-            *own.columns,
-            *metadata,
-        )
-        for place, own in enumerate(contents)
-    ]
+    whole = True, hashlib.sha256(document).digest(), len(document)
+    for place, (own, text) in enumerate(zip(contents, texts, strict=True)):
+        in_joined = whole if staying == [place] else (False, None, None)
+        yield slot, place, reasons[place], *in_joined, *_hashes(text), *own.columns, *metadata
     if len(staying) > 1:
-        joined = _joined([contents[place] for place in staying], recipe.keeps_repeats)
-        lines.append((slot, None, None, *whole, *joined.columns, *metadata))
-    return lines
+        joined = _joined({texts[place]: contents[place] for place in staying}, recipe.keeps_repeats)
+        yield slot, None, None, *whole, None, None, None, None, *joined.columns, *metadata
 
 
-def _content(row: Row, recipe: Recipe) -> _Content:
-    title, words = spaced_tokens(row.title), spaced_tokens(row.abstract)
-    if recipe.follows_paper:
-        text = SearchedText(row.language, row.abstract, f"{title} {words}")
-    else:
-        text = searched_text(row.language, row.title, row.abstract, f"{title} {words}")
+def _hashes(text: SearchedText) -> Line:
+    """Give the columns `text`, `titled_text`, `runs` and `keys`."""
     # A title that many texts share would propose them all as copies, so only a long one counts.
-    in_title = len(title.split())
+    in_title = len(text.title_words.split())
     hashes = text.word_hashes[in_title if 3 * in_title < len(text.word_hashes) else 0 :]
+    own = fingerprint(text.words)
+    return own, fingerprint(f"{text.title_words} {own}"), len(hashes), search_keys(hashes)
+
+
+def _content(row: Row, text: SearchedText) -> _Content:
     variants = [(keyphrase.text, *keyphrase.variants) for keyphrase in row.keyphrases]
-    own = fingerprint(words)
     return _Content(
         *(row.language, row.title, row.abstract, row.title_language),
         variants,
         keyphrase_languages=[row.language] * len(variants),
         absences=list(map(text.absence, variants)),
         words=len(row.abstract.split()),
-        searched=text,
-        fingerprints=(own, fingerprint(f"{title} {own}"), len(hashes), search_keys(hashes)),
     )
 
 
-def _joined(parts: list[_Content], keeps_repeats: bool) -> _Content:
-    titles = {part.title: part.title_language for part in parts if part.title}
+def _joined(parts: dict[SearchedText, _Content], keeps_repeats: bool) -> _Content:
+    titles = {part.title: part.title_language for part in parts.values() if part.title}
     in_titles = set(titles.values())
     joined = _Content(
         SEVERAL_LANGUAGES,
         " / ".join(titles),
-        " ".join(part.abstract for part in parts),
+        " ".join(part.abstract for part in parts.values()),
         SEVERAL_LANGUAGES if len(in_titles) > 1 else next(iter(in_titles), None),
         *([], [], []),
-        sum(part.words for part in parts),
-        parts[0].searched,
+        sum(part.words for part in parts.values()),
     )
     seen = set()
-    for part in parts:
+    for text, part in parts.items():
         for forms, absence in zip(part.variants, part.absences, strict=True):
             if (folded := forms[0].casefold()) not in seen or keeps_repeats:
                 seen.add(folded)
                 for other in parts:
-                    if absence and other is not part:
-                        absence &= other.searched.absence(forms)
+                    if absence and other is not text:
+                        absence &= other.absence(forms)
                 joined.variants.append(forms)
                 joined.keyphrase_languages.append(part.language)
                 joined.absences.append(absence)
@@ -178,7 +173,7 @@ class Rows:
         )
 
     def candidates(self, slots: Collection[int]) -> dict[int, Candidate]:
-        """As they now are, by slot. A record that cleaning dropped is none."""
+        """Read the candidates in some slots, as they now are. A record without rows is none."""
         places = self.work.query(
             "SELECT DISTINCT file, slot FROM rows WHERE slot IN (SELECT unnest($slots::BIGINT[]))",
             slots=list(slots),
@@ -200,7 +195,7 @@ class Rows:
     def read(
         self, places: Iterable[tuple[int, int]], columns: Iterable[str]
     ) -> Iterator[dict[str, Any]]:
-        """The rows of the candidates in these files and slots, without those that join others."""
+        """Read the rows in some files and slots, without those that join others."""
         slots = defaultdict(list)
         for file, slot in places:
             slots[file].append(slot)
@@ -210,8 +205,8 @@ class Rows:
             yield from table.filter(pc.and_(is_wanted, table["place"].is_valid())).to_pylist()
 
     def revise(self, candidates: Iterable[Candidate]) -> None:
-        """Put these in place of what the cache holds of them."""
-        if lines := [line for one in candidates for line in lines_of(one, self.work.recipe)]:
+        """Put edited candidates in place of the cached ones, for this build."""
+        if lines := [line for own in lines_of([*candidates], self.work.recipe) for line in own]:
             self.files.append(self.work.scratch / f"revised-{len(self.files)}.parquet")
             with self.files[-1].open("wb") as file:
                 pq.write_table(table_of(lines, ROWS), file)
@@ -223,7 +218,7 @@ class Rows:
             )
 
     def remove(self, rows: Iterable[tuple[int, int]], reason: str) -> None:
-        """Remove the rows with these slots and places."""
+        """Remove rows, each given by its slot and place."""
         gone = set(rows)
         self.revise(
             one._replace(

@@ -8,6 +8,8 @@ A record's split is then the first of these that there is:
 3. the Papyrus paper's, under that recipe;
 4. the `split` of its origin's source, or else the one pinned to its origin;
 5. the one that its origin's date falls in, by `split_dates`, or else its origin's hash.
+
+The hash is of the name with any credentials in it, so that finding those moves no text.
 """
 
 from collections import defaultdict
@@ -127,7 +129,7 @@ _SET_SPLITS = """
     UPDATE records SET split = given_splits.split, is_given_test = given_splits.split ^@ 'test'
         FROM given_splits WHERE records.id = given_splits.id
 """
-_UNITED = """
+_IN_SEVERAL_SPLITS = """
     WITH shared AS (SELECT text, unnest(also_like) AS other FROM register WHERE len(also_like) > 0)
     SELECT slot, list(DISTINCT sample)
     FROM records ANTI JOIN given_splits USING (id)
@@ -175,7 +177,7 @@ def assign_splits(work: Workspace) -> None:
 
 
 def _origins(lines: Iterable[_Line]) -> Iterator[tuple[int, int, list[int]]]:
-    """Each new line, the line whose origin it has, and the similar texts that it did not follow."""
+    """Give each new line, the line whose origin it takes, and the similar texts it passes over."""
     known: dict[int, _Line] = {}
     firsts: dict[int, int] = {}
     with_text: defaultdict[int, list[_Line]] = defaultdict(list)
@@ -198,7 +200,7 @@ def _origins(lines: Iterable[_Line]) -> Iterator[tuple[int, int, list[int]]]:
 def _parent_of(
     own: _Line, same: list[_Line], similar: list[_Line], last: _Line | None
 ) -> _Line | None:
-    """A line with the same text, else one with a similar text, else the document as it `last` was.
+    """Choose a line with the same text, else a similar one, else the document as it `last` was.
 
     In each of the first two steps, the document's own past goes before another's.
     """
@@ -237,7 +239,7 @@ def _follow_release(work: Workspace) -> None:
 
 
 def _split_as_papyrus(work: Workspace) -> None:
-    """The paper shuffled its pages, which it had listed from the last to the first."""
+    """Shuffle the pages as the paper did, which had listed them from the last to the first."""
     shuffled = np.random.RandomState(_PAPYRUS_SEED).permutation(_PAPYRUS_PAGES)
     parts = np.split(shuffled, [int(0.7 * _PAPYRUS_PAGES), int(0.8 * _PAPYRUS_PAGES)])
     work.execute("CREATE TABLE papyrus (handle TEXT, split TEXT)")
@@ -250,8 +252,8 @@ def _split_as_papyrus(work: Workspace) -> None:
 
 
 def remove_rows_of_other_splits(work: Workspace, rows: Rows) -> None:
-    """A document can unite abstracts that the corpus had in different splits. It is in one."""
-    samples, gone = dict(work.query(_UNITED)), []
+    """Where a document unites abstracts of several splits, remove those of the other splits."""
+    samples, gone = dict(work.query(_IN_SEVERAL_SPLITS)), []
     for slot, candidate in rows.candidates(samples).items():
         staying = [place for place, reason in enumerate(candidate.reasons) if reason is None]
         foreign = [n for n in staying if _is_in_any(candidate.rows[n].abstract, samples[slot])]

@@ -1,13 +1,11 @@
 """Stats: where every record went, and the papers' statistics, counted from the plan's tables."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
+from kpcorpus.builders.pipeline import Plan
 from kpcorpus.builders.pipeline.learn import SourceHabits
-from kpcorpus.builders.pipeline.plan import Plan
-from kpcorpus.builders.pipeline.shards import ShardFile, configs_of, rows_by_language
 from kpcorpus.builders.pipeline.splits import IN_OTHER_SPLIT
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.habits import Habit
@@ -15,9 +13,12 @@ from kpcorpus.dataset.schema import FORMAT_VERSION, JOINED, MULTILINGUAL, SPLITS
 from kpcorpus.dataset.stats import HabitStats, Leakage, SourceStats, SplitStats, Stats
 from kpcorpus.records import Reason
 from kpcorpus.text.fingerprints import label_fingerprint
+from kpcorpus.text.language_tags import UNKNOWN_LANGUAGE
 from kpcorpus.text.licenses import UNKNOWN
 from kpcorpus.text.presence import TALLIES
 
+# A language gets a config with this many rows, or in a tiny corpus with this share of them.
+CONFIG_ROWS, CONFIG_SHARE = 10, 0.1
 _RIGHTS_LISTED = 20
 _EXAMPLES_LISTED = 5  # of one rule in one source
 _FINDINGS_LISTED = 200  # of one habit of one source
@@ -45,14 +46,15 @@ _BY_RULE = """SELECT entry.key, sum(entry.value)
               FROM (SELECT unnest(map_entries({})) AS entry FROM described) GROUP BY ALL"""
 
 
-def stats_of(plan: Plan, shards: list[ShardFile], inputs: str) -> Stats:
+def stats_of(plan: Plan, digest: str, inputs: str) -> Stats:
+    """Count what the plan holds. `digest` is that of the shards, and `inputs` of what made them."""
     work = plan.work
     work.execute(_DESCRIBED)
     sources = _sources(work, plan.habits)
     dropped = _total(source.dropped for source in sources.values())
     in_removed_rows = {"in_removed_row": work.count("SELECT sum(n_keyphrases) FROM removed_rows")}
     rights = _counts(work, "SELECT rights, count(*) FROM described WHERE rights != '' GROUP BY ALL")
-    stats = Stats(
+    return Stats(
         format_version=FORMAT_VERSION,
         recipe=work.recipe.name,
         records=work.count("SELECT count(*) FROM records"),
@@ -66,23 +68,33 @@ def stats_of(plan: Plan, shards: list[ShardFile], inputs: str) -> Stats:
         site_labels=_site_labels(work, plan.habits),
         leakage=_leakage(work, dropped),
         sources=sources,
-        languages=rows_by_language(work),
+        languages=_rows_by_language(work),
         rights=dict(list(rights.items())[:_RIGHTS_LISTED]),
         licenses=_total(source.licenses for source in sources.values()),
         types=_counts(work, "SELECT type, count(*) FROM described GROUP BY ALL"),
         opt_outs=_total(source.opt_outs for source in sources.values()),
-        checked=plan.corrections.checked,
+        checked=plan.corrections.checked(),
         corrected_rows=sum(
-            not (drop or removal) for _, drop, removal in plan.corrections.outcomes(work)
+            not (drop or removal) for _, drop, removal in plan.corrections.outcomes()
         ),
         configs=_configs(work),
-        digest=hashlib.sha256(b"".join(bytes.fromhex(one.sha256) for one in shards)).hexdigest(),
+        digest=digest,
         inputs=inputs,
     )
-    written = sum(one.rows for one in shards if one.name.startswith(f"{MULTILINGUAL}/"))
-    if written != stats.rows or stats.records != stats.documents + sum(dropped.values()):
-        raise AssertionError("the rows written are not the rows chosen")
-    return stats
+
+
+def _rows_by_language(work: Workspace) -> dict[str, int]:
+    query = """SELECT language, count(*) FROM staying_rows WHERE place NOT NULL GROUP BY 1
+               ORDER BY 2 DESC, 1"""
+    return dict(work.query(query))
+
+
+def configs_of(work: Workspace) -> tuple[str, ...]:
+    rows = _rows_by_language(work)
+    enough = min(CONFIG_ROWS, CONFIG_SHARE * sum(rows.values()))
+    languages = [code for code in rows if rows[code] >= enough and code != UNKNOWN_LANGUAGE]
+    has_several = sum(rows.values()) > work.count("SELECT count(*) FROM documents")
+    return MULTILINGUAL, *languages, *[JOINED] * has_several
 
 
 def _sources(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, SourceStats]:
@@ -121,7 +133,7 @@ def _sources(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, Sour
 
 
 def _habits(habits: SourceHabits) -> dict[str, list[HabitStats]]:
-    """A source's findings by habit, the most frequent first."""
+    """List a source's findings by habit, the most frequent first."""
     found = sorted(habits.findings(), key=lambda each: (-each[1].records, each[0], each[1].text))
     listed = {
         habit.value: [
@@ -135,7 +147,7 @@ def _habits(habits: SourceHabits) -> dict[str, list[HabitStats]]:
 
 
 def _site_labels(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, list[str]]:
-    """Each source's labels, as spelt in the first record that has them."""
+    """List each source's labels, as spelt in the first record that has them."""
     spelt: dict[str, dict[int, str]] = defaultdict(dict)
     for source, label in work.query(
         """SELECT source, label FROM (
@@ -203,6 +215,6 @@ def _by_source(work: Workspace, column: str, table: str) -> dict[str, dict[str, 
 
 
 def _total(parts: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    """The largest first."""
+    """Add up counts, and put the largest first."""
     total = sum(map(Counter, parts), Counter())
     return dict(sorted(total.items(), key=lambda item: (-item[1], item[0])))

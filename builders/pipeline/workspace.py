@@ -1,32 +1,94 @@
-"""What the steps of a build share: the corpus, workers, a scratch folder and a database."""
+"""Where a build works: a scratch folder, a DuckDB database, and workers for the segments.
 
+Tasks run in this process, in a local pool or on a Dask cluster. Queries always run here, so on a
+cluster this machine gives way first: it groups the keys of every row to find copies, and writes the
+register and the URL lists whole.
+"""
+
+import gc
 import glob
+import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
+import loky
 import pyarrow as pa
 
-from kpcorpus.builders.pipeline.workers import Workers
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.settings import Settings
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.release import Release, read_list, read_release
-from kpcorpus.errors import KpcorpusError
+from kpcorpus.errors import KpcorpusError, UsageError, needs_extra
+from kpcorpus.logs import get_logger
+from kpcorpus.progress import Progress
 
-_BATCH_ROWS = 10_000
+_log = get_logger(__name__)
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Each worker has one core, on which the threads of numeric libraries would only compete.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky would take the language models for a leak, and restart each worker that has loaded them.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+# Tasks make many small objects and no cycles, so frequent collections would find nothing.
+_OBJECTS_PER_COLLECTION = 500_000
+_CONNECT_SECONDS = 10
+_SMALL_STORE_BYTES = 4 * 2**20
+# DuckDB's, in megabytes, so that memory hardly grows with the corpus. It spills the rest to disk.
+_MEMORY_LIMITS = (400, 4_000)
 _MEGABYTES_PER_THREAD = 160
+_BATCH_ROWS = 10_000
 
 
-class OutOfMemoryError(KpcorpusError):
-    """A statement cannot spill enough to disk."""
+@dataclass
+class Workers:
+    executor: Executor | None  # None runs the tasks in this process
+    progress: Progress
+    count: int  # of this machine's cores to use
+    are_running: bool = False  # a local pool starts with the first task that it is given
+
+    def run(
+        self,
+        label: str,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        *,
+        is_light: bool = False,
+    ) -> list[Result]:
+        """Run the tasks, and give the results in their order. A lost worker's task runs again.
+
+        Light work would gain less from a local pool than it takes to start one.
+        """
+        self.progress.update(label, 0, len(tasks))
+        if self.executor and (self.are_running or not (is_light or len(tasks) < 2)):
+            self.are_running = True
+            futures = [self.executor.submit(function, task) for task in tasks]
+            for done, future in enumerate(as_completed(futures), start=1):
+                future.result()
+                self.progress.update(label, done, len(tasks))
+            return [future.result() for future in futures]
+        results, thresholds = [], gc.get_threshold()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        try:
+            for task in tasks:
+                results.append(function(task))
+                self.progress.update(label, len(results), len(tasks))
+        finally:
+            gc.set_threshold(*thresholds)
+        return results
 
 
 @dataclass(frozen=True)
@@ -59,6 +121,17 @@ class Workspace:
         [(number,)] = self.query(statement, **values)
         return int(number or 0)
 
+    def column(self, statement: str, **values: object) -> list[Any]:
+        return [value for (value,) in self.query(statement, **values)]
+
+    def drop(self, query: str, **values: object) -> None:
+        """Drop the records that a query gives as `id`, `reason` and `detail`, each once."""
+        self.execute(
+            f"""UPDATE records SET reason = dropped.reason, detail = dropped.detail
+                FROM ({query}) dropped WHERE records.id = dropped.id AND records.reason IS NULL""",
+            **values,
+        )
+
     def insert(self, table: str, rows: Iterable[Sequence[object]]) -> None:
         """Add rows through Arrow, in batches: DuckDB is slow with single rows."""
         rows = iter(rows)
@@ -82,48 +155,122 @@ def table_of(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Table:
     return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
 
 
-@contextmanager
-def open_workspace(
-    corpus: Corpus, workers: Workers, megabytes: int | None = None
-) -> Iterator[Workspace]:
-    """A new workspace, removed at the end. It lies in the corpus, which a cluster shares.
+def in_workspace(corpus: Corpus, workers: Workers, job: Callable[[Workspace], Result]) -> Result:
+    """Do a job in a new workspace, with as little memory as it can be done in."""
+    try:
+        for megabytes in _MEMORY_LIMITS:
+            try:
+                with _open_workspace(corpus, workers, megabytes) as work:
+                    return job(work)
+            except duckdb.OutOfMemoryException:  # the next try finds the cache full
+                _log.info("The build needs more than %d MB, and begins again.", megabytes)
+        with _open_workspace(corpus, workers, megabytes=None) as work:
+            return job(work)
+    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+        raise KpcorpusError(f"The build ran out of room: {error}") from error
 
-    The database spills to disk past `megabytes`, or else once it has most of the machine's memory.
-    """
-    listed = corpus.settings.build.release
-    release = read_release(corpus.resolve(listed)) if listed else None
+
+@contextmanager
+def _open_workspace(corpus: Corpus, workers: Workers, megabytes: int | None) -> Iterator[Workspace]:
+    """Make the scratch folder, within the corpus so that a cluster shares it, and the tables."""
+    listed = corpus.resolve(corpus.settings.build.release or "")
+    release = read_release(listed) if corpus.settings.build.release else None
     corpus.cache.mkdir(exist_ok=True)
     with TemporaryDirectory(
         prefix="work-", dir=corpus.cache.resolve(), ignore_cleanup_errors=True
     ) as scratch:
-        threads = workers.count
-        config: dict[str, Any] = {"temp_directory": f"{scratch}/spill", "threads": threads}
+        config: dict[str, Any] = {"temp_directory": f"{scratch}/spill", "threads": workers.count}
         if megabytes:
-            threads = max(min(threads, megabytes // _MEGABYTES_PER_THREAD), 1)
+            threads = max(min(workers.count, megabytes // _MEGABYTES_PER_THREAD), 1)
             config |= {"memory_limit": f"{megabytes}MB", "threads": threads}
-        try:
-            with duckdb.connect(config=config) as database:
-                work = Workspace(corpus, workers, Path(scratch), database, release)
-                _create_tables(work)
-                yield work
-        except duckdb.OutOfMemoryException as error:
-            raise OutOfMemoryError(f"The build ran out of room: {error}") from error
-        except duckdb.IOException as error:
-            raise KpcorpusError(f"The build ran out of room: {error}") from error
+        with duckdb.connect(config=config) as database:
+            work = Workspace(corpus, workers, Path(scratch), database, release)
+            work.execute("SET enable_progress_bar = false")
+            work.execute(files(__package__).joinpath("tables.sql").read_text("utf-8"))
+            sources = corpus.settings.sources
+            work.insert("sources", ((s.name, s.split, s.is_located_by_version) for s in sources))
+            for split in release.splits if release else ():
+                work.insert("listed", ((line.document, split) for line in read_list(listed, split)))
+            yield work
 
 
 def remove_other_workspaces(work: Workspace) -> None:
-    """Those that killed builds left. Call it with the corpus locked."""
+    """Delete the scratch folders that killed builds left. Hold the corpus's lock."""
     for folder in work.scratch.parent.glob("work-*"):
         if folder != work.scratch:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _create_tables(work: Workspace) -> None:
-    work.execute("SET enable_progress_bar = false")
-    work.execute(files(__package__).joinpath("tables.sql").read_text("utf-8"))
-    sources = work.settings.sources
-    work.insert("sources", ((one.name, one.split, one.is_located_by_version) for one in sources))
-    for split in work.release.splits if work.release else ():
-        lines = read_list(work.corpus.resolve(work.settings.build.release or ""), split)
-        work.insert("listed", ((line.document, split) for line in lines))
+@contextmanager
+def start_workers(
+    corpus: Corpus, progress: Progress, count: int | None = None, scheduler: str | None = None
+) -> Iterator[Workers]:
+    """Give `count` workers or a cluster's. By default use every core, unless the corpus is tiny."""
+    if count is not None and (count < 1 or scheduler):
+        raise UsageError("Give either a number of workers, at least 1, or a scheduler.")
+    size = sum(segment.stat().st_size for segment in corpus.raw.glob("*.warc.gz"))
+    count = count or (loky.cpu_count() if size > _SMALL_STORE_BYTES else 1)
+    if scheduler or count > 1:
+        with _cluster(scheduler, progress) if scheduler else _local_pool(count) as executor:
+            yield Workers(executor, progress, count, are_running=bool(scheduler))
+    else:
+        yield Workers(None, progress, count)
+
+
+@contextmanager
+def _local_pool(count: int) -> Iterator[Executor]:
+    # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in the user's script.
+    pool = loky.ProcessPoolExecutor(
+        count, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD | _NO_RESTARTS
+    )
+    try:
+        yield pool
+    except BrokenExecutor as error:
+        raise KpcorpusError(
+            "A worker was killed, perhaps for lack of memory. Build again with fewer --workers: "
+            "the finished segments are kept."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _prepare_worker(parent: int) -> None:
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    """Leave no worker behind when the build is killed."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+@contextmanager
+def _cluster(address: str, progress: Progress) -> Iterator[Executor]:
+    with needs_extra("cluster"):
+        from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise KpcorpusError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        if not client.nthreads():
+            progress.note(f"The scheduler at {address} has no workers yet. Waiting for them.")
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker as error:
+            raise KpcorpusError(
+                "One task killed several Dask workers, perhaps for lack of memory. Give them more "
+                "and build again: the finished segments are kept."
+            ) from error
+        except Exception as error:  # what a lost scheduler raises depends on the moment
+            if client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise KpcorpusError(
+                f"The Dask scheduler at {address} was lost, or cancelled the tasks. "
+                "Build again: the finished segments are kept."
+            ) from error

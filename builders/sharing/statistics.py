@@ -11,9 +11,7 @@ from typing import Any
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.stats import SplitStats
-from kpcorpus.text.matching import spaced_tokens
-from kpcorpus.text.presence import PRMU, prmu_class
-from kpcorpus.text.turkish import searched_text
+from kpcorpus.text.presence import PRMU, prmu_class, searched_texts
 
 COMPARED_COLUMNS = ("language", "variants", "keyphrase_languages", "title_language")
 MEASURED_COLUMNS = ("abstract", "prmu")
@@ -82,11 +80,9 @@ def prmu_classes(example: Example) -> tuple[str, ...]:
     """Give each keyphrase's class as DATA states it, or else as a build would find it."""
     if len(example.prmu) == len(example.keyphrases) and set(example.prmu) <= set(PRMU):
         return example.prmu
-    words = spaced_tokens(f"{example.title} {example.abstract}")
-    texts = {
-        language: searched_text(language, example.title, example.abstract, words)
-        for language in set(example.keyphrase_languages)
-    }
+    languages = list(set(example.keyphrase_languages))
+    searched = searched_texts([(code, example.title, example.abstract) for code in languages])
+    texts = dict(zip(languages, searched, strict=True))
     return tuple(
         prmu_class(texts[language].absence(forms))
         for forms, language in zip(example.variants, example.keyphrase_languages, strict=True)

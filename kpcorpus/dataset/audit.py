@@ -1,16 +1,21 @@
 """The statistics of an audit: how many rows to draw from where, and what their marks show."""
 
 import heapq
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf, sqrt
 from statistics import fmean
 from typing import Literal
 
+from kpcorpus.dataset.sheet import SheetLine
 from kpcorpus.dataset.stats import Checked, Estimate
+from kpcorpus.dataset.verdicts import BuiltRow, Opinion, Problem, Verdict
 
 Stratum = tuple[str, str]  # such as a source and a language
+
+_NAMED = 5  # lines in a warning
 
 
 @dataclass
@@ -29,6 +34,102 @@ class Judged:
     def rightness(self) -> float:
         """The ruling, or else the share of the checkers who found the row right."""
         return fmean(self.votes.values()) if self.ruling is None else self.ruling
+
+
+@dataclass
+class Audit:
+    """What the checkers' sheets say together."""
+
+    verdicts: list[tuple[str, SheetLine, Verdict]]  # each after its sheet and line
+
+    @cached_property
+    def rows(self) -> dict[BuiltRow, Judged]:
+        """The rows that a checker has judged."""
+        return {row: one for row, one in self._judged.items() if one.votes.keys() & self._checkers}
+
+    def checked(self, others: Counter[Stratum]) -> Checked:
+        """Reckon the audit's figures. `others` has each stratum's rows that are not in `rows`."""
+        sizes = others + Counter(one.stratum for one in self.rows.values())
+        return checked([*self.rows.values()], self._checkers, sizes)
+
+    @property
+    def disagreements(self) -> dict[BuiltRow, list[tuple[str, Opinion]]]:
+        """The unsettled rows that are marked or corrected in several ways, with who says what."""
+        clashes = (v.opinion for *_, v in self.verdicts if v.problem == Problem.TWICE)
+        unsettled = {row for row, one in self._judged.items() if one.is_disputed}
+        unsettled.update(one.row for one in clashes if one)
+        found = defaultdict(list)
+        for name, one in self._opinions:
+            if one.row in unsettled:
+                found[one.row].append((name, one))
+        return found
+
+    def warnings(self, sheets: Collection[str], excluded: Collection[str]) -> Iterator[str]:
+        """Warn of sheets and lines that are not used, but not for the `excluded` documents."""
+        for sheet in sheets:
+            if all(sheet != name for name, _, _ in self.verdicts):
+                yield f"`corrections` names {sheet}, which has no line about a row."
+        for sheet, original in self._copies.items():
+            yield (
+                f"{sheet} has the same marked lines as {original}, so both count as one checker's. "
+                "If another person filled it, add a column `checker` with their name."
+            )
+        by_problem = defaultdict(list)
+        for sheet, line, verdict in self.verdicts:
+            if verdict.problem and line.document not in excluded:
+                about = ": ".join(filter(None, (line.cells["id"], verdict.detail)))
+                by_problem[verdict.problem].append(f"{sheet}, {line.place} ({about})")
+        for problem in sorted(by_problem):
+            yield f"Lines of `corrections` {problem}: {first_of(by_problem[problem])}."
+        if disputed := self.disagreements:
+            yield (
+                f"The sheets in `corrections` disagree on {len(disputed):,} of their rows. Get a "
+                "sheet to settle those with: kpcorpus inspect DIR --disagreements --out FILE.xlsx"
+            )
+
+    @cached_property
+    def _checkers(self) -> list[str]:
+        """Whoever marks no row chose which to read, so their edits tell nothing of the others."""
+        marking = (
+            n for n, one in self._opinions if one.line.mark is not None and not one.line.is_ruling
+        )
+        return list(dict.fromkeys(marking))
+
+    @cached_property
+    def _copies(self) -> dict[str, str]:
+        """The original of each sheet that repeats one, and would so pass for full agreement."""
+        lines, first = defaultdict(set), dict[frozenset[tuple[str, ...]], str]()
+        for sheet, line, _ in self.verdicts:
+            if line.mark is not None:
+                lines[sheet].add(tuple(line.cells.values()))
+        originals = {sheet: first.setdefault(frozenset(own), sheet) for sheet, own in lines.items()}
+        return {sheet: original for sheet, original in originals.items() if sheet != original}
+
+    @cached_property
+    def _opinions(self) -> list[tuple[str, Opinion]]:
+        """Each opinion after its checker: the sheet's last name under `checker`, or the sheet."""
+        names, found = dict(self._copies), []
+        for sheet, line, verdict in self.verdicts:
+            names[sheet] = line.cells["checker"].casefold() or names.get(sheet, sheet)
+            if verdict.opinion:
+                found.append((names[sheet], verdict.opinion))
+        return found
+
+    @cached_property
+    def _judged(self) -> dict[BuiltRow, Judged]:
+        judged: dict[BuiltRow, Judged] = {}
+        for name, (row, is_right, _, line) in self._opinions:
+            one = judged.setdefault(row, Judged((row.source, row.text.language)))
+            if line.is_ruling:
+                one.ruling = is_right
+            else:
+                one.votes[name] = is_right
+        return judged
+
+
+def first_of(items: list[str]) -> str:
+    more = f"; and {len(items) - _NAMED:,} more" if items[_NAMED:] else ""
+    return "; ".join(items[:_NAMED]) + more
 
 
 def allocate(sizes: Mapping[Stratum, int], wanted: int) -> Counter[Stratum]:

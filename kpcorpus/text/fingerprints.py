@@ -23,7 +23,7 @@ def fingerprint(content: str | bytes) -> int:
 
 @lru_cache(maxsize=2**16)
 def label_fingerprint(keyphrase: str) -> int:
-    """The same for spellings that differ only in case or white space."""
+    """Hash a keyphrase whatever its case and white space."""
     return fingerprint(" ".join(keyphrase.casefold().split()))
 
 
@@ -43,16 +43,11 @@ _BASE = 0x9E3779B97F4A7C15
 
 
 def word_hashes(spaced: str) -> Hashes:
-    """One for each run between spaces: its bytes as the digits of a number, modulo 2⁶⁴.
+    """Hash each word between spaces: its bytes are the digits of a number, modulo 2⁶⁴.
 
     All are made at once, several times as fast as the text could be split and each word hashed.
     """
-    return placed_word_hashes(spaced.encode())[0]
-
-
-def placed_word_hashes(spaced: bytes) -> tuple[Hashes, NDArray[np.intp]]:
-    """The same, with the place at which each word starts."""
-    digits = np.frombuffer(b" " + spaced, np.uint8) ^ _SPACE
+    digits = np.frombuffer(b" " + spaced.encode(), np.uint8) ^ _SPACE
     in_word = digits.astype(bool)
     [starts] = (in_word[1:] > in_word[:-1]).nonzero()
     powers, inverses = _powers_of_base(len(digits).bit_length())
@@ -60,7 +55,7 @@ def placed_word_hashes(spaced: bytes) -> tuple[Hashes, NDArray[np.intp]]:
     terms *= powers[: len(digits)]
     numbers: Hashes = np.add.reduceat(terms, starts)
     numbers *= inverses.take(starts)
-    return numbers ^ (numbers >> _HALF), starts
+    return numbers ^ (numbers >> _HALF)
 
 
 @cache
@@ -71,5 +66,5 @@ def _powers_of_base(bits: int) -> tuple[Hashes, Hashes]:
 
 
 def shingle_hashes(words: Hashes, length: int = SHINGLE_WORDS) -> Hashes:
-    """One for each run of so many words. A shorter text is one run."""
+    """Hash each run of `length` words. A shorter text is one run."""
     return np.correlate(words, _ODD_NUMBERS[: min(length, len(words))]) if len(words) else words

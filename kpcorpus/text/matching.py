@@ -27,22 +27,20 @@ _WORD_OR_CHARACTER = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_VOWEL_SI
 TWO_LETTERS_I = ("tr", "az", "crh", "gag")  # languages with İ for i, and I for ı
 BOUNDARY = "|"  # no token, so no keyphrase runs across it
 _LONG_TEXT = 100  # characters, from which a table is quicker than a pattern
-_NEEDS_PATTERN = "\0"
 _MAX_CACHED_STEMS = 300_000
 
 
 def tokens(text: str) -> list[str]:
-    """Lower-cased runs of word characters, or single characters in scripts without spaces."""
-    lowered = text.lower()
-    if len(text) >= _LONG_TEXT and _NEEDS_PATTERN not in (spaced := _spaced(lowered)):
-        return spaced.split()
-    return _token_pattern(text).findall(lowered)
+    """Cut a text into lower-cased words, or into characters where its script has no spaces."""
+    if len(text) >= _LONG_TEXT and (codes := _spaced_codes(text)).all():
+        return str(codes.data, "utf-16-le").split()
+    return _token_pattern(text).findall(text.lower())
 
 
 def casings(text: str, language: str | None) -> list[str]:
-    """The text, of the same length, with the capitals lowered that `tokens` would get wrong.
+    """Lower the capitals that `tokens` would get wrong, and keep the text's length.
 
-    In Turkish there are two: `I` is the capital of `ı`, but in "COVID" that of `i`.
+    In Turkish there are two ways: `I` is the capital of `ı`, but in "COVID" that of `i`.
     """
     if language not in TWO_LETTERS_I:
         return [text]
@@ -50,27 +48,28 @@ def casings(text: str, language: str | None) -> list[str]:
 
 
 def spellings(forms: Iterable[str], language: str | None) -> list[str]:
-    """The `casings` of each form, with its accents composed."""
+    """Give the `casings` of each form, with its accents composed."""
     # Lower-casing by the general rule leaves a combining dot after the i of an İ.
     composed = (unicodedata.normalize("NFC", form).replace("i\u0307", "i") for form in forms)
     return [cased for form in composed for cased in casings(form, language)]
 
 
 def token_matches(text: str) -> list[re.Match[str]]:
-    """The tokens as they are written, with their places in the text."""
+    """Find the tokens as they are written, with their places in the text."""
     return list(_token_pattern(text).finditer(text))
 
 
 def stems(words: Iterable[str], language: str | None) -> list[str]:
-    """NLTK's Porter stems for English, Snowball's elsewhere, and the words where it has none."""
+    """Stem words with NLTK's Porter in English, and elsewhere with Snowball if it can."""
     return list(map(_stem_cache(language).__getitem__, words))
 
 
 def quick_stemmer(language: str) -> str:
-    """What the column `prmu` gives `stems` as the language: for English, PyStemmer's Porter.
+    """Name the stemmer of the column `prmu`, for `stems`. In English it is PyStemmer's Porter.
 
-    Both Porters stay, since they differ on 1.6% of words. The papers' scores need NLTK's, which
-    would take a quarter of a build, and would change the column in published datasets.
+    Both Porters stay, since they differ on 1.6% of words, and on 0.3% of the classes of Papyrus's
+    English test keyphrases. The papers' scores need NLTK's, which would take a quarter of a
+    build, and would change the column in published datasets.
     """
     return "porter" if language == "en" else language
 
@@ -93,14 +92,14 @@ class StemmedText:
 
     @classmethod
     def spelt_in(cls, language: str, parts: Iterable[str], stemmer: str | None) -> Self:
-        """A text whose words and keyphrases match in any of their `spellings` in `language`."""
+        """Make a text in which words and keyphrases match in any `spellings` in `language`."""
         each = ([*tokens(part), BOUNDARY] for part in spellings(parts, language))
         text = cls((word for words in each for word in words), stemmer)
         text._spelt_in = language
         return text
 
     def prmu(self, keyphrase: str) -> Prmu:
-        """Present, Reordered, Mixed or Unseen (Boudin and Gallina 2021)."""
+        """Class a keyphrase as Present, Reordered, Mixed or Unseen (Boudin and Gallina 2021)."""
         if self._spelt_in is None:
             return self._class_of(keyphrase)
         return min(map(self._class_of, spellings([keyphrase], self._spelt_in)), key="PRMU".index)
@@ -114,41 +113,38 @@ class StemmedText:
         return "P" if self.has_run(" ".join(wanted)) else "R"
 
     def has_run(self, stemmed: str) -> bool:
-        """Whether these stems, joined by spaces, follow one another in the text."""
+        """Tell whether some stems, joined by spaces, follow one another in the text."""
         return f" {stemmed} " in self._run
 
 
 def spaced_tokens(text: str) -> str:
-    """`tokens` joined by spaces, without the cost of making each a string."""
-    if len(text) >= _LONG_TEXT and (codes := _spaced_codes(text.lower())).all():
+    """Join the text's `tokens` by spaces, without the cost of making each a string."""
+    if len(text) >= _LONG_TEXT and (codes := _spaced_codes(text)).all():
         is_kept = codes != ord(" ")
         is_kept[1:] |= is_kept[:-1]
-        return str(codes[is_kept].tobytes(), "utf-32-le").removesuffix(" ")
-    return " ".join(tokens(text))
+        return str(codes[is_kept].data, "utf-16-le").removesuffix(" ")
+    return " ".join(_token_pattern(text).findall(text.lower()))
 
 
 def _token_pattern(text: str) -> re.Pattern[str]:
     return _WORD if text.isascii() or not _SPECIAL_SCRIPT.search(text) else _WORD_OR_CHARACTER
 
 
-def _spaced(text: str) -> str:
-    return _spaced_codes(text).tobytes().decode("utf-32-le")
-
-
-def _spaced_codes(text: str) -> NDArray[np.uint32]:
-    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-    return _spacing_table().take(codes, mode="clip")
+def _spaced_codes(text: str) -> NDArray[np.uint16]:
+    return _spacing_table().take(np.frombuffer(text.encode("utf-16-le", "surrogatepass"), "<u2"))
 
 
 @cache
-def _spacing_table() -> NDArray[np.uint32]:
-    """Word characters stay and others become spaces. The last entry serves all beyond 16 bits."""
-    codes = np.arange(2**16 + 1, dtype="<u4")
-    characters = codes.tobytes().decode("utf-32-le", "surrogatepass")
-    table = np.where(np.strings.isalnum(codes.view("<U1")), codes, ord(" ")).astype("<u4")
+def _spacing_table() -> NDArray[np.uint16]:
+    """Map each UTF-16 unit to its lower case, to a space, or to 0 where the pattern is needed."""
+    characters = str(np.arange(2**16, dtype="<u4").data, "utf-32-le", "surrogatepass")
+    lowered = characters.replace("İ", " ").lower().encode("utf-32-le", "surrogatepass")
+    codes = np.frombuffer(lowered, "<u4")
+    table = np.where(np.strings.isalnum(codes.view("<U1")), codes, ord(" ")).astype("<u2")
     table[ord("_")] = ord("_")
-    for run in re.finditer(f"{_SPECIAL_SCRIPT.pattern}+|.$", characters):
-        table[run.start() : run.end()] = ord(_NEEDS_PATTERN)
+    # The lower case of İ is two characters, and that of Σ depends on its place in the word.
+    for run in re.finditer(f"{_SPECIAL_SCRIPT.pattern}+|[İΣ\ud800-\udfff]+", characters):
+        table[run.start() : run.end()] = 0
     return table
 
 

@@ -1,15 +1,29 @@
-"""How far a keyphrase occurs in its text, for `prmu` and the papers' statistics."""
+"""How far a keyphrase occurs in its text, for `prmu` and the papers' statistics.
 
-import struct
-import threading
-from collections.abc import Sequence
+Texts are stemmed in batches, each distinct word once. A stem is then written as one character, so
+that looking for a keyphrase's stems is a search in a short string.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count, pairwise
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from kpcorpus.text.fingerprints import Hashes, placed_word_hashes
-from kpcorpus.text.matching import quick_stemmer, stems, tokens
+from kpcorpus.text.fingerprints import Hashes, word_hashes
+from kpcorpus.text.matching import (
+    BOUNDARY,
+    TWO_LETTERS_I,
+    quick_stemmer,
+    spaced_tokens,
+    spellings,
+    stems,
+    tokens,
+)
 
 # What a text lacks of a keyphrase, as bits, so that `&` gives what several texts lack together.
 Absence = int
@@ -21,67 +35,94 @@ TALLIES = ("rows", "words", "keyphrases", "keyphrase_words", "with_variants", *P
 _PRESENT, _REORDERED, _MIXED, _UNSEEN = 0b000, 0b001, 0b011, 0b111
 _NO_SUBSTRING = 0b1000
 _WORD_BITS = [1 << place for place in range(4, 64)]  # for each word that is no substring
-_KNOWN_WORDS = 2**19
-_HASH = struct.Struct("=q")
+_FIRST_CHARACTER = 0x10000  # for a stem: from here on, a million numbers are all characters
 
 
+@dataclass(slots=True, eq=False)
 class SearchedText:
-    """A text as the hashes of its stems, so that a build need not make a string of each word."""
+    """A title and abstract in which to look for keyphrases. `searched_texts` makes these."""
 
-    def __init__(self, language: str, abstract: str, words: str) -> None:
-        """`words` holds the tokens of the title and then of the abstract, between spaces."""
-        encoded = f"{words} ".encode()
-        self.word_hashes, starts = placed_word_hashes(encoded)
-        self._stemmer = quick_stemmer(language)
-        self._stems = _known_stems.of(self.word_hashes, starts, encoded, self._stemmer).tobytes()
-        self._abstract = abstract.lower()
+    title_words: str  # this and the next are tokens, between spaces
+    words: str
+    word_hashes: Hashes  # of the title's words, and then the abstract's
+    lowered: str  # the abstract
+    stemmer: str
+    spelt_in: str | None  # its language, if that has its own rules for capitals
+    stemmed: list[str]  # in each of its spellings, with a character for each stem
+    characters: dict[str, str]  # by stem
 
     def absence(self, forms: Sequence[str]) -> Absence:
-        """`forms` holds a keyphrase and then its variants, which count only for its class."""
+        """Find what the text lacks of a keyphrase. Its later `forms` count only for its class."""
         absence = _UNSEEN
-        for form in forms:
-            run, wanted = _stems_of(form, self._stemmer)
-            if run in self._stems and run:
-                absence = _PRESENT
-            elif found := sum(map(self._stems.__contains__, wanted)):
-                absence &= _REORDERED if found == len(wanted) else _MIXED
-        if (lowered := forms[0].lower()) not in self._abstract:
+        for form in spellings(forms, self.spelt_in) if self.spelt_in else forms:
+            run = "".join([self.characters.get(s, " ") for s in _stems_of(form, self.stemmer)])
+            for text in self.stemmed:
+                if run and run in text:
+                    absence = _PRESENT
+                elif found := sum(map(text.__contains__, run)):
+                    absence &= _REORDERED if found == len(run) else _MIXED
+        if (lowered := forms[0].lower()) not in self.lowered:
             absence |= _NO_SUBSTRING
             for word, bit in zip(lowered.split(), _WORD_BITS, strict=False):
-                if word not in self._abstract:
+                if word not in self.lowered:
                     absence |= bit
         return absence
 
 
-class _KnownStems(threading.local):
-    """The hash of each word's stem, in a table where a word may take the place of another."""
+def searched_texts(
+    texts: Sequence[tuple[str, str, str]], *, frozen: bool = False
+) -> list[SearchedText]:
+    """Prepare texts, each given as its language, title and abstract.
 
-    def __init__(self) -> None:
-        self._words = np.zeros(_KNOWN_WORDS, np.uint64)
-        self._stems = np.zeros(_KNOWN_WORDS, np.int64)
-
-    def of(
-        self, hashes: Hashes, starts: NDArray[np.intp], text: bytes, stemmer: str
-    ) -> NDArray[np.int64]:
-        words = hashes + np.uint64(hash(stemmer) % 2**64)
-        places = words.view(np.int64) & (_KNOWN_WORDS - 1)
-        found = self._stems.take(places)
-        [new] = (self._words.take(places) != words).nonzero()
-        if len(new):
-            spelt = [text[at : text.index(b" ", at)].decode() for at in starts.take(new).tolist()]
-            found[new] = list(map(hash, stems(spelt, stemmer)))
-            self._words[places[new]], self._stems[places[new]] = words[new], found[new]
-        return found
+    In Turkish and its like, capitals match by the language's own rules, unless the recipe is
+    `frozen`. The hashes and the papers' statistics keep to the general rules.
+    """
+    by_language, searched = defaultdict(list), dict[int, SearchedText]()
+    for number, (language, title, abstract) in enumerate(texts):
+        by_language[language].append((number, title, abstract))
+    for language, own in by_language.items():
+        numbers, titles, abstracts = zip(*own, strict=True)
+        spelt_in = language if language in TWO_LETTERS_I and not frozen else None
+        found = _searched(titles, abstracts, quick_stemmer(language), spelt_in)
+        searched.update(zip(numbers, found, strict=True))
+    return [searched[number] for number in range(len(texts))]
 
 
-_known_stems = _KnownStems()
+def _searched(
+    titles: Sequence[str], abstracts: Sequence[str], stemmer: str, spelt_in: str | None
+) -> Iterator[SearchedText]:
+    words = [(spaced_tokens(t), spaced_tokens(a)) for t, a in zip(titles, abstracts, strict=True)]
+    spelt = [
+        list(map(spaced_tokens, spellings([f"{title} {abstract}"], spelt_in))) if spelt_in else []
+        for title, abstract in zip(titles, abstracts, strict=True)
+    ]
+    readings = [[" ".join(own).strip(), *more] for own, more in zip(words, spelt, strict=True)]
+    characters: dict[str, str] = {}
+    found = _stemmed([text for own in readings for text in own], stemmer, characters)
+    for own, abstract, more in zip(words, abstracts, spelt, strict=True):
+        hashes, plain = next(found)
+        stemmed = [next(found)[1] for _ in more] or [plain]
+        yield SearchedText(*own, hashes, abstract.lower(), stemmer, spelt_in, stemmed, characters)
 
 
-@lru_cache(maxsize=2**16)
-def _stems_of(keyphrase: str, stemmer: str) -> tuple[bytes, list[bytes]]:
-    """The hashes of its stems as a text's are laid out: together, and each alone."""
-    each = [_HASH.pack(hash(stem)) for stem in stems(tokens(keyphrase), stemmer)]
-    return b"".join(each), each
+def _stemmed(
+    texts: list[str], stemmer: str, characters: dict[str, str]
+) -> Iterator[tuple[Hashes, str]]:
+    """Give each text's word hashes, and its stems as the `characters` that this fills in."""
+    lists = pc.split_pattern(pa.array([text or BOUNDARY for text in texts], pa.string()), " ")
+    encoded = lists.flatten().dictionary_encode()
+    words, numbers = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    own = map(characters.setdefault, stems(words, stemmer), map(chr, count(_FIRST_CHARACTER)))
+    codes = np.frombuffer("".join(own).encode("utf-32-le"), "<u4")
+    hashes, joined = word_hashes(" ".join(words))[numbers], str(codes[numbers].data, "utf-32-le")
+    return (
+        (hashes[start:end], joined[start:end]) for start, end in pairwise(lists.offsets.tolist())
+    )
+
+
+@lru_cache(maxsize=2**12)
+def _stems_of(keyphrase: str, stemmer: str) -> list[str]:
+    return stems(tokens(keyphrase), stemmer)
 
 
 def prmu_class(absence: Absence) -> str:
@@ -91,7 +132,7 @@ def prmu_class(absence: Absence) -> str:
 def tally_of(
     words: int, variants: Sequence[Sequence[str]], absences: Sequence[Absence]
 ) -> tuple[int, ...]:
-    """The numbers in `TALLIES` for one row, given each keyphrase's forms and what its text lacks.
+    """Count a row's `TALLIES`, given each keyphrase's forms and what the text lacks of it.
 
     As in the Papyrus paper, a keyphrase is present if it is a substring of the lower-cased
     abstract, and "broken present" if each of its words is.

@@ -139,7 +139,7 @@ def test_a_larger_fall_keeps_the_old_dataset_until_allowed(corpus):
 
 def test_new_settings_may_shrink_a_build_but_not_a_scheduled_run(corpus):
     crawled(corpus, {}, build={"exclude_documents": ["site:9999/1", "site:9999/2"]})
-    with pytest.raises(KpcorpusError, match="2 more excluded"):
+    with pytest.raises(KpcorpusError, match="2 more dropped as `excluded`"):
         run(corpus, workers=1)
     assert build(corpus, workers=1).stats.rows == 8
 
@@ -147,7 +147,7 @@ def test_new_settings_may_shrink_a_build_but_not_a_scheduled_run(corpus):
 def test_no_rows_is_an_error_that_gives_the_reasons(tmp_path):
     pages = {1: item_page(1, subjects=[]), 2: item_page(2, subjects=[]), 3: b""}
     with pytest.raises(
-        KpcorpusError, match=r"'site' gives no rows: 2 no_keyphrases .* 1 unreadable"
+        KpcorpusError, match=r"'site' gives no documents. 2 .* `no_keyphrases`.* 1 .* `unreadable`"
     ):
         built(tmp_path, pages)
     assert len(drops(tmp_path)) == 3
@@ -157,7 +157,7 @@ def test_no_rows_is_an_error_that_gives_the_reasons(tmp_path):
 def test_no_rows_never_replaces_a_dataset(corpus):
     before = dataset_bytes(corpus)
     make_corpus(corpus, {"name": "renamed", "kind": "files", "path": "pages"})
-    with pytest.raises(KpcorpusError, match="nothing has been crawled from it"):
+    with pytest.raises(KpcorpusError, match="Nothing has been crawled from it"):
         build(corpus, workers=1, allow_shrink=True)
     assert dataset_bytes(corpus) == before
 

@@ -11,7 +11,7 @@ from kpcorpus.builders import build
 from kpcorpus.corpus import Corpus
 from kpcorpus.workflows import compact, inspect_document
 
-MODULE = sys.modules["kpcorpus.builders.pipeline.plan"]
+MODULE = sys.modules["kpcorpus.builders.pipeline"]
 
 
 @pytest.fixture

@@ -253,7 +253,7 @@ def test_suggestions_that_come_back_are_no_keyphrases(corpus, dspace, tmp_path):
     other = new_corpus(tmp_path / "other")  # which knows them by their language tag
     harvest(other, dspace, DSpace.dim)
     assert keyphrases_in(other)[name(61)] == own
-    assert drops(other)[name(60)] == ("no_keyphrases", "none is left (suggestion)")
+    assert drops(other)[name(60)][1].startswith("cleaning removed all its subjects, such as")
 
 
 def test_a_copy_of_the_text_keeps_its_authors_keyphrases(corpus, dspace, tmp_path):

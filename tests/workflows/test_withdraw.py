@@ -19,7 +19,6 @@ from harness.server import serve
 from harness.stores import make_corpus, stored
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline import erase
 from kpcorpus.cli.app import app
 from kpcorpus.crawlers import crawl
 from kpcorpus.outputs import replacing_output
@@ -154,7 +153,7 @@ def test_the_next_command_finishes_a_withdrawal_that_was_killed(tmp_path, step, 
     save(tmp_path / "saved", pages)
     crawl(make_corpus(tmp_path, {"kind": "files", "path": "saved"}))
     build(tmp_path, workers=1)
-    module = sys.modules[build.__module__] if step == "write_dataset" else erase
+    module = sys.modules[build.__module__]
     with (
         mock.patch.object(module, step, side_effect=KeyboardInterrupt),
         pytest.raises(KeyboardInterrupt),

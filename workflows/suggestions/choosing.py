@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kpcorpus.builders.cleaning.documents import Row
-from kpcorpus.builders.pipeline.suggestions import phrase_fingerprint
 from kpcorpus.dataset.examples import Example
+from kpcorpus.store.suggested import phrase_fingerprint
 from kpcorpus.text.matching import casings
 from kpcorpus.workflows.suggestions.vocabulary import Vocabulary, Words, variant_key
 

@@ -16,10 +16,10 @@ from typing import Self
 
 from kpcorpus.builders.parsers.fields import handle_in
 from kpcorpus.builders.pipeline.cache import digest_of
-from kpcorpus.builders.pipeline.suggestions import LANGUAGE_MARK, phrase_fingerprint
 from kpcorpus.corpus import check_output
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import remove_output, replacing_output
+from kpcorpus.store.suggested import LANGUAGE_MARK, phrase_fingerprint
 from kpcorpus.tables import read_table
 from kpcorpus.workflows.suggestions.records import Item
 from kpcorpus.workflows.suggestions.sheet import Accepted

@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from kpcorpus import __version__
 from kpcorpus.builders.cleaning.documents import Row
 from kpcorpus.builders.pipeline.cache import digest_of
-from kpcorpus.builders.pipeline.suggestions import MODEL_CACHE
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.reader import list_splits, read_data
 from kpcorpus.dataset.schema import STATS_FILE
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
+from kpcorpus.store.suggested import MODEL_CACHE
 from kpcorpus.train import LoadedModel, load_model, train
 from kpcorpus.train.leakage import seen_in_training
 from kpcorpus.train.models.registry import find_model

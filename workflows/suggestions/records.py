@@ -13,11 +13,9 @@ import msgspec
 
 from kpcorpus.builders import build
 from kpcorpus.builders.cleaning.documents import Cleaned, Row
+from kpcorpus.builders.pipeline import Plan, with_plan
 from kpcorpus.builders.pipeline.checks import NoRowsError
 from kpcorpus.builders.pipeline.parse import Parsed, ParsedSegment, Place
-from kpcorpus.builders.pipeline.plan import Plan, in_workspace, make_plan, read_store
-from kpcorpus.builders.pipeline.suggestions import is_suggestion, phrase_fingerprint
-from kpcorpus.builders.pipeline.workers import start_workers, workers_for
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
@@ -27,6 +25,7 @@ from kpcorpus.exports import batches
 from kpcorpus.opt_outs import refusals
 from kpcorpus.progress import Progress
 from kpcorpus.records import Reason, Record
+from kpcorpus.store.suggested import is_suggestion, phrase_fingerprint
 from kpcorpus.text.fingerprints import fingerprint
 from kpcorpus.text.traces import words_of
 from kpcorpus.workflows.init import init
@@ -83,15 +82,15 @@ def corpus_of(data: Path, progress: Progress) -> Iterator[Corpus]:
         init(folder, files=data.resolve(), name="saved")  # so a sheet outlasts a file's renaming
         crawl(folder, progress=progress)
         with suppress(NoRowsError):
-            build(folder, workers=workers_for(Path(folder, "raw")), progress=progress)
+            build(folder, progress=progress)
         yield Corpus.open(folder)
 
 
 def items_without_keyphrases(corpus: Corpus, progress: Progress) -> list[Item]:
     """Those with a text, unless they are withdrawn, excluded or opted out, or have had theirs."""
 
-    def read(work: Workspace) -> list[Item]:
-        plan = make_plan(work, read_store(work, writing=False))
+    def read(plan: Plan) -> list[Item]:
+        work = plan.work
         found = _items(plan, _WITHOUT_KEYPHRASES)
         if not found:
             _require_texts(work)
@@ -101,8 +100,8 @@ def items_without_keyphrases(corpus: Corpus, progress: Progress) -> list[Item]:
             distinct.setdefault((item.url or item.document, item.rows), item)
         return [item for item in distinct.values() if not item.has_suggestions]
 
-    with corpus.lock("suggest"), start_workers(workers_for(corpus.raw), None, progress) as workers:
-        return in_workspace(corpus, workers, read)
+    with corpus.lock("suggest"):
+        return with_plan(corpus, read, progress)
 
 
 def items_named(
@@ -110,13 +109,13 @@ def items_named(
 ) -> dict[str, Item | None]:
     """By name, for the names that a record has. One that may get no suggestions has None."""
 
-    def read(work: Workspace) -> dict[str, Item | None]:
-        plan = make_plan(work, read_store(work, writing=False))
+    def read(plan: Plan) -> dict[str, Item | None]:
+        work = plan.work
         known = work.query(f"SELECT document FROM records WHERE {_NAMED}", names=list(names))
         return {name: None for (name,) in known} | _items(plan, _NAMED, names=list(names))
 
-    with corpus.lock("suggest"), start_workers(workers_for(corpus.raw), None, progress) as workers:
-        return in_workspace(corpus, workers, read)
+    with corpus.lock("suggest"):
+        return with_plan(corpus, read, progress)
 
 
 def _items(plan: Plan, condition: str, **values: object) -> dict[str, Item]:

@@ -45,7 +45,7 @@ def test_the_rule_needs_no_cache(corpus):
 )
 def test_an_edit_does_not_cover_for_a_source_that_lost_its_keyphrases(corpus, edit):
     poorer = {n: item_page(n, subjects=keyphrases(n, count=1)) for n in range(5)}
-    with pytest.raises(KpcorpusError, match="5 more too_few_keyphrases"):
+    with pytest.raises(KpcorpusError, match="5 more dropped as `too_few_keyphrases`"):
         built(corpus, poorer, build=STRICT | edit)
 
 

@@ -15,9 +15,9 @@ from harness.stores import make_corpus
 from kpcorpus.builders import build, parsers
 from kpcorpus.builders.cleaning import CLEANERS
 from kpcorpus.builders.pipeline import cache
-from kpcorpus.builders.pipeline import rows as rows_step
 from kpcorpus.crawlers import crawl
 from kpcorpus.records import Subject, Text
+from kpcorpus.text import presence
 
 ROOT = Path(__file__).parents[3]
 PAGES = {number: item_page(number) for number in range(3)}
@@ -51,9 +51,9 @@ FAULTS = {
         failing(CLEANERS["theses"], lambda batch: "9999/1" in {one.handle for one in batch}),
     ),
     "fingerprint": lambda patch: patch.setattr(
-        rows_step,
+        presence,
         "spaced_tokens",
-        failing(rows_step.spaced_tokens, lambda text: text == abstract(1)),
+        failing(presence.spaced_tokens, lambda text: text == abstract(1)),
     ),
 }
 
@@ -66,7 +66,7 @@ def test_a_fault_costs_one_record_and_every_build_reports_it(tmp_path, monkeypat
     assert detail in {f"IndexError in {step}" for step in ("parsing", "cleaning", "indexing")}
     monkeypatch.undo()
     caplog.clear()
-    assert "1 records are dropped as `internal_error`" in build(tmp_path, workers=1).warnings[0]
+    assert "1 record is dropped as `internal_error`" in build(tmp_path, workers=1).warnings[0]
     assert "IndexError: in /home/someone" in caplog.text
 
 

@@ -12,7 +12,7 @@ from harness.oai_server import Repository
 from harness.server import serve
 from harness.stores import listed, make_corpus
 from kpcorpus.builders import build, publish
-from kpcorpus.builders.pipeline import plan
+from kpcorpus.builders.pipeline import workspace
 from kpcorpus.crawlers import crawl
 from kpcorpus.workflows import inspect_document
 
@@ -99,6 +99,6 @@ def test_names_that_differ_only_in_a_credential_are_not_merged(site, tmp_path):
 def test_a_build_that_runs_out_of_memory_begins_again_with_more(small_corpus, monkeypatch):
     before = (small_corpus / "dataset/stats.json").read_bytes()
     shutil.rmtree(small_corpus / "dataset")
-    monkeypatch.setattr(plan, "_MEMORY_LIMITS", (1,))
+    monkeypatch.setattr(workspace, "_MEMORY_LIMITS", (1,))
     build(small_corpus, workers=1)
     assert (small_corpus / "dataset/stats.json").read_bytes() == before

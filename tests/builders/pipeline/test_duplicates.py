@@ -75,7 +75,8 @@ def test_a_listed_test_document_stays_and_the_leak_is_counted(tmp_path):
     ]
     assert result.stats.leakage.duplicates_across_splits == 1
     assert result.warnings == (
-        "The source 'a' gives no rows: 1 duplicate (first: same text as b:9999/1). "
+        "The source 'a' gives no documents. 1 record is dropped as `duplicate`, "
+        "a:9999/1: same text as b:9999/1. "
         "It repeats another source, or itself.",
     )
 

@@ -103,7 +103,7 @@ def test_an_entry_that_matches_nothing_warns_and_a_withdrawn_text_stays_out(corp
 def test_an_unchanged_filter_does_not_cover_for_a_source_that_stops_stating_types(corpus):
     rebuilt(corpus, types=["thesis"])
     crawled(corpus, {0: page(0, languages=("en", "fr"))})
-    with pytest.raises(KpcorpusError, match="1 more filtered"):
+    with pytest.raises(KpcorpusError, match="1 more dropped as `filtered`"):
         rebuilt(corpus, types=["thesis"], to="2030")
 
 
@@ -131,11 +131,13 @@ def test_a_source_has_its_own_keyphrase_counts_and_a_low_yield_is_explained(tmp_
     pages = {n: item_page(n, subjects=keyphrases(n, count=1 if n else 3)) for n in range(20)}
     crawled(tmp_path, pages)
     [warning] = rebuilt(tmp_path).warnings
-    assert "only 1 documents from 20 records: 19 too_few_keyphrases (most often: key" in warning
+    assert (
+        "only 1 document from 20 records. 19 records are dropped as `too_few_keyphrases`" in warning
+    )
     assert "set its `separator`" in warning
     result = rebuilt(tmp_path, {"min_keyphrases": 1, "max_keyphrases": 2}, types=["unknown"])
     assert drops(tmp_path) == {
-        "site:9999/0": ("too_many_keyphrases", "keyphrases: 3 in en; a row needs 1 to 2")
+        "site:9999/0": ("too_many_keyphrases", "a row needs 1 to 2 keyphrases, and it has 3 in en")
     }
     assert result.warnings == ()
     with pytest.raises(KpcorpusError, match="drops 20 records of sources that seldom state a type"):

@@ -81,7 +81,7 @@ def test_a_withdrawn_text_that_comes_another_way_stays_out_and_is_erased(
     assert is_stored(corpus)
     stats = build(corpus, workers=1, progress=notes).stats
     assert (stats.documents, stats.dropped, is_stored(corpus)) == (11, {"excluded": 2}, False)
-    assert "came back" in notes[0]
+    assert "come back" in notes[0]
     crawl(corpus, full=True)
     assert not is_stored(corpus)
 

@@ -16,7 +16,8 @@ from distributed import Client
 from harness.items import crawled, dataset_bytes, item_page
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline import workers
+from kpcorpus.builders.pipeline import workspace
+from kpcorpus.corpus import Corpus
 from kpcorpus.progress import SILENT
 from kpcorpus.store import segments
 
@@ -116,7 +117,7 @@ def test_a_lost_scheduler_is_named_and_the_next_build_finishes(reference, unbuil
 
 
 def test_no_scheduler(unbuilt, monkeypatch):
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workspace, "_CONNECT_SECONDS", 0.2)
     with pytest.raises(KpcorpusError, match="No Dask scheduler answers"):
         build(unbuilt, scheduler=free_address())
 
@@ -126,12 +127,12 @@ def test_workers_and_a_scheduler_exclude_each_other(unbuilt):
         build(unbuilt, workers=2, scheduler=free_address())
 
 
-def test_light_work_does_not_start_a_pool_but_uses_one_that_runs():
+def test_light_work_does_not_start_a_pool_but_uses_one_that_runs(reference):
     def runs_here(tasks, **options):
         return set(pool.run("", lambda _: os.getpid(), range(tasks), **options)) == {os.getpid()}
 
     others = multiprocessing.active_children()
-    with workers.start_workers(2, None, SILENT) as pool:
+    with workspace.start_workers(Corpus.open(reference), SILENT, 2) as pool:
         assert runs_here(1)
         assert runs_here(3, is_light=True)
         assert set(multiprocessing.active_children()) <= set(others)

@@ -406,7 +406,7 @@ def test_a_low_yield_has_one_cause_with_its_subjects_and_its_remedy(opened, sour
         assert coded.startswith("20 had nothing left after the rule classification_scheme.")
         assert code_meaning("classification_scheme") in coded
         assert f"{SCHEME}60G" in coded
-        assert bare == "2 of this kind: none is given"
+        assert bare == "2 of this kind: it has no subjects"
         assert overruling_setting("classification_scheme") in view.locator(".remedy").inner_text()
         assert f"{SCHEME}60G" in view.locator(".removed").inner_text()
 
@@ -440,5 +440,5 @@ def test_a_source_leads_to_its_rows_and_drops_and_back(opened, sources_report):
         assert view_of(page)[0] == ["restricted", "", "", ""]
         view.locator("a:text('See its drops')").press("Enter")
         assert page.locator("#drops output").inner_text() == "22 of 44"
-        page.locator("#drops [name=q]").fill("mx-coded, none is given")
+        page.locator("#drops [name=q]").fill("mx-coded, it has no subjects")
         assert sorted(shown_names(page, "drops")) == ["mx-coded:123/240", "mx-coded:123/241"]

@@ -3,11 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpcorpus.text.matching import StemmedText, quick_stemmer, spaced_tokens, tokens
-from kpcorpus.text.presence import TALLIES, SearchedText, prmu_class, tally_of
+from kpcorpus.text.presence import TALLIES, prmu_class, searched_texts, tally_of
 
 
 def searched(language, abstract, title=""):
-    return SearchedText(language, abstract, spaced_tokens(f"{title} {abstract}"))
+    return searched_texts(
+        [("fr", "", "Un autre été"), (language, title, abstract), (language, "", "")]
+    )[1]
 
 
 def described(absences):
@@ -61,3 +63,9 @@ def test_hashed_stems_give_the_class_that_scoring_finds(text, keyphrase, languag
 def test_spaced_tokens_are_the_tokens(text, padding):
     padded = f"{text}{', é' * padding}{text}"
     assert spaced_tokens(padded) == " ".join(tokens(padded))
+
+
+def test_a_long_text_has_the_tokens_of_a_short_one_whatever_its_characters():
+    for code in range(0x10500):
+        word = f"a{chr(code)} {chr(code)}b"
+        assert spaced_tokens(word + " " * 100) == spaced_tokens(word), hex(code)

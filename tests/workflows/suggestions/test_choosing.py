@@ -2,8 +2,8 @@
 
 import pytest
 
-from kpcorpus.builders.pipeline.suggestions import phrase_fingerprint
 from kpcorpus.dataset.examples import to_example
+from kpcorpus.store.suggested import phrase_fingerprint
 from kpcorpus.workflows.suggestions.choosing import Chooser, Quality
 from kpcorpus.workflows.suggestions.vocabulary import Label, Vocabulary
 
