@@ -5,7 +5,7 @@ Each file is read once, and each record goes to the source whose document it is.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -14,13 +14,15 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from kpcorpus.builders.parsers import parse
-from kpcorpus.config.sources import Columns, FilesSource
+from kpcorpus.config.sources import NO_COLUMNS, Columns, FilesSource
 from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers.files.containers import saved_files
 from kpcorpus.crawlers.files.pairs import paired
 from kpcorpus.crawlers.files.streams import READ_ERRORS, Export
 from kpcorpus.dataset.release import Listed
-from kpcorpus.exports import batches
+from kpcorpus.dataset.schema import MULTILINGUAL
+from kpcorpus.errors import UsageError
+from kpcorpus.exports import SNIFFED_BYTES, batches, reader_for
 from kpcorpus.exports.citations import Citation
 from kpcorpus.exports.identity import DELETION, key_of
 from kpcorpus.progress import Progress
@@ -33,14 +35,29 @@ from kpcorpus.tables import TableError
 
 _BATCH_RECORDS = 250
 _MAX_PROBLEMS = 10
-_TELLS_NAMESAKES_APART = re.compile(r"~[0-9a-f]{8}$| \(\d+\)$")
+_COLLISION_SUFFIX = re.compile(r"~[0-9a-f]{8}$| \(\d+\)$")  # added where two records share a key
 _HOST = re.compile(r"//(?:www\.)?([^/:?#]+)")
+
+
+def published_rows(copy: Path, listed: Container[str]) -> Iterator[dict[str, Any]]:
+    """Read the documents whose text came with the release, each with all languages in one row."""
+    for shard in sorted((copy / MULTILINGUAL).glob("*.parquet")):
+        with shard.open("rb") as file:
+            read = reader_for(file.peek(SNIFFED_BYTES), NO_COLUMNS)
+            try:
+                for found in read(file) if read else ():
+                    row = found.fields if isinstance(found, Citation) else {}
+                    is_dated = isinstance(row.get("captured_at"), datetime)
+                    if is_dated and str(row.get("document")) in listed:
+                        yield row
+            except TableError as error:
+                raise UsageError(f"{shard} {error}. Delete it, and call again.") from None
 
 
 def store_published(corpus: Corpus, rows: Iterable[dict[str, Any]]) -> None:
     """Store documents of the release itself, each under its own source, key and time."""
     with _recording(corpus) as recorders:
-        runs = groupby(rows, lambda row: (_source_of(row["document"]), row["captured_at"]))
+        runs = groupby(rows, lambda row: (row["document"].partition(":")[0], row["captured_at"]))
         for (source, time), run in runs:
             batch = _Batch(recorders[source], batches.FROM_RELEASE, time)
             for row in run:
@@ -57,7 +74,7 @@ def store_files(
     A source that gets any record gives up those of earlier calls. The others keep theirs.
     """
     saved = list(saved_files(root, corpus))
-    names = {_source_of(line.document) for line in wanted}
+    names = {line.source for line in wanted}
     sources = {
         source.name: source
         for source in corpus.settings.sources
@@ -91,18 +108,18 @@ class _Index:
         self._by_key: dict[str, list[Listed]] = defaultdict(list)
         self._by_url: dict[str, list[Listed]] = defaultdict(list)
         for line in wanted:
-            self._by_key[_TELLS_NAMESAKES_APART.sub("", _key_of(line))].append(line)
+            self._by_key[_COLLISION_SUFFIX.sub("", line.key)].append(line)
             if line.url:
                 self._by_url[line.url].append(line)
 
     def of_page(self, keys: Iterable[str | None], url: str | None) -> list[Listed]:
-        """Repositories that never registered a prefix all have the handle 123456789/1."""
+        """Find a page's documents. Hosts must agree: many repositories have handle 123456789/1."""
         named = (line for key in filter(None, keys) for line in self._named(key))
         at_home = [one for one in named if not (url and one.url) or _host(url) == _host(one.url)]
         return at_home or self._by_url.get(url or "", [])
 
     def of_row(self, key: str, file: str) -> list[Listed]:
-        """Any table may have a row 17, so its own file goes first if the user has that name."""
+        """Find a row's documents. Any table has a row 17, so a file of the listed name wins."""
 
         def fits(line: Listed) -> bool:
             own = PurePosixPath(line.locator.rpartition(f"/{key}")[0]).name
@@ -111,11 +128,13 @@ class _Index:
         return list(filter(fits, self._named(key)))
 
     def _named(self, key: str) -> list[Listed]:
-        return self._by_key.get(_TELLS_NAMESAKES_APART.sub("", key), [])
+        return self._by_key.get(_COLLISION_SUFFIX.sub("", key), [])
 
 
 @dataclass
 class _Sorter:
+    """Gives each record of the user's files to the sources that list it."""
+
     corpus: Corpus
     sources: Mapping[str, FilesSource]
     index: _Index
@@ -131,10 +150,9 @@ class _Sorter:
             self.ranks[capture.locator] = rank
         locators = {}
         for line in self._documents_in(capture):
-            is_named_by_file = not capture.url and _key_of(line).startswith(line.locator)
-            source = _source_of(line.document)
-            if is_named_by_file or source not in locators:
-                locators[source] = line.locator if is_named_by_file else capture.locator
+            is_named_by_file = not capture.url and line.key.startswith(line.locator)
+            if is_named_by_file or line.source not in locators:
+                locators[line.source] = line.locator if is_named_by_file else capture.locator
         for source, locator in locators.items():
             self.recorders[source].keep(replace(capture, locator=locator))
 
@@ -166,7 +184,7 @@ class _Sorter:
                 for columns, names in by_columns.items():
                     key = key_of(citation, columns)
                     lines = self.index.of_row(key.removeprefix(DELETION), export.locator)
-                    for name in names & {_source_of(line.document) for line in lines}:
+                    for name in names & {line.source for line in lines}:
                         open_batches[name].add(key, citation)
         except (TableError, UnicodeError, *READ_ERRORS) as error:
             self.problems.append(f"{export.locator} cannot be read to its end: {error}")
@@ -214,7 +232,7 @@ def _recording(corpus: Corpus) -> Iterator[dict[str, Recorder]]:
 
 
 def _tails(locator: str) -> Iterator[str]:
-    """A page with no address is named by its path, and the user's folder may begin higher up."""
+    """List a path's endings. A path names a page with no address, but may start higher up."""
     parts = locator.split("/")
     return ("/".join(parts[start:]) for start in range(1 if "://" in locator else len(parts)))
 
@@ -222,11 +240,3 @@ def _tails(locator: str) -> Iterator[str]:
 def _host(url: str) -> str | None:
     found = _HOST.search(url.lower())
     return found[1] if found else None
-
-
-def _source_of(document: str) -> str:
-    return document.partition(":")[0]
-
-
-def _key_of(line: Listed) -> str:
-    return line.document.partition(":")[2]

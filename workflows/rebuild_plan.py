@@ -3,9 +3,8 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -25,13 +24,12 @@ from kpcorpus.dataset.release import Listed, Release, ReleasedSource
 from kpcorpus.errors import UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.outputs import replacing_output
-from kpcorpus.workflows.releases import COPY_FOLDER
 
 _log = get_logger(__name__)
 
-LISTS_FOLDER = "lists"
+COPY_FOLDER, _LISTS_FOLDER = "release", "lists"  # in the rebuilt corpus
 # A rebuild fetches with these. Any other kind's documents are fetched from their public URLs.
-_REFETCHED_KINDS = ("pages", "oai", "wayback", "ccnews")
+_REFETCHED_KINDS = ("pages", "oai", "wayback", "ccnews", "pubmed")
 _BUILD_KEYS = {"separator", "ignore_patterns", "min_keyphrases", "max_keyphrases"}
 _ONE_URL = Columns("\t", count=1, url=0)
 _HEADING = "# `kpcorpus rebuild` writes this file anew on every call. Do not edit it.\n"
@@ -47,7 +45,7 @@ class Overrides:
     contact: str | None
 
     def after_earlier_call(self, folder: Path) -> Self:
-        """An earlier call's contact and files stand, unless this one names others."""
+        """Keep the contact and files of an earlier call, unless this call names others."""
         if not (folder / SETTINGS_FILE).exists():
             return self
         earlier = Corpus.open(folder).settings
@@ -57,77 +55,64 @@ class Overrides:
 
 
 @dataclass
-class Plan:
-    """The mappings are by `document`."""
+class SourcePlan:
+    """How a rebuild gets those documents of one source whose text the release lacks."""
 
-    withheld: set[str]  # the sources with documents whose text did not come with the release
-    archived: set[str]  # those that are fetched from an archive
-    whole: set[str]  # those that are read whole: the user's files, or PubMed's
-    local: set[str]  # of those, the ones that are read from the user's files
-    locators: dict[str, str] = field(default_factory=dict)
-    locations: dict[str, str] = field(default_factory=dict)  # in Common Crawl's files
-    obstacles: dict[str, str] = field(default_factory=dict)  # why it cannot be asked for
+    source: ReleasedSource
+    wanted: list[Listed]
+    kind: str  # of the `[[source]]` that gets them; `files` for the user's own
+    locators: dict[Listed, str] = field(default_factory=dict)  # what to ask a server for
+    obstacles: dict[Listed, str] = field(default_factory=dict)  # why nothing can be asked for
 
-    @cached_property
-    def crawled(self) -> set[str]:
-        """The sources from which something is fetched."""
-        return {document.partition(":")[0] for document in self.locators} | self.whole - self.local
+    @property
+    def is_read_whole(self) -> bool:
+        """Whether the documents are picked from whole files: the user's, or PubMed's."""
+        return bool(self.wanted) and self.kind in ("files", "pubmed")
 
-    def documents_by_locator(self, source: str) -> dict[str, list[str]]:
-        documents = defaultdict(list)
-        for document, locator in self.locators.items():
-            if document.startswith(f"{source}:"):
-                documents[locator].append(document)
-        return documents
+    @property
+    def is_crawled(self) -> bool:
+        return bool(self.locators) or self.kind == "pubmed"
 
 
 class _NoLocatorError(Exception):
     pass
 
 
-def plan_fetching(release: Release, listed: Collection[Listed], overrides: Overrides) -> Plan:
-    """`listed` are the documents whose text did not come with the release."""
-    if overrides.files and not any(map(_is_from_files, release.sources)):
+def plan_fetching(
+    release: Release, wanted: Iterable[Listed], overrides: Overrides
+) -> dict[str, SourcePlan]:
+    """Plan, by each source's name, how to get the documents whose text the release lacks."""
+    if overrides.files and not any(one.kind == "files" or one.exported for one in release.sources):
         raise UsageError("--files is for a release that was made from files, and this one was not.")
-    lacking = {line.document.partition(":")[0] for line in listed}
-    sources = {source.name: source for source in release.sources if source.name in lacking}
-    local = {name for name in sources if overrides.files and _is_from_files(sources[name])}
-    whole = local | {name for name in sources if sources[name].kind == "pubmed"}
-    remote = sources.keys() - whole
-    archived = {name for name in remote if _is_archived(sources[name], listed, overrides)}
-    plan = Plan(lacking, archived, whole, local)
+    by_source = defaultdict(list)
+    for line in wanted:
+        by_source[line.source].append(line)
+    plans = {}
     for source in release.sources:
-        if source.kind not in _REFETCHED_KINDS and source.name in remote:
-            _log.info("%s: a `%s` source is rebuilt from its public URLs", source.name, source.kind)
-    for line in listed:
-        source = sources[line.document.partition(":")[0]]
-        if source.name in whole:
-            continue
-        try:
-            plan.locators[line.document] = _locator(line, source, source.name in plan.archived)
-            if source.kind == "ccnews":
-                plan.locations[line.document] = line.locator
-        except _NoLocatorError as error:
-            plan.obstacles[line.document] = str(error)
-    return plan
+        own = by_source[source.name]
+        plan = plans[source.name] = SourcePlan(source, own, _kind(source, own, overrides))
+        for line in () if plan.is_read_whole else own:
+            try:
+                plan.locators[line] = _locator(line, source, plan.kind)
+            except _NoLocatorError as error:
+                plan.obstacles[line] = str(error)
+    return plans
 
 
-def _is_from_files(source: ReleasedSource) -> bool:
-    return source.kind == "files" or source.exported
-
-
-def _is_archived(source: ReleasedSource, listed: Iterable[Listed], overrides: Overrides) -> bool:
-    """Public URLs are too if the user names an archive, unless they are on this machine."""
-    if source.kind in _REFETCHED_KINDS or not overrides.archive:
-        return source.kind == "wayback"
-    urls = (line.url for line in listed if line.document.startswith(f"{source.name}:"))
-    try:
-        return not any(map(is_this_machine, urls))
+def _kind(source: ReleasedSource, wanted: list[Listed], overrides: Overrides) -> str:
+    if not wanted or (overrides.files and (source.kind == "files" or source.exported)):
+        return "files"
+    if source.kind in _REFETCHED_KINDS:
+        return source.kind
+    _log.info("%s: a `%s` source is rebuilt from its public URLs", source.name, source.kind)
+    try:  # no archive has the pages of this machine
+        is_archived = overrides.archive and not any(is_this_machine(one.url) for one in wanted)
     except ValueError:  # a malformed address, which `_locator` reports
-        return True
+        is_archived = True
+    return "wayback" if is_archived else "pages"
 
 
-def _locator(line: Listed, source: ReleasedSource, archived: bool) -> str:
+def _locator(line: Listed, source: ReleasedSource, kind: str) -> str:
     if source.kind == "oai":
         if not re.fullmatch(r"[^\s#]\S*", line.locator):
             raise _NoLocatorError(f"{line.locator!r} is not an OAI identifier")
@@ -142,7 +127,7 @@ def _locator(line: Listed, source: ReleasedSource, archived: bool) -> str:
     if source.kind not in _REFETCHED_KINDS and not line.url:
         raise _NoLocatorError(f"it came from a `{source.kind}` source, and has no public URL")
     url = _web_address(line.locator if source.kind == "pages" else line.url)
-    if not archived:
+    if kind != "wayback":
         return url
     time = re.sub(r"[-:TZ]", "", line.captured_at)
     if not re.fullmatch(r"[0-9]{14}", time):
@@ -162,91 +147,84 @@ def _web_address(url: str) -> str:
     raise _NoLocatorError(f"{url!r} is not an http or https address")
 
 
-def write_corpus(folder: Path, release: Release, plan: Plan, overrides: Overrides) -> Corpus:
-    """A corpus whose sources list exactly what the plan fetches."""
+def write_corpus(
+    folder: Path, release: Release, plans: Iterable[SourcePlan], overrides: Overrides
+) -> Corpus:
+    """Write the settings and lists of a corpus that fetches exactly what is planned."""
     contact = overrides.contact or LOCAL_CONTACT
-    sources = release.sources
+    sources = [(plan, _source_table(plan, overrides)) for plan in plans]
     tables: dict[str, Any] = {
         "recipe": release.recipe,
         "contact": contact,
-        "source": [_source_table(source, plan, overrides) for source in sources],
+        "source": [table for _, table in sources],
         "build": release.build.model_dump(by_alias=True, exclude_defaults=True)
         | {"release": COPY_FOLDER},
         "dataset": {"license": release.license} if release.license else {},
     }
     corpus = Corpus(folder, validated(tables, Settings))
-    if contact == LOCAL_CONTACT and not all(
-        map(is_this_machine, _addresses(tables["source"], plan))
-    ):
-        raise UsageError(
-            "The owners of the servers to fetch from must be able to reach you. "
-            "Add: --contact you@example.org"
-        )
+    for plan, table in sources if contact == LOCAL_CONTACT else ():
+        server = table.get("archive") or table.get("url")
+        if not all(map(is_this_machine, [server] if server else plan.locators.values())):
+            raise UsageError(
+                "The owners of the servers to fetch from must be able to reach you. "
+                "Add: --contact you@example.org"
+            )
     with corpus.lock("rebuild"):
-        for source in sources:
-            if source.name in plan.crawled - plan.whole:
-                _write_list(source, plan, folder)
+        for plan, _ in sources:
+            if plan.locators:
+                _write_list(folder / _LISTS_FOLDER / f"{plan.source.name}.tsv", plan)
         with replacing_output(folder / SETTINGS_FILE, "rebuild") as draft:
             draft.write_text(_HEADING + tomlkit.dumps(tables), "utf-8")
     return corpus
 
 
-def _source_table(source: ReleasedSource, plan: Plan, overrides: Overrides) -> dict[str, Any]:
-    """A `[[source]]` whose only path is of our own making, or the user's."""
+def _source_table(plan: SourcePlan, overrides: Overrides) -> dict[str, Any]:
+    """Make a `[[source]]`. Its paths are the rebuild's or the user's, and never the release's."""
+    source = plan.source
     own = {"name": source.name} | source.model_dump(include=_BUILD_KEYS, exclude_defaults=True)
-    if source.name in plan.withheld:  # who may fetch a text need not be free to pass it on
+    if plan.wanted:  # who may fetch a text need not be free to pass it on
         own["with_text"] = False
-    if source.name not in plan.crawled:  # the rebuild itself stores its records
+    if not plan.is_crawled:  # the rebuild itself stores its records
         files = overrides.files.resolve() if overrides.files else COPY_FOLDER
         columns = source.columns.named
         return own | {"kind": "files", "path": str(files), "columns": columns, "paused": True}
-    path = f"{LISTS_FOLDER}/{source.name}.tsv"
-    table: dict[str, Any] = {"kind": "pages", "urls": path}
-    if source.name in plan.archived:
-        table = {
-            "kind": "wayback",
+    if plan.kind == "oai" and source.url is None:
+        raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
+    path, archive = f"{_LISTS_FOLDER}/{source.name}.tsv", overrides.archive
+    by_kind: dict[str, dict[str, Any]] = {
+        "pages": {"urls": path},
+        "wayback": {
             "urls": path,
-            "archive": overrides.archive or source.archive or WAYBACK_MACHINE,
-            "own_archive": True if overrides.archive else None,
-        }
-    elif source.kind == "pubmed":
-        table = {"kind": "pubmed", "url": source.url}
-    elif source.kind == "oai":
-        if source.url is None:
-            raise UsageError(f"The release gives no `url` for its source {source.name!r}.")
-        table = {"kind": "oai", "url": source.url, "format": source.format, "identifiers": path}
-        table["landing_pages"] = source.landing_pages
-    elif source.kind == "ccnews":
-        table = {"kind": "ccnews", "url": source.url, "records": path}
-    table = own | table | {"delay": overrides.delay}
+            "archive": archive or source.archive or WAYBACK_MACHINE,
+            "own_archive": bool(archive) or None,
+        },
+        "oai": {
+            "url": source.url,
+            "format": source.format,
+            "identifiers": path,
+            "landing_pages": source.landing_pages,
+        },
+        "ccnews": {"url": source.url, "records": path},
+        "pubmed": {"url": source.url},
+    }
+    table = own | {"kind": plan.kind, **by_kind[plan.kind], "delay": overrides.delay}
     return {key: value for key, value in table.items() if value is not None}
 
 
-def _write_list(source: ReleasedSource, plan: Plan, corpus: Path) -> None:
-    path = corpus / LISTS_FOLDER / f"{source.name}.tsv"
-    documents = plan.documents_by_locator(source.name)
+def _write_list(path: Path, plan: SourcePlan) -> None:
+    documents = defaultdict(list)
+    for line, locator in plan.locators.items():
+        documents[locator].append(line)
     with (
         replacing_output(path, "rebuild") as draft,
         draft.open("w", encoding="utf-8", newline="") as file,
     ):
-        if source.kind == "oai":
-            file.writelines(f"{identifier}\n" for identifier in documents)
-            return
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        if source.kind == "ccnews":
+        if plan.kind == "oai":
+            file.writelines(f"{identifier}\n" for identifier in documents)
+        elif plan.kind == "ccnews":
             writer.writerow(("url", "id", "locator"))
-            writer.writerows(
-                (url, document.partition(":")[2], plan.locations[document])
-                for url, (document, *_) in documents.items()
-            )
-            return
-        writer.writerow(("url", "id"))
-        for url, (document, *others) in documents.items():
-            # The records of a reply that holds several have keys of their own.
-            writer.writerow((url, "" if others else document.partition(":")[2]))
-
-
-def _addresses(tables: list[dict[str, Any]], plan: Plan) -> Iterator[str]:
-    for table in tables:
-        server = table.get("archive") or table.get("url")
-        yield from [server] if server else plan.documents_by_locator(table["name"])
+            writer.writerows((url, own[0].key, own[0].locator) for url, own in documents.items())
+        else:  # the records of a reply that holds several have keys of their own
+            writer.writerow(("url", "id"))
+            writer.writerows((url, "" if own[1:] else own[0].key) for url, own in documents.items())

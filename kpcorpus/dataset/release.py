@@ -25,7 +25,7 @@ ReleasedHabits = dict[str, dict[Habit | Literal["refused"], Fingerprints]]
 
 
 class ReleasedSource(Table):
-    """What is public of a source. It has no room for a local path."""
+    """A source's public settings. None of them can hold a local path."""
 
     name: SourceName
     kind: str  # perhaps of a package that is not installed here
@@ -55,7 +55,7 @@ class Release(Table):
     corrections: tuple[Correction, ...] = ()
 
     def as_built(self, settings: Settings) -> Settings:
-        """Today's settings, with the steps that made this release."""
+        """Combine today's settings with the recipe and the limits that made this release."""
         keys = {"min_keyphrases", "max_keyphrases"}
         limits = {source.name: source.model_dump(include=keys) for source in self.sources}
         released = {
@@ -77,6 +77,14 @@ class Listed:
     locator: str
     captured_at: str  # 2019-07-01T00:00:00Z
     sha256: str  # of the document's built text and keyphrases
+
+    @property
+    def source(self) -> str:
+        return self.document.partition(":")[0]
+
+    @property
+    def key(self) -> str:
+        return self.document.partition(":")[2]
 
 
 LIST_COLUMNS = tuple(field.name for field in fields(Listed))
@@ -103,7 +111,7 @@ def read_release(folder: Path) -> Release:
 
 
 def built_with(folder: Path) -> str | None:
-    """The version of kpcorpus that made a release, even one that this version cannot read."""
+    """Find the version of kpcorpus that made a release, even one that this one cannot read."""
     path = folder / RELEASE_FILE
     content = path.read_bytes() if path.is_file() else b""
     found = re.search(rb'(?m)^kpcorpus = "([\w.+]{1,20})"', content)
@@ -116,20 +124,15 @@ def read_list(folder: Path, split: str) -> Iterator[Listed]:
         raise UsageError(f"The release is incomplete: {path} is missing.")
     try:
         with path.open(encoding="utf-8-sig") as lines:
-            yield from _listed(lines, path)
+            if tuple(next(lines, "").rstrip("\n").split("\t")) != LIST_COLUMNS:
+                names = ", ".join(LIST_COLUMNS)
+                raise UsageError(f"{path} must start with the tab-separated columns {names}.")
+            for number, line in enumerate(lines, start=2):
+                if line.isspace():
+                    continue
+                cells = line.rstrip("\n").split("\t")
+                if len(cells) != (count := len(LIST_COLUMNS)):
+                    raise UsageError(f"{path}, line {number}: expected {count} columns.")
+                yield Listed(*cells)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8, as it was released. Get a new copy.") from None
-
-
-def _listed(lines: Iterator[str], path: Path) -> Iterator[Listed]:
-    if tuple(next(lines, "").rstrip("\n").split("\t")) != LIST_COLUMNS:
-        raise UsageError(
-            f"{path} must start with the tab-separated columns {', '.join(LIST_COLUMNS)}."
-        )
-    for number, line in enumerate(lines, start=2):
-        if line.isspace():
-            continue
-        cells = line.rstrip("\n").split("\t")
-        if len(cells) != len(LIST_COLUMNS):
-            raise UsageError(f"{path}, line {number}: expected {len(LIST_COLUMNS)} columns.")
-        yield Listed(*cells)
