@@ -66,7 +66,7 @@ class PubmedSpider(Spider[PubmedSource]):
             self._retire_years_before(files[0].year, stored)
 
     async def _listed_files(self) -> list[_ListedFile]:
-        """The latest baseline and its updates, in the order in which they apply."""
+        """List the latest baseline and its updates, in the order in which they apply."""
         baseline, updates = await self._listing("baseline"), await self._listing("updatefiles")
         if not baseline:
             raise UnavailableError(f"{self._address('baseline')} lists none of PubMed's files.")
@@ -101,7 +101,7 @@ class PubmedSpider(Spider[PubmedSource]):
         return self.context.is_overdue(datetime.fromisoformat(swept), self.source.sweep_days)
 
     async def _store_all(self, files: list[_ListedFile], stored: dict[str, str]) -> bool:
-        """Tell whether every one is now stored. The build applies them in order all the same."""
+        """Store files, and tell whether all succeeded. The build puts them in order anyway."""
         failures = in_a_row = 0
         for done, file in enumerate(files, start=1):
             try:
@@ -163,7 +163,7 @@ class PubmedSpider(Spider[PubmedSource]):
         self.recorder.delete_unlisted_under(f"{name}/")
 
     def _retire_years_before(self, year: str, stored: dict[str, str]) -> None:
-        """A whole new baseline is PubMed's word on every record."""
+        """Delete the records of earlier years, since a whole baseline has all current ones."""
         current = f"pubmed{year}n"
         for prefix in {name[: len(current)] for name in stored if name < current}:
             _log.info("%s: the files %s* give way to %s*", self.source.name, prefix, current)
@@ -177,7 +177,7 @@ class PubmedSpider(Spider[PubmedSource]):
 
 
 def _is_whole_year(files: list[_ListedFile]) -> bool:
-    """A baseline may be half uploaded until the first update follows its last file."""
+    """True if the baseline is complete, as it is once the first update follows its last file."""
     has_no_gap = [file.number for file in files] == list(range(1, len(files) + 1))
     return has_no_gap and files[-1].folder != files[0].folder
 

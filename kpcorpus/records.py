@@ -29,11 +29,11 @@ class Capture:
 
     @property
     def listed_keywords(self) -> tuple[str, ...]:
-        """Those that the page had in a feed or news sitemap."""
+        """Give the keywords that the page had in a feed or news sitemap."""
         return tuple(unquote(value) for key, value in self.headers if key == _LISTED_KEYWORD)
 
     def with_listed_keywords(self, keywords: Sequence[str]) -> Self:
-        """They are stored among its headers, so that they stay with it in any copy of the WARC."""
+        """Store a feed's keywords among the headers, so that they stay in any copy of the WARC."""
         added = ((_LISTED_KEYWORD, quote(keyword, errors="ignore")) for keyword in keywords)
         return replace(self, headers=(*self.headers, *added))
 
@@ -62,7 +62,7 @@ class Subject:
 
 @dataclass(frozen=True, slots=True)
 class Revision:
-    """Of a source's records that are revisions `of` one thing, the last by `order` counts."""
+    """A record's place among revisions. Of those `of` one thing, the last by `order` counts."""
 
     of: str
     order: str

@@ -33,7 +33,7 @@ _UNKNOWN_FORMAT = Drop(
 def parse(
     capture: Capture, genre: Genre, source: Source | None = None, *, frozen: bool = False
 ) -> Iterator[tuple[str, Parsed]]:
-    """Each record's locator, with the record, why there is none, or what its parser raised.
+    """Parse a capture. Give each locator with its record, its drop, or its parser's exception.
 
     `frozen` is for a recipe that follows a paper, whose rows never change. For any other, e-mail
     addresses are masked.
@@ -88,7 +88,7 @@ def _all(
 
 
 def _finished(record: Record, frozen: bool) -> Record | Drop:
-    """The record within the limits, in its columns' forms, and without e-mail addresses."""
+    """Check a record's limits, mask its e-mail addresses, and normalise its columns."""
     if len(record.subjects) > MAX_SUBJECTS:
         return Drop(Reason.TOO_LARGE, f"more than {MAX_SUBJECTS:,} subjects")
     others = filter(None, (record.headline, record.rights, record.license, record.publisher))
@@ -110,7 +110,7 @@ def _finished(record: Record, frozen: bool) -> Record | Drop:
 
 
 def _normalised(record: Record) -> Record:
-    """A parser may leave these three as the source wrote them, and the licence in `rights`."""
+    """Normalise the DOI, type and licence, which a parser may leave as the source wrote them."""
     doi, kind = doi_in([record.doi]), document_type([record.type])
     license = license_id([record.license]) or license_id([record.rights])
     if (doi, kind, license) == (record.doi, record.type, record.license):

@@ -51,7 +51,7 @@ _DEGREE = re.compile(r"(?:[BMD]|LL|Ed)\.?(?:(?:[A-Z][a-z]{1,4}\.?){1,3}|(?:[A-Z]
 
 
 def handle_in(values: Iterable[str]) -> str | None:
-    """The first handle that one of the values is an address of, as "1866/24192".
+    """Find the first value that is the address of a handle, and give that as "1866/24192".
 
     Pass only the item's own identifiers, the surest first. A handle in the middle of a value, as
     in a citation, may be another item's and is passed over.
@@ -66,31 +66,28 @@ def handle_in(values: Iterable[str]) -> str | None:
     return None
 
 
-def own_handle(identifier: str | None, addresses: Sequence[str]) -> str | None:
-    """The handle that the item states, as its page does.
+def handle_and_page(
+    identifier: str | None, addresses: Sequence[str]
+) -> tuple[str | None, str | None]:
+    """Choose an item's handle, and its address: that of the handle, a page, its DOI, or a file.
 
-    It may also state that of an earlier version. DSpace's OAI identifier then tells which is its
-    own, and stands in where the item states none.
+    An item may also state the handle of an earlier version. DSpace's OAI identifier then tells
+    which is its own, and stands in where the item states none.
     """
-    stated = [handle for address in addresses if (handle := handle_in([address]))]
-    implied = handle_in([identifier or ""])
-    return implied if implied in stated or not stated else stated[0]
-
-
-def landing_page(identifier: str | None, addresses: Sequence[str]) -> str | None:
-    """The address of the item's handle, else its page, else its DOI, else one of its files."""
-    handle = own_handle(identifier, addresses)
+    handles = {address: handle_in([address]) for address in addresses}
+    stated, implied = list(filter(None, handles.values())), handle_in([identifier or ""])
+    handle = implied if implied in stated or not stated else stated[0]
     urls = [address for address in addresses if _WEB_ADDRESS.fullmatch(address)]
     urls += [f"https://doi.org/{doi[1]}" for value in addresses if (doi := _DOI.fullmatch(value))]
-    return min(
+    return handle, min(
         urls,
-        key=lambda url: (handle_in([url]) != handle, bool(_FILE.search(url)), "doi.org/" in url),
+        key=lambda url: (handles.get(url) != handle, bool(_FILE.search(url)), "doi.org/" in url),
         default=None,
     )
 
 
 def iso_date(text: str) -> str | None:
-    """YYYY, YYYY-MM or YYYY-MM-DD: as much as the text says for sure.
+    """Read as much of a date as is sure, as YYYY, YYYY-MM or YYYY-MM-DD.
 
     "01/02/2024" gives the year alone, and a range gives its start.
     """
@@ -122,7 +119,7 @@ def first_date(values: Iterable[str]) -> str | None:
 
 
 def publisher_in(values: Iterable[str]) -> str | None:
-    """The first that is a name. Sites also give their web and e-mail addresses."""
+    """Give the first value that is a name. Sites also give their web and e-mail addresses."""
     return next((" ".join(name.split()) for name in values if not re.search("@|://", name)), None)
 
 
@@ -131,7 +128,7 @@ def rights_statement(values: Iterable[str]) -> str | None:
 
 
 def document_type(statements: Iterable[str | None]) -> str | None:
-    """A vocabulary's term counts before free words, and any type before `other`.
+    """Name a document's type. A vocabulary's term beats free words, and any type beats `other`.
 
     Words that say nothing of the type, such as "Text" or "Peer reviewed", give None.
     """

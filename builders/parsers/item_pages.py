@@ -1,7 +1,10 @@
 """A repository's item page, read from its Dublin Core, Highwire, EPrints or bepress meta tags."""
 
 import re
+import tomllib
 from collections.abc import Callable, Iterable
+from importlib.resources import files
+from itertools import chain
 
 import msgspec
 import turbohtml
@@ -22,80 +25,10 @@ from kpcorpus.records import Capture, Drop, Reason, Record, Subject, Text
 from kpcorpus.text.dois import doi_in
 from kpcorpus.text.licenses import license_id
 
-# A page repeats a field in several vocabularies. The first of these tags that it has is used.
-TITLE = ("citation_title", "bepress_citation_title", "eprints.title", "dc.title", "dcterms.title")
-ABSTRACT = ("dcterms.abstract", "dc.description.abstract", "eprints.abstract")
-DESCRIPTION = ("dc.description", "dcterms.description", "description")
-SUBJECT = (
-    "eprints.keywords",
-    "dc.subject",
-    "citation_keywords",
-    "citation_keyword",
-    "bepress_citation_keywords",
-    "dcterms.subject",
-    "keywords",
-)
-AUTHOR = (
-    "citation_author",
-    "bepress_citation_author",
-    "eprints.creators_name",
-    "dc.creator",
-    "dc.creator.personalname",
-    "dcterms.creator",
-)
-DATE = (
-    "dcterms.issued",
-    "dc.date.issued",
-    "citation_publication_date",
-    "citation_date",
-    "bepress_citation_date",
-    "eprints.date",
-    "dc.date",
-)
-LANGUAGE = ("citation_language", "dc.language", "dcterms.language", "eprints.language")
-RIGHTS = ("dcterms.license", "dc.rights", "dcterms.rights")
-URL = ("citation_abstract_html_url", "bepress_citation_abstract_html_url")
-PUBLISHER = (
-    "citation_publisher",
-    "bepress_citation_publisher",
-    "eprints.publisher",
-    "dc.publisher",
-    "dcterms.publisher",
-    "citation_dissertation_institution",
-    "bepress_citation_dissertation_institution",
-    "citation_technical_report_institution",
-    "eprints.institution",
-)
-DISCIPLINE = ("thesis.degree.discipline", "etd.degree.discipline", "dc.degree.discipline")
-# All of these are used.
-DOI = (
-    "citation_doi",
-    "bepress_citation_doi",
-    "dc.identifier.doi",
-    "prism.doi",
-    "eprints.id_number",
-)
-TYPE = ("eprints.type", "dc.type", "dcterms.type")
-LICENSE = (*RIGHTS, "dc.rights.uri", "dc.rights.license", "citation_license")
-OTHER_TITLES = ("dc.title", "dc.title.alternative", "dcterms.alternative")
-IDENTIFIERS = ("dc.identifier", "dc.identifier.uri", "dcterms.identifier")
-# Where no type is stated, the first of these tags that a page has implies one.
-IMPLIED_TYPES = {
-    prefix + name: kind
-    for name, kind in {
-        "citation_dissertation_institution": "thesis",
-        "citation_dissertation_name": "thesis",
-        "citation_conference_title": "conference",
-        "citation_inbook_title": "chapter",
-        "citation_technical_report_institution": "report",
-        "citation_journal_title": "article",
-    }.items()
-    for prefix in ("", "bepress_")
-}
-
-_READ = {*TITLE, *ABSTRACT, *DESCRIPTION, *SUBJECT, *AUTHOR, *DATE, *LANGUAGE, *RIGHTS, *URL}
-_READ |= {*OTHER_TITLES, *IDENTIFIERS, *PUBLISHER, *DISCIPLINE, *DOI, *TYPE, *LICENSE}
-_READ |= {*IMPLIED_TYPES, "citation_abstract", *OPT_OUT_TAGS}
+_NAMES = tomllib.loads(files(__package__).joinpath("item_pages.toml").read_text("utf-8"))
+_FIELDS: dict[str, list[str]] = _NAMES["fields"] | {name: [name] for name in OPT_OUT_TAGS}
+_IMPLIED_TYPES: dict[str, str] = _NAMES["implied_types"]
+_READ = {*chain(*_FIELDS.values()), *_IMPLIED_TYPES, "citation_abstract"}
 _VOCABULARIES = {"lcsh", "lcc", "mesh", "ddc", "udc"}
 _HEAD_END = re.compile(rb"</[hH][eE][aA][dD]>")
 _MORE_HEAD = re.compile(rb"<(?i:meta|/head>)")
@@ -112,7 +45,7 @@ class _Tags(dict[str, list[_Tag]]):
     """A page's meta tags that have content, by lower-cased name."""
 
     def __init__(self, metas: Iterable[Callable[[str], str | None]]) -> None:
-        """Each of `metas` gives the value of one of a tag's attributes."""
+        """Read meta tags, each given as a function from an attribute's name to its value."""
         for value_of in metas:
             name = (value_of("name") or "").strip().lower()
             if name in _READ and (content := value_of("content")) and not content.isspace():
@@ -120,55 +53,51 @@ class _Tags(dict[str, list[_Tag]]):
                 tag = _Tag(name, content, language, value_of("scheme") or "")
                 self.setdefault(name, []).append(tag)
 
-    def first_of(self, names: tuple[str, ...]) -> list[_Tag]:
-        for name in names:
+    def first_of(self, field: str) -> list[_Tag]:
+        for name in _FIELDS[field]:
             if name in self:
                 return self[name]
         return []
 
-    def all_of(self, names: tuple[str, ...]) -> list[_Tag]:
-        return [tag for name in names if name in self for tag in self[name]]
+    def contents(self, field: str) -> tuple[str, ...]:
+        return tuple([tag.content.strip() for tag in self.first_of(field)])
 
-    def all_contents(self, names: tuple[str, ...]) -> list[str]:
-        return [tag.content for name in names if name in self for tag in self[name]]
+    def all_of(self, field: str) -> list[_Tag]:
+        return [tag for name in _FIELDS[field] if name in self for tag in self[name]]
 
-    def contents(self, names: tuple[str, ...]) -> tuple[str, ...]:
-        for name in names:
-            if name in self:
-                return tuple([tag.content.strip() for tag in self[name]])
-        return ()
+    def all_contents(self, field: str) -> list[str]:
+        return [tag.content for name in _FIELDS[field] if name in self for tag in self[name]]
 
 
 def parse_item_page(capture: Capture, source: Source | None = None) -> Record | Drop:
     text = page_text(capture, _end_of_tags(capture.body))
     page = turbohtml.parse(text, positions=False)
     tags = _Tags([meta.attr for meta in page.iter_elements("meta")])
-    if not tags.first_of(TITLE):
+    if not tags.first_of("title"):
         return _no_item(text.encode())
-    urls = tags.contents(URL) or [
+    urls = tags.contents("url") or [
         (link.attr("href") or "").strip() for link in page.select('link[rel="canonical" i]')
     ]
-    identifiers = tags.all_contents(IDENTIFIERS)
+    identifiers = tags.all_contents("identifiers")
     record = Record(
         titles=_titles(tags),
         descriptions=_descriptions(tags),
         subjects=_subjects(tags),
-        languages=tags.contents(LANGUAGE),
+        languages=tags.contents("language"),
         handle=handle_in([*identifiers, *urls]),
         url=next((url for url in urls if url.startswith(("http://", "https://"))), None),
-        date=first_date(tags.contents(DATE)),
-        authors=tags.contents(AUTHOR),
-        rights=rights_statement(tags.contents(RIGHTS)),
-        categories=tags.contents(DISCIPLINE),
-        doi=doi_in(tags.all_contents(DOI) + identifiers),
-        type=document_type(tags.all_contents(TYPE))
-        or next((kind for name, kind in IMPLIED_TYPES.items() if name in tags), None),
-        license=license_id(tags.all_contents(LICENSE)),
-        publisher=publisher_in(tags.contents(PUBLISHER)),
+        date=first_date(tags.contents("date")),
+        authors=tags.contents("author"),
+        rights=rights_statement(tags.contents("rights")),
+        categories=tags.contents("discipline"),
+        doi=doi_in(tags.all_contents("doi") + identifiers),
+        type=document_type(tags.all_contents("type"))
+        or next((kind for name, kind in _IMPLIED_TYPES.items() if name in tags), None),
+        license=license_id(tags.all_contents("license")),
+        publisher=publisher_in(tags.contents("publisher")),
     )
-    if capture.headers or tags.first_of(OPT_OUT_TAGS):
-        return with_opt_outs(record, capture, lambda name: tags.contents((name,)))
-    return record
+    may_opt_out = capture.headers or not tags.keys().isdisjoint(OPT_OUT_TAGS)
+    return with_opt_outs(record, capture, tags.contents) if may_opt_out else record
 
 
 ITEM_PAGE = Parser(Capture, is_html, parse_item_page, genre="scholarly")
@@ -196,13 +125,13 @@ def _no_item(page: bytes) -> Drop:
 
 def _titles(tags: _Tags) -> tuple[Text, ...]:
     languages: dict[str, str | None] = {}
-    for tag in tags.first_of(TITLE) + tags.all_of(OTHER_TITLES):
+    for tag in tags.first_of("title") + tags.all_of("other_titles"):
         languages[tag.content] = languages.get(tag.content) or tag.language
     return tuple(Text(title, language) for title, language in languages.items())
 
 
 def _descriptions(tags: _Tags) -> tuple[Text, ...]:
-    marked = tags.first_of(ABSTRACT)
+    marked = tags.first_of("abstract")
     # OJS has one citation_abstract, and a DC.Description for every language.
     if not marked and len(tags.get("citation_abstract", ())) >= len(tags.get("dc.description", ())):
         marked = tags.get("citation_abstract", [])
@@ -210,14 +139,14 @@ def _descriptions(tags: _Tags) -> tuple[Text, ...]:
         return tuple(Text(tag.content, tag.language, "abstract") for tag in marked)
     return tuple(
         Text(tag.content, tag.language)
-        for tag in tags.first_of(DESCRIPTION)
+        for tag in tags.first_of("description")
         # The summary for search engines is often the abstract cut short.
         if not (tag.name == "description" and tag.content.rstrip().endswith(("...", "…")))
     )
 
 
 def _subjects(tags: _Tags) -> tuple[Subject, ...]:
-    found = tags.first_of(SUBJECT)
+    found = tags.first_of("subject")
     if not found or _is_dspace_mixture(found, tags):
         return ()
     is_eprints_subject_tree = found[0].name == "dc.subject" and "eprints.title" in tags
@@ -231,8 +160,8 @@ def _subjects(tags: _Tags) -> tuple[Subject, ...]:
 
 
 def _is_dspace_mixture(subjects: list[_Tag], tags: _Tags) -> bool:
-    """With no DC.subject, DSpace 4 and 5 still write "Thesis; Sociology": type and discipline."""
+    """True if `citation_keywords` has the type and discipline, as DSpace 4 and 5 write for none."""
     if subjects[0].name != "citation_keywords":
         return False
     parts = {part.strip() for tag in subjects for part in tag.content.split(";")}
-    return not parts.isdisjoint(tags.contents(("dc.type",)))
+    return not parts.isdisjoint(tag.content.strip() for tag in tags.get("dc.type", ()))

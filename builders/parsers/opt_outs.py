@@ -26,7 +26,7 @@ Sites = dict[str, SiteFiles]
 def with_opt_outs(
     record: Record, capture: Capture, metas: Callable[[str], Iterable[str]]
 ) -> Record:
-    """`metas` gives the contents of the page's meta tags of one name."""
+    """Add a page's own opt-outs to its record. `metas` gives the meta tags' contents by name."""
 
     def headers(name: str) -> list[str]:
         return [value for key, value in capture.headers if key.lower() == name]
@@ -102,7 +102,7 @@ def _is_for_us(group: set[str]) -> bool:
 
 
 def _covers(pattern: str, url: str) -> bool:
-    """As in robots.txt, a pattern is a path's start, with `*` for anything and `$` for its end."""
+    """True if a robots.txt pattern covers a URL: a path's start, with `*` and `$` as wildcards."""
     parts = urlsplit(url)
     path = unquote(parts.path or "/") + (f"?{parts.query}" if parts.query else "")
     whole = pattern.removesuffix("$") if pattern.endswith("$") else f"{pattern}*"

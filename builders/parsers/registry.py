@@ -20,7 +20,7 @@ Parsed = Record | Drop | Exception
 
 @dataclass(frozen=True)
 class Parser(Generic[Input]):
-    """Reads a file format (`Capture`), a news site (`Page`) or an OAI-PMH format (`Metadata`).
+    """A parser of a file format (`Capture`), a news site (`Page`) or an OAI format (`Metadata`).
 
     Both functions get the input and its source's settings, and the first parser that `accepts`
     an input gets to `parse` it. For a capture of many records, `parse` yields each with its

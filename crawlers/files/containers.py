@@ -20,7 +20,7 @@ from kpcorpus.crawlers.files.streams import (
     DamagedArchiveError,
     Export,
     Found,
-    Half,
+    PairedFile,
     Side,
     Unusable,
     Whole,
@@ -68,7 +68,7 @@ class SavedFile:
 
 
 def saved_files(root: Path, corpus: Corpus) -> Iterator[SavedFile]:
-    """Links are followed, each folder is read once, and the corpus's own files are left out."""
+    """List a source's files, following links, and leaving out the corpus's own files."""
     own = (corpus.raw, corpus.dataset, corpus.dropped, corpus.folder / SETTINGS_FILE)
     visited = {_identity(path.stat()) for path in own if path.exists()}
 
@@ -98,7 +98,7 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
 
 
 def is_hidden(name: str) -> bool:
-    """Whether a name is one that systems leave among people's files, like .DS_Store or .git."""
+    """True for a name that systems leave among people's files, like .DS_Store or .git."""
     return (name.startswith(".") and name != "..") or name == "__MACOSX"
 
 
@@ -150,7 +150,7 @@ class File:
         elif _ARCHIVE_NAME.search(self.locator):
             yield self._broken("it does not begin as a tar or a WARC does")
         elif side := side_of(self.locator):
-            yield Half(self.locator, self._time, side, streams.rejoined(head, stream))
+            yield PairedFile(self.locator, self._time, side, streams.rejoined(head, stream))
         else:
             yield self.export_or_capture(head, stream)
 
@@ -212,7 +212,7 @@ class File:
 
 
 def _contents_of(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    """A WACZ has its WARCs under archive/, and beside them only indexes of those."""
+    """List a zip's members, or only the WARCs of a WACZ, whose other members are indexes."""
     headers = archive.infolist()
     warcs = [header for header in headers if _WACZ_MEMBER.fullmatch(header.filename)]
     return warcs if warcs and "datapackage.json" in archive.namelist() else headers
@@ -227,7 +227,7 @@ def _is_tar(head: bytes) -> bool:
 
 
 class _StrictHeader(tarfile.TarInfo):
-    """tarfile takes a missing or damaged header for the end of the archive, and says nothing."""
+    """A tar header that raises when it is damaged. tarfile would take it for the archive's end."""
 
     @classmethod
     def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
@@ -245,7 +245,7 @@ class _StrictHeader(tarfile.TarInfo):
 
 
 def side_of(path: str, is_plain: bool = False) -> Side | None:
-    """`is_plain` says that the file is no export, so that any .txt may be a document."""
+    """Tell by its name which half of a dataset a file is. With `is_plain`, any .txt is a text."""
     *folders, name = _COMPRESSED.sub("", path).split("/")
     stem, _, ending = name.rpartition(".")
     sides = {False: names_in("keyphrases"), True: names_in("texts")}

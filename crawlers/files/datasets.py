@@ -13,7 +13,7 @@ import msgspec
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.files.containers import SavedFile, is_archive, saved_files
-from kpcorpus.crawlers.files.streams import READ_ERRORS, Export, Found, Half
+from kpcorpus.crawlers.files.streams import READ_ERRORS, Export, Found, PairedFile
 from kpcorpus.dataset.schema import (
     CARD_FILE,
     CROISSANT_FILE,
@@ -35,7 +35,7 @@ class _SourceStats(msgspec.Struct):
 
 
 class _Stats(msgspec.Struct):
-    """As much of stats.json as tells a dataset of ours, in any format."""
+    """The part of stats.json by which a kpcorpus dataset of any format is known."""
 
     format_version: int
     configs: dict[str, object]
@@ -45,7 +45,7 @@ class _Stats(msgspec.Struct):
 
 @dataclass
 class _Listing:
-    """What a folder or an archive holds, by locator."""
+    """The exports and kpcorpus datasets in a folder or an archive, by locator."""
 
     names: set[str] = field(default_factory=set)
     stats: dict[PurePosixPath, _Stats] = field(default_factory=dict)  # by the dataset's folder
@@ -56,12 +56,12 @@ class _Listing:
             self.stats[path.parent] = stats
         elif isinstance(found, Export):
             self.names.add(found.locator)
-        elif isinstance(found, Half):
+        elif isinstance(found, PairedFile):
             self.names.add(found.side.dataset)
 
     @cached_property
     def datasets(self) -> dict[PurePosixPath, _Stats]:
-        """Those that have the config in which each document is whole."""
+        """Give the kpcorpus datasets that have the config in which each document is whole."""
         folders = {PurePosixPath(name).parent for name in self.names} if self.stats else ()
         return {path: one for path, one in self.stats.items() if path / MULTILINGUAL in folders}
 
@@ -72,7 +72,7 @@ class _Listing:
 
 @dataclass
 class Datasets:
-    """What the other files of a source say about each of its files."""
+    """The datasets among a source's files, which give each file its split and its database."""
 
     source: FilesSource
     saved: list[SavedFile]
@@ -80,7 +80,7 @@ class Datasets:
     _archives: dict[str, _Listing] = field(default_factory=dict)
 
     def is_repeat(self, file: SavedFile, found: Found) -> bool:
-        """True for a file of a dataset of ours that only repeats or describes its documents."""
+        """True for a file of a kpcorpus dataset that only repeats or describes its documents."""
         if file.locator != found.locator and not isinstance(found, Export):
             return False  # which spares an archive of pages a second reading
         for folder, stats in self._listing(file, found.locator).datasets.items():
@@ -91,7 +91,7 @@ class Datasets:
         return False
 
     def labelled(self, file: SavedFile, export: Export) -> Export:
-        """The export, with its file's split and its dataset's database in each of its records."""
+        """Add the file's split and its dataset's database to each of an export's records."""
         listing, path = self._listing(file, export.locator), PurePosixPath(export.locator)
         databases = {}
         if path.parent.name == MULTILINGUAL and (stats := listing.datasets.get(path.parent.parent)):
@@ -116,7 +116,7 @@ class Datasets:
         return replace(export, citations=_labelled(export.citations, split, databases))
 
     def _listing(self, file: SavedFile, locator: str) -> _Listing:
-        """An archive is read ahead only once one of its members is named after a split."""
+        """List a file's neighbours. An archive is read ahead only if a member names a split."""
         if file.locator == locator:
             return self._on_disk
         if not split_in(f"{self._root_name(self.source)}/{locator}"):
@@ -134,7 +134,7 @@ class Datasets:
 
     @cached_property
     def _has_other_splits(self) -> bool:
-        """One name alone may be chance, as `test.csv` is when someone tries things out."""
+        """True if files name two splits or more. A lone `test.csv` may be chance."""
         splits = set()
         for split in chain.from_iterable(map(self._splits_of, self._files_sources())):
             splits.add(split)
@@ -160,7 +160,7 @@ class Datasets:
     def _split_in_path(
         self, source: FilesSource, listing: _Listing, path: PurePosixPath
     ) -> str | None:
-        """The innermost name counts, and that of the source's own folder only if no other does."""
+        """Find the innermost split in a path. The source's folder counts if no file has one."""
         own = next(filter(None, map(split_in, reversed(path.parts))), None)
         return own or (None if listing.names_a_split else split_in(self._root_name(source)))
 
@@ -178,7 +178,7 @@ def _listing_of(files: list[SavedFile], source: FilesSource) -> _Listing:
 
 
 def _stats_in(found: Found) -> _Stats | None:
-    """A long stats.json passes for a table of one row."""
+    """Read a file as stats.json, also a long one, which passes for a table of one row."""
     with suppress(msgspec.DecodeError, TableError, UnicodeError, *READ_ERRORS):
         if isinstance(found, Capture):
             return msgspec.json.decode(found.body, type=_Stats)
@@ -190,7 +190,7 @@ def _stats_in(found: Found) -> _Stats | None:
 def _labelled(
     citations: Citations, split: str | None, databases: Mapping[str, Mapping[str, int]]
 ) -> Citations:
-    """`databases` counts each source's documents, and is all that format 2 says of them."""
+    """Add the split and database to each citation. Format 2 names databases only by source."""
     for found in citations:
         if isinstance(found, Citation):
             labels = {SPLIT_OF_FILE: [split]} if split else {}

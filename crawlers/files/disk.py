@@ -84,7 +84,7 @@ def _record(source: FilesSource, saved: list[SavedFile], context: CrawlContext) 
 
 
 def _is_cut(page: Capture, context: CrawlContext) -> bool:
-    """True of a saved page that is half copied, or empty, where a whole one is stored."""
+    """True if a saved page is half copied, or empty, while the whole of it is stored."""
     recorder = context.recorder
     if not recorder.would_replace(page):
         return False
@@ -93,7 +93,7 @@ def _is_cut(page: Capture, context: CrawlContext) -> bool:
 
 
 def _fault(found: Capture | Unusable) -> str:
-    """Why a file that was an export is none now."""
+    """Say why a file that was an export is none now."""
     if isinstance(found, Unusable):
         return found.error
     return "it no longer holds records" if found.body.strip() else "it is empty"
@@ -102,7 +102,7 @@ def _fault(found: Capture | Unusable) -> str:
 def _current_contents(
     saved: list[SavedFile], columns: Columns, context: CrawlContext
 ) -> Iterator[tuple[SavedFile, Whole]]:
-    """Of a URL's captures in WARCs, the latest one counts, and a page goes before an error.
+    """Give the files' contents, and of a URL's captures in WARCs only the latest good one.
 
     One that would replace a stored capture waits for a second reading, since the stored one may
     yet turn up and be the better.
@@ -129,7 +129,7 @@ def _current_contents(
 def _contents(
     saved: list[SavedFile], columns: Columns, context: CrawlContext
 ) -> Iterator[tuple[SavedFile, Whole]]:
-    """Everything found, with the file on disk that holds it."""
+    """Give everything that is found, with the file on disk that holds it."""
     return paired(_each_file(saved, columns, context), columns)
 
 

@@ -104,7 +104,10 @@ class ExportedFile:
         self.arrivals += not _is_live(known)
 
     def _is_cut(self, last: Citation) -> bool:
-        """Whether the file has shrunk, or had a record of which `last` is only the beginning."""
+        """True if the file has shrunk, or had a record of which `last` is only the beginning.
+
+        This is asked of a last record with no line end. A cut exactly between records looks whole.
+        """
         self._flush()
         room, members = self.arrivals + 1, f"{self.export.locator}/"
         missing = self.recorder.draw(_UNLISTED, room + 1, prefix=members, crawl=self.recorder.crawl)
@@ -126,14 +129,14 @@ class ExportedFile:
         self.digests, self.lines, self.size = {}, [], 0
 
     def _settle(self, damage: str | None) -> None:
-        """A record has left its file only if all of that was read, and nothing in it broke anew."""
+        """Record the file's faults. Missing records are kept unless it was read whole."""
         name, recorder = self.export.locator, self.recorder
         _log.info("%s: %d records, and %d that cannot be read", name, self.records, len(self.bad))
         newly_bad = (
             bad for locator, bad in self.bad.items() if not _is_live(recorder.entry(locator))
         )
-        doubt = damage or str(next(newly_bad, "")) or (not self.records and "it holds no records")
-        if doubt and keep_former_records(recorder, name, doubt):
+        cause = damage or str(next(newly_bad, "")) or (not self.records and "it holds no records")
+        if cause and keep_former_records(recorder, name, cause):
             return
         for locator, bad in self.bad.items():
             reason = Reason.TOO_LARGE if bad.too_large else Reason.UNREADABLE
@@ -146,7 +149,7 @@ class ExportedFile:
             recorder.refuse(name, Reason.NO_TEXT, "it holds no records")
 
     def _place(self, key: str, digest: str) -> tuple[str, Entry | None]:
-        """A locator that is not yet taken in this crawl, since a file may hold a key twice."""
+        """Find a locator that is not yet taken in this crawl, since a file may hold a key twice."""
         first = locator = f"{self.export.locator}/{key}"
         while True:
             known = self.recorder.entry(locator)
@@ -164,7 +167,7 @@ class ExportedFile:
 
 
 def keep_former_records(recorder: Recorder, file: str, cause: str) -> bool:
-    """Whether a file that cannot be read in full had records that it now does not show."""
+    """Keep the records that a badly read file once had and now lacks. True if there are any."""
     if not recorder.has_unlisted_under(f"{file}/"):
         return False
     recorder.still_listed_under(f"{file}/")
@@ -180,7 +183,7 @@ def _broken_xml(citation: Citation) -> BadRow | None:
 
 
 def _goes_on(former: Citation, last: Citation) -> bool:
-    """Whether `former` begins as `last` and has more. A quote left open may be part of a cell."""
+    """True if `former` begins as `last` and has more. A quote left open may be part of a cell."""
     if last.syntax != "table":  # its fields are lists, and the last ones may be missing
         return former.fields != last.fields and all(
             "\0".join(former.fields.get(name, ())).startswith("\0".join(values))

@@ -18,7 +18,7 @@ import msgspec
 
 from kpcorpus.config.sources import Columns
 from kpcorpus.crawlers.files.containers import File, SavedFile, side_of
-from kpcorpus.crawlers.files.streams import READ_ERRORS, Broken, Export, Found, Half, Whole
+from kpcorpus.crawlers.files.streams import READ_ERRORS, Broken, Export, Found, PairedFile, Whole
 from kpcorpus.exports.citations import Citation, Citations
 from kpcorpus.exports.rows import untokenised
 from kpcorpus.limits import MAX_REPLY_BYTES
@@ -33,18 +33,18 @@ _MARKED_PARTS = re.compile(r"\s*--T\n(.*?)\n--A\n(.*?)(?:\n--B\n|\Z)", re.DOTALL
 _TITLE_FIRST = re.compile(r"(.*?)\n(?!\t)(.*)", re.DOTALL)
 
 
-class _Held(NamedTuple):
+class _WaitingFile(NamedTuple):
     file: SavedFile
-    half: Half
+    half: PairedFile
     path: Path
 
 
 def paired(contents: Iterator[tuple[SavedFile, Found]], columns: Columns) -> Contents:
-    """The contents, with one export for each dataset. Files with no partner are read alone."""
-    datasets: defaultdict[str, list[_Held]] = defaultdict(list)
+    """Join the files of each paired dataset into one export. One with no partner is read alone."""
+    datasets: defaultdict[str, list[_WaitingFile]] = defaultdict(list)
     with TemporaryDirectory() as folder:
         for number, (file, found) in enumerate(contents):
-            if isinstance(half := _as_half(found), Half):
+            if isinstance(half := _as_paired(found), PairedFile):
                 try:
                     with (path := Path(folder, str(number))).open("wb") as copy:
                         shutil.copyfileobj(half.content, copy)
@@ -52,7 +52,7 @@ def paired(contents: Iterator[tuple[SavedFile, Found]], columns: Columns) -> Con
                     damage = f"damaged or cut short: {error}"
                     yield file, Broken(half.locator, damage, f"{half.side.dataset}/")
                 else:
-                    held = _Held(file, replace(half, content=BytesIO()), path)
+                    held = _WaitingFile(file, replace(half, content=BytesIO()), path)
                     datasets[half.side.dataset].append(held)
             else:
                 yield file, half
@@ -60,14 +60,14 @@ def paired(contents: Iterator[tuple[SavedFile, Found]], columns: Columns) -> Con
             yield from _dataset(name, halves, columns)
 
 
-def _as_half(found: Found) -> Found:
-    """A .txt file beside its .key file is known only by that it is nothing else."""
+def _as_paired(found: Found) -> Found:
+    """Take a .txt file that is nothing else for a text, which may have a .key file beside it."""
     if isinstance(found, Capture) and not found.url and (side := side_of(found.locator, True)):
-        return Half(found.locator, found.captured_at, side, BytesIO(found.body))
+        return PairedFile(found.locator, found.captured_at, side, BytesIO(found.body))
     return found
 
 
-def _dataset(name: str, halves: list[_Held], columns: Columns) -> Contents:
+def _dataset(name: str, halves: list[_WaitingFile], columns: Columns) -> Contents:
     texts = {one.half.side.document: one for one in halves if one.half.side.is_text}
     keys = {one.half.side.document: one for one in halves if not one.half.side.is_text}
     used = {one.path for one in (*texts.values(), *keys.values())}
@@ -81,7 +81,7 @@ def _dataset(name: str, halves: list[_Held], columns: Columns) -> Contents:
             yield file, alone.export_or_capture(b"", stream)
 
 
-def _documents(texts: dict[str, _Held], keys: dict[str, _Held]) -> Citations:
+def _documents(texts: dict[str, _WaitingFile], keys: dict[str, _WaitingFile]) -> Citations:
     for number, name in enumerate(sorted(texts.keys() | keys.keys()), start=1):
         place = f"document {number}"
         if name not in texts or name not in keys:
@@ -98,13 +98,13 @@ def _documents(texts: dict[str, _Held], keys: dict[str, _Held]) -> Citations:
         yield fault(locator, text + listed, MAX_REPLY_BYTES) or Citation("table", place, fields)
 
 
-def _text_of(held: _Held) -> str:
+def _text_of(held: _WaitingFile) -> str:
     with held.path.open("rb") as file:
         return text_stream(file, "surrogateescape").read(MAX_REPLY_BYTES + 1)
 
 
-def _lines(texts: _Held, keys: _Held) -> Citations:
-    """One missing line would give every later text another's keyphrases, so they are counted."""
+def _lines(texts: _WaitingFile, keys: _WaitingFile) -> Citations:
+    """Pair the lines of two files, after counting them: one missing line would shift all labels."""
     counts = [_last_line(held) for held in (texts, keys)]
     if counts[0][0] > counts[1][1] or counts[1][0] > counts[0][1]:
         raise TableError(
@@ -119,21 +119,21 @@ def _lines(texts: _Held, keys: _Held) -> Citations:
             yield Citation("table", place, untokenised(_cells("src", text) | _cells("trg", listed)))
 
 
-def _last_line(held: _Held) -> tuple[int, int]:
-    """The number of the last line that is not empty, and that of the last of all."""
+def _last_line(held: _WaitingFile) -> tuple[int, int]:
+    """Give the number of a file's last line that is not empty, and that of its very last line."""
     filled = number = 0
     for number, line in _lines_of(held):
         filled = number if line.strip() else filled
     return filled, number
 
 
-def _lines_of(held: _Held) -> Iterator[Line]:
+def _lines_of(held: _WaitingFile) -> Iterator[Line]:
     with held.path.open("rb") as file:
         yield from numbered_lines(file, MAX_REPLY_BYTES)
 
 
 def _cells(name: str, line: str) -> dict[str, object]:
-    """OpenNMT-kpg has a JSON object on each line."""
+    """Read a line as one cell, or as the JSON object that OpenNMT-kpg has on each line."""
     if line.startswith('{"'):
         with suppress(msgspec.DecodeError, RecursionError):
             return {name: ""} | msgspec.json.decode(line, type=dict[str, object])

@@ -70,7 +70,7 @@ class Side(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Half:
+class PairedFile:
     """A file that is named as the texts of a dataset are, or as its keyphrases."""
 
     locator: str
@@ -80,7 +80,7 @@ class Half:
 
 
 Whole = Capture | Export | Unusable | Broken
-Found = Whole | Half
+Found = Whole | PairedFile
 
 
 class DamagedArchiveError(Exception):
@@ -97,20 +97,20 @@ def decompressor(head: bytes) -> Callable[[IO[bytes]], IO[bytes]] | None:
 
 
 def rejoined(head: bytes, rest: IO[bytes]) -> IO[bytes]:
-    """A stream as it was before `head` was read from it. Members of a tar cannot seek.
+    """Put `head` back before the rest of a stream, since members of a tar cannot seek.
 
-    Its reads may be short. One that waited to be full would lose what came just before a tear.
+    Its reads may be short. One that waited to be full would lose what came just before damage.
     """
     return cast("IO[bytes]", _Rejoined(head, rest))
 
 
 def buffered(head: bytes, rest: IO[bytes]) -> BufferedReader:
-    """The same with full reads, which decompressors need."""
+    """Put `head` back before a stream, and give the full reads that decompressors need."""
     return BufferedReader(_Rejoined(head, rest), _CHUNK_BYTES)
 
 
 def peek(head: bytes, rest: IO[bytes], size: int) -> tuple[bytes, BufferedReader]:
-    """A longer head, and the whole stream. Damage is met only by reading as far as that."""
+    """Read a longer head, and give it with the whole stream, which raises on reaching damage."""
     raw = _Rejoined(b"", rest)
     try:
         while len(head) < size and (chunk := raw.read(size)):
@@ -121,7 +121,7 @@ def peek(head: bytes, rest: IO[bytes], size: int) -> tuple[bytes, BufferedReader
 
 
 def read_up_to(stream: IO[bytes], size: int) -> bytes:
-    """Like `stream.read(size)`, but without setting aside all that memory first."""
+    """Read up to `size` bytes, without setting aside all that memory first as `read` would."""
     chunks = []
     while size > 0 and (chunk := stream.read(min(size, _CHUNK_BYTES))):
         chunks.append(chunk)
@@ -150,7 +150,7 @@ class _Rejoined(RawIOBase):
 
 
 class _Gunzipped(RawIOBase):
-    """isal is thrice as quick as zlib, but its own reader loses what comes just before a tear."""
+    """A gzip reader on isal, thrice as quick as zlib. isal's own loses the data before damage."""
 
     def __init__(self, packed: IO[bytes]) -> None:
         self._read = getattr(packed, "read1", packed.read)

@@ -23,7 +23,7 @@ _NO_PAGE = re.compile(r"(image|audio|video|font)/|text/css|.*(javascript|pdf)", 
 
 
 def warc_captures(stream: IO[bytes]) -> Iterator[Found]:
-    """Requests, revisits and a crawler's notes are passed over, since they hold no page."""
+    """Read the pages in a WARC, and pass over its requests, revisits and notes."""
     try:
         for record in WARCIterator(stream):
             url = record.rec_headers.get_header("WARC-Target-URI") or ""

@@ -29,7 +29,7 @@ _SCOPUS_BIBTEX = re.compile(r"EXPORT DATE:|\s*author_keywords\s*=", re.IGNORECAS
 
 
 def reader_for(head: bytes, columns: Columns) -> Reader | None:
-    """How to read a file that begins so, or None if it is no export."""
+    """Choose a reader by the start of a file, or give None if the file is no export."""
     if is_web_page(head):
         return None
     known = known_headers() | set(map(plain_name, columns.named.values()))

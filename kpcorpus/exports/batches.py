@@ -23,7 +23,7 @@ _MEMBER = msgspec.json.Decoder(Member)
 
 
 def digest_of(citation: Citation) -> str:
-    """Of the content, wherever in its file the record is and whatever the order of its fields."""
+    """Hash a citation's content, whatever its place in the file and the order of its fields."""
     content = citation.xml.encode() or msgspec.json.encode(citation.fields, order="sorted")
     return hashlib.sha256(content).hexdigest()[:32]
 

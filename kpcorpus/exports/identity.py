@@ -52,7 +52,7 @@ def identify(fields: Fields) -> Identity:
 
 
 def key_of(citation: Citation, columns: Columns) -> str:
-    """The same for a crawl, which does not parse XML."""
+    """Give a citation's key without parsing its XML, which a crawl has no time for."""
     if not citation.xml:
         return identify(Fields(citation.syntax, citation.fields, columns)).key
     if citation.syntax == "pubmed xml" and (pmid := _PMID.search(citation.xml)):
@@ -64,7 +64,7 @@ def key_of(citation: Citation, columns: Columns) -> str:
 
 
 def version_of(xml: str) -> int:
-    """The version of a PubMed record, or of the one that a deletion names."""
+    """Read the version of a PubMed record, or of the one that a deletion names."""
     found = _VERSION.search(xml)
     return int(found[1]) if found and found[1] else 1
 
@@ -75,6 +75,6 @@ def _digest(text: str) -> str:
 
 
 def file_number(path: str) -> str | None:
-    """The baseline's year and the file's place in it, which sort as the files apply: 26n0001."""
+    """Read the year and number in a PubMed file's name, which sort as the files apply: 26n0001."""
     found = FILE_NAME.fullmatch(path.rpartition("/")[2])
     return found and found[1]

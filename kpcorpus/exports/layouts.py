@@ -26,7 +26,7 @@ _TEMPLATE_DOI = re.compile(r"/(?:to.?be.?assigned|tb[ad]|n/?a|none|null|undefine
 
 
 class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """layouts.toml explains the rest."""
+    """The names and conventions of one database's export, as layouts.toml explains them."""
 
     database: str | None = None
     marks: Marks = []
@@ -67,22 +67,22 @@ class Fields:
         return [name for name in self._as_written if name != SPLIT_OF_FILE]
 
     def name_of(self, role: str) -> str | None:
-        """The field that has a role, even if it is empty."""
+        """Name the field that has a role, even if it is empty."""
         return next(filter(self._cells.__contains__, self._names.get(role, ())), None)
 
     def cell(self, role: str) -> Any:
-        """As it is in the file: a string or a list, or what else JSON and Parquet have."""
+        """Give a role's cell as in the file: a string, a list, or any value of JSON or Parquet."""
         return self._cells.get(self.name_of(role) or "")
 
     def values(self, role: str) -> list[str]:
-        """Those of the role's first field that has any."""
+        """List the values of the role's first field that has any."""
         for name in self._names.get(role, ()):
             if name in self._cells and (values := self.tagged(name)):
                 return values
         return []
 
     def each(self, role: str) -> Iterator[list[str]]:
-        """The values of each of the role's fields that has any."""
+        """Give the values of each of the role's fields that has any."""
         return filter(None, map(self.tagged, self._names.get(role, ())))
 
     def all_values(self, role: str) -> list[str]:
@@ -90,7 +90,7 @@ class Fields:
 
     @property
     def database(self) -> str | None:
-        """That of its layout, or one that it names after its way through another program."""
+        """Name the layout's database, or one that left traces through another program."""
         if stated := self.layout.database or self.text("database"):
             return stated
         places = map(self.tagged, filter(_tells_provenance, self._cells))
@@ -106,7 +106,7 @@ class Fields:
         return " ".join(self.values(role))
 
     def tagged(self, name: str) -> list[str]:
-        """The values of a field, by its plain name."""
+        """List the values of a field, given its plain name."""
         if (cell := self._cells.get(name)) is None:
             return []
         return list(strings(cell) if self.syntax == "table" else filter(None, cell))
@@ -139,7 +139,7 @@ def strings(cell: Any) -> Iterator[str]:
 
 
 def listed(cell: Any) -> list[Any] | None:
-    """The items of a table's cell that is a list, or has one written out."""
+    """Give the items of a cell that is a list or has one written out, and None for any other."""
     return cell if isinstance(cell, list) else as_list(cell) if isinstance(cell, str) else None
 
 
@@ -151,14 +151,14 @@ def known_headers() -> frozenset[str]:
 
 
 def names_in(table: str) -> dict[str, list[str]]:
-    """One of the tables under `names` in layouts.toml."""
+    """Look up one of the tables under `names` in layouts.toml."""
     names: dict[str, list[str]] = _data()["names"][table]
     return names
 
 
 @cache
 def ris_tags(syntax: str) -> dict[str, str]:
-    """The RIS tag for each of another syntax's names."""
+    """Map another syntax's names of fields to the tags of RIS."""
     return {name: tag for tag, names in names_in(syntax).items() for name in names}
 
 
@@ -174,7 +174,7 @@ def _tells_provenance(name: str) -> bool:
 
 @cache
 def _any_of(table: str) -> re.Pattern[str]:
-    """A table's patterns, each in a group that is named after its database."""
+    """Join a table's patterns, each in a group that is named after its database."""
     groups = (f"(?P<{database}>{pattern})" for database, pattern in _data()[table].items())
     return re.compile("|".join(groups), re.IGNORECASE | re.MULTILINE)
 

@@ -37,7 +37,7 @@ def citations_of(rows: Rows, columns: Columns) -> Citations:
 
 
 def _cited(row: Row, columns: Columns) -> Citation:
-    """A table whose `columns` name its keyphrases is taken as it is."""
+    """Make a row's citation. A table whose `columns` name its keyphrases is taken as it is."""
     headers = tuple(row.cells)
     if not (columns.keyphrases and plain_name(columns.keyphrases) in map(plain_name, headers)):
         if _is_of_dspace(headers):
@@ -65,7 +65,7 @@ def _is_tokenised(headers: tuple[str, ...]) -> bool:
 
 
 def untokenised(cells: dict[str, Any]) -> dict[str, Any]:
-    """A row of midas, or of src and trg, under the usual names. Any that it has already stay."""
+    """Give a row of midas, or of src and trg, the usual columns, unless it has them already."""
     names, rest = names_in("tokenised"), {plain_name(name): cell for name, cell in cells.items()}
     texts = [rest.pop(name) for name in names["text"] if name in rest]
     lists = [rest.pop(name) for name in names["keyphrases"] if name in rest]
@@ -90,7 +90,7 @@ def _our_document(row: Row | BadRow) -> object:
 
 
 def _as_one(rows: list[Row]) -> Citation:
-    """A dataset of ours has a row for each of a document's languages, which share one split."""
+    """Join the rows of a kpcorpus document, one for each language, so that they share a split."""
     fields = dict(rows[0].cells)
     for name in ("title", "abstract", "language", "title_language"):
         fields[name] = [row.cells.get(name) or "" for row in rows]
@@ -100,7 +100,10 @@ def _as_one(rows: list[Row]) -> Citation:
 
 
 def with_iso_dates(rows: Rows, named: str | None) -> Rows:
-    """From the first date whose order is open, the rows wait until all of its column is seen."""
+    """Rewrite dates such as 03/04/2021 in ISO form, where their column shows which is the day.
+
+    From the first date whose order is open, the rows wait until the whole column is seen.
+    """
     day_places: defaultdict[str, set[int]] = defaultdict(set)  # 0 for first, and 1 for second
     held = 0
     with SpooledTemporaryFile(_HELD_BYTES) as spool:
@@ -137,7 +140,7 @@ def _settled(row: Row | BadRow, named: str | None, day_places: dict[str, set[int
 
 
 def _dates(row: Row | BadRow, named: str | None) -> Iterator[tuple[str, tuple[int, int], str]]:
-    """Each such date's column, its first two numbers, and its year."""
+    """Give the column, the first two numbers and the year of each date that ends in its year."""
     if isinstance(row, Row):
         for name in _date_columns(tuple(row.cells), named):
             if isinstance(cell := row.cells[name], str) and (date := _DATE.match(cell)):

@@ -44,7 +44,7 @@ logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
 
 
 class _BrokenError(Exception):
-    """The message continues "the record on line 12"."""
+    """A record cannot be read. The message continues "line 12"."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class TaggedSyntax:
             were_whole = is_whole and were_whole is not False
 
     def _cut(self, lines: Iterator[Line]) -> Iterator[Line]:
-        """Each record's first line and text. What stands between records is passed over."""
+        """Give each record's first line number and text, and skip what is between records."""
         first, size = 0, 0
         record: list[str] = []
         seen: set[str] = set()
@@ -110,7 +110,7 @@ class TaggedSyntax:
 
 
 def _with_last(records: Iterator[Line]) -> Iterator[tuple[Line, bool]]:
-    """Each record, and whether it is the last. One that comes before damage is still given."""
+    """Give each record, and whether it is the last. One that comes before damage is still given."""
     held = None
     try:
         for record in records:
@@ -126,7 +126,7 @@ def _with_last(records: Iterator[Line]) -> Iterator[tuple[Line, bool]]:
 
 
 def _ris_fields(text: str) -> dict[str, Any]:
-    """Some programs write the type after other fields."""
+    """Read a RIS record, also from the programs that write its type after other fields."""
     before, tag, rest = f"\n{_RIS_TAG.sub(_RIS_FORM, text)}".partition("\nTY  - ")
     kind, _, after = rest.partition("\n")
     return _only_record(_RIS, f"{tag[1:]}{kind}{before}\n{after}")
@@ -161,7 +161,7 @@ def _medline_fields(text: str) -> dict[str, Any]:
 
 
 def _endnote_fields(text: str) -> dict[str, Any]:
-    """Keywords may have a line each, under one tag."""
+    """Read EndNote's tagged text, in which keywords may have a line each under one tag."""
     fields: defaultdict[str, list[str]] = defaultdict(list)
     tags = ris_tags("endnote")
     for name, wrapped in _ENDNOTE_FIELD.findall(text):
@@ -171,7 +171,7 @@ def _endnote_fields(text: str) -> dict[str, Any]:
 
 
 def _scopus_fields(text: str) -> dict[str, Any]:
-    """The authors, the title, the place of publication and the link come first, with no labels."""
+    """Read Scopus's plain text, whose authors, title, journal and link come first, unlabelled."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if lines[-1] != "SOURCE: Scopus" or text.count("\nABSTRACT:") > 1:
         raise _BrokenError("begins a record that has no end (SOURCE: Scopus)")
@@ -194,7 +194,7 @@ def _scopus_fields(text: str) -> dict[str, Any]:
 
 
 def embase_by_row(lines: list[str]) -> TaggedSyntax | None:
-    """The syntax of a CSV that begins so, if each of its rows is one field of a record."""
+    """Give the syntax of Embase's CSV with a row for each field, if these lines begin one."""
     title = next(filter(None, map(_EMBASE_TITLE.match, lines[:30])), None)
     names = {field[1] for field in map(_EMBASE_FIELD.match, lines) if field} if title else ()
     if not title or len(names) < 2:

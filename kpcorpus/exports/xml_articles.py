@@ -62,7 +62,7 @@ class XmlSyntax:
                 yield Citation(self.name, place, xml=xml)
 
     def _cut(self, text: TextIO) -> Iterator[tuple[int, str, bool]]:
-        """Each record's first line and text, and whether it has its end tag."""
+        """Give each record's first line number and text, and whether it has its end tag."""
         line, first_line, size, unclosed = 1, 0, 0, 0
         record: list[str] = []
         for piece, tag in self._pieces(text):
@@ -87,7 +87,7 @@ class XmlSyntax:
             raise TableError(f"is cut short at line {line}")
 
     def _without_bulk(self, xml: str) -> str:
-        """A translation may follow the main article, so only what comes before one is cut."""
+        """Cut the `bulk` elements out of a record, but not out of a translation that follows it."""
         for name in self.bulk:
             limit = xml.find("<sub-article") if self.name == "jats" else -1
             end = xml.rfind(f"</{name}>", 0, limit)

@@ -49,14 +49,14 @@ class Pieces:
 
 
 def is_xml_records(body: bytes) -> bool:
-    """Whether this is an OAI-PMH reply, or records saved with no envelope, and not a web page."""
+    """True for an OAI-PMH reply, or records saved with no envelope, and false for a web page."""
     if is_web_page(body):
         return False
     return _root(decode_head(body[:_SNIFFED_BYTES])) is not None
 
 
 def find_document(body: bytes) -> Document | None:
-    """The XML in a body, without what a server printed around it, and without its DTD."""
+    """Find the XML in a body, without what a server printed around it, and without its DTD."""
     text = html_to_unicode(None, body)[1]
     root = _root(text[:_SNIFFED_BYTES])
     if root is None:
@@ -108,7 +108,7 @@ def _starts(pattern: re.Pattern[str], text: str) -> list[int]:
 
 
 def _without_trailer(record: str) -> str:
-    """Up to the record's end tag, if it has one."""
+    """Cut off what follows a record's end tag, if it has one."""
     name = re.split(r"[\s/>]", record, maxsplit=1)[0].removeprefix("<")
     kept, end_tag, _ = record.rpartition(f"</{name}>")
     return kept + end_tag or record

@@ -91,7 +91,7 @@ class Reply:
 
     @property
     def about(self) -> dict[str, str]:
-        """What a reply to Identify says, by the elements' names."""
+        """Give what a reply to Identify says, by the elements' names."""
         found = () if self.envelope is None else self.envelope.iterfind("{*}Identify/*")
         return {local_name(element): _text(element) for element in found}
 
@@ -115,7 +115,7 @@ def read_reply(body: bytes) -> Reply:
 
 
 def time_of(datestamp: str | None) -> datetime | None:
-    """A datestamp or `responseDate`, in UTC. A day stands for its start."""
+    """Read a datestamp or `responseDate` as a time in UTC. A day stands for its start."""
     try:
         time = datetime.fromisoformat(datestamp or "")
         return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
@@ -124,7 +124,7 @@ def time_of(datestamp: str | None) -> datetime | None:
 
 
 def _hides_records(root: Element, text: str) -> bool:
-    """A CDATA section left open ends at the next record's, and the XML stays well-formed."""
+    """True if a CDATA section left open has swallowed records, which leaves the XML well-formed."""
     if "<!" not in text and "<?" not in text:
         return False
     parsed = sum(1 for _ in root.iter("{*}header")) or len(root)
@@ -214,7 +214,7 @@ def _metadata(element: Element, parts: dict[str, Element]) -> Element | Drop:
 
 
 def _children(parent: Element) -> dict[str, Element]:
-    """The first child of each name."""
+    """Map each name to the first child that has it."""
     return {local_name(child): child for child in reversed(parent)}
 
 
@@ -227,7 +227,7 @@ def _stand_in(content: bytes) -> str:
 
 
 def digest_of(item: Item) -> str:
-    """Leaves out the header, indentation, sessions, and the volatile fields, which it removes."""
+    """Hash a record without its header, indentation and sessions. Remove its volatile fields."""
     root = item.metadata
     if isinstance(root, Drop):
         return f"{root.reason}: {root.detail}"
@@ -244,12 +244,12 @@ def digest_of(item: Item) -> str:
 
 
 def is_of_metadata(digest: str) -> bool:
-    """Whether the record had some. If not, its digest is the reason."""
+    """True if a digest is that of metadata. A record without any has the reason as its digest."""
     return digest.isalnum()
 
 
 def without_records(body: bytes, locators: Set[str]) -> bytes:
-    """The result is UTF-8, and says so with a mark, which outranks any declaration."""
+    """Erase records from a reply. The result has UTF-8's mark, which outranks any declaration."""
     document = framing.find_document(body)
     pieces = document and framing.split_records(document.root, document.text)
     if not pieces:
@@ -263,7 +263,7 @@ def without_records(body: bytes, locators: Set[str]) -> bytes:
 
 
 def _pruned(body: bytes, locators: Set[str]) -> bytes:
-    """For records that cannot be cut from the text, since only the tree shows where they lie."""
+    """Erase the records that cannot be cut from the text, since only the tree shows their place."""
     root = None
     for item in read_reply(body).items:
         if item.locator in locators and not isinstance(item.metadata, Drop):

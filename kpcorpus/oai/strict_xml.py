@@ -30,7 +30,7 @@ _FAULTS = re.compile(
 
 
 def parse(text: str) -> Element | Drop:
-    """The root element, or why there is none."""
+    """Parse XML, and give its root element or the reason why there is none."""
     parser = etree.XMLParser(
         resolve_entities=False, remove_comments=True, remove_pis=True, collect_ids=False
     )
@@ -65,18 +65,18 @@ def repaired(text: str, declared_entities: Collection[str] = ()) -> str:
 
 
 def local_name(element: Element) -> str:
-    """The tag without its namespace, which servers often get wrong."""
+    """Give an element's tag without its namespace, which servers often get wrong."""
     return str(element.tag).rpartition("}")[2]
 
 
 def allowed(text: str) -> str:
-    """The text with a stand-in for each character that XML forbids."""
+    """Replace each character that XML forbids."""
     # Word processors leave a vertical tab or a form feed where a line broke.
     return _FORBIDDEN.sub(lambda found: " " if found[0] in "\v\f" else "\ufffd", text)
 
 
 def _characters(references: str) -> str:
-    """What numeric references stand for. Java servers write an emoji as two surrogates."""
+    """Decode numeric references. Java servers write an emoji as two surrogates."""
     numbers = (
         int(digits[1:], 16) if digits.startswith("x") else int(digits)
         for digits in references[2:-1].split(";&#")

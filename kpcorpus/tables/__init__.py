@@ -46,7 +46,7 @@ _JSON_ARRAY = re.compile(r"\s*(?:\[\s*[{\]]|\{[ \t]*[\r\n])")
 
 
 def table_format(head: bytes) -> Format:
-    """The format that a table would be in, if it began so."""
+    """Tell a table's format by its first bytes."""
     if head.startswith(b"PAR1"):
         return "parquet"
     if _OFFICE_FILE.match(head):
@@ -95,7 +95,7 @@ def _rows(file: BufferedReader, format: Format, known: Collection[str], limit: i
 
 
 def read_table(path: Path, known: Iterable[str] = (), *, only_json: bool = False) -> Iterator[Row]:
-    """The rows of a file that is of no use unless it is whole: a bad row raises `UsageError`."""
+    """Read the rows of a file that is of no use unless whole: a bad row raises `UsageError`."""
     try:
         with opener(path)(path, "rb") as stream:
             is_packed = path.suffix.lower() in COMPRESSIONS
@@ -121,13 +121,13 @@ def read_table(path: Path, known: Iterable[str] = (), *, only_json: bool = False
 
 
 def opener(path: PurePath) -> Callable[..., Any]:
-    """`open`, or its like for the compression that the file's name says."""
+    """Choose `open`, or its like for the compression that the file's name says."""
     return COMPRESSIONS.get(path.suffix.lower()) or open
 
 
 @contextmanager
 def _seekable(file: IO[bytes]) -> Iterator[IO[bytes]]:
-    """These formats are not read in order, and a member of a tar cannot go back."""
+    """Copy a stream to disk if it cannot seek, as a member of a tar cannot."""
     if file.seekable():
         yield file
         return

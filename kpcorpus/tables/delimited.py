@@ -47,7 +47,7 @@ def delimited_rows(lines: Iterator[Line], known: Collection[str], limit: int) ->
 
 
 def _find_header(lines: list[str], known: Collection[str]) -> tuple[int, str]:
-    """The header's index and separator: by the `known` names, or else by the table's shape."""
+    """Find the header's index and separator: by the `known` names, or else by the table's shape."""
     places = [(index, mark) for index in range(len(lines)) for mark in _SEPARATORS]
     names = [count_known(_cells(lines[index], mark), known) for index, mark in places]
     if max(names) > 1:
@@ -60,7 +60,7 @@ def _find_header(lines: list[str], known: Collection[str]) -> tuple[int, str]:
 
 
 def is_table(lines: list[str], known: Collection[str], *, named: bool) -> bool:
-    """Whether these first lines have a known header, or unless `named`, names above like rows."""
+    """True if lines have a known header or, unless `named`, short names above equal rows."""
     index, separator = _find_header(lines, known)
     header, *rows = _rows_by_line(lines[index:], separator)
     are_names = not named and len(header) > 1 and all(len(cell.split()) <= 4 for cell in header)
@@ -73,7 +73,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _rows_by_line(lines: list[str], separator: str) -> list[list[str]]:
-    """For each line, the cells of the row that begins on it."""
+    """Give for each line the cells of the row that begins on it."""
     csv.field_size_limit(3 * MAX_REPLY_BYTES)  # so that our own limit on a row comes first
     cut = (line[:_SNIFFED_CHARACTERS] for line in lines)
     reader = csv.reader(cut, delimiter=separator, skipinitialspace=True)
@@ -84,7 +84,7 @@ def _rows_by_line(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
-    """How many rows have the commonest number of cells above one, and that number."""
+    """Find the commonest number of cells above one. Give how many rows have it, and that number."""
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     return max(((count, cells) for cells, count in widths.items()), default=(0, 1))
 
@@ -154,7 +154,7 @@ class _Body:
         return f"has {len(cells)} column{'s' * (len(cells) > 1)}, and the header {self._least}"
 
     def _is_record(self, cells: list[str]) -> bool:
-        """Files that were joined repeat their header."""
+        """True unless a row is empty, or is the header again, as in files that were joined."""
         return any(map(str.strip, cells)) and cells[: self._least] != self._header[: self._least]
 
     def _reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
@@ -163,7 +163,7 @@ class _Body:
         )
 
     def _take(self) -> Iterator[str]:
-        """The lines of a row, for as long as a quote is open and the row is within the limits."""
+        """Give the lines of a row, while a quote is open and the row is within the limits."""
         number, text = self._taken[0]
         size = values = 0
         while size <= self._limit and values <= MAX_VALUES:
@@ -185,7 +185,7 @@ class _Body:
         return len(cells) >= self._least and not any(map(str.strip, cells[len(self._names) :]))
 
     def _swallows_rows(self) -> bool:
-        """Whether the lines of a quoted cell are rather rows, between two stray quotes.
+        """True if the lines of a quoted cell are rather rows, between two stray quotes.
 
         They are if most have a row's number of cells, without the commas of prose, which a space
         follows. One short line may be so by chance, so it also needs an inch mark to close it.
@@ -213,7 +213,7 @@ class _Body:
         return self._fits(cells) and not is_prose
 
     def _despite_quotes(self, line: str) -> list[str] | None:
-        """Web of Science never quotes a cell, and IEEE does not double the quotes within one."""
+        """Split a line with bad quotes: Web of Science quotes no cell, and IEEE doubles none."""
         line = line.rstrip("\n")
         if self._separator == "\t":
             cells = [_unquoted(cell) for cell in line.split("\t")]

@@ -23,7 +23,7 @@ def json_lines(lines: Iterator[Line], limit: int) -> Rows:
 
 
 def json_array(text: TextIO, limit: int) -> Rows:
-    """Also objects that follow one another with no array around them, as `jq` prints them."""
+    """Read the objects of a JSON array, or objects that follow one another, as `jq` prints them."""
     buffer, start, line, wanted = "", 0, 1, _CHUNK_CHARACTERS
     is_open = None
     while True:
@@ -53,7 +53,7 @@ def _next_object(buffer: str, start: int) -> int:
 
 
 def _end_of_object(buffer: str, start: int, is_all: bool) -> int | None:
-    """None if it may go on in what is yet to be read. A broken one ends where its like begins."""
+    """Find an object's end, or None if more must be read. A broken one ends at the next object."""
     try:
         return _EXTENT.raw_decode(buffer, start)[1]
     except (ValueError, RecursionError) as error:

@@ -39,7 +39,7 @@ def parquet_rows(file: IO[bytes], limit: int) -> Rows:
 
 
 def _rows_within(batch: pa.RecordBatch, limit: int) -> Iterator[dict[str, Any] | None]:
-    """Each row's cells, or None for a row of over `limit` bytes."""
+    """Give each row's cells, or None for a row of over `limit` bytes."""
     if batch.nbytes <= limit:
         yield from batch.to_pylist()
     else:
@@ -50,7 +50,7 @@ def _rows_within(batch: pa.RecordBatch, limit: int) -> Iterator[dict[str, Any] |
 def _batch_size(
     file: IO[bytes], metadata: pq.FileMetaData, group: int, allowance: Allowance, limit: int
 ) -> int:
-    """How many rows of a group to read at once. All that it unpacks to is paid for first."""
+    """Choose how many rows of a group to read at once, after charging its size to the allowance."""
     rows, total = max(1, metadata.row_group(group).num_rows), 0
     allowance.spend(2 * rows * VALUE_BYTES)
     for column in range(metadata.num_columns):
@@ -64,7 +64,7 @@ def _batch_size(
 def _column_sizes(
     file: IO[bytes], metadata: pq.FileMetaData, group: int, column: int, limit: int
 ) -> Iterator[int]:
-    """The bytes of a column's pages, and then those of the strings that they only refer to."""
+    """Measure a column's pages, and then the strings that those only refer to."""
     chunk = metadata.row_group(group).column(column)
     stored = chunk.total_uncompressed_size
     yield stored + chunk.num_values * (VALUE_BYTES + metadata.schema.column(column).length)
@@ -96,7 +96,7 @@ def _repeated_sizes(batches: Iterator[pa.RecordBatch]) -> Iterator[int]:
 
 
 def _leaf(array: pa.Array) -> pa.Array:
-    """The values of the one column that was read, out of any lists and structs around them."""
+    """Take the values of the one column that was read out of any lists and structs around them."""
     if isinstance(array, pa.ExtensionArray):
         return _leaf(array.storage)
     if isinstance(array, pa.StructArray):

@@ -57,7 +57,7 @@ class TableError(Exception):
 
 @lru_cache(maxsize=4096)
 def plain_name(header: str) -> str:
-    """What `Author Keywords`, `author_keywords` and `AUTHOR-KEYWORDS` have in common."""
+    """Normalise a header, so that `Author Keywords` and `author_keywords` are the same."""
     return _BETWEEN_WORDS.sub(" ", re.sub("['’]", "", header)).strip().casefold()
 
 
@@ -66,13 +66,13 @@ def count_known(cells: Iterable[str], known: Collection[str]) -> int:
 
 
 def header_among(rows: list[list[str]]) -> int:
-    """Where no name is known, the header is the first row that is about as full as the fullest."""
+    """Find a header with no known name: the first row that is about as full as the fullest."""
     filled = [sum(1 for cell in cells if cell.strip()) for cells in rows]
     return next((index for index, count in enumerate(filled) if 3 * count > 2 * max(filled)), 0)
 
 
 def column_names(header: list[str]) -> list[str]:
-    """A name for each column, also where the header leaves one out or repeats it."""
+    """Name each column, also where the header leaves one out or repeats it."""
     uses: Counter[str] = Counter()
     names = []
     for number, cell in enumerate(header, start=1):
@@ -83,12 +83,12 @@ def column_names(header: list[str]) -> list[str]:
 
 
 def width(cells: list[str]) -> int:
-    """Without the empty cells at the end."""
+    """Count a row's cells, without the empty ones at its end."""
     return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
 
 
 def realigned(cells: list[str], header: list[str]) -> list[str]:
-    """Scopus gives a row a cell for each funding text, and the header too few. Its id is last."""
+    """Drop the cells of funding texts for which Scopus's header has no room. Its id comes last."""
     filled, named = width(cells), width(header)
     if filled <= named or not cells[filled - 1].startswith("2-s2.0-"):
         return cells
@@ -97,7 +97,7 @@ def realigned(cells: list[str], header: list[str]) -> list[str]:
 
 
 def numbered_lines(file: BufferedReader, limit: int) -> Iterator[Line]:
-    """Bad bytes are let through, and a line is cut just past `limit`, for `fault` to name."""
+    """Number a file's lines. Bad bytes pass, and a line is cut just past `limit`, for `fault`."""
     text = text_stream(file, "surrogateescape")
     try:
         for number, line in enumerate(iter(lambda: text.readline(limit + 1), ""), start=1):
@@ -109,7 +109,7 @@ def numbered_lines(file: BufferedReader, limit: int) -> Iterator[Line]:
 
 
 def fault(place: str, text: str, limit: int) -> BadRow | None:
-    """What is wrong with a record's text, whatever its format."""
+    """Check a record's text for its size and for bad bytes, whatever its format."""
     if len(text) > limit:
         return too_long(place, limit, text)
     if has_too_many_values(text):
@@ -126,12 +126,12 @@ def too_long(place: str, limit: int, text: str = "") -> BadRow:
 
 
 def has_too_many_values(text: str) -> bool:
-    """Once parsed, an empty cell or list takes many times the memory of its text."""
+    """True if a text has so many cells or lists that, even empty, they would fill the memory."""
     return len(text) > MAX_VALUES and sum(map(text.count, ",;|\t\n[{")) > MAX_VALUES
 
 
 def as_list(cell: str) -> list[Any] | None:
-    """None for any other text, such as `[18F]FDG; [11C]choline [PET]`."""
+    """Read a list that JSON, Python or NumPy wrote into a cell. `[18F]FDG; [PET]` gives None."""
     cell = cell.strip()
     if len(cell) > _MAX_CHARACTERS or not _LIST.fullmatch(cell):
         return None

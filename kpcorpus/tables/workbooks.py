@@ -49,7 +49,7 @@ class Book(Protocol):
 def workbook_rows(
     kind: Callable[[IO[bytes], int], Book], file: IO[bytes], known: Collection[str], limit: int
 ) -> Rows:
-    """The rows of each visible sheet with a header. Records in any other sheet are bad rows."""
+    """Read each visible sheet that has a header. Records in any other sheet are bad rows."""
     try:
         book = kind(file, limit)
         if book.hidden:
@@ -70,7 +70,7 @@ def workbook_rows(
 
 
 def _headers(heads: dict[str, list[Cells]], known: Collection[str]) -> dict[str, int]:
-    """Each header's index: the `known` ones, or else the first table's, wherever that stands."""
+    """Find each sheet's header: by the `known` names, or else as that of the first table."""
     counts = {sheet: [count_known(row.values(), known) for row in heads[sheet]] for sheet in heads}
     named = {sheet: count.index(max(count)) for sheet, count in counts.items() if max(count) > 1}
     if named or not heads:
@@ -111,7 +111,7 @@ def _listed(cells: Cells, count: int) -> list[str]:
 
 
 def _head(book: Book, sheet: str) -> list[Cells]:
-    """The beginnings of the cells in a sheet's first rows."""
+    """Read the beginnings of the cells in a sheet's first rows."""
     rows = (cells or {} for _, cells in islice(book.rows(sheet), ROWS_ABOVE_HEADER + 1))
     return [{column: text[:_PROSE_CHARACTERS] for column, text in row.items()} for row in rows]
 
@@ -133,7 +133,7 @@ class OldWorkbook:
             (self.hidden if sheet.visibility else self.sheets).append(name)
 
     def rows(self, sheet: str) -> Iterator[tuple[int, Cells | None]]:
-        """The rows that are not empty, with their numbers. One that is too long has no cells."""
+        """Give the filled rows with their numbers. One that is too long has no cells."""
         for number, row in enumerate(self._book.sheet_by_name(sheet).get_rows(), start=1):
             cells = {column: text for column, cell in enumerate(row) if (text := self._shown(cell))}
             self.allowance.spend(size := sum(map(len, cells.values())))

@@ -31,23 +31,23 @@ def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
 
 
 def cell_text(value: object) -> str:
-    """The text that a sheet shows for a value."""
+    """Give the text that a sheet shows for a value."""
     text = " | ".join(map(str, value)) if isinstance(value, list | tuple) else str(value or "")
     return text[:MAX_CELL_CHARACTERS] + CUT * (len(text) > MAX_CELL_CHARACTERS)
 
 
 def csv_cell(value: object) -> str:
-    """A value as a cell of CSV that no spreadsheet runs as a formula."""
+    """Turn a value into a cell of CSV that no spreadsheet runs as a formula."""
     return guarded(cell_text(value))
 
 
 def guarded(text: str) -> str:
-    """With an apostrophe wherever a spreadsheet that reads it as CSV would begin a formula."""
+    """Put an apostrophe wherever a spreadsheet that reads the text as CSV would begin a formula."""
     return _FORMULA_START.sub("'", text)
 
 
 def unguarded(text: str) -> str:
-    """A cell without the apostrophes that kept it from being run as a formula."""
+    """Remove the apostrophes that kept a cell from being run as a formula."""
     return _FORMULA_GUARD.sub("", text)
 
 

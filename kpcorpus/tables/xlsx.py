@@ -59,7 +59,7 @@ class Workbook:
         self._dates = {style: code for part in styles for style, code in self._date_styles(part)}
 
     def rows(self, sheet: str) -> Iterator[tuple[int, Cells | None]]:
-        """The rows that are not empty, with their numbers. One that is too long has no cells."""
+        """Give the filled rows with their numbers. One that is too long has no cells."""
         cells: Cells = {}
         number, column, size = 0, 0, 0
         for _, name, attributes, text in self._elements(self.sheets[sheet], "row", "c"):
@@ -101,7 +101,7 @@ class Workbook:
         return number_text(number)
 
     def _date_styles(self, part: str) -> Iterator[tuple[str, str]]:
-        """The number and the format of each style that shows a date or a time."""
+        """Give the number and the format of each style that shows a date or a time."""
         formats = {str(key): code for key, code in BUILTIN_FORMATS.items() if is_date_format(code)}
         style = 0
         for parent, _, attributes, _ in self._elements(part, "numFmt", "xf"):
@@ -115,7 +115,7 @@ class Workbook:
                 style += 1
 
     def _linked(self, part: str, kind: str) -> dict[str, str]:
-        """The parts of a kind that a part refers to, by the link's id."""
+        """Find the parts of a kind that a part refers to, by the link's id."""
         folder, name = posixpath.split(part)
         links = self._elements(posixpath.join(folder, "_rels", f"{name}.rels"), "Relationship")
         return {
@@ -136,7 +136,7 @@ class Workbook:
 
 
 class _Parser:
-    """Gives the wanted elements as they end, and holds nothing of the others."""
+    """A parser that gives the wanted elements as they end, and holds nothing of the others."""
 
     def __init__(self, wanted: tuple[str, ...], limit: int, allowance: Allowance) -> None:
         self._wanted, self._limit, self._allowance = wanted, limit, allowance

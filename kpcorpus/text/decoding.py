@@ -48,7 +48,7 @@ def is_web_page(content: bytes) -> bool:
 
 
 class _Decoder(codecs.IncrementalDecoder):
-    """Takes the detector's sample from where ASCII ends, since a first accent may come late."""
+    """A decoder that takes its sample from where ASCII ends, since a first accent may come late."""
 
     def __init__(self, errors: str = "strict") -> None:
         super().__init__(errors)

@@ -32,7 +32,7 @@ def parse_batch(capture: Capture, source: Source | None) -> Iterator[tuple[str, 
 
 
 def parse_file(capture: Capture, source: Source | None) -> Iterator[tuple[str, Parsed]]:
-    """An export that is one capture: in a WARC, given to `inspect`, or stored by release 0.1.0."""
+    """Parse an export that is stored whole: in a WARC, for `inspect`, or by release 0.1.0."""
     read = reader_for(capture.body[:SNIFFED_BYTES], _columns(source))
     assert read is not None
     try:
@@ -47,7 +47,7 @@ def parse_file(capture: Capture, source: Source | None) -> Iterator[tuple[str, P
 
 
 def _is_export(capture: Capture, source: Source | None) -> bool:
-    """Of a site, only pages are wanted, and the tables that it serves are no records."""
+    """True for a saved export. The tables that a crawled site serves are not taken for records."""
     is_saved = capture.url is None and (source is None or isinstance(source, FilesSource))
     return is_saved and reader_for(capture.body[:SNIFFED_BYTES], _columns(source)) is not None
 
@@ -88,7 +88,7 @@ def _read(citation: Citation, source: Source | None, order: str) -> Record | Dro
 
 
 def _order(citation: Citation, capture: Capture) -> str:
-    """PubMed keeps a paper's versions side by side, and may revise or delete an earlier one."""
+    """Rank a revision. PubMed may revise or delete an earlier version, so versions come first."""
     version = version_of(citation.xml) if citation.syntax == "pubmed xml" else 1
     age = _age(capture.locator, capture.captured_at)
     return f"{version:04} {age} {citation.place.split()[1]:0>10}"
@@ -106,7 +106,7 @@ def _columns(source: Source | None) -> Columns:
 
 
 def _built_record(row: Mapping[str, Any]) -> Record:
-    """`row` has a list of each of its languages' titles and abstracts, and all their keyphrases."""
+    """Turn a release's document, with a title and an abstract for each language, into a record."""
     titles = zip(row["title"], row["title_language"], strict=True)
     abstracts = zip(row["abstract"], row["language"], strict=True)
     keyphrases = zip(row["variants"], row["keyphrase_languages"], strict=True)
@@ -125,7 +125,7 @@ def _built_record(row: Mapping[str, Any]) -> Record:
 
 
 def _dspace_record(cells: Mapping[str, list[str]], identity: Identity, order: str) -> Record:
-    """It is named by its `id` and not by its handle, since a batch edit takes only that UUID."""
+    """Read a row of DSpace's metadata CSV, and name it by the UUID that a batch edit needs."""
     record = record_from(_dspace_fields(cells), identity.key)
     revision = Revision(identity.record, order, series="-", is_sure=False)
     is_whole = record.descriptions and record.subjects  # an export may leave out columns

@@ -65,7 +65,7 @@ def as_prose(sections: Sequence[tuple[str, str]]) -> str:
 
 
 def without_labels(abstract: str) -> str:
-    """MEDLINE text has the labels in the abstract, in capitals: "METHODS: We…"."""
+    """Remove the labels that MEDLINE text has in its abstracts, in capitals: "METHODS: We…"."""
     sections, label, start = [], "", 0
     for found in _LABEL.finditer(abstract):
         if len(found[1]) >= _MIN_LABEL_LETTERS or found[1] in _SHORT_LABELS:
@@ -75,7 +75,7 @@ def without_labels(abstract: str) -> str:
 
 
 def without_typed_labels(abstract: str) -> str:
-    """Some publishers type the labels into the text: "Methods: We…". One alone may be prose."""
+    """Remove labels that a publisher typed, as in "Methods: We…". A single one may be prose."""
     if abstract.count(":") < 2:
         return abstract
     prose, labels = _TYPED_LABEL.subn("", abstract)
@@ -127,7 +127,7 @@ def from_latex(value: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _converted(command: str) -> str:
-    """One that is unknown stays, without its backslash. A symbol keeps the space after it."""
+    """Convert a LaTeX command. An unknown one loses its backslash, and a symbol keeps its space."""
     text: str = _converter().latex_to_text(command.rstrip() or command)
     is_letter = len(text) == 1 and text.isalpha() and ord(text) < 0x250
     if not text and command[1:2].isalpha():

@@ -38,7 +38,7 @@ _LOST_SIGN = re.compile(r"(?:^|(?<=[.)] )|(?<=Copyright ))\?\??(?= ?(?:19|20)\d\
 
 
 def record_of(fields: Fields, separator: str | None, order: str) -> Record | Drop:
-    """`order` is the record's place among the revisions that its source may hold of it."""
+    """Make a record of an export's fields. `order` ranks it among its own revisions."""
     layout = fields.layout
     key, record = identify(fields)
     if advice := _advice(fields):
@@ -77,14 +77,14 @@ def record_of(fields: Fields, separator: str | None, order: str) -> Record | Dro
 
 
 def _split_of_row(fields: Fields) -> str | None:
-    """A column `split` may also hold other things, such as a ratio."""
+    """Read the column `split`, unless it holds something else, such as a ratio."""
     if not (stated := fields.text("split").lower()):
         return None
     return stated if _FURTHER_TEST_SET.fullmatch(stated) else split_in(stated)
 
 
 def _advice(fields: Fields) -> Drop | None:
-    """Why no record of this file can give a row, and what to do about it."""
+    """Say why no record of this export can give a row, if so, and what to do about it."""
     if fields.layout.no_keywords and "keyphrases" not in fields.chosen:
         return Drop(Reason.NO_KEYPHRASES, ADVICE + fields.layout.no_keywords)
     if fields.syntax != "table":
@@ -150,7 +150,7 @@ def _has_row_per_language(fields: Fields) -> bool:
 
 
 def _subjects(fields: Fields, separator: str | None) -> tuple[Subject, ...]:
-    """A field that `columns` names holds the authors' keywords, on the user's word."""
+    """Read the keywords. A field that `columns` names is the authors' own, on the user's word."""
     keywords = _keywords(fields, separator)
     if fields.layout.is_mixed and "keyphrases" not in fields.chosen:
         return tuple(replace(keyword, role="mixed") for keyword in keywords)
@@ -176,7 +176,7 @@ def _keywords(fields: Fields, separator: str | None) -> Iterator[Subject]:
 
 
 def _is_kptimes(fields: Fields) -> bool:
-    """It joins a keyphrase's variants with bare commas. KP20k has a `keyword` too, and no more."""
+    """True for a row of KPTimes, whose bare commas join variants. KP20k has only its `keyword`."""
     text = fields.text("keyphrases")
     is_news = fields.name_of("headline") or fields.name_of("categories") == "categories"
     return (
@@ -193,7 +193,7 @@ def _with_variants(keywords: Iterable[tuple[Iterable[str], str | None]]) -> Iter
 
 
 def _unpacked(fields: Fields, values: list[str], separator: str | None) -> Iterator[Subject]:
-    """A list whose separator is in doubt is left whole, for the source's habits to decide."""
+    """Split a list of keywords. If its separator is unsure, the source's habits decide later."""
     values = _plain(fields, [" ".join(values)] if fields.syntax == "wos" else values)
     if separator is not None:
         return map(Subject, values)
@@ -207,12 +207,12 @@ def _unpacked(fields: Fields, values: list[str], separator: str | None) -> Itera
 
 
 def _lines_of(cell: str) -> list[str]:
-    """In a spreadsheet, people type a keyword to a line. A list with commas is only wrapped."""
+    """Split a cell that has a keyword on each line. A list with commas is only wrapped."""
     return [cell] if "|" in cell or len(_split(cell, ",")) > 1 else list(strings(cell.splitlines()))
 
 
 def _as_keywords(items: list[str]) -> Iterator[Subject]:
-    """A lone one may be a whole list that its authors typed into one box."""
+    """Mark items as single keywords, unless a lone item is a whole list typed into one box."""
     is_packed = len(items) == 1 and len(re.findall("[,;]", items[0])) > 1
     return (Subject(item, role="keyword", is_single=not is_packed) for item in items)
 
@@ -246,7 +246,7 @@ def _authors(fields: Fields) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def _date(text: str) -> str | None:
-    """MEDLINE has the year first, even before a month's name: 2021 Jun 7."""
+    """Read a date, also in MEDLINE's order: 2021 Jun 7."""
     text = re.sub(r"^([12])[,.'\s](\d{3})$", r"\1\2", text)  # a spreadsheet's 2,021
     return iso_date(re.sub(r"^(\d{4}) ([A-Za-z]{3}) ?(\d\d?\b)?.*", r"\3 \2 \1", text))
 
@@ -265,12 +265,12 @@ def _plain(fields: Fields, values: list[str]) -> list[str]:
 
 
 def _split(text: str, separator: str) -> list[str]:
-    """Not within brackets, an entity, or the name of a molecule: 1,2-diol."""
+    """Split a list, but not within brackets, an entity, or the name of a molecule: 1,2-diol."""
     cut = _SEPARATORS[separator].sub(lambda found: "\0" if _separates(found) else found[0], text)
     return list(strings(cut.split("\0")))
 
 
 def _separates(found: re.Match[str]) -> bool:
-    """The semicolon of `&amp;` does not, and that of `M&As;` does."""
+    """True if a match separates two items, as the semicolon of `M&As;` does and not of `&amp;`."""
     name = _ENTITY_NAME.search(found.string, max(found.start() - 9, 0), found.start())
     return bool(found[1]) and not (name and found[1] == ";" and f"{name[1]};" in html5)

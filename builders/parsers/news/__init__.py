@@ -28,7 +28,7 @@ from kpcorpus.records import Capture, Drop, Reason, Record, Subject
 def parse_article(
     capture: Capture, source: Source | None = None, *, frozen: bool = False
 ) -> Record | Drop:
-    """The article on a page. Of a preview, or of one page of several, `partial` says so.
+    """Read the article on a page. `partial` marks a preview, or one page of several.
 
     `frozen` reads it for the recipe `kptimes-2019`.
     """

@@ -75,7 +75,7 @@ def paragraphs_within(part: HtmlElement, clutter: set[HtmlElement]) -> list[str]
 
 
 def paragraphs_in(page: Page, layouts: Iterable[Layout]) -> list[str]:
-    """The body in the first layout that finds one."""
+    """Read the body with the first layout that finds one."""
     for layout in layouts:
         if paragraphs := layout.paragraphs(page):
             return paragraphs
@@ -84,14 +84,14 @@ def paragraphs_in(page: Page, layouts: Iterable[Layout]) -> list[str]:
 
 
 def plain_paragraphs(page: Page) -> list[str]:
-    """What trafilatura finds unaided. It is in the rows of `kptimes-2019`, which never change."""
+    """Read the body with trafilatura unaided, for `kptimes-2019`, whose rows never change."""
     return _tidy(
         _extracted(page.root, prune_xpath="//aside | //figure | //figcaption").splitlines()
     )
 
 
 def guess_paragraphs(page: Page) -> list[str]:
-    """The body of a page whose layout is unknown."""
+    """Read the body of a page whose layout is unknown."""
     tree = _pruned(page.root)
     config = _settings(is_dense=bool(UNSPACED.search(page.meta("og:title") or page.title)))
     text = _extracted(tree, config=config, fast=True)
@@ -110,7 +110,7 @@ def _extracted(tree: HtmlElement, **options: Any) -> str:
 
 @cache
 def _settings(*, is_dense: bool) -> ConfigParser:
-    """It takes under 250 characters for a failure, but in Chinese they are a whole report."""
+    """Configure trafilatura, which rejects under 250 characters: a whole report in Chinese."""
     config: ConfigParser = deepcopy(_trafilatura().settings.DEFAULT_CONFIG)
     if is_dense:
         config["DEFAULT"]["MIN_EXTRACTED_SIZE"] = "80"
@@ -124,7 +124,7 @@ def _trafilatura() -> ModuleType:
 
 
 def _pruned(root: HtmlElement) -> HtmlElement:
-    """trafilatura copies and searches its tree many times, so the less it gets the quicker."""
+    """Copy the tree without what is never body, since trafilatura searches it many times."""
     tree = root.makeelement("html")
     tree.extend(map(deepcopy, root.iterfind("body")))
     etree.strip_elements(tree, *_BESIDE_THE_TEXT, with_tail=False)
@@ -137,7 +137,7 @@ def _pruned(root: HtmlElement) -> HtmlElement:
 
 
 def _other_articles(tree: HtmlElement) -> list[HtmlElement]:
-    """Teasers beside the `<article>` that has the headline and text. They swamp a short one."""
+    """Find the teasers after the `<article>` with the headline, which would swamp a short text."""
     own = tree.find(".//article//h1")
     if own is None:
         return []
@@ -156,7 +156,7 @@ def _tidy(paragraphs: Iterable[str]) -> list[str]:
 
 
 def with_all_blocks(story: Story) -> Story:
-    """Add the blocks that are named like one with much of the body, each in its place."""
+    """Add the body's other blocks, where advertisements divide it and trafilatura read only one."""
     read: Counter[HtmlElement] = Counter()
     for element, text in story.blocks.items():
         has_lines = element.tag == "div" and element.find("br") is not None
@@ -186,7 +186,7 @@ def _with_unread(story: Story, blocks: list[HtmlElement], read: Counter[HtmlElem
 
 
 def _blocks_like(main: HtmlElement) -> list[HtmlElement]:
-    """Those of the same article with its names or, further down, with its paragraphs' class."""
+    """Find the article's blocks that have the class names of `main`, or of its paragraphs."""
     around = [main, *main.iterancestors()]
     scope = next((up for up in around if up.tag == "article"), around[: _LEVELS_APART + 1][-1])
     own = {word for up in around[: around.index(scope)] for word in cues.words_naming(up)}
@@ -211,7 +211,7 @@ def _blocks_like(main: HtmlElement) -> list[HtmlElement]:
 
 
 def _names(block: HtmlElement) -> set[str]:
-    """The words of its class. A block without is known by its wrapper's, as "grid>" is."""
+    """Give the words of a block's class. A block with none gets its wrapper's, as in "grid>"."""
     for level, up in enumerate(islice(chain([block], block.iterancestors()), _LEVELS_APART)):
         if words := cues.words_naming(up):
             return {word + ">" * level for word in words}
@@ -225,7 +225,7 @@ def _is_beside(element: HtmlElement, own: set[str]) -> bool:
 
 
 def _lines_of(block: HtmlElement, styles: set[str | None]) -> list[str]:
-    """Its prose and the subheading before it, without boxes and links to other articles."""
+    """Read a block's prose and the subheading before it, without boxes and links to articles."""
     clutter = {
         part
         for part in block

@@ -23,10 +23,10 @@ _BETWEEN_WORDS = re.compile(r"[-_:.\s\d]+|(?<=[a-z])(?=[A-Z])")
 
 @lru_cache(4096)  # a site uses the same few names on all its pages
 def words_in(name: str) -> str:
-    """The words of a label, or of class names such as "postTags list--inline"."""
+    """Split a label, or class names such as "postTags list--inline", into lower-case words."""
     return _BETWEEN_WORDS.sub(" ", name).lower()
 
 
 def words_naming(element: HtmlElement) -> set[str]:
-    """The words of its class or id, without variants such as the "first" of "text--first"."""
+    """Give the words of an element's class or id, without the "first" of "text--first"."""
     return set(words_in(_VARIANT.sub("", element.get("class") or element.get("id") or "")).split())

@@ -39,7 +39,7 @@ def read(page: Page, source: Source | None) -> Record:
 
 
 def _categories(url: str) -> tuple[str, ...]:
-    """A section other than `news` counts, though it precedes the date: /sports/2019/05/27/sumo/."""
+    """Read the sections from an address, also one before the date: /sports/2019/05/27/sumo/."""
     folders = urlsplit(url).path.strip("/").split("/")[:-1]
     return tuple(folder for folder in folders if folder != "news" and not folder.isdecimal())
 

@@ -57,7 +57,7 @@ _ENOUGH_TO_JUDGE = 4  # keywords, from which a list can be judged as a whole
 
 
 def editors_keywords(story: Story, shown: Keywords) -> Keywords:
-    """`shown` holds the tags that the page shows as links."""
+    """Choose the editors' keywords among a page's lists. `shown` are its tags that are links."""
     found = list(dict.fromkeys(map(tuple, filter(None, _keyword_lists(story.page)))))
     if too_long := [keywords for keywords in found if len(keywords) > MAX_SUBJECTS]:
         return too_long[0]  # slow to judge, and its record is dropped as too large
@@ -69,7 +69,7 @@ def editors_keywords(story: Story, shown: Keywords) -> Keywords:
 
 
 def _split_keywords(values: Iterable[str]) -> list[str]:
-    """The keywords in the contents of some tags, each once, in their order."""
+    """Split the contents of meta tags into keywords, each once and in order."""
     keywords: dict[str, str] = {}
     for value in map(plain_text, values):
         for piece in filter(None, map(str.strip, _pieces(value))):
@@ -92,7 +92,7 @@ def _is_one_name(text: str) -> bool:
 
 
 def _keyword_lists(page: Page) -> Iterator[Keywords]:
-    """From the tags that editors fill in to those that programs do, which settles a tie."""
+    """Give a page's lists of keywords: first those that editors fill in, since they win a tie."""
     yield from (_listed_keywords(page.metas(name)) for name in _REPEATED_TAGS)
     yield from (_split_keywords(page.metas(name)) for name in _PACKED_TAGS)
     web_page = next(iter(page.linked_items("WebPage")), {})
@@ -103,7 +103,7 @@ def _keyword_lists(page: Page) -> Iterator[Keywords]:
 
 
 def _last_resort(story: Story, junk: "_JunkFilter", fewest: int) -> Keywords:
-    """The text must agree, as a lone `about` is often the section and other tags hold anything."""
+    """Take keywords from `about`, other meta tags or scripts, if the text mentions enough."""
     page = story.page
     about = _listed_keywords(strings_in(page.linked_data.get("about")))
     tags = map(page.metas, filter(_ANY_OTHER_TAG.search, page.all_metas))
@@ -116,7 +116,7 @@ def _last_resort(story: Story, junk: "_JunkFilter", fewest: int) -> Keywords:
 
 
 def _scripts_keywords(page: Page) -> Keywords:
-    """The tags in the data from which scripts draw the page, unless it has other articles' too."""
+    """Read the tags in a page's script data, unless that has other articles' tags too."""
     lists = set()
     for key in islice(_TAGS_IN_SCRIPT.finditer(page.source), _MOST_IN_SCRIPTS):
         text = page.source[key.end() : key.end() + _LONGEST_IN_SCRIPT].decode(errors="ignore")
@@ -127,14 +127,14 @@ def _scripts_keywords(page: Page) -> Keywords:
 
 
 def _listed_keywords(values: Iterable[str]) -> list[str]:
-    """Where each keyword has a value of its own, a comma is part of it: "Portland, Oregon"."""
+    """Read a list of keywords. If each has a value of its own, "Portland, Oregon" stays whole."""
     distinct = list(dict.fromkeys(map(plain_text, values)))
     is_one_each = len(distinct) > 1 and all(value.count(",") < 2 for value in distinct)
     return distinct if is_one_each else _split_keywords(distinct)
 
 
 def _rejoined(keywords: Sequence[str], whole: Iterable[str]) -> list[str]:
-    """With the names that were split at their comma, and that another list has whole."""
+    """Join the names that a list has split at their comma, and that another list has whole."""
     text = "\0".join(("", *keywords, ""))
     for name in whole:
         text = text.replace("\0".join(("", *map(str.strip, name.split(",")), "")), f"\0{name}\0")
@@ -142,7 +142,7 @@ def _rejoined(keywords: Sequence[str], whole: Iterable[str]) -> list[str]:
 
 
 def _best(lists: list[Keywords], shown: Keywords, story: Story) -> Keywords:
-    """The list with the highest F1 to be expected, given each keyword's chance of being right."""
+    """Choose the list with the highest expected F1, given each keyword's chance of being right."""
     # A site often shows only those of its tags that have a page, so they just vouch for a list.
     shown_keys = _keys(shown)
     longer = (keywords for keywords in lists if len(keywords) >= len(shown))
@@ -162,7 +162,7 @@ def _best(lists: list[Keywords], shown: Keywords, story: Story) -> Keywords:
 def _chances(
     candidates: list[Keywords], lists: list[Keywords], shown: frozenset[str], story: Story
 ) -> dict[str, float]:
-    """Each keyword's chance of being the editors'. Lists that are the same count once."""
+    """Estimate each keyword's chance of being the editors'. Equal lists count once."""
     listings = Counter(key for keys in {*map(_keys, lists)} for key in keys)
     chances: dict[str, float] = {}
     for keywords in candidates:
@@ -227,12 +227,12 @@ class _JunkFilter:
         )
 
     def _is_a_label(self, keyword: str) -> bool:
-        """Whether it is `Key: value`. Of a work's title, the text has the part before the colon."""
+        """True for `Key: value`, unless the text has the part before the colon, as of a title."""
         key = _KEY.match(keyword)
         return key is not None and not (word_count(key[1]) > 1 and self._story.quotes(key[1]))
 
     def _is_a_publisher(self, name: str) -> bool:
-        """Whether it is the site's owner, or a sister site that its menus lead to."""
+        """True if a name is the site's owner's, or that of a sister site in its menus."""
         story = self._story
         return name in self._owners or not story.is_on_site(story.menus.get(name, ""))
 
@@ -247,7 +247,7 @@ class _JunkFilter:
 
     @cached_property
     def _shown_bylines(self) -> set[frozenset[str]]:
-        """The words of each name that the page shows as an author's."""
+        """Collect the words of each name that the page shows as an author's."""
         named = (
             element
             for element in self._story.page.root.iter("a", "span", "address", "p", "div")
@@ -257,7 +257,7 @@ class _JunkFilter:
         return {frozenset(name.casefold().split()) for name in (*names_in(lines), *self._bylines)}
 
     def _is_a_section(self, keyword: str) -> bool:
-        """Beside other keywords, a section's name is a broad topic. Alone, it is a default."""
+        """True for a section's name: a broad topic beside other keywords, and a default alone."""
         return squeezed(keyword) in self._sections and not self._story.quotes(keyword)
 
     def _is_a_title(self, folded: str) -> bool:
@@ -265,7 +265,7 @@ class _JunkFilter:
         return has_title or word_count(folded) > 10
 
     def _is_a_signature(self, keyword: str) -> bool:
-        """Whether it names an author whom the text mentions only once, as when it is signed."""
+        """True if the keyword names an author whom the text names once, as in a signature."""
         folded, text = keyword.casefold(), self._story.folded
         if folded in self._title or text.count(folded) > 1:
             return False
@@ -277,7 +277,7 @@ class _JunkFilter:
         )
 
     def _is_cut_from_a_line(self, keywords: Sequence[str]) -> bool:
-        """Whether a program made the list from the words of the title, summary or address.
+        """True if a program made the list from the words of the title, summary or address.
 
         Editors also take words from these, but pass over most of the others.
         """
@@ -296,7 +296,7 @@ class _JunkFilter:
         return False
 
     def _describes_the_site(self, keywords: Sequence[str], kept: Sequence[str]) -> bool:
-        """Whether the list is the same on every page, as far as one page can show it."""
+        """True if the list would be the same on every page, as far as one page can show that."""
         story = self._story
         unmentioned = sum(not story.mentions(keyword) for keyword in kept)
         if len(keywords) > _MOST_FOR_ONE_ARTICLE and unmentioned > len(kept) / 2:

@@ -52,7 +52,7 @@ _ODD_SHAPE = re.compile(
 class FrozenPage(Page):
     @cached_property
     def linked_data(self) -> dict[str, Any]:
-        """Not an article that is another item's `mainEntity`."""
+        """Give the JSON-LD article, but not one that is another item's `mainEntity`."""
         items = self.outer_items
         return next((one for one in items if re.search(ARTICLE_TYPES, str(one.get("@type")))), {})
 

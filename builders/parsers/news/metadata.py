@@ -25,7 +25,7 @@ _SECOND_LEVELS = ("co", "com", "net", "or", "org")  # as in example.co.uk
 
 @dataclass(frozen=True)
 class SiteNames:
-    """Each name is squeezed: "The Daily Post" and dailypost.com both give "dailypost"."""
+    """A site's names as bare letters: "The Daily Post" and dailypost.com both give "dailypost"."""
 
     declared: frozenset[str]
     domain: str
@@ -41,20 +41,20 @@ class SiteNames:
         return cls(frozenset(filter(None, map(_squeezed, declared))), domain)
 
     def includes(self, text: str) -> bool:
-        """Whether the text is one of the site's names."""
+        """True if the text is one of the site's names, or its domain."""
         return _squeezed(text) in (self.declared | {self.domain}) - {""}
 
     def declares(self, text: str) -> bool:
-        """Whether it is a name for certain. A domain can be a plain word: weather.com."""
+        """True if the site declares this name. A domain may be a plain word: weather.com."""
         return _squeezed(text) in self.declared
 
     def resembles(self, text: str) -> bool:
-        """Whether it is most of a name, as "朝日新聞" is of "朝日新聞デジタル"."""
+        """True if the text is most of a name, as "朝日新聞" is of "朝日新聞デジタル"."""
         part = _squeezed(text)
         return any(name.startswith(part) and len(name) <= 2 * len(part) for name in self.declared)
 
     def brands(self, text: str) -> bool:
-        """Whether the text starts with one of the names, as "Daily Post Deals" does."""
+        """True if the text starts with one of the site's names, as "Daily Post Deals" does."""
         words = re.split(r"[\s-]+", text, maxsplit=4)
         return any(self.includes(" ".join(words[:count])) for count in range(1, len(words) + 1))
 
@@ -62,7 +62,7 @@ class SiteNames:
 def article(
     page: Page, title: str, paragraphs: Sequence[str], subjects: Iterable[Subject]
 ) -> Record:
-    """A record with these fields, and the rest from the page's metadata and address."""
+    """Make a record of these fields, and take the rest from the page's metadata and address."""
     dates = [*page.metas(*_DATE_TAGS), *strings_in(page.linked_data.get("datePublished"))]
     return Record(
         titles=(Text(title),) if title else (),
@@ -77,14 +77,17 @@ def article(
 
 
 def publisher_of(page: Page) -> str | None:
-    """The site's host, which unlike its name is the same on all its pages, and no other site's."""
+    """Name the publisher by its host, which unlike its name is unique and the same on all pages."""
     if any(map(str.isalpha, page.host.rpartition(".")[2])) and "." in page.host:
         return _EDITION.sub("", page.host)
     return next(map(plain_text, _declared_names(page)), page.host or None)
 
 
 def title_of(page: Page, site: SiteNames) -> str:
-    """The headline, else the title for social media, else the tab's, without the site's name."""
+    """Choose the headline, else the title for social media, else the tab's. Drop the site's name.
+
+    Letting these vote does no better: pages on which they agree alike have opposite labels.
+    """
     headings = [heading for heading in page.headings if not site.includes(heading)]
     declared = (
         *strings_in(page.linked_data.get("headline")),
@@ -101,7 +104,7 @@ def title_of(page: Page, site: SiteNames) -> str:
 
 
 def day_published(page: Page) -> str | None:
-    """From the surest place that has the whole day. Failing that, the month or year."""
+    """Find the day of publication in the surest place that has it, or else the month or year."""
     stated = (
         *strings_in(page.linked_data.get("datePublished")),
         *page.metas(*_DATE_TAGS),
@@ -124,7 +127,7 @@ def date_in_url(url: str) -> str | None:
 
 
 def categories_in_url(url: str) -> tuple[str, ...]:
-    """The folders between date and slug, as in /2016/12/08/world/americas/slug.html."""
+    """Give the folders between date and slug, as in /2016/12/08/world/americas/slug.html."""
     *before, after = _DATED_PATH.split(urlsplit(url).path, maxsplit=1)
     return tuple(after.removesuffix("/index.html").strip("/").split("/")[:-1]) if before else ()
 
@@ -135,14 +138,14 @@ def authors_of(page: Page) -> tuple[str, ...]:
 
 
 def names_in(bylines: Iterable[str]) -> tuple[str, ...]:
-    """The people in lines such as "By Ann Lee and Bo Ray"."""
+    """Split lines such as "By Ann Lee and Bo Ray" into names."""
     lines = (re.sub(r"(?i)^by\b:?", "", plain_text(byline)) for byline in bylines)
     names = (name.strip() for line in lines for name in _BETWEEN_AUTHORS.split(line))
     return tuple(dict.fromkeys(filter(None, names)))
 
 
 def strings_in(value: object) -> Iterator[str]:
-    """The texts in a JSON-LD value: a string, a thing with a name, or a list of those."""
+    """Give the texts in a JSON-LD value: a string, a thing with a name, or a list of those."""
     for item in value if isinstance(value, list) else [value]:
         text = item.get("name") if isinstance(item, dict) else item
         if isinstance(text, str) and text.strip():

@@ -34,7 +34,7 @@ _ELLIPSES = ("...", "…", "…]", "…)")
 
 
 def why_no_article(story: Story) -> str | None:
-    """`og:type` is no witness, since many sites call every page an article."""
+    """Say why a page is no article, if so. `og:type` is ignored: many sites call every page one."""
     page = story.page
     if _is_home(page):
         return "it is a home page"
@@ -56,13 +56,13 @@ def why_no_article(story: Story) -> str | None:
 
 
 def _is_home(page: Page) -> bool:
-    """Some sites name their home page as every article's canonical URL, so that is not enough."""
+    """True if both of a page's addresses are the home page. Some sites call it canonical."""
     fetched = page.absolute(page.fetched_url or "")
     return bool(fetched and _HOME.fullmatch(fetched) and _HOME.fullmatch(page.address))
 
 
 def _describes_an_article(page: Page) -> bool:
-    """A section may describe each article that it lists, and then none is its own."""
+    """True if the JSON-LD describes one dated article, and not each that a section lists."""
     headlines = {str(item.get("headline")) for item in page.linked_items(ARTICLE_TYPES)}
     return len(headlines) < _FEWEST_TEASERS and bool(page.linked_data.get("datePublished"))
 
@@ -72,7 +72,7 @@ def _is_dated(page: Page) -> bool:
 
 
 def _has_index_address(page: Page) -> bool:
-    """As /tag/floods/ has, and not /tag/floods/river-rises."""
+    """True for an address such as /tag/floods/, and not for /tag/floods/river-rises."""
     path = _LATER_PAGE.sub("", urlsplit(page.address).path.strip("/"))
     last = "/" + "/".join(path.split("/")[-2:])
     folders = (cues.TAG_FOLDER, cues.SECTION_FOLDER, cues.AUTHOR_FOLDER)
@@ -85,7 +85,7 @@ def _has_own_text(story: Story, characters: float) -> bool:
 
 
 def _has_teasers(story: Story) -> bool:
-    """Whether its text comes from several teasers, or there is nothing but their links."""
+    """True if the text comes from several teasers, or the page has nothing but their links."""
     if len({teaser_around(block, story) for block in story.blocks} - {None}) >= _FEWEST_TEASERS:
         return True
     links = (link for link in story.page.root.iter("a") if _is_headline(link, story))
@@ -95,14 +95,14 @@ def _has_teasers(story: Story) -> bool:
 
 
 def _is_one_of(paragraph: str, headlines: set[str]) -> bool:
-    """But for a date or the like beside it."""
+    """True if a paragraph is mostly headlines, perhaps with a date beside them."""
     return 2 * sum(len(headline) for headline in headlines if headline in paragraph) > len(
         paragraph
     )
 
 
 def teaser_around(block: HtmlElement, story: Story) -> HtmlElement | None:
-    """A teaser is a box with a link to another article, and perhaps its summary or whole text."""
+    """Find the teaser that holds a block: a box that links to another article, with its summary."""
     before = block.getprevious()
     if (
         before is not None
@@ -128,7 +128,7 @@ def _is_brief(box: HtmlElement) -> bool:
 
 
 def _teases(box: HtmlElement, story: Story) -> bool:
-    """Whether it has another article's headline, as a link or above one such as "Read more"."""
+    """True if a box has another article's headline, as a link or above one such as "Read more"."""
     has_heading = any(map(text_in, box.iterdescendants(*HEADINGS)))
     leads_on = _stands_for_a_page if has_heading else _is_headline
     return any(leads_on(link, story) for link in box.iter("a"))
@@ -140,7 +140,7 @@ def _is_headline(link: HtmlElement, story: Story) -> bool:
 
 
 def _stands_for_a_page(link: HtmlElement, story: Story) -> bool:
-    """Whether it leads to another page of the site, and not from within a sentence."""
+    """True if a link leads to another page of the site, and not from within a sentence."""
     text, address = text_in(link), link.get("href", "")
     around = map(text_in, link.iterancestors("p"))
     if any(len(line) > 1.5 * len(text) and not line.startswith(text) for line in around):
@@ -157,7 +157,7 @@ def why_partial(story: Story) -> str | None:
 
 
 def has_other_pages(page: Page) -> bool:
-    """A blog's `next` is the next post, so only this address with a page number counts."""
+    """True if `next` or `prev` is this address with a page number. A blog's is another post."""
     own = _PAGE_NUMBER.sub("", page.address).rstrip("/")
     links = filter(None, map(page.absolute, page.links("next") + page.links("prev")))
     return any(
@@ -176,7 +176,7 @@ def _is_paid(page: Page) -> bool:
 
 
 def _is_cut(story: Story) -> bool:
-    """Many sites send the whole of a paid article, and hide it with a script."""
+    """True if a paid article is cut. Many sites send all of it, and hide it with a script."""
     words, stated = word_count(story.body), _stated_words(story.page)
     if words > _LONGEST_PREVIEW:
         return 2 * words < stated
@@ -188,7 +188,8 @@ def _is_cut(story: Story) -> bool:
     return (
         words < _SHORTEST_PAID_ARTICLE
         or (
-            words < _USUAL_PREVIEW and (_breaks_off(story.paragraphs[-1]) or _ends_at_a_wall(story))
+            words < _USUAL_PREVIEW
+            and (_breaks_off(story.paragraphs[-1]) or _ends_at_a_paywall(story))
         )
         or _lacks_declared_text(story)
         or _lacks_paid_part(story)
@@ -200,21 +201,24 @@ def _breaks_off(paragraph: str) -> bool:
     return len(others) >= _LONGEST_CREDIT and last.isalpha() and last.islower()
 
 
-def _ends_at_a_wall(story: Story) -> bool:
-    """A paywall's box is seldom read as part of the body."""
+def _ends_at_a_paywall(story: Story) -> bool:
+    """True if a paywall's box follows the body, of which it is seldom read as a part."""
     last = next(reversed(story.blocks), None)
     around = () if last is None else (last, *last.iterancestors())
-    if any(_is_named_a_wall(element) for element in around if element.tag not in ("body", "html")):
+    if any(
+        _is_named_a_paywall(element) for element in around if element.tag not in ("body", "html")
+    ):
         return False  # the text behind it was sent
     following = (box for element in around for box in element.itersiblings())
     return any(
-        any(map(_is_named_a_wall, box.iter())) or cues.PAYWALL_NOTICE.search(text_in(box).lower())
+        any(map(_is_named_a_paywall, box.iter()))
+        or cues.PAYWALL_NOTICE.search(text_in(box).lower())
         for box in islice(following, _BOXES_AFTER)
         if box.tag not in ("footer", "nav", "script")
     )
 
 
-def _is_named_a_wall(element: HtmlElement) -> bool:
+def _is_named_a_paywall(element: HtmlElement) -> bool:
     return "paywall" in f"{element.get('class')} {element.get('id')}".lower()
 
 
@@ -224,7 +228,7 @@ def _lacks_declared_text(story: Story) -> bool:
 
 
 def _lacks_paid_part(story: Story) -> bool:
-    """Whether the elements that the page names as paid for are missing, or hold only a notice."""
+    """True if the elements that the page names as paid for are missing, or hold only a notice."""
     selectors = [
         name for part in _parts(story.page) for name in strings_in(part.get("cssSelector"))
     ]
@@ -246,6 +250,6 @@ def _parts(page: Page) -> list[dict[str, object]]:
 
 
 def _stated_words(page: Page) -> int:
-    """Without spaces, there is no telling what a site counts as a word."""
+    """Give the page's `wordCount`, or 0 in a script without spaces, where that means anything."""
     count = str(page.linked_data.get("wordCount"))[:9]
     return int(count) if count.isdecimal() and not UNSPACED.search(page.title) else 0

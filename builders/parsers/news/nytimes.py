@@ -90,7 +90,7 @@ NEW_YORK_TIMES = Parser(Page, accepts, read)
 
 
 def _url(page: Page) -> str | None:
-    """Without its query, which is noise. Before 2009 only a script names the address."""
+    """Give the address without its query, which is noise. Before 2009 only a script names it."""
     shared = None if page.url else _SHARED_URL.search(page.source)
     url = page.absolute(shared[1].decode()) if shared else page.url
     return url.partition("?")[0] if url else None
@@ -126,7 +126,7 @@ def _why_partial(page: Page) -> str | None:
 
 
 def _subjects(page: Page) -> list[Subject]:
-    """From `news_keywords`, else `keywords`, else the index tags."""
+    """Read the keywords from `news_keywords`, else `keywords`, else the index tags."""
     terms = map(str.strip, plain_text(";".join(page.metas(*_INDEX_TAGS))).split(";"))
     index = {plain_text(term.replace(",", " ")): term for term in terms if term}
     keywords = _entries(_first_meta(page, "keywords"), _COMMA)
@@ -138,7 +138,7 @@ def _subjects(page: Page) -> list[Subject]:
 
 
 def _news_entries(page: Page, keyword_count: int) -> list[str]:
-    """In 2014 and 2015 ";" separated keyphrases. Before and since, it joins variants."""
+    """Split `news_keywords`. In 2014 and 2015 ";" separated them; otherwise it joins variants."""
     tag = _first_meta(page, "news_keywords")
     if ";" in tag and not _BARE_COMMA.search(tag) and keyword_count > 1:
         return _entries(tag, re.compile(";"))

@@ -37,7 +37,7 @@ _TRAILING_COMMA = re.compile(r",\s*(?=[\]}])")
 
 @dataclass(frozen=True)
 class Page:
-    """The tree is shared by all parsers, so none may change it in `accepts`."""
+    """A parsed news page. All parsers share its tree, so none may change that in `accepts`."""
 
     source: bytes  # as UTF-8
     root: HtmlElement
@@ -58,18 +58,18 @@ class Page:
         return cls(source, cast("HtmlElement", root), capture.url, capture.listed_keywords)
 
     def select(self, selector: str) -> list[HtmlElement]:
-        """The elements that a CSS selector matches, in the page's order."""
+        """Find the elements that a CSS selector matches, in the page's order."""
         return css(selector)(self.root)
 
     def texts(self, selector: str) -> list[str]:
         return list(filter(None, map(text_in, self.select(selector))))
 
     def metas(self, *names: str) -> list[str]:
-        """The contents of all `<meta>` tags with these names, with their spaces as they are."""
+        """List the contents of all `<meta>` tags with these names, with their spaces kept."""
         return [content for name in names for content in self.all_metas.get(name, ())]
 
     def meta(self, *names: str) -> str | None:
-        """The text of the first of these `<meta>` tags that has any."""
+        """Give the text of the first of these `<meta>` tags that has any."""
         return next(map(plain_text, self.metas(*names)), None)
 
     @property
@@ -86,14 +86,14 @@ class Page:
 
     @cached_property
     def url(self) -> str | None:
-        """The address that the page gives as its own."""
+        """Give the address that the page declares as its own."""
         urls = map(self.absolute, self._declared_urls())
         # Some sites name their front page as the canonical URL of every article.
         return next((url for url in urls if url and _has_path(url)), None)
 
     @cached_property
     def address(self) -> str:
-        """The canonical URL, else the one that was fetched, else nothing."""
+        """Give the canonical URL, else the one that was fetched, else an empty string."""
         return self.url or self.absolute(self.fetched_url or "") or ""
 
     @cached_property
@@ -101,7 +101,7 @@ class Page:
         return urlsplit(self.address).hostname or ""
 
     def is_on(self, domain: str) -> bool:
-        """Whether its address is in this domain or a subdomain."""
+        """True if the page's address is in this domain or a subdomain."""
         return f".{self.host}".endswith(f".{domain}")
 
     def links(self, relation: str) -> list[str]:
@@ -112,7 +112,7 @@ class Page:
         return [(tag.get("rel", "").lower(), tag.get("href", "")) for tag in self.root.iter("link")]
 
     def absolute(self, link: str) -> str | None:
-        """A link as a web address outside any archive, or None if it is no such thing."""
+        """Resolve a link to a web address outside any archive, or to None if it is none."""
         try:
             url = urljoin(original_url(self.fetched_url or ""), original_url(link.strip()))
             parts = urlsplit(url)
@@ -124,17 +124,17 @@ class Page:
 
     @cached_property
     def linked_data(self) -> dict[str, Any]:
-        """The page's JSON-LD description of its article."""
+        """Give the page's JSON-LD description of its article."""
         return next(iter(self.linked_items(ARTICLE_TYPES)), {})
 
     @cached_property
     def own_articles(self) -> list[dict[str, Any]]:
-        """All its descriptions of that article, of which each plug-in may add one."""
+        """List all JSON-LD descriptions of the page's article, since each plug-in may add one."""
         own = (None, self.linked_data.get("headline"))
         return [item for item in self.linked_items(ARTICLE_TYPES) if item.get("headline") in own]
 
     def linked_items(self, types: str = "") -> list[dict[str, Any]]:
-        """The things that its JSON-LD describes, whose type has a match of this pattern."""
+        """List the things in the page's JSON-LD whose type has a match of the pattern `types`."""
         return [item for item in self._all_items if re.search(types, str(item.get("@type")))]
 
     @cached_property
@@ -177,12 +177,12 @@ def plain_text(value: str) -> str:
 
 
 def squeezed(text: str) -> str:
-    """Its letters and digits, in no letter case."""
+    """Reduce a text to its letters and digits, in no letter case."""
     return _NO_WORD.sub("", normalize("NFC", text.casefold()))
 
 
 def unescaped(value: str) -> str:
-    """Sites often escape their metadata twice."""
+    """Decode the entities that are left in a value, since sites often escape metadata twice."""
     return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value)
 
 

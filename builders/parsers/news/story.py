@@ -27,7 +27,7 @@ _SHORTEST_STEM = 5  # characters
 
 @dataclass(frozen=True)
 class Story:
-    """What the rest of a page is held against."""
+    """An article's title and body, with which the page's links and keywords are compared."""
 
     page: Page
     site: SiteNames
@@ -40,13 +40,13 @@ class Story:
 
     @cached_property
     def folded(self) -> str:
-        """Title, summary and body, in no letter case."""
+        """Join the title, body and summary, in no letter case."""
         summary = self.page.meta("og:description", "description") or ""
         return f"{self.title}\n{self.body}\n{'' if summary in self.body else summary}".casefold()
 
     @cached_property
     def blocks(self) -> dict[HtmlElement, str]:
-        """The elements in which paragraphs start, in the page's order. Short ones are missed."""
+        """Find the elements in which paragraphs start, in order. Short ones are missed."""
         unseen: defaultdict[str, deque[str]] = defaultdict(deque)
         for paragraph in self.paragraphs:
             unseen[paragraph.removeprefix("- ")[:_OPENING]].append(paragraph)  # "- " opens an item
@@ -65,14 +65,14 @@ class Story:
 
     @cached_property
     def menus(self) -> dict[str, str]:
-        """The addresses of the links in the site's header, menus and footer, by squeezed text."""
+        """Map the squeezed text of each link in header, menus and footer to its address."""
         boxes = self.page.root.iter("header", "nav", "footer")
         outer = (box for box in boxes if next(box.iterancestors(*_INNER), None) is None)
         links = (link for box in outer for link in box.iter("a"))
         return {squeezed(text_in(link)): link.get("href", "") for link in links}
 
     def without(self, lines: Iterable[str]) -> Self:
-        """Without the paragraphs that are just one of these, in whatever punctuation."""
+        """Drop the paragraphs that are just one of `lines`, in whatever punctuation."""
         unwanted = set(map(squeezed, lines)) - {""}
         longest = 3 * max(map(len, unwanted), default=0)  # with spaces and punctuation
         kept = [
@@ -83,7 +83,7 @@ class Story:
         return self if len(kept) == len(self.paragraphs) else replace(self, paragraphs=kept)
 
     def leads_away(self, address: str) -> bool:
-        """Whether a link's address is that of another page."""
+        """True if a link's address is that of another page."""
         address = address.partition("#")[0].strip()
         if not self.page.address.rstrip("/.").endswith(address.rstrip("/.").rpartition("/")[2]):
             return True  # the usual case, told without resolving it
@@ -98,7 +98,7 @@ class Story:
         return folded in (self._words if _SHORT_WORD.fullmatch(folded) else self.folded)
 
     def mentions(self, keyword: str) -> bool:
-        """Whether it has more than half of the keyword's words, in any order and inflection."""
+        """True if the story has over half of the keyword's words, in any order and inflection."""
         words = _WORD.findall(keyword.casefold())
         return 2 * sum(map(self._has_word, words)) > len(words)
 
@@ -114,6 +114,6 @@ class Story:
 
 
 def word_count(text: str) -> float:
-    """Two characters of a script without spaces count as one word."""
+    """Count a text's words. Two characters of a script without spaces count as one."""
     spaced, characters = UNSPACED.subn(" ", text)
     return len(spaced.split()) + characters / 2

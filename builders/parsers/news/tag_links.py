@@ -42,7 +42,7 @@ class TagLinks:
 
 
 def tag_links(story: Story) -> TagLinks:
-    """Of the page's lists of short links, the one with the most evidence, if that is enough."""
+    """Choose the page's list of short links with the most evidence of being tags, if enough."""
     if not story.blocks:
         return TagLinks()
     places = _Places(story)
@@ -55,7 +55,7 @@ def tag_links(story: Story) -> TagLinks:
 
 
 class _Places:
-    """Where each link stands, in relation to the headline and the body's last paragraph."""
+    """The place of each link, in relation to the headline and the body's last paragraph."""
 
     def __init__(self, story: Story) -> None:
         longest = max(map(len, story.blocks.values()))
@@ -77,7 +77,7 @@ class _Places:
                 self.end = count + len(element.findall(".//a"))
 
     def distance(self, link: HtmlElement) -> int:
-        """Negative before the headline, 0 within the article, and positive after it."""
+        """Count links from the article to this one: negative before it, and 0 within it."""
         number = self.numbers[link]
         return min(number - self.start, 0) + max(number + 1 - self.end, 0)
 
@@ -95,7 +95,7 @@ class _LinkList:
 
     @cached_property
     def tags(self) -> list[str]:
-        """Where only its links mark a list, the others are such things as its section."""
+        """List the tags. If only some links are marked as tags, the others are sections or such."""
         marked = [] if self._namings else list(filter(_is_marked, self.links))
         links = marked or self.links
         tags = list(dict.fromkeys(_bare_names(links)))
@@ -107,9 +107,9 @@ class _LinkList:
         return [*self.tags, label, whole, f"{label} {whole}"]
 
     def evidence(self) -> float:
-        """Up to 2 for being marked as tags, 3 for its place, and 3 for the text's mentions."""
+        """Score the list: up to 2 for marks of tags, 3 for its place, and 3 for mentions."""
         marks = min(2, max(map(_marks, self.box.iter("a"))) + self._namings)
-        if not (marks or self._speaks_for_itself()) or self._is_a_paragraph():
+        if not (marks or self._has_names_from_text()) or self._is_a_paragraph():
             return 0
         if not 0 < len(self.tags) <= _MOST_TAGS or self._is_called(cues.SITE_WIDE):
             return 0
@@ -120,21 +120,21 @@ class _LinkList:
         return evidence - 2 * (evidence >= _ENOUGH_EVIDENCE and self._is_a_menu(mentioned))
 
     def _is_a_menu(self, mentioned: float) -> bool:
-        """Whether the text says little of it, and it is long or repeats the site's own menus."""
+        """True if the text says little of the list, which is long or repeats the site's menus."""
         if not mentioned and len(self.tags) > _FEW_TAGS:
             return True
         in_menus = (squeezed(tag) in self.story.menus for tag in self.tags)
         return mentioned < 0.5 and 2 * sum(in_menus) > len(self.tags)
 
     def _is_a_paragraph(self) -> bool:
-        """Whether it is a line of the body that lists places or people."""
+        """True if the list is a line of the body that names places or people."""
         if self.box.tag != "p" or _names_tags(self._label):
             return False
         is_introduced = any(map(str.isalpha, _text_beside_links(self.box)))
         return self._distance == 0 or (is_introduced and self.story.quotes(text_in(self.box)))
 
-    def _speaks_for_itself(self) -> bool:
-        """Whether these are names from the text, after its end."""
+    def _has_names_from_text(self) -> bool:
+        """True if the list follows the body and has names from it, as unmarked tags would."""
         texts = (_tag_of(link) for link in self.box.iter("a"))
         if self.places.distance(self.first) <= 0 or not any(map(self.story.quotes, texts)):
             return False
@@ -174,7 +174,7 @@ class _LinkList:
 
     @cached_property
     def _attributes(self) -> list[str]:
-        """Its class names and the like."""
+        """Collect the class names and the like of the list's box and the elements around it."""
         above = chain([self.first], self.first.iterancestors())
         within = takewhile(lambda element: element is not self.box, above)
         named = (*within, *self._wrappers[:_LEVELS_NAMED])
@@ -182,20 +182,20 @@ class _LinkList:
 
     @cached_property
     def _label(self) -> str:
-        """The words in or just before it, such as "Tags:"."""
+        """Find the words in or just before the list, such as "Tags:"."""
         before = map(_label_before, self._wrappers[:_LEVELS_NAMED])
         labels = chain([_text_beside_links(self.box)], before)
         return next((label for label in labels if any(map(str.isalpha, label))), "")
 
     @cached_property
     def _wrappers(self) -> list[HtmlElement]:
-        """The box and the elements above it, short of those that also hold the body."""
+        """List the box and the elements above it, short of those that also hold the body."""
         above = self.box.iterancestors()
         return [self.box, *takewhile(lambda up: up not in self.places.around_body, above)]
 
 
 def _link_lists(story: Story, places: _Places) -> Iterator[_LinkList]:
-    """Those that start near the article or, if they are marked as tags, some way after it."""
+    """Give the lists of links near the article, and those further on that are marked as tags."""
     is_bare: dict[HtmlElement, bool] = {}
     listed: set[HtmlElement] = set()
     for link in places.numbers:
@@ -209,7 +209,7 @@ def _link_lists(story: Story, places: _Places) -> Iterator[_LinkList]:
 
 
 def _box_of(link: HtmlElement, is_bare: dict[HtmlElement, bool]) -> HtmlElement | None:
-    """The nearest element with other short links and no prose. A link in a sentence has none."""
+    """Find the nearest element with other short links and no prose. One in a sentence has none."""
     box = link
     for parent in islice(link.iterancestors(), _LEVELS_NAMED):
         if parent not in is_bare:
@@ -254,7 +254,7 @@ def _may_be_tag(link: HtmlElement, story: Story) -> bool:
 
 
 def _bare_names(links: Sequence[HtmlElement]) -> list[str]:
-    """Their texts without what a template adds to each: a count, or a word such as "Follow"."""
+    """Give the links' texts without what a template adds: a count, or a word such as "Follow"."""
     texts = [_parts_of(link) for link in links]
     added = set.intersection(*map(set, texts)) if len(set(map(_joined, texts))) > 1 else set()
     names, uncounted = [], []
@@ -286,7 +286,7 @@ def _is_marked(link: HtmlElement) -> bool:
 
 @lru_cache(4096)
 def _is_short(text: str) -> bool:
-    """A tag is shorter than a headline."""
+    """True if a link's text is short enough for a tag, unlike a headline."""
     return len(text) <= _LONGEST_TAG and word_count(text) <= 8
 
 

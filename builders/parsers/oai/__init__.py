@@ -20,7 +20,7 @@ _FORMAT_BY_TITLE = {"titleInfo": "mods", "title": "dc"}
 
 
 def parse_reply(capture: Capture, source: Source | None = None) -> Iterator[tuple[str, Parsed]]:
-    """Each record with its locator. A reply with none, or one cut short, is a drop itself."""
+    """Give a reply's records with their locators. A reply with none, or cut short, is a drop."""
     reply = read_reply(capture.body)
     items = tuple(item for item in reply.items if item.deleted or reply.verb != "ListIdentifiers")
     if capture.harvested:  # the ledger has one entry for a record that a page repeats
@@ -56,7 +56,7 @@ def _read_item(item: Item, source: Source | None) -> Parsed:
 
 
 def _as_revision(found: Parsed, item: Item, reply: Reply) -> Parsed:
-    """Saved replies may hold a record many times, and the server's latest word on it counts."""
+    """Rank a saved record by its dates, so that of several copies the server's latest counts."""
     if item.identifier is None or not isinstance(found, Record | Drop):
         return found
     changed = time_of(item.datestamp)
@@ -76,7 +76,7 @@ def _no_records(reply: Reply) -> Drop:
 
 
 def _unwrapped(wrapper: Metadata, source: Source | None) -> list[Metadata]:
-    """The first record in each format that is read. Later ones describe the item's parts."""
+    """Find the first record of each known format in a wrapper. Later ones describe parts."""
 
     def inside(parent: Element) -> Iterator[Metadata]:
         for child in parent:
@@ -95,7 +95,7 @@ def _unwrapped(wrapper: Metadata, source: Source | None) -> list[Metadata]:
 
 
 def _with_landing_page(record: Record, item: Item) -> Record:
-    """The authors' keywords are on the page, so the record's other subjects are not theirs."""
+    """Take the authors' keywords from the landing page, and other subjects as classifications."""
     if (page := item.landing_page) is None:
         return record
     record = replace(record, url=page.get("url"))

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from kpcorpus.builders.parsers.fields import (
     document_type,
     first_date,
-    landing_page,
-    own_handle,
+    handle_and_page,
     publisher_in,
     rights_statement,
 )
@@ -29,14 +28,15 @@ _SCHEME_ATTRIBUTES = ("subjectScheme", "schemeURI", "valueURI", "classificationC
 
 def read_datacite(root: Element, identifier: str | None) -> Record:
     addresses = list(_identifiers(root))
+    handle, url = handle_and_page(identifier, addresses)
     return Record(
         titles=tuple(_titles(_listed(root, "titles/title"))),
         descriptions=tuple(_descriptions(_listed(root, "descriptions/description"))),
         subjects=tuple(map(_subject, _listed(root, "subjects/subject"))),
         languages=tuple(texts(root, "language")),
-        handle=own_handle(identifier, addresses),
         identifier=identifier,
-        url=landing_page(identifier, addresses),
+        handle=handle,
+        url=url,
         date=first_date(
             _dates(root, "Issued") + texts(root, "publicationYear") + _dates(root, "Accepted")
         ),
@@ -50,7 +50,7 @@ def read_datacite(root: Element, identifier: str | None) -> Record:
 
 
 def _listed(root: Element, path: str) -> list[Element]:
-    """OpenAIRE leaves out the list element around some fields."""
+    """Find the elements on a path, also without the list element, which OpenAIRE leaves out."""
     return find_all(root, path) + find_all(root, path.partition("/")[2])
 
 

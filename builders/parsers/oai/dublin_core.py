@@ -9,8 +9,7 @@ from typing import Literal, NamedTuple
 from kpcorpus.builders.parsers.fields import (
     document_type,
     first_date,
-    landing_page,
-    own_handle,
+    handle_and_page,
     publisher_in,
     rights_statement,
 )
@@ -65,7 +64,7 @@ _DATACITE_QUALIFIERS = ("titleType", "subjectScheme", "dateType", "descriptionTy
 
 
 class Field(NamedTuple):
-    """dc.description.abstract has the element "description" and the qualifier "abstract"."""
+    """A field: dc.description.abstract has the element "description" and qualifier "abstract"."""
 
     element: str
     qualifier: str
@@ -82,7 +81,7 @@ def read_etdms(root: Element, identifier: str | None) -> Record:
 
 
 def _terms(root: Element) -> Iterator[Element]:
-    """The fields, of which some are in a `degree`, and all may be in a second `dc` element."""
+    """Give the elements of the fields, also from within a `degree` or a second `dc` element."""
     for child in root:
         is_wrapper = local_name(child) in ("dc", "degree") and len(child)
         yield from _terms(child) if is_wrapper else (child,)
@@ -110,14 +109,15 @@ def record_from(fields: Iterable[Field], identifier: str | None) -> Record:
     addresses = _values(found["identifier"], _OWN_ADDRESSES)
     authors = _values(found["creator"], ("", "author", "creatorname"))
     titles = sorted(found["title"], key=lambda title: bool(title.qualifier))
+    handle, url = handle_and_page(identifier, addresses)
     return Record(
         titles=tuple(Text(title.value, title.language) for title in titles),
         descriptions=_descriptions(found["description"]),
         subjects=_subjects(found["subject"]),
         languages=tuple(field.value for field in found["language"]),
-        handle=own_handle(identifier, addresses),
         identifier=identifier,
-        url=landing_page(identifier, addresses),
+        handle=handle,
+        url=url,
         date=_issue_date(found["date"]),
         authors=tuple(dict.fromkeys(authors + _values(found["contributor"], ("author",)))),
         rights=rights_statement(
@@ -152,7 +152,7 @@ def _values(fields: list[Field], qualifiers: tuple[str, ...]) -> list[str]:
 
 
 def _type(found: dict[str, list[Field]]) -> str | None:
-    """Where the type is only "text", a degree or the series' name may tell of a thesis."""
+    """Name the type. Where that is only "text", a degree or the series may tell of a thesis."""
     is_thesis = found["degree"] or any(_THESES.search(field.value) for field in found["source"])
     return document_type(field.value for field in found["type"]) or (
         "thesis" if is_thesis else None
@@ -160,7 +160,7 @@ def _type(found: dict[str, list[Field]]) -> str | None:
 
 
 def _alternate_doi(relations: list[Field]) -> str | None:
-    """Any other relation may name a cited work, a data set or the whole volume."""
+    """Find a DOI marked as an alternate identifier. Other relations may name cited works."""
     values = (field.value for field in relations)
     dois = {doi_in([value]) for value in values if value.lower().startswith(_ALTERNATE_IDENTIFIER)}
     dois.discard(None)
@@ -168,7 +168,7 @@ def _alternate_doi(relations: list[Field]) -> str | None:
 
 
 def _descriptions(fields: list[Field]) -> tuple[Text, ...]:
-    """Where a record marks its abstract, a plain description is a note."""
+    """Give descriptions their roles. Where a record marks its abstract, a plain one is a note."""
     has_abstract = any(description_role(field.qualifier) == "abstract" for field in fields)
     plain_role: Literal["note"] | None = "note" if has_abstract else None
     return tuple(
@@ -190,7 +190,7 @@ def _subjects(fields: list[Field]) -> tuple[Subject, ...]:
 
 
 def _issue_date(fields: list[Field]) -> str | None:
-    """Without qualifiers, DSpace's dates of deposit are known by their time of day."""
+    """Choose the date of issue. DSpace's unqualified dates of deposit have a time of day."""
     issued = first_date(_values(fields, ("issued",)))
     dates = [date for date in _values(fields, _DATE_QUALIFIERS) if "embargo" not in date.lower()]
     days = [date for date in dates if not _TIME_OF_DAY.search(date)]

@@ -28,7 +28,7 @@ class Metadata:
 
 
 def metadata_format(read: Callable[[Element, str | None], Record], *roots: str) -> Parser[Metadata]:
-    """A format is known by its root element, since every server has its own prefixes for them."""
+    """Make a parser that knows its format by the root element, since prefixes differ by server."""
     return Parser(
         Metadata,
         lambda metadata, _: metadata.name in roots,
@@ -37,7 +37,7 @@ def metadata_format(read: Callable[[Element, str | None], Record], *roots: str) 
 
 
 def text_of(element: Element) -> str:
-    """All the text, also of markup that was left unescaped, such as DataCite's `<br/>`."""
+    """Give an element's text, also within markup left unescaped, such as DataCite's `<br/>`."""
     return ("".join(_pieces(element)) if len(element) else element.text or "").strip()
 
 
@@ -46,12 +46,12 @@ def language_of(element: Element) -> str | None:
 
 
 def language_tag(tag: str | None) -> str | None:
-    """The tag as written. DSpace has three ways to say that there is none."""
+    """Give a language tag as written, or None for DSpace's three ways to say that there is none."""
     return None if tag is None or tag.strip() in ("", "*", "none") else tag.strip()
 
 
 def find_all(parent: Element, path: str) -> list[Element]:
-    """The elements with text on a path of local names, such as "titles/title"."""
+    """Find the elements with text on a path of local names, such as "titles/title"."""
     found = parent.iterfind("/".join(f"{{*}}{name}" for name in path.split("/")))
     return [element for element in found if text_of(element)]
 
@@ -74,7 +74,7 @@ def description_role(qualifier: str | None) -> Literal["abstract", "note"] | Non
 
 
 def subject_role(scheme: str | None) -> Literal["keyword", "classification"] | None:
-    """No scheme gives no role: crosswalks put keywords and codes in the plain field alike."""
+    """Give a scheme's role. No scheme gives none: the plain field has keywords and codes alike."""
     if not scheme or names_language(scheme):
         return None
     return "keyword" if _plain(scheme).startswith(_NAMES["keywords"]) else "classification"

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from kpcorpus.builders.parsers.fields import (
     document_type,
     first_date,
-    landing_page,
-    own_handle,
+    handle_and_page,
     publisher_in,
     rights_statement,
 )
@@ -34,7 +33,7 @@ class _Field:
 
     @property
     def language(self) -> str | None:
-        """MARC has no place for it. Invenio uses $9, which also names a text's origin."""
+        """Read the language where Invenio puts it: in $9, which also names a text's origin."""
         return next((tag for tag in self.values("9") if re.fullmatch(r"[a-z]{2,3}", tag)), None)
 
 
@@ -53,14 +52,15 @@ def read_marcxml(root: Element, identifier: str | None) -> Record:
     dates = [date for field in published for date in field.values("c")]
     publishers = [name for field in published for name in field.values("b")]
     publishers += values("b", "260") + values("c", _DISSERTATION_NOTE)
+    handle, url = handle_and_page(identifier, addresses)
     return Record(
         titles=tuple(_title(field) for field in tagged("245", "242", "246") if field.values("a")),
         descriptions=tuple(text for field in fields for text in _descriptions(field)),
         subjects=tuple(subject for field in fields for subject in _subjects(field)),
         languages=tuple(values("a", "041") or re.findall(r"[a-z]{3}", fixed[35:38])),
-        handle=own_handle(identifier, addresses),
         identifier=identifier,
-        url=landing_page(identifier, addresses),
+        handle=handle,
+        url=url,
         date=first_date([*dates, *values("c", "260"), *values("ac", "269"), fixed[7:11]]),
         authors=tuple(name for field in tagged("100", "700", "720") for name in _authors(field)),
         rights=rights_statement(values("afu", "540", "506")),

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from kpcorpus.builders.parsers.fields import (
     document_type,
     first_date,
-    landing_page,
-    own_handle,
+    handle_and_page,
     publisher_in,
     rights_statement,
 )
@@ -31,6 +30,7 @@ _XLINK = "{http://www.w3.org/1999/xlink}href"
 def read_mods(root: Element, identifier: str | None) -> Record:
     addresses = [*_identifiers(root), *texts(root, "location/url")]
     titles = sorted(find_all(root, "titleInfo"), key=lambda title: bool(title.get("type")))
+    handle, url = handle_and_page(identifier, addresses)
     return Record(
         titles=tuple(map(_title, titles)),
         descriptions=tuple(_descriptions(root)),
@@ -41,9 +41,9 @@ def read_mods(root: Element, identifier: str | None) -> Record:
             if not language.get("objectPart")  # the language of a summary, say
             for term in texts(language, "languageTerm")
         ),
-        handle=own_handle(identifier, addresses),
         identifier=identifier,
-        url=landing_page(identifier, addresses),
+        handle=handle,
+        url=url,
         date=first_date(date for name in _DATES for date in texts(root, f"originInfo/{name}")),
         authors=tuple(filter(None, map(_author, find_all(root, "name")))),
         rights=rights_statement(
@@ -106,7 +106,7 @@ def _genres(root: Element) -> Iterator[str | None]:
 
 
 def _extensions(root: Element, name: str) -> list[str]:
-    """ETD-MS's elements, which MODS has no place for."""
+    """Read the texts of an ETD-MS element, which MODS can only hold as an extension."""
     return list(filter(None, map(text_of, root.iterfind(f"{{*}}extension//{{*}}{name}"))))
 
 
