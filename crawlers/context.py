@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from kpcorpus.corpus import Corpus
-from kpcorpus.crawlers.losses import Losses
+from kpcorpus.crawlers.edits import Edits
+from kpcorpus.crawlers.judge import Judge
 from kpcorpus.credentials import redacted
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
@@ -23,7 +24,8 @@ class CrawlContext:
 
     corpus: Corpus
     recorder: Recorder
-    losses: Losses
+    edits: Edits
+    judge: Judge
     progress: Progress
     full: bool = False
     limit: int | None = None

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
 from kpcorpus.crawlers.context import CrawlContext
+from kpcorpus.crawlers.edits import Edits
 from kpcorpus.crawlers.http.fetcher import Web
 from kpcorpus.crawlers.http.tasks import for_each, started
-from kpcorpus.crawlers.losses import Losses
+from kpcorpus.crawlers.judge import Judge
 from kpcorpus.crawlers.visits import SourceCrawl, Visit
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import SILENT, Progress
@@ -65,9 +66,10 @@ def crawl(
             for source in sources:
                 recorder = Recorder(appender, source.name, number)
                 recorder.start()
-                ledger.remember_source(source)
-                losses = Losses(source, recorder, allow_shrink=allow_shrink)
-                context = CrawlContext(corpus, recorder, losses, shown, full, limit, allow_local)
+                edits = Edits(source, recorder)
+                judge = Judge(recorder, edits, allow_shrink=allow_shrink)
+                options = shown, full, limit, allow_local
+                context = CrawlContext(corpus, recorder, edits, judge, *options)
                 visits.append(Visit(source, context))
             appender.commit()
             _make(visits, appender, corpus.settings.contact)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from kpcorpus.config.sources import PageSource
 from kpcorpus.corpus import Corpus
-from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
+from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError, WallError
 from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.http.hosts import FOUND, GONE
-from kpcorpus.crawlers.http.walls import require_no_wall
-from kpcorpus.crawlers.lists.listings import Listing, Page, PageTable
-from kpcorpus.crawlers.lists.spider import UNLISTED, ListSpider
+from kpcorpus.crawlers.lists.listings import UNLISTED, Listing, Page, PageTable
+from kpcorpus.crawlers.lists.spider import ListSpider
+from kpcorpus.crawlers.verdicts import Webpage
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture, Reason
@@ -65,7 +65,8 @@ class Client:
             self._first_page = reply.url
         if reply.status not in FOUND:
             raise _StatusError(reply)
-        require_no_wall(reply, by_shape=False)
+        if wall := Webpage(reply).evident_wall:
+            raise WallError(f"the reply is {wall}")
         return reply
 
     def path(self, setting: str) -> Path:
@@ -80,6 +81,8 @@ class _StatusError(UnavailableError):
 
 
 class ListSourceSpider(ListSpider[ListSource]):
+    edits_narrow = True
+
     @cached_property
     def client(self) -> Client:
         return Client(self.web, self.context.corpus)
@@ -96,18 +99,13 @@ class ListSourceSpider(ListSpider[ListSource]):
         )
         if not pages:  # more likely a fault than the end of everything
             raise KpcorpusError("The source lists nothing.")
-        is_own = not self.source.needs_contact or self.context.losses.settings_changed
-        return Listing(pages, is_own)
+        return Listing(pages, is_own=not self.source.needs_contact)
 
-    async def fetch_page(self, page: Page, known: Entry | None) -> Capture:
+    async def fetch_page(self, page: Page, known: Entry | None) -> Webpage:
         capture = await self._capture(page.url, is_listed=page.version != UNLISTED)
-        if capture.status not in FOUND + GONE:
-            raise UnavailableError(f"HTTP {capture.status}")
         if len(capture.body) > MAX_REPLY_BYTES:
             raise RefusedError(f"over the limit of {MAX_REPLY_BYTES >> 20} MiB", Reason.TOO_LARGE)
-        if capture.status in FOUND:  # it may come from any address, so that tells nothing
-            require_no_wall(replace(capture, url=None))
-        return replace(capture, locator=page.url, harvested=False)
+        return Webpage(replace(capture, locator=page.url, harvested=False), may_redirect=True)
 
     async def _capture(self, locator: str, *, is_listed: bool) -> Capture:
         try:

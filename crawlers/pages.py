@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from kpcorpus.config.sources import PagesSource
-from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError, WallError
-from kpcorpus.crawlers.http.hosts import FOUND, GONE, host_of, is_transient
-from kpcorpus.crawlers.http.walls import require_no_wall
+from kpcorpus.crawlers.http.failures import RefusedError
+from kpcorpus.crawlers.http.hosts import FOUND, GONE, host_of
 from kpcorpus.crawlers.lists.listings import KeyedPages, Listing, NumberedPages, Page
 from kpcorpus.crawlers.lists.recent import RecentArticles
 from kpcorpus.crawlers.lists.sessions import Sessions, renamed
@@ -13,6 +12,7 @@ from kpcorpus.crawlers.lists.sitemaps import Sitemap, walk_sitemaps
 from kpcorpus.crawlers.lists.spider import ListSpider
 from kpcorpus.crawlers.lists.url_lists import read_url_list
 from kpcorpus.crawlers.site_files import SiteFilesReader
+from kpcorpus.crawlers.verdicts import Webpage
 from kpcorpus.records import Capture, Reason
 from kpcorpus.sessions import without_added_session
 from kpcorpus.store.ledger import Entry
@@ -63,20 +63,18 @@ class PagesSpider(ListSpider[PagesSource]):
     def is_due(self, page: Page, known: Entry | None) -> bool:
         return not self._recent.is_settled(page, known) and super().is_due(page, known)
 
-    async def fetch_page(self, page: Page, known: Entry | None) -> Capture | None:
+    async def fetch_page(self, page: Page, known: Entry | None) -> Webpage | None:
         conditions = _conditions(known)
         reply = await self.web.fetch(page.url, headers=conditions, found_at=page.found_at)
         if reply.status == _NOT_MODIFIED and conditions:
             return None
         if reply.status in GONE and self.context.rebuilding:  # so that the next call asks again
             raise RefusedError(f"HTTP {reply.status}", Reason.ERROR_PAGE)
-        if reply.status not in FOUND + GONE:
-            raise (UnavailableError if is_transient(reply) else WallError)(f"HTTP {reply.status}")
-        if reply.status in FOUND:
-            require_no_wall(reply)
-            await self._site_files.read_for(reply.url or page.url)
         reply = replace(reply, url=reply.url and without_added_session(reply.url, page.url))
-        return self._recent.with_keywords(reply, known)
+        webpage = Webpage(self._recent.with_keywords(reply, known))
+        if reply.status in FOUND and not webpage.wall:
+            await self._site_files.read_for(reply.url or page.url)
+        return webpage
 
     async def _fetch_sitemap(self, url: str, found_at: str | None) -> Capture:
         return await self.web.fetch(url, found_at=found_at)

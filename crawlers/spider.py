@@ -24,6 +24,7 @@ class Spider(ABC, Generic[SourceT]):
         self.source = source
         self.context = context
         self.recorder = context.recorder
+        self.judge = context.judge
         self.web = web
 
     @classmethod
@@ -38,7 +39,7 @@ class Spider(ABC, Generic[SourceT]):
                 raise
             context.incomplete(f"{str(error).rstrip('.')}.")
         else:
-            context.losses.settle()
+            await context.judge.decide()
 
     @staticmethod
     def has_own_settings(_source: SourceT, context: CrawlContext, /) -> bool:

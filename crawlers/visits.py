@@ -86,10 +86,8 @@ class Visit:
 
     def _what_is_missing(self) -> str | None:
         context = self._context
-        if context.losses.problem:
-            context.incomplete(context.losses.problem)
-        if not context.problems:
-            context.losses.accept_settings()
+        if context.judge.problem:
+            context.incomplete(context.judge.problem)
         count, first = context.recorder.still_missing()
         if first:
             context.incomplete(f"{count:,} still missing, such as {first.locator} ({first.error}).")
@@ -98,6 +96,6 @@ class Visit:
     def _state(self, problem: str | None) -> State:
         if self.error:
             return "failed"
-        if self._context.was_limited:
+        if self._context.was_limited and not self._context.judge.problem:
             return "limited"
         return "incomplete" if problem else "complete"

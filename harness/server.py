@@ -42,6 +42,9 @@ class Reply:
     cut_at: int | None = None  # hang up after so many bytes of the body
 
 
+HANG_UP = Reply()  # closes the connection without a word
+
+
 def redirect(location, status=302):
     return Reply(status=status, headers={"Location": location})
 
@@ -113,7 +116,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(self.command, self.path, self.headers, sent, time.monotonic())
-        reply = self.server.reply_to(request)
+        if (reply := self.server.reply_to(request)) is HANG_UP:
+            self.close_connection = True
+            return
         body = reply.body.encode() if isinstance(reply.body, str) else reply.body
         self.send_response(reply.status)
         defaults = {"Content-Type": "text/html; charset=utf-8", "Content-Length": len(body)}

@@ -96,7 +96,7 @@ def store_files(
             progress.update("Reading files", numbers[file], len(saved))
         for recorder in recorders.values():
             if recorder.outcomes.total():
-                recorder.delete_unlisted(recorder.crawl)
+                recorder.delete_unlisted_under("")
     return sorter.problems[:_MAX_PROBLEMS]
 
 

@@ -8,29 +8,29 @@ from io import BytesIO
 from kpcorpus.config.sources import CcnewsSource
 from kpcorpus.crawlers.ccnews.locations import FILE, Location, folder_of
 from kpcorpus.crawlers.files.streams import DECOMPRESSION_ERRORS
-from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError
+from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
-from kpcorpus.crawlers.http.hosts import is_transient
+from kpcorpus.crawlers.http.hosts import GONE
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES
-from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
-
-_log = get_logger(__name__)
 
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 _LONGEST_LIST = 2**22  # bytes
-_ROUNDS = 5  # of the fetcher's own attempts, since this server is often overloaded for a minute
+_ATTEMPTS = 10  # which last 100 s at the default `delay`: this server is often overloaded so long
+_RATE_LIMIT, _BEYOND_THE_END = 403, 416
 
 
 class MissingFileError(UnavailableError):
-    pass
+    """The server says that a file, or a part of one, is not there."""
 
 
 class Bucket:
     def __init__(self, source: CcnewsSource, web: Fetcher) -> None:
-        self._source = source
+        self._url = source.url.rstrip("/")
         self._web = web
+        self._host = web.host(source.url)
+        self._host.attempts = _ATTEMPTS
 
     async def files_of(self, month: str) -> list[str]:
         listing = f"{folder_of(month)}/warc.paths.gz"
@@ -69,20 +69,15 @@ class Bucket:
         return data
 
     async def _get(self, file: str, headers: dict[str, str] | None = None) -> Capture:
-        url = f"{self._source.url.rstrip('/')}/{file}"
-        for round_ in range(_ROUNDS):
-            self._web.host(url).pause(self._source.delay * (5**round_ - 1))
-            try:
-                reply = await self._web.fetch(url, headers=headers)
-            except HostDownError:
-                raise
-            except UnavailableError as error:
-                why = str(error)
-            else:
-                if reply.status in (200, 206):
-                    return reply
-                why = f"HTTP {reply.status}"
-                if not is_transient(reply):
-                    raise MissingFileError(f"{file} is not there ({why})")
-            _log.info("%s: %s, in round %d of %d", url, why, round_ + 1, _ROUNDS)
-        raise UnavailableError(f"The server keeps failing on {file}: {why}")
+        reply = await self._web.fetch(f"{self._url}/{file}", headers=headers)
+        if reply.status in (200, 206):
+            return reply
+        if reply.status in (*GONE, _BEYOND_THE_END):
+            raise MissingFileError(f"{file} is not there (HTTP {reply.status})")
+        if reply.status == _RATE_LIMIT:
+            raise self._host.give_up(
+                f"{self._host.name} answers HTTP 403, by which Common Crawl says that it has had "
+                "too many requests. Crawl again in an hour, to go on from here. If it happens "
+                "often, raise `delay`."
+            )
+        raise UnavailableError(f"The server keeps failing on {file}: HTTP {reply.status}")

@@ -9,11 +9,11 @@ import gzip
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from io import BytesIO
 from statistics import mean
-from typing import IO, cast
+from typing import IO, Any, cast
 
-import msgspec
 from rich.filesize import decimal
 
 from kpcorpus.config.sources import CcnewsSource, this_month
@@ -30,15 +30,7 @@ from kpcorpus.text.decoding import text_stream
 PART_BYTES = 8 * 2**20  # asked for at once
 _FILES_SIZED = 5  # for the estimate
 _DONE = -1  # as a file's offset
-_CHOICE = "choice"  # a bookmark, beside one for each month
-
-
-class _Choice(msgspec.Struct):
-    """What the files were read for."""
-
-    hosts: list[str]
-    patterns: list[list[str]]
-    months: list[str]
+_EDITS_FOLLOWED = "edits followed"  # a bookmark, beside one for each month: a crawl's number
 
 
 @dataclass(frozen=True)
@@ -49,7 +41,7 @@ class _Unread:
 
 
 class CcnewsSpider(Spider[CcnewsSource]):
-    @property
+    @cached_property
     def bucket(self) -> Bucket:
         return Bucket(self.source, self.web)
 
@@ -57,7 +49,7 @@ class CcnewsSpider(Spider[CcnewsSource]):
         if self.source.records:
             await self._fetch_listed(self.source.records)
             return
-        self._follow_settings()
+        self._follow_edits()
         unread = [file for month in self.source.months() for file in await self._unread_in(month)]
         await self._announce(unread)
         for done, file in enumerate(unread):
@@ -70,22 +62,24 @@ class CcnewsSpider(Spider[CcnewsSource]):
                 return
         self.context.advance(len(unread), len(unread), "Reading the files of")
 
-    def _follow_settings(self) -> None:
-        """Forget the months that are no longer wanted, and which files were read if more is."""
-        source = self.source
-        patterns = [list(source.include_urls), list(source.exclude_urls)]
-        new = _Choice(list(source.hosts), patterns, source.months())
-        old = msgspec.convert(self.recorder.bookmark(_CHOICE) or new, _Choice)
-        is_narrower = not old.hosts or (new.hosts and set(new.hosts) <= set(old.hosts))
-        is_wider = not is_narrower or (any(old.patterns) and old.patterns != patterns)
-        for month in old.months:
-            if is_wider or month not in new.months:
-                self.recorder.set_bookmark(month, None)
-        if left := sorted(set(old.months) - set(new.months)):
-            among = " OR ".join(f"version GLOB '{folder_of(month)}/*'" for month in left)
-            if not self.context.losses.drop_unlisted(self.recorder.crawl, among):
-                new.months = [*new.months, *left]  # so that the next crawl judges them again
-        self.recorder.set_bookmark(_CHOICE, msgspec.to_builtins(new))
+    def _follow_edits(self) -> None:
+        """Have the files read again if more of them is wanted, and drop the months that are not."""
+        wanted, edits = self.source.months(), self.context.edits
+        if news := edits.since(self.recorder.bookmark(_EDITS_FOLLOWED) or 0):
+            is_wider = any(self._wants_more_than(edit.former) for edit in news)
+            for month in self.source.model_copy(update={"from_": None, "to": None}).months():
+                if self.recorder.bookmark(month) and (is_wider or month not in wanted):
+                    self.recorder.set_bookmark(month, None)
+            self.recorder.set_bookmark(_EDITS_FOLLOWED, self.recorder.crawl)
+        if edits.unconfirmed({"from_", "to"}):
+            folders = ", ".join(f"'{folder_of(month)}'" for month in wanted)
+            folder = f"substr(version, 1, {len(folder_of(this_month()))})"
+            self.judge.drop_unlisted(self.recorder.crawl, f"{folder} NOT IN ({folders})")
+
+    def _wants_more_than(self, former: dict[str, Any]) -> bool:
+        hosts, had_hosts = self.source.hosts, former.get("hosts")
+        has_new_host = had_hosts and not (hosts and set(hosts) <= set(had_hosts))
+        return bool(has_new_host or former.get("include_urls") or former.get("exclude_urls"))
 
     async def _unread_in(self, month: str) -> list[_Unread]:
         try:
@@ -174,7 +168,7 @@ class CcnewsSpider(Spider[CcnewsSource]):
                     await self._keep(url, location, await self.bucket.record(location), key)
                 except MissingFileError as error:
                     self.recorder.fail(url, str(error), key)
-        self.context.losses.drop_unlisted(self.recorder.crawl)
+        self.judge.drop_unlisted(self.recorder.crawl)
 
     def _listed(self, name: str) -> Iterator[tuple[str, str | None, Location]]:
         path = self.context.corpus.resolve(name)

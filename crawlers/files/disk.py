@@ -42,7 +42,7 @@ def read_files(source: FilesSource, context: CrawlContext) -> None:
     except LimitReachedError:
         context.stopped_at_limit()
         return
-    is_settled = context.losses.drop_unlisted(context.recorder.crawl)
+    is_settled = context.judge.drop_unlisted(context.recorder.crawl)
     if is_settled and not context.recorder.outcomes["failed"]:
         context.recorder.set_bookmark(_READ_IN_FULL, fingerprint)
 

@@ -179,7 +179,20 @@ def _session(connector: aiohttp.TCPConnector) -> aiohttp.ClientSession:
         max_field_size=MAX_HEADER_BYTES,
         max_headers=MAX_HEADERS,
         trace_configs=[tracing],
+        middlewares=[_without_retry],
     )
+
+
+async def _without_retry(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """On these errors aiohttp would repeat the request at once, against the host's pace."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise aiohttp.ClientConnectionError("the host dropped the connection") from error
 
 
 async def _tell_of_sending(_session: object, trace: SimpleNamespace, _headers: object) -> None:

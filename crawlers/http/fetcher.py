@@ -82,7 +82,7 @@ class Fetcher:
             if obey_robots and self._source.obey_robots:
                 await self._web.robots.check(target, host, partial(self.fetch, obey_robots=False))
             send = partial(self._web.download, target, headers, self._guard)
-            reply = await host.request(send, retry_if)
+            reply = await host.request(target, send, retry_if)
             location = reply.header("Location")
             if not (follow_redirects and location and reply.status in _REDIRECTS):
                 return replace(reply, locator=url)

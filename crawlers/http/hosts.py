@@ -23,6 +23,7 @@ LONGEST_PAUSE = 900  # seconds; a host that asks for more is left to the next cr
 _PAUSE_WORTH_A_NOTE = 10
 _SHORTEST_STEP = 0.05  # seconds; errors are met with some patience even where pacing is off
 _LONGEST_BACK_OFF = 120.0
+_MOST_STEPS = 16  # in a back-off where pacing is off
 
 OVERLOADED = (429, 503)
 FOUND = (200, 203, 204)  # not 202, with which some walls against bots answer
@@ -60,7 +61,8 @@ class Pace:
 
     def back_off(self, attempt: int) -> float:
         """The seconds to wait after a failed attempt: twice the delay, and doubling."""
-        return min(max(self.delay, _SHORTEST_STEP) * 2.0**attempt, _LONGEST_BACK_OFF)
+        longest = _LONGEST_BACK_OFF if self.delay else _MOST_STEPS * _SHORTEST_STEP
+        return min(max(self.delay, _SHORTEST_STEP) * 2.0**attempt, longest)
 
     @property
     def _next_start(self) -> float:
@@ -75,6 +77,7 @@ class Host:
         self.name = name
         self.pace = Pace(source.delay)
         self.slower_paces: dict[str, Pace] = {}  # by path, for services with a limit of their own
+        self.attempts = ATTEMPTS
         self.has_answered = False
         self.rest_seconds: float | None = None  # what its 429 is known to mean, if it does not say
         self.note = note
@@ -87,28 +90,31 @@ class Host:
         self.pace.delay = max(self.pace.delay, source.delay)
         self._concurrency = min(self._concurrency, source.concurrency)
 
-    async def request(self, send: Send, retry_if: ReplyTest) -> Capture:
-        """The first reply that needs no retry, or else the last."""
+    async def request(self, url: str, send: Send, retry_if: ReplyTest) -> Capture:
+        """The first reply that needs no retry, or else the last. Nothing else repeats a request."""
         for attempt in count(1):
+            wait = self.pace.back_off(attempt)
             try:
                 reply = await self._in_turn(send)
             except HostDownError:
                 raise
-            except NoConnectionError as error:
-                if attempt >= (PATIENT_ATTEMPTS if self.has_answered else ATTEMPTS):
-                    raise self.give_up(
-                        f"Cannot reach {self.name}: {error}. Check the address, or try again later."
-                    ) from None
-                _log.info("%s: trying again, after attempt %d: %s", self.name, attempt, error)
-                self.pace.pause(self.pace.back_off(attempt))
             except UnavailableError as error:
-                if attempt >= ATTEMPTS:
-                    raise
-                _log.info("%s: trying again, after attempt %d: %s", self.name, attempt, error)
-                await asyncio.sleep(self.pace.back_off(attempt))
+                cause, holds_all = str(error), isinstance(error, NoConnectionError)
+                if self._is_last(attempt, be_patient=holds_all and self.has_answered):
+                    raise self._unreachable(error) if holds_all else error from None
             else:
-                if not retry_if(reply) or not await self._wait_to_retry(reply, attempt):
+                if not retry_if(reply):
                     break
+                cause, asked = f"HTTP {reply.status}", self._asked_wait(reply)
+                wait, holds_all = asked or wait, bool(asked) or reply.status in OVERLOADED
+                if self._is_last(attempt, be_patient=asked is not None):
+                    self.pause(wait if holds_all else 0)
+                    break
+            _log.info("%s: trying again, after attempt %d: %s", url, attempt, cause)
+            if holds_all:
+                self.pause(wait)
+            else:
+                await asyncio.sleep(wait)
         return reply
 
     def pause(self, seconds: float) -> None:
@@ -139,23 +145,19 @@ class Host:
         if self._why_down:
             raise HostDownError(self.name, self._why_down)
 
-    async def _wait_to_retry(self, reply: Capture, attempt: int) -> bool:
-        """Back off after a bad reply, and tell whether there is an attempt left."""
+    def _unreachable(self, error: UnavailableError) -> HostDownError:
+        return self.give_up(
+            f"Cannot reach {self.name}: {error}. Check the address, or try again later."
+        )
+
+    def _is_last(self, attempt: int, *, be_patient: bool) -> bool:
+        return attempt >= max(self.attempts, PATIENT_ATTEMPTS if be_patient else 0)
+
+    def _asked_wait(self, reply: Capture) -> float | None:
         asked = retry_after(reply)
-        if asked is None and reply.status == 429:
-            asked = self.rest_seconds
         if asked is not None and asked > LONGEST_PAUSE:
             raise self.give_up(f"{self.name} asks us to come back in {asked / 60:,.0f} minutes.")
-        again = attempt < (ATTEMPTS if asked is None else PATIENT_ATTEMPTS)
-        if again:
-            _log.info(
-                "%s: trying again, after attempt %d: HTTP %d", reply.url, attempt, reply.status
-            )
-        if asked or reply.status in OVERLOADED:
-            self.pause(asked or self.pace.back_off(attempt))
-        elif again:
-            await asyncio.sleep(self.pace.back_off(attempt))
-        return again
+        return self.rest_seconds if asked is None and reply.status == 429 else asked
 
 
 def host_of(url: str) -> str:
@@ -163,6 +165,11 @@ def host_of(url: str) -> str:
         return urlsplit(url).netloc.rpartition("@")[2].lower()
     except ValueError:  # a list may hold a broken address, which is refused when its turn comes
         return ""
+
+
+def scheme_and_host(locator: str) -> str:
+    """The beginning of a URL, and nothing for another kind of locator."""
+    return "/".join(locator.split("/", 3)[:3]) if "://" in locator else ""
 
 
 def is_transient(reply: Capture) -> bool:

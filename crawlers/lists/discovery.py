@@ -11,9 +11,9 @@ from lxml import etree
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.http.robots import sitemaps_in
-from kpcorpus.crawlers.http.walls import wall_in
 from kpcorpus.crawlers.lists.sitemaps import NotASitemapError, Sitemap, read_sitemap
 from kpcorpus.crawlers.trials import look_at, trial_settings
+from kpcorpus.crawlers.verdicts import Webpage
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger
 from kpcorpus.progress import Progress
@@ -123,7 +123,7 @@ def _path(link: str) -> str:
 
 
 def _why_none(url: str, page: Capture) -> str:
-    if obstacle := wall_in(page) or (page.status != 200 and f"HTTP {page.status}"):
+    if obstacle := Webpage(page).wall or (page.status != 200 and f"HTTP {page.status}"):
         return f"No feed or sitemap can be found at {url}: the reply is {obstacle}."
     return (
         f"{url} names no feed or sitemap, in its page or its robots.txt, and has none at the usual "

@@ -6,6 +6,11 @@ from typing import NamedTuple, Protocol
 
 from kpcorpus.store.recorder import Recorder
 
+# Versions that no list gives. A page is due when its version changes, so each makes it due once.
+UNLISTED = "(unlisted)"  # it has left the list
+RECENT = "(recent)"  # it is in a feed or news sitemap
+TOO_EARLY = "(not found yet)"  # such a page gave a 404, as one can just after it is listed
+
 
 class Page(NamedTuple):
     url: str  # or another kind of locator

@@ -3,9 +3,8 @@
 from itertools import islice
 
 from kpcorpus.crawlers.context import CrawlContext
-from kpcorpus.crawlers.lists.listings import Page
-from kpcorpus.crawlers.lists.sitemaps import RECENT, TOO_EARLY, Sitemap
-from kpcorpus.crawlers.lists.spider import UNLISTED
+from kpcorpus.crawlers.lists.listings import RECENT, TOO_EARLY, UNLISTED, Page
+from kpcorpus.crawlers.lists.sitemaps import Sitemap
 from kpcorpus.records import Capture
 from kpcorpus.sessions import without_session
 from kpcorpus.store.ledger import Entry

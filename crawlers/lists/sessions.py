@@ -13,9 +13,8 @@ from kpcorpus.config.sources import PageSource
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
-from kpcorpus.crawlers.http.hosts import FOUND, is_transient
-from kpcorpus.crawlers.http.walls import wall_in
-from kpcorpus.crawlers.outages import scheme_and_host
+from kpcorpus.crawlers.http.hosts import FOUND, is_transient, scheme_and_host
+from kpcorpus.crawlers.verdicts import Webpage
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Capture
 from kpcorpus.sessions import (
@@ -92,7 +91,7 @@ class Sessions:
         for url in urls:
             try:
                 page = await self._web.fetch(url, found_at=found_at)
-                if page.status not in FOUND or wall_in(page):
+                if page.status not in FOUND or Webpage(page).wall:
                     continue
                 bare = await self._web.fetch(without_parameter(url, name), found_at=found_at)
             except (RefusedError, UnavailableError):

@@ -15,17 +15,14 @@ from lxml import etree
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import GONE
-from kpcorpus.crawlers.http.walls import wall_in
 from kpcorpus.crawlers.lists.feeds import is_feed, read_feed
-from kpcorpus.crawlers.lists.listings import Listing, Page, PageTable
+from kpcorpus.crawlers.lists.listings import RECENT, Listing, Page, PageTable
+from kpcorpus.crawlers.verdicts import Webpage
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES, MAX_SITEMAPS
 from kpcorpus.records import Capture
 from kpcorpus.sessions import without_session
 from kpcorpus.store.ledger import Entry
-
-RECENT = "(recent)"  # the version of a page in a feed or news sitemap, which is fetched once
-TOO_EARLY = "(not found yet)"  # of such a page that gave a 404, as one can just after it is listed
 
 _UNREAD = "an unread sitemap"
 _BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
@@ -60,18 +57,20 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
     content = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", content)
     try:
         root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
-        entries = {
-            _absolute(location, url): entry
-            for entry in root.iterchildren("{*}url", "{*}sitemap")
-            if (location := (entry.findtext("{*}loc") or "").strip())
-        }
+        # At any depth, since some sites wrap their <urlset> in another element.
+        entries, children = (
+            {
+                _absolute(location, url): entry
+                for entry in root.iter(tag)
+                if (location := (entry.findtext("{*}loc") or "").strip())
+            }
+            for tag in ("{*}url", "{*}sitemap")
+        )
         kind = etree.QName(root).localname
     except (etree.XMLSyntaxError, ValueError) as error:
         raise NotASitemapError(f"it is not an XML sitemap or feed: {error}") from None
-    if kind not in ("urlset", "sitemapindex"):
+    if next(root.iter("{*}urlset", "{*}sitemapindex"), None) is None:
         raise NotASitemapError(f"it is <{kind}>, not an XML sitemap or feed")
-    if kind == "sitemapindex":
-        return Sitemap({}, list(entries))
     recent = {
         page: [keywords.text for keywords in news.iterfind("{*}keywords") if keywords.text]
         for page, entry in entries.items()
@@ -83,7 +82,7 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
     }
     # On a quiet day a news sitemap is empty, and only its namespace tells what it is.
     is_quiet = not entries and any("sitemap-news" in name for name in root.nsmap.values())
-    return Sitemap(versions, [], recent if recent or is_quiet else None)
+    return Sitemap(versions, list(children), recent if recent or is_quiet else None)
 
 
 async def walk_sitemaps(
@@ -153,7 +152,7 @@ def _read_reply(reply: Capture, read: Callable[[bytes, str], Sitemap]) -> Sitema
     try:
         return read(reply.body, reply.url or reply.locator)
     except NotASitemapError:
-        if wall := wall_in(reply):
+        if wall := Webpage(reply).wall:
             raise NotASitemapError(f"the reply is {wall}") from None
         raise
 

@@ -1,9 +1,11 @@
-"""Crawling a listing: fetch the pages that are due, and judge what became of each."""
+"""Crawling a listing: fetch the pages that are due, and tell the judge what became of each."""
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from itertools import takewhile
 from typing import TypeVar
@@ -17,42 +19,42 @@ from kpcorpus.crawlers.http.failures import (
     UnavailableError,
     WallError,
 )
-from kpcorpus.crawlers.http.hosts import GONE, host_of
+from kpcorpus.crawlers.http.hosts import host_of, scheme_and_host
 from kpcorpus.crawlers.http.tasks import for_each
-from kpcorpus.crawlers.http.walls import is_poorer, is_sites_notice, says_it_is_gone
-from kpcorpus.crawlers.lists.doubts import Doubts, content_test, doubt_stored_walls
-from kpcorpus.crawlers.lists.listings import Listing, Page
-from kpcorpus.crawlers.lists.schedule import Schedule, is_from_first_release
-from kpcorpus.crawlers.lists.sitemaps import RECENT, TOO_EARLY, is_unread_sitemap
-from kpcorpus.crawlers.outages import Outages, scheme_and_host
+from kpcorpus.crawlers.lists.listings import RECENT, TOO_EARLY, UNLISTED, Listing, Page
+from kpcorpus.crawlers.lists.sitemaps import is_unread_sitemap
+from kpcorpus.crawlers.probes import Probes
 from kpcorpus.crawlers.spider import Spider
+from kpcorpus.crawlers.verdicts import Content, Failed, Gone, Good, Verdict, Webpage, verdict_on
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger
-from kpcorpus.records import Capture
-from kpcorpus.store.ledger import MAX_FAILURES, Entry
+from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, Entry
+from kpcorpus.store.migrate import MAY_HOLD_WALLS
 
 _log = get_logger(__name__)
 
 SourceT = TypeVar("SourceT", bound=PageSource)
 
-UNLISTED = "(unlisted)"  # the version of a page that has left the list, so it is due once
 _MAX_AT_ONCE = 64
 _MAX_RECENT_PAGES = 2_000  # a news sitemap may hold 1,000
 _SKIPS_AT_ONCE = 1_000
+_CONTENT_SAMPLE = 30
+_SETTINGS_THAT_REFUSE = ("obey_robots", "archive", "at")
 
 
 class ListSpider(Spider[SourceT]):
-    pages_change = True  # if not, a sweep only asks for those that were given up
+    pages_change = True  # if not, a sweep only asks for the pages that were given up
+    edits_narrow = False  # whether the pages that an edit of the settings unlists are deleted
 
     @abstractmethod
     async def list_pages(self) -> Listing:
         """The pages that the source has today."""
 
     @abstractmethod
-    async def fetch_page(self, page: Page, known: Entry | None) -> Capture | None:
-        """The page or its 404, with its URL as locator; or None if the known one is still current.
+    async def fetch_page(self, page: Page, known: Entry | None) -> Webpage | None:
+        """The reply, with the page's URL as locator; or None if the known one is still current.
 
-        An `UnavailableError`, as for a wall, or a `RefusedError` counts against this page alone.
+        An `UnavailableError` or a `RefusedError` counts against this page alone.
         """
 
     def hosts(self) -> set[str]:
@@ -67,12 +69,17 @@ class ListSpider(Spider[SourceT]):
         return False
 
     def is_due(self, page: Page, known: Entry | None) -> bool:
+        """Due dates are crawls' numbers, so the next crawl finishes a sweep that is cut short."""
         if self.recorder.is_withdrawn(page.url) or not self.source.wants(page.url):
             return False
-        is_unchanged = known and known.captured and known.version == page.version
-        if known and is_unchanged and not known.failures and self.context.losses.are_held:
-            return False  # a sweep would only find more of the same
-        return self._schedule.is_due(known, page.version)
+        if known is None or known.deleted:
+            return True
+        if known.given_up:
+            return known.checked_crawl < self._retry_before
+        if known.failures or not known.captured or known.version != page.version:
+            return True
+        # While a mass is held, a sweep would only find more of the same.
+        return self.pages_change and known.checked_crawl < self._sweep and not self.judge.is_holding
 
     async def run(self) -> None:
         self.listing = await self.list_pages()
@@ -81,8 +88,6 @@ class ListSpider(Spider[SourceT]):
         try:
             await self._visit_all(self.listing.pages)
             await self._deal_with_the_unlisted()
-            await self._doubts.settle()
-            await self._outages.settle()
         except UnavailableError:
             self._remember_the_unvisited()
             raise
@@ -103,22 +108,50 @@ class ListSpider(Spider[SourceT]):
             )
 
     async def _prepare(self) -> None:
+        context = self.context
         self._done = self._asked = 0
         self._over_limit = False
         self._first_error: KpcorpusError | None = None
         self._hosts = self.hosts()
-        if is_from_first_release(self.recorder):
-            await doubt_stored_walls(self.recorder)
-        self._schedule = Schedule.of(self.source, self.context, pages_change=self.pages_change)
-        self._outages = Outages(
-            self.context,
-            self._ask_again,
-            has_content=self._had_content,
-            may_stop=len(self._hosts) == 1,
-        )
-        self._doubts = Doubts(self.context, self._outages)
-        await self._outages.look_for_recovery()
+        self._sweep = self._latest_sweep()
+        self._retry_before = max(self._sweep, context.edits.latest(_SETTINGS_THAT_REFUSE))
+        # Giving up spares a schedule. It helps no rebuild, no source that has nothing yet, and no
+        # user who has just allowed the private addresses that were refused.
+        if context.rebuilding or context.allow_local or not self.recorder.count_captured():
+            self._retry_before = self.recorder.crawl
+        if self.recorder.bookmark(MAY_HOLD_WALLS):
+            await self._retry_stored_walls()
+        self.judge.may_stop = len(self._hosts) == 1
+        self.judge.probes = Probes(self.recorder, self._probe, self._had_content)
+        await self.judge.probes.retry_recovered()
         self.before_fetching()
+
+    def _latest_sweep(self) -> int:
+        """The crawl in which the latest sweep began, which is this one if a sweep is due."""
+        context, now = self.context, datetime.now(UTC).isoformat()
+        sweep = self.recorder.bookmark("sweep") or {"crawl": 0, "started_at": now}
+        began = datetime.fromisoformat(sweep["started_at"])
+        is_overdue = context.is_overdue(began, self.source.sweep_days) and not context.rebuilding
+        if context.full or is_overdue:
+            why = "asked for" if context.full else f"the last: {began}"
+            _log.info("%s: a sweep begins (%s)", self.source.name, why)
+            sweep = {"crawl": self.recorder.crawl, "started_at": now}
+        self.recorder.set_bookmark("sweep", sweep)
+        return int(sweep["crawl"])
+
+    async def _retry_stored_walls(self) -> None:
+        """Read every capture of the source once, and make due those that may be walls."""
+        ledger = self.recorder.appender.ledger
+        locators: defaultdict[int | None, dict[int | None, str]] = defaultdict(dict)
+        for entry in ledger.entries(self.source.name):
+            locators[entry.segment][entry.position] = entry.locator
+        for segment in ledger.segments():
+            for stored in segment.captures() if segment.id in locators else ():
+                locator, page = locators[segment.id].get(stored.position), Webpage(stored.capture)
+                if locator and not page.is_not_found and page.is_suspect:
+                    self.recorder.retry("locator = :locator", locator=locator)
+                await asyncio.sleep(0)
+        self.recorder.set_bookmark(MAY_HOLD_WALLS, None)
 
     async def _visit_all(self, pages: Iterable[Page]) -> None:
         at_once = min(self.source.concurrency * len(self._hosts), _MAX_AT_ONCE)
@@ -126,16 +159,18 @@ class ListSpider(Spider[SourceT]):
         await for_each(within_limit, self._visit, at_once=max(at_once, 1))
 
     async def _deal_with_the_unlisted(self) -> None:
+        listing = self.listing
+        edit = self.context.edits.unconfirmed() if self.edits_narrow else 0
+        last_word = self.recorder.crawl if listing.is_own else edit
         if self._over_limit:
             return
-        if not self.listing.is_own:
-            await self._visit_all(self._unlisted_pages())
-        elif self.listing.complete:
-            self.context.losses.drop_unlisted(self.recorder.crawl)
+        if last_word and not (listing.complete and self.judge.drop_unlisted(last_word)):
+            return
+        await self._visit_all(self._unlisted_pages())
 
     def _unlisted_pages(self) -> Iterator[Page]:
-        """They are asked for as they leave the list, and from then on at every sweep."""
-        for known in self.context.losses.unlisted(self.recorder.crawl):
+        """Pages are asked for as they leave the list, and from then on at every sweep."""
+        for known in self.judge.unlisted(self.recorder.crawl):
             if is_unread_sitemap(known) or self.has_moved(known):
                 self.recorder.delete(known.locator)
             else:
@@ -143,7 +178,7 @@ class ListSpider(Spider[SourceT]):
                 yield Page(known.locator, known.key, version, self.listing.found_at)
 
     def _remember_the_unvisited(self) -> None:
-        """By the time an outage ends, a sitemap of recent articles may no longer name them."""
+        """By the time an outage ends, a sitemap of recent articles may no longer name its pages."""
         if self.listing.is_own or len(self.listing.pages) > _MAX_RECENT_PAGES:
             return
         for page in self.listing.pages:
@@ -170,61 +205,60 @@ class ListSpider(Spider[SourceT]):
 
     async def _fetch_and_record(self, page: Page, known: Entry | None) -> None:
         try:
-            reply = await self.fetch_page(page, known)
-            is_lost = reply is not None and await self._tells_of_loss(page, reply, known)
+            verdict = await self._ask(page, known)
         except RefusedError as error:
-            if isinstance(error, RobotsError) and await self._outages.is_shut_out():
+            if isinstance(error, RobotsError) and await self.judge.refuses_everything():
                 raise
             self._refuse(page, known, error)
-        except UnavailableError as error:
-            await self._fail(page, known, error)
-        else:
-            if reply and is_lost:
-                self._claim(page, reply)
-            else:
-                await self._keep(page, reply, known)
-
-    async def _tells_of_loss(self, page: Page, reply: Capture, known: Entry | None) -> bool:
-        """Whether the site says that a good page is gone. Short of that, it must be as good."""
-        stored = self.recorder.capture_of(known)
-        if not known or not stored or stored.status in GONE:
-            return False
-        if reply.status in GONE or reply.body == stored.body:
-            return reply.status in GONE
-        if not await asyncio.to_thread(is_poorer, reply, stored):
-            return False
-        if page.version != UNLISTED and says_it_is_gone(reply, stored):
-            return True
-        if known.failures >= MAX_FAILURES - 1 and is_sites_notice(reply, stored):
-            return True
-        raise WallError("the reply lacks the page's content, as a wall or a notice does")
-
-    async def _keep(self, page: Page, reply: Capture | None, known: Entry | None) -> None:
-        if reply is None:
-            self.recorder.confirm(page.url, page.key, page.version)
-        elif reply.status in GONE and page.version == UNLISTED:
-            self.recorder.delete(page.url)
             return
-        elif reply.status in GONE and page.version == RECENT:
-            self.recorder.keep(reply, page.key, TOO_EARLY)
-        else:
-            self.recorder.keep(reply, page.key, page.version)
-        if reply is None or self._has_content(reply):
-            self._outages.answered(page.url)
-            self._doubts.dispel()
-        elif not known or not known.captured or known.failures:
-            if known and known.captured:  # doubted before: it must not use up every crawl's limit
-                self._asked -= 1
-            await self._doubts.add(page, reply)
+        match verdict:
+            case Good(None):
+                self.recorder.confirm(page.url, page.key, page.version)
+                self.judge.good(page.url)
+            case Good(Webpage() as reply):
+                await self._keep(page, reply, known)
+            case Gone(reply, is_loss=True):
+                self._report_loss(page, reply)
+            case Gone() if page.version == UNLISTED:
+                self.recorder.delete(page.url)
+            case Gone(reply):  # the build counts it as an error page
+                version = TOO_EARLY if page.version == RECENT else page.version
+                await self._keep(page._replace(version=version), reply, known)
+            case Failed(cause):
+                await self._fail(page, known, cause)
 
-    def _claim(self, page: Page, reply: Capture) -> None:
+    async def _ask(self, page: Page, known: Entry | None) -> Verdict:
+        try:
+            reply = await self.fetch_page(page, known)
+        except UnavailableError as error:
+            return Failed(error)
+        if reply is None:
+            return Good(None)
+        return verdict_on(
+            reply,
+            self.recorder.capture_of(known),
+            is_listed=page.version != UNLISTED,
+            keeps_failing=known is not None and known.failures >= MAX_FAILURES - 1,
+        )
+
+    async def _keep(self, page: Page, reply: Webpage, known: Entry | None) -> None:
+        self.recorder.keep(reply.capture, page.key, page.version)
+        if reply.content >= self._usual_content:
+            self.judge.good(page.url)
+        elif not known or not known.captured or known.failures:
+            if known and known.captured:  # suspect before: it must not use up every crawl's limit
+                self._asked -= 1
+            await self.judge.empty(reply, page.key)
+
+    def _report_loss(self, page: Page, reply: Webpage) -> None:
         """A page that is still listed stays a record, which the build counts as an error page."""
         self._asked -= 1  # or a limit would let a mass through in slices
         self.recorder.still_listed(page.url, page.key)
-        if reply.status in GONE:  # thousands may have to wait in memory
-            reply = replace(reply, body=b"", headers=())
-        keep = partial(self.recorder.keep, reply, page.key, page.version)
-        self.context.losses.claim(page.url, None if page.version == UNLISTED else keep)
+        capture = reply.capture
+        if reply.is_not_found:  # thousands may have to wait in memory
+            capture = replace(capture, body=b"", headers=())
+        keep = partial(self.recorder.keep, capture, page.key, page.version)
+        self.judge.gone(page.url, None if page.version == UNLISTED else keep)
 
     async def _fail(self, page: Page, known: Entry | None, error: UnavailableError) -> None:
         if isinstance(error, HostDownError) and self._hosts == {error.host}:
@@ -234,7 +268,7 @@ class ListSpider(Spider[SourceT]):
             self.recorder.confirm(page.url, page.key, page.version)
             return
         self._first_error = self._first_error or error
-        await self._outages.fail(page.url, error, page.key)
+        await self.judge.failed(page.url, error, page.key)
 
     def _refuse(self, page: Page, known: Entry | None, error: RefusedError) -> None:
         self._first_error = self._first_error or error
@@ -243,19 +277,29 @@ class ListSpider(Spider[SourceT]):
         else:
             self.recorder.refuse(page.url, error.reason, str(error), page.key)
 
-    async def _ask_again(self, known: Entry) -> None:
+    async def _probe(self, known: Entry) -> None:
         page = Page(known.locator, known.key, found_at=self.listing.found_at)
-        reply = await self.fetch_page(page, known)
-        if reply and await self._tells_of_loss(page, reply, known):
-            raise UnavailableError("it is not found")
+        match await self._ask(page, known):
+            case Failed(error):
+                raise error
+            case Gone(is_loss=True):
+                raise UnavailableError("it is not found")
 
     @cached_property
-    def _has_content(self) -> Callable[[Capture], bool]:
-        return content_test(self.recorder)
+    def _usual_content(self) -> Content:
+        """The most that a sample of the source's pages has. A page with less may be a notice."""
+        most = Content.SHORT_DATA
+        for entry in self.recorder.draw(CAPTURED, _CONTENT_SAMPLE):
+            if (most := max(most, self._content_of(entry))) is Content.WORK:
+                break
+        return most
 
     def _had_content(self, known: Entry) -> bool:
+        return self._content_of(known) >= self._usual_content
+
+    def _content_of(self, known: Entry) -> Content:
         stored = self.recorder.capture_of(known)
-        return stored is not None and self._has_content(stored)
+        return Webpage(stored).content if stored else Content.NONE
 
     def _explain_having_nothing(self, first_error: KpcorpusError) -> None:
         """A source that has never given a page is not complete, whatever it has given up."""

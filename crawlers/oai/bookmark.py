@@ -6,8 +6,7 @@ from typing import Self
 
 import msgspec
 
-from kpcorpus.config.sources import OaiSource
-from kpcorpus.crawlers.oai.endpoint import base_url
+from kpcorpus.crawlers.edits import Edits
 from kpcorpus.crawlers.oai.windows import Window
 from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import Reply
@@ -17,6 +16,7 @@ _log = get_logger(__name__)
 
 OVERLAP = timedelta(days=2)  # DSpace indexes a change a day after its datestamp
 _NAME = "harvest"
+_NAMING_THE_LIST = ("url", "format", "set", "identifiers", "landing_pages")
 
 
 @dataclass
@@ -67,28 +67,24 @@ class Harvest(msgspec.Struct):
 
 @dataclass
 class Bookmark:
-    scope: tuple[str, str, str | None, bool]
-    landing_pages: bool = False
+    edit: int = 0  # the crawl since which the settings have named this list
     watermark: date | None = None  # by the server's clock
     swept_at: datetime | None = None  # by ours
     unfinished: Harvest | None = None
     swept_crawl: int = 0  # in which the last whole list began
-    former_scope: tuple[str, str, str | None, bool] | None = None  # until the new one is listed
+    whole_lists: list[int] = field(default_factory=list)  # the last few that skipped nothing
     headers_name_set: bool | None = None  # sets that are made up on request go unnamed
     gaps: list[Window] = field(default_factory=list)
     not_found: list[str] = field(default_factory=list)  # in the last crawl; asked for once more
     short_passes: int = 0  # in a row
 
     @classmethod
-    def load(cls, recorder: Recorder, source: OaiSource) -> Self:
+    def load(cls, recorder: Recorder, edits: Edits) -> Self:
         """The source's bookmark, or a blank one if it was made for another list."""
-        scope = (base_url(source.url), source.format, source.set, source.identifiers is not None)
-        if (stored := recorder.bookmark(_NAME)) is None:
-            return cls(scope, source.landing_pages)
-        saved = msgspec.convert(stored, cls)
-        if (saved.scope, saved.landing_pages) != (scope, source.landing_pages):
-            _log.info("%s: the settings name another list, which is read whole", source.name)
-            return cls(scope, source.landing_pages, former_scope=saved.former_scope or saved.scope)
+        saved = msgspec.convert(recorder.bookmark(_NAME) or {}, cls)
+        if saved.edit < (edit := edits.latest(_NAMING_THE_LIST)):
+            _log.info("%s: the settings name another list, which is read whole", recorder.source)
+            return cls(edit)
         return saved
 
     def save(self, recorder: Recorder) -> None:

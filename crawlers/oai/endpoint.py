@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from kpcorpus.crawlers.http.failures import HostDownError, RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
 from kpcorpus.crawlers.http.hosts import is_transient
-from kpcorpus.crawlers.http.walls import has_marker
+from kpcorpus.crawlers.verdicts import has_wall_marker
 from kpcorpus.oai.framing import is_xml_records
 from kpcorpus.oai.replies import Reply, read_reply
 from kpcorpus.records import Capture, Reason
@@ -116,4 +116,4 @@ def request_url(endpoint: str, arguments: dict[str, str]) -> str:
 
 
 def is_bot_wall(body: bytes) -> bool:
-    return not is_xml_records(body) and has_marker(body)
+    return not is_xml_records(body) and has_wall_marker(body)

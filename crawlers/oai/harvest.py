@@ -1,8 +1,11 @@
 """The source `oai`: a repository's list of records, or only the records that a file names."""
 
+from contextlib import suppress
+
 from kpcorpus.config.sources import OaiSource
 from kpcorpus.crawlers.context import LimitReachedError
 from kpcorpus.crawlers.http.failures import UnavailableError
+from kpcorpus.crawlers.judge import OutageError
 from kpcorpus.crawlers.lists.lines import read_identifiers
 from kpcorpus.crawlers.oai.bookmark import Bookmark, Harvest
 from kpcorpus.crawlers.oai.endpoint import Endpoint
@@ -16,24 +19,25 @@ _log = get_logger(__name__)
 
 _STALE_AFTER_DAYS = 1 / 24
 _MAX_ASKED_AGAIN = 1_000
+_TEXTS_COMPARED = 40
 
 
 class OaiSpider(Spider[OaiSource]):
+    _cannot_ask = False  # whether the list works while GetRecord does not
+
     async def run(self) -> None:
         self.endpoint = Endpoint(self.source.url, self.web)
-        self.bookmark = Bookmark.load(self.recorder, self.source)
+        self.bookmark = Bookmark.load(self.recorder, self.context.edits)
         self.records = RecordStore(self.endpoint, self.source, self.context, self.bookmark)
+        if self.judge.was_holding:  # one list will be cheaper than asking for each
+            self.bookmark.swept_at = None
         try:
-            await self.records.outages.look_for_recovery()
+            await self.judge.probes.retry_recovered()
             if self.source.identifiers:
                 path = self.context.corpus.resolve(self.source.identifiers)
                 await self._harvest_given(read_identifiers(path))
             else:
                 await self._harvest_list()
-            await self.records.outages.settle()
-            losses = self.context.losses
-            if losses.are_held or losses.problem:  # one list will be cheaper than asking for each
-                self.bookmark.swept_at = None
         except LimitReachedError:
             self.context.stopped_at_limit()
         finally:
@@ -57,13 +61,17 @@ class OaiSpider(Spider[OaiSource]):
         await RecordList(self.source, self.context, self.records, self.bookmark, harvest).read()
         if harvest.since is None and not harvest.gaps:
             self.bookmark.swept_crawl = harvest.first_crawl
-        self.context.losses.successors = self._count_successors()
-        is_held = not self._drop_former_list(harvest)
-        unlisted = () if is_held else self.context.losses.unlisted(self.bookmark.swept_crawl)
-        found = await self.records.get_each((entry.locator for entry in unlisted), listed=False)
+            if harvest.received and not harvest.skipped:
+                latest = {*self.bookmark.whole_lists, harvest.first_crawl}
+                self.bookmark.whole_lists = sorted(latest)[-MAX_FAILURES:]
+        self.judge.renamed = self._count_renamed()
+        is_held = not (self._drop_former_list(harvest) and await self._drop_long_unlisted())
+        found = 0 if is_held else await self._ask_for_unlisted()
         if harvest.skipped > found:
             self._stop_if_worth_repeating(harvest.skipped - found)
         self.bookmark.finish(harvest)
+        if self._cannot_ask:
+            self.bookmark.swept_at = None
         if harvest.since is None and not harvest.received and not harvest.gaps:
             # A repository that is being indexed again lists nothing, and later has its old dates.
             self.bookmark.watermark = None
@@ -74,25 +82,57 @@ class OaiSpider(Spider[OaiSource]):
         new = self.recorder.outcomes["new"]
         return new > 1 and new >= self.recorder.count_captured() / 3
 
-    def _count_successors(self) -> int:
-        """Of the records that were last seen before any of today's came: a change of names."""
+    def _count_renamed(self) -> int:
+        """How many records were last seen before any of today's came: a change of identifiers."""
         swept = self.bookmark.swept_crawl
         listed = f"{CAPTURED} AND last_crawl >= {swept} AND failures = 0"
         for oldest in self.recorder.select(f"{listed} ORDER BY first_crawl", 1):
-            replaced = self.recorder.count(f"last_crawl < min({oldest.first_crawl}, {swept})")
-            return replaced and min(replaced, self.recorder.count(listed))
+            former = f"last_crawl < min({oldest.first_crawl}, {swept})"
+            count = self.recorder.count(former)
+            # After an edit, they may be the records of another repository.
+            if count and (not self.context.edits.unconfirmed() or self._have_texts(former, listed)):
+                return min(count, self.recorder.count(listed))
         return 0
+
+    def _have_texts(self, former: str, present: str) -> bool:
+        """Whether most texts in a sample of the former records are among the present ones."""
+        sample = self.recorder.draw(f"{CAPTURED} AND {former}", _TEXTS_COMPARED)
+        texts = set(self.records.main_texts(sample))
+        found = texts.intersection(self.records.main_texts(self.recorder.select(present)))
+        return len(found) > max(len(texts), len(sample) / 2) / 2
 
     def _drop_former_list(self, harvest: Harvest) -> bool:
         """Delete what only the former set or repository listed. False if that is held."""
-        former, losses = self.bookmark.former_scope, self.context.losses
-        if former and harvest.received and harvest.first_crawl == self.bookmark.swept_crawl:
-            is_renamed = losses.successors and not harvest.skipped
-            is_other = former[2:] != self.bookmark.scope[2:] or is_renamed
-            if is_other and not losses.drop_unlisted(harvest.first_crawl):
-                return False
-            self.bookmark.former_scope = None
-        return True
+        edits = self.context.edits
+        if not harvest.received or harvest.first_crawl != self.bookmark.swept_crawl:
+            return True
+        has_moved = self.judge.renamed and not harvest.skipped
+        edit = edits.unconfirmed(None if has_moved else {"set", "identifiers"})
+        return not edit or self.judge.drop_unlisted(edit)
+
+    async def _drop_long_unlisted(self) -> bool:
+        """Believe repeated whole lists, where the repository does not answer GetRecord."""
+        lists = self.bookmark.whole_lists
+        if len(lists) < MAX_FAILURES or not self.recorder.select(f"last_crawl < {lists[0]}", 1):
+            return True
+        return await self.judge.source_works() is not False or self.judge.drop_unlisted(lists[0])
+
+    async def _ask_for_unlisted(self) -> int:
+        """Ask for each record that the last whole list lacked, and count those that it has."""
+        swept, found = self.bookmark.swept_crawl, 0
+        unlisted = (entry.locator for entry in self.judge.unlisted(swept))
+        with suppress(OutageError):
+            found = await self.records.get_each(unlisted, listed=False)
+        left = self.recorder.count(f"{CAPTURED} AND last_crawl < {swept}")
+        has_list = swept in self.bookmark.whole_lists
+        is_open = left and has_list and not self.judge.is_holding
+        self._cannot_ask = bool(is_open and await self.judge.source_works() is False)
+        if self._cannot_ask:
+            self.judge.problem = (
+                f"Its list lacks {left:,} of its records, but it answers no request for a single "
+                f"record, so nothing is deleted until {MAX_FAILURES} whole lists have lacked them."
+            )
+        return found
 
     def _stop_if_worth_repeating(self, missing: int) -> None:
         """Stopping also deletes nothing. A list that is always short may count some twice."""
@@ -119,7 +159,7 @@ class OaiSpider(Spider[OaiSource]):
         harvest = self._resume_or_begin()
         for identifier in identifiers:
             self.recorder.still_listed(identifier)
-        self.context.losses.drop_unlisted(self.recorder.crawl)
+        self.judge.drop_unlisted(self.recorder.crawl)
         due = [identifier for identifier in identifiers if self._is_due(identifier, harvest)]
         await self.records.get_each(due, listed=True, total=len(due))
         self.bookmark.finish(harvest)

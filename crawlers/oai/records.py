@@ -1,8 +1,10 @@
 """Putting records in the raw store: a page of them, or each by its own GetRecord request."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from kpcorpus.config.sources import OaiSource
 from kpcorpus.crawlers.context import CrawlContext, LimitReachedError
@@ -12,7 +14,7 @@ from kpcorpus.crawlers.http.tasks import for_each
 from kpcorpus.crawlers.oai.bookmark import Bookmark
 from kpcorpus.crawlers.oai.endpoint import BadReplyError, Endpoint, Page
 from kpcorpus.crawlers.oai.landing_pages import LandingPage
-from kpcorpus.crawlers.outages import Outages
+from kpcorpus.crawlers.probes import Probes
 from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import Item, digest_of, is_of_metadata, read_reply
 from kpcorpus.records import Capture, Drop, Reason
@@ -31,7 +33,8 @@ class RecordStore:
     ) -> None:
         self.not_found: list[str] = []  # of the records that were asked for and are not listed
         self.endpoint = endpoint
-        self.outages = Outages(context, self._ask_again, has_content=_has_metadata)
+        self._judge = context.judge
+        self._judge.probes = Probes(context.recorder, self._probe, _has_metadata)
         self._source = source
         self._context = context
         self._bookmark = bookmark
@@ -63,6 +66,17 @@ class RecordStore:
         await for_each(identifiers, get_and_count, at_once=self._source.concurrency)
         return found
 
+    def main_texts(self, entries: Iterable[Entry]) -> Iterator[str]:
+        """Each stored record's longest text, usually its abstract, which a move leaves as it is."""
+        place = attrgetter("segment", "position")
+        for _, group in groupby(sorted(entries, key=place), place):
+            in_reply = {entry.locator: entry for entry in group}
+            stored = self._recorder.capture_of(next(iter(in_reply.values())))
+            for item in read_reply(stored.body).items if stored else ():
+                if item.locator in in_reply and not isinstance(item.metadata, Drop):
+                    texts = (" ".join(text.split()) for text in item.metadata.itertext())
+                    yield max(texts, key=len, default="")
+
     async def _get(self, identifier: str, *, listed: bool) -> bool:
         if self._recorder.is_withdrawn(identifier):
             return False
@@ -72,10 +86,10 @@ class RecordStore:
             item = _record_in(page, identifier)
         except BadReplyError as error:
             if error.status in GONE and not listed:  # some say it without the protocol's error
-                self._claim(identifier, str(error), listed=False)
+                self._report_gone(identifier, str(error), listed=False)
                 self.not_found.append(identifier)
             else:
-                await self._fail(identifier, error)
+                await self._fail(identifier, error, listed=listed)
             return False
         if item and item.deleted:
             self._lose(identifier, "the repository has deleted it", listed=listed)
@@ -83,13 +97,13 @@ class RecordStore:
         if item and (listed or not self._bookmark.headers_name_set or self._is_in_set(item)):
             await self._keep(page.capture, [item])
             return True
-        self._claim(identifier, str(page.reply.error or "it has left the set"), listed=listed)
+        self._report_gone(identifier, str(page.reply.error or "it has left the set"), listed=listed)
         if item is None and not listed:
             self.not_found.append(identifier)
         return False
 
-    def _claim(self, identifier: str, why: str, *, listed: bool) -> None:
-        self._context.losses.claim(identifier, partial(self._lose, identifier, why, listed=listed))
+    def _report_gone(self, identifier: str, why: str, *, listed: bool) -> None:
+        self._judge.gone(identifier, partial(self._lose, identifier, why, listed=listed))
 
     def _lose(self, identifier: str, why: str, *, listed: bool) -> None:
         """A record that a list still names is counted among the dropped."""
@@ -112,7 +126,7 @@ class RecordStore:
         else:
             # In a thread, so that the request for the next page can leave meanwhile.
             self._store(reply, await asyncio.to_thread(_digests, whole))
-            self.outages.answered()
+            self._judge.good()
 
     async def _is_held_back(self, reply: Capture, item: Item) -> bool:
         """A header with no metadata to read replaces a good record only in the third crawl."""
@@ -122,9 +136,9 @@ class RecordStore:
         if not known or not _has_metadata(known):
             return False
         if known.failures >= MAX_FAILURES - 1:
-            self._context.losses.claim(item.locator, partial(self._store, reply, _digests([item])))
+            self._judge.gone(item.locator, partial(self._store, reply, _digests([item])))
         else:
-            await self.outages.fail(item.locator, item.metadata.detail)
+            await self._judge.failed(item.locator, item.metadata.detail)
         return True
 
     async def _keep_with_landing_page(self, reply: Capture, item: Item) -> None:
@@ -142,7 +156,7 @@ class RecordStore:
         except UnavailableError as error:
             if isinstance(error, HostDownError) and error.host == host_of(self.endpoint.url):
                 raise
-            await self._fail(item.locator, error)
+            await self._fail(item.locator, error, listed=True)
         except RefusedError as error:
             if known and known.captured and known.version:  # its keywords stay
                 self._recorder.refuse(item.locator, error.reason, str(error))
@@ -150,7 +164,7 @@ class RecordStore:
                 self._warn_of_no_page(item, error)
                 self._store(reply, _digests([item]))
         else:
-            self.outages.answered(item.locator)
+            self._judge.good(item.locator)
             capture = page.stored_with(item)
             self._store(capture, _digests(read_reply(capture.body).items), version)
 
@@ -168,17 +182,17 @@ class RecordStore:
         if beyond_limit:
             raise LimitReachedError
 
-    async def _fail(self, identifier: str, error: UnavailableError) -> None:
+    async def _fail(self, identifier: str, error: UnavailableError, *, listed: bool) -> None:
         if isinstance(error, BadReplyError) and error.too_large:
             self._recorder.refuse(identifier, Reason.TOO_LARGE, str(error))
         else:
-            await self.outages.fail(identifier, error)
+            await self._judge.failed(identifier, error, listed=listed)
 
     async def _ask_for(self, identifier: str) -> Page:
         arguments = {"identifier": identifier, "metadataPrefix": self._source.format}
         return await self.endpoint.ask("GetRecord", arguments)
 
-    async def _ask_again(self, known: Entry) -> None:
+    async def _probe(self, known: Entry) -> None:
         item = _record_in(await self._ask_for(known.locator), known.locator)
         if item is None or (isinstance(item.metadata, Drop) and not item.deleted):
             raise UnavailableError("the repository does not have it")

@@ -62,7 +62,7 @@ async def captures_under_prefix(
                 best[url] = min(best.get(url, row), row, key=lambda row: _rank(row, source.at))
                 context.advance(len(best), None, "Reading the archive's index for")
     except NoIndexError as error:
-        if context.recorder.count_captured() and not context.losses.settings_changed:
+        if context.recorder.count_captured() and not context.edits.unconfirmed():
             raise UnavailableError(f"The archive may be down: {error}, unlike before.") from None
         raise KpcorpusError(
             f"The pages under {source.prefix} cannot be listed: {error}. "

@@ -14,7 +14,7 @@ from kpcorpus.archived_pages import (
 )
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError, WallError
 from kpcorpus.crawlers.http.hosts import http_date
-from kpcorpus.crawlers.http.walls import may_be_a_wall, wall_in
+from kpcorpus.crawlers.verdicts import Webpage
 from kpcorpus.crawlers.wayback.archive import (
     Archive,
     NoIndexError,
@@ -61,41 +61,39 @@ class CaptureSearch:
         self._archive = archive
         self._refusals_in_a_row = 0
 
-    async def exactly(self, wanted: Playback) -> Capture:
-        capture = await play(self._archive, wanted)
-        if timestamp(capture.captured_at) != wanted.time:
+    async def exactly(self, wanted: Playback) -> Webpage:
+        page = await play(self._archive, wanted)
+        if (offered := timestamp(page.capture.captured_at)) != wanted.time:
             raise RefusedError(
-                f"the archive lacks the capture of {wanted.time}, "
-                f"and offers that of {timestamp(capture.captured_at)}"
+                f"the archive lacks the capture of {wanted.time}, and offers that of {offered}"
             )
-        return capture
+        return page
 
-    async def nearest(self, wanted: Playback) -> Capture:
-        """If every capture is doubtful, the nearest is returned, for the build to count."""
+    async def nearest(self, wanted: Playback) -> Webpage:
+        """If every capture is suspect, the nearest is returned, for the build to count."""
         try:
-            capture = await self._on_one_page(wanted)
+            page = await self._on_one_page(wanted)
         except BadCaptureError as error:
             _log.info("%s: trying other captures, since %s", wanted.url, error)
             if other := await self._another(wanted):
                 return other
             failure = WallError if isinstance(error, WalledCaptureError) else BadCaptureError
             raise failure(f"{error}, and no other capture is better") from None
-        return (_is_doubtful(capture) and await self._another(wanted)) or capture
+        return (_is_suspect(page) and await self._another(wanted)) or page
 
-    async def _on_one_page(self, wanted: Playback) -> Capture:
-        capture = await play(self._archive, wanted)
-        if _is_paged(capture):
-            single_page = (capture.url or wanted.url).partition("?")[0] + _SINGLE_PAGE
+    async def _on_one_page(self, wanted: Playback) -> Webpage:
+        page = await play(self._archive, wanted)
+        if _is_paged(page.capture):
+            single_page = (page.capture.url or wanted.url).partition("?")[0] + _SINGLE_PAGE
             with suppress(RefusedError):
                 return await play(self._archive, Playback(single_page, wanted.time))
-        return capture
+        return page
 
-    async def _another(self, wanted: Playback) -> Capture | None:
+    async def _another(self, wanted: Playback) -> Webpage | None:
         for candidate in await self._candidates(wanted):
             with suppress(RefusedError):
-                capture = await play(self._archive, candidate)
-                if not _is_doubtful(capture):
-                    return capture
+                if not _is_suspect(page := await play(self._archive, candidate)):
+                    return page
         return None
 
     async def _candidates(self, wanted: Playback) -> list[Playback]:
@@ -123,15 +121,15 @@ class CaptureSearch:
         return sorted(captures, key=lambda playback: playback.time)
 
 
-def _is_doubtful(capture: Capture) -> bool:
-    return _is_paged(capture) or may_be_a_wall(capture)
+def _is_suspect(page: Webpage) -> bool:
+    return _is_paged(page.capture) or page.is_suspect
 
 
 def _is_paged(capture: Capture) -> bool:
     return b"pageLinks" in capture.body and _PAGE_LINKS.search(capture.body) is not None
 
 
-async def play(archive: Archive, wanted: Playback) -> Capture:
+async def play(archive: Archive, wanted: Playback) -> Webpage:
     """The page as it was captured nearest the time, with the time that it really is from."""
     playback, redirected = wanted, False
     asked: set[Playback] = set()
@@ -171,7 +169,7 @@ def _next(archive: Archive, current: Playback, location: str, *, from_site: bool
     return Playback(url, current.time)
 
 
-def _page(reply: Capture, url: str, wanted: Playback) -> Capture:
+def _page(reply: Capture, url: str, wanted: Playback) -> Webpage:
     dated = reply.header("Memento-Datetime") or ""
     if (captured_at := http_date(dated)) is None:
         raise UnavailableError(f"the archive dates it {dated!r}, which is no time")
@@ -182,9 +180,10 @@ def _page(reply: Capture, url: str, wanted: Playback) -> Capture:
     if _is_front_page(url) and not _is_front_page(wanted.url):
         raise BadCaptureError("it redirects to the site's front page")
     headers = tuple(header for header in reply.headers if header[0].lower() in _HEADERS_KEPT)
-    page = Capture(wanted.url, reply.body, captured_at, without_default_port(url), headers=headers)
-    if wall := wall_in(page):
-        raise WalledCaptureError(f"the capture of {captured_at:%Y-%m-%d} is {wall}")
+    url = without_default_port(url)
+    page = Webpage(Capture(wanted.url, reply.body, captured_at, url, headers=headers))
+    if page.wall:
+        raise WalledCaptureError(f"the capture of {captured_at:%Y-%m-%d} is {page.wall}")
     return page
 
 

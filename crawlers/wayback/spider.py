@@ -9,10 +9,11 @@ from kpcorpus.archived_pages import Playback, playback_in, start_of
 from kpcorpus.config.sources import WaybackSource
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.hosts import GONE, host_of
-from kpcorpus.crawlers.lists.listings import KeyedPages, Listing, Page, Pages
+from kpcorpus.crawlers.lists.listings import UNLISTED, KeyedPages, Listing, Page, Pages
 from kpcorpus.crawlers.lists.sitemaps import walk_sitemaps
-from kpcorpus.crawlers.lists.spider import UNLISTED, ListSpider
+from kpcorpus.crawlers.lists.spider import ListSpider
 from kpcorpus.crawlers.lists.url_lists import read_url_list
+from kpcorpus.crawlers.verdicts import Webpage
 from kpcorpus.crawlers.wayback.archive import Archive, timestamp
 from kpcorpus.crawlers.wayback.articles import Period, captures_under_prefix, read_site_map
 from kpcorpus.crawlers.wayback.captures import CaptureSearch, NotArchivedError
@@ -24,6 +25,8 @@ _UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60), ("seconds", 1))
 
 
 class WaybackSpider(ListSpider[WaybackSource]):
+    edits_narrow = True
+
     @staticmethod
     def has_own_settings(source: WaybackSource, context: CrawlContext, /) -> bool:
         return source.own_archive or not context.rebuilding
@@ -43,21 +46,21 @@ class WaybackSpider(ListSpider[WaybackSource]):
         self.pages_change = self.context.full
         self._indexed: dict[str, Playback] = {}
         listing = await self._listing()
-        is_own = listing.is_own or self.context.losses.settings_changed
-        return replace(listing, pages=_DatedPages(listing.pages, self.source.at), is_own=is_own)
+        return replace(listing, pages=_DatedPages(listing.pages, self.source.at))
 
-    async def fetch_page(self, page: Page, known: Entry | None) -> Capture | None:
+    async def fetch_page(self, page: Page, known: Entry | None) -> Webpage | None:
         listed = playback_in(page.url)
         is_released = self.context.rebuilding and listed and listed.time == start_of(listed.time)
         find = self.search.exactly if is_released else self.search.nearest
         is_leaving = page.version == UNLISTED and known and known.captured
         try:
-            capture = await find(self._wanted(page.url))
+            found = await find(self._wanted(page.url))
         except NotArchivedError:
             if is_leaving:
-                return Capture(page.url, b"", datetime.now(UTC), status=GONE[0])
+                return Webpage(Capture(page.url, b"", datetime.now(UTC), status=GONE[0]))
             raise
-        return None if is_leaving else replace(capture, locator=page.url)
+        found.capture = replace(found.capture, locator=page.url)
+        return None if is_leaving else found
 
     async def _listing(self) -> Listing:
         source = self.source
@@ -71,7 +74,7 @@ class WaybackSpider(ListSpider[WaybackSource]):
         return Listing(KeyedPages(dict.fromkeys(self._indexed)), is_own=False, complete=complete)
 
     async def _fetch_site_map(self, url: str, _found_at: str | None) -> Capture:
-        return await self.search.nearest(self._wanted(url))
+        return (await self.search.nearest(self._wanted(url))).capture
 
     def _wanted(self, url: str) -> Playback:
         """A time from the index or from an archive's address wins over `at`."""

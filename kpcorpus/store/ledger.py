@@ -21,6 +21,7 @@ _log = get_logger(__name__)
 
 LEDGER_FILE = "ledger.sqlite"
 MAX_FAILURES = 3  # crawls, after which a locator waits for the next sweep
+EDITS_BOOKMARK = "edits"  # the one that is no place in a list, and so outlasts a damaged segment
 
 # Conditions on entries, for `Ledger.count` and `Ledger.select`.
 CAPTURED = "segment IS NOT NULL"
@@ -104,6 +105,11 @@ class Ledger:
             times = datetime.fromisoformat(started), finished and datetime.fromisoformat(finished)
             return CrawlRecord(*times, problem)
         return None
+
+    def last_complete_crawl(self, source: str) -> int:
+        query = """SELECT coalesce(max(id), 0) FROM crawls
+                   WHERE source = ? AND finished_at NOT NULL AND problem IS NULL"""
+        return int(self.database.execute(query, (source,)).fetchone()[0])
 
     def segments(self) -> list[Segment]:
         query = "SELECT id, length, sha256, verified_mtime FROM segments ORDER BY id"

@@ -26,6 +26,7 @@ from kpcorpus.text.traces import SAMPLE_SIZE
 FORMAT_VERSION = 3
 # Format 1 did not say when a version was captured. These numbers put it before every later crawl.
 CURRENT_IN_FORMAT_1, _LEFT_OUT_IN_FORMAT_1 = -2, -1
+MAY_HOLD_WALLS = "may hold walls"  # a bookmark, which has the next crawl look for stored walls
 
 _HISTORY_FILE = "history.parquet"  # where format 2 kept the traces of discarded captures
 _KEPT_TABLES = ("segments", "entries", "sources", "crawls", "bookmarks")
@@ -39,6 +40,19 @@ _MARK_AS_FORMAT_1 = f"""
         {CURRENT_IN_FORMAT_1}, {_LEFT_OUT_IN_FORMAT_1}
     ) WHERE segment IS NOT NULL
 """
+# Version 0.1.0 stored walls as pages and gave pages up in outages. It kept a harvest's settings
+# only in its bookmark.
+_UPGRADE_BOOKMARKS = (
+    f"""UPDATE bookmarks SET name = '{MAY_HOLD_WALLS}'
+        WHERE name = 'permissions' AND json_extract(value, '$.knows_walls') IS NULL""",
+    f"""UPDATE entries SET checked_crawl = -1 WHERE failures
+        AND source IN (SELECT source FROM bookmarks WHERE name = '{MAY_HOLD_WALLS}')""",
+    """INSERT OR IGNORE INTO sources SELECT source, json_object(
+           'name', source, 'kind', 'oai', 'url', json_extract(value, '$.scope[0]'),
+           'format', json_extract(value, '$.scope[1]'), 'set', json_extract(value, '$.scope[2]')
+       ) FROM bookmarks WHERE name = 'harvest'""",
+    "DELETE FROM bookmarks WHERE name IN ('permissions', 'settings', 'choice')",
+)
 _ADD_HISTORY = f"""
     INSERT INTO arrivals BY NAME
     SELECT hash_of(concat_ws(' ', source, locator, place, content)) AS version, name, source,
@@ -86,6 +100,8 @@ def upgrade_ledger(database: sqlite3.Connection, version: int) -> None:
         database.execute(f"DROP TABLE old_{table}")
     if version == 1:
         database.execute(_MARK_AS_FORMAT_1)
+    for statement in _UPGRADE_BOOKMARKS:
+        database.execute(statement)
     database.commit()
 
 

@@ -16,7 +16,7 @@ from kpcorpus.records import Capture, Reason
 from kpcorpus.sessions import differ_only_in_tokens
 from kpcorpus.store.appender import Appender
 from kpcorpus.store.contents import capture_digest, without_withdrawn
-from kpcorpus.store.ledger import CAPTURED, MAX_FAILURES, TO_RETRY, Entry
+from kpcorpus.store.ledger import CAPTURED, GIVEN_UP, MAX_FAILURES, TO_RETRY, Entry
 from kpcorpus.store.segments import DamagedSegmentError, Segment, Stamp
 
 _log = get_logger(__name__)
@@ -67,9 +67,10 @@ class Recorder:
         return self.count(CAPTURED)
 
     def unlisted(self, since_crawl: int) -> Iterator[Entry]:
-        """What no crawl since that one has listed. It may be written to meanwhile."""
-        query = """SELECT locator FROM entries WHERE source = ? AND locator > ?
-                   AND NOT deleted AND last_crawl < ? ORDER BY locator LIMIT 1000"""
+        """What has been neither listed nor given up since a crawl. It may be written meanwhile."""
+        query = f"""SELECT locator FROM entries WHERE source = ?1 AND locator > ?2 AND NOT deleted
+                    AND last_crawl < ?3 AND NOT ({GIVEN_UP} AND checked_crawl >= ?3)
+                    ORDER BY locator LIMIT 1000"""
         database, last = self.appender.ledger.database, ""
         while batch := database.execute(query, (self.source, last, since_crawl)).fetchall():
             yield from filter(None, (self.entry(locator) for (locator,) in batch))
@@ -219,11 +220,13 @@ class Recorder:
         if known and known.failures:
             self.blame(locator, known.failures + (known.checked_crawl < self.crawl))
 
-    def postpone(self, locator: str, error: str, key: str | None = None) -> None:
+    def postpone(
+        self, locator: str, error: str, key: str | None = None, *, listed: bool = True
+    ) -> None:
         """Note a failure that may be an outage's. Until `blame`, it leads to no giving up."""
         _log.warning("%s: %s failed: %s", self.source, locator, error)
         self.outcomes["failed"] += 1
-        self._note_failure(locator, key, Reason.UNAVAILABLE, error, at_least=1)
+        self._note_failure(locator, key, Reason.UNAVAILABLE, error, at_least=1, listed=listed)
 
     def blame(self, locator: str, failures: int) -> None:
         """The source works, so a postponed failure was the locator's own, and makes so many."""
@@ -255,9 +258,8 @@ class Recorder:
         """Delete the locators that begin so, except those which this crawl has listed."""
         self._delete(f"last_crawl < :crawl AND {_UNDER_PREFIX}", prefix=prefix)
 
-    def delete_unlisted(self, since_crawl: int) -> None:
-        """Delete what a complete listing, begun in `since_crawl`, did not mention."""
-        self._delete("last_crawl < :since_crawl", since_crawl=since_crawl)
+    def delete_where(self, condition: str) -> None:
+        self._delete(f"({condition})")
 
     def bookmark(self, name: str) -> Any:
         query = "SELECT value FROM bookmarks WHERE source = ? AND name = ?"
@@ -279,14 +281,21 @@ class Recorder:
             self.refuse(locator, Reason.EXCLUDED, "it is a copy of a withdrawn document", key)
 
     def _note_failure(
-        self, locator: str, key: str | None, reason: Reason, error: str, at_least: int
+        self,
+        locator: str,
+        key: str | None,
+        reason: Reason,
+        error: str,
+        at_least: int,
+        listed: bool = True,
     ) -> None:
         """One that was given up stays due, if it was, until it is blamed or refused again."""
         self._write(
             """INSERT INTO entries (source, locator, key, last_crawl, failures, checked_crawl,
                    reason, error)
                VALUES (:source, :locator, :key, :crawl, :at_least, :crawl, :reason, :error)
-               ON CONFLICT DO UPDATE SET key = :key, last_crawl = :crawl, deleted = 0,
+               ON CONFLICT DO UPDATE SET key = :key, deleted = 0,
+                   last_crawl = iif(:listed, :crawl, last_crawl),
                    failures = max(:at_least, failures), reason = :reason, error = :error,
                    checked_crawl = iif(:at_least < :max AND failures >= :max, checked_crawl, :crawl)
             """,
@@ -296,6 +305,7 @@ class Recorder:
             reason=reason,
             error=redacted(error),
             at_least=at_least,
+            listed=listed,
         )
 
     def _delete(self, condition: str, **values: object) -> None:

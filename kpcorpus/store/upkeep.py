@@ -10,7 +10,7 @@ from kpcorpus.progress import Progress
 from kpcorpus.records import Capture, Reason
 from kpcorpus.store.appender import Appender
 from kpcorpus.store.contents import without_withdrawn
-from kpcorpus.store.ledger import Ledger
+from kpcorpus.store.ledger import EDITS_BOOKMARK, Ledger
 from kpcorpus.store.recovery import recover
 from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture, is_full
 
@@ -81,8 +81,9 @@ def _set_aside(ledger: Ledger, segment: Segment) -> None:
         segment.path.replace(segment.path.with_name(f"{segment.path.name}.damaged"))
     # Without its bookmarks, a source is listed again from the start.
     ledger.database.execute(
-        "DELETE FROM bookmarks WHERE source IN (SELECT source FROM entries WHERE segment = ?)",
-        (segment.id,),
+        """DELETE FROM bookmarks
+           WHERE name != ? AND source IN (SELECT source FROM entries WHERE segment = ?)""",
+        (EDITS_BOOKMARK, segment.id),
     )
     ledger.database.execute(
         """UPDATE entries SET segment = NULL, position = NULL, digest = NULL, etag = NULL,

@@ -45,6 +45,7 @@ def test_its_walls_and_error_pages_are_asked_for_once(tmp_path, kind):
                 recorder.keep(Capture(url, body.encode(), datetime.now(UTC), url))
             recorder.refuse(given_up, Reason.ERROR_PAGE, "it redirects out of the archive, to /sry")
             recorder.set_bookmark("permissions", {"crawl": 0, "rules": {}})
+            ledger.database.execute("PRAGMA user_version = 1")
         (tmp_path / "urls").write_text("\n".join(urls))
         with serve_wayback(
             *(Archived(url, "20190701000000", item_page(1)) for url in urls)

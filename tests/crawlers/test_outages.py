@@ -7,7 +7,7 @@ from harness.server import Reply, redirect, serve
 from harness.stores import bodies, entries, listed, make_corpus, numbered
 from harness.walls import MAINTENANCE, MENU, WALLS, WITHDRAWN
 from kpcorpus import KpcorpusError
-from kpcorpus.crawlers import crawl, outages
+from kpcorpus.crawlers import crawl, judge
 from kpcorpus.crawlers.http import hosts
 
 
@@ -181,7 +181,7 @@ def test_one_host_of_a_list_comes_back(site, tmp_path):
 
 
 def test_articles_that_leave_the_sitemap_during_an_outage_arrive(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(outages, "MAX_FAILURES_IN_A_ROW", 2)
+    monkeypatch.setattr(judge, "MAX_FAILURES_IN_A_ROW", 2)
     make_corpus(tmp_path, {"kind": "pages", "sitemap": f"{site.url}/map", "concurrency": 1})
     site.pages = {f"/{n}": Reply(status=503) for n in range(1, 6)}
     site.pages["/map"] = "\n".join(f"{site.url}/{n}" for n in range(1, 6))

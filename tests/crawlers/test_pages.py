@@ -8,7 +8,7 @@ import pytest
 from harness.server import Reply, in_turn, redirect, serve
 from harness.stores import bodies, captures, entries, listed, make_corpus, numbered, stored
 from kpcorpus import KpcorpusError, UsageError
-from kpcorpus.crawlers import crawl, outages
+from kpcorpus.crawlers import crawl, judge
 from kpcorpus.store.ledger import open_ledger
 
 
@@ -215,7 +215,7 @@ def test_one_dead_host_in_a_list_does_not_stop_the_others(site, tmp_path):
 
 
 def test_a_site_that_fails_every_page_is_left_alone(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(outages, "MAX_FAILURES_IN_A_ROW", 3)
+    monkeypatch.setattr(judge, "MAX_FAILURES_IN_A_ROW", 3)
     site.pages |= {f"/{number}": Reply(status=403) for number in range(1, 5)}
     assert "3 in a row" in crawl(numbered(tmp_path, site, 5, concurrency=1)).sources[0].problem
     assert site.paths == ["/1", "/2", "/3"]
@@ -223,7 +223,7 @@ def test_a_site_that_fails_every_page_is_left_alone(site, tmp_path, monkeypatch)
 
 
 def test_a_run_of_bad_pages_is_passed_if_a_good_one_still_answers(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(outages, "MAX_FAILURES_IN_A_ROW", 3)
+    monkeypatch.setattr(judge, "MAX_FAILURES_IN_A_ROW", 3)
     site.pages |= {f"/{number}": Reply(status=403) for number in (2, 3, 4)}
     crawl(numbered(tmp_path, site, 5, concurrency=1))
     assert site.paths == ["/1", "/2", "/3", "/4", "/1", "/5"]

@@ -8,6 +8,7 @@ from harness.server import Reply, serve
 from harness.small_corpus import crawl_and_build
 from harness.stores import bodies, make_corpus
 from harness.warcs import response
+from kpcorpus.config.sources import this_month
 from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers import crawl
 from kpcorpus.crawlers.ccnews import spider
@@ -82,7 +83,7 @@ def test_a_faulty_server_gives_the_rows_of_the_same_files_and_a_release_that_reb
 
 
 def test_a_crawl_says_its_size_first_and_goes_on_within_a_file(tmp_path, server, monkeypatch):
-    monkeypatch.setattr("kpcorpus.crawlers.ccnews.bucket._ROUNDS", 1)
+    monkeypatch.setattr("kpcorpus.crawlers.ccnews.bucket._ATTEMPTS", 3)
     size, notes = sum(map(len, server.pages.files.values())), Notes()
     server.pages.fault = lambda number, reply: reply if number <= 6 else Reply(status=503)
     assert not crawl(corpus(tmp_path, server), progress=notes).complete
@@ -93,6 +94,22 @@ def test_a_crawl_says_its_size_first_and_goes_on_within_a_file(tmp_path, server,
     assert crawl(tmp_path).complete
     assert numbers_in(tmp_path) == list(range(0, 20, 2))
     assert server.pages.bytes_sent < size + 3 * spider.PART_BYTES
+
+
+@pytest.mark.parametrize("granted", [0, 1, 3, 6])
+def test_the_rate_limit_stops_the_crawl_and_the_next_goes_on(tmp_path, server, granted):
+    server.pages.fault = lambda number, reply: reply if number <= granted else Reply(status=403)
+    [result] = crawl(corpus(tmp_path, server)).sources
+    assert "too many requests" in result.problem
+    assert len(server.paths) == granted + 1
+    server.pages.fault = lambda number, reply: reply
+    assert crawl(tmp_path).complete
+    assert numbers_in(tmp_path) == list(range(0, 20, 2))
+
+
+def test_the_rate_limit_is_not_taken_for_a_month_that_has_no_news_yet(tmp_path, server):
+    server.pages.fault = lambda number, reply: Reply(status=403)
+    assert not crawl(corpus(tmp_path, server, **{"from": this_month(), "to": "2999"})).complete
 
 
 def test_files_are_read_again_only_for_more_hosts(tmp_path, server):

@@ -12,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from harness.server import Reply, in_turn, redirect, serve
+from harness.server import HANG_UP, Reply, in_turn, redirect, serve
 from harness.stores import bodies, entries, listed, make_corpus, numbered
 from kpcorpus import KpcorpusError, __version__
 from kpcorpus.crawlers import crawl
@@ -127,6 +127,13 @@ def test_errors_are_retried_after_growing_waits(site, tmp_path):
     assert span(site.requests[:2]) >= 0.1
     assert span(site.requests[1:]) >= 0.2
     assert list(bodies(tmp_path).values()) == [b"whole"]
+
+
+def test_a_dropped_connection_is_retried_at_the_hosts_pace(site, tmp_path):
+    site.pages["/2"] = in_turn(HANG_UP, HANG_UP, "at last")
+    assert crawl(numbered(tmp_path, site, 2, delay=0.1, concurrency=1)).complete
+    asked = [request for request in site.requests if request.path == "/2"]
+    assert [span(pair) >= 0.2 for pair in pairwise(asked)] == [True, True]
 
 
 def test_a_page_that_never_answers_times_out(site, tmp_path, monkeypatch):

@@ -52,3 +52,17 @@ def test_a_mutated_sitemap_is_read_or_refused(start, length, noise):
     except NotASitemapError:
         return
     assert len(sitemap.pages) <= 3
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        '<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{}</urlset>',
+        "<sitemapindex>{}</sitemapindex>",
+        "<response><data>{}</data></response>",
+    ],
+)
+def test_a_nested_urlset_gives_its_pages(wrapper):
+    inner = '<urlset xmlns=""><url><loc>/a</loc></url><url><loc>/b</loc></url></urlset>'
+    found = read_sitemap(wrapper.format(inner).encode(), "https://site.example/map")
+    assert list(found.pages) == ["https://site.example/a", "https://site.example/b"]

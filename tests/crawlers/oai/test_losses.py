@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness.oai_records import dc
+from harness.oai_records import dc, envelope
 from harness.oai_server import Repository, Stored
 from harness.server import Reply, serve
 from harness.walls import WALLS
@@ -199,3 +199,75 @@ def test_what_came_with_an_edit_that_is_still_held_is_not_lost_to_an_empty_index
         new_home.records.clear()
         assert harvester.crawl(full=True).deleted == 0
     assert len(harvester.titles()) == 55
+
+
+NO_GET_RECORD = {
+    "badVerb": envelope('<error code="badVerb">Not implemented</error>'),
+    "idDoesNotExist": envelope('<error code="idDoesNotExist"/>'),
+    "404": Reply(status=404),
+    "500": Reply(status=500),
+}
+
+
+@pytest.mark.parametrize("answer", NO_GET_RECORD)
+@pytest.mark.parametrize("may_ask_for", [2, 50])
+def test_without_get_record_the_third_whole_list_is_believed(
+    harvester, everything, monkeypatch, answer, may_ask_for
+):
+    monkeypatch.setattr("kpcorpus.crawlers.judge.MAX_FAILURES_IN_A_ROW", may_ask_for)
+    repository = harvester.repository
+    repository.fault = lambda query, body: NO_GET_RECORD[answer] if "identifier" in query else None
+    harvester.crawl()
+    for name in ("oai:x:5", "oai:x:6", "oai:x:7"):
+        del repository.records[name], everything[name]
+    for full in (True, False):
+        crawled = harvester.crawl(full=full)
+        assert (crawled.deleted, "down" in crawled.problem) == (0, False)
+        assert "answers no request for a single record" in crawled.problem
+    assert [harvester.crawl().problem for _ in range(2)] == [None, None]
+    assert harvester.titles() == everything
+
+
+def test_without_get_record_a_mass_is_still_held(harvester, everything):
+    repository = harvester.repository
+    repository.fault = lambda query, body: Reply(status=501) if "identifier" in query else None
+    harvester.crawl()
+    repository.order = lambda names: names[:5]
+    assert all(harvester.crawl(full=True).problem for _ in range(4))
+    assert harvester.titles() == everything
+
+
+def at_home(home, numbers):
+    """The same theses, under the identifiers and addresses of one host or another."""
+    records = {
+        f"oai:{home}:{number}": Stored(
+            dc(
+                title=f"Thesis {number}",
+                description=f"What thesis {number} found, in a few more words than its address.",
+                identifier=f"https://{home}.example/{number}",
+            )
+        )
+        for number in numbers
+    }
+    return Repository(records)
+
+
+def crawl_at(harvester, repository, **options):
+    with serve(repository) as site:
+        harvester.configure(url=f"{site.url}/oai")
+        return harvester.crawl(**options)
+
+
+def test_a_repository_that_moves_and_renames_its_records_is_known_by_their_texts(harvester):
+    crawl_at(harvester, at_home("old", range(30)))
+    crawled = crawl_at(harvester, at_home("new", range(1, 32)))
+    assert (crawled.new, crawled.deleted, crawled.problem) == (31, 30, None)
+
+
+@pytest.mark.parametrize("copied", [range(100, 130), range(17)], ids=["wrong", "half"])
+def test_a_second_move_loses_nothing_until_the_texts_are_back(harvester, copied):
+    crawl_at(harvester, at_home("first", range(30)))
+    assert crawl_at(harvester, at_home("second", copied)).deleted == 0
+    assert crawl_at(harvester, at_home("third", range(3))).deleted == 0
+    assert crawl_at(harvester, at_home("fourth", range(30))).problem is None
+    assert set(harvester.titles()) == {f"oai:fourth:{number}" for number in range(30)}

@@ -30,9 +30,11 @@ def ask(corpus, query):
 
 
 def tables(corpus):
-    names = ("segments", "crawls", "bookmarks", "sqlite_sequence")
-    entries = [entry[:16] for entry in ask(corpus, "SELECT * FROM entries")]
-    return entries, *(ask(corpus, f"SELECT * FROM {name}") for name in names)
+    names = ("segments", "crawls", "sqlite_sequence")
+    entries = [(*entry[:5], *entry[6:16]) for entry in ask(corpus, "SELECT * FROM entries")]
+    of_settings = "'permissions', 'settings', 'may hold walls'"
+    places = ask(corpus, f"SELECT * FROM bookmarks WHERE name NOT IN ({of_settings})")
+    return entries, places, *(ask(corpus, f"SELECT * FROM {name}") for name in names)
 
 
 def splits(corpus):

@@ -12,7 +12,7 @@ from harness.server import free_port, serve
 from harness.stores import bodies, numbered
 from harness.walls import MAINTENANCE, MENU, WALLS, WITHDRAWN
 from kpcorpus.cli.app import app
-from kpcorpus.crawlers.http.walls import is_poorer, is_sites_notice, wall_in
+from kpcorpus.crawlers.verdicts import Webpage
 from kpcorpus.records import Capture
 
 URL = "https://site.example/items/7"
@@ -21,12 +21,13 @@ LOGIN_BOX = '<form><input type="password"></form>'
 
 
 def reply(body, url=URL):
-    return Capture(URL, body.encode() if isinstance(body, str) else body, datetime.now(UTC), url)
+    body = body.encode() if isinstance(body, str) else body
+    return Webpage(Capture(URL, body, datetime.now(UTC), url))
 
 
 @pytest.mark.parametrize("name", WALLS)
 def test_a_wall_is_known_by_itself(name):
-    assert wall_in(reply(WALLS[name]))
+    assert reply(WALLS[name]).wall
 
 
 @pytest.mark.parametrize(
@@ -39,9 +40,9 @@ def test_a_wall_is_known_by_itself(name):
     ],
 )
 def test_one_with_the_sites_menus_is_known_by_where_it_leads(body, url):
-    assert wall_in(reply(page(body), url))
-    assert not wall_in(reply(page(body)))
-    assert not wall_in(reply(item_page(1) + body, url))
+    assert reply(page(body), url).wall
+    assert not reply(page(body)).wall
+    assert not reply(item_page(1) + body, url).wall
 
 
 @pytest.mark.parametrize(
@@ -62,7 +63,7 @@ def test_one_with_the_sites_menus_is_known_by_where_it_leads(body, url):
     ids=range(11),
 )
 def test_these_are_no_walls(body):
-    assert wall_in(reply(body)) is None
+    assert reply(body).wall is None
 
 
 def test_a_long_article_is_crawled_whatever_stands_beside_it(tmp_path):
@@ -96,7 +97,7 @@ def test_a_long_article_is_crawled_whatever_stands_beside_it(tmp_path):
 )
 def test_a_notice_is_poorer_than_any_page(stored):
     for notice in (MAINTENANCE, WITHDRAWN, WALLS["login"], ""):
-        assert is_poorer(reply(notice), reply(stored))
+        assert reply(notice).is_poorer_than(reply(stored))
 
 
 @pytest.mark.parametrize(
@@ -111,21 +112,21 @@ def test_a_notice_is_poorer_than_any_page(stored):
     ids=["edited", "stripped", "rewritten", "redesigned", "paywall"],
 )
 def test_an_edit_is_not_poorer(stored, new, expected):
-    assert is_poorer(reply(new), reply(stored)) is expected
+    assert reply(new).is_poorer_than(reply(stored)) is expected
 
 
 def test_a_notice_is_the_sites_own_if_it_has_its_menus_and_asks_for_nothing():
     stored = reply(item_page(1).replace("<body>", f"<body>{MENU}"))
-    assert is_sites_notice(reply(WITHDRAWN), stored)
+    assert reply(WITHDRAWN).is_sites_notice(stored)
     for other in (reply(MAINTENANCE), reply(page(MENU + LOGIN_BOX)), reply(WITHDRAWN, URL + "0")):
-        assert not is_sites_notice(other, stored)
+        assert not other.is_sites_notice(stored)
 
 
 @given(st.sampled_from([*WALLS.values()]), st.integers(0, 250), st.binary(max_size=12))
 def test_any_bytes_can_be_judged(wall, place, noise):
     damaged = reply(wall.encode()[:place] + noise + wall.encode()[place + 9 :])
-    assert wall_in(damaged) != ""
-    assert is_poorer(damaged, reply(item_page(1)))
+    assert damaged.wall != ""
+    assert damaged.is_poorer_than(reply(item_page(1)))
 
 
 @pytest.mark.parametrize("name", ["news/pages", "news/publishers", "oai/landing"])
@@ -133,4 +134,4 @@ def test_no_real_page_is_a_wall(real_data, name):
     with tarfile.open(real_data / f"{name}.tar.xz") as archive:
         pages = {one.name: archive.extractfile(one).read() for one in archive if one.isfile()}
     assert pages
-    assert [name for name, body in pages.items() if wall_in(reply(body))] == []
+    assert [name for name, body in pages.items() if reply(body).wall] == []
