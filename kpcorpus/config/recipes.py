@@ -33,7 +33,7 @@ class Recipe(BaseModel):
 
     @property
     def follows_similar_texts(self) -> bool:
-        """Whether a new text takes the split of one that is like it, and not only of its twin."""
+        """Whether a new text takes the split of a similar text, and not only of an equal one."""
         return not self.follows_paper and self.duplicates != "across-splits"
 
 

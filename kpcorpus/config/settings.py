@@ -9,15 +9,13 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    NonNegativeFloat,
-    PositiveInt,
     SerializeAsAny,
     model_validator,
 )
 
 from kpcorpus.config.recipes import Duplicates, Recipe, recipe_named
 from kpcorpus.config.sources import Source, of_its_kind
-from kpcorpus.config.validation import OneOrMore, Table
+from kpcorpus.config.validation import Count, OneOrMore, Share, Table, check_order
 from kpcorpus.errors import unknown_choice
 from kpcorpus.records import DOCUMENT_TYPES
 from kpcorpus.text.dois import doi_in
@@ -44,7 +42,7 @@ def _authors(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _period(value: object) -> str:
-    """A year, month or day, also from a number or a TOML date."""
+    """Read a year, month or day, also from a number or a TOML date."""
     text = str(value).strip()
     try:
         if not re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
@@ -68,7 +66,7 @@ def _type(value: str) -> str:
 
 
 def _license(value: str) -> str:
-    """A name or an address stands for its id. An id stays as typed, so a slip widens nothing."""
+    """Turn a licence's name or address into its id. An id stays, so a slip widens nothing."""
     name = value.strip().lower()
     if name == "cc0" or re.search(r"[\s/_]", name):
         return license_id([name]) or name
@@ -95,12 +93,11 @@ class Selection(Table):
     drop_opted_out: bool = False
     """Drop the documents whose sites refuse mining or training."""
     split_dates: tuple[FirstDay, FirstDay] | None = None
-    """Where validation and test begin. What is earlier or undated is train."""
+    """The dates on which validation and test begin. What is earlier or undated is train."""
 
     @model_validator(mode="after")
     def _has_dates_in_order(self) -> Self:
-        if self.from_ and self.to and first_day(self.from_)[: len(self.to)] > self.to:
-            raise ValueError("`from` is later than `to`")
+        check_order(self.from_, self.to)
         if self.split_dates and self.split_dates[0] > self.split_dates[1]:
             raise ValueError("`split_dates` must be in order: validation's first day, then test's")
         return self
@@ -109,16 +106,16 @@ class Selection(Table):
 class RecipeOverrides(Table):
     """The keys of `[build]` that replace the recipe's own."""
 
-    min_keyphrases: PositiveInt | None = None
-    """The fewest in a row, without site labels. By default, the recipe's."""
-    max_keyphrases: PositiveInt | None = None
-    """The most in a row. By default, the recipe's."""
+    min_keyphrases: Count | None = None
+    """The fewest keyphrases in a row, after cleaning. By default, the recipe's."""
+    max_keyphrases: Count | None = None
+    """The most keyphrases in a row. By default, the recipe's."""
     site_labels: bool | None = None
-    """Whether to look for site labels. `theses` and `news` do."""
+    """Whether to remove subjects that most of a source's records have. `theses` and `news` do."""
     duplicates: Duplicates | None = None
-    """`near`, `exact`, or `across-splits`, which removes only rows that a later split has."""
-    split_shares: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] | None = None
-    """Of train, validation and test, such as `[80, 10, 10]`. Changing it moves documents."""
+    """Which copies to drop: `near`, `exact`, or `across-splits` (those in a later split)."""
+    split_shares: tuple[Share, Share, Share] | None = None
+    """Shares of train, validation and test, such as `[80, 10, 10]`. A change moves documents."""
 
 
 class ReleasedBuild(Selection, RecipeOverrides):
@@ -129,22 +126,22 @@ class BuildSettings(ReleasedBuild):
     corrections: OneOrMore = ()
     """A checked sheet of `inspect`, or a list of them. `add --corrections` writes it."""
     max_shrink: float = Field(default=0.1, ge=0, le=1, strict=True)
-    """The share of rows that may vanish at once."""
+    """The share of rows that one build may lose. Past it, the old dataset stays."""
     exclude_documents: tuple[str, ...] = ()
     """Documents to leave out, such as `journal:1866/24192`. They stay in `raw/`."""
     exclude: tuple[str, ...] = ()
-    """Test sets, as DATA, whose copies are dropped. Of a folder or Hub id, `test` is read."""
+    """Outside test sets, whose documents are dropped. Of a folder or Hub id, `test` is read."""
     release: str | None = None
     """Written by `rebuild`: a `urls/` folder that fixes the documents and their splits."""
 
 
 class DatasetSettings(Table):
     name: str | None = None
-    """For the card and the report."""
+    """The dataset's title, for its card and report."""
     license: str | None = None
     """A licence id of the Hub's, such as `cc-by-4.0`. No text is published without one."""
     description: str | None = None
-    """For the card, in Markdown."""
+    """Your own words for the dataset's card, in Markdown."""
     authors: Annotated[OneOrMore, AfterValidator(_authors)] = ()
     """Whom to cite. Write a person as `"Family, Given"`; any other name is kept whole."""
     doi: Annotated[str, AfterValidator(_doi)] | None = None
@@ -162,9 +159,9 @@ class PublishSettings(Table):
 
 class Settings(Table):
     recipe: str = "theses"
-    """`theses`, `news`, `papyrus-2022` or `kptimes-2019`."""
+    """How to clean and split: `theses` (any abstracts), `news`, `papyrus-2022`, `kptimes-2019`."""
     contact: Annotated[str, AfterValidator(_contact)] | None = None
-    """An e-mail or web address for the User-Agent, needed on the web. It is never published."""
+    """An e-mail or web address that tells sites who is crawling them. It is never published."""
     sources: tuple[Annotated[SerializeAsAny[Source], BeforeValidator(of_its_kind)], ...] = Field(
         alias="source", min_length=1
     )
@@ -181,7 +178,7 @@ class Settings(Table):
         return recipe_named(self.recipe).model_copy(update=overrides)
 
     def keyphrase_limits(self, source: Source) -> tuple[int, int | None]:
-        """The fewest and the most keyphrases in a row of this source."""
+        """Give the fewest and the most keyphrases in a row of the source."""
         steps = self.steps
         least = source.min_keyphrases or steps.min_keyphrases
         return least, source.max_keyphrases or steps.max_keyphrases

@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kpcorpus.archived_pages import WAYBACK_MACHINE, original_url, start_of
 from kpcorpus.config.habits import HabitSettings
-from kpcorpus.config.validation import OneOrMore, Table
+from kpcorpus.config.validation import Count, OneOrMore, Table, check_order
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.plugins import Registry
 
@@ -51,7 +51,7 @@ def _split_name(value: str) -> str:
 
 
 def _archive_time(value: object) -> str:
-    """Digits from YYYY to YYYYMMDDhhmmss, also from a number, a TOML date or `2019-07-01`."""
+    """Read digits from YYYY to YYYYMMDDhhmmss, also from a number, a TOML date or `2019-07-01`."""
     digits = re.sub(r"[-: T]", "", str(value))
     try:
         if not re.fullmatch(r"\d{4}(\d\d){0,5}", digits):
@@ -73,7 +73,7 @@ def _year_or_month(value: object) -> str:
 
 
 def _host(value: str) -> str:
-    """Also as pasted from a browser: https://Daily.example.org/."""
+    """Read a host's name, also as pasted from a browser: https://Daily.example.org/."""
     host = re.sub(r"^(?:https?://|\*?\.)|/$", "", value.strip().lower())
     if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", host):
         raise ValueError(f"{value!r} must be a host, with no path. For paths, use `include_urls`")
@@ -94,14 +94,16 @@ class Source(Table):
     # A function of the source and a `CrawlContext`. It is named, so that settings load quickly.
     crawler: ClassVar[str]
     needs_contact: ClassVar[bool] = False
-    is_located_by_version: ClassVar[bool] = False  # which a release then gives as the locator
+    is_located_by_version: ClassVar[bool] = (
+        False  # whether a release lists a record's version, not its URL
+    )
 
     name: SourceName
-    """It opens every `document`. Under a new name the source is fetched again."""
+    """The start of its documents' names. If you change it, the source is fetched again."""
     kind: str
-    """One of those below, or another package's."""
+    """`files`, `oai`, `pages`, `wayback`, `ccnews`, `pubmed`, or a kind from another package."""
     paused: bool = False
-    """Stop crawling it, and keep its documents."""
+    """Stop crawling the source, and keep its documents."""
     split: SplitName | None = None
     """Put the whole source into this split: lower-case letters, digits and `_`."""
     # Left out of every dump, since neither a crawl nor a build depends on it.
@@ -110,23 +112,23 @@ class Source(Table):
     separator: str | None = None
     """What separates keyphrases within one field, if not learned. Empty means never a list."""
     ignore_keyphrases: tuple[str, ...] | None = None
-    """The site's own labels, in any letter case. It replaces the search for site labels."""
+    """Subjects to remove, in any letter case. By default, those that most records have."""
     ignore_patterns: tuple[str, ...] = ()
     """Subjects to remove, as shell patterns in any letter case, such as `LCC:*`."""
-    min_keyphrases: PositiveInt | None = None
-    """For this source, in place of that of `[build]`."""
-    max_keyphrases: PositiveInt | None = None
-    """Likewise."""
+    min_keyphrases: Count | None = None
+    """The fewest keyphrases in a row of this source, in place of the number in `[build]`."""
+    max_keyphrases: Count | None = None
+    """The most keyphrases in a row of this source, in place of the number in `[build]`."""
     habits: HabitSettings = HabitSettings()
     """Overrules what is learned: `learn = false`, or for one habit false or a table of values."""
 
     @property
     def origin(self) -> str:
-        """Where the records are from, for the card. No more of an address than its host."""
+        """Where the records are from, for the card. It gives no more of an address than the host."""
         return ""
 
     def for_release(self) -> dict[str, Any]:
-        """What a rebuild needs to know, beyond the addresses of the documents."""
+        """Give the settings that a rebuild needs, beyond the addresses of the documents."""
         return {}
 
 
@@ -138,9 +140,9 @@ class WebSource(Source):
     concurrency: int = Field(default=2, ge=1, le=64, strict=True)
     """Requests to a host at a time."""
     obey_robots: bool = True
-    """False is for a site's owners and those with their permission."""
+    """Whether to obey robots.txt. False is for a site's owners and those with permission."""
     sweep_days: float = Field(default=30, ge=0, strict=True)
-    """Days until everything is checked again."""
+    """Days until every record is checked again, to find unreported changes and deletions."""
 
 
 class PageSource(WebSource):
@@ -149,20 +151,20 @@ class PageSource(WebSource):
     include_urls: OneOrMore = ()
     """Fetch only the pages that match one of these shell patterns, such as `*/news/*`."""
     exclude_urls: OneOrMore = ()
-    """Fetch none that matches one of these."""
+    """Fetch no page that matches one of these shell patterns."""
 
     def wants(self, url: str) -> bool:
         return self.setting_against(url) is None
 
     def setting_against(self, url: str) -> str | None:
-        """The setting that leaves this page out, if one does."""
+        """Name the setting that leaves a page out, if one does."""
         if self.include_urls and not _matches(url, self.include_urls):
             return "include_urls"
         return "exclude_urls" if self.exclude_urls and _matches(url, self.exclude_urls) else None
 
 
 def _matches(url: str, patterns: tuple[str, ...]) -> bool:
-    """An archive's address stands for its page's, and a pattern may be typed without escapes."""
+    """Match a URL, or the original of an archived one, with and without its percent escapes."""
     forms = {original_url(url), unquote(original_url(url))}
     return any(fnmatchcase(form, pattern) for form in forms for pattern in patterns)
 
@@ -173,7 +175,7 @@ class PagesSource(PageSource):
     url: WebAddress | None = None
     """The address of numbered pages, with `{id}` in it."""
     ids: tuple[int, int] | None = None
-    """Their first number and their last."""
+    """The first and the last number for `{id}`, such as `[1, 500]`."""
     urls: str | None = None
     """A file that lists the pages."""
     sitemap: WebAddresses | None = None
@@ -183,7 +185,7 @@ class PagesSource(PageSource):
 
     @property
     def lists(self) -> tuple[str, ...]:
-        """Its feeds, whose articles will not wait, and then its sitemaps."""
+        """The feeds, which soon drop their articles, and then the sitemaps."""
         given = ((one,) if isinstance(one, str) else one or () for one in (self.feed, self.sitemap))
         return tuple(dict.fromkeys(url for urls in given for url in urls))
 
@@ -208,11 +210,11 @@ class OaiSource(WebSource):
     crawler = "kpcorpus.crawlers.oai.harvest:OaiSpider.crawl"
 
     url: WebAddress
-    """The endpoint."""
+    """The repository's OAI-PMH endpoint."""
     format: str = "oai_dc"
-    """The server's `metadataPrefix`."""
+    """The metadata format to ask for, as the repository names it (its `metadataPrefix`)."""
     set: str | None = None
-    """A `setSpec`. By default, all records."""
+    """The one set to harvest (its `setSpec`), which `inspect URL` lists. By default, all."""
     identifiers: str | None = None
     """A file of the only records to get, one identifier a line."""
     landing_pages: bool = False
@@ -238,7 +240,7 @@ class WaybackSource(PageSource):
     from_: ArchiveTime | None = Field(default=None, alias="from")
     """With `prefix`, the earliest capture. With `sitemap`, the earliest date in an address."""
     to: ArchiveTime | None = None
-    """Likewise the latest, from `YYYY` to `YYYYMMDDhhmmss`."""
+    """The latest such date. Like `from` and `at`, it is `YYYY` or up to `YYYYMMDDhhmmss`."""
     at: ArchiveTime | None = None
     """Take the capture nearest this date. By default the latest, or with `prefix` the first."""
     archive: WebAddress = WAYBACK_MACHINE
@@ -255,11 +257,11 @@ class WaybackSource(PageSource):
 
     @model_validator(mode="after")
     def _has_one_list(self) -> Self:
-        self._require_one_of("urls", "prefix", "sitemap")
+        if sum(one is not None for one in (self.urls, self.prefix, self.sitemap)) != 1:
+            raise ValueError("give exactly one of `urls`, `prefix`, `sitemap`")
         if self.urls is not None and (self.from_ or self.to):
             raise ValueError("`from` and `to` narrow a `prefix` or a `sitemap`; `urls` takes `at`")
-        if self.from_ and self.to and self.from_[: len(self.to)] > self.to:
-            raise ValueError("`from` is later than `to`")
+        check_order(self.from_, self.to)
         return self
 
 
@@ -268,11 +270,11 @@ class CcnewsSource(PageSource):
     is_located_by_version = True
 
     hosts: tuple[Annotated[str, AfterValidator(_host)], ...] = ()
-    """With their subdomains. Empty means all."""
+    """The sites to take, with their subdomains. By default, all."""
     from_: Month | None = Field(default=None, alias="from")
     """The first month or year in which Common Crawl fetched the pages."""
     to: Month | None = None
-    """The last. By default, the present month."""
+    """The last month or year to read. By default, the present month."""
     records: str | None = None
     """Written by `rebuild`, in place of the months: a file of the only records to get."""
     url: WebAddress = COMMON_CRAWL
@@ -280,7 +282,7 @@ class CcnewsSource(PageSource):
     delay: float = Field(default=0.1, ge=0, strict=True)
     """Seconds between requests."""
     obey_robots: bool = False
-    """The server is there for bulk downloads, and its robots.txt is for search engines."""
+    """Off, since the server is for bulk downloads, and its robots.txt is for search engines."""
 
     @property
     def origin(self) -> str:
@@ -295,7 +297,7 @@ class CcnewsSource(PageSource):
         return super().setting_against(url) if is_chosen else "hosts"
 
     def months(self) -> list[str]:
-        """From `from` to `to`, as far as there can be news of them."""
+        """List the months from `from` to `to` of which Common Crawl can have news."""
         years = range(int(FIRST_MONTH[:4]), int(this_month()[:4]) + 1)
         months = (f"{year}-{month:02}" for year in years for month in range(1, 13))
         first, last = max(self.from_ or "", FIRST_MONTH), self.to or this_month()
@@ -309,8 +311,7 @@ class CcnewsSource(PageSource):
     def _has_months(self) -> Self:
         if (self.from_ is None) == (self.records is None):
             raise ValueError('give the first month to read, as in `from = "2026-01"`, or `records`')
-        if self.from_ and self.to and self.from_[: len(self.to)] > self.to:
-            raise ValueError("`from` is later than `to`")
+        check_order(self.from_, self.to)
         if self.to and self.to < FIRST_MONTH[: len(self.to)]:
             raise ValueError(f"Common Crawl's news begins in {FIRST_MONTH}, after `to`")
         return self
@@ -336,7 +337,7 @@ class Columns(Table):
 
     @property
     def named(self) -> dict[str, str]:
-        """The fields that are given, by their roles."""
+        """The names that the settings give, by role."""
         return {
             role: name for role in sorted(self.model_fields_set) if (name := getattr(self, role))
         }
@@ -351,7 +352,7 @@ class FilesSource(Source):
     path: str
     """A file, folder or archive of saved pages, replies, WARCs or exports."""
     columns: Columns = NO_COLUMNS
-    """What an export calls its fields, where kpcorpus cannot tell."""
+    """What an export calls its fields, if kpcorpus cannot tell: `{ keyphrases = "Tags" }`."""
 
     @property
     def origin(self) -> str:
@@ -376,7 +377,7 @@ class PubmedSource(WebSource):
 
 
 def of_its_kind(table: object) -> object:
-    """A `[[source]]` table as an instance of its kind. Anything else is left to pydantic."""
+    """Read a `[[source]]` table with the class of its kind. Anything else is left to pydantic."""
     if not isinstance(table, dict):
         return table
     if "kind" not in table:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from kpcorpus.errors import UsageError
 from kpcorpus.text.decoding import decode
@@ -15,6 +15,22 @@ Model = TypeVar("Model", bound=BaseModel)
 OneOrMore = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
+
+
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):  # which pydantic would read as 1 or 0
+        raise ValueError(f"must be a number, not {str(value).lower()}")
+    return value
+
+
+Count = Annotated[int, Field(gt=0), BeforeValidator(_no_boolean)]
+Share = Annotated[float, Field(ge=0), BeforeValidator(_no_boolean)]
+
+
+def check_order(first: str | None, last: str | None) -> None:
+    """Refuse a `from` that is later than `to`, where either may be only the start of a date."""
+    if first and last and first[: len(last)] > last:
+        raise ValueError("`from` is later than `to`")
 
 
 class _UnknownKeyError(ValueError):
@@ -31,16 +47,12 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _has_known_keys(cls, table: object) -> object:
-        """Checked first, since a misspelt key also makes the right one missing."""
+        """Refuse an unknown key first, since a misspelt key also makes the right one missing."""
         valid = [field.alias or name for name, field in cls.model_fields.items()]
         for key in table if isinstance(table, dict) else ():
             if key not in valid:
                 raise _UnknownKeyError(key, valid)
         return table
-
-    def _require_one_of(self, *keys: str) -> None:
-        if sum(getattr(self, key) is not None for key in keys) != 1:
-            raise ValueError(f"give exactly one of {', '.join(f'`{key}`' for key in keys)}")
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:
@@ -85,7 +97,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
 
 
 def _locate(path: tuple[int | str, ...]) -> tuple[str, str]:
-    """The key that pydantic's path leads to, and its table in words."""
+    """Give the key that pydantic's path leads to, and its table in words."""
     match path:
         case ("source", int(index), *keys):
             return str(keys[0]) if keys else "", f" in [[source]] number {index + 1}"

@@ -1,5 +1,8 @@
 """Handles, dates and types of document, as sources write them."""
 
+import datetime
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,12 +57,19 @@ def test_dates(text, date):
     assert iso_date(text) == date
 
 
-@given(
-    st.lists(st.sampled_from(["2020", "٢", "13", "1", "-", "/", " ", "ſep", "May"])).map("".join)
-)
-def test_a_date_read_twice_is_the_same(text):
-    date = iso_date(text)
-    assert date is None or iso_date(date) == date
+DATE_FORMS = [("%Y", 4), ("%Y/%m", 7), ("%b %Y", 7), ("%Y%m%d", 10), ("%d %B %Y", 10)]
+
+
+@given(st.dates(datetime.date(1900, 1, 1), datetime.date(2030, 1, 1)), st.sampled_from(DATE_FORMS))
+def test_a_date_read_twice_is_the_same(day, form):
+    pattern, length = form
+    once = iso_date(day.strftime(pattern))
+    assert iso_date(once) == once == day.isoformat()[:length]
+
+
+@given(st.lists(st.sampled_from(["٢", "13", "1", "-", "/", " ", "ſep", "May"])).map("".join))
+def test_what_follows_a_year_never_makes_its_date_malformed(rest):
+    assert re.fullmatch(r"2020(-(0[1-9]|1[0-2])(-[0-3][0-9])?)?", iso_date(f"2020 {rest}"))
 
 
 @pytest.mark.parametrize(

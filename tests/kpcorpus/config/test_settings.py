@@ -1,8 +1,6 @@
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kpcorpus import UsageError
 from kpcorpus.corpus import Corpus
@@ -71,20 +69,50 @@ def test_build_overrides_the_recipe(tmp_path):
     assert (steps.min_keyphrases, steps.max_keyphrases) == (2, 15)
 
 
-KEYS = "recipe source build publish name kind url urls ids at split delay exclude split_shares repo"
-VALUES = ["1", "-1", "nan", "true", '""', '"x"', '"http://["', "[]", "[1]", "[[]]", "{}", "[{}]"]
-LINES = st.sampled_from(["[build]", "[[build]]", "[publish]", "[source.url]", PAGES]) | st.builds(
-    "{} = {}".format, st.sampled_from(KEYS.split()), st.sampled_from(VALUES)
-)
+# Each value as TOML has it, and as it is read. A key takes those that are listed for it.
+VALUES = {
+    "1": 1,
+    "-1": -1,
+    "0.5": 0.5,
+    "nan": None,
+    "true": True,
+    '""': "",
+    '"x"': "x",
+    "[]": (),
+    '["x"]': ("x",),
+    "[1]": None,
+    "[1, 1, 1]": (1, 1, 1),
+    "[true, true, true]": None,
+    "[[]]": None,
+    "{}": None,
+}
+TAKEN = {
+    ("", "delay"): ["1", "0.5"],
+    ("", "concurrency"): ["1"],
+    ("", "paused"): ["1", "true"],
+    ("", "with_text"): ["1", "true"],
+    ("", "split"): ['"x"'],
+    ("", "separator"): ['""', '"x"'],
+    ("", "ignore_patterns"): ["[]", '["x"]'],
+    ("", "min_keyphrases"): ["1"],
+    ("build", "min_keyphrases"): ["1"],
+    ("build", "max_shrink"): ["1", "0.5"],
+    ("build", "site_labels"): ["1", "true"],
+    ("build", "split_shares"): ["[1, 1, 1]"],
+    ("build", "exclude"): ["[]", '["x"]'],
+    ("dataset", "license"): ['""', '"x"'],
+}
 
 
-@given(st.lists(st.tuples(st.integers(0, 6), LINES | st.text(max_size=5)), max_size=4))
-def test_mutated_settings_are_read_or_refused(tmp_path_factory, edits):
-    lines = SOURCE.splitlines()
-    for place, line in edits:
-        lines.insert(place, line)
-    try:
-        outcome = settings(tmp_path_factory.getbasetemp(), "\n".join(lines)).sources[0].name
-    except UsageError as error:
-        outcome = str(error)
-    assert outcome == "é" or "corpus.toml" in outcome
+@pytest.mark.parametrize(("table", "key"), TAKEN)
+def test_mutated_settings_are_read_or_refused(tmp_path, table, key):
+    read, refusals = {}, []
+    for typed in VALUES:
+        text = SOURCE + f"[{table}]\n" * bool(table) + f"{key} = {typed}"
+        try:
+            found = settings(tmp_path, text)
+            read[typed] = getattr(getattr(found, table) if table else found.sources[0], key)
+        except UsageError as error:
+            refusals.append(str(error))
+    assert read == {typed: VALUES[typed] for typed in TAKEN[table, key]}
+    assert [message for message in refusals if f"corpus.toml: `{key}` in [" not in message] == []
