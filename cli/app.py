@@ -7,6 +7,7 @@ import atexit
 import errno
 import gc
 import io
+import re
 import shlex
 import sys
 import traceback
@@ -42,7 +43,8 @@ _FOR_CORPORA = demo, init, add, run, crawl, build, status, inspect, withdraw, co
 _FOR_SHARING = report, export, publish, diff, rebuild
 _FOR_MODELS = suggest, train, predict, evaluate, benchmark, overlap
 for command in (*_FOR_CORPORA, *_FOR_SHARING, *_FOR_MODELS):
-    app.command(cls=WithLists if command is benchmark else Command)(command)
+    summary = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]  # Typer's own is cut short
+    app.command(cls=WithLists if command is benchmark else Command, short_help=summary)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import typer
+from rich.filesize import decimal
 
 from kpcorpus.cli import terminal
 from kpcorpus.cli.options import (
@@ -206,10 +207,9 @@ def compact(folder: CorpusFolder, json: Json = False) -> None:
         terminal.print_json(result)
         return
     terminal.say(
-        f"Deleted {counted(result.captures_dropped, 'old version')} of records from raw/, "
-        f"which went from {result.bytes_before / 1e6:,.1f} MB in "
-        f"{counted(result.segments_before, 'file')} to {result.bytes_after / 1e6:,.1f} MB in "
-        f"{result.segments_after:,}."
+        f"Deleted {counted(result.captures_dropped, 'old version')} of records.",
+        f"raw/ had {decimal(result.bytes_before)} in {counted(result.segments_before, 'file')}, "
+        f"and has {decimal(result.bytes_after)} in {counted(result.segments_after, 'file')}.",
     )
 
 

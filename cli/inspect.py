@@ -132,9 +132,10 @@ def _print_preview(preview: "Preview | SitePreview", options: Mapping[str, objec
 
 def _print_repository(preview: "Preview") -> None:
     is_reported = preview.deleted_records in ("transient", "persistent")
+    others = ", ".join(name for name in preview.formats if name != preview.format)
     fields = {
         "endpoint": preview.endpoint,
-        "formats": f"{', '.join(preview.formats) or 'not stated'}; {preview.format} is read",
+        "format": preview.format + f" (it also offers {others})" * bool(others),
         "records": "not stated" if preview.records is None else f"{preview.records:,}",
         "deletions": "reported, so the next crawl removes a deleted record"
         if is_reported
@@ -168,14 +169,14 @@ def _print_sample(sample: "PreviewSample") -> None:
     if not sample.documents:  # the subjects may show why
         terminal.print_counts(["subject, as written", "records"], sample.subjects)
         return
-    terminal.print_counts(["commonest keyphrases", "rows"], sample.keyphrases)
+    terminal.say("\nKeyphrases, after cleaning")
+    commonest = " | ".join(f"{phrase} ({rows:,})" for phrase, rows in sample.keyphrases.items())
+    examples = (f"“{row.title}”: {' | '.join(row.keyphrases)}" for row in sample.examples)
+    terminal.print_fields([("commonest", commonest), *(("a row", one) for one in examples)])
     if sample.removed:
         terminal.say("\nSubjects that would not become keyphrases")
         terminal.print_fields((rule, " | ".join(own)) for rule, own in sample.removed.items())
         _print_meanings(list(sample.removed))
-    for row in sample.examples:
-        terminal.say("\nA row")
-        terminal.print_fields([("title", row.title), ("keyphrases", " | ".join(row.keyphrases))])
 
 
 def _print_inspection(found: "Inspection") -> None:

@@ -79,16 +79,19 @@ def flag(name: str, help: str) -> Any:
     return typer.Option(name, help=help)
 
 
-Config = Annotated[str | None, option("NAME", "The dataset's config. [default: multilingual]")]
-Split = Annotated[str, option("NAME", "The dataset's split.")]
+Config = Annotated[
+    str | None, option("NAME", "A language such as en, or joined. [default: multilingual]")
+]
+Split = Annotated[str, option("NAME", "A split, such as train, validation or test.")]
 Limit = Annotated[
     int | None, option("N", "Only a sample of N rows, the same in every command.", min=1)
 ]
 Language = Annotated[
-    str | None, option("CODE", "That of rows which state none. [default: detected]")
+    str | None, option("CODE", "The language of rows that state none. [default: detected]")
 ]
 ProtocolName = Annotated[
-    str, typer.Option("--protocol", metavar="NAME", help="standard, papyrus or kptimes.")
+    str,
+    typer.Option("--protocol", metavar="NAME", help="How to score: standard, papyrus or kptimes."),
 ]
 CorpusFolder = Annotated[Path, argument("DIR", "The corpus folder.")]
 Data = Annotated[str, argument("DATA", DATA_HELP)]

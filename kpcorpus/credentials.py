@@ -22,11 +22,12 @@ MAY_HOLD_CREDENTIAL = rf"(?i)://[^/?#\s]+@|[?&;]{_NAME}="  # in a syntax that Du
 _USER = re.compile(r"(?<=://)([^/?#\s]+)@")  # a token can stand there alone, as the user's name
 _PARAMETER = re.compile(rf"(?<=[?&;])({_NAME})=([^&#\s\"]*[^&#\s\"'])", re.IGNORECASE)
 _BETWEEN_WORDS = re.compile(r"%(?:25)?[0-9a-f]{2}|[^a-z0-9]")
-_NO_WORD = re.compile(r"(?=.*\d)(?=.*[^\W\d]).{12,}")  # so it can be masked wherever it stands
+# A secret that no text has by chance can be masked wherever it stands.
+_UNMISTAKABLE = re.compile(r"(?=.*\d)(?=.*[^\W\d]).{12,}")
 
 
 def redacted(text: str) -> str:
-    """A message with whatever may be a credential in its addresses masked."""
+    """Mask whatever may be a credential in a message's addresses."""
     return _PARAMETER.sub(r"\1=***", _USER.sub("", text))
 
 
@@ -45,14 +46,14 @@ class Credentials:
         ).hexdigest()
 
     def removed_from(self, text: str) -> str:
-        """An address or any other text without them, however a page has quoted them."""
+        """Remove the credentials from an address or other text, however a page has quoted them."""
         words = self._removals.keys() & {"", *_BETWEEN_WORDS.split(text.lower())} if self else ()
         for _, pattern, by in sorted(removal for word in words for removal in self._removals[word]):
             text = re.sub(pattern, by, text, flags=re.IGNORECASE)
         return text
 
     def removed_within(self, value: Any) -> Any:
-        """A copy of nested containers and dataclasses, without them in any string."""
+        """Copy nested containers and dataclasses, with the credentials removed from each string."""
         if isinstance(value, str):
             return self.removed_from(value)
         if isinstance(value, tuple | list):
@@ -67,7 +68,7 @@ class Credentials:
 
     @cached_property
     def _removals(self) -> dict[str, list[tuple[int, str, str]]]:
-        """Turn, pattern and replacement, by a word of the secret, so that few need be tried."""
+        """Index (order, pattern, replacement) by a word of its secret, so that few are tried."""
         removals: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
         for user in self.users:
             password = user.split(":", 1)[-1]
@@ -90,11 +91,11 @@ def _longest_word(secret: str) -> str:
 
 
 def _masks(secret: str) -> list[tuple[int, str, str]]:
-    return [(4, _spellings(secret), "***")] if _NO_WORD.match(secret) else []
+    return [(4, _spellings(secret), "***")] if _UNMISTAKABLE.match(secret) else []
 
 
 def _spellings(text: str) -> str:
-    """A pattern for the text as it is, or with any sign percent-encoded once or twice."""
+    """Make a pattern for the text as it is, or with any sign percent-encoded once or twice."""
     forms = (c if c.isascii() and c.isalnum() else _encodings(c) for c in unquote(text))
     return f"(?:{re.escape(text)}|{''.join(forms)})"
 
@@ -107,7 +108,7 @@ def _encodings(char: str) -> str:
 def find_credentials(
     settings: Iterable[str], pages: Iterable[tuple[str, str, object]] = ()
 ) -> Credentials:
-    """Those in the settings, and in pages given as (name, address, text's fingerprint).
+    """Find the credentials in the settings, and in pages: (name, address, text's fingerprint).
 
     A page's parameter counts if other pages repeat its value or its host knows no other value,
     unless it is all that tells two texts apart.

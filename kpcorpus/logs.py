@@ -9,7 +9,7 @@ logging.getLogger("kpcorpus").addHandler(logging.NullHandler())
 
 
 def get_logger(name: str) -> logging.Logger:
-    """A standard logger whose records hold no credential, whichever handler gets them."""
+    """Get a standard logger whose records hold no credential, whichever handler gets them."""
     logger = logging.getLogger(name)
     logger.addFilter(_redact)
     return logger

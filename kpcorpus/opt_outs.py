@@ -19,17 +19,17 @@ _RULE = re.compile(r"(?im)^[ \t]*((?:user-agent|(?:dis)?allow|content-signal) *:
 
 
 def refusals(signals: Iterable[str]) -> list[str]:
-    """Those that refuse mining or training. `noarchive` began as a rule for search engines."""
+    """Keep the signals that refuse mining or training. `noarchive` is for search engines."""
     return [signal for signal in signals if signal != NO_ARCHIVE]
 
 
 def refuses_training(content_signal: str) -> bool:
-    """Of a value such as "search=yes, ai-train=no"."""
+    """True if a Content-Signal, such as "search=yes, ai-train=no", refuses training."""
     return bool(re.search(r"(?i)\bai-train\s*=\s*no\b", content_signal))
 
 
 def rules_on_training(robots_txt: str) -> str:
-    """Its rules without comments, or nothing if none can be about training."""
+    """Give the rules of a robots.txt without comments, or nothing if none is about training."""
     rules = "\n".join(map(str.strip, _RULE.findall(robots_txt)))
     names = ("content-signal", *TRAINING_CRAWLERS)
     return rules if any(name.lower() in rules.lower() for name in names) else ""

@@ -13,19 +13,19 @@ Plugin = TypeVar("Plugin")
 class Registry(Mapping[str, Plugin]):
     """The plugins of one entry-point group, by name. None is imported before it is used.
 
-    Other packages' come first, in the order of their names, so that they can claim an input
-    before a general built-in does.
+    Other packages' plugins come first, in the order of their names, so that they can claim an
+    input before a general built-in does.
     """
 
     def __init__(self, group: str, noun: str, built_in: Mapping[str, str]) -> None:
-        """`built_in` gives each name a `module:attribute`, as an entry point does."""
+        """Register `built_in`, which gives each name a `module:attribute`, as entry points do."""
         self.group, self._noun = group, noun
         self._built_in = {name: EntryPoint(name, path, group) for name, path in built_in.items()}
         self._loaded: dict[str, Plugin] = {}
 
     @cached_property
     def installed(self) -> dict[str, EntryPoint]:
-        """Those of other packages. A name that two claim is refused, not given to either."""
+        """The entry points of other packages. A name that two packages claim is refused."""
         found: dict[str, EntryPoint] = {}
         for point in sorted(entry_points(group=self.group), key=lambda point: point.name):
             if rival := found.get(point.name) or self._built_in.get(point.name):
@@ -37,7 +37,7 @@ class Registry(Mapping[str, Plugin]):
         return found
 
     def named(self, name: str) -> Plugin:
-        """The plugin that a user asks for."""
+        """Load the plugin that a user asks for, or refuse its name."""
         if name not in self:
             raise unknown_choice(self._noun, name, self)
         return self[name]

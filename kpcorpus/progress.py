@@ -7,10 +7,10 @@ class Progress(Protocol):
     """What to pass as `progress` to follow a job."""
 
     def update(self, task: str, done: int, total: int | None) -> None:
-        """`done` of `total` units of `task` are finished. `total` may be unknown or grow."""
+        """Report that `done` of `total` units of `task` are done. `total` may be None, or grow."""
 
     def note(self, message: str) -> None:
-        """Something that the user should know before the job ends."""
+        """Tell the user something that should not wait for the end of the job."""
 
 
 class _Silent:

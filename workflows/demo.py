@@ -91,7 +91,7 @@ def _settings(repository: Repository) -> str:
 
 
 def _earlier_port(folder: Path) -> int:
-    """The port of the last demo here, since on another every page would be new. 0 is any port."""
+    """Read the last demo's port, since on another every page would be new. 0 is any port."""
     path = folder / SETTINGS_FILE
     settings = path.read_text("utf-8", "replace") if path.is_file() else ""
     if settings.startswith(_HEADING):
@@ -134,7 +134,7 @@ def serving_repository(preferred_port: int) -> Iterator[Repository]:
 
 
 def _pages() -> dict[str, bytes | None]:
-    """By path. A withdrawn item has no page."""
+    """Render the repository's pages, by path. A withdrawn item has none."""
     data = files(__package__)
     source = data.joinpath("templates", "demo_page.html.j2").read_text("utf-8")
     template = Template(source, autoescape=True, trim_blocks=True)

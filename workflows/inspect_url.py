@@ -105,10 +105,12 @@ def inspect_url(
         settings = trial_settings(url, contact, "pages", **site.lists, obey_robots=obey_robots)
         taken = _take_sample(settings, sample, progress)
         return SitePreview(redacted(url), site.feeds, site.sitemaps, site.archives, taken)
+    about = asdict(replace(found, endpoint=redacted(found.endpoint)))
+    if found.records == 0 and (found.sets or not oai_set):
+        return Preview(**about, sample=PreviewSample())
     keys: dict[str, Any] = {"url": found.endpoint, "format": found.format, "set": oai_set}
     keys["landing_pages"] = found.landing_pages
     settings = trial_settings(found.endpoint, contact, "oai", **keys, obey_robots=obey_robots)
-    about = asdict(replace(found, endpoint=redacted(found.endpoint)))
     return Preview(**about, sample=_take_sample(settings, sample, progress))
 
 

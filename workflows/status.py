@@ -31,12 +31,12 @@ class Failure:
 
     locator: str
     error: str
-    given_up: bool  # until the next sweep
+    given_up: bool  # until the next check of every record
 
 
 @dataclass(frozen=True)
 class SourceStatus:
-    """One source. An `unfinished` crawl is still running, or was killed."""
+    """One source's health. An `unfinished` crawl is still running, or was killed."""
 
     name: str
     kind: str

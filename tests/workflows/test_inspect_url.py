@@ -57,7 +57,7 @@ def test_a_preview_shows_keyphrases_and_licences_as_a_build_gives_them():
         sample = inspect_url(f"{site.url}/oai").sample
         shown = " ".join(invoke("inspect", f"{site.url}/oai").output.split())
     assert (sample.keyphrases, sample.licenses) == ({"dams": 2, "beavers": 2}, {"cc-by-4.0": 2})
-    for part in ("cc-by-4.0 2 Credit", "umi_code Hydrology (0388)", "keyphrases dams | beavers"):
+    for part in ("cc-by-4.0 2 Credit", "umi_code Hydrology (0388)", "dams (2) | beavers (2)"):
         assert part in shown
     assert "dams; beavers" not in shown
 
