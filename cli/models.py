@@ -4,19 +4,25 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Unpack, get_args
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.options import DATA_HELP, Config, Json, Language, Limit, Split, argument, option
+from kpcorpus.cli.options import (
+    DATA_HELP,
+    Config,
+    Json,
+    Language,
+    Limit,
+    Split,
+    argument,
+    option,
+    with_flags,
+)
 from kpcorpus.config.model_options import (
-    Flag,
-    Function,
     ModelOptions,
     TrainingOptions,
-    flag_of,
-    with_options,
 )
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_LINE_CHARACTERS
@@ -29,17 +35,6 @@ _PRESETS = (
     "bart-base, mbart-50, lora, tagger, copyrnn, or the Papyrus paper's bart-f, mbarthez, mbart-f, "
     "bart-e, bart-m, bart-a, bart-k, bart-ke or t5. [default: bart-base, or the model's kind]"
 )
-
-
-def with_flags(command: Function) -> Function:
-    """Give a command a flag for each of its `**options`."""
-
-    def annotation(name: str, kind: Any, flag: Flag) -> Any:
-        names = [flag_of(name)] if kind is bool else []  # with no --no-... beside it
-        described = typer.Option(*names, metavar=flag.metavar, help=flag.help, min=flag.least)
-        return Annotated[str | None if str in get_args(kind) else kind, described]
-
-    return with_options(command, annotation)
 
 
 @with_flags

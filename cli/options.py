@@ -1,10 +1,7 @@
 """The arguments that several commands share, and what is done before any command."""
 
-import inspect
 import os
 from collections import Counter
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, get_args
 
@@ -12,6 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from kpcorpus.cli import terminal
+from kpcorpus.config.model_options import Flag, Function, flag_of, with_options
 from kpcorpus.errors import KpcorpusError
 
 INCOMPLETE = 3  # exit status: something is still missing that another run may get
@@ -19,6 +17,10 @@ DATA_HELP = "A corpus or dataset folder, a Hub id, or a table such as Parquet, J
 
 
 class Command(TyperCommand):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.params.sort(key=lambda parameter: parameter.name == "json")  # last in the help
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a second value for an option that takes one, where Typer would drop the first."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
@@ -48,23 +50,15 @@ def _finish_withdrawal(corpus: Path) -> None:
         terminal.warn(f"warning: The withdrawal is not finished. {error}")
 
 
-def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command a flag for each key of its `**options`, and pass on those that are set."""
-    folder, *own, options = inspect.signature(command).parameters.values()
-    hints = get_args(options.annotation)[0].__annotations__
-    flags = (
-        folder.replace(
-            name=name, annotation=hint, default=False if bool in get_args(hint) else None
-        )
-        for name, hint in hints.items()
-    )
+def with_flags(command: Function) -> Function:
+    """Give a command a flag for each of its `**options`, and pass on those that are set."""
 
-    @wraps(command)
-    def call(**given: Any) -> None:
-        command(**{name: value for name, value in given.items() if value or name not in hints})
+    def annotation(name: str, kind: Any, flag: Flag) -> Any:
+        names = [] if bool in get_args(kind) else [flag_of(name)]  # unnamed, it gets a --no-... too
+        described = typer.Option(*names, metavar=flag.metavar, help=flag.help, min=flag.least)
+        return Annotated[str | None if str in get_args(kind) else kind, described]
 
-    vars(call)["__signature__"] = inspect.Signature([folder, *flags, *own])
-    return call
+    return with_options(command, annotation)
 
 
 def argument(metavar: str, help: str) -> Any:
@@ -101,57 +95,40 @@ Json = Annotated[bool, flag("--json", "Print one JSON object.")]
 Contact = Annotated[
     str | None, option("ADDRESS", "Your e-mail address, which tells sites who is crawling them.")
 ]
-AllowLocal = Annotated[
-    bool, flag("--allow-local", "Let a release, a redirect or a sitemap lead to private addresses.")
-]
-AllowShrink = Annotated[
-    bool, flag("--allow-shrink", "Go on even if many records or rows would be lost at once.")
-]
-Workers = Annotated[int | None, option("N", "Processes to build with. [default: all cores]", min=1)]
+
+_ALLOW_LOCAL = Flag(None, "Let a release, a redirect or a sitemap lead to private addresses.")
+_ALLOW_SHRINK = Flag(None, "Go on even if many records or rows would be lost at once.")
+_WORKERS = Flag("N", "Processes to build with. [default: all cores]", 1)
+AllowLocal = Annotated[bool, flag("--allow-local", _ALLOW_LOCAL.help)]
+AllowShrink = Annotated[bool, flag("--allow-shrink", _ALLOW_SHRINK.help)]
+Workers = Annotated[int | None, option("N", _WORKERS.help, min=1)]
+
+_Several = list[str] | None
 
 
 class SourceOptions(TypedDict, total=False):
-    files: Annotated[
-        list[Path] | None, option("PATH", "A database's export, saved pages, or a folder of such.")
-    ]
-    oai: Annotated[
-        list[str] | None,
-        option("URL|FILE", "A repository's home page or OAI-PMH endpoint, or a file of them."),
-    ]
-    set: Annotated[
-        list[str] | None, typer.Option("--set", metavar="SET", help="Only this OAI-PMH set.")
-    ]
-    site: Annotated[list[str] | None, option("URL", "A news site with a feed or a sitemap.")]
-    sitemap: Annotated[list[str] | None, option("URL", "A sitemap, whose pages are fetched.")]
-    urls: Annotated[list[str] | None, option("[SPLIT=]FILE", "A file that lists pages to fetch.")]
-    preset: Annotated[
-        list[str] | None,
-        option("NAME", "A known source: papyrus, papyrus-2022, pubmed, kptimes or jptimes."),
-    ]
-    name: Annotated[
-        str | None,
-        typer.Option(
-            "--name", metavar="NAME", help="The source's name. [default: its file or host]"
-        ),
-    ]
-    ignore_robots: Annotated[
-        bool, flag("--ignore-robots", "Pass over robots.txt, if the site's owners permit it.")
-    ]
+    files: Annotated[_Several, Flag("PATH", "An export, saved pages, or a folder of them.")]
+    oai: Annotated[_Several, Flag("URL|FILE", "A repository's address, or a file of addresses.")]
+    set: Annotated[_Several, Flag("SET", "Only this OAI-PMH set, of those that `inspect` lists.")]
+    site: Annotated[_Several, Flag("URL", "A news site with a feed or a sitemap.")]
+    sitemap: Annotated[_Several, Flag("URL", "A sitemap, whose pages are fetched.")]
+    urls: Annotated[_Several, Flag("[SPLIT=]FILE", "A file that lists pages to fetch.")]
+    preset: Annotated[_Several, Flag("NAME", "papyrus, papyrus-2022, pubmed, kptimes or jptimes.")]
+    name: Annotated[str | None, Flag("NAME", "The source's name. [default: its file or host]")]
+    ignore_robots: Annotated[bool, Flag(None, "Pass over robots.txt, if the site permits you to.")]
 
 
 class CrawlOptions(TypedDict, total=False):
-    full: Annotated[bool, flag("--full", "Fetch every record again, to find unreported changes.")]
-    limit: Annotated[int | None, option("N", "Stop each source after N records or files.", min=1)]
-    allow_local: AllowLocal
-    allow_shrink: AllowShrink
+    full: Annotated[bool, Flag(None, "Check every record again, to find unreported changes.")]
+    limit: Annotated[int | None, Flag("N", "Stop each source after N pages, records or files.", 1)]
+    allow_local: Annotated[bool, _ALLOW_LOCAL]
+    allow_shrink: Annotated[bool, _ALLOW_SHRINK]
 
 
 class BuildOptions(TypedDict, total=False):
-    workers: Workers
-    scheduler: Annotated[
-        str | None, option("ADDRESS", "Build on the Dask cluster at this address.")
-    ]
-    allow_shrink: AllowShrink
+    workers: Annotated[int | None, _WORKERS]
+    scheduler: Annotated[str | None, Flag("ADDRESS", "Build on the Dask cluster at this address.")]
+    allow_shrink: Annotated[bool, _ALLOW_SHRINK]
 
 
 class RunOptions(CrawlOptions, BuildOptions):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 import typer
 
 from kpcorpus.cli import terminal
-from kpcorpus.cli.models import MODEL_HELP, percent, say_inflated, with_flags
+from kpcorpus.cli.models import MODEL_HELP, percent, say_inflated
 from kpcorpus.cli.options import (
     DATA_HELP,
     Command,
@@ -19,6 +19,7 @@ from kpcorpus.cli.options import (
     argument,
     flag,
     option,
+    with_flags,
 )
 from kpcorpus.config.model_options import BenchmarkOptions
 

@@ -10,12 +10,13 @@ from kpcorpus.errors import KpcorpusError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.store.ledger import open_ledger
 from kpcorpus.store.upkeep import compact_segments, repair_undamaged
+from kpcorpus.wording import command_line
 from kpcorpus.workflows.withdraw import finish_withdrawal
 
 
 @dataclass(frozen=True)
 class CompactResult:
-    """The raw store before and after."""
+    """The size of `raw/` before and after. A segment is one of its files."""
 
     captures_dropped: int
     segments_before: int
@@ -25,11 +26,10 @@ class CompactResult:
 
 
 def compact(folder: str | Path, *, progress: Progress = SILENT) -> CompactResult:
-    """Drop the superseded and deleted captures of the corpus in `folder`, and merge small segments.
+    """Delete the old versions of records from `raw/`, and merge its small files.
 
-    The register keeps their traces, so that no text changes split. It reads every segment, and
-    changes nothing if one is damaged, or if a fall in rows waits for --allow-shrink. It is
-    safe to kill.
+    No text changes split. Nothing is changed if a file is damaged, or if a fall in rows waits for
+    --allow-shrink. It is safe to kill.
     """
     corpus = Corpus.open(folder)
     finish_withdrawal(corpus.folder, progress)
@@ -56,7 +56,7 @@ def _may_compact(plan: Plan) -> bool:
     except KpcorpusError:
         work.workers.progress.note(
             "Nothing is compacted, since the dataset has many rows that the sources no longer "
-            f"give. First see to that with: kpcorpus build {work.corpus.folder}"
+            f"give. First see to that with: {command_line('build', work.corpus.folder)}"
         )
         return False
     plan.remember()

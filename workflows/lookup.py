@@ -31,10 +31,10 @@ _IS_ITS_OWN = f"$name IN ({_KEY}, locator, place, url)"
 
 
 def find_document(work: Workspace, typed: str, credentials: Credentials) -> str:
-    """Its name, with any credentials. It may be one that is dropped, withdrawn or deleted."""
+    """Find a document's stored name, with any credentials. It may be dropped or withdrawn."""
     work.execute(_KNOWN)
     name = credentials.removed_from(typed.strip())
-    found = (_matches(work, test, value) for test, value in _tests(typed, name) if value)
+    found = (_matches(work, sql, value) for sql, value in _conditions(typed, name) if value)
     best = min(filter(None, found), key=lambda matches: matches[0][2] > 1, default=[])
     if len(best) == 1:
         return best[0][0]
@@ -48,8 +48,8 @@ def find_document(work: Workspace, typed: str, credentials: Credentials) -> str:
     raise UsageError(f"No record in {work.corpus.folder} is named {name!r}.{hint}")
 
 
-def _tests(typed: str, name: str) -> Iterator[tuple[str, str | None]]:
-    """Conditions with their values, the surest first."""
+def _conditions(typed: str, name: str) -> Iterator[tuple[str, str | None]]:
+    """Yield the SQL conditions that may find a document, with their values, the surest first."""
     yield "name = $name", typed
     yield "document = $name", name
     yield _IS_ITS_OWN, name
@@ -66,8 +66,8 @@ def _tests(typed: str, name: str) -> Iterator[tuple[str, str | None]]:
     yield f"$name IN ({', '.join(bare)})", re.sub(_SCHEME_OR_SLASH, "", address)
 
 
-def _matches(work: Workspace, test: str, value: str) -> list[tuple[str, str, int]]:
-    query = f"""SELECT name, min(document), min(standing) AS best FROM known WHERE {test}
+def _matches(work: Workspace, condition: str, value: str) -> list[tuple[str, str, int]]:
+    query = f"""SELECT name, min(document), min(standing) AS best FROM known WHERE {condition}
                 GROUP BY name QUALIFY best = min(best) OVER ()
                 ORDER BY 2 LIMIT {_MATCHES_SHOWN}"""
     return list(work.query(query, name=value))

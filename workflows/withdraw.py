@@ -21,11 +21,11 @@ from kpcorpus.store.withdrawals import Withdrawal, Withdrawals, begin_withdrawal
 from kpcorpus.workflows.lookup import find_document
 
 _DUPLICATES = """
-    WITH twins AS (
+    WITH pairs AS (
         SELECT copy.line, original.line AS other FROM duplicates
         JOIN records copy USING (id) JOIN records original ON original.id = duplicates.original
     )
-    SELECT line FROM twins WHERE other IN $lines UNION SELECT other FROM twins WHERE line IN $lines
+    SELECT line FROM pairs WHERE other IN $lines UNION SELECT other FROM pairs WHERE line IN $lines
 """
 
 
@@ -67,20 +67,20 @@ def withdraw(
         lines = [line for own in found.values() for line in own]
         begin_withdrawal(corpus.raw)
         Withdrawals.read(corpus.raw).add(corpus.raw, lines)
-    _build(corpus, progress)
+    _erase(corpus, progress)
     repo = corpus.settings.publish.repo if corpus.settings.publish else None
     return WithdrawResult(tuple(found), _own_files(corpus, lines), repo)
 
 
 def finish_withdrawal(folder: Path, progress: Progress) -> None:
-    """Finish one that was killed midway, if there is any."""
+    """Finish a withdrawal that was killed midway, if there is one."""
     if is_withdrawing((corpus := Corpus.open(folder)).raw):
         progress.note("A withdrawal was interrupted, and is finished first.")
-        _build(corpus, progress)
+        _erase(corpus, progress)
 
 
-def _build(corpus: Corpus, progress: Progress) -> None:
-    """A build erases whatever is withdrawn."""
+def _erase(corpus: Corpus, progress: Progress) -> None:
+    """Erase whatever is withdrawn, which every build does first."""
     with suppress(NoRowsError):
         build(corpus.folder, progress=progress)
 

@@ -124,7 +124,7 @@ class Source(Table):
 
     @property
     def origin(self) -> str:
-        """Where the records are from, for the card. It gives no more of an address than the host."""
+        """Where the records are from, for the card. Of an address it gives only the host."""
         return ""
 
     def for_release(self) -> dict[str, Any]:
