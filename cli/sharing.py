@@ -23,6 +23,7 @@ from kpcorpus.cli.options import (
     option,
 )
 from kpcorpus.errors import UsageError
+from kpcorpus.wording import counted
 
 if TYPE_CHECKING:
     from kpcorpus.builders import Changes, PublishResult
@@ -107,11 +108,12 @@ def _print_withheld(result: "PublishResult") -> None:
 
     if Cause.URLS_ONLY in result.withheld:
         terminal.say(
-            f"The text of all {result.documents:,} documents is withheld, as was asked. It stays "
-            "so until you give --open-text or --with-text."
+            "All text is withheld, as was asked. It stays so until you give --open-text or "
+            "--with-text."
         )
     elif withheld := sum(result.withheld.values()):
-        terminal.say(f"The text of {withheld:,} of {result.documents:,} documents is withheld:")
+        listed = counted(result.documents, "document")
+        terminal.say(f"The text of {withheld:,} of {listed} is withheld:")
         for cause, documents in result.withheld.items():
             terminal.say(f"  {describe_withheld({cause: documents})} ({cause})")
         terminal.say(
@@ -192,7 +194,7 @@ def diff(
 
 def describe_changes(changes: "Changes") -> str:
     counts = (
-        f"{changes.added:,} documents added, {changes.changed:,} changed, "
+        f"{counted(changes.added, 'document')} added, {changes.changed:,} changed, "
         f"{changes.removed:,} removed, {changes.unchanged:,} unchanged."
     )
     if changes.versions:
@@ -230,14 +232,15 @@ def report(
             language=language,
             progress=progress,
         )
+    rows = counted(result.rows, "row")
     if json:
         terminal.print_json(result)
     elif isinstance(result, builders.LatexResult):
         names = ", ".join(file.name for file in result.files)
-        terminal.say(f"Wrote to {result.path}, on {result.rows:,} rows: {names}.")
+        terminal.say(f"Wrote to {result.path}, on {rows}: {names}.")
         terminal.say("To see them all, run there: pdflatex report.tex")
     else:
-        terminal.say(f"Wrote {result.path}, on {result.rows:,} rows. Open it in a browser.")
+        terminal.say(f"Wrote {result.path}, on {rows}. Open it in a browser.")
 
 
 def _files_by_name(predictions: list[str]) -> dict[str, str]:
@@ -285,12 +288,12 @@ def export(
             terminal.warn(f"{file.path} mixes {', '.join(file.splits)}. For one, give --split.")
         if file.altered_keyphrases:
             terminal.warn(
-                f"{file.path}: {file.altered_keyphrases:,} keyphrases held this format's "
-                "separator, and have a plain comma in its place."
+                f"{file.path}: {counted(file.altered_keyphrases, 'keyphrase')} held this format's "
+                "separator, which is written as a plain comma."
             )
     if json:
         terminal.print_json(result)
         return
     for file in result.files:
         of_config = f" of {result.config}" if result.config else ""
-        terminal.say(f"Wrote {file.rows:,} rows{of_config} to {file.path}")
+        terminal.say(f"Wrote {counted(file.rows, 'row')}{of_config} to {file.path}")

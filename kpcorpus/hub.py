@@ -15,7 +15,7 @@ _NAME = r"\w+([.-]\w+)*"
 
 
 def repository_name(repo: str | None) -> str:
-    """The name of a repository to publish to, checked."""
+    """Check the name of a repository to publish to."""
     if repo is None:
         raise UsageError("Say where to publish, with --repo OWNER/NAME.")
     if not re.fullmatch(f"{_NAME}/{_NAME}", repo, re.ASCII):
@@ -31,7 +31,7 @@ class HubRepository:
 
     @classmethod
     def named(cls, name: str, kind: RepositoryKind) -> Self | None:
-        """The repository `lab/name` or `lab/name@revision`, or None if `name` is a path."""
+        """Look up `lab/name` or `lab/name@revision`. None if `name` is a path."""
         match = _HUB_ID.fullmatch(name)
         if not match or Path(match[2]).exists():
             return None

@@ -4,9 +4,8 @@ from kpcorpus.workflows.add import AddResult, add, add_corrections
 from kpcorpus.workflows.compact import CompactResult, compact
 from kpcorpus.workflows.demo import DemoResult, demo
 from kpcorpus.workflows.init import InitResult, init
-from kpcorpus.workflows.inspect_disagreements import inspect_disagreements
 from kpcorpus.workflows.inspect_document import InspectedRow, Inspection, inspect_document
-from kpcorpus.workflows.inspect_sample import SampleResult, inspect_sample
+from kpcorpus.workflows.inspect_sheets import SampleResult, inspect_disagreements, inspect_sample
 from kpcorpus.workflows.inspect_url import Preview, PreviewSample, SitePreview, inspect_url
 from kpcorpus.workflows.rebuild import Discrepancy, RebuildResult, rebuild
 from kpcorpus.workflows.report import report

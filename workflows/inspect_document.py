@@ -16,7 +16,7 @@ from kpcorpus.builders.pipeline.corrections import text_of
 from kpcorpus.builders.pipeline.learn import distinct_traits
 from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import redacted
-from kpcorpus.dataset.corrections import RowText
+from kpcorpus.dataset.sheet import RowText
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.records import Drop, Reason, Record

@@ -15,10 +15,9 @@ from kpcorpus.builders.pipeline.rows import Candidate, Rows
 from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.corpus import Corpus
 from kpcorpus.dataset.audit import Audit, first_of
-from kpcorpus.dataset.corrections import Correction, RowText
-from kpcorpus.dataset.sheet import SheetLine, checksum, is_filled_sheet, read_sheet
+from kpcorpus.dataset.corrections import Correction, Document, apply_lines
+from kpcorpus.dataset.sheet import RowText, SheetLine, checksum, is_filled_sheet, read_sheet
 from kpcorpus.dataset.stats import Checked
-from kpcorpus.dataset.verdicts import Document, apply_lines
 from kpcorpus.errors import UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.records import Reason

@@ -20,8 +20,10 @@ from kpcorpus.dataset.schema import (
     MULTILINGUAL,
     RELEASE_FOLDER,
     STATS_FILE,
+    further_test_set,
+    split_in,
+    split_of_shard,
 )
-from kpcorpus.dataset.split_names import further_test_set, split_in, split_of_shard
 from kpcorpus.exports.citations import Citation, Citations
 from kpcorpus.exports.layouts import DATABASE_OF_SOURCE, SPLIT_OF_FILE
 from kpcorpus.records import Capture

@@ -9,9 +9,9 @@ from math import inf, sqrt
 from statistics import fmean
 from typing import Literal
 
+from kpcorpus.dataset.corrections import BuiltRow, Opinion, Problem, Verdict
 from kpcorpus.dataset.sheet import SheetLine
 from kpcorpus.dataset.stats import Checked, Estimate
-from kpcorpus.dataset.verdicts import BuiltRow, Opinion, Problem, Verdict
 
 Stratum = tuple[str, str]  # such as a source and a language
 
@@ -24,16 +24,16 @@ class Judged:
 
     stratum: Stratum
     votes: dict[str, bool] = field(default_factory=dict)  # by checker
-    ruling: bool | None = None  # from a sheet of disagreements
+    settled_as: bool | None = None  # in a sheet of disagreements
 
     @property
     def is_disputed(self) -> bool:
-        return self.ruling is None and len(set(self.votes.values())) > 1
+        return self.settled_as is None and len(set(self.votes.values())) > 1
 
     @property
     def rightness(self) -> float:
-        """The ruling, or else the share of the checkers who found the row right."""
-        return fmean(self.votes.values()) if self.ruling is None else self.ruling
+        """1 or 0 if the row was settled, or else the share of its checkers who found it right."""
+        return fmean(self.votes.values()) if self.settled_as is None else self.settled_as
 
 
 @dataclass
@@ -89,9 +89,9 @@ class Audit:
 
     @cached_property
     def _checkers(self) -> list[str]:
-        """Whoever marks no row chose which to read, so their edits tell nothing of the others."""
+        """Those who marked rows. One who only edits chose the rows, and so drew no sample."""
         marking = (
-            n for n, one in self._opinions if one.line.mark is not None and not one.line.is_ruling
+            n for n, one in self._opinions if one.line.mark is not None and not one.line.settles
         )
         return list(dict.fromkeys(marking))
 
@@ -120,8 +120,8 @@ class Audit:
         judged: dict[BuiltRow, Judged] = {}
         for name, (row, is_right, _, line) in self._opinions:
             one = judged.setdefault(row, Judged((row.source, row.text.language)))
-            if line.is_ruling:
-                one.ruling = is_right
+            if line.settles:
+                one.settled_as = is_right
             else:
                 one.votes[name] = is_right
         return judged
@@ -133,7 +133,7 @@ def first_of(items: list[str]) -> str:
 
 
 def allocate(sizes: Mapping[Stratum, int], wanted: int) -> Counter[Stratum]:
-    """How many rows to draw from each stratum: one first, and then in proportion to its size.
+    """Divide a sample among strata: one row each first, and then in proportion to their sizes.
 
     This is Huntington and Hill's method, so a larger sample holds every smaller one. Where there
     are too few rows to go round, each source and each language comes before each pair of them.
@@ -154,7 +154,7 @@ def allocate(sizes: Mapping[Stratum, int], wanted: int) -> Counter[Stratum]:
 
 
 def _covering(sizes: Mapping[Stratum, int]) -> list[Stratum]:
-    """Few strata that between them have every source and every language, the largest first."""
+    """Pick few strata that between them have every source and language, the largest first."""
     largest = sorted(sizes, key=lambda stratum: (-sizes[stratum], stratum))
     chosen, covered = set(), set[tuple[int, str]]()
     for gain in (2, 1):
@@ -168,7 +168,7 @@ def _covering(sizes: Mapping[Stratum, int]) -> list[Stratum]:
 def checked(
     rows: Sequence[Judged], checkers: Sequence[str], sizes: Mapping[Stratum, int]
 ) -> Checked:
-    """What the checkers found. `sizes` has the rows of each stratum, the judged ones included."""
+    """Compute an audit's figures. `sizes` counts each stratum's rows, the judged ones too."""
     marks = [{name: row.votes[name] for name in checkers if name in row.votes} for row in rows]
     shared = [own for own in marks if len(own) > 1]
     coefficient, kappa = agreement(shared) if shared else (None, None)
@@ -190,7 +190,7 @@ def checked(
 def agreement(
     rows: Sequence[Mapping[str, bool]],
 ) -> tuple[Literal["cohen", "krippendorff"], float | None]:
-    """Cohen's kappa for two checkers, or Krippendorff's alpha for more. Each row has several.
+    """Compute Cohen's kappa for two checkers, or Krippendorff's alpha for more, on shared rows.
 
     Neither has a value if all marks are the same, since chance alone would then agree.
     """
@@ -215,7 +215,7 @@ def _krippendorffs_alpha(rows: Sequence[Mapping[str, bool]]) -> float:
 
 
 def _estimate(marks: Sequence[tuple[Stratum, float]], sizes: Mapping[Stratum, int]) -> Estimate:
-    """Each judged row stands for an equal part of its stratum, however the sample was drawn."""
+    """Estimate the share of right rows. A judged row stands for an equal part of its stratum."""
     judged = Counter(stratum for stratum, _ in marks)
     weights = [sizes[stratum] / judged[stratum] for stratum, _ in marks]
     represented = sum(sizes[stratum] for stratum in judged)

@@ -49,7 +49,7 @@ class Terms(BaseModel):
 
     @classmethod
     def narrowest(cls, several: Sequence[Self]) -> Self:
-        """Terms that allow only what each of these allows."""
+        """Combine several terms into ones that allow only what all of them allow."""
         sources = [set(terms.with_text) for terms in several if terms.with_text is not None]
         return cls(
             urls_only=any(terms.urls_only for terms in several),
@@ -66,7 +66,7 @@ _TERMS_BY_REPOSITORY = TypeAdapter(dict[str, Terms])
 
 
 def remembered_terms(folder: Path) -> dict[str, Terms]:
-    """The terms on which a corpus or run was published, by repository in lower case."""
+    """Read the terms on which a corpus or run was published, by repository in lower case."""
     try:
         return _TERMS_BY_REPOSITORY.validate_json((folder / TERMS_FILE).read_bytes())
     except FileNotFoundError:
@@ -87,7 +87,7 @@ def remember_terms(folder: Path, repo: str, terms: Terms) -> None:
 
 
 def agreed_terms(settings: Settings, repo: str, asked: WithText, earlier: Terms) -> Terms:
-    """A flag decides. Without one the earlier terms hold, unless `[publish]` has changed since."""
+    """Decide the terms: by a flag, or else as `earlier`, unless `[publish]` has changed since."""
     setting = _text_setting(settings, repo)
     if asked is None and setting is not False:
         if setting and not earlier.overrules_setting:
@@ -101,7 +101,7 @@ def agreed_terms(settings: Settings, repo: str, asked: WithText, earlier: Terms)
 
 
 def _text_setting(settings: Settings, repo: str) -> bool | None:
-    """The word that all text may go up is given for one repository, and a ban holds for any."""
+    """Read `with_text` of `[publish]`. True holds for its own repository, and false for any."""
     table = settings.publish
     if table is None or (table.with_text and table.repo.lower() != repo.lower()):
         return None
@@ -110,7 +110,7 @@ def _text_setting(settings: Settings, repo: str) -> bool | None:
 
 @dataclass(frozen=True)
 class Policy:
-    """With its defaults, it judges rows of no corpus by what they say themselves."""
+    """Decides whose text may be published. The default policy goes by each row's own columns."""
 
     license: str | None = None  # the dataset's, as an id
     is_news: bool = False
@@ -135,7 +135,7 @@ class Policy:
 
     @classmethod
     def of_corpus(cls, corpus: Corpus) -> Self:
-        """The narrowest under which a corpus is published, for what is made from its text."""
+        """Give the narrowest policy under which a corpus is published, to judge its models by."""
         settings, known = corpus.settings, remembered_terms(corpus.folder)
         repo = settings.publish.repo if settings.publish else ""
         terms = agreed_terms(settings, repo, None, Terms.narrowest(list(known.values())))
@@ -143,16 +143,16 @@ class Policy:
         return policy if is_licensed(settings) else replace(policy, withholds_all=Cause.NO_LICENSE)
 
     def cause(self, row: Mapping[str, Any]) -> Cause | None:
-        """Why the text of a row with the `RIGHTS_COLUMNS` is withheld, if it is."""
+        """Say why a row's text is withheld, if it is. The row needs the `RIGHTS_COLUMNS`."""
         source = row["source"]
         return self.ban(source) or (None if source in self.allowed else self.restriction(row))
 
     def ban(self, source: str) -> Cause | None:
-        """What the user holds against publishing any text of a source."""
+        """Say which of the user's choices withholds all text of a source, if one does."""
         return Cause.SOURCE if source in self.barred else self.withholds_all
 
     def restriction(self, row: Mapping[str, Any]) -> Cause | None:
-        """What the record itself holds against publishing its text."""
+        """Say what in the record itself withholds its text, if anything does."""
         stated = counted_as(row["license"], row["rights"])
         if conflict(stated, self.license):
             return Cause.RESERVED if stated == RESERVED else Cause.CONFLICT
@@ -176,6 +176,6 @@ def is_private(corpus: Corpus) -> bool:
 
 
 def by_cause(causes: Iterable[str | None]) -> dict[str, int]:
-    """The number of each cause, in the order of `Cause`."""
+    """Count each cause, in the order of `Cause`."""
     counts = Counter(causes)
     return {cause.value: counts[cause] for cause in Cause if counts[cause]}

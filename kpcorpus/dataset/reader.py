@@ -20,8 +20,17 @@ from kpcorpus.dataset.examples import (
     with_separator,
 )
 from kpcorpus.dataset.memory import DataSource, held_rows, is_stored, name_of, splits_of
-from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SPLITS, STATS_FILE, Dataset
-from kpcorpus.dataset.split_names import SHARD, further_test_set, split_in, split_of_shard
+from kpcorpus.dataset.schema import (
+    MULTILINGUAL,
+    RELEASE_FOLDER,
+    SHARD,
+    SPLITS,
+    STATS_FILE,
+    Dataset,
+    further_test_set,
+    split_in,
+    split_of_shard,
+)
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.hub import HubRepository
 

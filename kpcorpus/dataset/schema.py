@@ -1,9 +1,10 @@
-"""A built dataset: its columns, its files, and reading them."""
+"""A built dataset: its columns, the names of its files and splits, and reading them."""
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, fields
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
@@ -24,12 +25,15 @@ MULTILINGUAL, JOINED = "multilingual", "joined"
 SEVERAL_LANGUAGES = "mul"  # the language of a joined row that has several
 SHARD_NUMBERS = f"{'[0-9]' * 5}-of-{'[0-9]' * 5}.parquet"  # how a shard's name ends, for `glob`
 SPLITS = ("train", "validation", "test")
+SHARD = re.compile(r"(\w+)-\d{5}-of-(\d{5})\b")
+_SPLIT_WORD = re.compile(r"(?<![a-z])(train|val|dev|test)(?:ing|idation|id)?(?![a-z])")
+_OUR_NAMES = {"val": "validation", "dev": "validation"}
 
 
 class Column(NamedTuple):
     name: str
     type: pa.DataType
-    meaning: str  # in Markdown, for the card and docs/dataset.md
+    meaning: str  # in Markdown, for the card and the manual
     since: int = 1  # the first format that has it
 
 
@@ -88,13 +92,31 @@ def columns_of(format_version: int) -> list[Column]:
 
 
 def columns_table(format_version: int = FORMAT_VERSION) -> str:
-    """The columns in Markdown."""
+    """Write the columns and their meanings as a Markdown table."""
     lines = (f"| `{column.name}` | {column.meaning} |\n" for column in columns_of(format_version))
     return "| Column | |\n|---|---|\n" + "".join(lines)
 
 
 def shard_name(split: str, index: int, count: int) -> str:
     return f"{split}-{index:05}-of-{count:05}.parquet"
+
+
+def split_in(name: str) -> str | None:
+    """Find `train`, `validation` or `test` in a name such as `KPTimes.valid.jsonl`."""
+    word = _SPLIT_WORD.search(name.lower())
+    return _OUR_NAMES.get(word[1], word[1]) if word else None
+
+
+def further_test_set(path: PurePosixPath, names: Container[str]) -> str | None:
+    """Name a second test set as `export` writes one: test_jptimes.jsonl beside test.jsonl."""
+    stem, _, ending = path.name.partition(".")
+    is_further = stem.startswith("test_") and path.with_name(f"test.{ending}").as_posix() in names
+    return stem if is_further else None
+
+
+def split_of_shard(name: str) -> str | None:
+    shard = SHARD.match(name)
+    return _OUR_NAMES.get(shard[1], shard[1]) if shard else None
 
 
 def shard_writer(path: Path) -> pq.ParquetWriter:
@@ -145,7 +167,7 @@ class Dataset:
     def rows(
         self, config: str, split: str, columns: Sequence[str] | None = None
     ) -> Iterator[dict[str, Any]]:
-        """The columns that an older format lacks are null or empty."""
+        """Read a split's rows. The columns that an older format lacks are null or empty."""
         lacking = {
             column.name: pa.types.is_list(column.type)
             for column in COLUMNS

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
-from kpcorpus.dataset.corrections import RowText
 from kpcorpus.errors import UsageError
 from kpcorpus.tables import plain_name, read_table
 from kpcorpus.tables.writing import CUT, MAX_CELL_CHARACTERS, cell_text, unguarded
@@ -18,7 +18,7 @@ from kpcorpus.text.language_tags import language_code
 ROW_COLUMNS = ("id", "source", "url", "split", "language", "title", "abstract", "keyphrases",
                "prmu", "checksum")  # fmt: skip
 BLANK_COLUMNS = ("correct", "comment")
-DISAGREEMENT = "disagreement"  # the column that makes a sheet one of rulings
+DISAGREEMENT = "disagreement"  # the column of a sheet that settles disagreements
 
 _COLUMNS = (*ROW_COLUMNS, *BLANK_COLUMNS, DISAGREEMENT, "checker")
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")  # as pasted from a terminal
@@ -33,6 +33,19 @@ _SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|ERROR!|N/A)|Err:\d+")
 _RIGHT = "yes y 1 1.0 true right correct ok ✓ ✔ oui si sim ja vrai wahr vero verdadero verdadeiro"
 _WRONG = "no n 0 0.0 false wrong incorrect ✗ ✘ non nao nein nee faux falsch falso"
 MARKS = dict.fromkeys(_RIGHT.split(), True) | dict.fromkeys(_WRONG.split(), False)
+
+
+class RowText(NamedTuple):
+    """What a curator can correct."""
+
+    language: str
+    title: str
+    abstract: str
+    keyphrases: tuple[str, ...]
+
+    @property
+    def whole(self) -> str:
+        return "\n".join((self.title, self.abstract, *self.keyphrases))
 
 
 def checksum(row: RowText) -> str:
@@ -52,7 +65,7 @@ class SheetLine:
     cells: dict[str, str]  # by column; those that the sheet lacks are empty
     checksum: str  # empty on a line that was typed
     is_removal: bool  # its keyphrases were all deleted
-    is_ruling: bool  # it is from a sheet of disagreements
+    settles: bool  # it is from a sheet of disagreements
 
     @property
     def mark(self) -> bool | None:
@@ -65,11 +78,11 @@ class SheetLine:
 
     @property
     def overrules(self) -> bool:
-        """Whether this ruling replaces the checkers' edits, which a mere `no` leaves in force."""
-        return self.is_ruling and (bool(self.mark) or not self.is_as_written)
+        """Whether this line undoes the checkers' edits. A settling `no` leaves them in force."""
+        return self.settles and (bool(self.mark) or not self.is_as_written)
 
     def is_about(self, row: RowText) -> bool:
-        """Whether this is the row as the sheet showed it.
+        """Tell whether `row` is the row that the sheet showed on this line.
 
         With no checksum an edit cannot be told from a change in the record. Other keyphrases are
         then taken for an edit, unless the row is marked as right, and other text for a change.
@@ -88,7 +101,7 @@ class SheetLine:
         return not self.is_removal and all(same)
 
     def edited(self, row: RowText) -> RowText:
-        """The row with this line's edits. Raises ValueError for one that cannot be meant."""
+        """Apply this line's edits to a row. Raises ValueError for an edit that cannot be meant."""
         edits = {
             name: unguarded(typed)
             for name, value in row._asdict().items()
@@ -103,7 +116,7 @@ class SheetLine:
         )
 
     def doubtful_keyphrases(self, row: RowText, edited: RowText) -> list[str]:
-        """The new ones that hold a comma, and so may be several, unless they were quoted."""
+        """Find the new, unquoted keyphrases that hold a comma, and so may be several."""
         quoted = map(_folded, re.findall(_QUOTED, self.cells["keyphrases"]))
         sure = {*row.keyphrases, *quoted}
         return [one for one in edited.keyphrases if one not in sure and re.search(_COMMA, one)]
@@ -123,12 +136,12 @@ def read_sheet(path: Path) -> Iterator[SheetLine]:
             document, _, language = cells["id"].rpartition("#")
             stated = cells["checksum"].lower()
             is_removal = bool(stated) and "keyphrases" in given and not cells["keyphrases"]
-            is_ruling = DISAGREEMENT in given
-            yield SheetLine(row.place, document, language, cells, stated, is_removal, is_ruling)
+            settles = DISAGREEMENT in given
+            yield SheetLine(row.place, document, language, cells, stated, is_removal, settles)
 
 
 def is_filled_sheet(path: Path) -> bool:
-    """Whether `inspect` wrote this file, and a line of it has since been marked or edited."""
+    """Tell whether `inspect` wrote a file, and a line of it has since been marked or edited."""
     try:
         lines = takewhile(lambda line: _CHECKSUM.fullmatch(line.checksum), read_sheet(path))
         return any(line.cells["correct"] or not line.is_as_written for line in lines)
@@ -137,7 +150,7 @@ def is_filled_sheet(path: Path) -> bool:
 
 
 def _folded(text: str) -> str:
-    """Without what differs after a mere opening and saving."""
+    """Remove from a cell's text what changes when a spreadsheet merely opens and saves it."""
     plain = unguarded(_CONTROLS.sub("", text))
     return " ".join(unicodedata.normalize("NFC", plain).split())
 
@@ -151,7 +164,7 @@ def _is_edit(typed: str, written: str, column: str) -> bool:
 
 
 def _is_garbled(typed: str, written: str) -> bool:
-    """A narrower encoding puts "?" in a letter's place, and a wrong one several other letters."""
+    """Detect a cell saved in the wrong encoding, where a letter became "?" or several others."""
     lost = [letter for letter in set(written) - set(typed) if not letter.isascii()]
     marks = [sum(map(text.count, "?\ufffd")) for text in (typed, written)]
     misread = (letter.encode().decode("cp1252", "ignore") for letter in lost)
@@ -166,7 +179,7 @@ def _abstract(typed: str, built: str) -> str:
 
 
 def _keyphrases(typed: str, built: RowText) -> tuple[str, ...]:
-    """Bars, semicolons and line breaks separate them or, in a cell with none of those, commas."""
+    """Split a cell at bars, semicolons and line breaks or, if it has none of those, at commas."""
     typed = unicodedata.normalize("NFC", typed).strip("|;；؛ ")
     own = "|".join(map(re.escape, sorted(built.keyphrases, key=len, reverse=True))) or "(?!)"
     between = re.sub(rf"{own}|{_QUOTED}", "x", typed, flags=re.IGNORECASE)

@@ -13,19 +13,19 @@ RIGHTS_LISTED = 20  # statements
 
 
 class SplitStats(BaseModel):
-    rows: int
-    words: float  # in an abstract, on average
-    keyphrases: float  # in a row, on average
-    words_per_keyphrase: float
+    rows: int  # the rows of this config and split
+    words: float  # the words of an abstract, on average
+    keyphrases: float  # the keyphrases of a row, on average
+    words_per_keyphrase: float  # the words of a keyphrase, on average
     present_percent: float  # keyphrases that are a lower-cased substring of the abstract
-    broken_present_percent: float  # keyphrases whose every word is one
-    absent_percent: float  # keyphrases that are not `P`, as in KPTimes
-    prmu_percent: dict[str, float]
+    broken_present_percent: float  # keyphrases whose every word is a substring of the abstract
+    absent_percent: float  # keyphrases whose `prmu` is not `P`, as in KPTimes
+    prmu_percent: dict[str, float]  # keyphrases, by their class in `prmu`
     variants_percent: float  # rows in which a keyphrase has several forms
 
     @classmethod
     def of(cls, tally: Counter[str]) -> Self:
-        """From counts of rows, words and keyphrases, and of the keyphrases in each class."""
+        """Compute the figures from counts of rows, words, keyphrases and keyphrases by class."""
 
         def per(name: str, total: str, scale: int = 1) -> float:
             return round(scale * tally[name] / tally[total], 2)
@@ -44,25 +44,25 @@ class SplitStats(BaseModel):
 
 
 class HabitStats(BaseModel):
-    value: str
-    records: int  # that show it
-    publisher: str | None = None  # whose habit it is, in a source of news
+    value: str  # what was found, such as a separator or a label
+    records: int  # the records that show the habit
+    publisher: str | None = None  # in a source of news, the publisher whose habit it is
 
 
 class SourceStats(BaseModel):
-    """As for the corpus, `records == documents + sum(dropped.values())`, from format 2 on."""
+    """One source's counts. From format 2 on, `records == documents + sum(dropped.values())`."""
 
-    kind: str
-    records: int
-    documents: int
-    first_capture: datetime | None
-    last_capture: datetime | None
-    dropped: dict[str, int] = {}
-    licenses: dict[str, int] = {}  # documents, by id, `all-rights-reserved` or `unknown`
-    opt_outs: dict[str, int] = {}  # documents, by signal
+    kind: str  # the source's `kind` in the settings
+    records: int  # the records that the source gave
+    documents: int  # the records that are in the dataset
+    first_capture: datetime | None  # when its oldest document was fetched
+    last_capture: datetime | None  # when its newest document was fetched
+    dropped: dict[str, int] = {}  # records that are not in the dataset, by reason
+    licenses: dict[str, int] = {}  # documents, by licence, `all-rights-reserved` or `unknown`
+    opt_outs: dict[str, int] = {}  # documents, by opt-out signal
     opted_out: int = 0  # documents with a signal that refuses mining or training
     databases: dict[str, int] = {}  # documents, by the database that they were exported from
-    habits: dict[str, list[HabitStats]] = {}  # the most frequent, by the names in `Habit`
+    habits: dict[str, list[HabitStats]] = {}  # the commonest findings, by kind of habit
     removed_examples: dict[str, list[str]] = {}  # a few subjects, by the rule that removed them
 
 
@@ -78,11 +78,11 @@ class Leakage(BaseModel):
 class Estimate(BaseModel):
     """Rows that were judged as they were built, and what they say of the dataset."""
 
-    rows: int
-    right: int | float  # a disputed row adds the share of its checkers who found it right
-    # kpcorpus 0.2 weighted nothing, and so stored none of these.
-    weighted: float | None = None  # the share, if each source and language counts by its size
-    effective_rows: float | None = None  # of a simple random sample that is as precise (Kish)
+    rows: int  # the rows that were judged
+    right: int | float  # the rows found right; a disputed row adds the share of its yes marks
+    # kpcorpus 0.2 weighted nothing, and so stored none of the next three.
+    weighted: float | None = None  # the share right, with each source and language by its size
+    effective_rows: float | None = None  # the size of an equally precise simple sample (Kish)
     coverage: float = 1  # the share of all rows whose source and language have a judged row
 
     @property
@@ -102,16 +102,16 @@ class Estimate(BaseModel):
 class Checked(Estimate):
     """The rows that checkers have judged in `corrections`. No checker is named."""
 
-    checkers: list[Estimate] = []  # in the order of their sheets
-    shared: int = 0  # rows that several have judged
-    agreed: int = 0  # those of them that all marked alike, before any settling
-    coefficient: Literal["cohen", "krippendorff"] | None = None  # for two checkers, or for more
-    kappa: float | None = None  # that coefficient, which has no value if all marks are the same
+    checkers: list[Estimate] = []  # each checker's own figures, in the order of their sheets
+    shared: int = 0  # rows that several checkers judged
+    agreed: int = 0  # shared rows that all checkers marked alike, before any settling
+    coefficient: Literal["cohen", "krippendorff"] | None = None  # for two checkers, or more
+    kappa: float | None = None  # the checkers' agreement by `coefficient`; null if it is undefined
     disputed: int = 0  # rows whose marks differ, and are not settled
 
     @property
     def agreement(self) -> str:
-        """A sentence for the card and the terminal."""
+        """The checkers' agreement as a sentence, for the card and the terminal."""
         name = "Cohen's kappa" if self.coefficient == "cohen" else "Krippendorff's alpha"
         value = (
             "undefined, since all marks are alike" if self.kappa is None else f"{self.kappa:.2f}"
@@ -123,31 +123,31 @@ class Checked(Estimate):
 
 
 class Stats(BaseModel):
-    """Always `records == documents + sum(dropped.values())`."""
+    """The counts of a dataset. Always `records == documents + sum(dropped.values())`."""
 
-    format_version: int
-    recipe: str
-    records: int
-    documents: int
-    dropped: dict[str, int]
-    removed_rows: dict[str, int]  # from documents that stay, by reason
-    removed_keyphrases: dict[str, int]  # likewise
-    removed_descriptions: dict[str, int] = {}  # likewise: notes and repeats, which never were rows
-    site_labels: dict[str, list[str]]  # by source
-    leakage: Leakage
-    sources: dict[str, SourceStats]
-    languages: dict[str, int]  # rows
-    rights: dict[str, int]  # documents, for the most frequent statements
-    licenses: dict[str, int] = {}  # as for a source
-    types: dict[str, int] = {}  # documents
-    opt_outs: dict[str, int] = {}  # as for a source
-    checked: Checked | None = None
-    corrected_rows: int = 0
-    configs: dict[str, dict[str, SplitStats]]
+    format_version: int  # the format of the dataset's files
+    recipe: str  # the recipe that it was built with
+    records: int  # the records that all sources gave
+    documents: int  # the records that are in the dataset
+    dropped: dict[str, int]  # records that are not in the dataset, by reason
+    removed_rows: dict[str, int]  # rows removed from documents that stay, by reason
+    removed_keyphrases: dict[str, int]  # keyphrases removed from documents that stay, by rule
+    removed_descriptions: dict[str, int] = {}  # notes and repeats not taken as abstracts, by rule
+    site_labels: dict[str, list[str]]  # the subjects removed as a site's own labels, by source
+    leakage: Leakage  # what was removed because it would give answers away
+    sources: dict[str, SourceStats]  # each source's counts, by its name
+    languages: dict[str, int]  # rows, by language
+    rights: dict[str, int]  # documents, for each of the commonest statements of rights
+    licenses: dict[str, int] = {}  # documents, by licence, `all-rights-reserved` or `unknown`
+    types: dict[str, int] = {}  # documents, by type
+    opt_outs: dict[str, int] = {}  # documents, by opt-out signal
+    checked: Checked | None = None  # the audit, if checkers have marked rows
+    corrected_rows: int = 0  # rows of the dataset that `corrections` edits
+    configs: dict[str, dict[str, SplitStats]]  # the papers' statistics, by config and split
     digest: str  # SHA-256 of the shards: it changes whenever a row does
     inputs: str | None = None  # a digest of what it was built from; `publish` checks and omits it
     # Only in what is published. If some text is, `configs`, `languages` and `rights` describe it.
-    withheld: dict[str, int] = {}  # the documents that are in the URL lists alone, by cause
+    withheld: dict[str, int] = {}  # documents published in the URL lists alone, by cause
 
     # The papers' recipes leave addresses in their rows, which is no reason to show them in a card.
     @field_validator("rights")
@@ -165,7 +165,7 @@ class Stats(BaseModel):
 
     @property
     def with_text(self) -> int:
-        """The documents whose rows are there."""
+        """The number of documents whose text is not withheld."""
         return self.documents - sum(self.withheld.values())
 
     @property
@@ -188,6 +188,6 @@ class Stats(BaseModel):
 
     @property
     def version(self) -> str:
-        """As in `2026.1.5+3fa9c07e21bd`: the last capture's day, and the start of the digest."""
+        """The last capture's day and the start of the digest, as in `2026.1.5+3fa9c07e21bd`."""
         day = self.last_capture.timetuple()[:3] if self.last_capture else (0, 0, 0)
         return f"{'.'.join(map(str, day))}+{self.digest[:12]}"

@@ -26,22 +26,22 @@ _IN_MATH = dict(zip("αβγδεζηθικλμµνξπρστυφχψωΓΔΘΛΞ�
 
 
 def latex_text(text: str) -> str:
-    """One line of LaTeX that needs no package.
+    """Escape text as one line of LaTeX that needs no package.
 
-    XeLaTeX and LuaLaTeX get every character. pdfLaTeX prints the number of one that it lacks, as
-    in `[U+6F6E]`.
+    pdfLaTeX prints the number of a character that it lacks, as in `[U+6F6E]`. XeLaTeX and LuaLaTeX
+    get every character, and leave out one that the document's font lacks.
     """
     line = " ".join(unicodedata.normalize("NFC", text).split())
     return _LIGATURE.sub(r"\1{}", "".join(map(_character, line)))
 
 
 def escaped_signs(text: str) -> str:
-    """Only the signs that mean something to LaTeX, for a file that other programs read too."""
+    """Escape only LaTeX's special signs, for a file that other programs read too."""
     return re.sub(r"[&%$#_{}\\~^]", lambda sign: _ESCAPES[sign[0]], text)
 
 
 def code_point(character: str) -> str:
-    """What is printed for a character that a font lacks."""
+    """Give the number to print for a character that a font lacks."""
     return f"[U+{ord(character):04X}]"
 
 

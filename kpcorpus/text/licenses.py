@@ -44,7 +44,7 @@ _CC_ID = re.compile(r"cc-(by(?:-nc)?(?:-sa|-nd)?)(?:-[1-4]\.[015])?")
 
 
 def license_id(statements: Iterable[str | None]) -> str | None:
-    """From addresses, codes or prose. Of several licences, the one with the most terms."""
+    """Find a licence in addresses, codes or prose. Of several, take the one with most terms."""
     found = [name for statement in statements if statement for name in _named_in(statement)]
     return max(found, key=_strictness, default=None)
 
@@ -55,15 +55,16 @@ def counted_as(license: str | None, rights: str | None) -> str:
 
 
 def terms_of(license: str) -> frozenset[str] | None:
-    """Some of `by`, `nc`, `sa` and `nd`, or None for a licence whose terms are not known."""
+    """Give a licence's terms among `by`, `nc`, `sa` and `nd`, or None if they are not known."""
     if found := _CC_ID.fullmatch(license):
         return frozenset(found[1].split("-"))
     return frozenset(_WORDS["others"][license]["terms"]) if license in _OTHERS else None
 
 
 def conflict(license: str, declared: str | None) -> str | None:
-    """Which term of a document's licence a dataset under the `declared` one would leave out.
+    """Name the terms of a document's licence that a dataset under the `declared` one leaves out.
 
+    Versions are not compared. A document's bare `cc` conflicts with all, as its terms are unknown.
     A declared licence of unknown terms, such as a mistyped one, is trusted only to ask for credit.
     """
     if license == UNKNOWN:
@@ -77,7 +78,7 @@ def conflict(license: str, declared: str | None) -> str | None:
 
 
 def license_address(license: str) -> str | None:
-    """That of a Creative Commons licence of a stated version."""
+    """Give the URL of a Creative Commons licence, if its id states a version."""
     name, _, version = license.rpartition("-")
     if name == "cc0":
         return f"https://creativecommons.org/publicdomain/zero/{version}/"
@@ -104,7 +105,7 @@ def _codes(text: str) -> Iterator[str]:
 
 
 def _names(text: str) -> Iterator[str]:
-    """The word "attribution" is an ordinary one, so something more must mark it as a licence."""
+    """Find licences in words. "Attribution" is an ordinary word, and is not enough alone."""
     names_commons = re.search(rf"{_COMMONS}|\bcc\b", text)
     for restrictions, version, unknown_term in _NAME.findall(text):
         if unknown_term and not version:

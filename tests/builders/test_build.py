@@ -118,7 +118,7 @@ def test_changes_and_diff_agree(corpus, tmp_path):
         "+ site:9999/10",
         "~ site:9999/3",
         "- site:9999/4",
-        "1 documents added, 1 changed, 1 removed, 8 unchanged.",
+        "1 document added, 1 changed, 1 removed, 8 unchanged.",
     ]
 
 

@@ -11,7 +11,7 @@ from itertools import zip_longest
 
 from kpcorpus.builders.parsers.exports.prose import from_latex, without_labels, without_typed_labels
 from kpcorpus.builders.parsers.fields import document_type, iso_date, rights_statement
-from kpcorpus.dataset.split_names import split_in
+from kpcorpus.dataset.schema import split_in
 from kpcorpus.exports.identity import identify
 from kpcorpus.exports.layouts import Fields, listed, strings
 from kpcorpus.records import Drop, Reason, Record, Revision, Subject, Text

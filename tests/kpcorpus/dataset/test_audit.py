@@ -46,7 +46,7 @@ def test_a_disagreement_counts_half_until_it_is_settled():
     assert [one.share for one in (*found.checkers, found)] == [0.9, 0.6, 0.75]
     assert (found.right, found.disputed, found.kappa) == (37.5, 25, pytest.approx(-4 / 21))
     for row in rows:
-        row.ruling = row.votes["a"] if row.is_disputed else None
+        row.settled_as = row.votes["a"] if row.is_disputed else None
     settled = checked(rows, "ab", {ALL: 1000})
     assert (settled.right, settled.disputed, settled.kappa) == (45, 0, found.kappa)
 

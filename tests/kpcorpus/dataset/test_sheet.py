@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from kpcorpus import UsageError
-from kpcorpus.dataset.corrections import Correction, RowText
-from kpcorpus.dataset.sheet import checksum, read_sheet
+from kpcorpus.dataset.corrections import Correction
+from kpcorpus.dataset.sheet import RowText, checksum, read_sheet
 from kpcorpus.tables.writing import cell_text, write_sheet
 
 ROW = RowText(

@@ -1,4 +1,4 @@
-"""`inspect DIR --sample N`: a spreadsheet of random rows or drops, to check by eye."""
+"""The spreadsheets of `inspect`: a random sample to check, and the checkers' disagreements."""
 
 import hashlib
 import heapq
@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kpcorpus.builders.pipeline import Plan, with_plan
 from kpcorpus.corpus import Corpus, check_output
 from kpcorpus.dataset.audit import Stratum, allocate
-from kpcorpus.dataset.corrections import RowText
+from kpcorpus.dataset.corrections import Opinion
 from kpcorpus.dataset.schema import MULTILINGUAL, Dataset, read_drops
-from kpcorpus.dataset.sheet import BLANK_COLUMNS, ROW_COLUMNS, checksum
+from kpcorpus.dataset.sheet import BLANK_COLUMNS, DISAGREEMENT, ROW_COLUMNS, RowText, checksum
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import replacing_output
-from kpcorpus.tables.writing import SHEET_ENDINGS, write_sheet
+from kpcorpus.progress import SILENT, Progress
+from kpcorpus.tables.writing import SHEET_ENDINGS, cell_text, write_sheet
 
 Line = dict[str, Any]
 
@@ -38,7 +40,7 @@ def inspect_sample(
     """
     if size < 1:
         raise UsageError(f"A sample needs at least one row, not {size}.")
-    path = sheet_path(out, folder)
+    path = _sheet_path(out, folder)
     if dropped:
         columns: Sequence[str] = ("document", "source", "url", "reason", "detail", "title")
         corpus = Corpus.open(folder)
@@ -48,11 +50,31 @@ def inspect_sample(
         lines, left_out = _draw(lambda names: _rows(dataset, names), "id", "language", size, seed)
         for line in lines:
             line["checksum"] = checksum(RowText(*(line[name] for name in RowText._fields)))
-    write_lines(path, columns, lines)
+    _write_lines(path, columns, lines)
     return SampleResult(path, len(lines), left_out)
 
 
-def sheet_path(out: str | Path, folder: str | Path) -> Path:
+def inspect_disagreements(
+    folder: str | Path, *, out: str | Path, progress: Progress = SILENT
+) -> SampleResult:
+    """Write the rows that the sheets in `corrections` mark or correct differently, if unsettled.
+
+    Each row is as it was built, beside what each checker made of it. Once the sheet is filled in
+    and given to `add_corrections`, its marks and edits overrule theirs.
+    """
+    corpus, path = Corpus.open(folder), _sheet_path(out, folder)
+    if not corpus.settings.build.corrections:
+        raise UsageError(
+            f"{folder} has no checked sheets. Add each with: kpcorpus add {folder} "
+            "--corrections SHEET"
+        )
+    with corpus.lock("inspect"):
+        lines = with_plan(corpus, _disagreements, progress)
+    _write_lines(path, [*(name for name in ROW_COLUMNS if name != "prmu"), DISAGREEMENT], lines)
+    return SampleResult(path, len(lines))
+
+
+def _sheet_path(out: str | Path, folder: str | Path) -> Path:
     """Refuse a file that is no sheet, or that must not be replaced."""
     path = Path(out)
     if path.suffix.lower() not in SHEET_ENDINGS:
@@ -61,7 +83,7 @@ def sheet_path(out: str | Path, folder: str | Path) -> Path:
     return path
 
 
-def write_lines(path: Path, columns: Sequence[str], lines: Iterable[Line]) -> None:
+def _write_lines(path: Path, columns: Sequence[str], lines: Iterable[Line]) -> None:
     """Write a sheet whose lines are numbered, and end in the cells that a checker fills."""
     rows = (
         [number, *(line[column] for column in columns), *("" for _ in BLANK_COLUMNS)]
@@ -74,7 +96,7 @@ def write_lines(path: Path, columns: Sequence[str], lines: Iterable[Line]) -> No
 def _draw(
     read: Callable[[Sequence[str]], Iterable[Line]], key: str, kind: str, size: int, seed: int
 ) -> tuple[list[Line], tuple[str, ...]]:
-    """Lines of every source and `kind` in random order, and the names of any left out."""
+    """Draw lines of every source and `kind`, in random order, and name any that are left out."""
     strata = defaultdict[Stratum, list[tuple[bytes, int]]](list)
     for number, line in enumerate(read([key, "source", kind])):
         rank = hashlib.blake2b(f"{seed} {line[key]}".encode(), digest_size=8).digest()
@@ -102,5 +124,26 @@ def _drops(corpus: Corpus) -> Iterator[Line]:
         raise UsageError(
             f"{corpus.dropped} is missing. Make it with: kpcorpus build {corpus.folder}"
         )
-    for drop in read_drops(corpus.dropped):
-        yield drop | {"source": drop["document"].partition(":")[0]}
+    return read_drops(corpus.dropped)
+
+
+def _disagreements(plan: Plan) -> list[Line]:
+    found = plan.corrections.audit.disagreements
+    query = "SELECT slot, (url, split) FROM records WHERE slot IN (SELECT unnest($slots::BIGINT[]))"
+    places = dict(plan.work.query(query, slots=[row.slot for row in found]))
+    return [
+        row.text._asdict()
+        | dict(zip(("url", "split"), places[row.slot], strict=True))
+        | {"id": row.id, "source": row.source, "checksum": checksum(row.text)}
+        | {DISAGREEMENT: "\n".join(". ".join(_in_words(*each)) for each in opinions)}
+        for row, opinions in found.items()
+    ]
+
+
+def _in_words(checker: str, opinion: Opinion) -> Iterator[str]:
+    yield f"{checker}: {'right' if opinion.is_right else 'wrong'}"
+    for name, old, new in zip(RowText._fields, opinion.row.text, opinion.wanted, strict=True):
+        if new != old:
+            yield f"{name.capitalize()}: {cell_text(new)}" if new else "Removed"
+    if comment := opinion.line.cells["comment"]:
+        yield f"Comment: {comment}"
