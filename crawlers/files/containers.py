@@ -36,7 +36,7 @@ from kpcorpus.text.decoding import is_web_page
 _ARCHIVE_NAME = re.compile(r"\.(t[gx]z|(tar|warc)(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
 _WACZ_MEMBER = re.compile(r"archive/.+\.warc(\.gz)?", re.IGNORECASE)
 _ZIP_NAMES = (".zip", ".wacz")
-_COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst)$")
+_COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst)$", re.IGNORECASE)
 _WORD = re.compile(r"[a-z]+", re.IGNORECASE)
 _LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
@@ -248,11 +248,12 @@ def side_of(path: str, is_plain: bool = False) -> Side | None:
     """Tell by its name which half of a dataset a file is. With `is_plain`, any .txt is a text."""
     *folders, name = _COMPRESSED.sub("", path).split("/")
     stem, _, ending = name.rpartition(".")
+    ending = ending.lower()
     sides = {False: names_in("keyphrases"), True: names_in("texts")}
     own_folders = {folder for names in sides.values() for folder in names["folders"]}
-    documents = "/".join([*(folder for folder in folders if folder not in own_folders), "*"])
+    documents = "/".join([*(name for name in folders if name.lower() not in own_folders), "*"])
     for is_text, names in sides.items():
-        is_in_folder = ending == "txt" and not set(folders).isdisjoint(names["folders"])
+        is_in_folder = ending == "txt" and any(one.lower() in names["folders"] for one in folders)
         if stem and (is_in_folder or ending in names["endings"]):
             return Side(documents, stem, is_text)
     for is_text, names in sides.items():

@@ -91,7 +91,7 @@ def _documents(texts: dict[str, _WaitingFile], keys: dict[str, _WaitingFile]) ->
             continue
         text, listed = _text_of(texts[name]), _text_of(keys[name]).replace("\n\t", " ")
         locator = texts[name].half.locator
-        parts = (_TITLE_FIRST if locator.endswith(".abstr") else _MARKED_PARTS).match(text)
+        parts = (_TITLE_FIRST if locator.lower().endswith(".abstr") else _MARKED_PARTS).match(text)
         title, abstract = (" ".join(one.split()) for one in parts.groups()) if parts else ("", text)
         keyphrases = [phrase.strip() for phrase in re.split(r"[;\n]", listed) if phrase.strip()]
         fields = {"id": name, "title": title, "abstract": abstract, "keyphrases": keyphrases}

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import product, takewhile
 from string import ascii_uppercase, digits
 from typing import Any
 
@@ -204,14 +204,19 @@ def embase_by_row(lines: list[str]) -> TaggedSyntax | None:
 
 
 def _embase_fields(separator: str, text: str) -> dict[str, Any]:
-    fields = defaultdict(list, {"exported from": ["Embase"]})
+    """Read rows of a name and its values, without any column of notes that a user has added."""
     try:
         lines = (f"{line.strip(' ')}\n" for line in text.split("\n"))
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        for name, *cells in filter(any, rows):
-            fields[name] += filter(None, map(str.strip, cells))
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        rows = [(name, list(map(str.strip, cells))) for name, *cells in filter(any, reader)]
     except csv.Error as error:
         raise _BrokenError(f"begins a record with a stray or missing quote: {error}") from None
+    # Notes stand beside a field that has only one value, or after a gap.
+    single = (cells for name, cells in rows if name.upper() in ("TITLE", "ABSTRACT", "DOI"))
+    notes = {column for cells in single for column, cell in enumerate(cells) if column and cell}
+    fields = defaultdict(list, {"exported from": ["Embase"]})
+    for name, cells in rows:
+        fields[name] += takewhile(bool, (cell for at, cell in enumerate(cells) if at not in notes))
     return dict(fields)
 
 

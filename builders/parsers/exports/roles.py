@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import date, timedelta
 from difflib import get_close_matches
 from functools import lru_cache
 from html.entities import html5
@@ -159,7 +160,7 @@ def _subjects(fields: Fields, separator: str | None) -> tuple[Subject, ...]:
 
 def _keywords(fields: Fields, separator: str | None) -> Iterator[Subject]:
     cell = fields.cell("keyphrases")
-    if fields.layout.database == "pubmed":  # a star marks a major topic
+    if fields.layout.database == "pubmed" and fields.syntax != "table":  # a star marks major topics
         yield from _as_keywords([value.lstrip("*") for value in cell or ()])
     elif fields.syntax == "table" and (items := listed(cell)) is not None:
         tags = fields.tagged("keyphrase languages")[: len(items)]
@@ -246,7 +247,11 @@ def _authors(fields: Fields) -> tuple[str, ...]:
 
 @lru_cache(maxsize=4096)
 def _date(text: str) -> str | None:
-    """Read a date, also in MEDLINE's order: 2021 Jun 7."""
+    """Read a date, also as MEDLINE writes it (2021 Jun 7), or as Excel or pandas counts it."""
+    if re.fullmatch(r"[2-5]\d{4}(?:\.\d+)?", text):  # days, for the years 1954 to 2064
+        return str(date(1899, 12, 30) + timedelta(float(text)))
+    if re.fullmatch(r"\d{7,8}00000", text):  # milliseconds, up to a midnight
+        return str(date(1970, 1, 1) + timedelta(milliseconds=int(text)))
     text = re.sub(r"^([12])[,.'\s](\d{3})$", r"\1\2", text)  # a spreadsheet's 2,021
     return iso_date(re.sub(r"^(\d{4}) ([A-Za-z]{3}) ?(\d\d?\b)?.*", r"\3 \2 \1", text))
 

@@ -62,6 +62,8 @@ LAYOUTS = {
         "{}/{}.txt", "{}/{}.key", "--T\n{0.title}\n--A\n{0.abstract}\n--B\nMore"
     ),
     "inspec": by_document("{}/{}.abstr", "{}/{}.uncontr", "{0.title}\r\n{0.abstract}", "; "),
+    "capitals": by_document("{}/DocsUTF8/{}.TXT", "{}/Keys/{}.KEY"),
+    "endings in capitals": by_line("{}.SRC", "{}.TRG"),
     "src and trg": by_line("{}_src.txt", "{}_trg.txt"),
     "prefixes": by_line("src-{}.txt", "tgt-{}.txt"),
     "fairseq": by_line("{}.source", "{}.target"),
@@ -85,7 +87,7 @@ def test_a_dataset_gives_its_records_in_their_splits(tmp_path, layout, pack):
             one.abstract,
             SPLITS.get(split, split),
         )
-        titles = [] if "keys/" in "".join(LAYOUTS[layout]) else [one.title]
+        titles = [] if "keys/" in "".join(LAYOUTS[layout]).lower() else [one.title]
         assert [title.value for title in record.titles] == titles
 
 

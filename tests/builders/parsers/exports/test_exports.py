@@ -75,6 +75,12 @@ FORMATS = {
     "scopus api": with_headers("title|doi|description|authkeywords|idxterms", " | "),
     "embase by row": exports.embase_by_row,
     "embase by row, from Excel": lambda papers: exports.embase_by_row(papers, delimiter=";"),
+    "embase by row, with a column of notes": lambda papers: re.sub(
+        r'(?m)^([A-Z ]+,(?:"[^"]*"|[^,\r]*))', r"\1,checked", exports.embase_by_row(papers)
+    ),
+    "embase by row, with a note after a gap": lambda papers: re.sub(
+        r"(?m)^(AUTHOR KEYWORDS.*)\r", r"\1,,,checked\r", exports.embase_by_row(papers)
+    ),
     "medline": exports.medline,
     "pubmed xml": exports.pubmed_xml,
     "jats": exports.jats,
@@ -556,3 +562,28 @@ def test_a_mutated_export_gives_records_or_drops(format, at, noise):
     found = read(body[:at] + noise + body[at + 3 :])
     assert found
     assert all(isinstance(one, Record | Drop) for one in found)
+
+
+@pytest.mark.parametrize("written", ["43895", "43895.5", "1583366400000"])
+def test_a_date_that_a_program_wrote_as_a_number(written):
+    [record] = read(table(["abstract", "keywords", "date"], [["Text", "a", written]]))
+    assert record.date == "2020-03-05"
+
+
+def test_keywords_that_were_added_to_pubmeds_csv():
+    rows = [["1", "", ONE.abstract, "beaver dams; silt"]]
+    [record] = read(table(["PMID", "NIHMS ID", "Abstract", "Mine"], rows), keyphrases="Mine")
+    assert keywords_of(record) == ("beaver dams", "silt")
+
+
+def test_markup_that_is_no_text_within_an_xml_record():
+    title = "Ponds <![CDATA[& <dams>]]><!-- of --> of <?page 2?>valley 1"
+    [record] = read(exports.pubmed_xml([ONE]).replace("Ponds &amp; dams of valley 1", title))
+    assert record.titles[0].value == "Ponds & <dams> of valley 1"
+
+
+@pytest.mark.parametrize("write", [exports.pubmed_xml, exports.jats, exports.endnote_xml])
+def test_very_deep_markup_within_an_xml_record(write):
+    deep = f"{'<i>' * 3000}valley{'</i>' * 3000} 1"
+    [record] = read(write([ONE]).replace("valley 1", deep))
+    assert record.titles[0].value == ONE.title
