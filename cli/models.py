@@ -26,9 +26,11 @@ from kpcorpus.config.model_options import (
 )
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_LINE_CHARACTERS
+from kpcorpus.wording import counted
 
 if TYPE_CHECKING:
     from kpcorpus.train import MeanScores, Scores
+    from kpcorpus.train.scoring.protocols import Metric
 
 MODEL_HELP = "A name such as yake, llm:NAME, or the folder or Hub id of a run or seq2seq model."
 _PRESETS = (
@@ -94,27 +96,23 @@ def train(
 
 
 def _print_test(test: "MeanScores") -> None:
-    from kpcorpus.train.scoring.metrics import explanation, score_label
-    from kpcorpus.train.scoring.protocols import protocol_named
+    from kpcorpus.train.scoring.protocols import explanation, protocol_named
 
     headline, rows = protocol_named(test.protocol).headline, []
-    for kind, metric in headline:
-        deviation = f" ± {percent(test.deviations[kind][metric])}" if test.deviations else ""
-        rows.append((score_label(kind, metric), percent(test.scores[kind][metric]) + deviation))
+    for metric in headline:
+        deviation = f" ± {percent(metric.of(test.deviations))}" if test.deviations else ""
+        rows.append((metric.label, percent(metric.of(test.scores)) + deviation))
     terminal.print_table([f"{test.data}, {test.split}", "Score (%)"], rows)
     terminal.say("\n".join(explanation(headline)))
     if seen := test.seen_in_training:
-        say_inflated(f"{seen:,} of these rows were seen in training", test.unseen_scores, headline)
+        rows_were = counted(seen, "of these rows was", "of these rows were")
+        say_inflated(f"{rows_were} seen in training", test.unseen_scores, headline)
     terminal.say(f"Signature: {test.signature}\n")
 
 
-def say_inflated(
-    cause: str, others: "Scores[float] | None", headline: Iterable[tuple[str, str]]
-) -> None:
+def say_inflated(cause: str, others: "Scores[float] | None", shown: "Iterable[Metric]") -> None:
     """Warn that some rows give their answer away, and give the scores on the other rows."""
-    from kpcorpus.train.scoring.metrics import score_label
-
-    figures = (f"{score_label(k, m)} {percent(others[k][m])}" for k, m in headline if others)
+    figures = (f"{metric.label} {percent(metric.of(others))}" for metric in shown if others)
     terminal.say(f"Inflated: {cause}. On the others: {', '.join(figures) or 'there are none'}.")
 
 
@@ -163,7 +161,7 @@ def predict(
                 fields[name] = fields[name]["text"]
         terminal.print_json({"out": out, "rows": len(rankings), **fields} if out else fields)
     elif out:
-        terminal.say(f"Wrote predictions for {len(rankings):,} rows to {out}.")
+        terminal.say(f"Wrote predictions for {counted(len(rankings), 'row')} to {out}.")
     elif text:
         terminal.say("\n".join(rankings["text"]))
     else:

@@ -1,5 +1,6 @@
 """The commands that score models and check test sets: `evaluate`, `benchmark` and `overlap`."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
@@ -22,10 +23,11 @@ from kpcorpus.cli.options import (
     with_flags,
 )
 from kpcorpus.config.model_options import BenchmarkOptions
+from kpcorpus.wording import counted
 
 if TYPE_CHECKING:
     from kpcorpus.train import Evaluation
-    from kpcorpus.train.scoring.protocols import Headline
+    from kpcorpus.train.scoring.protocols import Metric
 
 _LISTS = ("--models", "--data", "--config", "--split", "--metrics", "--predictions")
 _CLASSES = {
@@ -83,7 +85,7 @@ def evaluate(
 ) -> None:
     """Score predicted keyphrases, with a signature that names every choice."""
     from kpcorpus import train
-    from kpcorpus.train.scoring.protocols import protocol_named
+    from kpcorpus.train.scoring.protocols import Metric, protocol_named
 
     with terminal.progress() as progress:
         result = train.evaluate(
@@ -106,60 +108,53 @@ def evaluate(
     if json:
         terminal.print_json(result)
         return
-    headline: Headline = protocol_named(protocol).headline
-    headline += (("all", "semantic_f1"),) * semantic
-    _print_scores(result, headline)
-    _print_summary(result, headline)
+    headline = [*protocol_named(protocol).headline, *[Metric("all", "semantic_f1")] * semantic]
+    _print_main_scores(result, headline)
+    _print_details(result, headline)
 
 
-def _print_scores(result: "Evaluation", headline: "Headline") -> None:
-    """Print the main scores, then all of them, then the main ones for each group of rows."""
-    from kpcorpus.train.scoring.metrics import metric_label, score_label
-
+def _print_main_scores(result: "Evaluation", headline: "list[Metric]") -> None:
     def span(ends: tuple[float, float]) -> str:
         return " to ".join(map(percent, ends))
 
-    header, rows, labels = ["Main scores (%)", "Score", "95% interval"], [], []
-    for kind, metric in headline:
-        labels.append(score_label(kind, metric))
-        row = [
-            labels[-1],
-            percent(result.scores[kind][metric]),
-            span(result.intervals[kind][metric]),
-        ]
+    header, rows = ["Main scores (%)", "Score", "95% interval"], []
+    for metric in headline:
+        row = [metric.label, percent(metric.of(result.scores)), span(metric.of(result.intervals))]
         if other := result.against:
-            row += [
-                percent(other.scores[kind][metric]),
-                f"{100 * other.differences[kind][metric]:+.2f}",
-            ]
-            row += [span(other.intervals[kind][metric]), f"{other.p_values[kind][metric]:.3f}"]
+            row += [percent(metric.of(other.scores)), f"{100 * metric.of(other.differences):+.2f}"]
+            row += [span(metric.of(other.intervals)), f"{metric.of(other.p_values):.3f}"]
         rows.append(row)
     if result.against:
         header += ["Other", "Difference", "95% interval", "p-value"]
     terminal.print_table(header, rows)
 
-    kinds = vars(result.scores)
-    rows = [[metric_label(m), *(percent(own[m]) for own in kinds.values())] for m in kinds["all"]]
-    terminal.say()
-    terminal.print_table(["Metric (%)", *kinds], rows)
 
+def _print_details(result: "Evaluation", headline: "list[Metric]") -> None:
+    from kpcorpus.train.scoring.protocols import Metric, explanation
+
+    def print_table(header: list[str], rows: Iterable[Sequence[object]]) -> None:
+        terminal.say()
+        terminal.print_table(header, rows)
+
+    kinds, every = vars(result.scores), [Metric("", name) for name in result.scores.all]
+    print_table(
+        ["Metric (%)", *kinds],
+        (
+            [metric.label, *(percent(own[metric.name]) for own in kinds.values())]
+            for metric in every
+        ),
+    )
+    terminal.say("\n".join(["", *explanation([Metric("present", ""), *every])]))
     languages = [("Language", result.languages)] * (len(result.languages) > 1)
     for column, groups in [*languages, *result.by.items()]:
-        rows = [
-            [name, f"{group.documents:,}", *(percent(group.scores[k][m]) for k, m in headline)]
-            for name, group in groups.items()
-        ]
-        terminal.say()
-        terminal.print_table([column, "Rows", *labels], rows)
-
-
-def _print_summary(result: "Evaluation", headline: "Headline") -> None:
-    from kpcorpus.train.scoring.metrics import explanation
-
-    terminal.say(
-        "\n".join(["", *explanation([("present", name) for name in result.scores.all]), ""])
-    )
-    terminal.print_table(
+        print_table(
+            [column, "Rows", *(metric.label for metric in headline)],
+            (
+                [name, group.documents, *(percent(metric.of(group.scores)) for metric in headline)]
+                for name, group in groups.items()
+            ),
+        )
+    print_table(
         ["Gold keyphrases, by what the text has of them", "Count", "Found (%)"],
         (
             [_CLASSES[name], part.keyphrases, percent(part.recall)]
@@ -168,12 +163,13 @@ def _print_summary(result: "Evaluation", headline: "Headline") -> None:
         ),
     )
     terminal.say(
-        f"\n{result.documents:,} rows, with {result.predictions_per_document:.1f} distinct "
-        f"predictions each, of which {result.absent_share:.1%} are absent. "
+        f"\n{counted(result.documents, 'row')}, with {result.predictions_per_document:.1f} "
+        f"distinct predictions each, of which {result.absent_share:.1%} are absent. "
         f"{result.repetition:.1%} of a row's predicted words repeat another."
     )
     if result.with_keyword_list:
-        cause = f"{result.with_keyword_list:,} of these rows hold their own keyword list"
+        hold = "holds its" if result.with_keyword_list == 1 else "hold their"
+        cause = f"{result.with_keyword_list:,} of these rows {hold} own keyword list"
         say_inflated(cause, result.scores_without_lists, headline)
     terminal.say(f"Signature: {result.signature}")
 
@@ -274,4 +270,5 @@ def overlap(
                 for pair in result.pairs
             ),
         )
-    terminal.say(f"{result.shared:,} of the {result.documents:,} documents of {b} are also in {a}.")
+    documents = counted(result.documents, "document")
+    terminal.say(f"{a} also has {result.shared:,} of the {documents} of {b}.")

@@ -8,8 +8,7 @@ from statistics import fmean
 from kpcorpus.corpus import check_output
 from kpcorpus.dataset.data_files import TABLES, Row, data_format, write_rows
 from kpcorpus.dataset.examples import Data, Example, note_language
-from kpcorpus.dataset.memory import DataSource, name_of
-from kpcorpus.dataset.reader import read_data
+from kpcorpus.dataset.reader import DataSource, name_of, read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.matching import stems, tokens

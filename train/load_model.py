@@ -6,8 +6,7 @@ from typing import Any, Unpack
 
 from kpcorpus.config.model_options import ModelOptions, with_options
 from kpcorpus.dataset.examples import Example
-from kpcorpus.dataset.memory import is_stored
-from kpcorpus.dataset.reader import stream_data
+from kpcorpus.dataset.reader import is_stored, stream_data
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.models.interface import (

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kpcorpus.dataset.examples import Example
-from kpcorpus.dataset.memory import DataSource
-from kpcorpus.dataset.reader import list_splits, read_data
+from kpcorpus.dataset.reader import DataSource, list_splits, read_data
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.text.copies import Fingerprints
 

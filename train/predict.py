@@ -13,8 +13,7 @@ from kpcorpus.config.sources import Columns
 from kpcorpus.corpus import check_output
 from kpcorpus.dataset.data_files import TABLES, Row, data_format, write_rows
 from kpcorpus.dataset.examples import Example, note_language
-from kpcorpus.dataset.memory import DataSource
-from kpcorpus.dataset.reader import read_data, stream_data
+from kpcorpus.dataset.reader import DataSource, read_data, stream_data
 from kpcorpus.errors import UsageError
 from kpcorpus.exports.identity import identify
 from kpcorpus.exports.layouts import Fields
@@ -22,7 +21,7 @@ from kpcorpus.outputs import remove_output, replacing_output
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.leakage import seen_in_training
 from kpcorpus.train.models.interface import checked_confidences, checked_rankings
-from kpcorpus.train.models.llm.model import LanguageModel
+from kpcorpus.train.models.llm import LanguageModel
 from kpcorpus.train.models.prompts import with_prompt_and_shots
 from kpcorpus.train.models.registry import FoundModel, find_model, refuse_options
 from kpcorpus.train.scoring.predictions import prediction_rows

@@ -28,9 +28,10 @@ from kpcorpus.hub import HubRepository
 from kpcorpus.outputs import replacing_file
 from kpcorpus.progress import Progress
 from kpcorpus.text.copies import Fingerprints
+from kpcorpus.train.models.interface import SavedModel
 from kpcorpus.train.scoring.alignment import Rankings
 from kpcorpus.train.scoring.predictions import Predictions, prediction_rows
-from kpcorpus.train.scoring.protocols import protocol_named
+from kpcorpus.train.scoring.protocols import explanation, protocol_named
 from kpcorpus.train.scoring.scores import Scores, score_rankings
 
 FINGERPRINTS_FILE = "fingerprints.npz"
@@ -203,16 +204,17 @@ def save_run(
     folder: Path,
     run: Run,
     data: TrainingData,
-    save_model: Callable[[Path], None],
+    model: SavedModel,
     predictions: Sequence[Predictions],
-    description: str,
+    save_more: Callable[[Path], None] = lambda folder: None,
 ) -> None:
     """Write a run's files, and last its run.json, which marks the run as finished.
 
     The predictions for each test set are kept, so that another protocol needs no second run.
     """
     before = _times_written(folder)  # of whatever was put there during the training
-    save_model(folder)
+    model.save(folder)
+    save_more(folder)
     data.fingerprints.save(folder / FINGERPRINTS_FILE)
     for number, each in enumerate(predictions, start=1):
         write_rows(folder / f"predictions-{number}.jsonl", prediction_rows(each), "train")
@@ -225,7 +227,7 @@ def save_run(
     run.files = sorted({*written, CARD_FILE, RUN_FILE})
     run.rights = record_rights(folder, [*data.sources, *data.tests], _database_of)
     texts = {
-        CARD_FILE: _model_card(run, description),
+        CARD_FILE: _model_card(run, model.description),
         RUN_FILE: run.model_dump_json(indent=2) + "\n",
     }
     for name, text in texts.items():
@@ -255,7 +257,7 @@ def _model_card(run: Run, description: str) -> str:
     environment.filters["code"] = _code
     template = files("kpcorpus.train").joinpath("model_card.md.j2").read_text("utf-8")
     body = environment.from_string(template).render(
-        run=run, description=description, protocol_named=protocol_named
+        run=run, description=description, protocol_named=protocol_named, explanation=explanation
     )
     return f"---\n{yaml.safe_dump(_metadata(run), sort_keys=False)}---\n\n{body}"
 

@@ -12,8 +12,7 @@ from pydantic_core import to_json
 from kpcorpus.config.model_options import TrainingOptions, with_options
 from kpcorpus.corpus import check_output, check_place
 from kpcorpus.dataset.examples import Example, note_language
-from kpcorpus.dataset.memory import DataSource, is_row
-from kpcorpus.dataset.reader import list_splits, read_data
+from kpcorpus.dataset.reader import DataSource, is_row, list_splits, read_data
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.outputs import replacing_output
 from kpcorpus.progress import SILENT, Progress
@@ -24,6 +23,7 @@ from kpcorpus.train.presets import COPYRNN, DEFAULT_PRESET, LORA, TAGGER, Settin
 from kpcorpus.train.runs import Run, TestScores, TrainingData, check_empty, finished_run, save_run
 from kpcorpus.train.scoring.protocols import protocol_named
 from kpcorpus.train.scoring.scores import Scores, deviation_of, mean_of
+from kpcorpus.wording import counted
 
 SUMMARY_FILE = "summary.json"
 _MAX_VALIDATION_ROWS = 500
@@ -150,7 +150,9 @@ def _read_data(
         if not kept:
             raise UsageError(f"No row of {data.name} has keyphrases to learn from.")
         if left_out := len(data.examples) - len(kept):
-            progress.note(f"{left_out:,} rows of {data.name} have no keyphrases, and are left out.")
+            progress.note(
+                f"Leaving out {counted(left_out, 'row')} of {data.name} with no keyphrases."
+            )
         sources.append(replace(data, examples=kept))
         note_language(sources[-1], language, progress)
         for other in list_splits(name, config=config) if eval_limit != 0 else ():
@@ -202,7 +204,7 @@ def _fit_and_test(
         run.add_test(test, checked_rankings(model, test.examples, progress), data)
         for test in data.tests
     ]
-    save_run(folder, run, data, model.save, predictions, family.description)
+    save_run(folder, run, data, model, predictions)
     return run
 
 

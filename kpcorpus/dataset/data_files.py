@@ -1,4 +1,4 @@
-"""The rows of one file of DATA, under our columns' names and with their places; and writing."""
+"""Reading one file of DATA as rows with our column names, and writing rows to a file."""
 
 import csv
 import re
@@ -19,7 +19,7 @@ from kpcorpus.tables.rows import as_list
 from kpcorpus.tables.writing import csv_cell
 
 Row = dict[str, Any]
-PlacedRows = Iterator[tuple[str, Row]]
+PlacedRows = Iterator[tuple[str, Row]]  # each with where it is, such as `a.csv, line 3`
 
 SPREADSHEETS = (".csv", ".xlsx")
 TABLES = (".parquet", ".tsv", *SPREADSHEETS)
@@ -51,7 +51,7 @@ _FLOAT_ENDING = re.compile(r"[.,]0$")  # pandas wrote the Papyrus handles as flo
 
 
 def data_format(path: PurePath) -> str | None:
-    """The suffix that marks a file as one of data, under any compression."""
+    """Give the suffix that marks a data file, such as `.csv` for `a.csv.gz`, or else None."""
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     return plain.suffix.lower() if plain.suffix.lower() in _FORMATS else None
 
@@ -72,7 +72,7 @@ def read_rows(path: Path) -> PlacedRows:
 
 
 def json_line(row: object) -> str:
-    """JSON allows three more line breaks within a string, at which `splitlines` would cut it."""
+    """Write a line of JSON, escaping the three line breaks that only `splitlines` knows."""
     line = msgspec.json.encode(row).decode()
     return _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
 
@@ -110,7 +110,7 @@ def _lines_of_cells(rows: Iterable[Row]) -> Iterator[list[object]]:
 
 
 def _cell(value: object) -> object:
-    """A list is joined by semicolons, or written as JSON where an item has one."""
+    """Make a spreadsheet's cell. A list is joined by semicolons, or is JSON if an item has one."""
     if isinstance(value, list):
         text = "; ".join(map(str, value))
         is_plain = text.count(";") < max(len(value), 1) and as_list(text) is None
@@ -119,13 +119,13 @@ def _cell(value: object) -> object:
 
 
 def renamed(cells: Row) -> Row:
-    """Where two columns could have one of our names, the one that has it already keeps it."""
+    """Give a row's columns our names, unless another column has that name already."""
     ours = ((_COLUMNS.get(plain_name(name), name), name) for name in cells)
     return {name if our in cells else our: cells[name] for our, name in ours}
 
 
 def _typed(cells: Row) -> Row:
-    """A spreadsheet has only text: lists are written out, and an empty cell stands for none."""
+    """Read the lists in a spreadsheet's row, which has only text, and take blanks for None."""
     row = renamed(cells)
     for name, text in row.items():
         if name in _LISTS and (items := as_list(text)) is not None:
@@ -136,7 +136,7 @@ def _typed(cells: Row) -> Row:
 
 
 def _papyrus_rows(table: list[tuple[str, Row]]) -> PlacedRows:
-    """The Papyrus columns under our names. A document with several rows has ids like `17:fr`."""
+    """Give Papyrus's columns our names. A document with several rows gets ids like `17:fr`."""
     handles = [_FLOAT_ENDING.sub("", str(cells.get("index", "")).strip()) for _, cells in table]
     rows_by_handle = Counter(handles)
     for handle, (place, cells) in zip(handles, table, strict=True):

@@ -19,7 +19,7 @@ class JudgedPrediction(NamedTuple):
 class JudgedGold(NamedTuple):
     text: str
     prmu: str
-    found_by: int  # systems
+    found_by: int  # how many systems matched it
 
 
 class JudgedRow(NamedTuple):
@@ -30,14 +30,14 @@ class JudgedRow(NamedTuple):
 
 class Miss(NamedTuple):
     keyphrase: str
-    missed: int  # rows
-    rows: int  # that have it
+    missed: int  # the rows where it was missed
+    rows: int  # the rows that have it
 
 
 class FalseAlarm(NamedTuple):
     prediction: str
-    wrong: int  # rows
-    rows: int  # for which it was predicted
+    wrong: int  # the rows where it is wrong
+    rows: int  # the rows where it was predicted
 
 
 class NearMiss(NamedTuple):
@@ -88,6 +88,6 @@ class ErrorAnalysis:
 
 
 def is_best_of(score: float, scores: Iterable[float]) -> bool:
-    """Whether a score is the highest of several, as they are printed: to a tenth of a percent."""
+    """True if a score is the highest of several, as they are printed: to a tenth of a percent."""
     printed = [round(100 * each, 1) for each in scores]
     return len(printed) > 1 and round(100 * score, 1) == max(printed) > 0

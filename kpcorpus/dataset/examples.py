@@ -55,7 +55,7 @@ class Example:
 
     @property
     def languages(self) -> tuple[str, ...]:
-        """Those of its keyphrases, of which a joined row has several, or else its own."""
+        """The languages of the row's keyphrases, several in a joined row, or else the text's."""
         return tuple(dict.fromkeys(self.keyphrase_languages)) or (self.language,)
 
 
@@ -111,7 +111,7 @@ _OTHER_COLUMNS = dict.fromkeys(name for name in SCHEMA.names if name not in _REA
 
 
 def fingerprint(examples: Iterable[Example]) -> str:
-    """A digest of all that a model or a score depends on, whatever format it was read from."""
+    """Hash all that a model or a score depends on, whatever format it was read from."""
     digest = hashlib.sha256()
     for example in examples:
         texts = example.id, example.title, example.abstract, example.variants
@@ -120,7 +120,7 @@ def fingerprint(examples: Iterable[Example]) -> str:
 
 
 def sample(examples: Iterable[Example], limit: int | None) -> tuple[Example, ...]:
-    """`limit` rows in their order, drawn by their ids alone, so that every command gets the same.
+    """Draw `limit` rows by their ids alone, so that every command gets the same, in their order.
 
     The first rows would not do: they may all be of one source, language or year.
     """
@@ -129,14 +129,14 @@ def sample(examples: Iterable[Example], limit: int | None) -> tuple[Example, ...
     if limit < 1:
         raise UsageError("--limit must be at least 1.")
 
-    def lot(numbered: tuple[int, Example]) -> bytes:
+    def rank(numbered: tuple[int, Example]) -> bytes:
         return hashlib.sha256(b"sample " + numbered[1].id.encode(errors="replace")).digest()
 
-    return tuple(row for _, row in sorted(heapq.nsmallest(limit, enumerate(examples), key=lot)))
+    return tuple(row for _, row in sorted(heapq.nsmallest(limit, enumerate(examples), key=rank)))
 
 
 def with_language(example: Example) -> Example:
-    """The example with its text's language, if nobody stated one."""
+    """Give an example the language that is detected in its text, if nobody stated one."""
     if not example.language_assumed:
         return example
     from kpcorpus.dataset.languages import language_of
@@ -152,7 +152,7 @@ def with_language(example: Example) -> Example:
 
 
 def with_separator(rows: PlacedRows) -> tuple[Separator, PlacedRows]:
-    """How the first rows list their keyphrases in a string, and all the rows again."""
+    """Find how the first rows separate keyphrases within a string, and give all the rows back."""
     first: list[tuple[str, Row]] = []
     golds: list[str] = []
     try:
@@ -160,7 +160,7 @@ def with_separator(rows: PlacedRows) -> tuple[Separator, PlacedRows]:
             first.append((place, row))
             golds += (gold for gold in map(row.get, GOLD_COLUMNS) if isinstance(gold, str))
     except UsageError as error:
-        rows = _raising(error)  # once it is reached, which under a limit it may not be
+        rows = _raising(error)  # in its turn, so that a fault in an earlier row is named first
     if any(";" in gold for gold in golds):
         return "semicolon", chain(first, rows)
     is_list = any(len(_OTHER_SEPARATOR.findall(gold.strip())) > 1 for gold in golds)
@@ -179,7 +179,7 @@ def to_example(
     labelled: bool,
     separator: Separator = None,
 ) -> Example:
-    """Raises ValueError, with the cause, for a row that is not an example."""
+    """Convert a row to an example, or raise a ValueError that says why it is none."""
     if "abstract" not in row:
         raise ValueError("the column `abstract` is missing")
     columns = msgspec.convert(row, _Columns)
@@ -223,7 +223,9 @@ def _variants(
             raise ValueError("the column `keyphrases` (or `keyword`, or `keywords`) is missing")
         return ()
     variants = (
-        _unpack(gold, columns, separator) if isinstance(gold, str) else list(map(_strings, gold))
+        _split_gold(gold, columns, separator)
+        if isinstance(gold, str)
+        else list(map(_strings, gold))
     )
     if columns.variants:
         if len(columns.variants) != len(variants):
@@ -233,8 +235,11 @@ def _variants(
     return tuple(forms or ("",) for forms in variants)
 
 
-def _unpack(gold: str, columns: _Columns, separator: Separator) -> list[tuple[str, ...]]:
-    """`;` separates keyphrases. In KPTimes `,` joins variants; KP20k, with no ids, has none."""
+def _split_gold(gold: str, columns: _Columns, separator: Separator) -> list[tuple[str, ...]]:
+    """Split a string of keyphrases into each keyphrase's variants.
+
+    `;` separates keyphrases. In KPTimes `,` joins variants; KP20k, which has no ids, has none.
+    """
     kptimes = columns.keyword is not None and (columns.id is not None or bool(columns.categories))
     if ";" not in gold and len(items := _stripped(_OTHER_SEPARATOR.split(gold))) > 1:
         may_be_variants = kptimes and "," in gold and ", " not in gold

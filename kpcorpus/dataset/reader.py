@@ -1,15 +1,25 @@
 """The one reader for DATA: a corpus or dataset folder, a Hub id, a file, or rows in memory."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from datetime import date
 from itertools import chain
+from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, TypeGuard
 
 import msgspec
 
 from kpcorpus.corpus import SETTINGS_FILE
-from kpcorpus.dataset.data_files import SPREADSHEETS, PlacedRows, Row, data_format, read_rows
+from kpcorpus.dataset.data_files import (
+    SPREADSHEETS,
+    PlacedRows,
+    Row,
+    data_format,
+    read_rows,
+    renamed,
+)
 from kpcorpus.dataset.examples import (
     Data,
     Example,
@@ -19,7 +29,6 @@ from kpcorpus.dataset.examples import (
     with_language,
     with_separator,
 )
-from kpcorpus.dataset.memory import DataSource, held_rows, is_stored, name_of, splits_of
 from kpcorpus.dataset.schema import (
     MULTILINGUAL,
     RELEASE_FOLDER,
@@ -34,23 +43,29 @@ from kpcorpus.dataset.schema import (
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.hub import HubRepository
 
+# A table's library is never imported, so its type cannot be named.
+DataSource = str | Path | Iterable[Any]
 _NO_CONFIG = "default"
 
 
 @dataclass(frozen=True)
 class Location:
+    """Where the rows of one config of DATA are."""
+
     config: str | None
     splits: tuple[str, ...]  # a single file has none, unless its column `split` names several
     files: Callable[[str], Iterable[Path]]  # of a split
-    held: Any = None  # rows in memory, in place of files
+    in_memory: Any = None  # the rows themselves, in place of files
     by_column: bool = False  # the splits are within one file or table
 
     def rows(self, split: str) -> PlacedRows:
         rows: PlacedRows
-        if self.held is None:
+        if self.in_memory is None:
             rows = (placed for path in self.files(split) for placed in read_rows(path))
         else:
-            rows = held_rows(self.held[split] if splits_of(self.held) else self.held)
+            rows = _memory_rows(
+                self.in_memory[split] if _splits_in_memory(self.in_memory) else self.in_memory
+            )
         return (
             placed for placed in rows if not self.by_column or _split_of_row(placed[1]) == split
         )
@@ -91,9 +106,9 @@ def stream_data(
     language: str | None = None,
     labelled: bool = True,
 ) -> Iterator[Example]:
-    """The examples of `read_data`, one at a time, for data too large to hold.
+    """Read examples as `read_data` does, but one at a time, for data too large to hold.
 
-    With no `split`, they are all of a single file or table, or else those of `test`.
+    With no `split`, a single file or table is read whole, and other DATA gives its `test` split.
     """
     location = locate(data, config)
     if split is None and location.by_column:
@@ -103,7 +118,7 @@ def stream_data(
 
 
 def list_splits(data: DataSource, *, config: str | None = None) -> tuple[str, ...]:
-    """The splits that DATA has. A single file has none, unless its column `split` names several."""
+    """List DATA's splits. A single file has none, unless its column `split` names several."""
     return locate(data, config).splits
 
 
@@ -131,9 +146,9 @@ def _examples(
 
 def locate(data: DataSource, config: str | None) -> Location:
     if not is_stored(data):
-        named = splits_of(data)
-        within = () if named or isinstance(data, Iterator) else _splits_within(held_rows(data))
-        return Location(None, named or within, lambda _: [], held=data, by_column=bool(within))
+        named = _splits_in_memory(data)
+        within = () if named or isinstance(data, Iterator) else _splits_within(_memory_rows(data))
+        return Location(None, named or within, lambda _: [], in_memory=data, by_column=bool(within))
     path = Path(data)
     if path.is_dir():
         built = any((path / name).exists() for name in (STATS_FILE, SETTINGS_FILE, "dataset"))
@@ -144,11 +159,11 @@ def locate(data: DataSource, config: str | None) -> Location:
     repository = None if data_format(path) else HubRepository.named(str(data), "dataset")
     if repository is None:
         raise UsageError(f"{data} does not exist. DATA is a folder, a file or a Hub id.")
-    return _among(repository.files(), repository.download, str(data), config)
+    return _among_files(repository.files(), repository.download, str(data), config)
 
 
 def _splits_within(placed: PlacedRows) -> tuple[str, ...]:
-    """Those in a table's column `split`, so that its test rows are not trained on."""
+    """List the splits in a table's column `split`, so that its test rows are not trained on."""
     rows = (row for _, row in placed)
     if "split" not in (first := next(rows, {})):
         return ()
@@ -172,13 +187,13 @@ def _in_dataset(dataset: Dataset, config: str | None) -> Location:
 def _in_folder(folder: Path, config: str | None) -> Location:
     paths = (*folder.glob("*"), *folder.glob("*/*"))
     names = [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
-    return _among(names, folder.joinpath, str(folder), config)
+    return _among_files(names, folder.joinpath, str(folder), config)
 
 
-def _among(
+def _among_files(
     names: Iterable[str], fetch: Callable[[str], Path], data: str, config: str | None
 ) -> Location:
-    """Files that say their split in their name and their config in their folder's."""
+    """Locate DATA among files that are named after their split, in folders named after configs."""
     configs: dict[str, dict[str, list[str]]] = {}
     found = list(_data_files(set(names)))
     # Beside other formats, a spreadsheet is a copy for people, or holds results.
@@ -201,12 +216,12 @@ def _among(
     return Location(
         None if chosen == _NO_CONFIG else chosen,
         tuple(splits),
-        lambda split: map(fetch, _one_set(files[split], data)),
+        lambda split: map(fetch, _checked_shards(files[split], data)),
     )
 
 
 def _data_files(names: set[str]) -> Iterator[tuple[str, str, str]]:
-    """The config, split and name of each."""
+    """Pick out the data files that are named after a split, each with its config and split."""
     for name in sorted(names):
         path = PurePosixPath(name)
         folder = path.parent.as_posix()
@@ -218,8 +233,11 @@ def _data_files(names: set[str]) -> Iterator[tuple[str, str, str]]:
                 yield config, split, name
 
 
-def _one_set(names: list[str], data: str) -> list[str]:
-    """Only shards belong together: two other files may be two test sets, or one in two formats."""
+def _checked_shards(names: list[str], data: str) -> list[str]:
+    """Refuse a split's files unless they are one file or a whole set of shards.
+
+    Two other files may be two test sets, or one test set in two formats.
+    """
     shards = [shard for name in names if (shard := SHARD.match(PurePosixPath(name).name))]
     if len(names) > max(len(shards), 1):
         raise UsageError(f"{data} has several files for the split: {', '.join(names)}. Give one.")
@@ -230,3 +248,79 @@ def _one_set(names: list[str], data: str) -> list[str]:
                 f"{int(shard[2])}. Get the whole set and no others, or give one file."
             )
     return names
+
+
+def is_stored(data: object) -> TypeGuard[str | Path]:
+    """True if DATA is a file, a folder or a Hub id, and not rows in memory."""
+    return isinstance(data, str | PathLike)
+
+
+def is_row(item: object) -> bool:
+    return isinstance(item, Example) or (isinstance(item, Mapping) and "abstract" in item)
+
+
+def name_of(data: object) -> str:
+    return str(data) if is_stored(data) else f"the {type(data).__name__}"
+
+
+def _splits_in_memory(data: object) -> tuple[str, ...]:
+    """List the splits of a `DatasetDict`, or of a plain dict of splits."""
+    return tuple(data) if isinstance(data, Mapping) and not is_row(data) else ()
+
+
+def _memory_rows(data: Any) -> PlacedRows:
+    """Read rows in memory: mappings of columns, `Example`s, or texts, taken for abstracts."""
+    for number, item in enumerate(plain_items(data)):
+        place = f"{name_of(data).replace('the', 'The', 1)}, row {number}"
+        if isinstance(item, str):
+            yield place, {"abstract": item}
+        elif isinstance(item, Example):
+            yield place, _columns_of(item)
+        elif isinstance(item, dict):
+            yield place, renamed({str(name): cell for name, cell in item.items()})
+        else:
+            raise UsageError(f"{place} is neither a text nor a mapping with an `abstract`.")
+
+
+def plain_items(data: Any) -> Iterable[Any]:
+    """Give the items of a list or the rows of a table, as Python's own values."""
+    if hasattr(data, "itertuples"):  # pandas
+        ids_in_index = data.index.name == "id" and "id" not in data
+        items = data.reset_index(drop=not ids_in_index).to_dict("records")
+    elif hasattr(data, "to_dicts"):  # Polars
+        items = data.to_dicts()
+    elif hasattr(data, "to_pylist"):  # Arrow
+        items = data.to_pylist()
+    elif isinstance(data, Iterable) and not isinstance(data, Mapping | set | bytes):
+        items = data
+    else:
+        raise UsageError(
+            f"Rows cannot be read from {name_of(data)}. "
+            "Give a path, a Hub id, a list of rows, a DataFrame or a Dataset."
+        )
+    return map(_plain, items)
+
+
+def _plain(value: Any) -> Any:
+    """Turn a table's arrays, timestamps and NaNs into lists, datetimes and None."""
+    if hasattr(value, "to_pydatetime") and type(value).__name__ != "NaTType":
+        value = value.to_pydatetime(warn=False)
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {name: _cell(name, _plain(part)) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    is_nan = isinstance(value, float) and math.isnan(value)
+    return None if is_nan or type(value).__name__ in ("NAType", "NaTType") else value
+
+
+def _cell(column: str, value: Any) -> Any:
+    return f"{value:%Y-%m-%d}" if column == "date" and isinstance(value, date) else value
+
+
+def _columns_of(example: Example) -> Row:
+    row = {field.name: _plain(getattr(example, field.name)) for field in fields(example)}
+    if example.language_assumed:
+        row |= {"language": None, "keyphrase_languages": None}
+    return dict(row.pop("other_columns")) | row

@@ -67,13 +67,13 @@ class RunRecord(BaseModel):
         return self.kind not in _NEURAL_KINDS
 
     def own_files(self, present: Iterable[str]) -> list[str]:
-        """The files that `train` wrote, given those that are now in the run's folder."""
+        """List the files that `train` wrote, given the names that are now in the run's folder."""
         if self.format_version >= 3:
             return self.files
         return sorted(filter(USUAL_FILES.fullmatch, present))
 
     def files_in(self, folder: Path) -> dict[str, Path]:
-        """Its files by name. Each must lie in `folder` itself, and not behind a link."""
+        """Find the run's files by name, refusing any that is lost, a link or outside `folder`."""
         if self.format_version < 3 and self.kind not in ("ranker", *_NEURAL_KINDS):
             raise UsageError(
                 f"{folder} does not record which files are its model's. Train it again."
@@ -88,7 +88,7 @@ class RunRecord(BaseModel):
         return {name: folder / name for name in sorted(names) if (folder / name).is_file()}
 
     def rights_now(self, folder: Path) -> Rights | None:
-        """Those at the time of training, and whatever has been asked of its corpora since."""
+        """Add to the rights at the time of training any ban that the run's corpora got since."""
         if self.rights is None:
             return None
         withheld, private = self.rights.withheld, self.rights.private
@@ -113,7 +113,7 @@ def record_rights(
         policy = Policy()
         if corpus := corpus_around(data.name):
             policy, private = Policy.of_corpus(corpus), private or is_private(corpus)
-            sources = corpora.setdefault(_seen_from(folder, corpus.folder), defaultdict(list))
+            sources = corpora.setdefault(_relative_path(folder, corpus.folder), defaultdict(list))
             for row in data.examples:
                 sources[row.source or ""].append(row.document or row.id)
         rights = (_rights_of(row) | {"database": database_of(row)} for row in data.examples)
@@ -124,7 +124,7 @@ def record_rights(
 
 
 def without_local_paths(files: dict[str, Path]) -> dict[str, bytes]:
-    """A run's record, settings and card, with each path cut to its last part."""
+    """Read a run's record, settings and card, with each local path cut to its last part."""
     short_names: dict[str, str] = {}
 
     def shortened(string: re.Match[str]) -> str:
@@ -149,7 +149,7 @@ def without_local_paths(files: dict[str, Path]) -> dict[str, bytes]:
 
 
 def corpora_of(folder: Path) -> Iterator[tuple[Corpus, dict[str, list[str]]]]:
-    """The corpora that a run has read and are still there, with each row's document, by source."""
+    """Open the corpora that a run has read, each with the documents that it read, by source."""
     path = folder / _CORPORA_FILE
     for corpus, sources in (json.loads(path.read_bytes()) if path.exists() else {}).items():
         if (folder / corpus / SETTINGS_FILE).is_file():
@@ -157,7 +157,7 @@ def corpora_of(folder: Path) -> Iterator[tuple[Corpus, dict[str, list[str]]]]:
 
 
 def corpus_around(name: str) -> Corpus | None:
-    """The corpus of which DATA is the folder, the dataset or a part of that."""
+    """Open the corpus whose folder, dataset or dataset's file DATA names, if there is one."""
     data = Path(name).resolve()
     above = (part.parent for part in (data, *data.parents) if part.name == DATASET_FOLDER)
     found = (folder for folder in (data, *above) if (folder / SETTINGS_FILE).is_file())
@@ -174,7 +174,7 @@ def _rights_of(row: Example) -> dict[str, object]:
     return {**texts, "opt_out": signals if isinstance(signals, list) else [signals] * bool(signals)}
 
 
-def _seen_from(folder: Path, corpus: Path) -> str:
+def _relative_path(folder: Path, corpus: Path) -> str:
     try:
         return os.path.relpath(corpus, folder.resolve())
     except ValueError:  # on another drive

@@ -13,12 +13,12 @@ class Span(NamedTuple):
 
 
 def word_spans(text: str) -> Iterator[Span]:
-    """The place in `text` of each of its words."""
+    """Find where each word of a text starts and ends."""
     return (Span(*word.span()) for word in token_matches(text))
 
 
 def occurrences(text: str, example: Example) -> list[Span]:
-    """Runs with a keyphrase's stems, in order. Of two that overlap, the longer one stays."""
+    """Find the runs of words with a keyphrase's stems. Of two that overlap, keep the longer."""
     spans = list(word_spans(text))
     runs: set[range] = set()
     for language in set(example.keyphrase_languages):
@@ -43,7 +43,7 @@ def occurrences(text: str, example: Example) -> list[Span]:
 
 
 def _words(text: str) -> list[str]:
-    """One token for each of `word_spans`: lower-casing an İ would cut its word in two."""
+    """Give a token for each of `word_spans`, though lower-casing an İ cuts its word in two."""
     return [word[0].lower() for word in token_matches(text)] if "İ" in text else tokens(text)
 
 

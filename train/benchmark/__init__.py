@@ -1,7 +1,7 @@
 """The papers' table of models by test sets, with the predictions kept so as to resume."""
 
 from collections.abc import Mapping, Sequence
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 from typing import Unpack
 
@@ -17,7 +17,7 @@ from kpcorpus.train.models.prompts import with_prompt_and_shots
 from kpcorpus.train.models.registry import refuse_options
 from kpcorpus.train.scoring.groups import checked_columns
 from kpcorpus.train.scoring.metrics import ALL_METRICS, SEMANTIC_METRICS, PhraseVectors
-from kpcorpus.train.scoring.protocols import KINDS, Headline, Protocol, protocol_named
+from kpcorpus.train.scoring.protocols import KINDS, Metric, Protocol, protocol_named
 
 
 @with_options
@@ -68,7 +68,7 @@ def benchmark(
         name: with_prompt_and_shots(options, test.data.name, test.data.config, language)
         for name, test in tests.items()
     }
-    is_semantic = any(metric in SEMANTIC_METRICS for _, metric in shown)
+    is_semantic = any(metric.name in SEMANTIC_METRICS for metric in shown)
     vectors = PhraseVectors(semantic_embedder, progress) if is_semantic else None
     check_place(folder / "predictions", data)
     tables = {folder / f"table{suffix}": render for suffix, render in FORMATS.values()}
@@ -88,12 +88,12 @@ def benchmark(
     return result
 
 
-def _shown_metrics(metrics: Sequence[str], protocol: Protocol, semantic: bool) -> Headline:
-    known = {f"{kind}:{name}".lower(): (kind, name) for kind, name in product(KINDS, ALL_METRICS)}
+def _shown_metrics(metrics: Sequence[str], protocol: Protocol, semantic: bool) -> list[Metric]:
+    known = {str(each).lower(): each for each in starmap(Metric, product(KINDS, ALL_METRICS))}
     for written in metrics:
         if written.lower() not in known:
-            raise unknown_choice("metric", written, map(":".join, known.values()))
-    shown: Headline = tuple(known[written.lower()] for written in metrics) or protocol.headline
-    if semantic and not any(metric in SEMANTIC_METRICS for _, metric in shown):
-        shown += tuple(("all", metric) for metric in SEMANTIC_METRICS)
+            raise unknown_choice("metric", written, map(str, known.values()))
+    shown = [known[written.lower()] for written in metrics] or list(protocol.headline)
+    if semantic and not any(metric.name in SEMANTIC_METRICS for metric in shown):
+        shown += (Metric("all", name) for name in SEMANTIC_METRICS)
     return shown

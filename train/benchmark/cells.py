@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,14 @@ from numpy.typing import NDArray
 
 from kpcorpus.train.benchmark.systems import Output, TestSet
 from kpcorpus.train.scoring.groups import groups_of
-from kpcorpus.train.scoring.metrics import ALL_METRICS, METRICS, Floats, PhraseVectors
-from kpcorpus.train.scoring.protocols import KINDS, Headline, Protocol
+from kpcorpus.train.scoring.metrics import (
+    ALL_METRICS,
+    METRICS,
+    Floats,
+    PhraseVectors,
+    corpus_scores,
+)
+from kpcorpus.train.scoring.protocols import KINDS, Metric, Protocol
 from kpcorpus.train.scoring.scores import (
     GroupScores,
     Intervals,
@@ -21,8 +28,8 @@ from kpcorpus.train.scoring.scores import (
     mean_of,
     score_rankings,
 )
-from kpcorpus.train.scoring.significance import corrected_p_values
 
+_DRAWS, _DRAWS_AT_ONCE, _ROUNDING = 2000, 100, 1e-9
 _NOT_AT_M = [place for place, name in enumerate(METRICS) if not name.endswith("@M")]
 
 
@@ -48,7 +55,7 @@ class BenchmarkCell:
 
 @dataclass(frozen=True)
 class BenchmarkResult:
-    metrics: Headline  # those in the table, such as ("present", "f1@10")
+    metrics: tuple[tuple[str, str], ...]  # those in the table, such as ("present", "f1@10")
     signatures: dict[str, str]  # by test set
     cells: tuple[BenchmarkCell, ...]
     seen_in_training: int | None = None  # rows that any model has seen; None if none can be checked
@@ -103,7 +110,7 @@ class Scoreboard:
             },
         )
 
-    def result(self, tests: Mapping[str, TestSet], shown: Headline) -> BenchmarkResult:
+    def result(self, tests: Mapping[str, TestSet], shown: Sequence[Metric]) -> BenchmarkResult:
         self._add_p_values(shown)
         signatures, ceilings = {}, {}
         for name, test in tests.items():
@@ -118,7 +125,7 @@ class Scoreboard:
         averages = {m: mean_of(own) for m, own in by_model.items() if len(own) == len(tests) > 1}
         is_checked = any(cell.seen_in_training is not None for cell in cells)
         seen = sum(int(rows.sum()) for rows in self._seen.values()) if is_checked else None
-        return BenchmarkResult(shown, signatures, cells, seen, ceilings, averages)
+        return BenchmarkResult(tuple(shown), signatures, cells, seen, ceilings, averages)
 
     def _score(self, test: TestSet, output: Output) -> ScoreTable:
         examples = test.data.examples
@@ -131,7 +138,7 @@ class Scoreboard:
         table.values[..., _NOT_AT_M] = whole.values[..., _NOT_AT_M]
         return table
 
-    def _add_p_values(self, shown: Headline) -> None:
+    def _add_p_values(self, shown: Sequence[Metric]) -> None:
         """Compare each figure with the best of its column, on the rows that no model has seen."""
         unseen = {
             test: {model: own[~seen] for model, own in self._documents[test].items()}
@@ -144,8 +151,44 @@ class Scoreboard:
             means = {
                 model: ScoreTable(systems[model], self._protocol).scores() for model in systems
             }
-            for place, (kind, metric) in enumerate(shown):
-                best = max(means, key=lambda model: means[model][kind][metric])
+            for place, metric in enumerate(shown):
+                best = max(means, key=lambda model: metric.of(means[model]))
                 for model in means.keys() - {best}:
                     p_value = by_pair[test, frozenset((model, best))][place]
-                    self._cells[model, test].p_values[f"{kind}:{metric}"] = float(p_value)
+                    self._cells[model, test].p_values[str(metric)] = float(p_value)
+
+
+def corrected_p_values(
+    tests: Mapping[str, Mapping[str, Floats]],
+    figures: tuple[Sequence[int], Sequence[int]],
+    protocol: Protocol,
+) -> dict[tuple[str, frozenset[str]], Floats]:
+    """Turn documents' scores, by test set and system, into p-values by test set and pair.
+
+    `figures` has the places in `KINDS` and in `METRICS` of the scores to compare. Each pair gets a
+    randomisation test, in which every document's two scores are swapped or not by chance. A
+    difference is judged against the largest that chance gives anywhere in the table (Westfall and
+    Young 1993). Unlike Holm's, that correction never needs a smaller p than the draws can give.
+    """
+    random, observed, largest = np.random.RandomState(0), {}, np.zeros(_DRAWS)
+    for test, systems in tests.items():
+        if len(systems) < 2:
+            continue
+        documents = np.stack(list(systems.values()), axis=1)
+        count, means = len(documents), documents.mean(axis=0)
+        signed = [means[None]]  # the first draw swaps nothing, and gives the real difference
+        for _ in range(_DRAWS // _DRAWS_AT_ONCE):
+            signs = random.choice([-1.0, 1.0], size=(_DRAWS_AT_ONCE, count))
+            signed.append(np.tensordot(signs / count, documents, axes=1))
+        draws = np.concatenate(signed)
+        for (one, first), (other, second) in combinations(enumerate(systems), 2):
+            middle, half = (means[one] + means[other]) / 2, (draws[:, one] - draws[:, other]) / 2
+            ours, theirs = (corpus_scores(middle + sign * half, protocol) for sign in (1, -1))
+            real, *by_chance = np.abs((ours - theirs)[:, *figures])
+            spread = np.sqrt(np.square(by_chance).mean(axis=0)).clip(min=_ROUNDING)
+            observed[test, frozenset((first, second))] = real / spread
+            largest = np.maximum(largest, (by_chance / spread).max(axis=1))
+    return {
+        key: ((largest[:, None] >= sizes - _ROUNDING).sum(axis=0) + 1) / (_DRAWS + 1)
+        for key, sizes in observed.items()
+    }

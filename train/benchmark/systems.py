@@ -16,8 +16,7 @@ import numpy as np
 
 from kpcorpus import __version__
 from kpcorpus.dataset.examples import Data, Example, note_language
-from kpcorpus.dataset.memory import is_stored
-from kpcorpus.dataset.reader import list_splits, read_data
+from kpcorpus.dataset.reader import is_stored, list_splits, read_data
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.logs import get_logger
 from kpcorpus.outputs import remove_output, replacing_output
@@ -67,20 +66,14 @@ def read_tests(
     """Read each config and split of each DATA, under the shortest name that tells it apart."""
     if is_stored(data) or not all(map(is_stored, data)):
         raise UsageError("`data` is a list of paths or Hub ids, which name the table's columns.")
-    paths = {str(given): Path(given) for given in data}
-    short = {
-        g: p.name.partition(".")[0] if p.is_file() else p.resolve().name for g, p in paths.items()
-    }
+    short = {str(given): _short_name(Path(given)) for given in data}
     uses, tests = Counter(short.values()), {}
     for given, config, split in product(short, configs or [""], splits):
         read = partial(read_data, given, config=config or None, language=language)
-        rows, stem = (
-            read(split=split, limit=limit),
-            short[given] if uses[short[given]] == 1 else given,
-        )
-        name = "/".join(
-            filter(None, [stem, config and rows.config, None if split == "test" else rows.split])
-        )
+        rows = read(split=split, limit=limit)
+        stem = short[given] if uses[short[given]] == 1 else given
+        parts = [stem, config and rows.config, None if split == "test" else rows.split]
+        name = "/".join(filter(None, parts))
         if name in tests:  # a file is the same for every config and split
             continue
         note_language(rows, language, progress)
@@ -90,6 +83,10 @@ def read_tests(
             validation = TestSet(f"{stem}/{other}", read(split=other, limit=most))
         tests[name] = TestSet(name, rows, validation)
     return tests
+
+
+def _short_name(path: Path) -> str:
+    return path.name.partition(".")[0] if path.is_file() else path.resolve().name
 
 
 def models_by_row(models: Sequence[str | Path]) -> dict[str, list[FoundModel]]:

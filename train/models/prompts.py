@@ -7,8 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from kpcorpus.dataset.memory import DataSource
-from kpcorpus.dataset.reader import list_splits, read_data
+from kpcorpus.dataset.reader import DataSource, list_splits, read_data
 from kpcorpus.errors import UsageError
 from kpcorpus.limits import MAX_FIELD_CHARACTERS
 from kpcorpus.text.decoding import decode

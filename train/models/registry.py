@@ -35,7 +35,7 @@ MODELS: Registry[type[Model]] = Registry(
 # Models that others trained. Their classes take the checkpoint's name first.
 _LLM, _PRETRAINED = "llm", "pretrained"
 _OUTSIDE = {
-    _LLM: "kpcorpus.train.models.llm.model:LanguageModel",
+    _LLM: "kpcorpus.train.models.llm:LanguageModel",
     _PRETRAINED: "kpcorpus.train.models.neural.seq2seq:PretrainedModel",
 }
 _CHECKPOINT_FILE = "config.json"

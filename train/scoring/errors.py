@@ -25,13 +25,12 @@ from kpcorpus.dataset.reader import read_data
 from kpcorpus.progress import Progress
 from kpcorpus.train.scoring.alignment import Alignment, Gold, Prediction, align
 from kpcorpus.train.scoring.groups import LENGTH, groups_of, holds_keyword_list
-from kpcorpus.train.scoring.metrics import metric_label, score_label
 from kpcorpus.train.scoring.predictions import check_complete, read_predictions
 from kpcorpus.train.scoring.protocols import protocol_named
 from kpcorpus.train.scoring.scores import GroupScores, ScoreTable, recall_by_class
 
 SAMPLED_ROWS, LISTED = 200, 15
-_METRICS = ("f1@5", "f1@M")
+_METRICS = {"f1@5": "F1@5", "f1@M": "F1@M"}  # of each group, with their labels
 _CLASSES = {"P": "Present", "R": "Reordered", "M": "Mixed", "U": "Unseen"}
 
 
@@ -119,7 +118,7 @@ def _system_errors(name: str, documents: Sequence[Alignment], table: ScoreTable)
     scores = table.scores()
     return SystemErrors(
         name=name,
-        headline={score_label(k, m): scores[k][m] for k, m in table.protocol.headline},
+        headline={metric.label: metric.of(scores) for metric in table.protocol.headline},
         matched=len(matched),
         missed=len(missed),
         wrong=len(wrong),
@@ -154,7 +153,7 @@ def _breakdowns(
         for label, group in systems[0].items():
             scores = (own[label].scores.all for own in systems)
             groups.append(Group(label, group.documents, [[s[m] for m in _METRICS] for s in scores]))
-        return Breakdown(name, "rows", tuple(map(metric_label, _METRICS)), groups)
+        return Breakdown(name, "rows", tuple(_METRICS.values()), groups)
 
     lengths, sources = (groups_of(examples, column) for column in (LENGTH, "source"))
     yield breakdown(LENGTH, [table.by_group(lengths) for table in tables])

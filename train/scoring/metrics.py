@@ -1,7 +1,6 @@
 """Each document's precision, recall, F1, MAP and NDCG, and KPEval's semantic scores."""
 
 import math
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,30 +28,6 @@ _PRECISION, _RECALL, _F1 = (slice(start, _MAP, 3) for start in range(3))
 
 _EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _PHRASES_AT_ONCE = 4096
-_MEANINGS = {
-    "present|absent": "A keyphrase is present if it occurs in the text, and otherwise absent.",
-    "@": "P is precision, R is recall, and F1 balances the two. @5 scores the first 5 predictions.",
-    "@M": "@M scores all of a row's predictions.",
-    "@O": "@O scores as many predictions as the row has keyphrases.",
-    "map|ndcg": "MAP and NDCG are higher when the right predictions come first.",
-    "semantic": "SemP, SemR and SemF1 also credit a prediction that is near in meaning.",
-}
-
-
-def metric_label(metric: str) -> str:
-    """Spell a metric as the papers do: `R@10` for `recall@10`, and `SemF1` for `semantic_f1`."""
-    short = metric.replace("precision", "p").replace("recall", "r").upper()
-    return short.replace("SEMANTIC_", "Sem")
-
-
-def score_label(kind: str, metric: str) -> str:
-    return f"{kind} {metric_label(metric)}"
-
-
-def explanation(shown: Sequence[tuple[str, str]]) -> list[str]:
-    """Explain the terms in the labels of some scores, for a reader who is new to the field."""
-    labels = " ".join(map(":".join, shown))
-    return [meaning for term, meaning in _MEANINGS.items() if re.search(term, labels)]
 
 
 class PhraseVectors:

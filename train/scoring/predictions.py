@@ -8,7 +8,7 @@ import msgspec
 
 from kpcorpus.dataset.data_files import TABLES, PlacedRows, Row, data_format
 from kpcorpus.dataset.examples import Example
-from kpcorpus.dataset.memory import DataSource, is_stored, plain_items
+from kpcorpus.dataset.reader import DataSource, is_stored, plain_items
 from kpcorpus.errors import UsageError
 from kpcorpus.tables import read_table
 from kpcorpus.tables.rows import as_list

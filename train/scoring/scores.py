@@ -21,9 +21,9 @@ from kpcorpus.train.scoring.metrics import (
     document_scores,
 )
 from kpcorpus.train.scoring.protocols import KINDS, Protocol
-from kpcorpus.train.scoring.significance import RESAMPLES, interval, p_value, resampled_scores
 
 Value = TypeVar("Value")
+_RESAMPLES, _RESAMPLES_AT_ONCE = 1000, 50  # the batches bound the memory
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class ClassRecall:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A paired bootstrap test against other predictions for the same documents."""
+    """A paired bootstrap test (Koehn 2004) against other predictions for the same documents."""
 
     scores: Scores[float]  # of the other predictions
     differences: Scores[float]  # positive where the other predictions are worse
@@ -98,17 +98,15 @@ class ScoreTable:
         return self[np.logical_not(left_out)].scores() if is_part else None
 
     def intervals(self, seed: int = 0) -> Intervals:
-        return _named(interval(self._resampled(seed)), tuple)
+        return _intervals(self._resampled(seed))
 
     def compare(self, other: "ScoreTable", seed: int) -> Comparison:
         difference = self._overall() - other._overall()
         resampled = self._resampled(seed) - other._resampled(seed)
-        return Comparison(
-            other.scores(),
-            _named(difference),
-            _named(interval(resampled), tuple),
-            _named(p_value(difference, resampled)),
-        )
+        # How often so large a difference, either way, arises once the true one is set to 0.
+        as_large = np.abs(resampled - difference) >= np.abs(difference) - 1e-12
+        p_values = _named((as_large.sum(axis=0) + 1) / (_RESAMPLES + 1))
+        return Comparison(other.scores(), _named(difference), _intervals(resampled), p_values)
 
     def by_group(self, groups: Groups) -> dict[str, GroupScores]:
         return {name: GroupScores(len(rows), self[rows].scores()) for name, rows in groups.items()}
@@ -151,7 +149,7 @@ class ScoreTable:
             "data": fingerprint(examples),
             "rows": len(examples),
             "subset": subset,
-            "bootstrap": RESAMPLES,
+            "bootstrap": _RESAMPLES,
             "seed": seed,
             "kpcorpus": __version__,
         }
@@ -161,7 +159,15 @@ class ScoreTable:
         return corpus_scores(self.values.mean(axis=0), self.protocol)
 
     def _resampled(self, seed: int) -> Floats:
-        return resampled_scores(self.values, self.protocol, seed)
+        """Score each resample of the documents. One seed draws the same ones for any system."""
+        count, means = len(self.values), []
+        # Unlike the newer generators, this one's stream is the same in every version of NumPy.
+        random = np.random.RandomState(seed)
+        for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE):
+            draws = random.randint(count, size=(_RESAMPLES_AT_ONCE, count), dtype=np.int32)
+            weights = np.array([np.bincount(draw, minlength=count) for draw in draws]) / count
+            means.append(np.tensordot(weights, self.values, axes=1))
+        return corpus_scores(np.concatenate(means), self.protocol)
 
 
 def score_rankings(
@@ -195,6 +201,10 @@ def mean_of(
 def deviation_of(runs: Sequence[Scores[float]]) -> Scores[float] | None:
     """Give each score's sample standard deviation, which a single run does not have."""
     return mean_of(runs, statistics.stdev) if len(runs) > 1 else None
+
+
+def _intervals(resampled: Floats) -> Intervals:
+    return _named(np.moveaxis(np.percentile(resampled, (2.5, 97.5), axis=0), 0, -1), tuple)
 
 
 def _named(values: Floats, convert: Callable[[Any], Any] = float) -> Scores[Any]:

@@ -27,7 +27,7 @@ from kpcorpus.train.models.neural.loader import (
     max_positions,
     plain_search,
 )
-from kpcorpus.train.models.neural.writer import text_of
+from kpcorpus.train.models.neural.model import text_of
 from kpcorpus.train.models.torch_setup import DTYPES, note_slowness, quiet_transformers
 from kpcorpus.train.presets import Settings
 

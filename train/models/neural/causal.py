@@ -29,7 +29,7 @@ from kpcorpus.train.models.neural.loader import (
     max_positions,
     plain_search,
 )
-from kpcorpus.train.models.neural.writer import Writer, token_ids
+from kpcorpus.train.models.neural.model import Writer, token_ids
 from kpcorpus.train.presets import Settings
 
 _CUE = "\nKeyphrases:"  # stored adapters have learned it, so it never changes

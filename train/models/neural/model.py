@@ -1,8 +1,9 @@
-"""What all neural models share: loading a run, and predicting in batches that fit the memory."""
+"""What neural models share: loading a run, predicting in batches, and writing lists as tokens."""
 
+import re
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,14 +15,18 @@ from kpcorpus.config.validation import validated
 from kpcorpus.dataset.examples import Example
 from kpcorpus.dataset.schema import SEVERAL_LANGUAGES
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.text.matching import StemmedText, tokens
 from kpcorpus.train.models.interface import SavedModel
 from kpcorpus.train.models.neural.batches import Encoded, Footprint, TokenBudget, longest_first
 from kpcorpus.train.models.neural.hardware import Hardware
 from kpcorpus.train.models.neural.loader import explaining_failure, in_own_precision
-from kpcorpus.train.models.prompts import titled
+from kpcorpus.train.models.prompts import titled, without_repeats
 from kpcorpus.train.models.torch_setup import note_slowness, quiet_transformers
 from kpcorpus.train.presets import Settings
 from kpcorpus.train.runs import read_run
+from kpcorpus.wording import counted
+
+_TEXTS_AT_ONCE = 512
 
 
 class NeuralModel(SavedModel):
@@ -120,8 +125,8 @@ class NeuralModel(SavedModel):
         hardware, ordered = self.hardware, longest_first(prompts)
         shares = [ordered[rank :: hardware.processes] for rank in range(hardware.processes)]
         share = shares[hardware.rank]
-        tokens = hardware.efficient_tokens * self.footprint.tokens_per_transformer_token
-        budget = TokenBudget.for_decoding(tokens, beams, self.max_output_tokens)
+        most = hardware.efficient_tokens * self.footprint.tokens_per_transformer_token
+        budget = TokenBudget.for_decoding(most, beams, self.max_output_tokens)
         found: list[Collection[str]] = []
 
         def decode_the_rest() -> None:
@@ -155,5 +160,79 @@ class NeuralModel(SavedModel):
             )
         rankings = self.decode(prompts, self.settings.beams, merge, progress)
         if empty := sum(not ranking for ranking in rankings):
-            progress.note(f"The model wrote no keyphrase for {empty:,} of {len(rankings):,} rows.")
+            progress.note(f"The model wrote no keyphrase for {counted(empty, 'row')}.")
         return rankings
+
+
+class Writer(NeuralModel):
+    """A model that writes all of a row's keyphrases as one list, token by token."""
+
+    def __init__(self, network: Any, tokenizer: Any, settings: Settings) -> None:
+        super().__init__(network, tokenizer, settings)
+        self._end: int = tokenizer.eos_token_id
+
+    def target_text(self, row: Example) -> str:
+        """List a row's keyphrases in their own order, or with the present ones first."""
+        keyphrases = list(row.keyphrases)
+        if self.settings.present_first:
+            text = StemmedText(tokens(self.source_text(row)), row.language)
+            keyphrases.sort(key=lambda keyphrase: text.prmu(keyphrase) != "P")
+        return join_keyphrases(filter(str.strip, keyphrases))
+
+    def _write(self, start: int, beams: int, merge: bool, **inputs: Any) -> list[list[str]]:
+        """Search, and read each prompt's keyphrases in the tokens from the place `start` on."""
+        kept = beams if merge else 1
+        sequences = self.network.generate(**inputs, num_beams=beams, num_return_sequences=kept)
+        return [
+            without_repeats(keyphrase for beam in ranked for keyphrase in self._keyphrases(beam))
+            for ranked in sequences[:, start:].unflatten(0, (-1, kept)).tolist()
+        ]
+
+    def _keyphrases(self, ids: list[int]) -> list[str]:
+        """Read a beam's keyphrases, without the last if the limit on length has cut that one."""
+        listed = self._listed(ids)
+        return listed if self._end in ids else listed[:-1] or listed
+
+    def _listed(self, ids: list[int]) -> list[str]:
+        return split_keyphrases(text_of(self.tokenizer, ids))
+
+
+def join_keyphrases(keyphrases: Iterable[str]) -> str:
+    """Join by commas, as the Papyrus paper does. An inner comma is doubled, as T5 has no `\\`."""
+    return ", ".join(" ".join(keyphrase.split()).replace(",", ",,") for keyphrase in keyphrases)
+
+
+def split_keyphrases(text: str) -> list[str]:
+    items = (found.replace(",,", ",").strip() for found in re.findall("(?:,,|[^,])+", text))
+    return list(filter(None, items))
+
+
+def token_ids(
+    tokenizer: Any, texts: Sequence[str], side: str = "text", add_special_tokens: bool = True
+) -> Iterator[list[int]]:
+    """Tokenize texts so that a `</s>` or a language's code within one stays plain text."""
+    # Splitting is not enough where such tokens are also pieces of the vocabulary, as in mBART-50.
+    spelt_out = {
+        tokenizer.convert_tokens_to_ids(token): tokenizer.convert_tokens_to_ids(list(token))
+        for token in tokenizer.all_special_tokens
+        if token != tokenizer.unk_token
+    }
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        batch = tokenizer(
+            **{side: texts[start : start + _TEXTS_AT_ONCE]},
+            add_special_tokens=add_special_tokens,
+            split_special_tokens=True,
+            return_special_tokens_mask=True,
+            verbose=False,
+        )
+        for ids, added in zip(batch["input_ids"], batch["special_tokens_mask"], strict=True):
+            yield [
+                piece
+                for each, is_added in zip(ids, added, strict=True)
+                for piece in ([each] if is_added else spelt_out.get(each, [each]))
+            ]
+
+
+def text_of(tokenizer: Any, ids: Sequence[int]) -> str:
+    text: str = tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    return text

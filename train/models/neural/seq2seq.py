@@ -13,7 +13,7 @@ from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError
 from kpcorpus.train.models.neural.batches import Encoded, Ids, as_ids, masked_inputs, seq2seq_loss
 from kpcorpus.train.models.neural.loader import explaining_failure, load_writer, max_positions
-from kpcorpus.train.models.neural.writer import Writer, token_ids
+from kpcorpus.train.models.neural.model import Writer, token_ids
 from kpcorpus.train.models.prompts import filled, split_list
 from kpcorpus.train.presets import Settings
 

@@ -2,26 +2,25 @@
 
 import shutil
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from accelerate.utils.memory import clear_device_cache
 from transformers import TrainerState, set_seed
 
-from kpcorpus.dataset.examples import Example, fingerprint, language_option
+from kpcorpus.dataset.examples import Data, Example, fingerprint, language_option
 from kpcorpus.errors import UsageError, unknown_choice
 from kpcorpus.outputs import flush_to_disk
 from kpcorpus.progress import SILENT, Progress
 from kpcorpus.train.models.neural.checkpoints import Checkpoints, CollapseError, best_step, logged
 from kpcorpus.train.models.neural.hardware import Hardware, explaining_lack_of_memory
 from kpcorpus.train.models.neural.loader import checkpoint_file, in_own_precision
-from kpcorpus.train.models.neural.model import NeuralModel
+from kpcorpus.train.models.neural.model import NeuralModel, token_ids
 from kpcorpus.train.models.neural.trainer import KeyphraseTrainer
-from kpcorpus.train.models.neural.writer import token_ids
 from kpcorpus.train.models.torch_setup import note_slowness, quiet_transformers
 from kpcorpus.train.presets import COPYRNN, Settings
 from kpcorpus.train.runs import (
@@ -36,6 +35,7 @@ from kpcorpus.train.runs import (
 )
 from kpcorpus.train.scoring.protocols import protocol_named
 from kpcorpus.train.scoring.scores import score_rankings
+from kpcorpus.wording import counted
 
 _ROWS_TRIED_WITHOUT_VALIDATION = 8
 _SILENT_STEPS = 100  # for which a healthy model may still write nothing
@@ -82,15 +82,14 @@ def train_neural(
             del model
             clear_device_cache(garbage_collection=True)
             model = family.open(checkpoints.at(best_step(state)), settings)
-            predictions = [
-                run.add_test(test, _test(model, test.name, test.examples, progress), data)
-                for test in data.tests
-            ]
+            predictions = [run.add_test(t, _test(model, t, progress), data) for t in data.tests]
             run.measurements["seconds_since_last_start"] = round(time.monotonic() - started)
             hardware.wait_for_others()
             if hardware.is_main:
-                save = partial(_save, model, logged(state.log_history, "loss"))
-                save_run(folder, run, data, save, predictions, family.description)
+                losses = logged(state.log_history, "loss")
+                save_run(folder, run, data, model, predictions, partial(_save_losses, losses))
+            del model  # its weights may map a checkpoint's file, which Windows could not delete
+            clear_device_cache(garbage_collection=True)
     return run
 
 
@@ -114,26 +113,21 @@ def _check_suitable(model: NeuralModel, data: TrainingData, progress: Progress) 
         raise unknown_choice("language", chosen, sorted(model.languages))
     if tokenizer is None:
         return
-    phrases, unspelt = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
-    listed = [
-        (k, c) for r in data.rows for k, c in zip(r.keyphrases, r.keyphrase_languages, strict=True)
-    ]
-    encoded = token_ids(tokenizer, [phrase for phrase, _ in listed], add_special_tokens=False)
-    for (phrase, language), ids in zip(listed, encoded, strict=True):
-        for where in (f" in {language!r}", ""):
-            phrases[where].append(phrase)
-            if tokenizer.unk_token_id in ids and tokenizer.unk_token not in phrase:
-                unspelt[where].append(phrase)
-    for where in sorted(unspelt, reverse=True):  # each language, and then all together
-        share = len(unspelt[where]) / len(phrases[where])
-        if len(phrases[where]) >= _MAIN_LANGUAGE * len(listed) and share > _MAX_UNSPELT:
+    phrases = [phrase for row in data.rows for phrase in row.keyphrases]
+    languages = np.array([code for row in data.rows for code in row.keyphrase_languages])
+    encoded = token_ids(tokenizer, phrases, add_special_tokens=False)
+    is_unspelt = np.array([tokenizer.unk_token_id in ids for ids in encoded])
+    is_unspelt &= [str(tokenizer.unk_token) not in phrase for phrase in phrases]
+    groups = {f" in {code!r}": languages == code for code in dict.fromkeys(languages.tolist())}
+    for where, among in (*groups.items(), ("", np.ones_like(is_unspelt))):
+        if among.mean() >= _MAIN_LANGUAGE and (share := is_unspelt[among].mean()) > _MAX_UNSPELT:
             raise UsageError(
-                f"{model.settings.model} cannot spell {share:.0%} of the keyphrases{where}, "
-                f"such as {unspelt[where][0]!r}: its vocabulary lacks their letters. Choose a "
-                "multilingual model, such as facebook/mbart-large-50 (--preset mbart-50) or "
-                "google/mt5-small, or for a tagger FacebookAI/xlm-roberta-base."
+                f"{model.settings.model} cannot spell {share:.0%} of the keyphrases{where}, such "
+                f"as {phrases[(is_unspelt & among).argmax()]!r}: its vocabulary lacks their "
+                "letters. Choose a multilingual model, such as facebook/mbart-large-50 "
+                "(--preset mbart-50) or google/mt5-small, or FacebookAI/xlm-roberta-base to tag."
             )
-    if unspelt:
+    if share := is_unspelt.mean():
         progress.note(f"{share:.1%} of the keyphrases have a letter that the model lacks.")
 
 
@@ -148,7 +142,7 @@ def _fit(
     cut_inputs = sum(example.source_truncated for example in examples) / len(examples)
     cut_targets = sum(example.target_truncated for example in examples) / len(examples)
     progress.note(
-        f"Training on {len(rows):,} rows ({hardware.name}, {hardware.precision}). "
+        f"Training on {counted(len(rows), 'row')} ({hardware.name}, {hardware.precision}). "
         f"Truncated: {cut_inputs:.1%} of inputs, {cut_targets:.1%} of keyphrase lists."
     )
 
@@ -189,24 +183,22 @@ def _try_on(
     if not any(found):
         losses = logged(state.log_history, "loss")
         if state.global_step > _SILENT_STEPS or not losses[-1] < 2 * losses[0]:
-            raise CollapseError(f"its output is empty for all {len(rows):,} rows tried", state)
+            raise CollapseError("its output is empty for every row tried", state)
         progress.note("The model writes no keyphrases yet.")
     return list(map(list, found))
 
 
-def _test(
-    model: NeuralModel, name: str, rows: Sequence[Example], progress: Progress
-) -> list[list[str]]:
-    progress.note(f"Testing on {len(rows):,} rows of {name}.")
-    found = model.decode(model.prompts(rows), model.settings.beams, False, progress, "Testing")
+def _test(model: NeuralModel, test: Data, progress: Progress) -> list[list[str]]:
+    progress.note(f"Testing on {counted(len(test.examples), 'row')} of {test.name}.")
+    prompts = model.prompts(test.examples)
+    found = model.decode(prompts, model.settings.beams, False, progress, "Testing")
     return list(map(list, found))
 
 
-def _save(model: NeuralModel, losses: Sequence[float], folder: Path) -> None:
-    """Write a model and its loss curve to disk, before its checkpoints are deleted."""
+def _save_losses(losses: Sequence[float], folder: Path) -> None:
+    """Write the loss curve, and put all the run's files on disk before its checkpoints go."""
     from matplotlib.figure import Figure
 
-    model.save(folder)
     lines = (f"{step},{loss:.6g}\n" for step, loss in enumerate(losses, start=1))
     (folder / "loss.csv").write_text("step,loss\n" + "".join(lines), "utf-8")
     figure = Figure(figsize=(6, 3), layout="constrained")

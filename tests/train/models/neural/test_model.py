@@ -193,7 +193,7 @@ def test_truncation_and_rows_without_keyphrases_are_reported(bart, tmp_path, cap
     rows = [*ROWS[:3], example("Long", "yeast " * 99, ["a"]), example("Bare", "A pulsar.", [])]
     data, watcher = write_rows(tmp_path / "rows.jsonl", rows), Watcher()
     train(data, model=bart, epochs=1, out=tmp_path / "run", progress=watcher)
-    assert "1 rows of" in watcher.notes[0]
+    assert "1 row of" in watcher.notes[0]
     assert "Truncated: 25.0% of inputs" in watcher.notes[1]
     assert record(tmp_path / "run")["measurements"]["truncated_inputs"] == 0.25
     assert capfd.readouterr() == ("", "")

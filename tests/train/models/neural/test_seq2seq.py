@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from harness.tiny_models import ROWS, example, generator_of
-from kpcorpus.train.models.neural.writer import join_keyphrases, split_keyphrases
+from kpcorpus.train.models.neural.model import join_keyphrases, split_keyphrases
 
 
 @given(st.lists(st.text(", ;\\ab\n") | st.text()))

@@ -18,8 +18,8 @@ from kpcorpus.errors import KpcorpusError
 from kpcorpus.train import train
 from kpcorpus.train.models.neural.batches import TokenBudget, longest_first
 from kpcorpus.train.models.neural.hardware import Hardware, explaining_lack_of_memory
+from kpcorpus.train.models.neural.model import join_keyphrases
 from kpcorpus.train.models.neural.trainer import Batches, KeyphraseTrainer
-from kpcorpus.train.models.neural.writer import join_keyphrases
 from kpcorpus.train.presets import preset_named
 
 SETTINGS = preset_named("bart-e")

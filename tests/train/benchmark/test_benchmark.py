@@ -103,7 +103,7 @@ def test_a_score_on_seen_rows_is_marked_and_given_without_them(rankers, theses, 
         for row, gold in zip(rows, seen[:3] + unseen[:4], strict=True)
     ]
     data, run = write_lines(tmp_path / "mixed.jsonl", rows), rankers / "seed-1"
-    old = Path(__file__).parents[1] / "released/run-1/ranker"
+    old = Path(__file__).parents[2] / "released/run-1/ranker"
     result = benchmark([f"new={run}", f"old={old}", "yake"], [data], out=tmp_path / "out")
 
     assert [cell.seen_in_training for cell in (result, *result.cells)] == [3, 3, None, 0]

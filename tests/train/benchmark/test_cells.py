@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from kpcorpus.train.benchmark.cells import corrected_p_values
 from kpcorpus.train.scoring.protocols import protocol_named
-from kpcorpus.train.scoring.significance import corrected_p_values
 
 
 def p_values(*systems):
