@@ -35,7 +35,7 @@ ROW_CODE = ("builders/parsers", "builders/cleaning", "builders/pipeline", "archi
             "store/suggested.py", "tables", "text")  # fmt: skip
 # Libraries whose next version could change what a record becomes.
 _LIBRARIES = ("turbohtml", "htmldate", "langdetect", "lxml", "protego", "py3langid", "pylatexenc",
-              "pystemmer", "regex", "trafilatura", "w3lib", "wordfreq")  # fmt: skip
+              "regex", "snowballstemmer", "trafilatura", "w3lib", "wordfreq")  # fmt: skip
 # These keys of a source say when and which records are fetched, and not how one is read.
 _OF_FETCHING = {"ids", "from_", "to", "paused", "split",
                 *WebSource.model_fields.keys() - Source.model_fields.keys()}  # fmt: skip

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal, Self
 
 import numpy as np
-import Stemmer
+import snowballstemmer
 from numpy.typing import NDArray
 
 from kpcorpus.text.imports import import_alone
@@ -27,6 +27,16 @@ _WORD_OR_CHARACTER = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_VOWEL_SI
 TWO_LETTERS_I = ("tr", "az", "crh", "gag")  # languages with İ for i, and I for ı
 BOUNDARY = "|"  # no token, so no keyphrase runs across it
 _LONG_TEXT = 100  # characters, from which a table is quicker than a pattern
+# snowballstemmer calls PyStemmer where that has a wheel. Its own stemmers know no language codes.
+_SNOWBALL_NAMES = {
+    "ar": "arabic", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german", "el": "greek",
+    "eo": "esperanto", "es": "spanish", "et": "estonian", "eu": "basque", "fa": "persian",
+    "fi": "finnish", "fr": "french", "ga": "irish", "hi": "hindi", "hu": "hungarian",
+    "hy": "armenian", "id": "indonesian", "it": "italian", "lt": "lithuanian", "ne": "nepali",
+    "nl": "dutch", "no": "norwegian", "pl": "polish", "pt": "portuguese", "ro": "romanian",
+    "ru": "russian", "sr": "serbian", "st": "sesotho", "sv": "swedish", "ta": "tamil",
+    "tr": "turkish", "yi": "yiddish",
+}  # fmt: skip
 _MAX_CACHED_STEMS = 300_000
 
 
@@ -169,7 +179,9 @@ def _stem_cache(language: str | None) -> _StemCache:
 
 def _snowball(language: str | None) -> Callable[[str], str] | None:
     try:
-        stem: Callable[[str], str] = Stemmer.Stemmer(language or "", maxCacheSize=0).stemWord
+        stemmer = snowballstemmer.stemmer(_SNOWBALL_NAMES.get(language or "", language or ""))
     except (KeyError, UnicodeError):
         return None
+    stemmer.maxCacheSize = 0  # `_StemCache` is quicker
+    stem: Callable[[str], str] = stemmer.stemWord
     return stem

@@ -1,9 +1,11 @@
+import subprocess
 import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kpcorpus.text import matching
 from kpcorpus.text.matching import StemmedText, stemmer_name, stems, token_matches, tokens
 
 
@@ -49,3 +51,16 @@ def test_prmu_classes():
     text = StemmedText(tokens("Beavers build dams in northern rivers."), "en")
     phrases = ["northern river", "river dams", "dam failure", "eaver", ""]
     assert [text.prmu(phrase) for phrase in phrases] == ["P", "R", "M", "U", "U"]
+
+
+def test_stems_are_the_same_without_pystemmer():
+    """As on a Python for which it has no wheel."""
+    words = ["nationalities", "continuellement", "häuser", "casas", "книгами", "kitapları"]
+    languages = ["porter", *matching._SNOWBALL_NAMES, "zh"]
+    script = (
+        "import sys; sys.modules['Stemmer'] = None; from kpcorpus.text.matching import stems; "
+        f"print(ascii([stems({words!a}, language) for language in {languages}]))"
+    )
+    without = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert without.strip() == ascii([matching.stems(words, language) for language in languages])
+    assert "'continuel'" in without

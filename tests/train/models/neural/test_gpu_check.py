@@ -21,7 +21,15 @@ def test_gpu_check_runs_without_kpcorpus_or_its_other_dependencies(monkeypatch):
     lines = []
     for name in [name for name in sys.modules if name.partition(".")[0] == "kpcorpus"]:
         monkeypatch.delitem(sys.modules, name)
-    for name in ("pydantic", "msgspec", "pyarrow", "Stemmer", "matplotlib", "yarl", "jinja2"):
+    for name in (
+        "pydantic",
+        "msgspec",
+        "pyarrow",
+        "snowballstemmer",
+        "matplotlib",
+        "yarl",
+        "jinja2",
+    ):
         monkeypatch.setitem(sys.modules, name, None)
     try:
         module = runpy.run_path(fine_tuning.__file__)
