@@ -11,13 +11,13 @@ import os
 import shutil
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import islice
+from multiprocessing import Pipe
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -220,8 +220,9 @@ def start_workers(
 @contextmanager
 def _local_pool(count: int) -> Iterator[Executor]:
     # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in the user's script.
+    lifeline, held = Pipe(duplex=False)
     pool = loky.ProcessPoolExecutor(
-        count, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD | _NO_RESTARTS
+        count, initializer=_prepare_worker, initargs=(lifeline,), env=_ONE_THREAD | _NO_RESTARTS
     )
     try:
         yield pool
@@ -232,19 +233,21 @@ def _local_pool(count: int) -> Iterator[Executor]:
         ) from error
     finally:
         pool.shutdown(kill_workers=True)
+        held.close()
+        lifeline.close()
 
 
-def _prepare_worker(parent: int) -> None:
+def _prepare_worker(lifeline: Any) -> None:
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(lifeline,), daemon=True).start()
 
 
-def _exit_with(parent: int) -> None:
-    """Leave no worker behind when the build is killed."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
+def _exit_with(lifeline: Any) -> None:
+    """Leave no worker behind when the build is killed, which closes its end of the pipe."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
     os._exit(1)
 
 

@@ -38,7 +38,7 @@ _WACZ_MEMBER = re.compile(r"archive/.+\.warc(\.gz)?", re.IGNORECASE)
 _ZIP_NAMES = (".zip", ".wacz")
 _COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst)$", re.IGNORECASE)
 _WORD = re.compile(r"[a-z]+", re.IGNORECASE)
-_LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+_LATEST_TIME = datetime(3000, 1, 1, tzinfo=UTC).timestamp()  # Windows converts none much later
 
 
 @dataclass(frozen=True, slots=True)

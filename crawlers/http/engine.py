@@ -7,7 +7,7 @@ notebook, and leaves no process behind when it is killed.
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -58,7 +58,10 @@ def _run_in_thread(work: Coroutine[Any, Any, Result], loop: asyncio.AbstractEven
 
     with ThreadPoolExecutor(1, "kpcorpus-crawl") as thread:
         try:
-            return thread.submit(run).result()
+            running = thread.submit(run)
+            while not wait([running], timeout=0.5).done:
+                pass  # on Windows, Ctrl-C cannot end a wait that has no timeout
+            return running.result()
         except KeyboardInterrupt:
             with suppress(RuntimeError):  # the loop has just closed
                 loop.call_soon_threadsafe(task.cancel)

@@ -74,7 +74,9 @@ class Withdrawals:
 
 def begin_withdrawal(raw: Path) -> None:
     with replacing_file(raw / _UNFINISHED_FILE) as draft:
-        draft.write_text("A withdrawal is under way. The next kpcorpus command finishes it.\n")
+        draft.write_text(
+            "A withdrawal is under way. The next kpcorpus command finishes it.\n", "ascii"
+        )
 
 
 def is_withdrawing(raw: Path) -> bool:
