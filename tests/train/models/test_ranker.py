@@ -14,17 +14,17 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from harness.data_files import Notes, write_lines
 from kpcorpus import KpcorpusError, UsageError
+from kpcorpus.dataset.examples import to_example
 from kpcorpus.dataset.reader import read_data
 from kpcorpus.progress import SILENT
 from kpcorpus.train import evaluate, load_model, predict, train
-from kpcorpus.train.models.ranker import learning
-from kpcorpus.train.models.ranker.confidence import Calibration, Choice
+from kpcorpus.train.models.ranker import training
+from kpcorpus.train.models.ranker.confidence import Calibration, Scored, distinct
 from kpcorpus.train.models.ranker.contexts import Contexts
-from kpcorpus.train.models.ranker.features import featurize
-from kpcorpus.train.models.ranker.frequencies import Frequencies
-from kpcorpus.train.models.ranker.index import Index, Text
-from kpcorpus.train.models.ranker.model import Cut, worth_giving
-from kpcorpus.train.models.ranker.network import Network
+from kpcorpus.train.models.ranker.index import Frequencies, Index, Text
+from kpcorpus.train.models.ranker.model import Cut
+from kpcorpus.train.models.ranker.network import Network, Sample
+from kpcorpus.train.models.ranker.shortlist import Featurized
 from kpcorpus.train.runs import read_run
 
 
@@ -48,7 +48,7 @@ def encoder_files(tmp_path_factory):
 
 def train_two_stages(theses, out, download, progress=SILENT):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learning, "MIN_ROWS_FOR_TWO_STAGES", 60)
+        patch.setattr(training, "MIN_ROWS_FOR_RERANKER", 60)
         patch.setattr(huggingface_hub, "hf_hub_download", download)
         return train(theses, model="ranker", out=out, progress=progress).folders[0]
 
@@ -71,7 +71,7 @@ def test_without_the_hub_it_says_so_and_learns_without_the_encoder(theses, tmp_p
 
     notes = Notes()
     run = train_two_stages(theses, tmp_path, offline, notes)
-    assert any("without the encoder" in note and "No connection." in note for note in notes)
+    assert any("without the word embeddings" in note and "No connection." in note for note in notes)
     assert "encoder.npz" not in read_run(run).files
     assert evaluate(theses, predict(run, theses)).scores.present["f1@O"] > 0.9
 
@@ -90,20 +90,19 @@ def test_the_network_learns_from_columns_and_vectors_and_repeats_itself():
     vectors = random.integers(-60, 60, (len(matrix), 3), np.int8)
     right = (matrix[:, 0] > 0.5) & (vectors[:, 0] > 0)
     targets = right[:, None].astype(np.float16)
-    odds, again = (
-        Network.trained(matrix, vectors, targets, 1, SILENT).odds(matrix, vectors) for _ in range(2)
-    )
-    assert np.mean((odds > 0) == right) > 0.95
-    assert odds.tolist() == again.tolist()
+    samples = list(map(Sample, *(np.split(array, 400) for array in (matrix, vectors, targets))))
+    logits, again = (Network.fit(samples, 1, SILENT).logits(matrix, vectors) for _ in range(2))
+    assert np.mean((logits > 0) == right) > 0.95
+    assert logits.tolist() == again.tolist()
 
 
-def test_a_disguised_row_keeps_its_keyphrases_and_its_written_words(theses):
+def test_a_masked_row_keeps_its_keyphrases_and_its_written_words(theses):
     example = read_data(theses, split="train").examples[0]
     text, phrase = Text.of(example, False), tuple(example.keyphrases[0].split())
-    disguised, (gold,) = learning._disguised(text, {phrase}, np.random.default_rng(0))
-    assert disguised.words != text.words
-    assert tuple(disguised.words[2:4]) == gold
-    assert disguised.spelling(2, 2) == example.keyphrases[0]
+    masked, (gold,) = training.masked(text, {phrase}, np.random.default_rng(0))
+    assert masked.words != text.words
+    assert tuple(masked.words[2:4]) == gold
+    assert masked.spelling(2, 2) == example.keyphrases[0]
 
 
 def test_it_finds_known_new_and_absent_keyphrases(either, theses):
@@ -126,10 +125,31 @@ def test_a_held_out_document_looks_as_if_it_had_never_been_read(theses):
     text = Text.of(last, title=True)
     held_out = Frequencies(Index.of([*others, last], True, SILENT), np.arange(len(others)))
     never_read = Frequencies(Index.of(others, True, SILENT), slice(None))
-    (candidates, columns), expected = featurize(text, held_out), featurize(text, never_read)
-    assert candidates == expected[0]
-    for name, values in columns.items():
-        assert values.astype(float) == pytest.approx(expected[1][name].astype(float)), name
+    found, expected = Featurized.of(text, held_out, None), Featurized.of(text, never_read, None)
+    assert found.candidates.phrases == expected.candidates.phrases
+    for name, values in found.features.items():
+        assert values.astype(float) == pytest.approx(expected.features[name].astype(float)), name
+
+
+def featurized(theses, abstract, language):
+    index = Index.of(read_data(theses, split="train").examples, True, SILENT)
+    row = to_example({"abstract": abstract, "language": language}, "1", None, labelled=False)
+    return Featurized.of(Text.of(row, True), Frequencies(index, slice(None)), None)
+
+
+def test_common_words_are_known_in_a_language_that_training_lacks(theses):
+    found = featurized(theses, "Oraz torfowisko", "pl")
+    zipf = dict(zip(found.candidates.phrases, found.features["max_zipf"], strict=True))
+    assert zipf["oraz",] > 5 > 3 > zipf["torfowisko",]
+    assert np.isnan(featurized(theses, "Oraz torfowisko", "mul").features["max_zipf"]).all()
+
+
+def test_a_phrase_has_the_probability_of_any_of_its_variants(theses):
+    found = featurized(theses, "Otter, otters, peat.", "en")
+    given = {("otter",): 0.4, ("otters",): 0.5, ("peat",): 0.6}
+    probabilities = np.array([given.get(phrase, 0) for phrase in found.candidates.phrases])
+    best = [(one.phrase, one.probability) for one in distinct(found, probabilities, "en")[:2]]
+    assert best == [(("otters",), pytest.approx(0.7)), (("peat",), 0.6)]
 
 
 def test_a_training_text_does_not_count_its_own_pairs_of_words(theses):
@@ -158,10 +178,14 @@ def test_any_text_gets_a_ranking(either):
 
 
 def test_it_gives_as_many_phrases_as_it_believes_in():
-    chances = np.array([0.9] * 7 + [0.01] * 33, dtype=np.float32)
-    assert worth_giving(chances, np.ones(40, bool), Cut()).tolist() == [*range(7)]
-    assert worth_giving(chances[6:], np.ones(34, bool), Cut()).tolist() == [*range(3)]
-    assert worth_giving(chances, np.arange(40) < 20, Cut()).tolist() == [*range(7), *range(20, 30)]
+    def kept(likely, present):
+        scored = [Scored(n, [], n < present, 0.9 if n < likely else 0.01) for n in range(40)]
+        return [one.phrase for one in Cut().applied(scored)]
+
+    assert kept(likely=7, present=40) == [*range(7)]
+    assert kept(likely=1, present=40) == [*range(3)]
+    assert kept(likely=7, present=20) == [*range(7), *range(20, 30)]
+    assert kept(likely=7, present=0) == [*range(10)]
 
 
 @pytest.mark.parametrize(("name", "seen"), [("run-1", None), ("run-2", 1)])
@@ -295,10 +319,12 @@ def test_confidences_are_the_rates_at_which_authors_give_a_phrase(tmp_path):
 
 
 def test_calibration_corrects_trees_that_are_too_sure():
-    found = [Choice(("silt",), [0], True, chance) for chance in (0.99, 0.5) * 1000]
-    right = [number % 20 < (12 if number % 2 == 0 else 4) for number in range(2000)]
-    corrected = Calibration.of(found, right).applied(found[:2])
-    assert [choice.chance for choice in corrected] == pytest.approx([0.6, 0.2], abs=0.02)
+    scored = [Scored(("silt",), [0], True, 0.99), Scored(("peat",), [1], True, 0.5)]
+    golds = [["silt", "peat"], ["silt"], ["silts"], ["clay"], ["clay"]]
+    cells = ({"abstract": "Silt, peat.", "keyphrases": gold, "language": "en"} for gold in golds)
+    rows = [(to_example(each, "1", None, labelled=True), scored) for each in cells]
+    corrected = Calibration.fit(rows * 200).applied(scored)
+    assert [one.probability for one in corrected] == pytest.approx([0.6, 0.2], abs=0.02)
 
 
 def test_a_text_that_shares_only_common_words_with_training_gets_no_guess(either):

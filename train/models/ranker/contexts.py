@@ -1,4 +1,4 @@
-"""The company that each word keeps in the training texts, which stands in for a tagger.
+"""Distributional word classes and bigram counts from the training texts, in place of a tagger.
 
 A word's profile says how often each of the commonest words comes before it and after it. Its first
 principal components tell nouns from verbs and adjectives, in any language that has such words.
@@ -14,11 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from kpcorpus.train.models.ranker.frequencies import SUFFIX_LETTERS, Floats, Numbers
-from kpcorpus.train.models.ranker.index import Lexicon, Text
+from kpcorpus.train.models.ranker.index import SUFFIX_LETTERS, Floats, Lexicon, Numbers, Text
 
 CONTEXTS_FILE = "contexts.npz"
-_LANDMARKS = 150  # the commonest words, with punctuation as one of them
+_CONTEXT_WORDS = 150  # the commonest words, with punctuation as one of them
 _COMPONENTS = 8
 _WORDS_FOR_AXES = 5_000
 _MIN_COUNT = 5  # a rarer word is described by the words that end as it does
@@ -28,7 +27,7 @@ _MIN_PAIR_COUNT = 2  # which also keeps single texts out of the file
 
 @dataclass(frozen=True)
 class WordsInContext:
-    """For each word of one text."""
+    """Each array has an entry for each word of one text."""
 
     classes: Floats
     classes_before: Floats
@@ -57,18 +56,18 @@ class Contexts:
         neighbours = sparse.csr_array((pair_counts, np.divmod(pairs, size)), shape=(size, size))
         counts = np.asarray(neighbours.sum(axis=1))
         commonest = np.argsort(-counts, kind="stable")
-        landmarks = commonest[:_LANDMARKS]
-        company = sparse.hstack([neighbours[:, landmarks], neighbours.T.tocsr()[:, landmarks]])
-        company = sparse.csr_array(company, dtype=np.float32)
+        context = commonest[:_CONTEXT_WORDS]
+        around = sparse.hstack([neighbours[:, context], neighbours.T.tocsr()[:, context]])
+        around = sparse.csr_array(around, dtype=np.float32)
 
         endings = [word[-SUFFIX_LETTERS:] for word in (*lexicon.words, ".")]
         suffixes, groups = np.unique(endings, return_inverse=True)
         members = sparse.csr_array((1 / counts.clip(min=1), (groups, np.arange(size))))
-        sums = (members @ company).toarray()
+        sums = (members @ around).toarray()
         by_suffix = (sums + sums.sum(axis=0) / size) / (np.bincount(groups)[:, None] + 1)
 
         known = commonest[: max(np.count_nonzero(counts >= _MIN_COUNT), _COMPONENTS)]
-        smoothed = company[known].toarray() + _SUFFIX_WEIGHT * by_suffix[groups[known]]
+        smoothed = around[known].toarray() + _SUFFIX_WEIGHT * by_suffix[groups[known]]
         profiles = np.sqrt(smoothed / (counts[known, None] + _SUFFIX_WEIGHT))
         centre = profiles[:_WORDS_FOR_AXES].mean(axis=0)
         axes = np.linalg.svd(profiles[:_WORDS_FOR_AXES] - centre, False)[2][:_COMPONENTS].T
@@ -88,15 +87,14 @@ class Contexts:
             return cls(*(arrays[field.name] for field in fields(cls)))
 
     def describe(self, text: Text, lexicon: Lexicon, in_training: bool) -> WordsInContext:
-        """A training text is described by the others, as a new text will be by all."""
+        """Look up a text's words. One that is `in_training` does not count its own bigrams."""
         words = np.array(lexicon.number_words(text.words))
-        joins = np.array([text.joins(position) for position in range(len(words) + 1)])
-        pairs = _pairs_in(text, lexicon, closed=False)
+        joins, pairs = text.joins, _pairs_in(text, lexicon, closed=False)
         places = self.pairs.searchsorted(pairs).clip(max=len(self.pairs) - 1)
         pair_counts = np.where(self.pairs[places] == pairs, self.pair_counts[places], 0)
         counts = self.counts[words]
         if in_training:
-            counts = (counts - _repeats(words)).clip(min=0)  # a disguised word was never counted
+            counts = (counts - _repeats(words)).clip(min=0)  # a masked word was never counted
             pair_counts = pair_counts - _repeats(pairs)
         pair_counts = pair_counts * (pair_counts >= _MIN_PAIR_COUNT) * joins[:-1]
 
@@ -120,15 +118,15 @@ class Contexts:
 
 
 def _pairs_in(text: Text, lexicon: Lexicon, closed: bool) -> NDArray[np.int64]:
-    """Each word with what precedes it and, if `closed`, with the punctuation that follows it."""
+    """Pair each word with what precedes it and, if `closed`, with punctuation that follows it."""
     punctuation = len(lexicon.words)
     words = np.array(lexicon.number_words(text.words), np.int64)
-    joins = np.array([text.joins(position) for position in range(len(words) + 1)])
-    pairs = np.where(joins[:-1], np.roll(words, 1), punctuation) * (punctuation + 1) + words
-    ends = words[~joins[1:]] * (punctuation + 1) + punctuation
+    pairs = np.where(text.joins[:-1], np.roll(words, 1), punctuation) * (punctuation + 1) + words
+    ends = words[~text.joins[1:]] * (punctuation + 1) + punctuation
     return np.concatenate([pairs, ends]) if closed else pairs
 
 
 def _repeats(values: NDArray[np.int64]) -> Numbers:
+    """Replace each value with the number of times that it occurs."""
     _, kinds, counts = np.unique(values, return_inverse=True, return_counts=True)
     return counts[kinds]

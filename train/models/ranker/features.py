@@ -1,59 +1,133 @@
-"""A text's candidates, and what the trees see of each: a named column for each feature."""
+"""A text's candidate keyphrases, and the features that the first stage has of each."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from wordfreq import available_languages, get_frequency_dict
 
-from kpcorpus.train.models.ranker.frequencies import Floats, Frequencies, Numbers, Votes
-from kpcorpus.train.models.ranker.index import Phrase, Text, root
+from kpcorpus.train.models.ranker.index import (
+    Floats,
+    Frequencies,
+    Numbers,
+    Phrase,
+    Text,
+    Votes,
+    root,
+)
 
-Candidates = dict[Phrase, list[int]]  # with their positions in the text, if any
-Columns = dict[str, NDArray[Any]]
+Features = dict[str, NDArray[Any]]  # by name, a value for each candidate
 
 _MAX_WORDS = 5
 _MIN_EDGE_RATE = 0.004  # a word that is rarer than this at a keyphrase's edge acts as a stop word
-_MAX_VOTED = 60
+_MAX_VOTED, _MAX_SCATTERED = 60, 40
+_WORD_LIST, _UNLISTED = "small", 1e-7  # wordfreq's words above 1e-6, and the rate of any other
+_LISTED_LANGUAGES = frozenset(available_languages(_WORD_LIST))
 _AT_EDGES = ("start_rate", "end_rate", "suffix_start_rate", "suffix_end_rate")
-_MAX_SCATTERED = 40
 
 
-def featurize(text: Text, frequencies: Frequencies) -> tuple[Candidates, Columns]:
-    votes = frequencies.votes(text)
-    candidates = _find_candidates(text, frequencies, votes)
-    return candidates, _features(candidates, text, frequencies, votes) if candidates else {}
+class Candidates:
+    """Phrases with their positions in a text, and flat arrays over their words and occurrences."""
+
+    def __init__(self, text: Text, positions: dict[Phrase, list[int]]) -> None:
+        self.text = text
+        self.phrases, self.positions = list(positions), list(positions.values())
+        self.roots = [tuple(map(root, phrase)) for phrase in self.phrases]
+        self.lengths = np.array(list(map(len, self.phrases)), np.intp)
+        self.counts = np.array(list(map(len, self.positions)), np.intp)
+        self.firsts = np.array([at[0] if at else -1 for at in self.positions], np.intp)
+
+        # For each occurrence, its candidate and its span in the text.
+        self.owners = np.repeat(np.arange(len(self)), self.counts)
+        self.starts = np.array([start for at in self.positions for start in at], np.intp)
+        self.ends = self.starts + self.lengths[self.owners]
+
+        # The distinct words, and the number among them of each word of the text and the phrases.
+        listed = [word for phrase in self.phrases for word in phrase]
+        self.words = list(dict.fromkeys([*text.words, *listed]))
+        numbers = {word: number for number, word in enumerate(self.words)}
+        self.text_words = np.array([numbers[word] for word in text.words], np.intp)
+        self._phrase_words = np.array([numbers[word] for word in listed], np.intp)
+        self._offsets = np.cumsum(self.lengths) - self.lengths
+        self.first_words = self._phrase_words[self._offsets]
+        self.last_words = self._phrase_words[self._offsets + self.lengths - 1]
+
+    def __len__(self) -> int:
+        return len(self.phrases)
+
+    @cached_property
+    def written_words(self) -> list[str]:
+        """Give `words` as the text has them, which differs where training has masked some."""
+        spelt = (self.text.written[start:end].lower() for start, end in self.text.spans)
+        written = dict(zip(self.text.words, spelt, strict=True))
+        return [written.get(word, word) for word in self.words]
+
+    def subset(self, rows: Numbers) -> "Candidates":
+        return Candidates(self.text, {self.phrases[row]: self.positions[row] for row in rows})
+
+    def over_words(self, operation: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
+        """Reduce values of the distinct words to one for each phrase."""
+        return operation.reduceat(values[self._phrase_words], self._offsets)
+
+    def mean(self, values: NDArray[Any], if_absent: float = 0) -> NDArray[Any]:
+        """Average values of the occurrences for each phrase."""
+        sums = np.bincount(self.owners, values, len(self))
+        return np.where(self.counts > 0, sums / self.counts.clip(min=1), if_absent)
 
 
-def as_matrix(columns: Columns) -> Floats:
-    return np.array(list(columns.values()), dtype=np.float32).T
-
-
-def _find_candidates(text: Text, frequencies: Frequencies, votes: Votes) -> Candidates:
-    """Runs of the text's words, and keyphrases known from training."""
+def find_candidates(text: Text, frequencies: Frequencies, votes: Votes) -> Candidates:
+    """Gather runs of the text's words, and the known keyphrases that may suit it."""
+    lexicon = frequencies.lexicon
     known: defaultdict[Phrase, list[int]] = defaultdict(list)
-    for phrase, position in frequencies.lexicon.find_keyphrases(text):
-        if frequencies.assigned[frequencies.lexicon.phrase_numbers[phrase]]:
+    for phrase, position in lexicon.find_keyphrases(text):
+        if frequencies.assigned[lexicon.phrase_numbers[phrase]]:
             known[phrase].append(position)
-    candidates = _runs(text, frequencies) | known
+    found = _runs(text, frequencies) | known
     voted = _best(np.flatnonzero(votes.keyphrases), votes.keyphrases, _MAX_VOTED)
     scattered = frequencies.scattered_keyphrases(text)
-    absent = np.array([frequencies.lexicon.phrases[n] not in candidates for n in scattered], bool)
+    absent = np.array([lexicon.phrases[number] not in found for number in scattered], bool)
     for number in (*voted, *_best(scattered[absent], frequencies.assigned, _MAX_SCATTERED)):
-        candidates.setdefault(frequencies.lexicon.phrases[number], [])
-    return candidates
+        found.setdefault(lexicon.phrases[number], [])
+    return Candidates(text, found)
 
 
-def _runs(text: Text, frequencies: Frequencies) -> Candidates:
-    """Every few words that cross no punctuation, and that begin and end as keyphrases can."""
+def featurize(candidates: Candidates, frequencies: Frequencies, votes: Votes) -> Features:
+    of_words = _of_words(candidates, frequencies, votes)
+    features = (
+        _from_words(candidates, of_words)
+        | _from_occurrences(candidates, of_words)
+        | _from_roots(candidates)
+        | _from_general_frequency(candidates)
+        | _from_training(candidates, frequencies, votes)
+    )
+    features |= _from_other_candidates(candidates.phrases, features)
+    of_text = {
+        "text_words": candidates.text.abstract_words,
+        "similarity": votes.similarity,
+        "known": votes.known,
+    }
+    return features | {name: np.full(len(candidates), value) for name, value in of_text.items()}
+
+
+def as_matrix(features: Features, names: Sequence[str]) -> Floats:
+    return np.array([features[name] for name in names], dtype=np.float32).T
+
+
+def ranks(values: NDArray[Any]) -> Numbers:
+    """Count, for each value, those that are higher."""
+    return np.searchsorted(np.sort(-values), -values)
+
+
+def _runs(text: Text, frequencies: Frequencies) -> dict[Phrase, list[int]]:
+    """Find the n-grams that cross no punctuation, and that begin and end as keyphrases can."""
     numbers = frequencies.lexicon.number_words(text.words)
     least = _MIN_EDGE_RATE * frequencies.frequency[numbers]
-    can_start = (frequencies.starts[numbers] + 0.5 > least).tolist()
-    can_end = (frequencies.ends[numbers] + 0.5 > least).tolist()
-    joins = [text.joins(position) for position in range(len(text.words) + 1)]
-    runs: Candidates = {}
-    for start in np.flatnonzero(can_start).tolist():
+    can_end, joins = (frequencies.ends[numbers] + 0.5 > least).tolist(), text.joins.tolist()
+    runs: dict[Phrase, list[int]] = {}
+    for start in np.flatnonzero(frequencies.starts[numbers] + 0.5 > least).tolist():
         for end in range(start + 1, start + _MAX_WORDS + 1):
             if can_end[end - 1]:
                 runs.setdefault(tuple(text.words[start:end]), []).append(start)
@@ -66,48 +140,25 @@ def _best(numbers: Numbers, values: Floats, count: int) -> Numbers:
     return numbers[np.argsort(-values[numbers], kind="stable")[:count]]
 
 
-def _features(
-    candidates: Candidates, text: Text, frequencies: Frequencies, votes: Votes
-) -> Columns:
-    phrases = list(candidates)
-    words = list(dict.fromkeys([*text.words, *(word for phrase in phrases for word in phrase)]))
-    of_words = _of_words(words, text, frequencies, votes)
-    places = {word: place for place, word in enumerate(words)}
-    in_text = np.array([places[word] for word in text.words], dtype=np.intp)
-    columns = (
-        _from_words(phrases, places, of_words)
-        | _from_occurrences(candidates, text, {k: v[in_text] for k, v in of_words.items()})
-        | _from_roots(phrases, text)
-        | _from_training(phrases, frequencies, votes)
-    )
-    columns |= _among_rivals(candidates, columns)
-    whole = {
-        "text_words": text.abstract_words,
-        "similarity": votes.similarity,
-        "known": votes.known,
-    }
-    return columns | {name: np.full(len(phrases), value) for name, value in whole.items()}
-
-
-def _of_words(words: list[str], text: Text, frequencies: Frequencies, votes: Votes) -> Columns:
-    numbers = frequencies.lexicon.number_words(words)
+def _of_words(candidates: Candidates, frequencies: Frequencies, votes: Votes) -> Features:
+    words, text = candidates.words, candidates.text
+    numbers = np.array(frequencies.lexicon.number_words(words))
     documents = frequencies.frequency[numbers] + 2
-    counts, roots = Counter(text.words), Counter(map(root, text.words))
-    title_roots = set(map(root, text.words[text.abstract_words :]))
-    first = {root(word): at for at, word in reversed(list(enumerate(text.words)))}
-    rooted = list(map(root, words))
-    root_count = np.array([roots[each] for each in rooted])
+    roots, text_roots = list(map(root, words)), list(map(root, text.words))
+    root_counts, title_roots = Counter(text_roots), set(text_roots[text.abstract_words :])
+    first = {each: at for at, each in reversed(list(enumerate(text_roots)))}
+    root_count = np.array([root_counts.get(each, 0) for each in roots])
+    in_keyphrase = frequencies.in_present_keyphrase[numbers] + 0.2
     suffix_rates = np.array(list(map(frequencies.suffix_rates, words)))
     return {
         "idf": frequencies.idf[numbers],
-        "count": np.array([counts[word] for word in words]),
+        "count": np.bincount(candidates.text_words, minlength=len(words)),
         "root_count": root_count,
         "tfidf": root_count * frequencies.idf[numbers],
-        "in_title": np.array([each in title_roots for each in rooted]),
-        "position": np.array([first.get(each, len(text.words)) for each in rooted]),
-        "keyword_rate": (frequencies.in_present_keyphrase[numbers] + 0.2) / documents,
-        "keyword_rate_by_mention": (frequencies.in_present_keyphrase[numbers] + 0.2)
-        / (frequencies.word_mentions[numbers] + 1),
+        "in_title": np.array([each in title_roots for each in roots]),
+        "position": np.array([first.get(each, len(text.words)) for each in roots]),
+        "keyword_rate": in_keyphrase / documents,
+        "keyword_rate_by_mention": in_keyphrase / (frequencies.word_mentions[numbers] + 1),
         "any_keyword_rate": (frequencies.in_keyphrase[numbers] + 0.2) / documents,
         "vote": votes.words[numbers],
         "letters": np.array([sum(map(str.isalpha, word)) for word in words]),
@@ -118,54 +169,39 @@ def _of_words(words: list[str], text: Text, frequencies: Frequencies, votes: Vot
     }
 
 
-def _from_words(phrases: list[Phrase], places: dict[str, int], of_words: Columns) -> Columns:
-    lengths = np.array(list(map(len, phrases)))
-    starts = np.cumsum(lengths) - lengths
-    flat = np.array([places[word] for phrase in phrases for word in phrase])
-    columns = {"words": lengths}
-    for name, values in of_words.items():
-        each = values[flat].astype(np.float32)
+def _from_words(candidates: Candidates, of_words: Features) -> Features:
+    features = {"words": candidates.lengths}
+    for name, each in of_words.items():
+        values = each.astype(np.float32)
         if name in _AT_EDGES:
-            columns[f"first_{name}"] = each[starts]
-            columns[f"last_{name}"] = each[starts + lengths - 1]
+            features[f"first_{name}"] = values[candidates.first_words]
+            features[f"last_{name}"] = values[candidates.last_words]
         else:
-            columns[f"min_{name}"] = np.minimum.reduceat(each, starts)
-            columns[f"max_{name}"] = np.maximum.reduceat(each, starts)
-            columns[f"mean_{name}"] = np.add.reduceat(each, starts) / lengths
-    return columns
+            features[f"min_{name}"] = candidates.over_words(np.minimum, values)
+            features[f"max_{name}"] = candidates.over_words(np.maximum, values)
+            features[f"mean_{name}"] = candidates.over_words(np.add, values) / candidates.lengths
+    return features
 
 
-def _from_occurrences(candidates: Candidates, text: Text, of_positions: Columns) -> Columns:
-    counts = np.array(list(map(len, candidates.values())))
-    owners = np.repeat(np.arange(len(counts)), counts)
-    starts = np.array([at for positions in candidates.values() for at in positions], dtype=np.intp)
-    ends = starts + np.repeat(list(map(len, candidates)), counts)
-
-    def mean(values: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(np.bincount(owners, values, len(counts)) / counts.clip(min=1))
-
-    def of_gaps(marks: str) -> NDArray[Any]:
-        return ~np.array(list(map(set(marks).isdisjoint, text.gaps)))
-
+def _from_occurrences(candidates: Candidates, of_words: Features) -> Features:
+    text, mean, starts, ends = candidates.text, candidates.mean, candidates.starts, candidates.ends
     # A phrase is whole where its neighbours are not words that keyphrases contain.
-    joins = np.array([text.joins(at) for at in range(len(text.words) + 1)])
-    before = np.append(0, of_positions["start_rate"]) * joins
-    after = np.append(of_positions["end_rate"], 0) * joins
+    before = np.append(0, of_words["start_rate"][candidates.text_words]) * text.joins
+    after = np.append(of_words["end_rate"][candidates.text_words], 0) * text.joins
     capital = np.array([text.written[start].isupper() for start, _ in text.spans], dtype=bool)
-    brackets, hyphens, commas = of_gaps('(«“"'), of_gaps("-"), of_gaps(",;")
-    first = np.array([at[0] if at else -1 for at in candidates.values()])
-    in_title = np.bincount(owners, starts >= text.abstract_words, len(counts))
+    brackets, hyphens, commas, stops = map(text.gaps_with, ('(«“"', "-", ",;", ".|"))
+    in_title = np.bincount(candidates.owners, starts >= text.abstract_words, len(candidates))
     return {
-        "count": counts - in_title,
+        "count": candidates.counts - in_title,
         "in_title": in_title,
-        "first": first,
-        "first_share": first / (text.abstract_words + 1),
-        "spread": np.array([at[-1] - at[0] if at else -1 for at in candidates.values()]),
+        "first": candidates.firsts,
+        "first_share": candidates.firsts / (text.abstract_words + 1),
+        "spread": np.array([at[-1] - at[0] if at else -1 for at in candidates.positions]),
         "word_before": mean(before[starts]),
         "word_after": mean(after[ends]),
-        "cut_before": mean(~joins[starts]),
-        "cut_after": mean(~joins[ends]),
-        "capital": mean(capital[starts] & ~of_gaps(".|")[starts]),
+        "cut_before": mean(~text.joins[starts]),
+        "cut_after": mean(~text.joins[ends]),
+        "capital": mean(capital[starts] & ~stops[starts]),
         "last_capital": mean(capital[ends - 1]),
         "bracket_before": mean(brackets[starts]),
         "bracket_after": mean(brackets[ends]),
@@ -175,14 +211,13 @@ def _from_occurrences(candidates: Candidates, text: Text, of_positions: Columns)
     }
 
 
-def _from_roots(phrases: list[Phrase], text: Text) -> Columns:
+def _from_roots(candidates: Candidates) -> Features:
+    text, lengths = candidates.text, set(candidates.lengths.tolist())
     roots = tuple(map(root, text.words))
-    rooted = [tuple(map(root, phrase)) for phrase in phrases]
-    lengths = set(map(len, phrases))
 
     def counts_in(part: Phrase) -> NDArray[Any]:
         runs = Counter(part[at : at + n] for n in lengths for at in range(len(part) - n + 1))
-        return np.array([runs.get(phrase, 0) for phrase in rooted])
+        return np.array([runs.get(phrase, 0) for phrase in candidates.roots])
 
     return {
         "root_count": counts_in(roots[: text.abstract_words]),
@@ -190,10 +225,23 @@ def _from_roots(phrases: list[Phrase], text: Text) -> Columns:
     }
 
 
-def _from_training(phrases: list[Phrase], frequencies: Frequencies, votes: Votes) -> Columns:
-    lexicon = frequencies.lexicon
-    numbers = frequencies.number_assigned(phrases)
-    rooted = [lexicon.phrase_root_numbers.get(tuple(map(root, phrase)), 0) for phrase in phrases]
+def _from_general_frequency(candidates: Candidates) -> Features:
+    """Look up how common the words are in their language, which training may not have had."""
+    zipf = np.full(len(candidates.words), np.nan)
+    if (language := candidates.text.language) in _LISTED_LANGUAGES:
+        rates = get_frequency_dict(language, _WORD_LIST)
+        zipf = 9 + np.log10([rates.get(w.casefold(), _UNLISTED) for w in candidates.written_words])
+    return {
+        "min_zipf": candidates.over_words(np.fmin, zipf),
+        "max_zipf": candidates.over_words(np.fmax, zipf),
+        "first_zipf": zipf[candidates.first_words],
+        "last_zipf": zipf[candidates.last_words],
+    }
+
+
+def _from_training(candidates: Candidates, frequencies: Frequencies, votes: Votes) -> Features:
+    numbers = frequencies.number_assigned(candidates.phrases)
+    rooted = [frequencies.lexicon.phrase_root_numbers.get(each, 0) for each in candidates.roots]
     assigned, present = frequencies.assigned[numbers], frequencies.assigned_and_occurs[numbers]
     occurs = frequencies.occurs[numbers]
     near_assigned, near_occurs = frequencies.nearness(numbers, votes)
@@ -208,33 +256,32 @@ def _from_training(phrases: list[Phrase], frequencies: Frequencies, votes: Votes
         "vote": votes.keyphrases[numbers],
         "close_vote": votes.close_keyphrases[numbers],
         "occurrence_vote": votes.occurrences[numbers],
-        "likeness": votes.likeness[numbers],
+        "likeness": votes.coverage[numbers],
         "near_assigned": near_assigned,
         "mean_near_assigned": near_assigned / assigned.clip(min=1),
         "near_keyphraseness": near_assigned / (near_occurs + 0.01),
     }
 
 
-def _among_rivals(candidates: Candidates, columns: Columns) -> Columns:
-    """How a candidate stands against the document's others, and those that it overlaps."""
-    count = columns["count"] + columns["in_title"]
-    tfidf = count * columns["max_idf"]
-    promise = np.sqrt(count + 0.1) * (columns["keyphraseness"] + 0.1 * columns["min_keyword_rate"])
-    rivals = {"tfidf_share": tfidf / (tfidf.max() or 1), "promise": promise}
-    for name, values in (("tfidf", tfidf), ("promise", promise), ("vote", columns["vote"])):
-        rivals[f"{name}_rank"] = np.searchsorted(np.sort(-values), -values)
-    longer, shorter = _nestings(list(candidates))
-    for name, own, other in (("longer", shorter, longer), ("shorter", longer, shorter)):
-        for feature, values in (("count", count), ("keyphraseness", columns["keyphraseness"])):
-            rivals[f"{name}_{feature}"] = most = np.zeros(len(count))
-            np.maximum.at(most, own, values[other] * (count[other] > 0))
-    rivals["longer_count"] /= count.clip(min=1)
-    rivals["shorter_count"] /= count.clip(min=1)
-    return rivals
+def _from_other_candidates(phrases: Sequence[Phrase], own: Features) -> Features:
+    """Rank each candidate among the text's others, and compare it with those that it overlaps."""
+    count = own["count"] + own["in_title"]
+    tfidf = count * own["max_idf"]
+    promise = np.sqrt(count + 0.1) * (own["keyphraseness"] + 0.1 * own["min_keyword_rate"])
+    features = {"tfidf_share": tfidf / (tfidf.max() or 1), "promise": promise}
+    for name, values in (("tfidf", tfidf), ("promise", promise), ("vote", own["vote"])):
+        features[f"{name}_rank"] = ranks(values)
+    longer, shorter = _nestings(phrases)
+    for name, rows, others in (("longer", shorter, longer), ("shorter", longer, shorter)):
+        for feature, values in (("count", count), ("keyphraseness", own["keyphraseness"])):
+            features[f"{name}_{feature}"] = most = np.zeros(len(count))
+            np.maximum.at(most, rows, values[others] * (count[others] > 0))
+        features[f"{name}_count"] /= count.clip(min=1)
+    return features
 
 
-def _nestings(phrases: Sequence[Phrase]) -> NDArray[np.intp]:
-    """The pairs in which one phrase begins or ends with another, as two rows."""
+def _nestings(phrases: Sequence[Phrase]) -> Numbers:
+    """Find the pairs in which one phrase begins or ends with another, as two rows."""
     rows = {phrase: row for row, phrase in enumerate(phrases)}
     pairs = [
         (row, rows[part])

@@ -1,4 +1,4 @@
-"""The ranker: trees that give each candidate of a text its chance of being a keyphrase."""
+"""The ranker: a model that scores a text's candidates, and chooses how many to give."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,24 +9,28 @@ from zipfile import BadZipFile
 import lightgbm
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from kpcorpus.dataset.examples import Example
 from kpcorpus.errors import UsageError
 from kpcorpus.progress import Progress
 from kpcorpus.train.models.interface import Confidences, TrainableModel
-from kpcorpus.train.models.ranker.confidence import Calibration, Choice, choices, without_guesses
-from kpcorpus.train.models.ranker.encoder import ENCODER
-from kpcorpus.train.models.ranker.frequencies import Floats, Frequencies, Numbers
-from kpcorpus.train.models.ranker.index import Index, Text
-from kpcorpus.train.models.ranker.judge import Judge
-from kpcorpus.train.models.ranker.learning import BOOSTING, Teacher
-from kpcorpus.train.models.ranker.reading import Reading
-from kpcorpus.train.models.ranker.strangeness import cautious, strangeness
+from kpcorpus.train.models.ranker.cascade import Cascade
+from kpcorpus.train.models.ranker.confidence import (
+    Calibration,
+    Scored,
+    distinct,
+    hedged,
+    ranked,
+    without_guesses,
+)
+from kpcorpus.train.models.ranker.embeddings import ENCODER
+from kpcorpus.train.models.ranker.index import Frequencies, Index, Text
+from kpcorpus.train.models.ranker.shortlist import Featurized
+from kpcorpus.train.models.ranker.training import BOOSTING, Trainer
 from kpcorpus.train.runs import read_run
 
 _ABSENT = 10
-_MORE_GOLD_IF_STRANGE = 0.6
+_MORE_GOLD_OUT_OF_DOMAIN = 0.6
 _DIGITS = 4
 
 
@@ -35,6 +39,15 @@ class Cut(NamedTuple):
 
     least: int = 3
     gold_per_expected: float = 1.35  # since some present keyphrases are no candidates
+
+    def applied(self, scored: Sequence[Scored], out_of_domain: float = 0) -> list[Scored]:
+        """Keep the present phrases that give the best expected F1, and the best absent ones."""
+        present = [n for n, one in enumerate(scored) if one.present]
+        absent = [n for n, one in enumerate(scored) if not one.present]
+        hits = np.cumsum([scored[n].probability for n in present] or [0])
+        gold = (self.gold_per_expected + _MORE_GOLD_OUT_OF_DOMAIN * out_of_domain) * hits[-1]
+        count = max(int(np.argmax(hits / (np.arange(len(hits)) + 1 + gold))) + 1, self.least)
+        return [scored[n] for n in sorted(present[:count] + absent[:_ABSENT])]
 
 
 _CUT_OF_FORMAT_1 = Cut(5, 1)
@@ -51,7 +64,7 @@ class Ranker(TrainableModel):
     )
 
     index: Index
-    judge: Judge
+    cascade: Cascade
     calibration: Calibration | None  # which runs of formats 1 and 2 lack
     title: bool
     cut: Cut = field(default_factory=Cut)
@@ -65,8 +78,8 @@ class Ranker(TrainableModel):
         cls, examples: Sequence[Example], settings: Mapping[str, Any], progress: Progress
     ) -> Self:
         index = Index.of(examples, settings["title"], progress)
-        judge, calibration = Teacher(examples, index, settings, progress).teach()
-        return cls(index, judge, calibration, settings["title"])
+        cascade, calibration = Trainer(examples, index, settings, progress).train()
+        return cls(index, cascade, calibration, settings["title"])
 
     def predict(self, examples: Sequence[Example], progress: Progress) -> list[list[str]]:
         return list(map(list, self._rankings(examples, progress, cut=True)))
@@ -84,7 +97,7 @@ class Ranker(TrainableModel):
 
     def save(self, folder: Path) -> None:
         self.index.save(folder)
-        self.judge.save(folder)
+        self.cascade.save(folder)
         if self.calibration:
             self.calibration.save(folder)
 
@@ -95,7 +108,7 @@ class Ranker(TrainableModel):
         cut = _CUT_OF_FORMAT_1 if run.format_version == 1 else Cut()
         try:
             calibration = Calibration.load(folder) if run.format_version >= 3 else None
-            return cls(Index.load(folder), Judge.load(folder), calibration, title, cut, top)
+            return cls(Index.load(folder), Cascade.load(folder), calibration, title, cut, top)
         except (
             OSError,
             ValueError,
@@ -113,43 +126,27 @@ class Ranker(TrainableModel):
         rankings = []
         for example in examples:
             text = Text.of(example, self.title)
-            found, strange = self._choices(text, example.language)
+            scored, out_of_domain = self._score(text, example.language)
             if cut and self.top is None:
-                chances = np.array([choice.chance for choice in found])
-                present = np.array([choice.present for choice in found], bool)
-                found = [found[at] for at in worth_giving(chances, present, self.cut, strange)]
-            best = found[: self.top]
-            rankings.append({self._spelling(c, text): round(c.chance, _DIGITS) for c in best})
+                scored = self.cut.applied(scored, out_of_domain)
+            best = scored[: self.top]
+            rankings.append({self._spelt(s, text): round(s.probability, _DIGITS) for s in best})
             progress.update("Predicting", len(rankings), len(examples))
         return rankings
 
-    def _choices(self, text: Text, language: str) -> tuple[list[Choice], float]:
-        """The text's choices, best first, and its strangeness."""
-        reading = Reading.of(text, self._frequencies, self.judge.encoder)
-        if reading is None:
+    def _score(self, text: Text, language: str) -> tuple[list[Scored], float]:
+        """Give a text's phrases, best first, and its out-of-domain score."""
+        if not (found := Featurized.of(text, self._frequencies, self.cascade.embeddings)):
             return [], 0
-        chances = self.judge.chances(reading)
-        if self.calibration:
-            strange = strangeness(reading, chances, self.calibration.usual_familiarity)
-            found = choices(reading, cautious(reading, chances, strange), language)
-            found = self.calibration.applied(found)
-            return without_guesses(found, self._frequencies.documents), strange
-        candidates, columns = reading.candidates, reading.columns
-        every = map(Choice, candidates, candidates.values(), columns["count"] > 0, chances.tolist())
-        return sorted(every, key=lambda choice: -choice.chance), 0
+        probabilities = self.cascade.probabilities(found)
+        if not self.calibration:
+            return ranked(found, probabilities, range(len(probabilities))), 0
+        out_of_domain = self.calibration.out_of_domain(found.features, probabilities)
+        probabilities = hedged(found.features, probabilities, out_of_domain)
+        scored = self.calibration.applied(distinct(found, probabilities, language))
+        return without_guesses(scored, self._frequencies.documents), out_of_domain
 
-    def _spelling(self, choice: Choice, text: Text) -> str:
-        if choice.positions:
-            return text.spelling(choice.positions[0], len(choice.phrase))
-        return self.index.lexicon.keyphrases[self.index.lexicon.phrase_numbers[choice.phrase]]
-
-
-def worth_giving(
-    chances: Floats, present: NDArray[np.bool], cut: Cut, strange: float = 0
-) -> Numbers:
-    """Of a ranking, the present phrases that give the best expected F1, and the best absent."""
-    rows = np.flatnonzero(present)
-    expected_gold = (cut.gold_per_expected + _MORE_GOLD_IF_STRANGE * strange) * chances[rows].sum()
-    expected_f1 = np.cumsum(chances[rows]) / (np.arange(1, len(rows) + 1) + expected_gold)
-    count = max(int(expected_f1.argmax()) + 1, cut.least) if len(rows) else 0
-    return np.sort(np.concatenate([rows[:count], np.flatnonzero(~present)[:_ABSENT]]))
+    def _spelt(self, scored: Scored, text: Text) -> str:
+        if scored.positions:
+            return text.spelling(scored.positions[0], len(scored.phrase))
+        return self.index.lexicon.keyphrases[self.index.lexicon.phrase_numbers[scored.phrase]]
