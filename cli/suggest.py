@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from kpcorpus.cli import terminal
 from kpcorpus.cli.options import Json, argument, option
+from kpcorpus.wording import counted
 
 if TYPE_CHECKING:
     from kpcorpus.workflows import SuggestResult
@@ -61,17 +62,18 @@ def _print_suggestions(result: "SuggestResult") -> None:
     if not (test := result.quality):
         terminal.say("There are no test rows, so the model and its confidences are unchecked here.")
     elif not test.suggestions:
-        terminal.say(f"On {test.rows:,} test rows, the model was sure enough of nothing.")
+        terminal.say(f"On {counted(test.rows, 'test row')}, no keyphrase reached --min-confidence.")
     else:
         terminal.say(
-            f"On {test.rows:,} test rows, the authors gave {test.precision:.0%} of the "
-            f"{test.suggestions:,} suggestions (precision), and the mean confidence was "
+            f"On {counted(test.rows, 'test row')}, the authors gave {test.precision:.0%} of the "
+            f"{counted(test.suggestions, 'suggestion')} (precision), and the mean confidence was "
             f"{test.mean_confidence:.0%}.\nThose were {test.recall:.0%} of their keyphrases "
             f"(recall). The calibration error was {test.calibration_error:.3f}."
         )
+    records = counted(result.records, "record that has", "records that have")
     terminal.say(
-        f"Wrote {result.keyphrases:,} suggestions to {out}, for {result.records_with_keyphrases:,} "
-        f"of the {result.records:,} records that have a text and no keyphrases."
+        f"Wrote {counted(result.keyphrases, 'suggestion')} to {out}, for "
+        f"{result.records_with_keyphrases:,} of the {records} a text and no keyphrases."
     )
     if out.suffix.lower() != ".jsonl":
         terminal.say(
@@ -85,5 +87,6 @@ def _print_batch(result: "SuggestResult") -> None:
         terminal.say("The items have every accepted keyphrase already, so nothing is written.")
         return
     files = ", ".join(map(str, result.files))
-    terminal.say(f"Wrote {result.keyphrases:,} keyphrases for {result.records:,} items to {files}.")
+    added, items = counted(result.keyphrases, "keyphrase"), counted(result.records, "item")
+    terminal.say(f"Wrote {added} for {items} to {files}.")
     terminal.say("Next: in DSpace, choose Import > Metadata.")

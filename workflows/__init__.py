@@ -11,8 +11,8 @@ from kpcorpus.workflows.rebuild import Discrepancy, RebuildResult, rebuild
 from kpcorpus.workflows.report import report
 from kpcorpus.workflows.run import RunResult, run
 from kpcorpus.workflows.status import Failure, SourceStatus, StatusResult, status
-from kpcorpus.workflows.suggest import SuggestResult, suggest
-from kpcorpus.workflows.suggestions.choosing import Quality
+from kpcorpus.workflows.suggest import suggest
+from kpcorpus.workflows.suggestions import Quality, SuggestResult
 from kpcorpus.workflows.withdraw import WithdrawnDocument, WithdrawResult, withdraw
 
 __all__ = [

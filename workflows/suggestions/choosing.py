@@ -1,7 +1,7 @@
 """From a model's candidates to the keyphrases that a person is shown, and how good those are."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
@@ -13,10 +13,12 @@ from kpcorpus.builders.cleaning.documents import Row
 from kpcorpus.dataset.examples import Example
 from kpcorpus.store.suggested import phrase_fingerprint
 from kpcorpus.text.matching import casings
-from kpcorpus.workflows.suggestions.vocabulary import Vocabulary, Words, variant_key
+from kpcorpus.train.models.interface import Confidences
+from kpcorpus.train.models.ranker.confidence import Platt, either, fit_platt, rescaled
+from kpcorpus.workflows.suggestions import Quality
+from kpcorpus.workflows.suggestions.vocabulary import Vocabulary, Words, phrase_key
 
-Confidences = dict[str, float]  # keyphrases, best first
-Tried = Sequence[tuple[Example, Confidences]]  # rows with keyphrases, and the model's candidates
+Trials = Sequence[tuple[Example, Confidences]]  # rows with keyphrases, and the model's candidates
 
 _DIGITS = 3
 _BINS = 10
@@ -26,55 +28,48 @@ _PRIOR = 4.0  # how firmly a few rows leave the confidences as they are
 
 
 @dataclass(frozen=True)
-class Quality:
-    """Of the suggestions for test rows, against their authors' keyphrases. Shares are 0 to 1."""
-
-    rows: int
-    suggestions: int
-    precision: float  # the share of them that the authors gave
-    recall: float  # the share of the authors' that are suggested; with a vocabulary, of its terms
-    mean_confidence: float
-    calibration_error: float  # the mean gap between confidence and precision, over ten bins
-
-
-@dataclass(frozen=True)
 class Chooser:
+    """Picks the keyphrases to show from a model's candidates."""
+
     min_confidence: float
     top: int
     vocabulary: Vocabulary | None
-    scaling: tuple[float, float] = (1, 0)  # Platt's: a slope and a shift of the log-odds
+    scaling: Platt = (1, 0)
 
     def choose(
         self, found: Confidences, row: Row | Example, known: Collection[int] = ()
     ) -> Confidences:
-        """The best few, but none of the subjects whose fingerprints are `known`."""
+        """Pick the best few, but none of the subjects whose fingerprints are `known`."""
         distinct = self._distinct(found, row)
-        chances = _scaled(_log_odds(distinct.values()), self.scaling).round(_DIGITS).tolist()
+        confidences = rescaled(list(distinct.values()), self.scaling).round(_DIGITS).tolist()
         useful = (
-            (phrase, chance)
-            for phrase, chance in zip(distinct, chances, strict=True)
-            if chance >= self.min_confidence and phrase_fingerprint(phrase) not in known
+            (phrase, confidence)
+            for phrase, confidence in zip(distinct, confidences, strict=True)
+            if confidence >= self.min_confidence and phrase_fingerprint(phrase) not in known
         )
         return dict(islice(useful, self.top))
 
-    def calibrated(self, tried: Tried) -> Self:
-        """Fit the confidences to these rows: to another corpus's model, or to a vocabulary."""
-        chances, right = self._marked(tried, self._distinct)
-        kept = chances >= _LEAST_FITTED
-        return replace(self, scaling=_fitted(_log_odds(chances[kept]), right[kept]))
+    def calibrated(self, trials: Trials) -> Self:
+        """Fit the confidences again, as another corpus's model or a vocabulary needs."""
+        confidences, right = self._marked(trials, self._distinct)
+        return replace(
+            self, scaling=fit_platt(confidences, right, confidences >= _LEAST_FITTED, _PRIOR)
+        )
 
-    def quality(self, tried: Tried) -> Quality | None:
-        if not tried:
+    def quality(self, trials: Trials) -> Quality | None:
+        if not trials:
             return None
-        chances, right = self._marked(tried, self.choose)
-        gaps = np.bincount(np.minimum(chances * _BINS, _BINS - 1).astype(int), chances - right)
-        count, gold = max(len(right), 1), sum(len(self._gold(row)) for row, _ in tried)
+        confidences, right = self._marked(trials, self.choose)
+        gaps = np.bincount(
+            np.minimum(confidences * _BINS, _BINS - 1).astype(int), confidences - right
+        )
+        count, gold = max(len(right), 1), sum(len(self._gold(row)) for row, _ in trials)
         return Quality(
-            rows=len(tried),
+            rows=len(trials),
             suggestions=len(right),
             precision=float(right.sum() / count),
             recall=float(right.sum() / max(gold, 1)),
-            mean_confidence=float(chances.sum() / count),
+            mean_confidence=float(confidences.sum() / count),
             calibration_error=float(np.abs(gaps).sum() / count),
         )
 
@@ -82,43 +77,43 @@ class Chooser:
         if self.vocabulary:
             return _as_terms(found, row.language, self.vocabulary)
         kept = _without_nested(found, row.language)
-        return {_without_capitals(phrase, row): chance for phrase, chance in kept.items()}
+        return {_without_capitals(phrase, row): confidence for phrase, confidence in kept.items()}
 
     def _gold(self, row: Example) -> set[frozenset[Words]]:
-        """For each of the authors' keyphrases, the variant keys of what counts as it."""
+        """Give, for each of the authors' keyphrases, the keys of the phrases that match it."""
         gold = set()
         for forms in row.variants:
             if self.vocabulary:
                 terms = (self.vocabulary.term_for(form, row.language) for form in forms)
                 forms = tuple(filter(None, terms))
-            gold.add(frozenset(variant_key(form, row.language) for form in forms))
+            gold.add(frozenset(phrase_key(form, row.language) for form in forms))
         return gold - {frozenset()}
 
     def _marked(
-        self, tried: Tried, select: Callable[[Confidences, Example], Confidences]
+        self, trials: Trials, select: Callable[[Confidences, Example], Confidences]
     ) -> tuple[NDArray[np.float64], NDArray[np.bool]]:
-        """The confidence of each selected keyphrase, and whether the authors gave it."""
-        chances, right = [], []
-        for row, found in tried:
+        """List each selected keyphrase's confidence, and whether the authors gave it."""
+        confidences, right = [], []
+        for row, found in trials:
             gold = frozenset().union(*self._gold(row))
-            for phrase, chance in select(found, row).items():
-                chances.append(chance)
-                right.append(variant_key(phrase, row.language) in gold)
-        return np.array(chances, float), np.array(right, bool)
+            for phrase, confidence in select(found, row).items():
+                confidences.append(confidence)
+                right.append(phrase_key(phrase, row.language) in gold)
+        return np.array(confidences, float), np.array(right, bool)
 
 
 def _without_nested(found: Confidences, language: str) -> Confidences:
-    """Of "cloud forest" and "tropical cloud forest", a reader needs only the likelier."""
+    """Keep only the likelier of two phrases such as "cloud forest" and "tropical cloud forest"."""
     kept: dict[str, frozenset[str]] = {}
     for phrase in found:
-        own = frozenset(variant_key(phrase, language))
+        own = frozenset(phrase_key(phrase, language))
         if own and not any(own <= other or other <= own for other in kept.values()):
             kept[phrase] = own
     return {phrase: found[phrase] for phrase in kept}
 
 
 def _without_capitals(phrase: str, row: Row | Example) -> str:
-    """A phrase from a title in capitals, as the abstract spells it or else as a heading."""
+    """Spell a phrase from a title in capitals as the abstract does, or else as a heading."""
     letters = list(filter(str.isalpha, row.title))
     if not (
         phrase.isupper()
@@ -133,30 +128,9 @@ def _without_capitals(phrase: str, row: Row | Example) -> str:
 
 
 def _as_terms(found: Confidences, language: str, vocabulary: Vocabulary) -> Confidences:
-    """A term's confidence is the chance that the authors would give any of its labels."""
+    """Replace phrases with their terms. A term gets the probability of any of its labels."""
     terms: Confidences = {}
-    for phrase, chance in found.items():
+    for phrase, confidence in found.items():
         if term := vocabulary.term_for(phrase, language):
-            terms[term] = 1 - (1 - terms.get(term, 0)) * (1 - chance)
+            terms[term] = either(terms.get(term, 0), confidence)
     return dict(sorted(terms.items(), key=lambda pair: -pair[1]))
-
-
-def _log_odds(chances: Iterable[float]) -> NDArray[np.float64]:
-    clipped = np.fromiter(chances, float).clip(1e-6, 1 - 1e-6)
-    return np.asarray(np.log(clipped / (1 - clipped)))
-
-
-def _scaled(odds: NDArray[np.float64], scaling: Sequence[float]) -> NDArray[np.float64]:
-    return np.asarray(1 / (1 + np.exp(-(scaling[0] * odds + scaling[1]))))
-
-
-def _fitted(odds: NDArray[np.float64], right: NDArray[np.bool]) -> tuple[float, float]:
-    from scipy.optimize import minimize
-
-    def loss(line: NDArray[np.float64]) -> float:
-        scaled = line[0] * odds + line[1]
-        misfit = (np.logaddexp(0, scaled) - right * scaled).sum()
-        return float(misfit + _PRIOR * ((line[0] - 1) ** 2 + line[1] ** 2) / 2)
-
-    slope, shift = minimize(loss, [1, 0], bounds=[(0.1, None), (None, None)]).x
-    return float(slope), float(shift)

@@ -3,6 +3,8 @@
 A cell replaces all the item's values of exactly its column's field and language tag, and an empty
 cell deletes them. No crawl or export shows what an item holds at the moment of the import. So the
 columns have a language tag that is new with each batch, and that no value can have yet.
+
+This follows DSpace's MetadataImport.java and DSpaceCSV.java. It is tested against a stand-in.
 """
 
 import csv
@@ -19,10 +21,18 @@ from kpcorpus.builders.pipeline.cache import digest_of
 from kpcorpus.corpus import check_output
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import remove_output, replacing_output
-from kpcorpus.store.suggested import LANGUAGE_MARK, phrase_fingerprint
+from kpcorpus.progress import Progress
+from kpcorpus.store.suggested import (
+    LANGUAGE_MARK,
+    Suggested,
+    phrase_fingerprint,
+    remember_suggestions,
+)
 from kpcorpus.tables import read_table
-from kpcorpus.workflows.suggestions.records import Item
-from kpcorpus.workflows.suggestions.sheet import Accepted
+from kpcorpus.wording import counted, listed
+from kpcorpus.workflows.suggestions import SuggestResult
+from kpcorpus.workflows.suggestions.records import Item, corpus_of, items_named
+from kpcorpus.workflows.suggestions.sheet import Accepted, read_accepted
 
 Cells = dict[str, dict[str, list[str]]]  # keyphrases, by the item's UUID and their language
 
@@ -70,7 +80,7 @@ class Catalogue:
         return cls(by_address)
 
     def find(self, item: Item) -> Exported | None:
-        """The item as exported, or with the UUID alone that its own record has."""
+        """Find an item in the exports. One whose record states its UUID need not be there."""
         if uuid := next(filter(None, map(_uuid_in, (*item.identifiers, item.url))), None):
             return next(iter(self._by_address.get(uuid, ())), Exported(uuid, *[frozenset()] * 2))
         handle = item.handle or handle_in([item.url or ""])
@@ -83,7 +93,32 @@ class Catalogue:
         return found[-1] if len({one.uuid for one in found}) == 1 else None
 
 
-def write_batch_edit(
+def write_accepted(
+    data: Path, sheet: Path, exports: list[Path], out: Path, progress: Progress
+) -> SuggestResult:
+    """Write the keyphrases that `sheet` accepts as batch edits, and record them in the corpus."""
+    lines, catalogue = read_accepted(sheet), Catalogue.read(exports)
+    with corpus_of(data, progress) as corpus:
+        items = items_named(corpus, {line.document for line in lines}, progress)
+        if unknown := next((line for line in lines if line.document not in items), None):
+            raise UsageError(
+                f"{sheet}, {unknown.place}: {data} has no record {unknown.document}. Give the "
+                "DATA that the sheet was made from, or clear `accept` if the record is deleted."
+            )
+        if barred := sorted(name for name, item in items.items() if not item):
+            progress.note(
+                f"{counted(len(barred), 'accepted record is', 'accepted records are')} left out as "
+                f"withdrawn, excluded, opted out or without a text: {listed(barred, _SHOWN)}."
+            )
+        accepted = [(line, item) for line in lines if (item := items[line.document])]
+        suggested = (Suggested(item.keys, line.keyphrase) for line, item in accepted)
+        remember_suggestions(corpus, suggested, accepted=True)
+    files, cells = _write_batches(out, accepted, catalogue, [data, sheet, *exports])
+    added = sum(len(keyphrases) for own in cells.values() for keyphrases in own.values())
+    return SuggestResult(tuple(files), len(cells), len(cells), added)
+
+
+def _write_batches(
     out: Path, accepted: Sequence[tuple[Accepted, Item]], catalogue: Catalogue, inputs: list[Path]
 ) -> tuple[list[Path], Cells]:
     """Write `out`, and `out-2` and so on for many items, with what the items lack."""
@@ -106,7 +141,7 @@ def write_batch_edit(
 def _cells(
     accepted: Sequence[tuple[Accepted, Item]], catalogue: Catalogue
 ) -> tuple[Cells, set[tuple[str, int]]]:
-    """The keyphrases to add, and the fingerprints of the items' subjects once they are added."""
+    """Gather the keyphrases to add, and the fingerprints of the subjects that the items have."""
     cells: Cells = {}
     present: set[tuple[str, int]] = set()
     unknown: dict[str, None] = {}
@@ -126,8 +161,9 @@ def _cells(
                 own.append(line.keyphrase)
     if unknown:
         raise UsageError(
-            f"DSpace needs each item's UUID, and {len(unknown):,} accepted records have none, "
-            f"such as {', '.join(list(unknown)[:_SHOWN])}.\nIn DSpace, choose Export > Metadata "
+            f"DSpace needs each item's UUID, and "
+            f"{counted(len(unknown), 'accepted record has', 'accepted records have')} none: "
+            f"{listed(list(unknown), _SHOWN)}.\nIn DSpace, choose Export > Metadata "
             "for their collections, and give each file with --items."
         )
     return cells, present
@@ -161,7 +197,7 @@ def _uuid_in(address: str | None) -> str | None:
 
 
 def _values(cells: Mapping[str, object], field: str) -> list[str]:
-    """Those of a field in every language and with any qualifier, without their authorities."""
+    """List a field's values in every language and with any qualifier, without their authorities."""
     own = (str(cell or "") for name, cell in cells.items() if name.startswith(field))
     values = (value for cell in own for value in cell.split(_BETWEEN_VALUES))
     return [value.partition(_BEFORE_AUTHORITY)[0].strip() for value in values if value.strip()]

@@ -31,15 +31,15 @@ from kpcorpus.text.traces import words_of
 from kpcorpus.workflows.init import init
 
 _EMPTY_FIELD = "kpcorpus keyphrases"
-_CHOSEN = """
-    WITH twins AS (
+_LOCATE = """
+    WITH same_item AS (
         SELECT url, title, list(key ORDER BY slot) AS keys
         FROM parsed SEMI JOIN records USING (slot) GROUP BY ALL HAVING count(*) > 1
     )
     SELECT slot >> 32, position, ordinal, slot, document, hash_of(document), records.url,
         coalesce(keys, [])
     FROM records JOIN parsed USING (slot)
-    LEFT JOIN twins ON twins.url = parsed.url AND twins.title = parsed.title
+    LEFT JOIN same_item ON same_item.url = parsed.url AND same_item.title = parsed.title
     WHERE removed_by IS NULL AND {} ORDER BY 1, 2, 3
 """
 _WITHOUT_KEYPHRASES = f"""records.reason = '{Reason.NO_KEYPHRASES}'
@@ -61,7 +61,7 @@ class Item:
     has_suggestions: bool  # its source has taken some
 
 
-class _Found(NamedTuple):
+class _Located(NamedTuple):
     segment: int
     position: int
     ordinal: int
@@ -69,12 +69,12 @@ class _Found(NamedTuple):
     document: str
     name_hash: int
     url: str | None
-    twins: list[str]  # the keys of records with its address and title
+    same_item: list[str]  # the keys of records with its address and title
 
 
 @contextmanager
 def corpus_of(data: Path, progress: Progress) -> Iterator[Corpus]:
-    """The corpus in a folder, or a temporary one whose source is a file or a folder of files."""
+    """Open the corpus in a folder, or build a temporary one from a file or a folder of files."""
     if (data / SETTINGS_FILE).is_file():
         yield Corpus.open(data)
         return
@@ -87,7 +87,7 @@ def corpus_of(data: Path, progress: Progress) -> Iterator[Corpus]:
 
 
 def items_without_keyphrases(corpus: Corpus, progress: Progress) -> list[Item]:
-    """Those with a text, unless they are withdrawn, excluded or opted out, or have had theirs."""
+    """Find the records with a text and no keyphrases, but those that have taken suggestions."""
 
     def read(plan: Plan) -> list[Item]:
         work = plan.work
@@ -107,7 +107,7 @@ def items_without_keyphrases(corpus: Corpus, progress: Progress) -> list[Item]:
 def items_named(
     corpus: Corpus, names: Collection[str], progress: Progress
 ) -> dict[str, Item | None]:
-    """By name, for the names that a record has. One that may get no suggestions has None."""
+    """Look up records by name. A record that may get no suggestions has None."""
 
     def read(plan: Plan) -> dict[str, Item | None]:
         work = plan.work
@@ -119,10 +119,13 @@ def items_named(
 
 
 def _items(plan: Plan, condition: str, **values: object) -> dict[str, Item]:
-    """By name. Of several records with one name, the first that has a text."""
+    """Read the records that meet an SQL condition, by name, unless withdrawn or opted out.
+
+    Of several records with one name, the first that has a text is taken.
+    """
     work, items = plan.work, dict[str, Item]()
     withdrawn = {text for (text,) in work.query("SELECT text FROM register WHERE state NOT NULL")}
-    chosen = list(map(_Found._make, work.query(_CHOSEN.format(condition), **values)))
+    chosen = list(map(_Located._make, work.query(_LOCATE.format(condition), **values)))
     cleaned = list(_cleaned_again(plan, chosen))
     texts = [_text_hash(record) for _, record, _ in cleaned]
     query = """SELECT text FROM parsed SEMI JOIN (FROM records SEMI JOIN rows USING (slot))
@@ -136,7 +139,7 @@ def _items(plan: Plan, condition: str, **values: object) -> dict[str, Item]:
             subjects = [*result.keyphrases, *record.categories, *(s.value for s in record.subjects)]
             item = Item(
                 *(found.document, found.url or record.url, record.handle),
-                identifiers=(record.identifier or "", *found.twins),
+                identifiers=(record.identifier or "", *found.same_item),
                 rows=result.rows,
                 subjects=frozenset(map(phrase_fingerprint, subjects)),
                 keys=(found.name_hash,) if text in shared else (found.name_hash, text),
@@ -147,8 +150,10 @@ def _items(plan: Plan, condition: str, **values: object) -> dict[str, Item]:
     return items
 
 
-def _cleaned_again(plan: Plan, chosen: list[_Found]) -> Iterator[tuple[_Found, Record, Cleaned]]:
-    """Each record with its cleaned columns, and all the subjects that its source gave."""
+def _cleaned_again(
+    plan: Plan, chosen: list[_Located]
+) -> Iterator[tuple[_Located, Record, Cleaned]]:
+    """Yield each record with its cleaned columns, and all the subjects that its source gave."""
     done = 0
     for number, group in groupby(chosen, attrgetter("segment")):
         own = list(group)
@@ -175,7 +180,11 @@ def _read(plan: Plan, segment: ParsedSegment, places: list[Place]) -> list[Parse
 def _read_without_keywords(
     segment: ParsedSegment, positions: set[int]
 ) -> Iterator[tuple[Place, Parsed]]:
-    """A build reads no record of an export with no field for keywords, so add an empty one."""
+    """Parse exports again, as if each record had an empty field for keywords.
+
+    For an export with no such field the parser gives advice in place of records. Yet a plain table
+    of titles and abstracts is what `suggest` is most often given.
+    """
     for stored in segment.raw.captures_at(sorted(positions)):
         source = segment.sources[stored.source]
         if not (isinstance(source, FilesSource) and batches.is_batch(stored.capture.body)):
@@ -191,7 +200,7 @@ def _read_without_keywords(
 
 
 def _text_hash(record: Record) -> int:
-    """As the register has it."""
+    """Hash a record's text as the register does."""
     return fingerprint(words_of(text.value for text in record.descriptions if text.role != "note"))
 
 
@@ -201,4 +210,4 @@ def _require_texts(work: Workspace) -> None:
     query = "SELECT reason, mode(detail) FROM records GROUP BY 1 ORDER BY count(*) DESC, 1"
     if not (usual := next(work.query(query), None)):
         raise UsageError("There are no records. For a corpus, first do: kpcorpus run DIR")
-    raise UsageError(f"No record has a text. Most are dropped as {usual[0]}: {usual[1]}.")
+    raise UsageError(f"No record has a text. The commonest cause is `{usual[0]}`: {usual[1]}.")

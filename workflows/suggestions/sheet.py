@@ -29,7 +29,7 @@ _SPOILT = re.compile(r"^#[A-Z/0]+[?!]?$|^Err:\d+$|\ufffd|\?\w|\?\?|\?$")
 
 
 class Suggestions(NamedTuple):
-    """For one text. All but `text` make a JSON line."""
+    """The suggestions for one text. The fields before `text` make a JSON line."""
 
     document: str
     url: str | None
@@ -57,19 +57,19 @@ def write_suggestions(path: Path, found: Sequence[Suggestions]) -> None:
 
 
 def read_accepted(path: Path) -> list[Accepted]:
-    """The lines that are marked as accepted, with their keyphrases as they now read."""
+    """Read the lines that are marked as accepted, with their keyphrases as they now read."""
     lines = dict(_read_lines(path))
     marks = {
         place: unaccented(cells["accept"]).strip(" .!\ufe0f") for place, cells in lines.items()
     }
     # A cross ticks a box where nothing else does. Beside "yes" it may as well mean no.
-    meanings = MARKS | {"": False} | ({} if any(map(MARKS.get, marks.values())) else {_CROSS: True})
+    accepts = MARKS | {"": False} | ({} if any(map(MARKS.get, marks.values())) else {_CROSS: True})
     accepted = []
     for place, cells in lines.items():
         try:
-            if marks[place] not in meanings:
+            if marks[place] not in accepts:
                 raise ValueError(f"`accept` is {cells['accept']!r}. Write yes, no or nothing")
-            if meanings[marks[place]]:
+            if accepts[marks[place]]:
                 accepted.append(_accepted(place, cells))
         except ValueError as error:
             raise UsageError(f"{path}, {place}: {error}.") from None
@@ -79,7 +79,7 @@ def read_accepted(path: Path) -> list[Accepted]:
 
 
 def _lines(one: Suggestions) -> Iterator[tuple[object, ...]]:
-    """A line for each keyphrase. A text that got none has an empty one, to type into."""
+    """Yield a line for each keyphrase. A text that got none has an empty one, to type into."""
     excerpt = shorten(one.text, _EXCERPT_CHARACTERS, placeholder=CUT)
     pairs = list(zip(one.keyphrases, one.confidences, strict=True))
     for number, pair in enumerate(pairs or [("", None)]):
@@ -110,7 +110,7 @@ def _accepted(place: str, cells: dict[str, str]) -> Accepted:
 
 
 def _is_misread(text: str) -> bool:
-    """True of UTF-8 that was opened in Windows' own encoding, as "Ã©" for "é"."""
+    """Detect UTF-8 that was opened in Windows' own encoding, as "Ã©" for "é"."""
     with suppress(UnicodeError):
         return text.encode("cp1252").decode() != text
     return False

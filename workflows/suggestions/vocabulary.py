@@ -5,15 +5,23 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple, Self
+from xml.sax import SAXException
 
-from kpcorpus.errors import UsageError, needs_extra
+from rdflib import OWL, RDF, SKOS, Graph, Literal, Namespace
+from rdflib.exceptions import ParserError
+from rdflib.term import Node
+
+from kpcorpus.errors import UsageError
 from kpcorpus.tables import plain_name, read_table
 from kpcorpus.text.characters import unaccented
 from kpcorpus.text.decoding import decode
-from kpcorpus.text.matching import spellings, stems, tokens
+from kpcorpus.text.language_tags import language_code
+from kpcorpus.text.matching import spellings, tokens
+from kpcorpus.train.models.ranker.confidence import variant_key
 
 Words = tuple[str, ...]
 
@@ -26,6 +34,13 @@ _TERM_HEADERS = ("term", "terms", "label", "preflabel", "keyword", "keywords", "
                  "keyphrases", "subject", "subjects")  # fmt: skip
 _TERM_HEADER = re.compile(rf"(?:{'|'.join(_TERM_HEADERS)})(?: ([a-z]{{2}}))?")
 _LONGEST_ENDING = 2  # letters by which two forms of one word may differ
+_XL = Namespace("http://www.w3.org/2008/05/skos-xl#")
+_IS_PREFERRED: dict[Node, bool] = {
+    namespace[name]: name == "prefLabel"
+    for namespace in (Namespace(str(SKOS)), _XL)
+    for name in ("prefLabel", "altLabel", "hiddenLabel")
+}
+_NO_CONCEPTS = (SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection)
 
 
 class Label(NamedTuple):
@@ -66,13 +81,16 @@ class Vocabulary:
         return not self._labels.keys().isdisjoint((language, ""))
 
     def term_for(self, phrase: str, language: str) -> str | None:
-        """The preferred label of the one concept that a form of the phrase is a label of."""
+        """Find the preferred label of the concept that has a form of the phrase as a label.
+
+        A label that several concepts share counts only for the one that prefers it.
+        """
         words = _words(phrase)
-        entries = self._index(language).get(variant_key(phrase, language), ())
+        entries = self._index(language).get(phrase_key(phrase, language), ())
         forms = [entry for entry in entries if all(map(_is_same_word, entry.words, words))]
 
         def distance(entry: _Entry) -> tuple[bool, ...]:
-            """Of "AIDS" and "aids", the spelling decides."""
+            """Order labels by their words, and then by spelling, as for "AIDS" and "aids"."""
             spelling = (entry.text != phrase, entry.text.isupper() != phrase.isupper())
             return entry.words != words, not entry.is_preferred, *spelling
 
@@ -91,14 +109,13 @@ class Vocabulary:
             for concept, text, _, is_preferred in labels:
                 if concept in preferred:
                     entry = _Entry(text, _words(text), is_preferred, preferred[concept])
-                    index[variant_key(text, language)].append(entry)
+                    index[phrase_key(text, language)].append(entry)
         return self._by_stems[language]
 
 
-def variant_key(phrase: str, language: str) -> Words:
-    """The same for phrases that differ only in case, accents, punctuation and words' endings."""
-    words = tokens(spellings([phrase], language)[0])
-    return tuple(unaccented(stem).removesuffix("s") for stem in stems(words, language))
+def phrase_key(phrase: str, language: str) -> Words:
+    """Give what phrases share that differ only in case, accents, punctuation and words' endings."""
+    return variant_key(tokens(spellings([phrase], language)[0]), language)
 
 
 def _words(phrase: str) -> Words:
@@ -106,7 +123,7 @@ def _words(phrase: str) -> Words:
 
 
 def _is_same_word(one: str, other: str) -> bool:
-    """A shared stem is too little: "organs" has that of "organization"."""
+    """Tell whether words differ only in a short ending. "Organs" stems as "organization" does."""
     forms = [re.sub("ies$", "y", word) for word in (one, other)]
     return max(map(len, forms)) - len(commonprefix(forms)) <= _LONGEST_ENDING  # noqa: RUF071
 
@@ -130,15 +147,8 @@ def _labels_in(path: Path) -> Iterable[Label]:
     return (Label(term, term, "") for term in terms)
 
 
-def _skos_labels(path: Path, format: str) -> Iterator[Label]:
-    with needs_extra("baselines"):
-        from kpcorpus.workflows.suggestions.skos import read_skos
-
-    return map(Label._make, read_skos(path, format))
-
-
 def _table_labels(path: Path) -> Iterator[Label]:
-    """From columns such as `term` or `label_fr`, or from the only column, which needs no header."""
+    """Read columns such as `term` or `label_fr`, or the only column, which needs no header."""
     for number, row in enumerate(read_table(path, _TERM_HEADERS)):
         headers = {name: _TERM_HEADER.fullmatch(plain_name(name)) for name in row.cells}
         languages = {name: found[1] or "" for name, found in headers.items() if found}
@@ -152,3 +162,50 @@ def _table_labels(path: Path) -> Iterator[Label]:
             yield from (Label("header", name, "") for name in headers if not number)
         for name, language in languages.items():
             yield Label(row.place, str(row.cells[name] or ""), language)
+
+
+class _LabelGraph(Graph):
+    """A graph that keeps only labels, since a whole thesaurus would take gigabytes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.labels: list[tuple[Node, bool, Node]] = []
+        self.literal_forms: dict[Node, list[Node]] = defaultdict(list)  # of SKOS-XL's labels
+        self.unwanted: set[Node] = set()
+
+    def add(self, triple: tuple[Node, Node, Node]) -> Self:
+        subject, predicate, value = triple
+        if predicate in _IS_PREFERRED:
+            self.labels.append((subject, _IS_PREFERRED[predicate], value))
+        elif predicate == _XL.literalForm:
+            self.literal_forms[subject].append(value)
+        elif (predicate == RDF.type and value in _NO_CONCEPTS) or (
+            predicate == OWL.deprecated and str(value).lower() in ("true", "1")
+        ):
+            self.unwanted.add(subject)
+        return self
+
+
+def _skos_labels(path: Path, format: str) -> Iterator[Label]:
+    graph = _LabelGraph()
+    try:
+        with path.open("rb") as file:
+            graph.parse(file, format=format)
+    # At the end of a file that is cut short, the Turtle parser fails with the last two.
+    except (
+        SAXException,
+        ParserError,
+        SyntaxError,
+        ValueError,
+        AssertionError,
+        IndexError,
+    ) as error:
+        syntax = "RDF/XML" if format == "xml" else "Turtle"
+        cause = " ".join(str(error).split())[:200]
+        raise UsageError(f"The vocabulary {path} is not valid {syntax}: {cause}") from None
+    for concept, is_preferred, value in graph.labels:
+        for label in graph.literal_forms.get(value, [value]):
+            if isinstance(label, Literal) and concept not in graph.unwanted:
+                with suppress(ValueError):  # a private tag, such as x-notation
+                    language = language_code(label.language) if label.language else ""
+                    yield Label(str(concept), str(label), language, is_preferred)

@@ -4,7 +4,8 @@ import pytest
 
 from kpcorpus.dataset.examples import to_example
 from kpcorpus.store.suggested import phrase_fingerprint
-from kpcorpus.workflows.suggestions.choosing import Chooser, Quality
+from kpcorpus.workflows import Quality
+from kpcorpus.workflows.suggestions.choosing import Chooser
 from kpcorpus.workflows.suggestions.vocabulary import Label, Vocabulary
 
 FREE = Chooser(0.2, 10, None)

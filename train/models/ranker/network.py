@@ -4,7 +4,7 @@ It reads their features and also the words' vectors, of which trees make little.
 differently, so their mean is better than either. Only training needs torch.
 
 On Papyrus's validation rows, attention among the candidates, a listwise loss, gated units and twice
-the epochs each changed the mean's log loss by under 0.3%, where twice the rows gain over 1%.
+the epochs each gained the mean under 0.3% in log loss. Twice the rows gained the network 1.2%.
 """
 
 from collections.abc import Sequence
