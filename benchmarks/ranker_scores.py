@@ -25,15 +25,14 @@ SHOWN = 0.2  # the confidence from which calibration is measured
 
 
 def calibration_error(examples, found):
-    """The mean gap between confidence and precision, in ten bins. Stems are matched."""
+    """Give the mean gap between confidence and precision, in ten bins. Stems are matched."""
     gaps, counts = np.zeros(11), 0
     for example, confidences in zip(examples, found, strict=True):
         shown = [keyphrase for keyphrase, chance in confidences.items() if chance >= SHOWN]
         aligned = Aligner(example, protocol_named("standard")).align(shown)
         for prediction, match in zip(aligned.predictions, aligned.matches(), strict=True):
-            gaps[int(10 * confidences[prediction.text])] += confidences[prediction.text] - bool(
-                match
-            )
+            confidence = confidences[prediction.text]
+            gaps[int(10 * confidence)] += confidence - bool(match)
             counts += 1
     return np.abs(gaps).sum() / counts
 
@@ -65,12 +64,15 @@ def main(run, corpus, benchmarks):
         )
         if name == "en":
             standard = evaluate(data, found, config=config, protocol="standard").scores
-            some = rows[::5]
-            texts = [{"abstract": row.abstract, "language": row.language} for row in some]
+            texts = [{"abstract": row.abstract, "language": row.language} for row in rows]
+            uncut = model.candidates(texts)
+            fives = {row.id: list(each)[:5] for row, each in zip(rows, uncut, strict=True)}
+            top = evaluate(data, fives, config=config, protocol="standard").scores
             print(
                 f"en: F1@5 of all keyphrases {100 * standard.all['f1@5']:.1f} "
-                f"({100 * scores.all['f1@5']:.1f} under `papyrus`); "
-                f"calibration error {calibration_error(some, model.candidates(texts)):.3f}"
+                f"({100 * scores.all['f1@5']:.1f} under `papyrus`), "
+                f"and {100 * top.all['f1@5']:.1f} with --top 5; "
+                f"calibration error {calibration_error(rows, uncut):.3f}"
             )
 
 

@@ -2,7 +2,7 @@
 
 `pages` is the unpacked folder of the paper's crawl. The suggestions are scored against the hidden
 keyphrases under the protocol `standard`: freely, and then within a vocabulary of the keyphrases
-that two training rows share.
+that two training rows share. With `--model`, only documents that it has not seen are hidden.
 """
 
 import argparse
@@ -18,6 +18,8 @@ import numpy as np
 from harness.small_corpus import crawl_and_build
 from harness.stores import make_corpus
 from kpcorpus.dataset.reader import read_data
+from kpcorpus.train.leakage import seen_in_training
+from kpcorpus.train.models.registry import find_model
 from kpcorpus.train.scoring.alignment import Aligner
 from kpcorpus.train.scoring.protocols import protocol_named
 from kpcorpus.workflows import suggest
@@ -30,30 +32,33 @@ def main() -> None:
     parser.add_argument("pages", type=Path)
     parser.add_argument("folder", type=Path, help="a new folder for the corpus and the results")
     parser.add_argument("--every", type=int, default=1, help="take only every Nth page")
+    parser.add_argument("--model", type=Path, help="a run to use, in place of training one")
     options = parser.parse_args()
     corpus = make_corpus(options.folder, {"kind": "files", "path": "pages"})
     (corpus / "pages").mkdir()
     for page in options.pages.rglob("*.html"):
         if int(page.stem) % options.every == 0:
             (corpus / "pages" / page.name).write_bytes(page.read_bytes())
-    gold = hide_an_eighth(corpus)
+    gold = hide_an_eighth(corpus, options.model)
     counts = Counter(k for row in read_data(corpus, split="train").examples for k in row.keyphrases)
     terms = corpus / "terms.txt"
     terms.write_text("\n".join(term for term, count in counts.items() if count > 1), "utf-8")
     for name, vocabulary in (("free", None), ("vocabulary", terms)):
         started, out = time.process_time(), corpus / f"{name}.jsonl"
-        result = suggest(corpus, out=out, vocabulary=vocabulary)
+        result = suggest(corpus, out=out, model=options.model, vocabulary=vocabulary)
         print(f"{name}: {time.process_time() - started:.0f} s of processor, {result}")
         score(out, gold)
 
 
-def hide_an_eighth(corpus):
+def hide_an_eighth(corpus, model):
     """Give the hidden documents' rows, by document and language."""
     crawl_and_build(corpus)
     splits = ("train", "validation", "test")
     rows = [row for split in splits for row in read_data(corpus, split=split).examples]
-    documents = sorted({row.document for row in rows})
-    hidden = set(random.Random(0).sample(documents, len(documents) // 8))
+    documents = {row.document for row in rows}
+    seen = set(seen_in_training(find_model(model), rows).ids) if model else set()
+    unseen = documents - {row.document for row in rows if row.id in seen}
+    hidden = set(random.Random(0).sample(sorted(unseen), len(documents) // 8))
     for document in hidden:
         page = corpus / "pages" / f"{document.rpartition('/')[2]}.html"
         if page.exists():

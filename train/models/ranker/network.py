@@ -134,7 +134,7 @@ def _normalised(matrix: Floats, quantiles: Floats) -> NDArray[np.float16]:
         return np.array([np.interp(*pair, _Z_SCORES) for pair in pairs])
 
     scores = np.clip(0, -highest(-matrix.T, -quantiles[:, ::-1]), highest(matrix.T, quantiles))
-    return np.nan_to_num(scores.T, copy=False).astype(np.float16, order="C")
+    return np.ascontiguousarray(np.nan_to_num(scores.T, copy=False), np.float16)
 
 
 def _inputs(normalised: NDArray[np.float16], vectors: NDArray[np.int8]) -> Floats:
