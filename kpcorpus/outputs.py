@@ -153,7 +153,7 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
     """
     check_replaceable_folder(folder)
     draft, previous = _beside(folder, "draft"), _beside(folder, "previous")
-    shutil.rmtree(draft, ignore_errors=True)
+    _remove_folder(draft)
     draft.mkdir()
     try:
         yield draft
@@ -177,7 +177,7 @@ def finish_replacing(folder: Path) -> None:
     if (current := readable_version(folder)) != folder:
         current.rename(folder)
     for role in ("previous", "draft"):
-        shutil.rmtree(_beside(folder, role), ignore_errors=True)
+        _remove_folder(_beside(folder, role))
 
 
 def readable_version(folder: Path) -> Path:
@@ -281,6 +281,13 @@ def _carry_over(folder: Path, draft: Path, own: set[Path]) -> None:
                 target.hardlink_to(path)
             except OSError:  # not every file system has hard links
                 shutil.copy2(path, target)
+
+
+def _remove_folder(folder: Path) -> None:
+    if sys.platform == "win32":  # which deletes no read-only file, such as those in a `.git`
+        for path in folder.rglob("*"):
+            path.chmod(0o777)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _exchange(first: Path, second: Path) -> bool:

@@ -138,3 +138,14 @@ def test_light_work_does_not_start_a_pool_but_uses_one_that_runs(reference):
         assert set(multiprocessing.active_children()) <= set(others)
         assert not runs_here(3)
         assert not runs_here(3, is_light=True)
+
+
+def test_a_worker_ends_when_its_build_is_killed():
+    script = (
+        "import os, time; from kpcorpus.builders.pipeline.workspace import _local_pool\n"
+        "with _local_pool(1) as pool: print(pool.submit(os.getpid).result()); time.sleep(300)"
+    )
+    with subprocess.Popen([sys.executable, "-uc", script], stdout=subprocess.PIPE) as build:
+        assert int(build.stdout.readline()) != build.pid
+        build.kill()
+        build.communicate(timeout=60)  # which ends once no process holds the pipe
