@@ -1,4 +1,16 @@
-"""200 sources that change and fail at random, for 365 daily runs. Nothing may be lost or move."""
+"""A simulated year of daily runs: python -m benchmarks.unattended_year
+
+200 made-up sources of every kind, on loopback, start with five documents each. A seed decides their
+additions, twins, edits, deletions and moves, and faults that last from 1 to 40 days. Now and then
+the corpus is compacted, its ledger is restored from a backup, or the clock is ten years ahead.
+
+After every run, no live document that was once a row may be missing, and no text may have changed
+split. After a healthy run with a sweep due, the rows must equal what the sources hold, and one more
+run must change no byte.
+
+It leaves out what cannot be told from a deletion: a source that denies having a few of its records,
+or one that changes its identifiers while half indexed. Its feeds get no edits or deletions.
+"""
 
 import argparse
 import sys

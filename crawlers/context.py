@@ -20,7 +20,7 @@ class LimitReachedError(Exception):
 
 @dataclass
 class CrawlContext:
-    """To stop and fail, raise a `KpcorpusError`. What was recorded until then is kept."""
+    """What a source's crawler works with. If it raises, what it has recorded is kept."""
 
     corpus: Corpus
     recorder: Recorder
@@ -40,12 +40,12 @@ class CrawlContext:
 
     @staticmethod
     def is_overdue(last_time: datetime, days: float) -> bool:
-        """Also if it lies ahead, or a clock that was once wrong would put it off for years."""
+        """Whether a periodic task is due. A time ahead is too, or a wrong clock would stall it."""
         return not 0 <= (datetime.now(UTC) - last_time) / timedelta(days=1) < days
 
     @property
     def room(self) -> int | None:
-        """For how many more new or changed records, if there is a limit."""
+        """How many more records may be new or changed, if the crawl has a limit."""
         outcomes = self.recorder.outcomes
         return None if self.limit is None else self.limit - outcomes["new"] - outcomes["changed"]
 

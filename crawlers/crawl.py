@@ -96,7 +96,7 @@ def _repair(ledger: Ledger, full: bool, progress: Progress) -> tuple[str, ...]:
 
 
 def _make(visits: Sequence[Visit], appender: Appender, contact: str | None) -> None:
-    """Those on disk in turn, and then those on the web side by side."""
+    """Crawl the sources on disk in turn, and then those on the web side by side."""
     for visit in visits:
         if not visit.needs_web:
             visit.make()
@@ -132,7 +132,7 @@ def _one_error(failed: Sequence[Visit]) -> Exception:
 
 
 class _Total:
-    """The tasks of many sources as one, since a bar for each would not fit on a screen."""
+    """Shows the tasks of many sources as one bar, since a bar for each would not fit a screen."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress

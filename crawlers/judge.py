@@ -250,7 +250,7 @@ class Judge:
         return False
 
     def _is_mass(self, lost: int) -> bool:
-        """True of more than a fifth of 100 records or 2% of 10,000, half of 10, or all of a few."""
+        """Whether a loss is over 20 of 100 records, 200 of 10,000, half of 10, or all of a few."""
         if self._allow_shrink or (net := lost - self._arrivals) <= 1:
             return False
         half = max(self._had / 2, _SMALLEST_MASS)

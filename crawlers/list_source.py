@@ -33,14 +33,14 @@ class ListSource(PageSource):
 
     @abstractmethod
     async def locators(self, client: "Client") -> Iterable[str] | Mapping[str, str]:
-        """A lasting name, such as a URL, for every item. If some cannot be listed, raise.
+        """Give a lasting name, such as a URL, for every item. Raise if some cannot be listed.
 
         A mapping gives each a version, such as its date of change. An item is captured again when
         its version changes, and otherwise every `sweep_days`.
         """
 
     async def capture(self, locator: str, client: "Client") -> Capture:
-        """One item. A `KpcorpusError` fails it alone, and its earlier capture stays.
+        """Fetch one item. A `KpcorpusError` fails that item alone, and its earlier capture stays.
 
         An item that has left the list is asked for too, and deleted if that gives a 404 or an error
         of the kind's own.
@@ -49,7 +49,7 @@ class ListSource(PageSource):
 
 
 class Client:
-    """What a `ListSource` reads with."""
+    """Fetches pages and finds files for a `ListSource`."""
 
     def __init__(self, web: Fetcher, corpus: Corpus) -> None:
         self._web = web
@@ -57,7 +57,7 @@ class Client:
         self._first_page: str | None = None
 
     async def fetch(self, url: str, *, headers: Mapping[str, str] | None = None) -> Capture:
-        """A successful reply, fetched politely. Anything else raises a `KpcorpusError`."""
+        """Fetch a URL politely. Anything but a successful reply raises a `KpcorpusError`."""
         # Any later address may be someone else's data, so it is judged as a link on the first page.
         found_at, self._first_page = self._first_page, self._first_page or url
         reply = await self._web.fetch(url, headers=headers, found_at=found_at)
@@ -70,7 +70,7 @@ class Client:
         return reply
 
     def path(self, setting: str) -> Path:
-        """A path from the settings, which is relative to corpus.toml."""
+        """Resolve a path from the settings, which is relative to corpus.toml."""
         return self._corpus.resolve(setting)
 
 

@@ -29,7 +29,10 @@ _MOST_RESERVATIONS = 1000
 
 
 class SiteFilesReader:
-    """One source's, for one crawl. `found_at` is the list that named its pages, if one did."""
+    """Reads robots.txt and tdmrep.json in every crawl, so that a late opt-out reaches old pages.
+
+    `found_at` is the list that named the source's pages, if one did.
+    """
 
     def __init__(
         self, context: CrawlContext, web: Fetcher, found_at: str | None, is_wanted: bool
@@ -47,7 +50,7 @@ class SiteFilesReader:
                 self._store(site, SiteFiles())
 
     async def read_for(self, url: str) -> None:
-        """Those of this page's site, unless they are up to date."""
+        """Read the files of a page's site, unless they are up to date."""
         site = site_of(url)
         if not self._is_wanted or site in self._seen or not self._is_due(site):
             return
@@ -75,7 +78,7 @@ class SiteFilesReader:
 
 
 def _with_robots(files: SiteFiles, reply: Capture | None) -> SiteFiles:
-    """An opt-out ends only by the site's own word, which an error or a wall is not."""
+    """Take the opt-outs from a robots.txt. An error or a wall ends none of the earlier ones."""
     if reply is None or reply.status not in (200, *GONE) or text_of(reply).lstrip().startswith("<"):
         return files
     return replace(files, robots=rules_on_training(text_of(reply)))

@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 
 def trial_settings(address: str, contact: str | None, kind: str, **keys: object) -> Settings:
-    """Those of a corpus that lasts for one look at `address`."""
+    """Make the settings of a corpus that lasts for one look at `address`."""
     source = {"name": "trial", "kind": kind, **keys}
     try:
         validated(source, SOURCE_KINDS[kind])

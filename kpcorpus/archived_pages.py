@@ -33,17 +33,17 @@ class Playback:
     time: str
 
     def address(self, archive: str) -> str:
-        """Where the archive plays the page as it was captured."""
+        """Give the address at which an archive plays the page as it was captured."""
         return f"{archive.rstrip('/')}/web/{self.time}id_/{self.url}"
 
 
 def start_of(time: str) -> str:
-    """All 14 digits, since archives complete a short time in different ways."""
+    """Complete a time to 14 digits, since archives complete a short one in different ways."""
     return time + "00000101000000"[len(time) :]
 
 
 def playback_in(address: str) -> Playback | None:
-    """The page and the time that an archive's address names, or None for any other address."""
+    """Read the page and the time that an archive's address names. None for any other address."""
     found = _PLAYBACK.fullmatch(address)
     if not found:
         return None
@@ -54,13 +54,13 @@ def playback_in(address: str) -> Playback | None:
 
 
 def original_url(address: str) -> str:
-    """The address of the page itself, also where an archive has rewritten it."""
+    """Give a page's own address, also where an archive has rewritten it."""
     playback = playback_in(address)
     return playback.url if playback else address
 
 
 def without_default_port(url: str) -> str:
-    """Older captures are filed as http://example.org:80/."""
+    """Cut ":80" from a URL, since older captures are filed as http://example.org:80/."""
     return _DEFAULT_PORT.sub(r"\1", url)
 
 

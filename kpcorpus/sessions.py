@@ -38,14 +38,14 @@ _RANDOM = re.compile(
 
 
 def without_session(address: str) -> str:
-    """An address without the parameters that web servers are known to keep a session in."""
+    """Cut from an address the parameters that web servers are known to keep a session in."""
     for pattern, replacement in SESSION_IN_ADDRESS:
         address = re.sub(pattern, replacement, address)
     return address
 
 
 def possible_sessions(address: str) -> dict[str, str]:
-    """An address's parameters whose name or value is like a session's. They may name a page."""
+    """Find an address's parameters whose name or value is like a session's. Some name a page."""
     return {
         name: value
         for name, value in _PARAMETER.findall(address.partition("#")[0])
@@ -64,7 +64,7 @@ def without_parameter(address: str, name: str) -> str:
 
 
 def without_added_session(address: str, asked: str) -> str:
-    """`asked`, if `address` is that with a session added, as by a redirect. Otherwise `address`."""
+    """Undo a redirect that has only added a session to the address that was `asked` for."""
     plain = address
     for name in possible_sessions(address).keys() - possible_sessions(asked).keys():
         plain = without_parameter(plain, name)
@@ -72,12 +72,16 @@ def without_added_session(address: str, asked: str) -> str:
 
 
 def without_session_links(content: bytes) -> bytes:
-    """What is left to compare of a record or a page. It is no longer fit to be read."""
+    """Cut sessions from the links in a record or a page. The result is fit only for comparing."""
     return _TOKEN_LINK.sub(b"", _SESSION_LINK.sub(b"", content))
 
 
 def differ_only_in_tokens(page: bytes, other: bytes) -> bool:
-    """Looking for tokens is slow, so only the pieces that differ are searched."""
+    """Whether two pages are the same but for session tokens.
+
+    A token in visible text cannot be told from an edit, and counts as one. Looking for tokens is
+    slow, so only the pieces that differ are searched.
+    """
     return all(
         one == two or _without_tokens(one) == _without_tokens(two)
         for one, two in zip_longest(_PIECE.findall(page), _PIECE.findall(other), fillvalue=b"")
@@ -85,6 +89,6 @@ def differ_only_in_tokens(page: bytes, other: bytes) -> bool:
 
 
 def _without_tokens(html: bytes) -> bytes:
-    """Without session links, and what looks like a token where no reader would see it."""
+    """Cut session links from HTML, and whatever looks like a token where no reader would see it."""
     html = _TOKEN_FIELD.sub(b"", without_session_links(html))
     return _UNSEEN.sub(lambda unseen: _RANDOM.sub(b"", unseen[0]), html)

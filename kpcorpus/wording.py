@@ -32,3 +32,10 @@ def _quoted(argument: str) -> str:
     # Windows' cmd knows only double quotes, within which other shells still read some signs.
     is_inert = re.fullmatch(r"(\\?[\w@+=:,./ ?&'()-])+", argument)
     return f'"{argument}"' if is_inert else shlex.quote(argument)
+
+
+def duration(seconds: float) -> str:
+    """Write a rough span of time in the largest unit of which there are two: "36 hours"."""
+    units = {"day": 86_400, "hour": 3_600, "minute": 60}
+    unit = next((name for name, length in units.items() if seconds >= 2 * length), "second")
+    return counted(max(round(seconds / units.get(unit, 1)), 1), unit)

@@ -86,14 +86,14 @@ def inspect_url(
     # Scrapy takes a second to load.
     from kpcorpus.crawlers.lists.discovery import find_news_site
     from kpcorpus.crawlers.oai.discovery import NoEndpointError
-    from kpcorpus.crawlers.oai.probe import probe
+    from kpcorpus.crawlers.oai.repository import describe_repository
     from kpcorpus.crawlers.trials import trial_settings
 
     if sample < 1:
         raise UsageError(f"The sample must be at least 1 record, not {sample}.")
     asking: dict[str, Any] = {"contact": contact, "obey_robots": obey_robots, "progress": progress}
     try:
-        found = probe(url, oai_set=oai_set, list_sets=True, **asking)
+        found = describe_repository(url, oai_set=oai_set, list_sets=True, **asking)
     except NoEndpointError as no_repository:
         if oai_set:
             raise

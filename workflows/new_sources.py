@@ -165,10 +165,12 @@ def _oai_addresses(arguments: list[str]) -> dict[str, bool]:
 
 
 def _from_oai(url: str, is_from_file: bool, **asking: Any) -> Draft:
-    from kpcorpus.crawlers.oai.probe import probe  # Scrapy takes a second to load
+    from kpcorpus.crawlers.oai.repository import (
+        describe_repository,  # Scrapy takes a second to load
+    )
 
     try:
-        found = probe(url, list_sets=False, **asking)
+        found = describe_repository(url, list_sets=False, **asking)
     except KpcorpusError as error:
         if not is_from_file or isinstance(error, UsageError):
             raise

@@ -17,7 +17,7 @@ from kpcorpus.config.settings import Settings
 from kpcorpus.config.sources import FilesSource
 from kpcorpus.config.validation import validated
 from kpcorpus.corpus import SETTINGS_FILE, Corpus
-from kpcorpus.crawlers.ccnews.locations import Location
+from kpcorpus.crawlers.ccnews.bucket import Location
 from kpcorpus.crawlers.http.addresses import LOCAL_CONTACT, is_this_machine
 from kpcorpus.crawlers.lists.url_lists import Columns, LineError
 from kpcorpus.dataset.release import Listed, Release, ReleasedSource

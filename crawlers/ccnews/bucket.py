@@ -4,9 +4,9 @@ import gzip
 import re
 from contextlib import suppress
 from io import BytesIO
+from typing import NamedTuple
 
 from kpcorpus.config.sources import CcnewsSource
-from kpcorpus.crawlers.ccnews.locations import FILE, Location, folder_of
 from kpcorpus.crawlers.files.streams import DECOMPRESSION_ERRORS
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.fetcher import Fetcher
@@ -15,10 +15,33 @@ from kpcorpus.errors import KpcorpusError
 from kpcorpus.limits import MAX_REPLY_BYTES
 from kpcorpus.records import Capture
 
+_FILE = r"(?!.*\.\.)\w[\w./-]*"
+_LOCATION = re.compile(rf"({_FILE}):(\d{{1,12}}):([1-9]\d{{0,8}})", re.ASCII)
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 _LONGEST_LIST = 2**22  # bytes
 _ATTEMPTS = 10  # which last 100 s at the default `delay`: this server is often overloaded so long
 _RATE_LIMIT, _BEYOND_THE_END = 403, 416
+
+
+class Location(NamedTuple):
+    """The place of a WARC record. Locations sort by time, since files are named by it."""
+
+    file: str
+    offset: int
+    length: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.offset}:{self.length}"
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Location | None":
+        found = _LOCATION.fullmatch(text or "")
+        return cls(found[1], int(found[2]), int(found[3])) if found else None
+
+
+def folder_of(month: str) -> str:
+    """Give the server's folder for a month such as "2026-01"."""
+    return f"crawl-data/CC-NEWS/{month.replace('-', '/')}"
 
 
 class MissingFileError(UnavailableError):
@@ -38,12 +61,12 @@ class Bucket:
         with suppress(*DECOMPRESSION_ERRORS), gzip.open(BytesIO(body)) as inflated:
             body = inflated.read(_LONGEST_LIST)  # unless the server has inflated it already
         files = body.decode(errors="replace").split()
-        if not all(re.fullmatch(FILE + r"\.gz", file, re.ASCII) for file in files):
+        if not all(re.fullmatch(_FILE + r"\.gz", file, re.ASCII) for file in files):
             raise UnavailableError(f"{listing} is not a list of WARC files")
         return sorted(set(files))
 
     async def read(self, file: str, offset: int, length: int) -> tuple[bytes, int]:
-        """Some or all of these bytes, and the size of the file."""
+        """Fetch a range of a file, or the start of that range, and give the file's size too."""
         wanted = {"Range": f"bytes={offset}-{offset + length - 1}", "Accept-Encoding": "identity"}
         try:
             reply = await self._get(file, wanted)

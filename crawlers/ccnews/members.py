@@ -34,7 +34,7 @@ class _DamageError(Exception):
 
 
 def members_in(data: bytes, offset: int, *, is_last: bool) -> list[Member]:
-    """The whole members in the part of a file that starts at `offset`, and any damage between."""
+    """List the whole gzip members, and any damage, in a part of a file that starts at `offset`."""
     members: list[Member] = []
     start = 0
     while start < len(data):
@@ -57,7 +57,7 @@ def members_in(data: bytes, offset: int, *, is_last: bool) -> list[Member]:
 
 
 def _member_at(data: bytes, start: int) -> tuple[int, str | None] | None:
-    """Its end and its page's address, or None if the data ends within it."""
+    """Find a member's end and its page's address. None if the data ends within the member."""
     if (header := _header_at(data, start)) is None:
         return None
     if not header.startswith(b"WARC/") or not (length := _LENGTH.search(header)):
@@ -88,7 +88,7 @@ def _header_at(data: bytes, start: int) -> bytes | None:
 
 
 def _end_by_inflating(data: bytes, start: int, size: int) -> int | None:
-    """For the last member in the data, which no other follows."""
+    """Find the end of the data's last member, which has no next one to be searched for."""
     inflater = isal_zlib.decompressobj(_GZIP)
     limit = min(size, 2 * MAX_REPLY_BYTES) + _HEADER_BYTES[0]
     if len(inflater.decompress(memoryview(data)[start:], limit)) == limit:

@@ -17,8 +17,7 @@ from typing import IO, Any, cast
 from rich.filesize import decimal
 
 from kpcorpus.config.sources import CcnewsSource, this_month
-from kpcorpus.crawlers.ccnews.bucket import Bucket, MissingFileError
-from kpcorpus.crawlers.ccnews.locations import Location, folder_of
+from kpcorpus.crawlers.ccnews.bucket import Bucket, Location, MissingFileError, folder_of
 from kpcorpus.crawlers.ccnews.members import Member, members_in
 from kpcorpus.crawlers.files.streams import DECOMPRESSION_ERRORS, DamagedArchiveError, Unusable
 from kpcorpus.crawlers.files.warcs import warc_captures
@@ -26,6 +25,7 @@ from kpcorpus.crawlers.spider import Spider
 from kpcorpus.errors import UsageError
 from kpcorpus.records import Capture, Reason
 from kpcorpus.text.decoding import text_stream
+from kpcorpus.wording import counted
 
 PART_BYTES = 8 * 2**20  # asked for at once
 _FILES_SIZED = 5  # for the estimate
@@ -63,7 +63,7 @@ class CcnewsSpider(Spider[CcnewsSource]):
         self.context.advance(len(unread), len(unread), "Reading the files of")
 
     def _follow_edits(self) -> None:
-        """Have the files read again if more of them is wanted, and drop the months that are not."""
+        """Have the files read again if more pages are wanted, and drop the unwanted months."""
         wanted, edits = self.source.months(), self.context.edits
         if news := edits.since(self.recorder.bookmark(_EDITS_FOLLOWED) or 0):
             is_wider = any(self._wants_more_than(edit.former) for edit in news)
@@ -99,11 +99,11 @@ class CcnewsSpider(Spider[CcnewsSource]):
                 sizes.append((await self.bucket.read(file.file, 0, 1))[1])
         if sizes:
             total = int(mean(sizes) * len(unread)) - sum(file.offset for file in unread)
-            files = "1 file" if len(unread) == 1 else f"{len(unread):,} files"
+            files = counted(len(unread), "file")
             self.context.note(f"About {decimal(max(total, 0))} to download, in {files}.")
 
     async def _read(self, unread: _Unread) -> None:
-        """A part at a time. What is left of one is the start of a record that the next ends."""
+        """Read a file part by part. A record that spans two parts is carried over."""
         file, offset, data = unread.file, unread.offset, b""
         while offset != _DONE:
             part, size = await self.bucket.read(file, offset + len(data), PART_BYTES)
@@ -139,7 +139,7 @@ class CcnewsSpider(Spider[CcnewsSource]):
     async def _keep(
         self, url: str, location: Location, record: bytes, key: str | None = None
     ) -> None:
-        """A later copy of a page replaces the earlier, unless it is an error or cannot be read."""
+        """Store a page. It replaces an earlier copy, unless it is an error or cannot be read."""
         found = await asyncio.to_thread(_page_in, record, url)
         known = self.recorder.entry(url)
         has_copy = known is not None and known.captured

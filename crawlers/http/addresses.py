@@ -36,7 +36,7 @@ def is_this_machine(url: str) -> bool:
 
 
 async def resolve(host: str) -> frozenset[str]:
-    """A host's IP addresses. An unknown host has none, and fails when it is connected to."""
+    """Look up a host's IP addresses. An unknown host has none, and fails on connecting."""
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
@@ -45,7 +45,7 @@ async def resolve(host: str) -> frozenset[str]:
 
 
 class AddressGuard:
-    """A private address may be named by the user's own settings, or by another private one."""
+    """Lets only the user's own settings, or a private page, lead to a private address."""
 
     def __init__(self, *, own_settings: bool, allow_local: bool) -> None:
         self._own_settings = own_settings
@@ -54,13 +54,13 @@ class AddressGuard:
         self._approved: set[str] = set()
 
     async def approve_proxies(self) -> None:
-        """The environment's proxies are the user's own choice, and usually private."""
+        """Allow the environment's proxies, which are the user's choice and usually private."""
         for scheme, proxy in getproxies().items():
             if scheme in ("http", "https"):
                 self._approved |= await self._resolve(proxy if "//" in proxy else f"//{proxy}")
 
     async def check(self, url: str, found_at: str | None) -> None:
-        """Refuse `url`, or approve its addresses. If no page led to it, the settings did."""
+        """Refuse `url`, or approve its addresses. `found_at` is None if the settings name it."""
         private = set(filter(is_private, await self._resolve(url)))
         if private and not await self._may_name_private(found_at):
             raise PrivateAddressError(
@@ -70,7 +70,7 @@ class AddressGuard:
         self._approved |= private
 
     def stand_watch(self) -> None:
-        """Judge the connections that the present task makes on a `GuardedLoop`."""
+        """Make this the guard of the present task's connections on a `GuardedLoop`."""
         _on_watch.set(self)
 
     def permits(self, address: str) -> bool:
@@ -95,7 +95,7 @@ _on_watch: ContextVar[AddressGuard] = ContextVar("guard")  # each source has its
 
 
 class GuardedLoop(asyncio.SelectorEventLoop):
-    """Checks each connection too, since a name can resolve differently the second time."""
+    """An event loop that checks each connection, since a name may resolve differently next time."""
 
     async def sock_connect(self, sock: socket.socket, address: Any) -> None:
         if not _on_watch.get().permits(address[0]):

@@ -96,7 +96,10 @@ def _why_no_connection(error: BaseException) -> str:
 
 
 class DownloadHandler(BaseDownloadHandler):
-    """Scrapy's own for asyncio is experimental, and refuses a long Content-Security-Policy."""
+    """Downloads with aiohttp.
+
+    Scrapy's own handler for asyncio is experimental, and refuses a long Content-Security-Policy.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -138,7 +141,7 @@ class DownloadHandler(BaseDownloadHandler):
         await self._closing.close()
 
     def _session_for(self, host: str) -> aiohttp.ClientSession:
-        """aiohttp's own limit leaves out idle connections, so only a few hosts get to keep any."""
+        """Let only a few hosts keep connections alive, as aiohttp's limit ignores idle ones."""
         now = time.monotonic()
         self._kept_until = {name: end for name, end in self._kept_until.items() if end > now}
         if host not in self._kept_until and len(self._kept_until) >= MAX_HOSTS_KEPT_ALIVE:
@@ -186,7 +189,7 @@ def _session(connector: aiohttp.TCPConnector) -> aiohttp.ClientSession:
 async def _without_retry(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """On these errors aiohttp would repeat the request at once, against the host's pace."""
+    """Keep aiohttp from repeating a dropped request at once, against the host's pace."""
     try:
         return await send(request)
     except aiohttp.ClientConnectorError:

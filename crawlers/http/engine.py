@@ -38,7 +38,7 @@ logging.getLogger("scrapy").addHandler(logging.NullHandler())  # or its warnings
 
 
 def with_web(work: Callable[[Web], Awaitable[Result]], *, contact: str | None) -> Result:
-    """Do some work, for any number of sources, with one engine."""
+    """Run `work` with one Scrapy engine, which any number of sources may share."""
 
     async def run() -> Result:
         async with _running(Crawler(_IdleSpider, _settings(contact))) as crawler:

@@ -5,7 +5,7 @@ from kpcorpus.records import Reason
 
 
 class UnavailableError(KpcorpusError):
-    """Another crawl may succeed. If a spider lets it pass, the crawl ends as incomplete."""
+    """A request failed, but may work in another crawl. Uncaught, it makes the crawl incomplete."""
 
 
 class WallError(UnavailableError):
@@ -25,7 +25,7 @@ class HostDownError(UnavailableError):
 
 
 class RefusedError(KpcorpusError):
-    """Asking again would not help. If a spider lets it pass, the crawl fails."""
+    """A request failed, and asking again would not help. Uncaught, it fails the crawl."""
 
     def __init__(self, message: str, reason: Reason = Reason.UNAVAILABLE) -> None:
         super().__init__(message)

@@ -35,7 +35,7 @@ class Web:
 
 
 class Fetcher:
-    """One source's way to the web."""
+    """Fetches URLs for one source, under that source's settings."""
 
     def __init__(
         self, web: Web, source: WebSource, guard: AddressGuard, note: Callable[[str], None]
@@ -51,7 +51,7 @@ class Fetcher:
         return any(host.has_answered for host in self._hosts.values())
 
     def host(self, url: str) -> Host:
-        """The host of `url`, which can be told to `pause` or to `give_up`."""
+        """Give the host of `url`, which can be told to `pause` or to `give_up`."""
         name = host_of(url)
         if name not in self._hosts:
             host = self._web.hosts.setdefault(name, Host(name, self._source, self._note))
@@ -69,7 +69,7 @@ class Fetcher:
         follow_redirects: bool = True,
         obey_robots: bool = True,
     ) -> Capture:
-        """The final reply, whatever its status. Its `locator` is `url`; its `url` is who answered.
+        """Fetch the final reply, whatever its status, with `url` as its locator.
 
         `found_at` is the page that named `url`, unless the settings did. A reply for which
         `retry_if` holds is asked for again, and returned all the same once the attempts are spent.
@@ -92,7 +92,7 @@ class Fetcher:
         raise RefusedError(f"{url} redirects more than {MAX_REDIRECTS} times.")
 
     async def robots_txt(self, site: str, found_at: str | None = None) -> Capture | None:
-        """The site's reply, which is asked for once a day however many want it."""
+        """Fetch a site's robots.txt, once a day however many sources want it."""
         await self._guard.check(site, found_at)
         fetch = partial(self.fetch, found_at=found_at, obey_robots=False)
         if not self._source.obey_robots:  # so its Crawl-delay or its failure must stop nothing
@@ -101,7 +101,7 @@ class Fetcher:
 
 
 def _web_address(url: str, base: str = "") -> str:
-    """`url` as it is sent: absolute, quoted, and without its fragment."""
+    """Make a URL absolute, quote it, and cut its fragment."""
     try:
         address = urldefrag(safe_url_string(urljoin(base, url))).url
         parts = urlsplit(address)

@@ -44,7 +44,7 @@ class Pace:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[OnSent]:
-        """It lasts until the request is sent, since one that is held up would crowd the next."""
+        """Wait for a request's turn, and hold it until the request is really sent."""
         await self._queue.acquire()
         with ExitStack() as turn:
             turn.callback(self._queue.release)
@@ -60,7 +60,7 @@ class Pace:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     def back_off(self, attempt: int) -> float:
-        """The seconds to wait after a failed attempt: twice the delay, and doubling."""
+        """Give the seconds to wait after a failed attempt: twice the delay, and doubling."""
         longest = _LONGEST_BACK_OFF if self.delay else _MOST_STEPS * _SHORTEST_STEP
         return min(max(self.delay, _SHORTEST_STEP) * 2.0**attempt, longest)
 
@@ -86,12 +86,12 @@ class Host:
         self._why_down: str | None = None
 
     def share_with(self, source: WebSource) -> None:
-        """Of its sources' settings, the most cautious apply to them all."""
+        """Add a source of this host. The most cautious settings apply to all its sources."""
         self.pace.delay = max(self.pace.delay, source.delay)
         self._concurrency = min(self._concurrency, source.concurrency)
 
     async def request(self, url: str, send: Send, retry_if: ReplyTest) -> Capture:
-        """The first reply that needs no retry, or else the last. Nothing else repeats a request."""
+        """Send a request until its reply needs no retry. No other code repeats a request."""
         for attempt in count(1):
             wait = self.pace.back_off(attempt)
             try:
@@ -124,7 +124,7 @@ class Host:
         self.pace.pause(seconds)
 
     def give_up(self, why: str) -> HostDownError:
-        """Send nothing more in this crawl. The result is the error to raise."""
+        """Send this host nothing more in this crawl, and give the error to raise."""
         _log.info("%s: given up for this crawl: %s", self.name, why)
         self._why_down = why
         return HostDownError(self.name, why)
@@ -168,7 +168,7 @@ def host_of(url: str) -> str:
 
 
 def scheme_and_host(locator: str) -> str:
-    """The beginning of a URL, and nothing for another kind of locator."""
+    """Give the beginning of a URL, or "" for another kind of locator."""
     return "/".join(locator.split("/", 3)[:3]) if "://" in locator else ""
 
 
@@ -178,7 +178,7 @@ def is_transient(reply: Capture) -> bool:
 
 
 def retry_after(reply: Capture) -> float | None:
-    """The seconds that a reply asks us to wait, given as a number or as a date."""
+    """Read the seconds that a reply asks us to wait, as a number or as a date."""
     value = (reply.header("Retry-After") or "").strip()
     if value.replace(".", "", 1).isdecimal():
         return float(value)

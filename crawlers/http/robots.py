@@ -46,7 +46,7 @@ class Robots:
             raise RobotsError(url, _REMEDY)
 
     async def reply(self, url: str, host: Host, fetch: Fetch) -> Capture | None:
-        """The one that has the rules for `url`."""
+        """Give the reply that holds the rules for `url`."""
         return self._replies[await self._up_to_date(url, host, fetch)]
 
     async def _up_to_date(self, url: str, host: Host, fetch: Fetch) -> str:
@@ -71,7 +71,7 @@ class Robots:
 
 
 async def _read(address: str, host: Host, fetch: Fetch) -> Capture | None:
-    """No file means no rules. A file that cannot be read now means that nothing is allowed."""
+    """Fetch robots.txt. A missing file allows everything, and one that fails allows nothing."""
     try:
         reply = await fetch(address)
         if is_transient(reply):

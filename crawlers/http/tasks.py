@@ -26,7 +26,7 @@ async def for_each(
 async def started(
     coroutines: Iterable[Awaitable[Item]],
 ) -> AsyncIterator[list[asyncio.Future[Item]]]:
-    """The coroutines as running tasks, which are stopped on the way out."""
+    """Start coroutines as tasks, and stop them on leaving the block."""
     tasks: list[asyncio.Future[Item]] = [asyncio.ensure_future(each) for each in coroutines]
     try:
         yield tasks

@@ -38,7 +38,7 @@ class NewsSite:
 
     @property
     def lists(self) -> dict[str, str | list[str]]:
-        """As a `pages` source names them."""
+        """The feeds and sitemaps as the keys of a `pages` source."""
         found = {"feed": self.feeds, "sitemap": self.sitemaps}
         return {key: list(all_) if all_[1:] else all_[0] for key, all_ in found.items() if all_}
 
@@ -46,7 +46,7 @@ class NewsSite:
 def find_news_site(
     url: str, *, contact: str | None, obey_robots: bool, progress: Progress
 ) -> NewsSite:
-    """`url` is any of its pages, or a feed or sitemap."""
+    """Find a site's feeds and sitemaps from any of its pages, or from a feed or sitemap."""
     settings = trial_settings(url, contact, "pages", feed=url, obey_robots=obey_robots)
     return look_at(settings, lambda web: _find(url, web), progress)
 
@@ -79,7 +79,7 @@ def _site(found: dict[str, Sitemap], page: Capture) -> NewsSite:
 
 
 async def _read(links: Iterable[str], here: str, web: Fetcher) -> dict[str, Sitemap]:
-    """Those of the links that are lists. Of two with the same pages, the first."""
+    """Read the links that are feeds or sitemaps. Of two with the same pages, keep the first."""
     found: dict[str, Sitemap] = {}
     wanted = (link for link in dict.fromkeys(links) if not _NO_ARTICLES.search(_path(link)))
     for link in sorted(wanted, key=lambda link: not _is_named_news(link))[:_MOST_TRIED]:
@@ -105,7 +105,7 @@ async def _first(paths: Iterable[str], here: str, web: Fetcher) -> dict[str, Sit
 
 
 def _feed_links(page: Capture) -> Iterator[str]:
-    """Those that its head declares, or else its links that look like one."""
+    """List the feeds that a page's head declares, or else its links that look like feeds."""
     root = etree.HTML(page.body) if page.body.strip() else None
     if root is None:
         return

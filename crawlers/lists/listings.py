@@ -20,7 +20,7 @@ class Page(NamedTuple):
 
 
 class Pages(Protocol):
-    """Each page once."""
+    """A sized collection of distinct pages, which can be gone through more than once."""
 
     def __iter__(self) -> Iterator[Page]: ...
 
@@ -29,7 +29,7 @@ class Pages(Protocol):
 
 @dataclass(frozen=True)
 class Listing:
-    """A page that leaves the user's own list is deleted. One that leaves another is asked for."""
+    """A source's pages. One that leaves the user's own list is deleted, and any other asked for."""
 
     pages: Pages
     is_own: bool
@@ -77,7 +77,7 @@ class PageTable:
         self._database.execute("CREATE INDEX IF NOT EXISTS temp.in_order ON listed (source)")
 
     def add(self, pages: Iterable[Page]) -> None:
-        """Of a page that is listed twice, the first place and the last version count."""
+        """Add pages. One that is listed twice keeps its first place and its last version."""
         statement = f"INSERT OR IGNORE INTO listed VALUES (?{', ?' * len(Page._fields)})"
         rows = [(self._source, *page) for page in pages]
         added = self._database.executemany(statement, rows).rowcount

@@ -14,7 +14,7 @@ _MOST_WAITING = 2_000
 
 
 class RecentArticles:
-    """What one crawl learns of them."""
+    """Keeps the keywords that feeds and news sitemaps give, and knows which articles are done."""
 
     def __init__(self, context: CrawlContext) -> None:
         self._context = context
@@ -40,7 +40,7 @@ class RecentArticles:
             )
 
     def is_settled(self, page: Page, known: Entry | None) -> bool:
-        """Whether it is stored, and so not asked for again: leaving such a list means nothing."""
+        """Whether a recent article is stored, and so is not asked for again, listed or not."""
         if not known or not known.captured or known.failures or self._context.full:
             return False
         has_left = page.version == UNLISTED and self._is_rolling
@@ -48,7 +48,7 @@ class RecentArticles:
         return has_left or is_recent
 
     def with_keywords(self, reply: Capture, known: Entry | None) -> Capture:
-        """With those that a list gave it, now or when it was first stored."""
+        """Add to a page the keywords that a list gave it, now or when it was first stored."""
         stored = self._recorder.capture_of(known) if self._is_rolling else None
         keywords = self._keywords.get(reply.locator) or (stored and stored.listed_keywords)
         return reply.with_listed_keywords(keywords) if keywords else reply

@@ -43,7 +43,7 @@ class Sessions:
         self._tried: set[str] = set()
 
     async def plain_addresses(self, listed: Iterable[str], found_at: str | None) -> dict[str, str]:
-        """For each address of one list that holds a session, the address without it."""
+        """Map each address of a list that holds a session to the address without the session."""
         if self._context.rebuilding:  # a release's addresses are to be fetched as they are
             return {}
         plain = {url: without_session(url) for url in listed if "=" in url}
@@ -86,7 +86,7 @@ class Sessions:
         return self._source.wants(address) and not self._context.recorder.is_withdrawn(address)
 
     async def _ask_without(self, name: str, urls: list[str], found_at: str | None) -> bool | None:
-        """Whether different pages each stay the same without it. None if the site does not tell."""
+        """Whether two pages each stay the same without a parameter. None if that cannot be told."""
         pairs: list[tuple[Capture, Capture]] = []
         for url in urls:
             try:
@@ -114,7 +114,7 @@ def renamed(pages: dict[str, Value], addresses: Mapping[str, str]) -> dict[str, 
 
 
 def _key(address: str, name: str, value: str) -> str:
-    """One site may have both a session and a story's number under one name."""
+    """Name a parameter's use. A site may have both sessions and story numbers under one name."""
     return f"{scheme_and_host(address)} {name} {'random' if looks_random(value) else 'plain'}"
 
 
@@ -129,7 +129,7 @@ def _suspects(addresses: dict[str, str], name: str) -> dict[str, str]:
 
 
 def _says_the_same(page: Capture, other: Capture, name: str) -> bool:
-    """By title and tags, since a body may have a clock or advertisements."""
+    """Compare pages by title and meta tags, since a body may have a clock or advertisements."""
     return page.status == other.status and _description(page, name) == _description(other, name)
 
 
@@ -143,5 +143,5 @@ def _description(page: Capture, name: str) -> bytes:
 
 
 def _body(page: Capture, name: str) -> bytes:
-    """Without the parameter in its links."""
+    """Give a page's body, without the parameter `name` in its links."""
     return re.sub(rb"(?:[?&;]|&amp;)%b=[\w.,%%+=-]*" % re.escape(name.encode()), b"", page.body)

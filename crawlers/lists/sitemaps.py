@@ -1,4 +1,4 @@
-"""Sitemaps as sitemaps.org defines them: lists of pages, indexes of lists, text and feeds."""
+"""Sitemaps as sitemaps.org defines them: XML lists, indexes of lists, text, and RSS or Atom."""
 
 import gzip
 import re
@@ -15,7 +15,6 @@ from lxml import etree
 from kpcorpus.crawlers.context import CrawlContext
 from kpcorpus.crawlers.http.failures import RefusedError, UnavailableError
 from kpcorpus.crawlers.http.hosts import GONE
-from kpcorpus.crawlers.lists.feeds import is_feed, read_feed
 from kpcorpus.crawlers.lists.listings import RECENT, Listing, Page, PageTable
 from kpcorpus.crawlers.verdicts import Webpage
 from kpcorpus.errors import KpcorpusError
@@ -27,6 +26,10 @@ from kpcorpus.store.ledger import Entry
 _UNREAD = "an unread sitemap"
 _BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
 _TEXT_SITEMAP = re.compile(rb"https?://", re.IGNORECASE)
+_FEED = re.compile(rb"<(?:rss|(?:\w+:)?feed|rdf:RDF)[\s>]")
+_ROOT = re.compile(rb"<!--.*?-->|(<[A-Za-z])", re.DOTALL)
+_SNIFFED_BYTES = 4096
+_CAMPAIGN = re.compile(r"(?<=[?&])utm_\w+=[^&]*(?:&|$)")
 
 
 class NotASitemapError(KpcorpusError):
@@ -51,8 +54,8 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
     content = _unzipped(body).removeprefix(BOM_UTF8).lstrip()  # lxml does the decoding
     if _TEXT_SITEMAP.match(content):
         return Sitemap(dict.fromkeys(content.decode("utf-8", "replace").split()), [])
-    if is_feed(content):
-        recent = {_absolute(link, url): words for link, words in read_feed(content).items()}
+    if _is_feed(content):
+        recent = {_absolute(link, url): words for link, words in _read_feed(content).items()}
         return Sitemap(dict.fromkeys(recent, RECENT), [], recent, is_feed=True)
     content = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", content)
     try:
@@ -136,6 +139,32 @@ async def walk_sitemaps(
 
 def is_unread_sitemap(entry: Entry) -> bool:
     return not entry.captured and (entry.error or "").startswith(_UNREAD)
+
+
+def _is_feed(content: bytes) -> bool:
+    start = content[:_SNIFFED_BYTES].replace(b"\0", b"")  # as in UTF-16
+    root = next((found for found in _ROOT.finditer(start) if found[1]), None)
+    return bool(root and _FEED.match(start, root.start()))
+
+
+def _read_feed(content: bytes) -> dict[str, list[str]]:
+    """Read each entry's link and categories. Feeds are often malformed, and half of one will do."""
+    import feedparser
+
+    # Given text or bytes, it would try them as an address or a file's name.
+    feed = feedparser.parse(BytesIO(content), sanitize_html=False, resolve_relative_uris=False)
+    return {
+        _without_campaign(link): [
+            name for tag in entry.get("tags", ()) if (name := tag.get("label") or tag.get("term"))
+        ]
+        for entry in feed.entries
+        if (link := (entry.get("feedburner_origlink") or entry.get("link") or "").strip())
+    }
+
+
+def _without_campaign(link: str) -> str:
+    """Cut `utm_` parameters, so that an article has one address whichever list names it."""
+    return _CAMPAIGN.sub("", link.partition("#")[0]).rstrip("?&")
 
 
 def _absolute(location: str, base: str) -> str:

@@ -1,14 +1,18 @@
-"""Lists of URLs, with or without a header and ids. No line is read in one of two ways by guess."""
+"""Lists of URLs or of OAI identifiers, as saved from a script, an editor or a spreadsheet.
+
+A list may have a header and ids. A line that can be read in two ways is refused.
+"""
 
 import csv
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from kpcorpus.crawlers.lists.lines import NOT_UTF8, Line, is_comment, lines_of
 from kpcorpus.errors import UsageError
+from kpcorpus.text.decoding import text_stream
 
 REMEDY = "Give one URL a line, alone or after an id and a tab, or name the columns `id` and `url`."
 
@@ -29,6 +33,14 @@ _ID_TAB_URL = re.compile(
 _SECOND_URL = re.compile(r"[,;|](https?://|www\.)")
 _LAST_CELL = re.compile(r"/[^/]*[,;|][\w:-]+$")  # as in https://example.org/a,2019
 _FIRST_LINES = 20  # in which to look for a header, or else for the columns
+_NOT_UTF8 = "it is not UTF-8 text. Save the list again in that encoding."
+_PADDING = " \t\r\n\xa0\ufeff\u200b\x1a,;"  # empty columns too
+_EMPTY_CELLS = _PADDING + '"'
+_HEADERS = ("identifier", "identifiers", "id")
+# The protocol forbids spaces, but a few servers have them after "oai:host:".
+_WORDS_OR_COLUMNS = re.compile(r'[^:]*[ ,;|]|.*"')
+
+Line = tuple[int, str]  # with its number
 
 
 class LineError(ValueError):
@@ -63,7 +75,7 @@ class Columns:
 
     @classmethod
     def guess(cls, lines: list[str]) -> Self:
-        """The columns of a list without a header, from its first lines."""
+        """Work out the columns of a list without a header, from its first lines."""
         line = lines[0]
         if all("\t" not in other and _LAST_CELL.search(other[-200:]) for other in lines):
             raise LineError(f"the end of {line[:100]!r} may be a column of its own. {REMEDY}")
@@ -84,7 +96,7 @@ class Columns:
         raise _no_url(line)
 
     def read(self, line: str) -> tuple[str, str | None]:
-        """The line's URL and id."""
+        """Read a line's URL and id."""
         is_usual = self.separator == "\t" and self.id == 0 and self.url == 1
         if is_usual and (found := _ID_TAB_URL.fullmatch(line)):
             return found[2], found[1]
@@ -111,13 +123,18 @@ class Columns:
 
 
 def read_url_list(path: Path) -> dict[str, str | None]:
-    """Each URL once and in order, with its id if the list has ids. Archive URLs stay whole."""
+    """Read each URL of a list once and in order, with its id if the list has ids.
+
+    The list is read whole before the first request, so that a bad line cannot stop a crawl midway.
+    """
     keys: dict[str, str | None] = {}
     urls: dict[str, str] = {}  # by id
-    first = list(islice((line for line in lines_of(path) if not is_comment(line[1])), _FIRST_LINES))
+    first = list(
+        islice((line for line in _lines_of(path) if not _is_comment(line[1])), _FIRST_LINES)
+    )
     columns, header_number = _header_in(first)
-    for number, line in lines_of(path):
-        if number <= header_number or (is_comment(line) and not _is_row(line, columns)):
+    for number, line in _lines_of(path):
+        if number <= header_number or (_is_comment(line) and not _is_row(line, columns)):
             continue
         try:
             columns = columns or Columns.guess([text for _, text in first])
@@ -135,8 +152,45 @@ def read_url_list(path: Path) -> dict[str, str | None]:
     return keys
 
 
+def read_identifiers(path: Path) -> list[str]:
+    """Read a list of OAI identifiers: each once, in order."""
+    identifiers: dict[str, None] = {}
+    for number, line in _lines_of(path):
+        if _is_comment(line):
+            continue
+        identifier = line.strip(' \t\xa0\u200b",;')
+        if "\ufffd" in identifier:
+            raise UsageError(f"{path}, line {number}: {_NOT_UTF8}")
+        if _WORDS_OR_COLUMNS.match(identifier) or not identifier.isprintable():
+            raise UsageError(
+                f"{path}, line {number}: {identifier[:100]!r} is not an OAI identifier. "
+                "Put one on each line, and nothing else."
+            )
+        if identifier.lower() not in _HEADERS:
+            identifiers[identifier] = None
+    if not identifiers:
+        raise UsageError(f"{path} lists no identifiers. Put one on each line.")
+    return list(identifiers)
+
+
+def _lines_of(path: Path) -> Iterator[Line]:
+    """Read a list's lines that are not empty. A byte that is no text becomes U+FFFD."""
+    try:
+        with path.open("rb") as file, text_stream(file, "replace") as lines:
+            for number, line in enumerate(lines, start=1):
+                if line.lstrip(_EMPTY_CELLS):
+                    yield number, line.lstrip("\ufeff").rstrip(_PADDING)
+    except OSError as error:
+        raise UsageError(f"The list {path} cannot be read: {error.strerror}.") from None
+
+
+def _is_comment(line: str) -> bool:
+    """Whether a line is a comment, or `sep=`, which is a note to Excel."""
+    return line.lstrip(_EMPTY_CELLS).startswith(("#", "sep="))
+
+
 def _header_in(lines: list[Line]) -> tuple[Columns | None, int]:
-    """The columns that a header names and the number of its line, if there is one."""
+    """Find a header among the first lines, and give its columns and its line's number."""
     for number, line in lines:
         if Columns.holds_url(line):
             break
@@ -151,7 +205,7 @@ def _is_row(line: str, columns: Columns | None) -> bool:
 
 
 def _with_scheme(text: str) -> str | None:
-    """`text` as a web address, if it is one. The scheme is completed as a browser would."""
+    """Complete a web address as a browser would. None if `text` is no address."""
     found = _URL.fullmatch(text)
     if not found:
         return None
@@ -174,5 +228,5 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _no_url(line: str) -> LineError:
     if "\ufffd" in line or "\0" in line:
-        return LineError(NOT_UTF8)
+        return LineError(_NOT_UTF8)
     return LineError(f"found no web address in {line[:100]!r}. {REMEDY}")

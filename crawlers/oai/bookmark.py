@@ -80,7 +80,7 @@ class Bookmark:
 
     @classmethod
     def load(cls, recorder: Recorder, edits: Edits) -> Self:
-        """The source's bookmark, or a blank one if it was made for another list."""
+        """Read a source's bookmark, or give a blank one if the settings now name another list."""
         saved = msgspec.convert(recorder.bookmark(_NAME) or {}, cls)
         if saved.edit < (edit := edits.latest(_NAMING_THE_LIST)):
             _log.info("%s: the settings name another list, which is read whole", recorder.source)

@@ -26,11 +26,11 @@ _DSPACE_API = re.compile(r"(https?://[\w.:-]+(?:/[\w.-]+){0,3}?/server)(?![\w.-]
 
 
 class NoEndpointError(KpcorpusError):
-    """Nor does the page look like a repository's, so it may be another kind of site."""
+    """No endpoint is found, and the page is like no repository's. It may be a news site's."""
 
 
 async def find_endpoint(url: str, web: Fetcher) -> str:
-    """`url` itself if it is an endpoint, or else the first of the usual paths that is one."""
+    """Give `url` if it is an OAI-PMH endpoint, or else the first usual path that is one."""
     page = await _identify(url, web)
     if _is_endpoint(page):
         return base_url(url)
@@ -64,7 +64,7 @@ async def find_endpoint(url: str, web: Fetcher) -> str:
 
 
 def platforms_of(page: Capture) -> list[str]:
-    """The platforms whose marks it has. "Reprints" and "adspace" are no such marks."""
+    """List the platforms whose marks a page has. "Reprints" and "adspace" are no such marks."""
     html = page.body.decode(errors="replace").lower()
     return [
         name
@@ -81,7 +81,7 @@ async def _identify(url: str, web: Fetcher, found_at: str | None = None) -> Capt
 
 
 async def _dspace_candidates(page: Capture, web: Fetcher) -> list[tuple[str, str]]:
-    """From version 7 on the endpoint is beside the API, which may be on another host.
+    """List endpoints beside the API of DSpace 7 or later, which may be on another host.
 
     The page's scripts get its address from a settings file, and the page may name it too.
     """
@@ -111,7 +111,7 @@ def _is_endpoint(capture: Capture) -> bool:
 
 
 def _candidates(page_url: str, recognised: list[str]) -> list[tuple[str, str]]:
-    """Platforms and addresses: in every folder above the page if recognised, else in two."""
+    """List usual endpoints: in each folder above the page for a known platform, else in two."""
     folders = list(_folders(page_url))
     guesses = [(name, folder) for folder in folders for name in recognised]
     guesses += [(name, folder) for folder in (folders[0], folders[-1]) for name in _PLATFORMS]
@@ -121,7 +121,7 @@ def _candidates(page_url: str, recognised: list[str]) -> list[tuple[str, str]]:
 
 
 def _folders(url: str) -> Iterator[str]:
-    """The deepest first, so that a journal's own endpoint comes before its whole site's."""
+    """List a URL's folders, deepest first, so that a journal's endpoint precedes its site's."""
     parts = urlsplit(url)
     names = [name for name in parts.path.split("/") if name][:_MAX_DEPTH]
     for depth in range(len(names), -1, -1):

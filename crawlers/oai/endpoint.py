@@ -58,7 +58,7 @@ class Endpoint:
     web: Fetcher
 
     async def ask(self, verb: str, arguments: dict[str, str]) -> Page:
-        """The answer to the verb, or one of the protocol's errors, whatever the HTTP status."""
+        """Get the answer to a verb, or one of the protocol's errors, whatever the HTTP status."""
         url = request_url(self.url, {"verb": verb, **arguments})
         reply = Reply()
 
@@ -104,7 +104,7 @@ def _what_is_wrong(reply: Reply, verb: str, capture: Capture) -> str:
 
 
 def base_url(url: str) -> str:
-    """An endpoint without the request that was pasted with it. Its other arguments stay."""
+    """Cut from an endpoint's address the request that was pasted with it. Other arguments stay."""
     parts = urlsplit(url)
     kept = (pair for pair in parts.query.split("&") if pair.partition("=")[0] not in _ARGUMENTS)
     return parts._replace(query="&".join(kept), fragment="").geturl()

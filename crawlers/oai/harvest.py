@@ -6,7 +6,7 @@ from kpcorpus.config.sources import OaiSource
 from kpcorpus.crawlers.context import LimitReachedError
 from kpcorpus.crawlers.http.failures import UnavailableError
 from kpcorpus.crawlers.judge import OutageError
-from kpcorpus.crawlers.lists.lines import read_identifiers
+from kpcorpus.crawlers.lists.url_lists import read_identifiers
 from kpcorpus.crawlers.oai.bookmark import Bookmark, Harvest
 from kpcorpus.crawlers.oai.endpoint import Endpoint
 from kpcorpus.crawlers.oai.record_list import RecordList, advice
@@ -78,12 +78,12 @@ class OaiSpider(Spider[OaiSource]):
             self.context.note(f"The repository lists no records. {advice(self.source)}")
 
     def _may_be_renamed(self) -> bool:
-        """So many are new that they may be the old ones, which would hide their later edits."""
+        """Whether so many records are new that they may be the old ones under new identifiers."""
         new = self.recorder.outcomes["new"]
         return new > 1 and new >= self.recorder.count_captured() / 3
 
     def _count_renamed(self) -> int:
-        """How many records were last seen before any of today's came: a change of identifiers."""
+        """Count the records that were last seen before any of today's came, and so were renamed."""
         swept = self.bookmark.swept_crawl
         listed = f"{CAPTURED} AND last_crawl >= {swept} AND failures = 0"
         for oldest in self.recorder.select(f"{listed} ORDER BY first_crawl", 1):
@@ -135,7 +135,7 @@ class OaiSpider(Spider[OaiSource]):
         return found
 
     def _stop_if_worth_repeating(self, missing: int) -> None:
-        """Stopping also deletes nothing. A list that is always short may count some twice."""
+        """Stop after a short list, unless lists are always short, as when some count twice."""
         self.bookmark.short_passes += 1
         problem = f"The list changes as it is read, and about {missing:,} records were not in it."
         if self.bookmark.short_passes < MAX_FAILURES:
@@ -144,7 +144,7 @@ class OaiSpider(Spider[OaiSource]):
         self.context.note(f"{problem} They are left to the next sweep.")
 
     async def _ask_again(self) -> None:
-        """For those that failed, and for those that the last crawl was told do not exist.
+        """Ask for the records that failed, and for those that the last crawl found not to exist.
 
         One that was only being indexed returns with its old datestamp, in no list of changes.
         """

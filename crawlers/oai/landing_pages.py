@@ -24,7 +24,7 @@ from kpcorpus.oai.replies import LANDING_PAGE, Item
 from kpcorpus.oai.strict_xml import Element, allowed
 from kpcorpus.records import Capture, Drop, Reason
 
-PAGES_PROBED = 8  # many depositors give no keywords
+PAGES_SAMPLED = 8  # many depositors give no keywords
 
 _BIBLIOGRAPHIC = re.compile(r"(eprints|dc|dcterms)\.|(bepress_)?citation_|keywords$", re.IGNORECASE)
 _AUTHORS_KEYWORDS = ("eprints.keywords", "citation_keywords", "citation_keyword")
@@ -64,7 +64,7 @@ class LandingPage:
 
 
 def _address(item: Item, endpoint: str) -> str | None:
-    """The address that ends as the identifier does, or else a page on the endpoint's host."""
+    """Find a record's landing page: one that ends as its identifier, or else on the same host."""
     addresses = [
         text
         for text in _texts(item, "identifier", "url", "relation", "field")
@@ -85,7 +85,7 @@ async def have_more_keywords(items: Iterable[Item], endpoint: Endpoint) -> bool:
     """Whether one of the first few pages has keywords that its record lacks."""
     url = endpoint.url
     local = (item for item in items if _is_beside(_address(item, url) or "", url))
-    for item in islice(local, PAGES_PROBED):
+    for item in islice(local, PAGES_SAMPLED):
         with suppress(RefusedError, UnavailableError):
             page = await LandingPage.of(item, endpoint)
             found = [
@@ -121,7 +121,7 @@ def _meta_tags(capture: Capture) -> list[dict[str, str]]:
 
 
 class _MetaTags:
-    """Takes the tags as lxml meets them, so that no tree is built."""
+    """A target for lxml's parser that collects bibliographic meta tags, and builds no tree."""
 
     def __init__(self) -> None:
         self.tags: list[dict[str, str]] = []

@@ -19,11 +19,12 @@ from kpcorpus.crawlers.oai.resumption import (
     PagedList,
     RejectedListError,
 )
-from kpcorpus.crawlers.oai.windows import Calendar, Window, time_needed
+from kpcorpus.crawlers.oai.windows import Calendar, Window, seconds_needed
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.logs import get_logger
 from kpcorpus.oai.replies import time_of
 from kpcorpus.store.ledger import MAX_FAILURES
+from kpcorpus.wording import duration
 
 _log = get_logger(__name__)
 
@@ -42,7 +43,7 @@ def advice(source: OaiSource) -> str:
 
 
 class RecordList:
-    """Keeps its place in `harvest`, so that a crawl can stop anywhere and the next go on."""
+    """Reads the list of records, keeping its place in `harvest` so that any crawl can go on."""
 
     _tombstones: Identifiers  # those met in the window
 
@@ -79,7 +80,7 @@ class RecordList:
             harvest.skipped = max(harvest.skipped, harvest.size - harvest.received)
 
     async def _read_first_window(self) -> None:
-        """Take it off the list of windows, or put others in its place."""
+        """Read the first window of dates, or replace it by narrower ones."""
         try:
             await self._list("ListRecords", self.cursor).read(self._keep, self._save)
         except OutOfReachError as error:
@@ -146,8 +147,8 @@ class RecordList:
     def _estimate(self, error: OutOfReachError) -> str:
         seconds_a_page = (time.monotonic() - self._began) / self._pages
         size = error.size or _SIZE_IF_UNKNOWN
-        needed = time_needed(size, error.reach, self._page_size, seconds_a_page)
-        return f"{'Its' if error.size else 'Each'} {size:,} records will take {needed}."
+        needed = duration(seconds_needed(size, error.reach, self._page_size, seconds_a_page))
+        return f"{'Its' if error.size else 'Each'} {size:,} records will take about {needed}."
 
     async def _halves(self) -> list[Window]:
         if self.harvest.takes_dates is False:
@@ -156,7 +157,7 @@ class RecordList:
         return self._calendar.halves(self.harvest.windows[0], self._datestamps)
 
     async def _get_the_skipped(self) -> None:
-        """The size is an estimate, the order is unstable, or a deletion has shifted the pages."""
+        """Fetch records that a list passed over, as when a deletion has shifted its pages."""
         if not (skipped := self.cursor.skipped):
             return
         given = f"{self.cursor.received:,} of {self.cursor.received + skipped:,}"
@@ -184,7 +185,10 @@ class RecordList:
         return True
 
     async def _get_by_identifiers(self) -> tuple[Cursor, int]:
-        """Their list, and how many were not yet met. It is read first, or its token would die."""
+        """Fetch records one by one from ListIdentifiers. Give its cursor, and how many were new.
+
+        The identifiers are all listed first, or their token would die.
+        """
         cursor, tombstones = Cursor(), len(self._tombstones)
         with closing(Identifiers()) as due:
 
@@ -210,7 +214,7 @@ class RecordList:
         return known.checked_crawl < self.harvest.first_crawl
 
     def _may_be_one_bad_record(self, error: ListError) -> bool:
-        """Other faults usually pass, and are waited out before a request is spent per record."""
+        """Whether one record may break the list. Other faults usually pass, and are waited out."""
         if isinstance(error, RejectedListError | EndlessListError):
             return False
         if isinstance(error, BadReplyError):
@@ -230,7 +234,7 @@ class RecordList:
         harvest.since, harvest.windows, harvest.takes_dates = None, [Window()], False
 
     async def _are_dates_the_cause(self, error: ListError) -> bool:
-        """Servers refuse them with any status, so the test is whether the whole list answers."""
+        """Whether the server refuses dates, with any status, while the whole list answers."""
         is_busy = isinstance(error, BadReplyError) and error.status in OVERLOADED
         was_answered = self.harvest.takes_dates and self.harvest.stalls + 1 < MAX_FAILURES
         if is_busy or was_answered or self.cursor.token or not self.harvest.windows[0].arguments:

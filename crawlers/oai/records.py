@@ -67,7 +67,7 @@ class RecordStore:
         return found
 
     def main_texts(self, entries: Iterable[Entry]) -> Iterator[str]:
-        """Each stored record's longest text, usually its abstract, which a move leaves as it is."""
+        """Yield each stored record's longest text, usually its abstract, which outlasts a move."""
         place = attrgetter("segment", "position")
         for _, group in groupby(sorted(entries, key=place), place):
             in_reply = {entry.locator: entry for entry in group}
@@ -106,7 +106,7 @@ class RecordStore:
         self._judge.gone(identifier, partial(self._lose, identifier, why, listed=listed))
 
     def _lose(self, identifier: str, why: str, *, listed: bool) -> None:
-        """A record that a list still names is counted among the dropped."""
+        """Delete a record. One that a list still names is counted among the dropped."""
         known = self._recorder.entry(identifier)
         if not listed or (known and known.captured):
             self._recorder.delete(identifier)
@@ -129,7 +129,7 @@ class RecordStore:
             self._judge.good()
 
     async def _is_held_back(self, reply: Capture, item: Item) -> bool:
-        """A header with no metadata to read replaces a good record only in the third crawl."""
+        """Keep a header without metadata from replacing a good record before the third crawl."""
         if not isinstance(item.metadata, Drop):
             return False
         known = self._recorder.entry(item.locator)
@@ -218,7 +218,7 @@ def _digests(items: Iterable[Item]) -> dict[str, str]:
 
 
 def _record_in(page: Page, identifier: str) -> Item | None:
-    """The record that was asked for, or None if the server says that it has none."""
+    """Pick the record that was asked for. None if the server says that there is no such record."""
     item = next((item for item in page.reply.items if item.locator == identifier), None)
     if item is None and page.error_code not in _NO_SUCH_RECORD:
         raise BadReplyError(str(page.reply.error or "the reply holds no such record"))

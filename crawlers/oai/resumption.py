@@ -34,7 +34,7 @@ class Identifiers:
         self._count = 0
 
     def add(self, identifiers: Iterable[str]) -> int:
-        """How many of them are new."""
+        """Add identifiers, and count the new ones."""
         query = "INSERT OR IGNORE INTO identifiers VALUES (?)"
         added = self._database.executemany(query, ((name,) for name in identifiers)).rowcount
         self._count += added
@@ -145,7 +145,7 @@ class PagedList:
         return page
 
     async def _resumed_page(self, token: str) -> Page:
-        """Servers answer a token that expired long ago in every way, even with an empty list."""
+        """Ask with an earlier crawl's token. Servers answer a dead one in every way."""
         try:
             page = await self._next_page(self._ask(token))
         except BadReplyError as error:

@@ -25,7 +25,7 @@ class Window:
         return {name: end for name, end in (("from", self.start), ("until", self.end)) if end}
 
     def holds(self, datestamp: str) -> bool:
-        """To the precision that both have."""
+        """Whether a datestamp lies in the window, to the precision that both have."""
         start, end = self.start or "", self.end or "~"
         return start[: len(datestamp)] <= datestamp and datestamp[: len(end)] <= end
 
@@ -54,7 +54,7 @@ class Calendar:
         )
 
     def halves(self, window: Window, datestamps: Collection[str]) -> list[Window]:
-        """The older first, so that a record edited meanwhile moves to a window still to come.
+        """Halve a window, the older half first, so that an edited record moves to one yet to come.
 
         There are none if it is one step long, or if its `datestamps` show that it is ignored.
         """
@@ -79,10 +79,6 @@ class Calendar:
         return day if self.step == _DAY else f"{day}T{time:%H:%M:%S}Z"
 
 
-def time_needed(size: int, reach: int, page_size: int, seconds_a_page: float) -> str:
-    """In words. Beside its own pages, a window costs about three that prove to be of a long one."""
-    seconds = (size / page_size + 3 * size / reach) * seconds_a_page
-    for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"about {seconds / length:,.0f} {unit}"
-    return "a minute or two"
+def seconds_needed(size: int, reach: int, page_size: int, seconds_a_page: float) -> float:
+    """Estimate a harvest's seconds. Each window costs about three pages of ones found too long."""
+    return (size / page_size + 3 * size / reach) * seconds_a_page

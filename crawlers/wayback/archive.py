@@ -43,7 +43,7 @@ class IndexRow:
 
 
 def is_capture(reply: Capture) -> bool:
-    """Whether the site said this. Without the header, the archive itself is speaking."""
+    """Whether a reply is the site's, as archived. Without this header it is the archive's own."""
     return reply.header("Memento-Datetime") is not None
 
 
@@ -62,7 +62,7 @@ class Archive:
         return self._host.pace.delay
 
     def playback_in(self, location: str) -> Playback | None:
-        """What a redirect asks to be played. The archive may lie in a folder of its host."""
+        """Read which capture a redirect leads to. The archive may lie in a folder of its host."""
         folder = urlsplit(self.address).path
         return playback_in(location.removeprefix(self.address).removeprefix(folder))
 
@@ -98,7 +98,7 @@ def _is_own_trouble(reply: Capture) -> bool:
 
 
 async def index_rows(archive: Archive, query: Mapping[str, str]) -> AsyncIterator[IndexRow]:
-    """Every row that matches. Paging is by resume key, because `page=` misses captures."""
+    """Yield the index's rows for a query. It pages by resume key, since `page=` misses captures."""
     query = {
         **query,
         "output": "json",
@@ -148,7 +148,7 @@ def distance(first: str, second: str) -> timedelta:
 
 
 def _moment(digits: str) -> datetime:
-    """Some indexed times have a month or a day of 00, which a date parser would refuse."""
+    """Read a timestamp. Some indexed ones have a month or a day of 00, which strptime refuses."""
     digits = start_of(digits)
     month, day, hours, minutes, seconds = (int(digits[at : at + 2]) for at in range(4, 14, 2))
     start = datetime(min(max(int(digits[:4]), 1), 9000), min(max(month, 1), 12), 1, tzinfo=UTC)

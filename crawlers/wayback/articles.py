@@ -25,13 +25,13 @@ _HTML = re.compile(rb"<!doctype html|<html[\s>]|<body[\s>]", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Period:
-    """Both ends are inclusive, and given as digits from YYYY on."""
+    """A span of dates. Both ends are inclusive, and given as digits from YYYY on."""
 
     first: str | None
     last: str | None
 
     def may_hold_page(self, url: str) -> bool:
-        """A year or month dates a page only as a folder: /world-cup-2022/ may be from any."""
+        """Whether a page may be from the period. /world-cup-2022/ is no date, but /2022/ is."""
         dates = _DATE.finditer(url)
         return self._may_hold(next((date for date in dates if date[3] or _is_folder(date)), None))
 
@@ -49,7 +49,7 @@ class Period:
 async def captures_under_prefix(
     archive: Archive, source: WaybackSource, context: CrawlContext
 ) -> tuple[dict[str, Playback], bool]:
-    """The capture nearest `at`, or else the first, by URL; and whether the index was read whole."""
+    """Find each page's capture nearest `at`, or its first, and tell if the index was whole."""
     bounds = {"url": (source.prefix or "").rstrip("*"), "from": source.from_, "to": source.to}
     query = {name: value for name, value in bounds.items() if value} | {"matchType": "prefix"}
     urls: dict[str, str] = {}  # the first row names a page, so that its locator never changes
@@ -82,12 +82,12 @@ async def captures_under_prefix(
 
 
 def _rank(row: IndexRow, at: str | None) -> tuple[bool, timedelta]:
-    """An address with a query comes last, since it may be a later page or a print version."""
+    """Order captures by nearness. One with a query comes last: it may be a print version."""
     return "?" in row.playback.url, distance(row.playback.time, at or "1900")
 
 
 def read_site_map(body: bytes, url: str, period: Period) -> Sitemap:
-    """What a site map lists from the period. Changes of the live pages are of no concern."""
+    """Read what a site map lists from a period, ignoring the live pages' dates of change."""
     found = _read_links(body, url) if _HTML.search(body[:2048]) else read_sitemap(body, url)
     return Sitemap(
         pages=dict.fromkeys(map(without_noise, filter(period.may_hold_page, found.pages))),
@@ -96,7 +96,7 @@ def read_site_map(body: bytes, url: str, period: Period) -> Sitemap:
 
 
 def _read_links(body: bytes, url: str) -> Sitemap:
-    """Links to dated articles are pages, and links deeper into the map's own folder are maps."""
+    """Read an HTML site map: links to dated articles are pages, and those into its folder maps."""
     root = etree.fromstring(body, etree.HTMLParser())
     links = []
     for anchor in root.iter("a") if root is not None else ():
@@ -122,7 +122,7 @@ def is_article(url: str) -> bool:
 
 
 def without_noise(url: str) -> str:
-    """Where the path names an article, a query only says how a reader got there."""
+    """Cut tracking parameters from a URL, and its whole query where the path names an article."""
     path, _, query = without_default_port(url).partition("#")[0].partition("?")
     kept = [part for part in query.split("&") if part and not _TRACKING.match(part)]
     is_named = is_article(path) and not path.endswith(_SCRIPT)
@@ -130,7 +130,7 @@ def without_noise(url: str) -> str:
 
 
 def identity(url: str) -> str:
-    """The same for all the addresses under which an archive holds one page."""
+    """Reduce a URL to what all the addresses of one archived page have in common."""
     return without_noise(url).partition("://")[2].removeprefix("www.").rstrip("/")
 
 

@@ -70,7 +70,7 @@ class CaptureSearch:
         return page
 
     async def nearest(self, wanted: Playback) -> Webpage:
-        """If every capture is suspect, the nearest is returned, for the build to count."""
+        """Find the nearest good capture. If all are suspect, give the nearest to the build."""
         try:
             page = await self._on_one_page(wanted)
         except BadCaptureError as error:
@@ -97,7 +97,7 @@ class CaptureSearch:
         return None
 
     async def _candidates(self, wanted: Playback) -> list[Playback]:
-        """The nearest few, and then the first and the last, since a wall can stand for years."""
+        """Choose a few near captures, and the first and last, as a wall can stand for years."""
         indexed = await self._indexed(wanted.url)
         if indexed is None:
             ends = start_of(_FIRST_YEAR), timestamp(datetime.now(UTC))
@@ -107,7 +107,7 @@ class CaptureSearch:
         return list(dict.fromkeys(chosen))
 
     async def _indexed(self, url: str) -> list[Playback] | None:
-        """A page's captures from first to last, or None where the index will not tell."""
+        """List a page's captures from first to last. None where the index will not tell."""
         if self._refusals_in_a_row >= _MAX_INDEX_REFUSALS:
             return None
         try:
@@ -130,7 +130,7 @@ def _is_paged(capture: Capture) -> bool:
 
 
 async def play(archive: Archive, wanted: Playback) -> Webpage:
-    """The page as it was captured nearest the time, with the time that it really is from."""
+    """Fetch the capture nearest a time, dated as it really is."""
     playback, redirected = wanted, False
     asked: set[Playback] = set()
     while playback not in asked and len(asked) <= MAX_REDIRECTS:
@@ -155,7 +155,7 @@ async def play(archive: Archive, wanted: Playback) -> Webpage:
 
 
 def _next(archive: Archive, current: Playback, location: str, *, from_site: bool) -> Playback:
-    """Where a redirect leads. A site's own may be relative, or name the live site."""
+    """Follow a redirect. A site's own may be relative, or may name the live site."""
     if target := archive.playback_in(location):
         return Playback(target.url, start_of(target.time))
     if not from_site:  # in an outage it sends everyone to one page, such as /sry

@@ -19,9 +19,9 @@ from kpcorpus.crawlers.wayback.articles import Period, captures_under_prefix, re
 from kpcorpus.crawlers.wayback.captures import CaptureSearch, NotArchivedError
 from kpcorpus.records import Capture
 from kpcorpus.store.ledger import Entry
+from kpcorpus.wording import counted, duration
 
 _ASSUMED_REPLY_SECONDS = 1.0
-_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60), ("seconds", 1))
 
 
 class WaybackSpider(ListSpider[WaybackSource]):
@@ -77,7 +77,7 @@ class WaybackSpider(ListSpider[WaybackSource]):
         return (await self.search.nearest(self._wanted(url))).capture
 
     def _wanted(self, url: str) -> Playback:
-        """A time from the index or from an archive's address wins over `at`."""
+        """Choose a page's time. One from the index or from an archive's address wins over `at`."""
         default = Playback(url, self.source.at or timestamp(datetime.now(UTC)))
         wanted = self._indexed.get(url) or playback_in(url) or default
         return replace(wanted, time=start_of(wanted.time))
@@ -88,15 +88,16 @@ class WaybackSpider(ListSpider[WaybackSource]):
         pages = min(pages, self.context.limit or pages)
         if pages > 0:
             step = max(self.archive.delay, _ASSUMED_REPLY_SECONDS / self.source.concurrency)
+            # A page takes one request, and a second where the archive jumps to the nearest capture.
             self.context.note(
-                f"Fetching {pages:,} of {listed:,} pages will take about {_span(pages * step)}. "
-                "You can stop, and go on later."
+                f"Fetching {pages:,} of {counted(listed, 'page')} will take about "
+                f"{duration(pages * step)}, or up to twice that. You can stop, and go on later."
             )
 
 
 @dataclass(frozen=True)
 class _DatedPages:
-    """With another `at`, each page is due again."""
+    """Gives each page the setting `at` as its version, so that another `at` makes it due."""
 
     pages: Pages
     at: str | None
@@ -106,10 +107,3 @@ class _DatedPages:
 
     def __len__(self) -> int:
         return len(self.pages)
-
-
-def _span(seconds: float) -> str:
-    """A page takes one request, and a second where the archive jumps to the nearest capture."""
-    unit, size = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), _UNITS[-1])
-    shortest = max(seconds / size, 1)
-    return f"{shortest:,.0f} to {2 * shortest:,.0f} {unit}"

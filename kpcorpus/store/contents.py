@@ -17,12 +17,12 @@ def capture_digest(capture: Capture) -> str:
 
 
 def digests_in(capture: Capture) -> dict[str, str | None]:
-    """By locator, what the ledger has for it. A record that is marked as deleted has None."""
+    """Give the ledger's digest of each locator in a capture, or None for a deleted record."""
     return parts_of(capture) if capture.harvested else {capture.locator: capture_digest(capture)}
 
 
 def parts_of(capture: Capture) -> dict[str, str | None]:
-    """The same for the records of an export or a reply, also one that was saved as a file."""
+    """Give the digest of each record in a batch of an export or in an OAI-PMH reply."""
     if batches.is_batch(capture.body):
         return dict(batches.digests(capture.body))
     items = read_reply(capture.body).items if is_xml_records(capture.body) else ()
@@ -30,7 +30,7 @@ def parts_of(capture: Capture) -> dict[str, str | None]:
 
 
 def without_withdrawn(source: str, capture: Capture, withdrawals: Withdrawals) -> Capture | None:
-    """The capture itself if it holds nothing withdrawn, and None if it holds nothing else."""
+    """Cut withdrawn records from a capture. None if it holds nothing else."""
     if not withdrawals:
         return capture
     if not capture.harvested and (

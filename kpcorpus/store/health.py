@@ -28,7 +28,7 @@ class Health:
 
 
 def health_of_sources(ledger: Ledger) -> dict[str, Health]:
-    """By name, for every source that has been crawled."""
+    """Sum up the crawls of every source that has had one, by the source's name."""
     query = """
         WITH successes AS (
             SELECT source, max(id) AS crawl, started_at AS began FROM crawls
@@ -44,7 +44,7 @@ def health_of_sources(ledger: Ledger) -> dict[str, Health]:
 
 
 def incomplete_crawls_in_a_row(ledger: Ledger) -> int:
-    """How many crawls have ended with a problem since every source was last complete."""
+    """Count the crawls that have ended with a problem since every source was last complete."""
     query = """
         SELECT count(DISTINCT id) FROM crawls WHERE problem NOT NULL AND id > coalesce((
             SELECT id FROM crawls GROUP BY id

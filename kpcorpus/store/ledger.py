@@ -116,7 +116,7 @@ class Ledger:
         return [Segment(self.folder, *row) for row in self.database.execute(query)]
 
     def next_crawl(self) -> int:
-        """Entries that were recovered from segments can be of crawls that the ledger never saw."""
+        """Number the next crawl. Recovered entries can be of crawls that the ledger never saw."""
         query = "SELECT max(id) FROM crawls UNION SELECT max(last_crawl) FROM entries"
         return max(int(latest or 0) for (latest,) in self.database.execute(query)) + 1
 
@@ -138,7 +138,7 @@ class Ledger:
         self.database.execute("REPLACE INTO sources VALUES (?, ?)", (source.name, settings))
 
     def source_as_crawled(self, name: str) -> Source:
-        """With the settings of its last crawl, if they are known and its kind is installed."""
+        """Give a source with the settings of its last crawl, or with no kind if none are known."""
         query = "SELECT settings FROM sources WHERE source = ?"
         for (settings,) in self.database.execute(query, (name,)):
             with suppress(ValueError, KpcorpusError):
@@ -150,7 +150,7 @@ class Ledger:
         return Withdrawals.read(self.folder)
 
     def copy(self) -> "Ledger":
-        """A copy in a temporary file, which goes when its database is closed."""
+        """Copy the ledger to a temporary file, which goes when its database is closed."""
         database = sqlite3.connect("", check_same_thread=False)
         self.database.backup(database)
         return Ledger(self.folder, database)

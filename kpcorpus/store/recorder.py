@@ -28,7 +28,7 @@ Outcome = Literal["new", "changed", "unchanged", "deleted", "failed", "refused"]
 
 @dataclass
 class Recorder:
-    """Changes reach the disk in the order of the calls, so a bookmark never runs ahead."""
+    """Writes down one crawl of one source, in order, so that no bookmark precedes a capture."""
 
     appender: Appender
     source: str
@@ -54,7 +54,7 @@ class Recorder:
         return self.appender.ledger.entry(self.source, locator)
 
     def is_withdrawn(self, locator: str) -> bool:
-        """Then it is not asked for. If it comes all the same, it is not kept."""
+        """Whether a locator is withdrawn, and so is neither asked for nor kept."""
         return self.appender.ledger.withdrawals.covers(self.source, locator)
 
     def select(self, condition: str, limit: int = sys.maxsize) -> list[Entry]:
@@ -67,7 +67,7 @@ class Recorder:
         return self.count(CAPTURED)
 
     def unlisted(self, since_crawl: int) -> Iterator[Entry]:
-        """What has been neither listed nor given up since a crawl. It may be written meanwhile."""
+        """Yield the entries neither listed nor given up since a crawl, which may write to them."""
         query = f"""SELECT locator FROM entries WHERE source = ?1 AND locator > ?2 AND NOT deleted
                     AND last_crawl < ?3 AND NOT ({GIVEN_UP} AND checked_crawl >= ?3)
                     ORDER BY locator LIMIT 1000"""
@@ -77,14 +77,14 @@ class Recorder:
             [last] = batch[-1]
 
     def draw(self, condition: str, limit: int, **values: object) -> list[Entry]:
-        """A few entries at random, so that one which misleads cannot do so in every crawl."""
+        """Pick a few entries at random, so that one which misleads cannot do so in every crawl."""
         query = f"""SELECT locator FROM entries WHERE source = :source AND NOT deleted
                     AND {condition} ORDER BY random() LIMIT {limit}"""
         rows = self.appender.ledger.database.execute(query, values | {"source": self.source})
         return list(filter(None, (self.entry(locator) for (locator,) in rows.fetchall())))
 
     def capture_of(self, entry: Entry | None) -> Capture | None:
-        """Its current capture, unless it has none that can be read."""
+        """Read an entry's current capture. None if it has none that can be read."""
         if entry is None or entry.segment is None or entry.position is None:
             return None
         if entry.since_crawl == self.crawl:  # it may not have reached the file yet
@@ -94,19 +94,19 @@ class Recorder:
         return None
 
     def still_missing(self) -> tuple[int, Entry | None]:
-        """How many locators the next crawl will ask for again, and the first of them."""
+        """Count the locators that the next crawl will ask for again, and give the first."""
         first = self.select(TO_RETRY, limit=1)
         return (self.count(TO_RETRY), first[0]) if first else (0, None)
 
     def has_unlisted_under(self, prefix: str) -> bool:
-        """Whether a captured locator begins so that this crawl has not listed."""
+        """Whether a captured locator with this prefix has not been listed in this crawl."""
         query = f"""SELECT 1 FROM entries WHERE source = :source AND {_UNDER_PREFIX}
                     AND {CAPTURED} AND last_crawl < :crawl LIMIT 1"""
         values = {"source": self.source, "prefix": prefix, "crawl": self.crawl}
         return self.appender.ledger.database.execute(query, values).fetchone() is not None
 
     def would_replace(self, capture: Capture) -> bool:
-        """Whether an earlier crawl captured its locator, which now has other content."""
+        """Whether an earlier crawl stored other content under the capture's locator."""
         known = self.entry(capture.locator)
         if known is None or not known.captured:
             return False
@@ -177,7 +177,7 @@ class Recorder:
             )
 
     def confirm(self, locator: str, key: str | None = None, version: str | None = None) -> None:
-        """The source says that the current capture is up to date."""
+        """Note that the source says that a locator's current capture is up to date."""
         self.outcomes["unchanged"] += 1
         self._write(
             """UPDATE entries SET last_crawl = :crawl, checked_crawl = :crawl, key = :key,
@@ -189,7 +189,7 @@ class Recorder:
         )
 
     def still_listed(self, locator: str, key: str | None = None) -> None:
-        """The source still has this locator, which was not fetched again."""
+        """Note that the source still lists a locator, which was not fetched again."""
         self._write(
             """UPDATE entries SET last_crawl = :crawl, key = :key
                WHERE source = :source AND locator = :locator""",
@@ -198,14 +198,14 @@ class Recorder:
         )
 
     def still_listed_under(self, prefix: str) -> None:
-        """The source may still have the locators that begin so, but could not show them."""
+        """Count the locators with a prefix as listed, since the source could not show them."""
         self._write(
             f"UPDATE entries SET last_crawl = :crawl WHERE source = :source AND {_UNDER_PREFIX}",
             prefix=prefix,
         )
 
     def still_listed_from(self, origin: str) -> None:
-        """The same for the URLs whose version is this file, one in this folder, or unknown."""
+        """Count as listed the URLs that came from a WARC file or folder, or from an unknown one."""
         self._write(
             """UPDATE entries SET last_crawl = :crawl WHERE source = :source
                AND (instr(version || '/', :origin || '/') = 1
@@ -229,7 +229,7 @@ class Recorder:
         self._note_failure(locator, key, Reason.UNAVAILABLE, error, at_least=1, listed=listed)
 
     def blame(self, locator: str, failures: int) -> None:
-        """The source works, so a postponed failure was the locator's own, and makes so many."""
+        """Count a postponed failure against its locator, now that the source is seen to work."""
         if failures >= MAX_FAILURES:
             _log.info("%s: %s is given up until the next sweep", self.source, locator)
         self._write(
@@ -255,7 +255,7 @@ class Recorder:
         self._delete("locator = :locator", locator=locator)
 
     def delete_unlisted_under(self, prefix: str) -> None:
-        """Delete the locators that begin so, except those which this crawl has listed."""
+        """Delete the locators with a prefix, except those which this crawl has listed."""
         self._delete(f"last_crawl < :crawl AND {_UNDER_PREFIX}", prefix=prefix)
 
     def delete_where(self, condition: str) -> None:
@@ -289,7 +289,7 @@ class Recorder:
         at_least: int,
         listed: bool = True,
     ) -> None:
-        """One that was given up stays due, if it was, until it is blamed or refused again."""
+        """Write a failure. A locator that was given up, and is due, stays due until blamed."""
         self._write(
             """INSERT INTO entries (source, locator, key, last_crawl, failures, checked_crawl,
                    reason, error)

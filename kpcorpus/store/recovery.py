@@ -31,7 +31,7 @@ _MOVE = """
 
 
 def unknown_segments(ledger: Ledger) -> list[Segment]:
-    """Those made after this ledger was. Their `length` is what it knows of them."""
+    """List the segments written after this ledger was. Each `length` is the part that it knows."""
     # Files first: a crawl may be running, and it tells the ledger before it makes one.
     stems = (path.name.removesuffix(".warc.gz") for path in ledger.folder.glob("*.warc.gz"))
     ids = sorted(int(stem) for stem in stems if stem.isdecimal() and len(stem) == 8)
@@ -68,7 +68,7 @@ def recover(ledger: Ledger) -> None:
 
 @contextmanager
 def recovered(ledger: Ledger) -> Iterator[Ledger]:
-    """For a reader: the ledger, or a copy that is as the next crawl will make it."""
+    """Give a reader the ledger, or a copy that knows the newer segments too."""
     if not unknown_segments(ledger):
         yield ledger
         return
@@ -79,7 +79,7 @@ def recovered(ledger: Ledger) -> Iterator[Ledger]:
 
 
 def _read(ledger: Ledger, segments: list[Segment]) -> Iterator[tuple[object, ...]]:
-    """The lines of `found`. Each segment is entered in the ledger once it has been read."""
+    """Read the rows of the table `found`, entering each segment in the ledger once it is read."""
     guessed_crawl = ledger.next_crawl()  # format 1 stamped no capture
     for segment in segments:
         plain_bytes = records = 0

@@ -99,7 +99,7 @@ class Segment:
             )
 
     def captures_at(self, positions: Iterable[int]) -> Iterator[StoredCapture]:
-        """Some captures, vouched for only by their own checksums, which spares reading the rest."""
+        """Read some captures, checked by their own checksums alone, to spare reading the rest."""
         with self.path.open("rb") as file:
             for position in positions:
                 file.seek(position)
@@ -115,7 +115,7 @@ class Segment:
                 yield StoredCapture(position, *_decode(_unzip_next(file)))
 
     def later_captures(self) -> Iterator[tuple[StoredCapture, int]]:
-        """The whole captures past `length`, each with the position of its end."""
+        """Read the whole captures past `length`, each with the position of its end."""
         with self.path.open("rb") as file, suppress(EOFError):
             file.seek(self.length)
             while True:
@@ -184,7 +184,7 @@ class SegmentWriter:
 
 
 def encode(source: str, capture: Capture, stamp: Stamp = UNSTAMPED) -> bytes:
-    """One WARC record as a gzip member. warcio's writer would take twice as long as the zipping."""
+    """Write a capture as a gzipped WARC record. warcio's writer would take twice the zipping."""
     http = _http_head(capture) if capture.url else b""
     date = capture.captured_at.astimezone(UTC).isoformat(timespec="seconds")
     headers = {
@@ -194,6 +194,7 @@ def encode(source: str, capture: Capture, stamp: Stamp = UNSTAMPED) -> bytes:
         "WARC-Target-URI": _target(capture),
         # Archives index pages by it. Every record is vouched for by its segment's own digest.
         "WARC-Payload-Digest": http and _payload_digest(capture.body),
+        # These let a lost ledger be made again. "Harvested" marks a reply of several records.
         "KPCorpus-Source": quote(source),
         "KPCorpus-Locator": quote(capture.locator, safe="/:?=&#"),
         "KPCorpus-Harvested": capture.harvested and "true",
@@ -209,7 +210,7 @@ def encode(source: str, capture: Capture, stamp: Stamp = UNSTAMPED) -> bytes:
 
 
 def decode(plain: bytes) -> tuple[str, Capture]:
-    """The source's name and the capture in one WARC record, already unzipped."""
+    """Read the source's name and the capture from one unzipped WARC record."""
     return _decode(plain)[:2]
 
 

@@ -17,7 +17,7 @@ class Reservation(msgspec.Struct, frozen=True):
 
 
 class SiteFiles(msgspec.Struct, frozen=True):
-    """No more of them than bears on opt-outs."""
+    """The parts of a site's robots.txt and tdmrep.json that bear on opt-outs."""
 
     robots: str = ""
     reservations: tuple[Reservation, ...] = ()
@@ -25,7 +25,7 @@ class SiteFiles(msgspec.Struct, frozen=True):
 
 
 def site_of(url: str) -> str:
-    """As in https://daily.example.org, or "" if it is no web address."""
+    """Give a URL's site, as in https://daily.example.org, or "" if it is no web address."""
     try:
         parts = urlsplit(url)
     except ValueError:

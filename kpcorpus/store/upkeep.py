@@ -25,7 +25,10 @@ class _SegmentUse:
 
 
 def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
-    """Make ledger and segments agree. The damaged ones are returned, and their captures lost."""
+    """Make ledger and segments agree, and list the damaged segments, whose captures are lost.
+
+    Only segments whose size or time has changed are verified, unless `read_all`.
+    """
     recover(ledger)
     damaged = []
     for segment in ledger.segments():
@@ -49,7 +52,7 @@ def repair(ledger: Ledger, *, read_all: bool = False) -> list[Path]:
 
 
 def repair_undamaged(ledger: Ledger) -> None:
-    """For those who cannot fetch again: a damaged segment stops them, and stays where it is."""
+    """Repair for a command that cannot fetch again: a damaged segment stops it, and stays."""
     recover(ledger)
     for segment in ledger.segments():
         if segment.length and not segment.looks_untouched():
@@ -95,7 +98,7 @@ def _set_aside(ledger: Ledger, segment: Segment) -> None:
 
 
 def compact_segments(ledger: Ledger, progress: Progress) -> int:
-    """Give the number of captures dropped. Call it locked and repaired."""
+    """Rewrite segments without their old captures, and count those. Call it locked and repaired."""
     _index_positions(ledger)
     segments, uses = ledger.segments(), []
     for segment in segments:
@@ -109,7 +112,7 @@ def compact_segments(ledger: Ledger, progress: Progress) -> int:
 
 
 def erase_withdrawn(ledger: Ledger, progress: Progress) -> int:
-    """Give the number of segments that held something withdrawn. Call it as `compact_segments`.
+    """Rewrite the segments that hold something withdrawn, and count them. Call it locked.
 
     It reads them all: a reply that was stored for one record holds copies of unchanged others.
     """

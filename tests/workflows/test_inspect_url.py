@@ -11,7 +11,7 @@ from harness.oai_records import dc, envelope, thesis
 from harness.oai_server import Repository, Stored
 from harness.server import Reply, redirect, serve
 from kpcorpus.corpus import Corpus
-from kpcorpus.crawlers.oai.probe import richest_first
+from kpcorpus.crawlers.oai.repository import richest_first
 from kpcorpus.errors import KpcorpusError, UsageError
 from kpcorpus.workflows import init, inspect_url
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from harness.oai_records import dc, error
 from harness.oai_server import offset_of
 from harness.server import Reply
-from kpcorpus.crawlers.oai.windows import Calendar, Window, time_needed
+from kpcorpus.crawlers.oai.windows import Calendar, Window, seconds_needed
+from kpcorpus.wording import duration
 
 DAY, SECOND = timedelta(days=1), timedelta(seconds=1)
 START = datetime(2023, 1, 1, tzinfo=UTC)
@@ -123,4 +124,5 @@ def test_windows_cover_all_time_once(step, age, choices):
 
 
 def test_the_estimate_is_in_words():
-    assert time_needed(100_000, reach=1_200, page_size=100, seconds_a_page=10) == "about 3 hours"
+    seconds = seconds_needed(100_000, reach=1_200, page_size=100, seconds_a_page=10)
+    assert duration(seconds) == "3 hours"

@@ -271,7 +271,7 @@ def test_another_date_fetches_again_and_the_same_does_not(archive, crawl_urls, t
 def test_playback_keeps_the_delay_and_says_how_long_it_will_take(archive, crawl_urls):
     notes = Notes()
     crawl_urls(OTHER, *(f"{OTHER}?{number}" for number in range(3)), delay=0.1, notes=notes)
-    assert notes[0].startswith("site: Fetching 4 of 4 pages will take about 2 to 4 seconds")
+    assert notes[0].startswith("site: Fetching 4 of 4 pages will take about 2 seconds")
     times = [request.time for request in archive.site.requests]
     assert sum(later - earlier for earlier, later in pairwise(times)) >= 0.2
 

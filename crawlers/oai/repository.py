@@ -49,7 +49,7 @@ class Repository:
     landing_pages: bool  # whether they have keywords that the records lack
 
 
-def probe(
+def describe_repository(
     url: str,
     *,
     oai_set: str | None,
@@ -85,7 +85,7 @@ def probe(
 async def _choose_format(
     endpoint: Endpoint, prefixes: list[str], oai_set: str | None
 ) -> tuple[str, int | None, tuple[Item, ...]]:
-    """A prefix, its number of records, and the first. A format on offer may fail or be empty."""
+    """Find the first format that lists records, and give its size and its first records too."""
     records = None
     in_set = {"set": oai_set} if oai_set else {}
     for prefix in prefixes:
@@ -124,7 +124,7 @@ class _Response:
 
 
 class _Client(Sickle):  # type: ignore[misc]
-    """Sickle over the harvester's connection, for its robots.txt, limits and strict parsing.
+    """Sickle, made to use our own connection for its robots.txt, limits and strict parsing.
 
     A harvest needs none of its answers, so whatever the repository fails to tell is left out.
     """
@@ -136,7 +136,7 @@ class _Client(Sickle):  # type: ignore[misc]
         self._pages_left = MAX_PAGES_OF_SETS + 2
 
     def identity(self) -> tuple[str, str | None]:
-        """The repository's name, and how long it reports deletions."""
+        """Ask for the repository's name, and for how long it reports deletions."""
         about = {}
         with suppress(BadReplyError):
             about = dict(self.Identify())
@@ -149,7 +149,7 @@ class _Client(Sickle):  # type: ignore[misc]
         return found
 
     def sets(self) -> tuple[dict[str, str], bool]:
-        """Their names by setSpec, and whether there may be more."""
+        """Ask for the sets' names by setSpec, and tell whether there may be more."""
         found: dict[str, str] = {}
         try:
             with suppress(NoSetHierarchy):
@@ -180,7 +180,7 @@ def _first(fields: dict[str, list[str | None]], name: str) -> str:
 
 
 def richest_first(namespaces: Mapping[str, str]) -> list[str]:
-    """The prefixes that can be read, from a repository's namespaces by prefix."""
+    """Rank the prefixes that kpcorpus can read, given a repository's namespaces by prefix."""
     ranked: list[str] = []
     for name, known in _FORMATS.items():
         # OJS's MARC has an article in one language, and its oai_dc in all of them.
