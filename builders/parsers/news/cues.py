@@ -13,9 +13,17 @@ TAG_FOLDER, SECTION_FOLDER, AUTHOR_FOLDER = (
     re.compile(rf"[/?&](?:{'|'.join(_CUES[kind])})[/=][^/?]", re.IGNORECASE)
     for kind in ("tag_folders", "section_folders", "author_folders")
 )
-TAGS, SITE_WIDE, FURNITURE, INSERTS, BYLINE, PAYWALL_NOTICE = (
+TAGS, SITE_WIDE, CLOUD, FURNITURE, INSERTS, BYLINE, PAYWALL_NOTICE = (
     re.compile("|".join(_CUES[kind]))
-    for kind in ("tags", "site_wide", "furniture", "inserts", "bylines", "paywall_notices")
+    for kind in (
+        "tags",
+        "site_wide",
+        "clouds",
+        "furniture",
+        "inserts",
+        "bylines",
+        "paywall_notices",
+    )
 )
 _VARIANT = re.compile(r"--(?:first|second|last|top|bottom|start|end)\b")
 _BETWEEN_WORDS = re.compile(r"[-_:.\s\d]+|(?<=[a-z])(?=[A-Z])")

@@ -28,6 +28,8 @@ _SEPARATOR = re.compile(
     r"[,;|，；、،](?![^()]{0,200}\)|(?<=\d,)000|(?<=,) ?(?:[JS]r|Inc|Ltd|D\.C)\.?(?:[,;]|$))"
 )
 _BETWEEN_IDEOGRAPHS = re.compile(r"[\u3040-\u9fff]{2}([ /])[\u3040-\u9fff]{2}")
+_SLASHED = re.compile(r"[A-ZÀ-Þ][^/]{2,}(?:/ ?[A-ZÀ-Þ][^/]{2,}){2,}")  # unlike a path or HIV/AIDS
+_COUNTED = re.compile(r"(.+?) ?\((?!(?:19|20)\d\d\))\d+\)")  # "Harbor (398)", but not a year
 _PACKED_TAGS = ("news_keywords", "keywords", "parsely-tags", "sailthru.tags")
 _REPEATED_TAGS = ("article:tag", "og:article:tag", "dc.subject", "dcterms.subject")
 _ANY_OTHER_TAG = re.compile(r"(?:tags?|keywords?|topics)$")  # as for advertising and analytics
@@ -64,7 +66,9 @@ def editors_keywords(story: Story, shown: Keywords) -> Keywords:
     junk = _JunkFilter(story)
     whole = {keyword for keywords in (shown, *found) for keyword in keywords if "," in keyword}
     lists = [junk.without_junk(_rejoined(keywords, sorted(whole))) for keywords in found]
-    best = _best(list(filter(None, lists)), junk.without_junk(shown), story)
+    has_labels = [any(map(_MACHINE_LABEL.search, keywords)) for keywords in found]
+    by_editors = [kept for kept, is_mixed in zip(lists, has_labels, strict=True) if not is_mixed]
+    best = _best(list(filter(None, lists)), by_editors, junk.without_junk(shown), story)
     return best if len(best) > 1 else _last_resort(story, junk, len(best) + 1) or best
 
 
@@ -83,6 +87,8 @@ def _pieces(value: str) -> list[str]:
         return names  # "Lee, Ann; Floods"
     pieces = _SEPARATOR.split(value)
     between = _BETWEEN_IDEOGRAPHS.search(value) if len(pieces) == 1 else None
+    if len(pieces) == 1 and _SLASHED.fullmatch(value):
+        return value.split("/")
     # Two words may be one person's name.
     return value.split(between[1]) if between and value.count(between[1]) > 1 else pieces
 
@@ -141,7 +147,9 @@ def _rejoined(keywords: Sequence[str], whole: Iterable[str]) -> list[str]:
     return text.split("\0")[1:-1]
 
 
-def _best(lists: list[Keywords], shown: Keywords, story: Story) -> Keywords:
+def _best(
+    lists: list[Keywords], by_editors: Sequence[Keywords], shown: Keywords, story: Story
+) -> Keywords:
     """Choose the list with the highest expected F1, given each keyword's chance of being right."""
     # A site often shows only those of its tags that have a page, so they just vouch for a list.
     shown_keys = _keys(shown)
@@ -154,7 +162,9 @@ def _best(lists: list[Keywords], shown: Keywords, story: Story) -> Keywords:
     def merit(keywords: Keywords) -> tuple[int, float]:
         hits = sum(chances[key] for key in sorted(_keys(keywords)))
         is_slugs = any(map(_SLUG.fullmatch, keywords)) and not any(" " in word for word in keywords)
-        return min(len(keywords), 2), hits / (len(keywords) + expected + 1) * (1 - is_slugs / 4)
+        # A list that had machine labels mostly has more of them, which look like words.
+        trust = 0.75 if is_slugs or keywords not in (shown, *by_editors) else 1
+        return min(len(keywords), 2), trust * hits / (len(keywords) + expected + 1)
 
     return max(candidates, key=merit)
 
@@ -191,6 +201,8 @@ class _JunkFilter:
     def without_junk(self, keywords: Sequence[str]) -> list[str]:
         if any(map(_ENTITY_TYPE.search, keywords)) or self._is_cut_from_a_line(keywords):
             return []
+        if len(keywords) > 1 and all(map(_COUNTED.fullmatch, keywords)):
+            keywords = [_COUNTED.sub(r"\1", keyword) for keyword in keywords]
         short = (keyword for keyword in keywords if len(keyword) <= _LONGEST_KEYWORD)
         unwrapped = dict.fromkeys(_WRAPPING.sub("", keyword).strip() for keyword in short)
         kept = [keyword for keyword in unwrapped if not self._is_junk(keyword)]

@@ -22,6 +22,7 @@ _HOLDERS_OF_TEXT = (
 _INNER = ("article", "main", "header", "nav", "footer")
 _WORD = re.compile(r"[^\s\-–/&,.:;()'’\"・·#]+")
 _SHORT_WORD = re.compile("[a-z]{1,3}")  # which is part of too many others
+_THAI_OR_LAO = re.compile(r"[\u0e00-\u0eff]")
 _SHORTEST_STEM = 5  # characters
 
 
@@ -114,6 +115,7 @@ class Story:
 
 
 def word_count(text: str) -> float:
-    """Count a text's words. Two characters of a script without spaces count as one."""
+    """Count a text's words, at two characters each in Chinese or Japanese, and five in Thai."""
     spaced, characters = UNSPACED.subn(" ", text)
-    return len(spaced.split()) + characters / 2
+    thai = len(_THAI_OR_LAO.findall(text)) if characters else 0
+    return len(spaced.split()) + (characters - thai) / 2 + thai / 5

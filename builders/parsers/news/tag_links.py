@@ -21,6 +21,7 @@ _LONGEST_LABEL = 50  # characters, as in "Read more on these topics:"
 _ADJACENT, _NEAR, _FAR = 12, 40, 150
 _LEVELS_NAMED = 4  # a list is named by itself, or by an element this far above it
 _ENOUGH_EVIDENCE = 4
+_ALIKE = 3  # links of one style, beside which one of another style is no tag
 _NAMING = ("class", "id", "itemprop", "aria-label", "data-testid", "data-component", "data-block")
 _OTHER_ADDRESS = re.compile(
     r"/(?:19|20)\d\d/\d\d?/|^(?!http)[\w-]+:|\b(?:log-?in|sign-?(?:in|up)|register|subscribe)\b"
@@ -91,7 +92,16 @@ class _LinkList:
 
     @cached_property
     def links(self) -> list[HtmlElement]:
-        return [link for link in self.box.iter("a") if _may_be_tag(link, self.story)]
+        """List the links that may be tags, without a button that is styled unlike all others."""
+        links = [link for link in self.box.iter("a") if _may_be_tag(link, self.story)]
+        styles = list(map(cues.words_naming, links))
+        usual = max(styles, key=styles.count)
+        if styles.count(usual) < max(_ALIKE, len(links) - 1):
+            return links
+        odd = {
+            link for link, style in zip(links, styles, strict=True) if style and not style & usual
+        }
+        return [link for link in links if link not in odd or _is_marked(link)]
 
     @cached_property
     def tags(self) -> list[str]:
@@ -100,7 +110,8 @@ class _LinkList:
         links = marked or self.links
         tags = list(dict.fromkeys(_bare_names(links)))
         # The lines of an advertisement or a teaser all lead to one page.
-        return tags if len(tags) < 2 * len({link.get("href") for link in links}) else []
+        pages = len({link.get("href") for link in links})
+        return tags if len(tags) < 2 * pages or (self._namings and pages > 1) else []
 
     def lines(self) -> list[str]:
         whole, label = text_in(self.box), self._label if _names_tags(self._label) else ""
@@ -115,6 +126,8 @@ class _LinkList:
             return 0
         mentioned = sum(map(self.story.mentions, self.tags)) / len(self.tags)
         if len(self.tags) == 1 and marks + mentioned < 2:  # a section's name, or a teaser's
+            return 0
+        if mentioned < 0.5 and self._is_called(cues.CLOUD):
             return 0
         evidence = marks + self._place() + 3 * mentioned
         return evidence - 2 * (evidence >= _ENOUGH_EVIDENCE and self._is_a_menu(mentioned))
@@ -203,7 +216,8 @@ def _link_lists(story: Story, places: _Places) -> Iterator[_LinkList]:
         is_near = -_ADJACENT <= distance <= _NEAR or (0 < distance <= _FAR and _is_marked(link))
         if not is_near or link in listed or not _may_be_tag(link, story):
             continue
-        if (box := _box_of(link, is_bare)) is not None:
+        # A button beside a list has the same wrapper, and is no part of the list.
+        if (box := _box_of(link, is_bare)) is not None and listed.isdisjoint(box.iter("a")):
             listed.update(box.iter("a"))
             yield _LinkList(box, link, story, places)
 

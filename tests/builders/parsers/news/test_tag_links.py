@@ -28,6 +28,9 @@ def tags_on(before="", within="", after="", text=TEXT, **metas):
         f"<p>Mehr zum Thema: {links([*TAGS, 'Alle Themen'], 'x')}</p>",
         f"<div>{links(['Local'], 'category')} {links(['Ann Lee'], 'author')} {links(TAGS)}</div>",
         f"<div>{links(TAGS, 'x')}</div>",
+        f'<div class="tagcloud">{links(TAGS)}</div>',
+        f"<div><ul>{links(TAGS)}</ul><ul><li>{links(['Reuse this'], 'x')}</li></ul></div>",
+        f"<div>Tags: {links(TAGS, 'x', 'class=pill')} {links(['Reuse'], 'x', 'class=b')}</div>",
         f"<div>{links(TAGS).replace('</a>', '<img></a>' + FOLLOW)}</div>",
     ],
 )
@@ -43,6 +46,7 @@ def test_tags_are_read_from_the_links_that_follow_the_text(markup, place):
         {"before": f"<div>{links(OTHERS)}</div>"},
         {"after": f"<div>{links(OTHERS)}</div>"},
         {"after": f'<aside class="tags"><h3>Trending</h3><div>{links(TAGS)}</div></aside>'},
+        {"within": f'<div class="tagcloud">{links([*OTHERS, "Ferry"])}</div>'},
         {"within": f"<div>热门标签：{links(TAGS)}</div>"},
         {"within": f'<ol class="breadcrumb">{links(TAGS)}</ol>'},
         {"within": f"<p>{prose(3)} The {links(TAGS[:1])} and the {links(TAGS[1:2])} differ.</p>"},
@@ -116,3 +120,19 @@ def test_tags_are_told_by_a_text_without_spaces():
 def test_shown_tags_do_not_get_into_the_body():
     record = read_article(body=f"<article>{TEXT}<p>Filed under: {links(TAGS)}</p></article>")
     assert (keyphrases_of(record), text_of(record)) == (TAGS, f"{prose(1)}\n{prose(2)}")
+
+
+def test_some_of_the_tags_may_lead_to_one_page():
+    tags = [*TAGS, "Harbor"]
+    markup = "".join(f'<a href="/x/{tag == "Tolls"}">{tag}</a>' for tag in tags)
+    assert tags_on(within=f'<div class="tags">{markup}</div>') == tags
+
+
+def test_a_name_in_thai_is_short_enough_for_a_tag():
+    tags = ["Ferry", "สะพานข้ามท่าเรือเมืองเก่าแห่งใหม่"]
+    assert tags_on(within=f'<div class="tags">{links(tags)}</div>') == tags
+
+
+def test_a_list_with_machine_labels_gives_way_to_one_without():
+    labelled = {"keywords": "Ferry,Harbor,Region North,ctp_video"}
+    assert tags_on(**labelled, **{"sailthru.tags": "Ferry,Harbor,Taxes"})[-1] == "Taxes"
