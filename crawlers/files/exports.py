@@ -53,6 +53,7 @@ class ExportedFile:
     damage: str | None = None
     bad: dict[str, BadRow] = field(default_factory=dict)  # by locator
     digests: dict[str, str] = field(default_factory=dict)  # of the batch, by locator
+    known: dict[str, Entry | None] = field(default_factory=dict)  # their entries in the ledger
     lines: list[bytes] = field(default_factory=list)  # of those in it that are new or changed
     size: int = 0
     repeats: Counter[tuple[str, str]] = field(default_factory=Counter)  # by key and digest
@@ -99,7 +100,7 @@ class ExportedFile:
             self.context.require_room(pending=len(self.lines))
             self.lines.append(batches.line_of(batches.Member(locator, digest, found)))
             self.size += len(self.lines[-1])
-        self.digests[locator] = digest
+        self.digests[locator], self.known[locator] = digest, known
         self.records += 1
         self.arrivals += not _is_live(known)
 
@@ -125,8 +126,8 @@ class ExportedFile:
     def _flush(self) -> None:
         body = batches.batch_of(self.lines)
         batch = Capture(self.export.locator, body, self.export.modified, harvested=True)
-        self.recorder.keep_records(batch, self.digests)
-        self.digests, self.lines, self.size = {}, [], 0
+        self.recorder.keep_records(batch, self.digests, known=self.known)
+        self.digests, self.known, self.lines, self.size = {}, {}, [], 0
 
     def _settle(self, damage: str | None) -> None:
         """Record the file's faults. Missing records are kept unless it was read whole."""

@@ -125,9 +125,11 @@ class Recorder:
         digests: Mapping[str, str],
         key: str | None = None,
         version: str | None = None,
+        known: Mapping[str, Entry | None] | None = None,  # their entries, if the caller has them
     ) -> None:
         """Make this the current capture of each locator in it whose digest has changed."""
-        records = [(locator, digest, self.entry(locator)) for locator, digest in digests.items()]
+        entry_of = self.entry if known is None else known.get
+        records = [(locator, digest, entry_of(locator)) for locator, digest in digests.items()]
         self._keep(capture, records, key, version)
 
     def _keep(
