@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from harness.interface import PACKAGES, our_classes
 from kpcorpus import limits as limit_values
 from kpcorpus import opt_outs
-from kpcorpus.builders.sharing.export_formats import FORMATS
+from kpcorpus.builders.sharing.export import FORMATS
 from kpcorpus.builders.sharing.glossary import glossary, opt_out_meaning
 from kpcorpus.cli.app import app
 from kpcorpus.config.habits import MEANINGS

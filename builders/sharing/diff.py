@@ -1,6 +1,7 @@
 """What was added, changed and removed between two datasets, read from their lists and rows."""
 
 import filecmp
+import glob
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
@@ -15,7 +16,16 @@ from kpcorpus.dataset.schema import MULTILINGUAL, RELEASE_FOLDER, SCHEMA, SHARD_
 from kpcorpus.errors import KpcorpusError, UsageError
 
 _KINDS = ("added", "changed", "removed")
-_BATCH_ROWS = 2_048
+# Each query gives a document, a digest, and whether that is a row's.
+_OF_LIST = rf"""
+    SELECT document, hash($split, url, captured_at, sha256), false
+    FROM read_csv($path, delim = e'\t', quote = '', header = true, auto_detect = false,
+        columns = {dict.fromkeys(LIST_COLUMNS, "TEXT")}, hive_partitioning = false)"""
+# A row is hashed as text, because DuckDB's hash of several values can miss one that moves.
+_OF_SHARD = r"""
+    SELECT replace(replace(replace(document, e'\t', '%09'), e'\n', '%0A'), e'\r', '%0D'),
+        hash(row({columns})::TEXT), true
+    FROM read_parquet($path, hive_partitioning = false)"""
 
 
 @dataclass(frozen=True)
@@ -56,15 +66,17 @@ def compare(
     `old` need not exist. `differing` has the shards of each that the other lacks, if known.
     """
     before, after = differing or _differing_shards(old, new)
-    columns = _shared_columns([*before, *after])
+    columns = ", ".join(f'"{name}"' for name in _shared_columns([*before, *after]))
     for side, folder, shards in (("old", old, before), ("new", new, after)):
-        database.execute(
-            f"CREATE TABLE {side}_documents (document TEXT, digest UBIGINT, is_row BOOL)"
-        )
+        table = f"{side}_documents"
+        database.execute(f"CREATE TABLE {table} (document TEXT, digest UBIGINT, is_row BOOL)")
         for path in _lists(folder):
-            _load_list(database, f"{side}_documents", path)
-        for shard in shards if old.exists() else ():
-            _load_rows(database, f"{side}_documents", shard, columns)
+            with path.open(encoding="utf-8-sig", errors="replace") as lines:
+                is_list = tuple(lines.readline().split()) == LIST_COLUMNS
+            if not (is_list and _load(database, table, _OF_LIST, path, split=path.stem)):
+                raise KpcorpusError(f"{path} is damaged. Delete it and build again.")
+        for shard in shards if old.exists() else ():  # a damaged one's documents count as changed
+            _load(database, table, _OF_SHARD.format(columns=columns), shard)
     database.execute(
         """CREATE TABLE changes AS
            WITH old AS (SELECT document, bit_xor(digest) AS digest FROM old_documents GROUP BY ALL),
@@ -120,33 +132,14 @@ def _shared_columns(shards: list[Path]) -> list[str]:
     return sorted(names)
 
 
-def _load_list(database: duckdb.DuckDBPyConnection, table: str, path: Path) -> None:
-    from pyarrow import csv
-
+def _load(
+    database: duckdb.DuckDBPyConnection, table: str, query: str, path: Path, **values: object
+) -> bool:
+    """Insert what a query reads from a file, and tell whether the file could be read."""
     try:
-        lines = csv.open_csv(
-            path,
-            parse_options=csv.ParseOptions(delimiter="\t", quote_char=False),
-            convert_options=csv.ConvertOptions(
-                column_types=dict.fromkeys(LIST_COLUMNS, pa.string())
-            ),
-        )
-        cells = map(duckdb.ColumnExpression, ("url", "captured_at", "sha256"))
-        digest = duckdb.FunctionExpression("hash", duckdb.ConstantExpression(path.stem), *cells)
-        database.from_arrow(lines).select(
-            "document", digest, duckdb.ConstantExpression(False)
-        ).insert_into(table)
-    except (pa.ArrowInvalid, duckdb.Error) as error:
-        raise KpcorpusError(f"{path} is damaged. Delete it and build again.") from error
-
-
-def _load_rows(
-    database: duckdb.DuckDBPyConnection, table: str, shard: Path, columns: list[str]
-) -> None:
-    """Add a digest of each row. A damaged shard gives none, so its documents count as changed."""
-    # As text, because DuckDB's hash of several values can miss one that moves between them.
-    digest = f"""hash(row({", ".join(f'"{name}"' for name in columns)})::TEXT)"""
-    listed_as = r"replace(replace(replace(document, e'\t', '%09'), e'\n', '%0A'), e'\r', '%0D')"
-    with suppress(pa.ArrowException, OSError), pq.ParquetFile(shard) as file:
-        for batch in file.iter_batches(_BATCH_ROWS, columns=columns):
-            database.from_arrow(batch).select(f"{listed_as}, {digest}, true").insert_into(table)
+        database.execute(f"INSERT INTO {table} {query}", {"path": glob.escape(str(path)), **values})
+    except duckdb.OutOfMemoryException:
+        raise
+    except (duckdb.Error, UnicodeDecodeError):
+        return False
+    return True

@@ -13,7 +13,7 @@ from harness.command import kpcorpus_json
 from harness.small_corpus import change_settings, crawl_and_build, item_page, thesis_page
 from kpcorpus import Reason, UsageError, builders, opt_outs
 from kpcorpus.builders import export, report
-from kpcorpus.builders.sharing import page, profile
+from kpcorpus.builders.sharing import profile
 from kpcorpus.builders.sharing.concerns import DropCause, DropCauses
 from kpcorpus.builders.sharing.glossary import code_meaning, license_meaning, opt_out_meaning
 from kpcorpus.builders.sharing.profile import Sample, histogram
@@ -198,7 +198,7 @@ def test_a_small_source_is_in_both_samples(small_corpus, monkeypatch):
     )
     crawl_and_build(small_corpus)
     monkeypatch.setattr(profile, "SAMPLED_ROWS", 6)
-    monkeypatch.setattr(page, "SAMPLED_DROPS", 3)
+    monkeypatch.setattr("kpcorpus.builders.sharing.report.SAMPLED_DROPS", 3)
     found = lxml.html.parse(report(small_corpus).path)
     assert set(found.xpath("//*[@id='rows']//@data-language")) == {"en", "fr", "he"}
     assert found.xpath("//article[@data-source='rare']/../../@id") == ["rows", "drops"]
