@@ -58,5 +58,6 @@ def _rows(
     data: DataSource, config: str | None, chosen: str | None
 ) -> Iterator[tuple[str | None, Example]]:
     for split in [chosen] if chosen else list_splits(data, config=config) or ["test"]:
-        read = read_data(data, config=config, split=split, labelled=False)
+        # With a language given, none is detected.
+        read = read_data(data, config=config, split=split, language="und", labelled=False)
         yield from ((read.split, row) for row in read.examples)

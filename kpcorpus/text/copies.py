@@ -10,9 +10,9 @@ Runs store these fingerprints: a change to how they are made needs a new format 
 import html
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -60,7 +60,7 @@ class Fingerprints:
 
     @classmethod
     def of(cls, texts: Iterable[tuple[str, str]]) -> Self:
-        """From titles and abstracts."""
+        """Fingerprint texts, each given as its title and abstract."""
         samples, rows, sizes, stripped = [np.empty(0, np.uint32)], [], [], []
         for row, (title, abstract) in enumerate(texts):
             for form in _forms(title, abstract):
@@ -79,7 +79,7 @@ class Fingerprints:
 
     @classmethod
     def joined(cls, parts: Sequence["Fingerprints"]) -> Self:
-        """Of the texts of all parts, each of which keeps its place within its own."""
+        """Join several sets of fingerprints. Each text keeps the `row` that it has in its own."""
         names = (field.name for field in fields(cls))
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
@@ -93,44 +93,46 @@ class Fingerprints:
             return cls(*(arrays[field.name] for field in fields(cls)))
 
     def original_of(self, title: str, abstract: str) -> Original | None:
-        """The fingerprinted text that this one is most like, if it is a copy of any."""
-        forms = list(_forms(title, abstract))
-        has_numbers = any(form.stripped for form in forms)
-        found = (each for form in forms for each in self._originals(form.hashes, has_numbers))
-        return max(found, key=lambda original: (original.share, -original.row), default=None)
-
-    def _originals(self, hashes: Hashes, has_numbers: bool) -> Iterator[Original]:
-        samples, hits = self._hits(hashes)
-        if len(hashes) >= _MIN_RUNS:  # then fewer hits make no copy, and most samples have fewer
-            samples, hits = samples[hits >= _MIN_HITS], hits[hits >= _MIN_HITS]
-        if not len(samples):
-            return iter(())
-        sizes = self.sizes[samples]
+        """Find the fingerprinted text that a text is most like, if it is a copy of any."""
+        if not (forms := _forms(title, abstract)):
+            return None
+        # All forms are looked up at once. A key is a form's number in its high half, and a hash.
+        keys = np.concatenate([one.hashes + np.int64(n << 32) for n, one in enumerate(forms)])
+        form, sample, hits = self._hits(keys)
+        lengths = np.array([len(one.hashes) for one in forms])[form]
+        [enough] = ((hits >= _MIN_HITS) | (lengths < _MIN_RUNS)).nonzero()  # which few samples are
+        if not len(enough):
+            return None
+        form, sample, hits, lengths = (each[enough] for each in (form, sample, hits, lengths))
+        sizes, first = self.sizes[sample], form << 32
         # A sample speaks only for the hashes up to its largest.
-        comparable = np.where(
-            sizes > _SAMPLE,
-            hashes.searchsorted(self.samples[self._ends[samples] - 1], "right"),
-            len(hashes),
-        )
-        theirs, ours = hits / np.minimum(sizes, _SAMPLE), hits / comparable
-        may_be_cut = (np.minimum(sizes, len(hashes)) >= _MIN_RUNS) & (hits >= _MIN_HITS)
+        largest = self.samples[self._ends[sample] - 1]
+        below = keys.searchsorted(first + largest, "right") - keys.searchsorted(first)
+        ours = hits / np.where(sizes > _SAMPLE, below, lengths)
+        theirs = hits / np.minimum(sizes, _SAMPLE)
+        may_be_cut = (np.minimum(sizes, lengths) >= _MIN_RUNS) & (hits >= _MIN_HITS)
         shares = np.where(may_be_cut, np.maximum(theirs, ours), np.minimum(theirs, ours))
         # Where both texts have their numbers, those may be all that tells them apart.
-        copies = (shares >= _MIN_SHARE) & ~(self.stripped[samples] & has_numbers)
-        return map(Original, self.rows[samples[copies]].tolist(), shares[copies].tolist())
+        has_numbers = any(one.stripped for one in forms)
+        copies = (shares >= _MIN_SHARE) & ~(self.stripped[sample] & has_numbers)
+        found = map(Original, self.rows[sample[copies]].tolist(), shares[copies].tolist())
+        return max(found, key=lambda original: (original.share, -original.row), default=None)
 
-    def _hits(self, hashes: Hashes) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
-        """The samples that hold any of the hashes, and how many each holds."""
+    def _hits(self, keys: NDArray[np.int64]) -> tuple[NDArray[np.int64], ...]:
+        """Give the forms and the samples that share hashes, pair by pair, and how many they do."""
         known, owners = self._by_hash
-        likely = hashes[self._sieve.take(hashes & len(self._sieve) - 1)]
-        starts = known.searchsorted(likely)
-        counts = known.searchsorted(likely, "right") - starts
-        places = np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
-        return np.unique(owners.take(places), return_counts=True)
+        likely = keys[self._sieve.take(keys & len(self._sieve) - 1)]
+        hashes = likely.astype(np.uint32)
+        starts = known.searchsorted(hashes)
+        counts = known.searchsorted(hashes, "right") - starts
+        places = np.arange(counts.sum()) + (starts - (counts.cumsum() - counts)).repeat(counts)
+        pairs = (likely - hashes).repeat(counts) + owners.take(places)
+        pairs, hits = np.unique(pairs, return_counts=True)
+        return pairs >> 32, pairs & 2**32 - 1, hits
 
     @cached_property
     def _sieve(self) -> NDArray[np.bool]:
-        """By a hash's last bits, whether any sample may have it. That is quicker than a search."""
+        """A table, by a hash's last bits, of whether a sample may have it. It spares searches."""
         sieve = np.zeros(2 ** min(len(self.samples).bit_length() + 3, 28), bool)
         sieve[self.samples & len(sieve) - 1] = True
         return sieve
@@ -147,29 +149,34 @@ class Fingerprints:
 
 
 def share_of_copy(one: tuple[str, str], other: tuple[str, str]) -> float:
-    """Of two titles and abstracts, how much of the shorter is in the longer. 0 if it is no copy."""
+    """Measure how much of the shorter of two titled texts is in the longer: 0 if it is no copy."""
     found = (Fingerprints.of([a]).original_of(*b) for a, b in ((one, other), (other, one)))
     return max((original.share for original in found if original), default=0)
 
 
 def search_keys(words: NDArray[np.uint64]) -> Hashes:
-    """From a text's word hashes, the lowest hashes of its runs: enough to find likely copies by."""
-    return _run_hashes(words)[:SEARCH_KEYS]
+    """Give the lowest hashes of a text's runs of words, which suffice to find its likely copies."""
+    return _distinct(_runs(words))[:SEARCH_KEYS]
 
 
-def _forms(title: str, abstract: str) -> Iterator[_Form]:
-    """With its numbers if it has kept them, and without. Each after the title, and alone."""
-    (title, masks), (abstract, more) = (_unmasked(_plain(part)) for part in (title, abstract))
+@lru_cache(maxsize=4)  # a pair of texts is compared in both directions
+def _forms(title: str, abstract: str) -> list[_Form]:
+    """Read a text with any numbers that it has kept and without, and with its title and without."""
+    (title, masks), (abstract, more) = _unmasked(_plain(title)), _unmasked(_plain(abstract))
     plain = [spaced_tokens(title), spaced_tokens(abstract)]
     without = list(map(_without_digits, plain))
     has_numbers = without != plain and not (masks or more)
+    forms = []
     for parts in (plain, without) if has_numbers else (without,):
         stripped = has_numbers and parts is without
-        title_words, words = map(word_hashes, parts)
-        if len(words):
-            yield _Form(_run_hashes(np.concatenate([title_words, words])), True, stripped)
-            if len(title_words):
-                yield _Form(_run_hashes(words), False, stripped)
+        words, in_title = word_hashes(" ".join(parts)), len(parts[0].split())
+        if len(words) > in_title:
+            forms.append(_Form(_distinct(runs := _runs(words)), True, stripped))
+            if in_title:
+                is_long = len(words) - in_title >= _RUN_WORDS
+                alone = runs[in_title:] if is_long else _runs(words[in_title:])
+                forms.append(_Form(_distinct(alone), False, stripped))
+    return forms
 
 
 # Each of the next three runs its pattern only where that may match, which halves their time.
@@ -191,10 +198,14 @@ def _without_digits(text: str) -> str:
     return text.translate(_NO_DIGITS) if text.isascii() else _DIGITS.sub(" ", text)
 
 
-def _run_hashes(words: NDArray[np.uint64]) -> Hashes:
-    """Sorted and distinct."""
-    runs = (shingle_hashes(words, _RUN_WORDS) >> 32).astype(np.uint32)
-    runs.sort()
-    is_first = np.ones(len(runs), bool)
-    np.not_equal(runs[1:], runs[:-1], out=is_first[1:])
-    return runs[is_first]
+def _runs(words: NDArray[np.uint64]) -> Hashes:
+    return (shingle_hashes(words, _RUN_WORDS) >> 32).astype(np.uint32)
+
+
+def _distinct(hashes: Hashes) -> Hashes:
+    """Sort hashes and remove repeats, in a fraction of the time of `np.unique`."""
+    (ordered := hashes.copy()).sort()
+    is_first = np.empty(len(ordered), bool)
+    is_first[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return ordered[is_first]

@@ -21,7 +21,7 @@ _TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
 
 
 def words_of(texts: Iterable[str]) -> str:
-    """The same words, joined by spaces, whatever markup and accents' encoding a platform gives."""
+    """Join the texts' words by spaces, alike whatever their markup and encoding of accents."""
     text = " ".join(texts)
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
@@ -31,7 +31,7 @@ def words_of(texts: Iterable[str]) -> str:
 
 
 def shingle_sample(words: str) -> list[int]:
-    """The lowest hashes of the text's shingles, in order. They are a fair sample of them all."""
+    """Give the lowest hashes of a text's shingles, in order. They are a fair sample of all."""
     if len(hashes := word_hashes(words)) < SHINGLE_WORDS:
         return []
     (shingles := shingle_hashes(hashes)).sort()
