@@ -5,7 +5,7 @@ A file of the cache is Parquet, and is named by a digest of all that it was made
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points, version
@@ -14,7 +14,9 @@ from typing import NamedTuple, Self, TypeVar
 
 import duckdb
 import msgspec
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from isal.isal_zlib import crc32
 
@@ -39,6 +41,7 @@ _LIBRARIES = ("turbohtml", "htmldate", "langdetect", "lxml", "protego", "py3lang
 # These keys of a source say when and which records are fetched, and not how one is read.
 _OF_FETCHING = {"ids", "from_", "to", "paused", "split",
                 *WebSource.model_fields.keys() - Source.model_fields.keys()}  # fmt: skip
+_GROUP_LINES = 1_024  # so that an update, which compares a few old texts, reads few others
 _SUFFIXES = (".parquet", ".seal")
 _OWN_NAME = re.compile(r"\.?[0-9a-f]{32}[.-]")  # also of a draft
 _LAST_BUILD_FILE = ".last-build.json"
@@ -71,11 +74,8 @@ class CacheFile:
         return self.notes() is not None
 
     def write(self, table: pa.Table, notes: dict[str, str] | None = None) -> None:
-        content = pa.BufferOutputStream()
-        pq.write_table(
-            table, content, compression="zstd", use_dictionary=False, write_statistics=False
-        )
-        seal = msgspec.json.encode((crc32(written := content.getvalue()), notes or {}))
+        written = parquet_of(table)
+        seal = msgspec.json.encode(_Seal(crc32(written), notes or {}))
         for path, part in ((self.path, written), (self._seal, seal)):
             with replacing_file(path, durable=False) as draft:
                 draft.write_bytes(part)
@@ -157,9 +157,27 @@ def file_state(path: Path) -> tuple[int, int] | None:
     return ((found := path.stat()).st_size, found.st_mtime_ns) if path.is_file() else None
 
 
-def read_columns(path: Path, columns: Collection[str] | None = None) -> pa.Table:
-    with path.open("rb") as file:
-        return pq.ParquetFile(file).read(columns and list(columns), use_threads=False)
+def parquet_of(table: pa.Table) -> pa.Buffer:
+    content = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        content,
+        _GROUP_LINES,
+        use_dictionary=False,
+        compression="zstd",
+        write_statistics=False,
+    )
+    return content.getvalue()
+
+
+def read_slots(path: Path, slots: pa.Array, columns: Iterable[str]) -> pa.Table:
+    """Read some columns of the lines that have these slots, from only the row groups with any."""
+    with path.open("rb") as stream:
+        file = pq.ParquetFile(stream)
+        is_wanted = pc.is_in(file.read(["slot"], use_threads=False)["slot"], slots)
+        groups = np.unique(np.flatnonzero(is_wanted) // _GROUP_LINES).tolist()
+        lines = file.read_row_groups(groups, ["slot", *columns], use_threads=False)
+    return lines.filter(pc.is_in(lines["slot"], slots))
 
 
 def prune_cache(corpus: Corpus, used: Iterable[Path]) -> None:

@@ -30,17 +30,13 @@ _log = get_logger(__name__)
 _EXPLAINED = 10  # sources or causes; any others are only named
 _NOT_READ = f"('{Reason.UNREADABLE}', '{Reason.TOO_LARGE}')"  # a crawl has said why
 _DROPS = f"""(
-    SELECT id, slot, document, source, locator, records.reason, records.detail,
-        coalesce(is_advice, records.reason IN {_NOT_READ}) AS is_advice
-    FROM records LEFT JOIN cleaned USING (slot) WHERE records.reason NOT NULL
+    SELECT * REPLACE (coalesce(is_advice, reason IN {_NOT_READ}) AS is_advice) FROM described
+    WHERE reason NOT NULL
 )"""
 # The rule of cleaning that has left most of a source's records without keyphrases or a text.
-_COMMONEST_RULE = f"""
+_COMMONEST_RULE = """
     SELECT rule, count(*) FROM (
-        SELECT unnest(map_keys(if($reason = '{Reason.NO_TEXT}', removed_abstracts,
-                                  removed_keyphrases))) AS rule
-        FROM records JOIN cleaned USING (slot) WHERE source = $source AND records.reason = $reason
-            AND $reason IN ('{Reason.NO_TEXT}', '{Reason.NO_KEYPHRASES}')
+        SELECT unnest(emptied_by) AS rule FROM described WHERE source = $source AND reason = $reason
     ) GROUP BY rule ORDER BY 2 DESC, 1 LIMIT 1
 """
 
@@ -129,7 +125,7 @@ def warnings_of(plan: Plan, stats: Stats) -> tuple[str, ...]:
 def log_internal_errors(work: Workspace) -> None:
     """Log the tracebacks that the cache holds, wherever and whenever a segment was cleaned."""
     for traceback, count, document in work.query(
-        """SELECT traceback, count(*), arg_min(document, id) FROM records JOIN cleaned USING (slot)
+        """SELECT traceback, count(*), arg_min(document, id) FROM described
            WHERE traceback NOT NULL GROUP BY traceback ORDER BY min(id)"""
     ):
         _log.error("An internal error cost %d records, first %s:\n%s", count, document, traceback)
@@ -205,8 +201,7 @@ def _unmatched(work: Workspace, habits: SourceHabits, stats: Stats) -> Iterator[
     for entry in source.ignore_keyphrases or ():
         unmatched += [("ignore_keyphrases", entry)] * labels.isdisjoint(spellings(entry))
     if source.ignore_patterns:
-        query = """SELECT unnest(ignored_by) FROM records JOIN cleaned USING (slot)
-                   WHERE source = $source"""
+        query = "SELECT unnest(ignored_by) FROM described WHERE source = $source"
         used = set(work.column(query, source=source.name))
         unmatched += [("ignore_patterns", p) for p in source.ignore_patterns if p not in used]
     # Of a larger source, only a sample is known.

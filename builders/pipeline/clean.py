@@ -166,7 +166,7 @@ def clean_segments(
     """Make the view `cleaned` and the table `rows`, for the segments that have a current record."""
     tasks = []
     query = "SELECT DISTINCT slot >> 32 FROM versions WHERE is_current AND slot NOT NULL ORDER BY 1"
-    for segment in (segments[number] for (number,) in work.query(query)):
+    for segment in map(segments.__getitem__, work.column(query)):
         own = {name: cleaners[name] for name in segment.sources if name in cleaners}
         inputs = segment.index.path.stem, [one.inputs for one in own.values()], credentials.digest
         outputs = (CacheFile.of(work.corpus, kind, *inputs) for kind in ("cleaned", "rows"))
@@ -177,7 +177,7 @@ def clean_segments(
     work.workers.run("Cleaning", clean_segment, pending)
     work.view_files("cleaned", CLEANED, (task.records.path for task in tasks))
     files = [file for task in tasks for file in (task.records, task.rows)]
-    return Rows(work, [task.rows.path for task in tasks]), files
+    return Rows(work, {task.segment.raw.id: task.rows.path for task in tasks}), files
 
 
 def clean_segment(task: CleanTask) -> None:

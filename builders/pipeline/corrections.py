@@ -32,10 +32,9 @@ _BY_COUNT = [Reason.NO_KEYPHRASES, Reason.TOO_FEW_KEYPHRASES, Reason.TOO_MANY_KE
 # A database's copy of the text has keywords from the paper itself, which a model may have foreseen.
 _RETURNED = """
     WITH keys AS (
-        SELECT slot, records.source,
-            unnest([hash_of(document), if(database IS NULL, text, NULL)]) AS key
-        FROM records JOIN cleaned USING (slot) JOIN (SELECT slot, text FROM parsed) USING (slot)
-        WHERE first_text NOT NULL AND (records.reason IS NULL OR records.reason IN $by_count)
+        SELECT slot, source, unnest([hash_of(document), if(database IS NULL, text, NULL)]) AS key
+        FROM described JOIN (SELECT slot, text FROM parsed) USING (slot)
+        WHERE first_text NOT NULL AND (reason IS NULL OR reason IN $by_count)
     )
     SELECT slot, source, list(phrase), coalesce(list(phrase) FILTER (is_accepted), [])
     FROM keys JOIN suggested USING (key) GROUP BY ALL ORDER BY slot

@@ -43,8 +43,8 @@ _SEARCHED = pa.schema({"titled_text": pa.uint64(), "pairs": pa.list_(_PAIR)})
 _TEXTS = f"""
     CREATE TABLE texts AS
         SELECT text, unnest(first), false AS is_new FROM (
-            SELECT text, arg_min({{'titled_text': titled_text, 'file': file, 'slot': slot,
-                'place': place, 'runs': runs, 'seen': id * 256 + place}}, id * 256 + place) AS first
+            SELECT text, arg_min({{'titled_text': titled_text, 'slot': slot, 'place': place,
+                'runs': runs, 'seen': id * 256 + place}}, id * 256 + place) AS first
             FROM rows JOIN records USING (slot) WHERE place NOT NULL
                 AND coalesce(records.reason, '') NOT IN ('{Reason.DUPLICATE}', '{Reason.DELETED}')
             GROUP BY text
@@ -89,12 +89,15 @@ _PROPOSED = f"""
     SELECT text, other FROM (
         SELECT one.text, two.text AS other, hits, least(one.common, two.common) AS common,
             least(one.runs, two.runs) * least(1, {SEARCH_KEYS} / greatest(one.runs, two.runs))
-                AS reach, two.file
+                AS reach, two.slot
         FROM shared JOIN described one USING (seen) JOIN described two ON two.seen = shared.other
         WHERE one.is_new OR two.is_new
-    ) WHERE hits >= 0.3 * reach OR hits + common >= 0.6 * reach ORDER BY file
+    ) WHERE hits >= 0.3 * reach OR hits + common >= 0.6 * reach ORDER BY slot
 """
-_OF_NEW_TEXTS = "SELECT key FROM keys SEMI JOIN (FROM texts WHERE is_new) USING (slot, place)"
+_OF_NEW_TEXTS = """
+    SELECT unnest(keys) FROM cached_rows
+    SEMI JOIN (FROM texts WHERE is_new) USING (slot, place)
+"""
 _REPEATED = "SELECT key FROM keys GROUP BY ALL HAVING count(*) > 1"
 _RANK_OF_SPLIT = "CASE split WHEN 'train' THEN 0 WHEN 'validation' THEN 1 ELSE 2 END"
 _SAME_NAME = f"""
@@ -180,14 +183,15 @@ class Copies:
             yield from [group] * bool(group)
 
     def read(self, texts: Collection[int]) -> dict[int, Titled]:
-        query = """SELECT file, slot, place, text FROM texts
+        """Read texts by their fingerprints, each with the title of the first row that has it."""
+        query = """SELECT (slot, place), text FROM texts
                    WHERE text IN (SELECT unnest($texts::UBIGINT[]))"""
-        wanted = list(self._work.query(query, texts=list(texts))) if texts else []
-        by_place = {(slot, place): text for _, slot, place, text in wanted}
+        wanted = dict(self._work.query(query, texts=list(texts)))
+        lines = self._rows.read((slot for slot, _ in wanted), ("title", "abstract"), revised=False)
         return {
-            by_place[place]: (line["title"], line["abstract"])
-            for line in self._rows.read((each[:2] for each in wanted), ("title", "abstract"))
-            if (place := (line["slot"], line["place"])) in by_place
+            wanted[place]: (line["title"], line["abstract"])
+            for line in lines
+            if (place := (line["slot"], line["place"])) in wanted
         }
 
     def _within_large_groups(self) -> Iterator[tuple[int, int]]:
@@ -323,17 +327,15 @@ def _in_outside_test_sets(
     work: Workspace, rows: Rows, outside: list[tuple[str, Example]]
 ) -> Iterator[_Duplicate]:
     fingerprints = Fingerprints.of((row.title, row.abstract) for _, row in outside)
-    query = """SELECT DISTINCT file, slot, id FROM rows JOIN records USING (slot)
-               WHERE records.reason IS NULL"""
-    pending = {slot: (file, record) for file, slot, record in work.query(query)}
-    places = [(file, slot) for slot, (file, _) in pending.items()]
-    for line in rows.read(places, ("title", "abstract")):
+    query = "SELECT slot, id FROM records SEMI JOIN rows USING (slot) WHERE reason IS NULL"
+    pending = dict(work.query(query))
+    for line in rows.read(list(pending), ("title", "abstract")):
         if line["slot"] in pending and (
             found := fingerprints.original_of(line["title"], line["abstract"])
         ):
             data, original = outside[found.row]
             detail = f"{found.share:.0%} in common with {original.id} in {PurePath(data).name}"
-            yield pending.pop(line["slot"])[1], None, Reason.IN_OUTSIDE_TEST_SET, detail
+            yield pending.pop(line["slot"]), None, Reason.IN_OUTSIDE_TEST_SET, detail
 
 
 def _read(work: Workspace, data: str) -> Iterator[Example]:

@@ -13,10 +13,10 @@ from kpcorpus.text.licenses import UNKNOWN, without_version
 _FEWEST_RECORDS = 20  # from which it is a source's habit not to state a value
 _SHOWN = 8
 # Values that a record lacks are "unknown", which a list can ask for too.
-_DESCRIBED = f"""(
-    SELECT id, source, records.reason, refusals, coalesce(type, '{UNKNOWN}') AS type,
+_CANDIDATES = f"""(
+    SELECT id, source, reason, refusals, coalesce(type, '{UNKNOWN}') AS type,
         coalesce(license, '{UNKNOWN}') AS license, coalesce(date, '{UNKNOWN}') AS date
-    FROM records JOIN cleaned USING (slot) WHERE first_text NOT NULL
+    FROM described WHERE first_text NOT NULL
 )"""
 _IS_DATED, _FIRST_DAY = f"date != '{UNKNOWN}'", "(date || '-01-01')[:10]"
 
@@ -65,10 +65,10 @@ def filter_documents(work: Workspace) -> None:
     selection = work.settings.build
     for setting, column, keeps, wanted in () if work.release else _filters(selection):
         query = f"""SELECT id, '`{setting}` leaves out the {column} ' || {column} AS detail
-                    FROM {_DESCRIBED} WHERE NOT ({keeps})"""
+                    FROM {_CANDIDATES} WHERE NOT ({keeps})"""
         _drop(work, Reason.FILTERED, query, wanted=wanted)
     if selection.drop_opted_out and not work.release:
-        query = f"""SELECT id, array_to_string(refusals, ', ') AS detail FROM {_DESCRIBED}
+        query = f"""SELECT id, array_to_string(refusals, ', ') AS detail FROM {_CANDIDATES}
                     WHERE len(refusals) > 0"""
         _drop(work, Reason.OPTED_OUT, query)
     if selection.languages:
@@ -114,8 +114,8 @@ def _unmatched_entries(work: Workspace) -> Iterator[str]:
     selection, rows = work.settings.build, "rows JOIN records USING (slot) WHERE place NOT NULL"
     for setting, entries, column, table in (
         ("languages", selection.languages, "language", rows),
-        ("types", selection.types, "type", _DESCRIBED),
-        ("licenses", selection.licenses, "license", _DESCRIBED),
+        ("types", selection.types, "type", _CANDIDATES),
+        ("licenses", selection.licenses, "license", _CANDIDATES),
     ):
         query = f"SELECT {column} FROM {table} GROUP BY ALL ORDER BY count(*) DESC, 1"
         found = work.column(query) if entries else []
@@ -132,7 +132,7 @@ def _lost_for_want_of_a_value(work: Workspace) -> Iterator[str]:
     for setting, column, _, wanted in _filters(work.settings.build):
         if column == "license" or (isinstance(wanted, list) and UNKNOWN in wanted):
             continue
-        query = f"""SELECT source, count_if({column} = '{UNKNOWN}') AS lost FROM {_DESCRIBED}
+        query = f"""SELECT source, count_if({column} = '{UNKNOWN}') AS lost FROM {_CANDIDATES}
                     WHERE reason IS NULL OR reason = '{Reason.FILTERED}' GROUP BY source
                     HAVING lost >= {_FEWEST_RECORDS} AND 2 * lost > count(*)
                     ORDER BY lost DESC, source"""

@@ -167,6 +167,11 @@ _RECORDS = f"""
         if(slot IS NULL, versions.reason, cleaned.reason) AS reason,
         public(if(slot IS NULL, versions.detail, cleaned.detail)) AS detail
     FROM versions LEFT JOIN cleaned USING (slot) WHERE is_current;
+    CREATE VIEW described AS SELECT records.*, cleaned.* EXCLUDE (slot, reason, detail),
+            CASE records.reason WHEN '{Reason.NO_TEXT}' THEN map_keys(removed_abstracts)
+                WHEN '{Reason.NO_KEYPHRASES}' THEN map_keys(removed_keyphrases) ELSE []
+            END AS emptied_by  -- the rules of cleaning that left it no text or no keyphrases
+        FROM records LEFT JOIN cleaned USING (slot);
     UPDATE records SET reason = '{Reason.TOO_LARGE}',
         detail = 'more than {MAX_ADDRESS_CHARACTERS:,} characters of address'
     WHERE reason IS NULL
@@ -202,7 +207,7 @@ _REVISIONS = f"""
 
 
 class _Claim(NamedTuple):
-    """A version's claim to a name. The register's lines have theirs already, and no `arrival`."""
+    """A version's claim to a name. `arrival` is None for a line that the register has already."""
 
     arrival: int | None
     name_hash: int

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import msgspec
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from kpcorpus.builders.cleaning.habits.learning import group_of, learn, traits_of
 from kpcorpus.builders.cleaning.habits.traits import (
@@ -29,7 +28,13 @@ from kpcorpus.builders.cleaning.habits.traits import (
 )
 from kpcorpus.builders.cleaning.judge import EVERY_LIST
 from kpcorpus.builders.cleaning.plain_text import normalise
-from kpcorpus.builders.pipeline.cache import code_digest, digest_of, how_it_is_read, read_json
+from kpcorpus.builders.pipeline.cache import (
+    code_digest,
+    digest_of,
+    how_it_is_read,
+    parquet_of,
+    read_json,
+)
 from kpcorpus.builders.pipeline.parse import ParsedSegment, Place
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
 from kpcorpus.config.habits import Habit
@@ -250,8 +255,7 @@ def _write_traits(task: _TraitsTask) -> None:
             traits = distinct_traits(record, recipe, source)
             group = source.name, group_of(record, recipe, source), task.segment.first_slot + number
             lines += ((*group, key, *trait) for key, trait in traits.items())
-    with task.output.open("wb") as file:
-        pq.write_table(table_of(lines, _TRAITS), file)
+    task.output.write_bytes(parquet_of(table_of(lines, _TRAITS)))
 
 
 def _tallies(

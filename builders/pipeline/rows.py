@@ -2,18 +2,17 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from kpcorpus.builders.cleaning.documents import Keyphrase, Row
-from kpcorpus.builders.pipeline.cache import read_columns
+from kpcorpus.builders.pipeline.cache import parquet_of, read_slots
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.dataset.schema import RECORD_COLUMNS, SCHEMA, SEVERAL_LANGUAGES
@@ -152,19 +151,17 @@ def _joined(parts: dict[SearchedText, _Content], keeps_repeats: bool) -> _Conten
     return joined
 
 
-@dataclass
 class Rows:
-    """The files that hold every candidate's rows. The table `rows` says which holds whose."""
+    """The files that hold every candidate's rows, and the table `rows` with their facts.
 
-    work: Workspace
-    files: list[Path]
-    cached: int = field(init=False)  # how many of the files are the cache's
+    A row's `file` is the number of its segment, or below 0 if this build has revised its candidate.
+    """
 
-    def __post_init__(self) -> None:
-        self.cached = len(self.files)
-        self.work.view_files("cached_rows", ROWS, self.files, numbered=True)
-        self.work.execute(
-            f"""CREATE TABLE rows AS SELECT file, {_IN_TABLE} FROM cached_rows;
+    def __init__(self, work: Workspace, files: dict[int, Path]) -> None:
+        self.files, self._work, self._revised = files, work, dict[int, int]()
+        work.view_files("cached_rows", ROWS, files.values())
+        work.execute(
+            f"""CREATE TABLE rows AS SELECT slot >> 32 AS file, {_IN_TABLE} FROM cached_rows;
                 CREATE VIEW documents AS SELECT records.*, file, sha256, size
                     FROM records JOIN rows USING (slot) WHERE is_joined AND records.reason IS NULL;
                 CREATE VIEW staying_rows AS SELECT rows.*, id, document, split, is_given_test
@@ -172,49 +169,33 @@ class Rows:
                     WHERE rows.reason IS NULL AND records.reason IS NULL"""
         )
 
-    def candidates(self, slots: Collection[int]) -> dict[int, Candidate]:
-        """Read the candidates in some slots, as they now are. A record without rows is none."""
-        places = self.work.query(
-            "SELECT DISTINCT file, slot FROM rows WHERE slot IN (SELECT unnest($slots::BIGINT[]))",
-            slots=list(slots),
-        )
-        lines = defaultdict(list)
-        columns = ("reason", *_CONTENT, *RECORD_COLUMNS)
-        for line in self.read(places if slots else (), columns):
-            lines[line["slot"]].append(line)
-        return {
-            slot: Candidate(
-                slot,
-                list(map(_row, own)),
-                [line["reason"] for line in own],
-                [own[0][name] for name in RECORD_COLUMNS],
-            )
-            for slot, own in lines.items()
-        }
-
     def read(
-        self, places: Iterable[tuple[int, int]], columns: Iterable[str]
+        self, slots: Iterable[int], columns: Sequence[str], *, revised: bool = True
     ) -> Iterator[dict[str, Any]]:
-        """Read the rows in some files and slots, without those that join others."""
-        slots = defaultdict(list)
-        for file, slot in places:
-            slots[file].append(slot)
-        for file, own in slots.items():
-            table = read_columns(self.files[file], ("slot", "place", *columns))
-            is_wanted = pc.is_in(table["slot"], pa.array(own, pa.int64()))
-            yield from table.filter(pc.and_(is_wanted, table["place"].is_valid())).to_pylist()
+        """Read the rows in some slots, `revised` or as cached, but none that joins others."""
+        by_file = defaultdict(list)
+        for slot in slots:
+            by_file[self._revised.get(slot, slot >> 32) if revised else slot >> 32].append(slot)
+        for file, own in by_file.items():
+            table = read_slots(self.files[file], pa.array(own, pa.int64()), ("place", *columns))
+            yield from (line for line in table.to_pylist() if line["place"] is not None)
+
+    def candidates(self, slots: Iterable[int]) -> dict[int, Candidate]:
+        """Read the candidates in some slots, as they now are. A record without rows is none."""
+        lines = self.read(slots, ("reason", *_CONTENT, *RECORD_COLUMNS))
+        return {slot: _candidate(slot, [*own]) for slot, own in groupby(lines, itemgetter("slot"))}
 
     def revise(self, candidates: Iterable[Candidate]) -> None:
         """Put edited candidates in place of the cached ones, for this build."""
-        if lines := [line for own in lines_of([*candidates], self.work.recipe) for line in own]:
-            self.files.append(self.work.scratch / f"revised-{len(self.files)}.parquet")
-            with self.files[-1].open("wb") as file:
-                pq.write_table(table_of(lines, ROWS), file)
-            self.work.view_files("revised_rows", ROWS, self.files[-1:])
-            self.work.execute(
+        work, file, edited = self._work, -len(self.files), list(candidates)
+        if lines := [line for own in lines_of(edited, work.recipe) for line in own]:
+            self.files[file] = work.scratch / f"revised{file}.parquet"
+            self.files[file].write_bytes(parquet_of(table_of(lines, ROWS)))
+            self._revised |= {one.slot: file for one in edited}
+            work.view_files("revised_rows", ROWS, [self.files[file]])
+            work.execute(
                 f"""DELETE FROM rows WHERE slot IN (SELECT slot FROM revised_rows);
-                    INSERT INTO rows SELECT {len(self.files) - 1}, {_IN_TABLE}
-                    FROM revised_rows"""
+                    INSERT INTO rows SELECT {file}, {_IN_TABLE} FROM revised_rows"""
             )
 
     def remove(self, rows: Iterable[tuple[int, int]], reason: str) -> None:
@@ -228,8 +209,11 @@ class Rows:
         )
 
 
-def _row(line: dict[str, Any]) -> Row:
-    keyphrases = tuple(Keyphrase(forms[0], tuple(forms[1:])) for forms in line["variants"])
-    return Row(
-        line["language"], line["title"], line["abstract"], keyphrases, line["title_language"]
-    )
+def _candidate(slot: int, lines: list[dict[str, Any]]) -> Candidate:
+    rows = []
+    for line in lines:
+        keyphrases = tuple(Keyphrase(forms[0], tuple(forms[1:])) for forms in line["variants"])
+        texts = line["language"], line["title"], line["abstract"]
+        rows.append(Row(*texts, keyphrases, line["title_language"]))
+    metadata = [lines[0][name] for name in RECORD_COLUMNS]
+    return Candidate(slot, rows, [line["reason"] for line in lines], metadata)

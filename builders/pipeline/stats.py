@@ -23,12 +23,12 @@ _RIGHTS_LISTED = 20
 _EXAMPLES_LISTED = 5  # of one rule in one source
 _FINDINGS_LISTED = 200  # of one habit of one source
 
-_DESCRIBED = f"""
-    CREATE TABLE described AS
+_KEPT = f"""
+    CREATE TABLE kept AS
     SELECT source, epoch_us(captured_at) AS captured, coalesce(type, '{UNKNOWN}') AS type, database,
         rights, counted_license, opt_out, len(refusals) > 0 AS is_opted_out,
         removed_keyphrases, removed_abstracts, keyword_lists
-    FROM records JOIN cleaned USING (slot) WHERE records.reason IS NULL;
+    FROM described WHERE reason IS NULL;
     CREATE VIEW removed_rows AS SELECT rows.* FROM rows JOIN records USING (slot)
         WHERE records.reason IS NULL AND rows.reason NOT NULL
 """
@@ -37,23 +37,23 @@ _EXAMPLES = f"""
     SELECT source, rule, min_by(subject, (-records, hash_of(subject)), {_EXAMPLES_LISTED}) FROM (
         SELECT source, entry.key AS rule, entry.value AS subject, count(*) AS records FROM (
             SELECT source, unnest(map_entries(removed_examples)) AS entry
-            FROM records JOIN cleaned USING (slot) WHERE records.reason IS NULL
-                OR records.reason IN ('{Reason.NO_KEYPHRASES}', '{Reason.TOO_FEW_KEYPHRASES}')
+            FROM described WHERE reason IS NULL
+                OR reason IN ('{Reason.NO_KEYPHRASES}', '{Reason.TOO_FEW_KEYPHRASES}')
         ) GROUP BY ALL
     ) GROUP BY ALL ORDER BY source, rule
 """
 _BY_RULE = """SELECT entry.key, sum(entry.value)
-              FROM (SELECT unnest(map_entries({})) AS entry FROM described) GROUP BY ALL"""
+              FROM (SELECT unnest(map_entries({})) AS entry FROM kept) GROUP BY ALL"""
 
 
 def stats_of(plan: Plan, digest: str, inputs: str) -> Stats:
     """Count what the plan holds. `digest` is that of the shards, and `inputs` of what made them."""
     work = plan.work
-    work.execute(_DESCRIBED)
+    work.execute(_KEPT)
     sources = _sources(work, plan.habits)
     dropped = _total(source.dropped for source in sources.values())
     in_removed_rows = {"in_removed_row": work.count("SELECT sum(n_keyphrases) FROM removed_rows")}
-    rights = _counts(work, "SELECT rights, count(*) FROM described WHERE rights != '' GROUP BY ALL")
+    rights = _counts(work, "SELECT rights, count(*) FROM kept WHERE rights != '' GROUP BY ALL")
     return Stats(
         format_version=FORMAT_VERSION,
         recipe=work.recipe.name,
@@ -71,7 +71,7 @@ def stats_of(plan: Plan, digest: str, inputs: str) -> Stats:
         languages=_rows_by_language(work),
         rights=dict(list(rights.items())[:_RIGHTS_LISTED]),
         licenses=_total(source.licenses for source in sources.values()),
-        types=_counts(work, "SELECT type, count(*) FROM described GROUP BY ALL"),
+        types=_counts(work, "SELECT type, count(*) FROM kept GROUP BY ALL"),
         opt_outs=_total(source.opt_outs for source in sources.values()),
         checked=plan.corrections.checked(),
         corrected_rows=sum(
@@ -100,14 +100,12 @@ def configs_of(work: Workspace) -> tuple[str, ...]:
 def _sources(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, SourceStats]:
     records = dict(work.query("SELECT source, count(*) FROM records GROUP BY source"))
     query = """SELECT source, (count(*), count_if(is_opted_out), min(captured), max(captured))
-               FROM described GROUP BY source"""
+               FROM kept GROUP BY source"""
     totals = dict(work.query(query))
     dropped = _by_source(work, "reason", "records")
-    licenses = _by_source(work, "counted_license", "described")
-    databases = _by_source(work, "database", "described")
-    opt_outs = _by_source(
-        work, "signal", "(SELECT source, unnest(opt_out) AS signal FROM described)"
-    )
+    licenses = _by_source(work, "counted_license", "kept")
+    databases = _by_source(work, "database", "kept")
+    opt_outs = _by_source(work, "signal", "(SELECT source, unnest(opt_out) AS signal FROM kept)")
     examples: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for name, rule, subjects in work.query(_EXAMPLES):
         examples[name][rule] = subjects
@@ -150,10 +148,9 @@ def _site_labels(work: Workspace, habits: dict[str, SourceHabits]) -> dict[str, 
     """List each source's labels, as spelt in the first record that has them."""
     spelt: dict[str, dict[int, str]] = defaultdict(dict)
     for source, label in work.query(
-        """SELECT source, label FROM (
-               SELECT source, id, unnest(labels) AS label
-               FROM records JOIN (FROM cleaned WHERE len(labels) > 0) USING (slot)
-           ) GROUP BY ALL ORDER BY min(id), label"""
+        """SELECT source, label
+           FROM (SELECT source, id, unnest(labels) AS label FROM described WHERE len(labels) > 0)
+           GROUP BY ALL ORDER BY min(id), label"""
     ):
         spelt[source].setdefault(label_fingerprint(label), label)
     for source, own in habits.items():
@@ -172,7 +169,7 @@ def _leakage(work: Workspace, dropped: dict[str, int]) -> Leakage:
             f"SELECT count(*) FROM rows WHERE reason = '{IN_OTHER_SPLIT}'"
         ),
         in_outside_test_sets=dropped.get(Reason.IN_OUTSIDE_TEST_SET, 0),
-        keyword_lists_in_abstracts=work.count("SELECT sum(keyword_lists) FROM described"),
+        keyword_lists_in_abstracts=work.count("SELECT sum(keyword_lists) FROM kept"),
     )
 
 

@@ -1,5 +1,12 @@
 -- The tables that a build's steps share, beside `register` (see kpcorpus/store/register.sql).
 -- A `slot` is a parsed record's address: its segment in the high 32 bits, and its number there.
+-- The steps add these, whose columns are declared beside the code that fills them:
+--   parsed        parse.py: who each stored record says it is
+--   cleaned       clean.py: what cleaning found in each
+--   described     identity.py: `records` joined with `cleaned`
+--   rows          rows.py: each candidate's rows, without their texts
+--   documents, staying_rows   rows.py: the records and rows that have no reason for a drop so far
+--   copies        duplicates.py: the pairs of abstracts that are one text
 
 -- The ledger's entries.
 CREATE TABLE entries (

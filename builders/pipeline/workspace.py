@@ -13,7 +13,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import islice
@@ -43,7 +43,7 @@ Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # loky would take the language models for a leak, and restart each worker that has loaded them.
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
-# Tasks make many small objects and no cycles, so frequent collections would find nothing.
+# A build makes many small objects and no cycles, so frequent collections would find nothing.
 _OBJECTS_PER_COLLECTION = 500_000
 _CONNECT_SECONDS = 10
 _SMALL_STORE_BYTES = 4 * 2**20
@@ -80,14 +80,10 @@ class Workers:
                 future.result()
                 self.progress.update(label, done, len(tasks))
             return [future.result() for future in futures]
-        results, thresholds = [], gc.get_threshold()
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
-        try:
-            for task in tasks:
-                results.append(function(task))
-                self.progress.update(label, len(results), len(tasks))
-        finally:
-            gc.set_threshold(*thresholds)
+        results = []
+        for task in tasks:
+            results.append(function(task))
+            self.progress.update(label, len(results), len(tasks))
         return results
 
 
@@ -134,21 +130,17 @@ class Workspace:
 
     def insert(self, table: str, rows: Iterable[Sequence[object]]) -> None:
         """Add rows through Arrow, in batches: DuckDB is slow with single rows."""
-        rows = iter(rows)
+        rows, schema = iter(rows), None
         while batch := list(islice(rows, _BATCH_ROWS)):
-            schema = self.database.table(table).limit(0).to_arrow_table().schema
+            schema = schema or self.database.table(table).limit(0).to_arrow_table().schema
             self.database.from_arrow(table_of(batch, schema)).insert_into(table)
 
-    def view_files(
-        self, view: str, schema: pa.Schema, paths: Iterable[Path], *, numbered: bool = False
-    ) -> None:
-        """Make a view of Parquet files, if any. With `numbered`, `file` is each one's index."""
+    def view_files(self, view: str, schema: pa.Schema, paths: Iterable[Path]) -> None:
+        """Make a view of Parquet files, or an empty table if there are none."""
         if patterns := [glob.escape(str(path)) for path in paths]:
-            lines = self.database.read_parquet(patterns, hive_partitioning=False)
-            lines.select("*, file_index::INTEGER AS file" if numbered else "*").create_view(view)
+            self.database.read_parquet(patterns, hive_partitioning=False).create_view(view)
         else:
-            none = self.database.from_arrow(schema.empty_table())
-            none.select("*, 0 AS file" if numbered else "*").create(view)
+            self.database.from_arrow(schema.empty_table()).create(view)
 
 
 def table_of(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Table:
@@ -210,11 +202,19 @@ def start_workers(
         raise UsageError("Give either a number of workers, at least 1, or a scheduler.")
     size = sum(segment.stat().st_size for segment in corpus.raw.glob("*.warc.gz"))
     count = count or (loky.cpu_count() if size > _SMALL_STORE_BYTES else 1)
-    if scheduler or count > 1:
-        with _cluster(scheduler, progress) if scheduler else _local_pool(count) as executor:
-            yield Workers(executor, progress, count, are_running=bool(scheduler))
-    else:
-        yield Workers(None, progress, count)
+    with ExitStack() as stack:
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        workers = Workers(None, progress, count)
+        if scheduler or count > 1:
+            pool = _cluster(scheduler, progress) if scheduler else _local_pool(count)
+            workers.executor = stack.enter_context(pool)
+            workers.are_running = bool(scheduler) or not any(corpus.cache.glob("*/*.parquet"))
+        if workers.executor and workers.are_running:
+            workers.executor.submit(
+                int
+            )  # so that a first build's pool starts while the ledger is read
+        yield workers
 
 
 @contextmanager

@@ -29,8 +29,8 @@ from kpcorpus.builders.pipeline.cache import (
     build_code_digest,
     digest_of,
     file_state,
-    read_columns,
     read_json,
+    read_slots,
 )
 from kpcorpus.builders.pipeline.rows import ROWS, Rows
 from kpcorpus.builders.pipeline.splits import IN_OTHER_SPLIT
@@ -82,7 +82,8 @@ _PLACED = """
 """
 _SHARDS = """
     SELECT split, first, part, sum(size), bit_xor(hash(concat_ws(
-        chr(0), number, document, url, epoch_us(captured_at), $files[file + 1], slot, sha256
+        chr(0), number, document, url, epoch_us(captured_at), slot, sha256,
+        $files[(slot >> 32) + 1]
     ))) FROM placed GROUP BY split, first, part
     ORDER BY list_position($usual, split), split, first, part
 """
@@ -99,11 +100,10 @@ _LIST = r"""
 """
 # What has been withdrawn or deleted keeps no title.
 _DROPPED = f"""
-    SELECT document, url, records.reason, records.detail,
-        if(records.reason IN ('{Reason.EXCLUDED}', '{Reason.DELETED}'), NULL, title) AS title,
-        CASE records.reason WHEN '{Reason.NO_TEXT}' THEN map_keys(removed_abstracts)
-            WHEN '{Reason.NO_KEYPHRASES}' THEN map_keys(removed_keyphrases) ELSE [] END AS rules
-    FROM records LEFT JOIN cleaned USING (slot) WHERE records.reason NOT NULL ORDER BY id
+    SELECT document, url, reason, detail,
+        if(reason IN ('{Reason.EXCLUDED}', '{Reason.DELETED}'), NULL, title) AS title,
+        emptied_by AS rules
+    FROM described WHERE reason NOT NULL ORDER BY id
 """
 _PUBLISHED = [name for name in ROWS.names if name in SCHEMA.names]
 
@@ -143,17 +143,17 @@ class _Gathering:
 def write_dataset(plan: Plan, dataset: Path, inputs: str) -> Stats:
     """Fill the folder `dataset`. `inputs` is the digest by which `publish` tells a stale one."""
     work, lists = plan.work, dataset / RELEASE_FOLDER
-    shards = _write_shards(work, plan.rows, dataset)
-    digest = hashlib.sha256(b"".join(bytes.fromhex(one.sha256) for one in shards)).hexdigest()
-    stats = stats_of(plan, digest, inputs)
+    lists.mkdir()
+    with ThreadPoolExecutor(1) as beside:  # DuckDB and Arrow work without the GIL
+        listing = beside.submit(_write_lists, work, lists)
+        shards = _write_shards(work, plan.rows, dataset)
+        digest = hashlib.sha256(b"".join(bytes.fromhex(one.sha256) for one in shards)).hexdigest()
+        stats = stats_of(plan, digest, inputs)
+    listing.result()
     written = sum(one.rows for one in shards if one.name.startswith(f"{MULTILINGUAL}/"))
     if written != stats.rows or stats.records != stats.documents + sum(stats.dropped.values()):
         raise AssertionError("the rows written are not the rows chosen")
     splits = tuple(stats.configs[MULTILINGUAL])
-    lists.mkdir()
-    for split in splits:
-        work.execute(_LIST, split=split, path=str(lists / f"{split}.tsv"))
-    release_register(work.database, lists / REGISTER_FILE)
     tables = _release(plan, splits).model_dump(by_alias=True, exclude_defaults=True, mode="json")
     for path, text in {
         lists / RELEASE_FILE: _HEADING + tomlkit.dumps(plan.credentials.removed_within(tables)),
@@ -172,6 +172,13 @@ def write_dropped(work: Workspace) -> None:
     ):
         for batch in work.database.sql(_DROPPED).to_arrow_reader(_ROW_GROUP_RECORDS):
             writer.write_batch(batch.cast(DROPPED_SCHEMA))
+
+
+def _write_lists(work: Workspace, folder: Path) -> None:
+    """Write each split's URL list, and the register as a release carries it."""
+    for split in work.column("SELECT DISTINCT split FROM documents"):
+        work.count(_LIST, split=split, path=str(folder / f"{split}.tsv"))
+    release_register(work.database, folder / REGISTER_FILE)
 
 
 def _release(plan: Plan, splits: tuple[str, ...]) -> Release:
@@ -254,9 +261,9 @@ def _plan_shards(work: Workspace, rows: Rows) -> list[_Shard]:
         runs = _runs([(crawl, size) for _, crawl, size in own])
         work.insert("runs", ((split, crawl, run[0]) for run in runs for crawl in run))
     work.execute(_PLACED, bytes=SHARD_BYTES)
-    configs, files = configs_of(work), [path.stem for path in rows.files]
-    if len(files) > rows.cached:  # a revised document keeps the metadata of one of the others
-        files[rows.cached :] = [digest_of(files[: rows.cached])] * (len(files) - rows.cached)
+    # By segment. A revised document is told from its cached self by its `sha256`.
+    files = [rows.files[n].stem if n in rows.files else "" for n in range(max(rows.files) + 1)]
+    configs = configs_of(work)
     return [
         _Shard(
             split,
@@ -317,16 +324,12 @@ def _gatherings(work: Workspace, rows: Rows, pending: list[_Shard]) -> Iterator[
 
 
 def _gather(task: _Gathering) -> None:
-    lines = read_columns(task.path, ["slot", "place", "reason", "is_joined", *_PUBLISHED])
-    owners = pc.index_in(lines["slot"], task.documents["slot"].combine_chunks())
-    order = pa.table({"line": np.arange(len(lines)), "owner": owners}).filter(
-        pc.and_(owners.is_valid(), lines["reason"].is_null())
-    )
-    owned = task.documents.take(order["owner"]).append_column("line", order["line"])
+    slots = task.documents["slot"].combine_chunks()
+    lines = read_slots(task.path, slots, ["place", "reason", "is_joined", *_PUBLISHED])
+    owned = task.documents.take(pc.index_in(lines["slot"], slots))
+    owned = owned.append_column("line", [np.arange(len(lines))]).filter(lines["reason"].is_null())
     for shard in pc.unique(owned["shard"]).to_pylist():
-        own = owned.filter(pc.equal(owned["shard"], shard)).sort_by(
-            [("number", "ascending"), ("line", "ascending")]
-        )
+        own = owned.filter(pc.equal(owned["shard"], shard)).sort_by("number")  # which is stable
         table = lines.take(own["line"])
         for name in ("number", "document", "url", "source", "captured_at"):
             table = table.append_column(name, own[name])

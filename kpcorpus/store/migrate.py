@@ -127,7 +127,7 @@ def migrating(database: duckdb.DuckDBPyConnection, corpus: Corpus) -> Iterator[N
 
 
 def discard_history(raw: Path) -> None:
-    """Call it once the register is saved."""
+    """Delete format 2's history, once the register that holds it is saved."""
     (raw / _HISTORY_FILE).unlink(missing_ok=True)
 
 
@@ -147,7 +147,7 @@ def _add_history(database: duckdb.DuckDBPyConnection, path: Path) -> None:
 
 
 def _present_splits(corpus: Corpus) -> pa.Table:
-    """None if the settings now ask for other splits than the dataset was built with."""
+    """List the dataset's documents with their splits, unless the settings now ask for others."""
     splits: dict[str, str] = {}
     folder, settings = corpus.dataset / RELEASE_FOLDER, corpus.settings
     with suppress(KpcorpusError):  # without a dataset, they are worked out as they were before

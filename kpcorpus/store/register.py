@@ -33,13 +33,13 @@ _RELEASED = pa.schema(
 )
 _IN_RELEASE = "register WHERE line IN (SELECT min(line) FROM register GROUP BY name_hash, text)"
 _ORIGIN = "concat(origin, origin_date, pinned_split)"  # what decides a split, beside the settings
-# It opens the released copy, which need not be read if the register would write the same.
+# The first line of a released copy. The rest need not be read if the register gives the same line.
 _HEADING = f"""
     SELECT format('# Register, format 3: {{}} texts, {{}} withdrawn, {{}}\n', count(*),
         count(state), coalesce(bit_xor(hash_of(concat(name_hash, text, {_ORIGIN}))), 0))
     FROM
 """
-# The register does not lack a text for having withdrawn it since.
+# The released texts that the register lacks. One that it has withdrawn since is not among them.
 _LACKING = """
     SELECT count(*) FROM (
         SELECT name_hash, text, {origin}, state NOT NULL AS is_withdrawn FROM released
@@ -96,7 +96,7 @@ def save_register(database: duckdb.DuckDBPyConnection, raw: Path) -> None:
 
 
 def release_register(database: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """Write the copy that a release carries."""
+    """Write the copy of the register that a release carries."""
     with database.cursor() as cursor, path.open("wb") as file:
         file.write(_heading(cursor))
         query = f"SELECT {', '.join(_RELEASED.names)} FROM {_IN_RELEASE} ORDER BY line"
@@ -110,7 +110,7 @@ def release_register(database: duckdb.DuckDBPyConnection, path: Path) -> None:
 
 
 def is_released_as(database: duckdb.DuckDBPyConnection, released: Path) -> bool:
-    """Whether that copy was made from the register as it is now."""
+    """Tell whether a release's copy was made from the register as it is now."""
     with released.open("rb") as file:
         return file.readline(_LONGEST_HEADING) == _heading(database)
 
@@ -118,7 +118,7 @@ def is_released_as(database: duckdb.DuckDBPyConnection, released: Path) -> bool:
 def catch_up(database: duckdb.DuckDBPyConnection, released: Path, *, overrules: bool) -> bool:
     """Take over the texts and withdrawals that only a release knows. True if there are any.
 
-    One that `overrules` is also right about the origins of the texts that both know.
+    A release that `overrules` is also right about the origins of the texts that both know.
     """
     if is_released_as(database, released):
         return False
@@ -160,7 +160,7 @@ def _heading(database: duckdb.DuckDBPyConnection, lines: str = _IN_RELEASE) -> b
 
 
 def _packed(lists: pa.ListArray) -> pa.StringArray:
-    """Each list of hashes in Base64. Nine bytes make twelve characters, so all are done at once."""
+    """Write lists of hashes in Base64, all at once, since nine bytes make twelve characters."""
     padded = np.zeros((len(hashes := lists.flatten()), 9), np.uint8)
     padded[:, :8] = hashes.to_numpy().astype(">u8").view(np.uint8).reshape(-1, 8)
     ends = np.append(0, lists.value_lengths().fill_null(0).to_numpy().cumsum()) * 12

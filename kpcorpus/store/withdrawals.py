@@ -54,7 +54,7 @@ class Withdrawals:
         return bool(self.lines)
 
     def covers(self, source: str, locator: str, digest: str | None = None, file: str = "") -> bool:
-        """A web address is withdrawn from every source, and any other locator from its own."""
+        """Tell whether a record is withdrawn. A URL is so in every source, a path in its own."""
         names = locator, locator.removeprefix(f"{file}/")
         return digest in self._digests or any(_scoped(source, n) in self._names for n in names)
 

@@ -10,13 +10,13 @@ _SUPERSCRIPTS = str.maketrans("-−+0123456789", "⁻⁻⁺⁰¹²³⁴⁵⁶⁷
 
 
 def unaccented(text: str) -> str:
-    """In lower case and without accents, to be compared with a list of words."""
+    """Lower a text's case and remove its accents, to compare it with a list of words."""
     letters = ACCENT.sub("", unicodedata.normalize("NFKD", text.lower()))
     return unicodedata.normalize("NFC", letters).replace("ı", "i")
 
 
 def caseless(text: str) -> str:
-    """What spellings have in common that differ only in letter case or the kind of apostrophe."""
+    """Fold a text's letter case and apostrophes, to compare spellings."""
     return text.casefold().replace("’", "'")
 
 

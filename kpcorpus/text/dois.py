@@ -13,7 +13,7 @@ _WRITTEN_DOI = re.compile(
 
 
 def doi_in(values: Iterable[str | None]) -> str | None:
-    """The first value that is a DOI or its address, as "10.1000/xyz".
+    """Give the first value that is a DOI or its address, as "10.1000/xyz".
 
     One in the middle of a value may be that of a cited work.
     """

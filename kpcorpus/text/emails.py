@@ -29,7 +29,7 @@ _OF_ADDRESS = re.compile(rf"[{_LETTER}@＠_.+{{}},:-]")
 
 
 def without_emails(record: Record) -> Record:
-    """The record with the addresses masked in every field that holds text."""
+    """Mask the addresses in every field of a record that holds text."""
     return replace(
         record,
         titles=tuple(map(_masked_text, record.titles)),
@@ -44,14 +44,14 @@ def without_emails(record: Record) -> Record:
 
 
 def may_hold_email(text: str) -> bool:
-    """A quick test that nearly every text without an address fails."""
+    """Tell quickly whether a text may hold an address. Nearly all without one are ruled out."""
     # One character is found much sooner than three.
     is_escaped = ("%" in text and "%40" in text) or ("&" in text and _has_escaped_at(text))
     return is_escaped or "@" in text or "＠" in text
 
 
 def masked(text: str) -> str:
-    """The text with `MASK` for each address. "P@10" and "Fe3O4@SiO2.nH2O" are none."""
+    """Put `MASK` for each address in a text. "P@10" and "Fe3O4@SiO2.nH2O" are none."""
     if not may_hold_email(text):
         return text
     plain = _ENTITY.sub(_unescaped, text)
@@ -67,7 +67,7 @@ def masked(text: str) -> str:
 
 
 def _host_length(labels: str, name: str) -> int:
-    """How much of "host.org.The" is a host's name, since the space after a stop may be missing."""
+    """Measure the host's name in "host.org.The", where the space after a stop is missing."""
     while "." in labels:
         labels, _, last = labels.rpartition(".")
         if top := _GENERIC.match(last) or _other_top_level(last, labels, name):
@@ -76,7 +76,7 @@ def _host_length(labels: str, name: str) -> int:
 
 
 def _other_top_level(last: str, host: str, name: str) -> re.Match[str] | None:
-    """Formulas and metrics mix their letter case, or have hardly a letter: "Au@Ag.UV", "P@k.we"."""
+    """Match a top-level domain, but not in a formula or a metric, as "Au@Ag.UV" or "P@k.we"."""
     top = _TOP_LEVEL.match(last)
     if top is None or sum(map(str.isalpha, host)) < 2:
         return None

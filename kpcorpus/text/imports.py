@@ -29,7 +29,7 @@ def import_alone(name: str) -> ModuleType:
 
 @contextmanager
 def hidden(*libraries: str) -> Iterator[None]:
-    """Within this, libraries that are not yet imported seem not to be installed."""
+    """Make libraries that are not yet imported seem not to be installed, within a block."""
     absent = [name for name in libraries if name not in sys.modules]
     sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]  # None stops an import
     try:

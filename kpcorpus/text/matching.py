@@ -37,13 +37,16 @@ _SNOWBALL_NAMES = {
     "ru": "russian", "sr": "serbian", "st": "sesotho", "sv": "swedish", "ta": "tamil",
     "tr": "turkish", "yi": "yiddish",
 }  # fmt: skip
+_NEEDS_PATTERN, _SPACE = "\0", np.uint16(ord(" "))
 _MAX_CACHED_STEMS = 300_000
 
 
 def tokens(text: str) -> list[str]:
     """Cut a text into lower-cased words, or into characters where its script has no spaces."""
-    if len(text) >= _LONG_TEXT and (codes := _spaced_codes(text)).all():
-        return str(codes.data, "utf-16-le").split()
+    if len(text) >= _LONG_TEXT:
+        spaced = str(_spaced_codes(text).data, "utf-16-le")
+        if _NEEDS_PATTERN not in spaced:
+            return spaced.split()
     return _token_pattern(text).findall(text.lower())
 
 
@@ -129,10 +132,12 @@ class StemmedText:
 
 def spaced_tokens(text: str) -> str:
     """Join the text's `tokens` by spaces, without the cost of making each a string."""
-    if len(text) >= _LONG_TEXT and (codes := _spaced_codes(text)).all():
-        is_kept = codes != ord(" ")
-        is_kept[1:] |= is_kept[:-1]
-        return str(codes[is_kept].data, "utf-16-le").removesuffix(" ")
+    if len(text) >= _LONG_TEXT:
+        codes = _spaced_codes(f" {text}")
+        in_word = codes != _SPACE
+        spaced = str(codes[1:][in_word[1:] | in_word[:-1]].data, "utf-16-le")
+        if _NEEDS_PATTERN not in spaced:
+            return spaced.removesuffix(" ")
     return " ".join(_token_pattern(text).findall(text.lower()))
 
 
@@ -146,7 +151,7 @@ def _spaced_codes(text: str) -> NDArray[np.uint16]:
 
 @cache
 def _spacing_table() -> NDArray[np.uint16]:
-    """Map each UTF-16 unit to its lower case, to a space, or to 0 where the pattern is needed."""
+    """Map each UTF-16 unit to its lower case, to a space, or to `_NEEDS_PATTERN`."""
     characters = str(np.arange(2**16, dtype="<u4").data, "utf-32-le", "surrogatepass")
     lowered = characters.replace("İ", " ").lower().encode("utf-32-le", "surrogatepass")
     codes = np.frombuffer(lowered, "<u4")
@@ -154,7 +159,7 @@ def _spacing_table() -> NDArray[np.uint16]:
     table[ord("_")] = ord("_")
     # The lower case of İ is two characters, and that of Σ depends on its place in the word.
     for run in re.finditer(f"{_SPECIAL_SCRIPT.pattern}+|[İΣ\ud800-\udfff]+", characters):
-        table[run.start() : run.end()] = 0
+        table[run.start() : run.end()] = ord(_NEEDS_PATTERN)
     return table
 
 

@@ -70,3 +70,15 @@ def test_compact_drops_nothing_that_a_refused_build_still_has(corpus):
     assert compact(corpus).captures_dropped == 0
     build(corpus, workers=1, allow_shrink=True)
     assert compact(corpus).captures_dropped == 2
+
+
+def test_a_source_that_cleaning_empties_is_explained_with_an_example_and_a_setting(tmp_path):
+    pages = {n: item_page(n, subjects=[f"Botany (UMI : 03{n:02})"]) for n in range(2)}
+    with pytest.raises(KpcorpusError) as refusal:
+        built(tmp_path, pages)
+    assert str(refusal.value).startswith(
+        "The source 'site' gives no documents. 2 records are dropped as `no_keyphrases`, such as "
+        "site:9999/0: cleaning removed all its subjects, such as “Botany (UMI : 0300)”. "
+        "What cleaning removed was mostly taken for this: A ProQuest (UMI) subject category. "
+        "If that is wrong, see `habits.classifications"
+    )

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness.data_files import write_lines
-from harness.items import abstract, built, crawled, dataset_bytes, item_page
+from harness.items import abstract, built, crawled, dataset_bytes, item_page, rows
 from kpcorpus.builders import build
 from kpcorpus.builders.pipeline import write
 
@@ -34,6 +34,23 @@ def test_only_the_shards_that_change_are_written(tmp_path, monkeypatch):
     shutil.rmtree(tmp_path / ".cache")
     build(tmp_path, workers=1)
     assert dataset_bytes(tmp_path) == updated
+
+
+def test_a_shard_with_a_corrected_row_is_written_again_only_if_the_correction_changes(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(write, "SMALL_BYTES", 5_000)
+
+    def corrected(pages, keyphrases):
+        (tmp_path / "sheet.csv").write_text(f"id,keyphrases\nsite:9999/1#en,{keyphrases}", "utf-8")
+        built(tmp_path, pages, ONE_SPLIT, build={"corrections": "sheet.csv"})
+        [row] = (row for row in rows(tmp_path) if row["document"] == "site:9999/1")
+        assert row["keyphrases"] == keyphrases.split("|")
+        return inodes(tmp_path)[0]
+
+    first = corrected(PAGES, "dams|rivers")
+    assert corrected({19: item_page(19)}, "dams|rivers") == first
+    assert corrected({}, "dams|lakes") != first
 
 
 @pytest.fixture(scope="module")
