@@ -1,5 +1,6 @@
 """The commands that score models and check test sets: `evaluate`, `benchmark` and `overlap`."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
@@ -130,6 +131,7 @@ def _print_main_scores(result: "Evaluation", headline: "list[Metric]") -> None:
 
 
 def _print_details(result: "Evaluation", headline: "list[Metric]") -> None:
+    """Print every metric, the main ones by group, recall by PRMU class, and the signature."""
     from kpcorpus.train.scoring.protocols import Metric, explanation
 
     def print_table(header: list[str], rows: Iterable[Sequence[object]]) -> None:
@@ -239,7 +241,8 @@ def _items(values: list[str] | None) -> list[str]:
     """Split values at commas, unless they name a file that exists, alone or after `NAME=`."""
     items = []
     for value in values or ():
-        is_file = Path(value).exists() or Path(value.split("=", 1)[-1]).exists()
+        # `Path.exists` would raise an error for a list that is longer than a file's name can be.
+        is_file = any(map(os.path.exists, (value, value.split("=", 1)[-1])))
         items += [value] if is_file else value.split(",")
     return [item.strip() for item in items if item.strip()]
 

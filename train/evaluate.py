@@ -33,6 +33,8 @@ _MAX_SEED = 2**32 - 1
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The scores of some predictions, from 0 to 1."""
+
     signature: str  # scores compare only if their signatures are equal
     protocol: str
     documents: int

@@ -118,6 +118,8 @@ class TestScores(BaseModel):
 
 
 class Run(RunRecord):
+    """A run's record, as its run.json holds it."""
+
     kpcorpus: str = __version__
     base_model: str | None = None  # the Hub id that was fine-tuned
     languages: list[str]

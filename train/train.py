@@ -118,8 +118,9 @@ def _procedure(
     """Choose the function that makes one run of a kind of model."""
     family = model_class(kind)
     if issubclass(family, TrainableModel):
-        refuse_options([*["preset"] * bool(preset), *options], family.defaults, kind)
-        return partial(_fit_and_test, family, {**family.defaults, **options})
+        given = {"preset": preset, **options} if preset else options
+        refuse_options(given, family.defaults, kind)
+        return partial(_fit_and_test, family, {**family.defaults, **given})
     if not issubclass(family, SavedModel):
         raise UsageError(
             f"{kind} needs no training: use `kpcorpus predict`. "
@@ -185,6 +186,7 @@ def _fit_and_test(
     folder: Path,
     progress: Progress,
 ) -> Run:
+    """Make one run of a model that is fitted in one go, such as the ranker or a plugin."""
     recorded = {**own_settings, "seed": settings.seed, "protocol": settings.protocol}
     run = data.plan(settings.model, recorded)
     if finished := finished_run(folder, run, data, progress):

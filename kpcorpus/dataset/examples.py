@@ -84,6 +84,8 @@ class Data:
 
 
 class _Columns(msgspec.Struct):
+    """The columns that a row of DATA may have, with the types that each may come in."""
+
     abstract: str
     id: str | int | None = None
     title: str | None = None
@@ -216,6 +218,7 @@ def to_example(
 def _variants(
     columns: _Columns, labelled: bool, separator: Separator
 ) -> tuple[tuple[str, ...], ...]:
+    """Read a row's gold keyphrases, each as its written forms."""
     given = columns.keyphrases, columns.keyword, columns.keywords
     gold = next((value for value in given if value is not None), None)
     if gold is None:

@@ -145,6 +145,7 @@ def _examples(
 
 
 def locate(data: DataSource, config: str | None) -> Location:
+    """Find the splits of a config of DATA and where their rows are, without keeping any row."""
     if not is_stored(data):
         named = _splits_in_memory(data)
         within = () if named or isinstance(data, Iterator) else _splits_within(_memory_rows(data))

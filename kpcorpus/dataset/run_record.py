@@ -47,6 +47,8 @@ class Rights(BaseModel):
 
 
 class RunRecord(BaseModel):
+    """The fields of run.json that `publish` reads."""
+
     format_version: int = FORMAT_VERSION
     kind: str  # the model's name in the registry
     files: list[str] = []  # all that `train` wrote

@@ -50,6 +50,8 @@ class Column(NamedTuple):
 
 
 class Table(NamedTuple):
+    """Figures under headings, before they are written in any format."""
+
     corner: str  # the heading over the lines' names
     names: Sequence[str]  # of its lines
     columns: Sequence[Column]

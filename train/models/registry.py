@@ -85,6 +85,7 @@ def model_class(name: str) -> type[Model]:
 
 
 def find_model(model: str | Path) -> FoundModel:
+    """Find what MODEL names: `llm:NAME`, a baseline, a folder or else a Hub id."""
     if isinstance(model, str) and model.partition(":")[0] == _LLM and not Path(model).is_dir():
         if not (checkpoint := model.partition(":")[2].strip()):
             raise UsageError("Name the language model, as in llm:Qwen/Qwen2.5-7B-Instruct.")

@@ -125,6 +125,7 @@ class Aligner:
         return StemmedText([word for part in parts for word in (*tokens(part), BOUNDARY)], stemmer)
 
     def _read_gold(self, example: Example) -> list[Gold]:
+        """Stem and classify a row's keyphrases, merging repeats if the protocol does."""
         golds: list[Gold] = []
         for forms, language in zip(example.variants, example.keyphrase_languages, strict=True):
             if not (keys := set(self._keys(forms, [language]))):

@@ -148,6 +148,8 @@ def _commonest(items: Iterable[tuple[str, ...]]) -> list[tuple[tuple[str, ...], 
 def _breakdowns(
     examples: Sequence[Example], aligned: Sequence[list[Alignment]], tables: Sequence[ScoreTable]
 ) -> Iterator[Breakdown]:
+    """Score the systems by the text's length, PRMU class, language and source."""
+
     def breakdown(name: str, systems: Sequence[Mapping[str, GroupScores]]) -> Breakdown:
         groups = []
         for label, group in systems[0].items():

@@ -29,7 +29,7 @@ def read_predictions(
     Lists in memory that have no id get the ids in `scored`, in that order.
     """
     if not is_stored(source):
-        rows = _held_rows(source, scored)
+        rows = _memory_rows(source, scored)
     elif Path(source).exists() and not Path(source).is_dir():
         rows = _file_rows(Path(source), ids)
     else:
@@ -76,7 +76,8 @@ def _file_rows(path: Path, ids: Container[str]) -> PlacedRows:
         yield f"{path}, {row.place}", cells
 
 
-def _held_rows(source: Any, ids: Sequence[str]) -> PlacedRows:
+def _memory_rows(source: Any, ids: Sequence[str]) -> PlacedRows:
+    """Read predictions in memory: a mapping or Series by id, rows, or lists for `ids` in order."""
     is_series = hasattr(source, "to_frame") and hasattr(source, "index")
     has_ids = is_series and (source.index.name == "id" or source.index.dtype.kind == "O")
     if has_ids or isinstance(source, Mapping):

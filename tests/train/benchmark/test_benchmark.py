@@ -17,6 +17,8 @@ from kpcorpus.dataset.reader import read_data
 from kpcorpus.train import BenchmarkResult, Scores, benchmark, evaluate, predict, train
 from kpcorpus.train.benchmark import tables
 from kpcorpus.train.benchmark.cells import BenchmarkCell
+from kpcorpus.train.scoring.metrics import METRICS
+from kpcorpus.train.scoring.protocols import KINDS
 
 
 class Stopped(Exception):  # noqa: N818
@@ -204,6 +206,26 @@ def test_the_command_takes_lists_with_spaces_or_commas(theses, tmp_path):
     rows = [(row["model"], row["data"]) for row in csv.DictReader(done.stdout.splitlines())]
     assert rows == [("a", "test"), ("a", "train"), ("b", "test"), ("b", "train")]
     assert done.stdout == (tmp_path / "table.csv").read_text("utf-8")
+
+
+def test_a_list_may_be_longer_than_a_files_name(silt, tmp_path):
+    data, system = silt
+    metrics = [f"{kind}:{name}" for kind in KINDS for name in METRICS]
+    done = in_process(
+        *("benchmark", "--data", data[0], "--predictions", f"mine={system(30)}", "--json"),
+        *("--metrics", ",".join(metrics), "--out", tmp_path / "out"),
+    )
+    assert list(map(":".join, json.loads(done.stdout)["metrics"])) == metrics
+
+
+def test_the_terms_of_a_table_are_explained_under_it(silt, tmp_path):
+    data, system = silt
+    options = {"predictions": {"mine": system(30)}, "out": tmp_path / "out"}
+    usual = tables.as_text(benchmark([], data[:1], **options))
+    ranked = tables.as_text(benchmark([], data[:1], metrics=["all:map"], **options))
+    terms = ("is present if", "@M scores", "MAP and NDCG", "gold (ceiling):")
+    assert [term in usual for term in terms] == [True, True, False, True]
+    assert [term in ranked for term in terms] == [False, False, True, True]
 
 
 def test_the_best_figure_is_bold_and_test_sets_are_averaged(silt, tmp_path):

@@ -36,6 +36,8 @@ _log = get_logger(__name__)
 
 
 class LanguageModel(Model):
+    """An instruction model that is asked for each row's keyphrases."""
+
     options = ("title", "endpoint", "shots", "shots_from", "prompt", "max_tokens", "precision")
 
     def __init__(

@@ -77,6 +77,7 @@ class LocalChat:
             yield from ((by_prompt[waiting.pop(0)], reply) for reply in replies)
 
     def _prompt(self, conversation: Conversation) -> Encoded:
+        """Encode a conversation in the model's chat template, refusing one that is too long."""
         turns = [turn | {"content": self._as_text(turn["content"])} for turn in conversation]
         if has_template := bool(self._tokenizer.chat_template):
             text = self._tokenizer.apply_chat_template(

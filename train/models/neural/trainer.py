@@ -48,6 +48,8 @@ class Batches:
 
 
 class KeyphraseTrainer(Trainer):
+    """Trains a `NeuralModel` on encoded examples, with one whole batch in each step."""
+
     def __init__(
         self,
         model: NeuralModel,

@@ -30,6 +30,14 @@ def test_it_reproduces_its_training_set(rows_file, tmp_path):
     assert set(predicted["Votes"][:2]) == {"romney, mitt", "election"}
 
 
+def test_training_goes_on_from_a_run_with_its_vocabulary_and_preset(rows_file, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    train(rows_file, model="copyrnn", epochs=1, out=first)
+    train(ROWS[:2], model=first, epochs=1, out=second)
+    assert (second / VOCABULARY_FILE).read_bytes() == (first / VOCABULARY_FILE).read_bytes()
+    assert json.loads((second / "run.json").read_text())["settings"]["preset"] == "copyrnn"
+
+
 def test_it_copies_words_outside_its_vocabulary(tmp_path):
     draw = random.Random(0)
 
