@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
 
-import yaml
-from jinja2 import Environment, StrictUndefined
 from pydantic import BaseModel, Field, JsonValue
 
 from kpcorpus import __version__
@@ -94,6 +92,8 @@ class DataUsed(BaseModel):
     @classmethod
     def credited(cls, data: Data) -> Self:
         """Describe DATA with the Hub id and licence that its corpus's settings or card state."""
+        import yaml
+
         used, card = cls.of(data), Path(data.name, CARD_FILE)
         if corpus := corpus_around(data.name):
             used.hub_id = corpus.settings.publish.repo if corpus.settings.publish else None
@@ -253,6 +253,9 @@ def _database_of(row: Example) -> str | None:
 
 
 def _model_card(run: Run, description: str) -> str:
+    import yaml  # here, so that `predict` and `evaluate` start without these two
+    from jinja2 import Environment, StrictUndefined
+
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
