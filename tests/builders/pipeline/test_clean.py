@@ -33,6 +33,14 @@ def alter_a_record(monkeypatch, change):
     monkeypatch.setattr(parsers, "_read", altered)
 
 
+def alter_as_a_plugin(monkeypatch, change):
+    def parse(capture, _):
+        record = parsers.parse_item_page(capture)
+        return change(record) if capture.locator == "1.html" else record
+
+    monkeypatch.setattr(parsers, "parser_for", lambda *_: replace(parsers.ITEM_PAGE, parse=parse))
+
+
 def failing(function, is_victim):
     def fail_once(first, *others):
         if is_victim(first):
@@ -85,7 +93,7 @@ def test_a_failure_on_a_harvested_reply_is_that_of_the_records_left_unread(tmp_p
 
 
 def test_a_field_of_the_wrong_type_costs_one_record(tmp_path, monkeypatch):
-    alter_a_record(monkeypatch, lambda record: replace(record, date=2020))
+    alter_as_a_plugin(monkeypatch, lambda record: replace(record, date=2020))
     assert built(tmp_path, PAGES).stats.dropped == {"internal_error": 1}
 
 
@@ -98,9 +106,17 @@ def test_a_lone_surrogate_in_any_field_gives_a_row(tmp_path, monkeypatch):
         "descriptions": (Text(f"{abstract(1)} {half}"),),
         "subjects": (Subject(half, variants=(half,)), Subject("soil"), Subject("water")),
     }
-    alter_a_record(monkeypatch, lambda record: replace(record, **fields))
+    alter_as_a_plugin(monkeypatch, lambda record: replace(record, **fields))
     assert built(tmp_path, PAGES).stats.documents == 3
     assert ["half "] in [row["authors"] for row in rows(tmp_path)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("half", ["\ud83d", "&#xD83D;"], ids=["itself", "as a reference"])
+def test_a_lone_surrogate_in_a_page_gives_a_row(tmp_path, half, encoding):
+    page = item_page(1).replace(abstract(1), f"{abstract(1)} {half}")
+    pages = PAGES | {1: page.encode(encoding, "surrogatepass")}
+    assert built(tmp_path, pages).stats.documents == 3
 
 
 def test_the_code_digest_is_the_same_in_a_wheel_and_follows_only_what_makes_rows(

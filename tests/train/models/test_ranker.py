@@ -241,7 +241,7 @@ def test_a_newer_format_is_refused(run):
 def test_the_card_has_the_scores_and_no_local_path(run, theses):
     card, (test,) = (run / "README.md").read_text("utf-8"), read_run(run).tests
     assert yaml.safe_load(card.split("---\n")[1])["language"] == ["en"]
-    assert f"| present | f1@5 | {100 * test.scores.present['f1@5']:.1f} |" in card
+    assert f"| present F1@5 | {100 * test.scores.present['f1@5']:.1f} |" in card
     assert test.signature in card
     assert str(theses.parent) not in card + (run / "run.json").read_text("utf-8")
 
