@@ -1,8 +1,8 @@
 """Every later release must open the corpora in tests/released. Never edit them: add one.
 
 Their records are made up. Each has pages, an OAI-PMH harvest and saved files, crawled twice, with
-an edit, a deletion and a page that failed. Format 2 also has an export, a withdrawal, and records
-that moved before and after a `compact`.
+an edit, a deletion and a page that failed. Formats 2 and 3 also have an export and a withdrawal,
+and have been compacted. In format 2, records moved before and after that.
 """
 
 import shutil
@@ -47,8 +47,9 @@ def test_its_dataset_serves_every_command(corpus, tmp_path, hub):
     assert export(corpus, format="jsonl", out=tmp_path / "all.jsonl").files[0].rows == stats.rows
     assert len(read_data(corpus).examples) == stats.configs["multilingual"]["test"].rows
     assert inspect_sample(corpus, out=tmp_path / "sample.csv").rows == stats.rows
-    with pytest.raises(UsageError, match="Build it first"):
-        publish(corpus, repo="lab/old")
+    if stats.format_version < 3:  # which did not note what it was built from
+        with pytest.raises(UsageError, match="Build it first"):
+            publish(corpus, repo="lab/old")
     stats = build(corpus, workers=1).stats
     publish(corpus, repo="lab/old", with_text=True)
     assert sum(map(len, hub.load_dataset("lab/old").values())) == stats.rows
