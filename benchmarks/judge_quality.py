@@ -1,9 +1,9 @@
 """The judge of subjects on true labels: python -m benchmarks.judge_quality PUBMED_FILE
 
 Each database's lists are given as the `dc:subject` of three repositories: the authors' keywords
-alone, those and then the index terms, and the index terms alone. A fourth source joins them in
-RIS that is known to be mixed. They are built with weights that were learned without that
-database, and with those that are shipped.
+alone, those and then the index terms, and the index terms alone. A fourth has whichever of them
+each record has, and a fifth is the same as RIS that is known to be mixed. They are built with
+weights that were learned without that database, and with those that are shipped.
 """
 
 import argparse
@@ -78,12 +78,16 @@ def figures(records: list[Marked]) -> str:
     alone = {n: terms for n, terms in own.items() if terms}
     joined = {n: own[n] + index[n] for n in alone if index[n]}
     indexed = {n: terms for n, terms in index.items() if terms}
-    first, second, third = (_built(_reply(x, records), "a.xml") for x in (alone, joined, indexed))
-    mixed = _built(_ris({n: own[n] + index[n] for n in own}, records), "a.ris")
+    either = {n: own[n] + index[n] for n in own}
+    first, second, third, fourth = (
+        _built(_reply(lists, records), "a.xml") for lists in (alone, joined, indexed, either)
+    )
+    mixed = _built(_ris(either, records), "a.ris")
     return (
         f"authors' F1 {f1(first, alone):.3f} ({len(alone)} records), "
         f"joined F1 {f1(second, joined):.3f} ({len(joined)}), "
         f"index terms that give rows {len(third) / len(indexed):.1%} ({len(indexed)}), "
+        f"either F1 {f1(fourth, either):.3f} ({len(either)}), "
         f"mixed RIS {len(mixed)} rows of {len(alone)} with F1 {f1(mixed, mixed):.3f}"
     )
 

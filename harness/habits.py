@@ -61,7 +61,7 @@ def _tallies(traits_by_record):
             tallies[kind].records += 1
     for traits in uses.values():
         own, signs = tallies[traits[0].kind], Counter(trait.signs for trait in traits)
-        if len(traits) >= MIN_RECORDS:
+        if len(traits) >= MIN_RECORDS or traits[0].kind == Kind.LIST:
             own.recurring.append(Tally(traits[0].text, signs))
         else:
             own.rare.by_signs.update(signs)

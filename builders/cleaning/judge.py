@@ -1,24 +1,35 @@
 """Whose terms a list of subjects holds: the authors', an indexer's, or a run of each.
 
 A small network scores each place at which the list could be cut, by the signs of the runs on both
-sides and the habits of the source. benchmarks/train_judge.py learns its weights from true labels.
+sides. benchmarks/train_judge.py learns its weights from true labels. One list is often ambiguous,
+so the scores are weighed by how common each kind of list is in its source, which `learn` estimates.
 """
 
-import math
 import tomllib
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from importlib.resources import files
-from itertools import accumulate, compress, islice, pairwise, product, takewhile
+from itertools import compress, pairwise, product, takewhile
 from operator import not_
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import msgspec
 import numpy as np
 
 from kpcorpus.builders.cleaning.classifications import is_medline_indexing
-from kpcorpus.builders.cleaning.habits.labels import FIRST, IN_TEXT, MIN_SOURCE_RECORDS
-from kpcorpus.builders.cleaning.habits.traits import Finding, Habits, Kind, Tallies, Tally, Trait
+from kpcorpus.builders.cleaning.habits.labels import MIN_SOURCE_RECORDS, reads_as_discipline
+from kpcorpus.builders.cleaning.habits.traits import (
+    MIN_RECORDS,
+    Finding,
+    Habits,
+    Kind,
+    Tallies,
+    Tally,
+    Trait,
+    trait_fingerprint,
+)
 from kpcorpus.builders.cleaning.own_text import OwnText, has_words, searchable
 from kpcorpus.config.habits import Habit
 from kpcorpus.dataset.languages import Scores
@@ -26,27 +37,25 @@ from kpcorpus.dataset.languages import Scores
 RULE, DOUBT_RULE = "index_term", "unsure_cut"
 EVERY_LIST = "*"  # the trait that `index_terms = false` refuses
 
-_LIKELY, _NEARLY_SURE = 0.55, 0.93  # to remove a term where more speaks for it, and elsewhere
-_DOUBT = 0.25  # a probability further than this from 0 and 1 is not sure
-_MIN_TERMS = 4  # fewer show nothing, unless they are in capitals
+# The kinds of list, and their percentages in a source that shows none.
+_KINDS = [f"of lists {kind}" for kind in ("are the authors' alone", "are an indexer's alone",
+          "end with an indexer's terms", "begin with an indexer's terms")]  # fmt: skip
+_USUAL, _WHEN_MIXED = (100, 1, 8, 1), (20, 30, 50, 0)
+_RAREST = 1  # percent: no kind is ruled out
+_INDEXER_FIRST = 0.02  # a factor, since an indexer's second vocabulary can look like authors' terms
+_NOISE = 0.04  # added to each kind, since the network is too sure of styles that it has not met
+_CASES = [f"of terms in {case} come late" for case in ("capitals", "lower case", "title case",
+          "sentence case", "initials", "one word")]  # fmt: skip
+_ANY_CASE = "of terms come late"
+_EARLY = 4  # terms, which is about as many as authors give
+_STEP = 5  # percent
+_MIN_SUSPECT, _MIN_COMMON = 0.25, 0.5  # of a source's lists or terms, for it to be suspected
+_SELDOM_INDEXED = 85  # percent of authors' lists, from which only a suspect list is judged
+_LIKELY, _SURE = 0.55, 0.75
+_MIN_RUN = 4  # fewer terms are often in order by chance
 _STEM = 5  # letters
-_IN_ORDER, _SAME_CASE = 2, 3  # the signs at whose lack a run breaks
-_HEAD, _TAIL = slice(3), slice(-3, None)
-# What is averaged over a source's lists: which terms, and the place of their sign.
-_MEASURES = {
-    "of first terms are in the text": (_HEAD, 0),
-    "of first terms' words are in the title": (_HEAD, 1),
-    "of last terms are in the text": (_TAIL, 0),
-    "of terms are in order": (slice(1, None), _IN_ORDER),
-    "of first terms are in capitals": (_HEAD, 7),
-}
-_RECURRING, _LONG = "of first terms recur", "of lists are long"
-_SUSPECT = "of lists have a run in order or in capitals"
-_PROFILE = *_MEASURES, _RECURRING, _LONG, _SUSPECT
-_LONG_TERMS = 8
-_MIN_SUSPECT, _MIN_RECURRING = 25, 75  # percent, for a source to be suspected of indexing
-_USUAL_USE = 80  # the first two measures add up to more for authors, and to less for indexers
-_MOSTLY = 70  # percent, for all of its lists to be
+_IN_ORDER, _SAME_CASE, _IS_NEW = range(3)  # the signs at whose lack a run breaks
+_key = partial(trait_fingerprint, Kind.SUBJECT)
 
 
 class Terms(NamedTuple):
@@ -55,100 +64,103 @@ class Terms(NamedTuple):
     is_mixed: bool = False  # its export is known to join both kinds
 
 
-def _has_capitals(terms: Sequence[str]) -> bool:
-    """Whether a third of the terms, and at least two, are words in capitals."""
-    return 3 * sum(term.isupper() and _shape(term)[2][0] for term in terms) >= max(len(terms), 6)
+class Use(NamedTuple):
+    """A term, and how its record's own text uses it."""
+
+    term: str
+    is_in_text: bool
+    in_text: float  # the share of its words
+    in_title: float
 
 
-def in_runs(terms: Sequence[str]) -> list[int]:
-    """The order in which to judge the terms. Where many in capitals are scattered, they go last."""
-    closing = len(list(takewhile(str.isupper, reversed(terms))))
-    is_scattered = 2 * closing < sum(map(str.isupper, terms)) and _has_capitals(terms)
-    return sorted(range(len(terms)), key=lambda at: is_scattered and terms[at].isupper())
+class Profile(NamedTuple):
+    """What is known of a source that is suspected of indexing. Any other has no percentages."""
 
+    percentages: dict[str, int]
+    is_common: Callable[[str], bool]  # whether a term recurs as an indexer's do
 
-def has_suspect_run(terms: Sequence[str], own: OwnText) -> bool:
-    """Whether terms that the text hardly uses are in capitals, or in alphabetical order."""
-    capitals = {term for term in terms if term.isupper() and _shape(term)[2][0]}
-    runs: list[Collection[str]] = [capitals] if len(capitals) >= min(len(terms), 2) else []
-    folded = list(map(str.lower, terms))
-    breaks = [at for at in range(1, len(terms)) if folded[at] <= folded[at - 1]]
-    spans = pairwise([0, *breaks, len(terms)])
-    runs += (terms[start:end] for start, end in spans if end - start >= _MIN_TERMS)
-    return any(2 * sum(map(own.uses, run)) <= len(run) for run in runs)
+    @classmethod
+    def of(cls, habits: Habits) -> Self:
+        names = [*_KINDS, *_CASES, _ANY_CASE] * (Habit.SUBJECT_LISTS in habits.sorts)
+        steps = product(names, range(0, 101, _STEP))
+        found = {name: n for name, n in steps if habits.has(Habit.SUBJECT_LISTS, f"{n}% {name}")}
+        sorts = Habit.INDEX_TERMS, Habit.CLASSIFICATIONS, Habit.SITE_LABELS
+        return cls(found, lambda term: bool(found) and any(habits.has(s, term) for s in sorts))
 
 
 @lru_cache(maxsize=2**14)
-def _shape(term: str) -> tuple[str, list[str], tuple[float, ...]]:
-    """The term in lower case, the stems of its words, and its own signs, with its case first."""
+def _shape(term: str) -> tuple[str, list[str], int, tuple[float, ...]]:
+    """Give the term in lower case, its words' stems, its place in `_CASES`, and its own signs."""
     folded, words = searchable(term), term.replace("-", " ").split() or [term]
     in_capitals = term.isupper() and sum(map(str.isalpha, term)) > _STEM
     is_phrase = len(words) > 1 and not term.isupper() and term[0].isupper()
     is_titled = is_phrase and words[-1][0].isupper()
-    case = in_capitals, term[0].islower(), is_titled, is_phrase and not is_titled
-    others = term.isupper(), min(len(words), 5) / 4, ", " in term, "(" in term, term.isascii()
-    return folded, [word[:_STEM].lower() for word in words], (*case, *others, folded[-1] == "s")
+    case = in_capitals, term[0].islower(), is_titled, is_phrase and not is_titled, term.isupper()
+    has_acronym = not in_capitals and any(word[1:2].isupper() for word in words)
+    others = min(len(words), 5) / 4, ", " in term, "(" in term, term.isascii(), folded[-1] == "s"
+    stems = [word[:_STEM].lower() for word in words]
+    return folded, stems, (*case, True).index(True), (*case, has_acronym, *others)
 
 
-def _signs(terms: Sequence[str], own: OwnText) -> Iterator[tuple[float, ...]]:
-    text, title, shapes = own.searched, searchable(" ".join(own.titles)), list(map(_shape, terms))
-    keys = ["".join(stems).rstrip("s") for _, stems, _ in shapes]
+def _is_in_capitals(term: str) -> bool:
+    return term.isupper() and _shape(term)[2] == 0
+
+
+def in_runs(terms: Sequence[str]) -> list[int]:
+    """Order the terms for judging. Where many in capitals are scattered, they go last."""
+    closing = len(list(takewhile(str.isupper, reversed(terms))))
+    is_scattered = 2 * closing < sum(map(str.isupper, terms))
+    is_scattered &= 3 * sum(map(_is_in_capitals, terms)) >= max(len(terms), 6)
+    return sorted(range(len(terms)), key=lambda at: is_scattered and terms[at].isupper())
+
+
+def has_suspect_run(terms: Sequence[str], own: OwnText) -> bool:
+    """Tell whether terms that the text hardly uses are in capitals, or in alphabetical order."""
+    capitals = set(filter(_is_in_capitals, terms))
+    runs: list[Collection[str]] = [capitals] if len(capitals) >= min(len(terms), 2) else []
+    folded = list(map(str.lower, terms))
+    breaks = [at for at in range(1, len(terms)) if folded[at] <= folded[at - 1]]
+    spans = pairwise([0, *breaks, len(terms)])
+    runs += (terms[start:end] for start, end in spans if end - start >= _MIN_RUN)
+    return any(2 * sum(map(own.uses, run)) <= len(run) for run in runs)
+
+
+def uses(terms: Sequence[str], own: OwnText) -> list[Use]:
+    text, title, found = own.searched, searchable(" ".join(own.titles)), []
+    for term in terms:
+        folded, stems, *_ = _shape(term)
+        in_text = sum([stem in text for stem in stems]) / len(stems)
+        in_title = in_text and sum([stem in title for stem in stems]) / len(stems)
+        found.append(Use(term, in_text == 1 and has_words(text, folded), in_text, in_title))
+    return found
+
+
+def _signs(terms: Sequence[Use], profile: Profile) -> Iterator[tuple[float, ...]]:
+    shapes, late = [_shape(use.term) for use in terms], profile.percentages
+    keys = ["".join(stems).rstrip("s") for _, stems, *_ in shapes]
     last, seen = {key: at for at, key in enumerate(keys)}, set()
-    before, case_before = "", shapes[0][2][:2]
-    for at, (folded, stems, shape) in enumerate(shapes):
-        used = sum([stem in text for stem in stems]) / len(stems)
+    before, case_before = "", min(shapes[0][2], 2)
+    for at, (folded, _, case, own) in enumerate(shapes):
         yield (
-            used == 1 and has_words(text, folded),
-            used and sum([stem in title for stem in stems]) / len(stems),
-            *(folded > before, shape[:2] == case_before, used),
-            *(keys[at] in seen, last[keys[at]] > at, *shape),
+            *(
+                folded > before,
+                min(case, 2) == case_before,
+                keys[at] not in seen,
+                last[keys[at]] > at,
+            ),
+            (late.get(_CASES[case], 0) - late.get(_ANY_CASE, 0)) / 25,
+            *(profile.is_common(terms[at].term), *terms[at][1:], *own),
         )
-        before, case_before = folded, shape[:2]
+        before, case_before = folded, min(case, 2)
         seen.add(keys[at])
 
 
-def traits(terms: Sequence[str], own: OwnText) -> Iterator[Trait]:
-    """The signs of each are a percentage."""
-    is_suspect = bool(terms) and has_suspect_run(terms, own)
-    if len(terms) >= _MIN_TERMS or (is_suspect and len(terms) > 1):
-        signs = list(_signs(terms, own))
-        for measure, (part, sign) in _MEASURES.items():
-            yield Trait(Kind.LIST, measure, round(100 * fmean([row[sign] for row in signs[part]])))
-        yield Trait(Kind.LIST, _SUSPECT, 100 * is_suspect)
-        yield Trait(Kind.LIST, _LONG, 100 * (len(terms) >= _LONG_TERMS))
-
-
-def learn(lists: Tallies, subjects: Tallies) -> Iterator[Finding]:
-    if lists.records < MIN_SOURCE_RECORDS:
-        return
-    shares = {tally.text: fmean(tally.by_signs.elements()) for tally in lists.recurring}
-    recurring = sum(tally.count(FIRST) for tally in subjects.recurring)
-    shares[_RECURRING] = 100 * recurring / max(recurring + subjects.rare.count(FIRST), 1)
-    if shares[_SUSPECT] < _MIN_SUSPECT and shares[_RECURRING] < _MIN_RECURRING:
-        return
-    for measure, share in shares.items():
-        text = f"{round(share / 10) * 10}% {measure}"
-        yield Finding(Habit.SUBJECT_LISTS, Tally(text, lists.recurring[0].by_signs))
-    for tally in subjects.recurring:
-        if tally.share(IN_TEXT) < 0.5 and tally.records >= lists.records / 100:
-            yield Finding(Habit.INDEX_TERMS, tally)
-
-
-def profile(habits: Habits) -> dict[str, int]:
-    """A suspected source's percentage for each measure. Any other source has none."""
-    tenths = product(_PROFILE, range(0, 101, 10)) if Habit.SUBJECT_LISTS in habits.sorts else ()
-    found = {name: n for name, n in tenths if habits.has(Habit.SUBJECT_LISTS, f"{n}% {name}")}
-    return found if len(found) == len(_PROFILE) else {}
-
-
-def features(lists: Sequence[Terms], habits: Habits) -> Scores:
-    """A row for each term, in sixteenths, so that no sum depends on the batch or the machine."""
-    signs = np.array([row for terms, own, _ in lists for row in _signs(terms, own)], dtype=float)
-    recurs = [habits.has(Habit.INDEX_TERMS, term) for terms, *_ in lists for term in terms]
-    signs = np.rint(np.column_stack([signs, recurs]) * 16)
+def features(lists: Sequence[Sequence[Use]], profile: Profile) -> Scores:
+    """Give each term a row, in sixteenths, so that no sum depends on the batch or the machine."""
+    signs = np.rint(16 * np.array([row for own in lists for row in _signs(own, profile)], float))
     totals = np.vstack([np.zeros(signs.shape[1]), signs.cumsum(axis=0)])
-    at, sizes = np.arange(len(signs)), [len(terms) for terms, *_ in lists]
-    opens_list = np.isin(at, np.cumsum([0, *sizes]))
+    at = np.arange(len(signs))
+    opens_list = np.isin(at, np.cumsum([0, *map(len, lists)]))
 
     def runs(opens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         bounds, run = np.append(np.flatnonzero(opens), len(at)), opens.cumsum() - 1
@@ -157,20 +169,16 @@ def features(lists: Sequence[Terms], habits: Habits) -> Scores:
     first, last = runs(opens_list)
     before = np.maximum(at - 1, first)
     spans = [(first, at), (at, last), (before, at), (at, np.minimum(at + 3, last))]
-    columns = [signs]
-    for sign in _IN_ORDER, _SAME_CASE:
+    columns, counts = [signs], [at - first, last - at]
+    for sign in _IN_ORDER, _SAME_CASE, _IS_NEW:
         start, end = runs(opens_list | (signs[:, sign] == 0))
-        breaks = 16 * (at - first) - (totals[at, sign] - totals[first, sign])
-        counts = end - at, at - start[before], last - end
-        columns += [*(np.floor(8 * np.sqrt(count)) for count in counts), np.minimum(breaks, 32)]
+        columns.append(np.minimum(16 * (at - first) - (totals[at] - totals[first])[:, sign], 32))
+        counts += end - at, at - start[before], last - end
         spans.append((at, end))
-    for start, end in spans:
-        columns.append((totals[end] - totals[start]) // np.maximum(end - start, 1)[:, None])
-    columns += [np.floor(8 * np.sqrt(count)) for count in (at - first, last - at)]
+    columns += [(totals[b] - totals[a]) // np.maximum(b - a, 1)[:, None] for a, b in spans]
+    columns += [np.floor(8 * np.sqrt(count.clip(max=25))) for count in counts]
     columns += [16 * (at - first <= count) for count in (0, 1, 2)]
-    columns.append(np.repeat([16 * each.is_mixed for each in lists], sizes))
-    shares = [share // 5 + 2 for share in profile(habits).values()] or [0] * len(_PROFILE)
-    columns.append(np.tile([*shares, 16 * any(shares), 16], (len(at), 1)))
+    columns.append(np.tile([16 * bool(profile.percentages), 16], (len(at), 1)))
     return np.asarray(np.column_stack(columns) / 16)
 
 
@@ -180,48 +188,41 @@ def weights() -> tuple[Scores, Scores]:
     return np.array(layers["hidden"]).T / 256, np.array(layers["output"]).T / 256
 
 
-def chances(lists: Sequence[Terms], habits: Habits) -> Iterator[list[float]]:
-    """For each term of each list, the probability that an indexer gave it."""
+def _likelihoods(lists: Sequence[Sequence[Use]], profile: Profile) -> list[Scores]:
+    """Give, against no cut, the odds that an indexer's run starts at a term, or ends before it."""
     hidden, output = weights()
-    # Against there being none, the odds that an indexer's run starts at a term, or ends before it.
-    odds = np.exp(np.minimum(np.maximum(features(lists, habits) @ hidden, 0) @ output, 200))
-    rows, shares = iter(odds.tolist()), list(profile(habits).values())
-    # A whole source shows best whose its first terms are, and the network trusts that too little.
-    prior = math.exp(min((_USUAL_USE - shares[0] - shares[1]) / 10, 2.5)) if shares else 1
-    for terms, *_ in lists:
-        starts, ends = map(list, zip(*islice(rows, len(terms)), strict=True))
-        starts[0] *= prior
-        later = [*accumulate(ends[:0:-1], initial=0.0)][::-1]
-        total = 1 + sum(starts) + later[0]
-        yield [(a + b) / total for a, b in zip(accumulate(starts), later, strict=True)]
+    odds = np.exp(np.minimum(np.maximum(features(lists, profile) @ hidden, 0) @ output, 200))
+    starts = np.cumsum([0, *map(len, lists)])
+    odds[:, 1] *= _INDEXER_FIRST
+    odds[starts[:-1], 1] = 0
+    return np.split(odds, starts[1:-1])
 
 
-def is_judged(terms: Terms, habits: Habits, shares: Mapping[str, int]) -> bool:
-    """Whether a list gives cause. Most do not. Less is enough where most of its source's do."""
-    if shares and max(shares[_SUSPECT], shares[_RECURRING]) >= _MOSTLY:
-        recurring = sum(habits.has(Habit.INDEX_TERMS, text) for text in terms.texts)
-        if terms.texts[-1].isupper() or (recurring > 1 and len(terms.texts) >= _MIN_TERMS):
-            return True
-    return terms.is_mixed or has_suspect_run(terms.texts, terms.own)
+def chances(lists: Sequence[Terms], profile: Profile) -> Iterator[Scores]:
+    """Give each term of each list the probability that an indexer gave it."""
+    shares = [max(profile.percentages[kind], _RAREST) for kind in _KINDS if profile.percentages]
+    found = _likelihoods([uses(texts, own) for texts, own, _ in lists], profile)
+    for terms, odds in zip(lists, found, strict=True):
+        authors, indexed, *joined = shares or (_WHEN_MIXED if terms.is_mixed else _USUAL)
+        odds[0] *= indexed
+        odds[1:] *= joined
+        starts, ends = odds.cumsum(axis=0).T
+        yield (starts + ends[-1] - ends) / (authors + starts[-1] + ends[-1])
 
 
 def verdicts(lists: Sequence[Terms], habits: Habits) -> Iterator[list[str | None]]:
-    """For each term of each list, the rule that removes it, if any."""
-    shares = profile(habits)
-    judged = [is_judged(terms, habits, shares) for terms in lists]
-    all_chances = chances(list(compress(lists, judged)), habits)
-    for terms, is_chosen in zip(lists, judged, strict=True):
-        texts, is_index = terms.texts, [False] * len(terms.texts)
-        if is_chosen:
-            found = next(all_chances)
-            if terms.is_mixed and any(_DOUBT < chance < 1 - _DOUBT for chance in found):
-                yield [DOUBT_RULE] * len(texts)
-                continue
-            is_index = _index_terms(terms, found, habits)
-        # Without a profile the network misses MeSH, and with one it may cut inside its alphabet.
-        head = [text.lower() for text in texts[: [*is_index, True].index(True) + 1]]
-        is_informed = (shares or terms.is_mixed) and head != sorted(head)
-        if is_medline_indexing(compress(texts, map(not_, is_index)) if is_informed else texts):
+    """Give each term of each list the rule that removes it, if any. Most lists give no cause."""
+    profile = Profile.of(habits)
+    is_indexed = bool(profile.percentages)
+    judged = [is_indexed or is_mixed or has_suspect_run(*terms) for *terms, is_mixed in lists]
+    found = chances(list(compress(lists, judged)), profile)
+    for (texts, _, is_mixed), is_judged in zip(lists, judged, strict=True):
+        own = next(found).tolist() if is_judged else [0.0] * len(texts)
+        if is_mixed and any(1 - _SURE < chance < _SURE for chance in own):
+            yield [DOUBT_RULE] * len(texts)
+            continue
+        is_index = [chance > _LIKELY for chance in own]
+        if is_medline_indexing(compress(texts, map(not_, is_index))):
             lower = sum(map(str.islower, texts)) > 1  # MeSH is capitalised
             is_index = [
                 a or not (lower and b.islower()) for a, b in zip(is_index, texts, strict=True)
@@ -229,14 +230,71 @@ def verdicts(lists: Sequence[Terms], habits: Habits) -> Iterator[list[str | None
         yield [RULE if is_removed else None for is_removed in is_index]
 
 
-def _index_terms(terms: Terms, found: Sequence[float], habits: Habits) -> list[bool]:
-    """A doubtful deletion is worse than none, so a likely one needs a second sign."""
-    texts, has_capitals = terms.texts, _has_capitals(terms.texts)
-    is_backed = terms.is_mixed or (has_capitals and not texts[0].isupper())
-    if Habit.SUBJECT_LISTS in habits.sorts:
-        is_backed |= texts[-1].isupper() or any(habits.has(Habit.INDEX_TERMS, t) for t in texts)
-    return [
-        # No indexer writes some terms in capitals and some not.
-        chance > (_LIKELY if is_backed else _NEARLY_SURE) and (text.isupper() or not has_capitals)
-        for text, chance in zip(texts, found, strict=True)
-    ]
+def traits(terms: Sequence[str], own: OwnText) -> Iterator[Trait]:
+    """Give a whole list as one trait. Its signs say whether it has a suspect run."""
+    if terms:
+        text = msgspec.json.encode(uses(terms, own)).decode()
+        yield Trait(Kind.LIST, text, int(has_suspect_run(terms, own)))
+
+
+def learn(tallies: Tallies, labels: Collection[str]) -> Iterator[Finding]:
+    """Find the common terms and the percentages of a source that indexes, its labels aside."""
+    if len(tallies.recurring) < MIN_SOURCE_RECORDS:
+        return
+    lists = [msgspec.json.decode(one.text, type=list[Use]) for one in tallies.recurring]
+    common, profile = profile_of(lists)
+    in_common = sum(tally.records for tally in common) / sum(map(len, lists))
+    suspect = sum(one.share(1) for one in tallies.recurring) / len(lists)
+    if suspect < _MIN_SUSPECT and in_common < _MIN_COMMON:
+        return
+    is_label = set(map(_key, labels)).__contains__
+    rest = ([u for u in terms if not (is_label(_key(u.term)) or reads_as_discipline(u.term))]
+            for terms in lists)  # fmt: skip
+    if (
+        not (rest := [*filter(None, rest)])
+        or _shares(rest, profile_of(rest)[1])[0] >= _SELDOM_INDEXED
+    ):
+        return
+    for name, n in [
+        *profile.percentages.items(),
+        *zip(_KINDS, _shares(lists, profile), strict=True),
+    ]:
+        yield Finding(Habit.SUBJECT_LISTS, Tally(f"{n}% {name}", Counter({0: len(lists)})))
+    yield from (Finding(Habit.INDEX_TERMS, tally) for tally in common)
+
+
+def profile_of(lists: Sequence[Sequence[Use]]) -> tuple[list[Tally], Profile]:
+    """Find which terms, and which letter cases, come later in the lists than authors' do."""
+    by_term, by_case = defaultdict(list), defaultdict(list)
+    for terms in lists:
+        firsts = {_key(use.term): (at, use) for at, use in reversed([*enumerate(terms)])}
+        for fingerprint, (at, use) in firsts.items():
+            by_term[fingerprint].append((use.term, use.is_in_text, at >= _EARLY))
+            by_case[_shape(use.term)[2]].append(at >= _EARLY)
+    usual = fmean(is_late for own in by_case.values() for is_late in own)
+    common = {}
+    for fingerprint, found in by_term.items():
+        texts, in_text, late = zip(*found, strict=True)
+        is_foreign = fmean(in_text) < 0.5 and len(found) >= len(lists) / 100
+        is_foreign &= fmean(late) >= usual / 2
+        if len(found) >= MIN_RECORDS and (is_foreign or fmean(late) > 0.7):
+            common[fingerprint] = Tally(min(texts), Counter({0: len(found)}))
+    # A rare case is drawn towards the usual share.
+    shares = {name: fmean(by_case[n] + [usual] * 5) for n, name in enumerate(_CASES)}
+    percentages = {name: _percent(share) for name, share in (shares | {_ANY_CASE: usual}).items()}
+    return list(common.values()), Profile(percentages, lambda term: _key(term) in common)
+
+
+def _shares(lists: Sequence[Sequence[Use]], profile: Profile) -> list[int]:
+    """Estimate the kinds' shares by expectation-maximisation (Saerens et al., 2002)."""
+    odds = np.array([[1, x[0, 0], *x[1:].sum(axis=0)] for x in _likelihoods(lists, profile)])
+    likelihoods = odds / odds.sum(axis=1, keepdims=True) + _NOISE
+    shares = np.ones(len(_KINDS))
+    for _ in range(50):
+        joint = likelihoods * shares
+        shares = (joint / joint.sum(axis=1, keepdims=True)).mean(axis=0)
+    return list(map(_percent, shares))
+
+
+def _percent(share: float) -> int:
+    return _STEP * round(100 * share / _STEP)

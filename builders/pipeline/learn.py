@@ -77,7 +77,8 @@ _SAMPLE = """
 # A line without a trait counts the rare ones, and a line without signs the records.
 _TALLIES = f"""
     WITH recurring AS (
-        SELECT source, publisher, trait FROM traits GROUP BY ALL HAVING count(*) >= {MIN_RECORDS}
+        SELECT source, publisher, trait FROM traits GROUP BY source, publisher, trait, kind
+        HAVING count(*) >= {MIN_RECORDS} OR kind = {Kind.LIST}  -- the judge reads each list
     )
     SELECT source, publisher, kind, recurring.trait, signs, count(*) AS records,
         min(text) FILTER (recurring.trait NOT NULL) AS text

@@ -73,7 +73,7 @@ def traits(
         signs = [
             IN_TEXT * own.uses(text)
             + _CAPITAL * (not text[:1].islower())
-            + _FIELD * (by_name and _reads_as_discipline(text))
+            + _FIELD * (by_name and reads_as_discipline(text))
             + _KEYWORD * (text in keywords)
             for text in texts
         ]
@@ -86,7 +86,7 @@ def traits(
             yield Trait(Kind.SUBJECT, text, found + runs)
 
 
-def _reads_as_discipline(text: str) -> bool:
+def reads_as_discipline(text: str) -> bool:
     return (
         text[:1].isupper()
         and mentions_field(text)
@@ -228,7 +228,7 @@ def _at_their_places(texts: list[str], places: set[str], own: OwnText, habits: H
 
 def _is_department(text: str, own: OwnText, habits: Habits) -> bool:
     is_heading = " " in text and is_title_case(text) and not text.isupper() and not own.uses(text)
-    is_named = is_heading or _reads_as_discipline(text) or names_discipline(text)
+    is_named = is_heading or reads_as_discipline(text) or names_discipline(text)
     return _is_known(text, habits) or (is_named and not habits.refuses(Kind.SUBJECT, text))
 
 
@@ -256,9 +256,9 @@ def _run(texts: list[str], own: OwnText, habits: Habits, sure: int, is_closing: 
         if text in texts[:index] or habits.refuses(Kind.SUBJECT, text):
             break
         if index < sure:
-            is_label = _reads_as_discipline(text)
+            is_label = reads_as_discipline(text)
         else:  # a site that gives several sorts them
-            is_named = _reads_as_discipline(text) and (names_discipline(text) or not own.uses(text))
+            is_named = reads_as_discipline(text) and (names_discipline(text) or not own.uses(text))
             is_label = is_named and (text < texts[index - 1]) == is_closing
         if _is_known(text, habits) or (is_label and length == index):
             length = index + 1

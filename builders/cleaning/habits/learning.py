@@ -53,10 +53,7 @@ def traits_of(record: Record, recipe: Recipe, separator: str | None) -> Iterator
         return
     if record.database:
         own = OwnText(*([text.value for text in of] for of in (record.titles, record.descriptions)))
-        terms = [Phrase(normalise(subject.value), None) for subject in record.subjects]
-        found = labels.traits(terms, own, marked_keywords(record.subjects))
-        yield from (trait for trait in found if trait.kind == Kind.SUBJECT)  # none is a label
-        yield from judge.traits([text for text, _ in terms], own)
+        yield from judge.traits([*filter(None, (normalise(s.value) for s in record.subjects))], own)
         return
     texts = [normalise(text.value) for text in record.descriptions if text.role != "note"]
     for text in texts:
@@ -98,7 +95,7 @@ def learn(tallies: Mapping[Kind, Tallies]) -> Iterator[Finding]:
     yield from schemes.learn(tallies[Kind.SCHEME], subjects)
     yield from separators.learn(tallies[Kind.SEPARATOR], subjects)
     yield from disguised_lists.learn(tallies[Kind.SEPARATOR], tallies[Kind.PLACE])
-    yield from labels.learn(subjects, tallies[Kind.PLACE])
-    yield from judge.learn(tallies[Kind.LIST], subjects)
+    yield from (found := list(labels.learn(subjects, tallies[Kind.PLACE])))
+    yield from judge.learn(tallies[Kind.LIST], [finding.tally.text for finding in found])
     yield from margins.learn(tallies[Kind.OPENING], tallies[Kind.CLOSING], tallies[Kind.LABEL])
     yield from notes.learn(tallies[Kind.NOTE])

@@ -95,7 +95,7 @@ class Tallies:
     """The traits of one kind, over all the records of a source or publisher."""
 
     records: int = 0  # that have any
-    recurring: list[Tally] = field(default_factory=list)
+    recurring: list[Tally] = field(default_factory=list)  # and every list, which the judge reads
     rare: Tally = field(default_factory=Tally)  # all the others as one
 
 

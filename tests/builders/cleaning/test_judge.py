@@ -2,6 +2,7 @@ import json
 import random
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from harness import oai_records
@@ -12,6 +13,7 @@ from harness.theses import EN, FR, cleaned, keyphrases_of, removals
 from kpcorpus.builders import build
 from kpcorpus.builders.cleaning import clean, judge, overruling_setting
 from kpcorpus.builders.cleaning.own_text import OwnText
+from kpcorpus.config.habits import Habit
 from kpcorpus.config.recipes import recipe_named
 from kpcorpus.crawlers import crawl
 from kpcorpus.records import Subject
@@ -72,12 +74,48 @@ def test_a_source_that_adds_a_vocabulary_keeps_the_authors_terms(own):
     assert results == list(map(learned.clean, learned.records))  # whatever the batch
 
 
+@pytest.mark.parametrize("indexed", [20, 40])
+def test_the_share_of_a_sources_lists_that_are_an_indexers_is_estimated(indexed):
+    vocabulary = [
+        f"{kind} {one}" for kind in ("Local", "Rural", "Urban", "Wild") for one in HEADINGS
+    ]
+    lists = [sorted(random.Random(n).sample(vocabulary, 7)) for n in range(indexed)]
+    records = [record(n, lists[n] if n < indexed else keywords(n)) for n in range(80)]
+    learned = LearnedSource(records)
+    percentages = judge.Profile.of(learned.habits).percentages
+    assert percentages["of lists are an indexer's alone"] == pytest.approx(indexed / 0.8, abs=10)
+    kept = [list(learned.clean(each).keyphrases) for each in records]
+    assert kept == [[]] * indexed + list(map(keywords, range(indexed, 80)))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [
+            "Biology",
+            "Civil Engineering",
+            "Environmental Sciences",
+            "Life Sciences",
+            "Public Health",
+        ],
+        ["Blue Team", "Graduate Office", "North Campus", "Open Collection", "Staff Papers"],
+    ],
+    ids=["disciplines", "units"],
+)
+def test_a_sites_labels_do_not_make_it_an_indexer(labels):
+    lists = [keywords(n) + sorted(random.Random(n).sample(labels, 4)) for n in range(60)]
+    learned = LearnedSource([record(n, subjects) for n, subjects in enumerate(lists)])
+    assert not learned.found(Habit.SUBJECT_LISTS)
+    for n, each in enumerate(learned.records):
+        assert list(learned.clean(each).keyphrases)[:3] == keywords(n)
+
+
 def test_a_mixed_export_gives_a_row_only_where_the_cut_is_sure(monkeypatch):
     subjects = [Subject(term, role="mixed", is_single=True) for term in OWN + CAPITALS]
     assert list(cleaned(subjects=subjects, database="wos").keyphrases) == OWN
     marked = [replace(subject, role="keyword") for subject in subjects]
     assert list(cleaned(subjects=marked, database="wos").keyphrases) == OWN + CAPITALS
-    monkeypatch.setattr(judge, "chances", lambda *_: iter([[0, 0, 0.5, 1, 1, 1, 1]]))
+    monkeypatch.setattr(judge, "chances", lambda *_: iter([np.array([0, 0, 0.5, 1, 1, 1, 1])]))
     assert removals(cleaned(subjects=subjects, database="wos")) == ["unsure_cut"] * 7
 
 
@@ -85,7 +123,8 @@ def test_any_list_gets_a_probability_for_each_term():
     draw, own = random.Random(0), OwnText([], [EN])
     terms = [*OWN, *CAPITALS, *HEADINGS, "-", "é", "河狸", "1"]
     lists = [judge.Terms(draw.choices(terms, k=k), own) for k in (1, 2, 3, 5, 8, 40, 1000)]
-    for each, found in zip(lists, judge.chances(lists, LearnedSource([]).habits), strict=True):
+    profile = judge.Profile.of(LearnedSource([]).habits)
+    for each, found in zip(lists, judge.chances(lists, profile), strict=True):
         assert len(found) == len(each.texts)
         assert all(0 <= chance <= 1.000001 for chance in found)
 
