@@ -141,16 +141,10 @@ def _signs(terms: Sequence[Use], profile: Profile) -> Iterator[tuple[float, ...]
     last, seen = {key: at for at, key in enumerate(keys)}, set()
     before, case_before = "", min(shapes[0][2], 2)
     for at, (folded, _, case, own) in enumerate(shapes):
-        yield (
-            *(
-                folded > before,
-                min(case, 2) == case_before,
-                keys[at] not in seen,
-                last[keys[at]] > at,
-            ),
-            (late.get(_CASES[case], 0) - late.get(_ANY_CASE, 0)) / 25,
-            *(profile.is_common(terms[at].term), *terms[at][1:], *own),
-        )
+        order = folded > before, min(case, 2) == case_before
+        repeats = keys[at] not in seen, last[keys[at]] > at
+        lateness = (late.get(_CASES[case], 0) - late.get(_ANY_CASE, 0)) / 25
+        yield *order, *repeats, lateness, profile.is_common(terms[at].term), *terms[at][1:], *own
         before, case_before = folded, min(case, 2)
         seen.add(keys[at])
 
@@ -213,8 +207,10 @@ def chances(lists: Sequence[Terms], profile: Profile) -> Iterator[Scores]:
 def verdicts(lists: Sequence[Terms], habits: Habits) -> Iterator[list[str | None]]:
     """Give each term of each list the rule that removes it, if any. Most lists give no cause."""
     profile = Profile.of(habits)
-    is_indexed = bool(profile.percentages)
-    judged = [is_indexed or is_mixed or has_suspect_run(*terms) for *terms, is_mixed in lists]
+    judged = [
+        bool(profile.percentages) or is_mixed or has_suspect_run(texts, own)
+        for texts, own, is_mixed in lists
+    ]
     found = chances(list(compress(lists, judged)), profile)
     for (texts, _, is_mixed), is_judged in zip(lists, judged, strict=True):
         own = next(found).tolist() if is_judged else [0.0] * len(texts)
@@ -247,20 +243,19 @@ def learn(tallies: Tallies, labels: Collection[str]) -> Iterator[Finding]:
     suspect = sum(one.share(1) for one in tallies.recurring) / len(lists)
     if suspect < _MIN_SUSPECT and in_common < _MIN_COMMON:
         return
-    is_label = set(map(_key, labels)).__contains__
-    rest = ([u for u in terms if not (is_label(_key(u.term)) or reads_as_discipline(u.term))]
-            for terms in lists)  # fmt: skip
-    if (
-        not (rest := [*filter(None, rest)])
-        or _shares(rest, profile_of(rest)[1])[0] >= _SELDOM_INDEXED
-    ):
+    rest = _without_labels(lists, set(map(_key, labels)))
+    if not rest or _shares(rest, profile_of(rest)[1])[_KINDS[0]] >= _SELDOM_INDEXED:
         return
-    for name, n in [
-        *profile.percentages.items(),
-        *zip(_KINDS, _shares(lists, profile), strict=True),
-    ]:
+    for name, n in (profile.percentages | _shares(lists, profile)).items():
         yield Finding(Habit.SUBJECT_LISTS, Tally(f"{n}% {name}", Counter({0: len(lists)})))
     yield from (Finding(Habit.INDEX_TERMS, tally) for tally in common)
+
+
+def _without_labels(lists: Sequence[Sequence[Use]], labels: Collection[int]) -> list[list[Use]]:
+    def is_kept(use: Use) -> bool:
+        return _key(use.term) not in labels and not reads_as_discipline(use.term)
+
+    return [kept for terms in lists if (kept := list(filter(is_kept, terms)))]
 
 
 def profile_of(lists: Sequence[Sequence[Use]]) -> tuple[list[Tally], Profile]:
@@ -285,7 +280,7 @@ def profile_of(lists: Sequence[Sequence[Use]]) -> tuple[list[Tally], Profile]:
     return list(common.values()), Profile(percentages, lambda term: _key(term) in common)
 
 
-def _shares(lists: Sequence[Sequence[Use]], profile: Profile) -> list[int]:
+def _shares(lists: Sequence[Sequence[Use]], profile: Profile) -> dict[str, int]:
     """Estimate the kinds' shares by expectation-maximisation (Saerens et al., 2002)."""
     odds = np.array([[1, x[0, 0], *x[1:].sum(axis=0)] for x in _likelihoods(lists, profile)])
     likelihoods = odds / odds.sum(axis=1, keepdims=True) + _NOISE
@@ -293,7 +288,7 @@ def _shares(lists: Sequence[Sequence[Use]], profile: Profile) -> list[int]:
     for _ in range(50):
         joint = likelihoods * shares
         shares = (joint / joint.sum(axis=1, keepdims=True)).mean(axis=0)
-    return list(map(_percent, shares))
+    return dict(zip(_KINDS, map(_percent, shares), strict=True))
 
 
 def _percent(share: float) -> int:
