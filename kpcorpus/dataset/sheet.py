@@ -22,6 +22,7 @@ DISAGREEMENT = "disagreement"  # the column of a sheet that settles disagreement
 
 _COLUMNS = (*ROW_COLUMNS, *BLANK_COLUMNS, DISAGREEMENT, "checker")
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")  # as pasted from a terminal
+_AUTOCORRECT = str.maketrans("‘’“”–—", "''\"\"--")  # what a spreadsheet changes as one types
 _CHECKSUM = re.compile(r"h[\da-f]{12}")
 _SEPARATOR = r"[|;；؛\r\n]"
 # But not within "(Jan, 2021)" or "1,2-diol".
@@ -156,7 +157,7 @@ def _folded(text: str) -> str:
 
 
 def _is_edit(typed: str, written: str, column: str) -> bool:
-    if _folded(typed) == _folded(written):
+    if _folded(typed).translate(_AUTOCORRECT) == _folded(written).translate(_AUTOCORRECT):
         return False
     if _SPREADSHEET_ERROR.fullmatch(typed) or _is_garbled(typed, written):
         raise ValueError(f"its `{column}` was spoilt in saving; open and save the sheet as UTF-8")

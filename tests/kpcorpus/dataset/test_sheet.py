@@ -36,6 +36,11 @@ def test_saving_is_no_edit(tmp_path, saving):
     assert line.edited(ROW) == ROW
 
 
+def test_autocorrected_punctuation_is_no_edit(tmp_path):
+    row = ROW._replace(title='The beaver\'s "lodge" - a study')
+    assert saved(tmp_path, row, title="The beaver’s “lodge” – a study").edited(row) == row
+
+
 @pytest.mark.parametrize("typed", ["a | b | c; d | new|x", "a | b;c; d\nnew | x | X |"])
 def test_a_separator_within_an_old_keyphrase_stays(tmp_path, typed):
     assert saved(tmp_path, keyphrases=typed).edited(ROW).keyphrases == ("a | b", "c; d", "new", "x")
