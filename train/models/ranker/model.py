@@ -30,7 +30,6 @@ from kpcorpus.train.models.ranker.training import BOOSTING, Trainer
 from kpcorpus.train.runs import read_run
 
 _ABSENT = 10
-_MORE_GOLD_OUT_OF_DOMAIN = 0.6
 _DIGITS = 4
 
 
@@ -40,12 +39,12 @@ class Cut(NamedTuple):
     least: int = 3
     gold_per_expected: float = 1.35  # since some present keyphrases are no candidates
 
-    def applied(self, scored: Sequence[Scored], out_of_domain: float = 0) -> list[Scored]:
+    def applied(self, scored: Sequence[Scored]) -> list[Scored]:
         """Keep the present phrases that give the best expected F1, and the best absent ones."""
         present = [n for n, one in enumerate(scored) if one.present]
         absent = [n for n, one in enumerate(scored) if not one.present]
         hits = np.cumsum([scored[n].probability for n in present] or [0])
-        gold = (self.gold_per_expected + _MORE_GOLD_OUT_OF_DOMAIN * out_of_domain) * hits[-1]
+        gold = self.gold_per_expected * hits[-1]
         count = max(int(np.argmax(hits / (np.arange(len(hits)) + 1 + gold))) + 1, self.least)
         return [scored[n] for n in sorted(present[:count] + absent[:_ABSENT])]
 
@@ -126,25 +125,25 @@ class Ranker(TrainableModel):
         rankings = []
         for example in examples:
             text = Text.of(example, self.title)
-            scored, out_of_domain = self._score(text, example.language)
+            scored = self._score(text, example.language)
             if cut and self.top is None:
-                scored = self.cut.applied(scored, out_of_domain)
+                scored = self.cut.applied(scored)
             best = scored[: self.top]
             rankings.append({self._spelt(s, text): round(s.probability, _DIGITS) for s in best})
             progress.update("Predicting", len(rankings), len(examples))
         return rankings
 
-    def _score(self, text: Text, language: str) -> tuple[list[Scored], float]:
-        """Give a text's phrases, best first, and its out-of-domain score."""
+    def _score(self, text: Text, language: str) -> list[Scored]:
+        """Give a text's phrases, best first."""
         if not (found := Featurized.of(text, self._frequencies, self.cascade.embeddings)):
-            return [], 0
+            return []
         probabilities = self.cascade.probabilities(found)
         if not self.calibration:
-            return ranked(found, probabilities, range(len(probabilities))), 0
+            return ranked(found, probabilities, range(len(probabilities)))
         out_of_domain = self.calibration.out_of_domain(found.features, probabilities)
         probabilities = hedged(found.features, probabilities, out_of_domain)
         scored = self.calibration.applied(distinct(found, probabilities, language))
-        return without_guesses(scored, self._frequencies.documents), out_of_domain
+        return without_guesses(scored, self._frequencies.documents)
 
     def _spelt(self, scored: Scored, text: Text) -> str:
         if scored.positions:
