@@ -89,6 +89,6 @@ def differ_only_in_tokens(page: bytes, other: bytes) -> bool:
 
 
 def _without_tokens(html: bytes) -> bytes:
-    """Cut session links from HTML, and whatever looks like a token where no reader would see it."""
+    """Cut from HTML its session links, and the random strings that no reader would see."""
     html = _TOKEN_FIELD.sub(b"", without_session_links(html))
     return _UNSEEN.sub(lambda unseen: _RANDOM.sub(b"", unseen[0]), html)

@@ -58,7 +58,7 @@ _IN_ORDER, _SAME_CASE, _IS_NEW = range(3)  # the signs at whose lack a run break
 _key = partial(trait_fingerprint, Kind.SUBJECT)
 
 
-class Terms(NamedTuple):
+class SubjectList(NamedTuple):
     texts: Sequence[str]
     own: OwnText
     is_mixed: bool = False  # its export is known to join both kinds
@@ -192,7 +192,7 @@ def _likelihoods(lists: Sequence[Sequence[Use]], profile: Profile) -> list[Score
     return np.split(odds, starts[1:-1])
 
 
-def chances(lists: Sequence[Terms], profile: Profile) -> Iterator[Scores]:
+def chances(lists: Sequence[SubjectList], profile: Profile) -> Iterator[Scores]:
     """Give each term of each list the probability that an indexer gave it."""
     shares = [max(profile.percentages[kind], _RAREST) for kind in _KINDS if profile.percentages]
     found = _likelihoods([uses(texts, own) for texts, own, _ in lists], profile)
@@ -204,7 +204,7 @@ def chances(lists: Sequence[Terms], profile: Profile) -> Iterator[Scores]:
         yield (starts + ends[-1] - ends) / (authors + starts[-1] + ends[-1])
 
 
-def verdicts(lists: Sequence[Terms], habits: Habits) -> Iterator[list[str | None]]:
+def verdicts(lists: Sequence[SubjectList], habits: Habits) -> Iterator[list[str | None]]:
     """Give each term of each list the rule that removes it, if any. Most lists give no cause."""
     profile = Profile.of(habits)
     judged = [

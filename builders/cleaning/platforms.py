@@ -37,7 +37,7 @@ def _is_from_eprints(record: Record) -> bool:
 
 
 def _around_keywords(record: Record) -> list[int]:
-    """For each locale, OJS 2 gives a discipline, the keywords as one list, and a class."""
+    """Find the discipline and the class that OJS 2 puts around each locale's keyword list."""
     by_locale: defaultdict[str | None, list[int]] = defaultdict(list)
     for position, subject in enumerate(record.subjects):
         by_locale[subject.language].append(position)

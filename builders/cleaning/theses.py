@@ -107,7 +107,7 @@ class _Thesis:
     def own(self) -> OwnText:
         return OwnText(self.title_texts, list(self.abstracts.values()))
 
-    def lists_to_judge(self) -> Iterator[tuple[list[int], judge.Terms]]:
+    def lists_to_judge(self) -> Iterator[tuple[list[int], judge.SubjectList]]:
         """Each row's terms, with their places among the phrases. A label's place is -1."""
         if is_authors_alone(self.record):
             return
@@ -121,7 +121,10 @@ class _Thesis:
                 order = judge.in_runs([text for _, text in terms])
                 own = OwnText(self.title_texts, [abstract])
                 texts = [terms[n][1] for n in order]
-                yield [terms[n][0] for n in order], judge.Terms(texts, own, is_mixed(self.record))
+                yield (
+                    [terms[n][0] for n in order],
+                    judge.SubjectList(texts, own, is_mixed(self.record)),
+                )
 
     def _among_labels(self, terms: Mapping[int, str]) -> list[tuple[int, str]]:
         """An indexer's commonest terms have gone as labels, but still show whose the list is."""

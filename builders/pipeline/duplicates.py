@@ -44,7 +44,7 @@ _TEXTS = f"""
     CREATE TABLE texts AS
         SELECT text, unnest(first), false AS is_new FROM (
             SELECT text, arg_min({{'titled_text': titled_text, 'slot': slot, 'place': place,
-                'runs': runs, 'seen': id * 256 + place}}, id * 256 + place) AS first
+                'shingles': shingles, 'seen': id * 256 + place}}, id * 256 + place) AS first
             FROM rows JOIN records USING (slot) WHERE place NOT NULL
                 AND coalesce(records.reason, '') NOT IN ('{Reason.DUPLICATE}', '{Reason.DELETED}')
             GROUP BY text
@@ -88,7 +88,8 @@ _PROPOSED = f"""
     )
     SELECT text, other FROM (
         SELECT one.text, two.text AS other, hits, least(one.common, two.common) AS common,
-            least(one.runs, two.runs) * least(1, {SEARCH_KEYS} / greatest(one.runs, two.runs))
+            least(one.shingles, two.shingles)
+                * least(1, {SEARCH_KEYS} / greatest(one.shingles, two.shingles))
                 AS reach, two.slot
         FROM shared JOIN described one USING (seen) JOIN described two ON two.seen = shared.other
         WHERE one.is_new OR two.is_new

@@ -39,7 +39,7 @@ _FACTS = {
     "size": pa.int32(),  # of the document, in bytes
     "text": pa.uint64(),  # a fingerprint of the abstract's words
     "titled_text": pa.uint64(),  # of those and the title's
-    "runs": pa.int32(),  # its words, about as many as the runs that `keys` are drawn from
+    "shingles": pa.int32(),  # about how many `keys` are drawn from
 }
 _TALLIES = {f"n_{name}": pa.int32() for name in TALLIES}
 ROWS = pa.schema(
@@ -107,7 +107,7 @@ def _lines(candidate: Candidate, texts: list[SearchedText], recipe: Recipe) -> I
 
 
 def _hashes(text: SearchedText) -> Line:
-    """Give the columns `text`, `titled_text`, `runs` and `keys`."""
+    """Fingerprint a text without and with its title, and give its shingles' count and keys."""
     # A title that many texts share would propose them all as copies, so only a long one counts.
     in_title = len(text.title_words.split())
     hashes = text.word_hashes[in_title if 3 * in_title < len(text.word_hashes) else 0 :]

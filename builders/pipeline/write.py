@@ -77,7 +77,7 @@ _PLACED = """
         row_number() OVER (PARTITION BY split, first, part ORDER BY id) - 1 AS number
     FROM (
         SELECT *, (sum(size) OVER (PARTITION BY split, first ORDER BY id) - size) // $bytes AS part
-        FROM documents JOIN runs USING (split, first_crawl)
+        FROM documents JOIN tiers USING (split, first_crawl)
     )
 """
 _SHARDS = """
@@ -253,13 +253,13 @@ def _write_shards(work: Workspace, rows: Rows, dataset: Path) -> list[_ShardFile
 
 def _plan_shards(work: Workspace, rows: Rows) -> list[_Shard]:
     """Make the table `placed`, which has each document's shard and its number there."""
-    work.execute("CREATE TABLE runs (split TEXT, first_crawl INTEGER, first INTEGER)")
+    work.execute("CREATE TABLE tiers (split TEXT, first_crawl INTEGER, first INTEGER)")
     sizes = work.query(
         "SELECT split, first_crawl, sum(size) FROM documents GROUP BY ALL ORDER BY ALL"
     )
     for split, own in groupby(sizes, itemgetter(0)):
-        runs = _runs([(crawl, size) for _, crawl, size in own])
-        work.insert("runs", ((split, crawl, run[0]) for run in runs for crawl in run))
+        tiers = _tiers([(crawl, size) for _, crawl, size in own])
+        work.insert("tiers", ((split, crawl, tier[0]) for tier in tiers for crawl in tier))
     work.execute(_PLACED, bytes=SHARD_BYTES)
     # By segment. A revised document is told from its cached self by its `sha256`.
     files = [rows.files[n].stem if n in rows.files else "" for n in range(max(rows.files) + 1)]
@@ -278,22 +278,22 @@ def _plan_shards(work: Workspace, rows: Rows) -> list[_Shard]:
     ]
 
 
-def _runs(crawls: list[tuple[int, int]]) -> list[list[int]]:
+def _tiers(crawls: list[tuple[int, int]]) -> list[list[int]]:
     """Group the crawls, given with their sizes, so that a new one seldom rewrites much.
 
-    Each is a run of its own at first, and joins the one before once it is large beside that.
+    Each is a tier of its own at first, and joins the one before once it is large beside that.
     """
-    runs: list[list[int]] = []
+    tiers: list[list[int]] = []
     sizes: list[int] = []
     for crawl, size in crawls:
-        run = [crawl]
+        tier = [crawl]
         while sizes and (
             sizes[-1] < SMALL_BYTES or (_TAIL_SHARE * sizes[-1] <= size and sizes[-1] < SHARD_BYTES)
         ):
-            run, size = runs.pop() + run, sizes.pop() + size
-        runs.append(run)
+            tier, size = tiers.pop() + tier, sizes.pop() + size
+        tiers.append(tier)
         sizes.append(size)
-    return runs
+    return tiers
 
 
 def _take_over(files: dict[str, _ShardFile] | None, work: Workspace, shard: _Shard) -> _Contents:

@@ -114,7 +114,7 @@ def renamed(pages: dict[str, Value], addresses: Mapping[str, str]) -> dict[str, 
 
 
 def _key(address: str, name: str, value: str) -> str:
-    """Name a parameter's use. A site may have both sessions and story numbers under one name."""
+    """Key a URL parameter by site, name and look: one name may hold sessions and story numbers."""
     return f"{scheme_and_host(address)} {name} {'random' if looks_random(value) else 'plain'}"
 
 

@@ -37,7 +37,7 @@ class Cause(StrEnum):
 
 
 class Terms(BaseModel):
-    """What was asked for one repository. It holds until something else is asked."""
+    """How the user chose to publish to one Hub repository. It holds until they choose again."""
 
     model_config = ConfigDict(frozen=True)
 

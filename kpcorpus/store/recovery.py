@@ -31,7 +31,10 @@ _MOVE = """
 
 
 def unknown_segments(ledger: Ledger) -> list[Segment]:
-    """List the segments written after this ledger was. Each `length` is the part that it knows."""
+    """List the segments newer than the ledger, after its own last one, which may have grown.
+
+    Each `length` is the part that the ledger knows.
+    """
     # Files first: a crawl may be running, and it tells the ledger before it makes one.
     stems = (path.name.removesuffix(".warc.gz") for path in ledger.folder.glob("*.warc.gz"))
     ids = sorted(int(stem) for stem in stems if stem.isdecimal() and len(stem) == 8)

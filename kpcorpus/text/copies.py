@@ -1,10 +1,10 @@
 """Finding a text again after preprocessing, from fingerprints that hold none of its words.
 
 Public sets are lower-cased and tokenised, mask their numbers, join the title to the abstract and
-cut the end off. So texts are compared by runs of plain words, with and without their numbers, and
+cut the end off. So texts are compared by shingles of plain words, with and without numbers, and
 one is a copy of another if most of the shorter is in the longer.
 
-Runs store these fingerprints: a change to how they are made needs a new format of runs.
+Trained runs store these fingerprints: a change to how they are made needs a new format of run.
 """
 
 import html
@@ -25,10 +25,10 @@ from kpcorpus.text.matching import spaced_tokens
 Hashes = NDArray[np.uint32]
 
 SEARCH_KEYS = 48
-_RUN_WORDS = 4
-_SAMPLE = 96  # the smallest hashes of a text, which are a fair sample of its runs
+_SHINGLE_WORDS = 4
+_SAMPLE = 96  # the smallest hashes of a text, which are a fair sample of its shingles
 _MIN_SHARE = 0.7
-_MIN_RUNS = 16  # a shorter text may be a stock sentence, so it is no copy of one that contains it
+_MIN_SHINGLES = 16  # a shorter text may be a stock sentence, so is no copy of one that holds it
 _MIN_HITS = 3
 _NUMBER_MASK = re.compile(r"[<\[] ?(?:digit|num|number) ?[>\]]")
 _TOKENISERS_MARK = re.compile(r"[<\[] ?(?:sep|eos|unk|/?s) ?[>\]]|-[lr][rsc]b-")
@@ -55,7 +55,7 @@ class Fingerprints:
 
     samples: Hashes  # end to end
     rows: NDArray[np.uint32]
-    sizes: NDArray[np.uint32]  # the number of runs that each was drawn from
+    sizes: NDArray[np.uint32]  # the number of shingles that each was drawn from
     stripped: NDArray[np.bool]
 
     @classmethod
@@ -100,7 +100,9 @@ class Fingerprints:
         keys = np.concatenate([one.hashes + np.int64(n << 32) for n, one in enumerate(forms)])
         form, sample, hits = self._hits(keys)
         lengths = np.array([len(one.hashes) for one in forms])[form]
-        [enough] = ((hits >= _MIN_HITS) | (lengths < _MIN_RUNS)).nonzero()  # which few samples are
+        [enough] = (
+            (hits >= _MIN_HITS) | (lengths < _MIN_SHINGLES)
+        ).nonzero()  # which few samples are
         if not len(enough):
             return None
         form, sample, hits, lengths = (each[enough] for each in (form, sample, hits, lengths))
@@ -110,7 +112,7 @@ class Fingerprints:
         below = keys.searchsorted(first + largest, "right") - keys.searchsorted(first)
         ours = hits / np.where(sizes > _SAMPLE, below, lengths)
         theirs = hits / np.minimum(sizes, _SAMPLE)
-        may_be_cut = (np.minimum(sizes, lengths) >= _MIN_RUNS) & (hits >= _MIN_HITS)
+        may_be_cut = (np.minimum(sizes, lengths) >= _MIN_SHINGLES) & (hits >= _MIN_HITS)
         shares = np.where(may_be_cut, np.maximum(theirs, ours), np.minimum(theirs, ours))
         # Where both texts have their numbers, those may be all that tells them apart.
         has_numbers = any(one.stripped for one in forms)
@@ -155,8 +157,8 @@ def share_of_copy(one: tuple[str, str], other: tuple[str, str]) -> float:
 
 
 def search_keys(words: NDArray[np.uint64]) -> Hashes:
-    """Give the lowest hashes of a text's runs of words, which suffice to find its likely copies."""
-    return _distinct(_runs(words))[:SEARCH_KEYS]
+    """Give the lowest hashes of a text's shingles, which suffice to find its likely copies."""
+    return _distinct(_shingles(words))[:SEARCH_KEYS]
 
 
 @lru_cache(maxsize=4)  # a pair of texts is compared in both directions
@@ -171,10 +173,10 @@ def _forms(title: str, abstract: str) -> list[_Form]:
         stripped = has_numbers and parts is without
         words, in_title = word_hashes(" ".join(parts)), len(parts[0].split())
         if len(words) > in_title:
-            forms.append(_Form(_distinct(runs := _runs(words)), True, stripped))
+            forms.append(_Form(_distinct(shingles := _shingles(words)), True, stripped))
             if in_title:
-                is_long = len(words) - in_title >= _RUN_WORDS
-                alone = runs[in_title:] if is_long else _runs(words[in_title:])
+                is_long = len(words) - in_title >= _SHINGLE_WORDS
+                alone = shingles[in_title:] if is_long else _shingles(words[in_title:])
                 forms.append(_Form(_distinct(alone), False, stripped))
     return forms
 
@@ -198,8 +200,8 @@ def _without_digits(text: str) -> str:
     return text.translate(_NO_DIGITS) if text.isascii() else _DIGITS.sub(" ", text)
 
 
-def _runs(words: NDArray[np.uint64]) -> Hashes:
-    return (shingle_hashes(words, _RUN_WORDS) >> 32).astype(np.uint32)
+def _shingles(words: NDArray[np.uint64]) -> Hashes:
+    return (shingle_hashes(words, _SHINGLE_WORDS) >> 32).astype(np.uint32)
 
 
 def _distinct(hashes: Hashes) -> Hashes:

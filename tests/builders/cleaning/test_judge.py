@@ -122,7 +122,7 @@ def test_a_mixed_export_gives_a_row_only_where_the_cut_is_sure(monkeypatch):
 def test_any_list_gets_a_probability_for_each_term():
     draw, own = random.Random(0), OwnText([], [EN])
     terms = [*OWN, *CAPITALS, *HEADINGS, "-", "é", "河狸", "1"]
-    lists = [judge.Terms(draw.choices(terms, k=k), own) for k in (1, 2, 3, 5, 8, 40, 1000)]
+    lists = [judge.SubjectList(draw.choices(terms, k=k), own) for k in (1, 2, 3, 5, 8, 40, 1000)]
     profile = judge.Profile.of(LearnedSource([]).habits)
     for each, found in zip(lists, judge.chances(lists, profile), strict=True):
         assert len(found) == len(each.texts)

@@ -41,7 +41,7 @@ class CollapseError(KpcorpusError):
 
 
 class Checkpoints(TrainerCallback):
-    """Keeps a run's checkpoints, and decides after each step whether to validate, save or stop."""
+    """Starts or resumes training, and decides after each step whether to validate, save or stop."""
 
     def __init__(self, run: Path, hardware: Hardware, validates: bool, progress: Progress) -> None:
         self.run_folder, self.folder = run, run / "checkpoints"

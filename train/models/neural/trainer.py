@@ -71,7 +71,7 @@ class KeyphraseTrainer(Trainer):
         self._validate = validate
 
     def fit_budget(self) -> None:
-        """Try the heaviest micro-batches now, while holding the memory that Adam will want."""
+        """Lower the tokens per micro-batch until the heaviest fit in memory beside Adam's state."""
         by_source = longest_first(self._examples)[: self._batch_size]
         by_target = sorted(self._examples, key=lambda example: -len(example.target))
 
