@@ -1,5 +1,6 @@
 """The command that proposes keyphrases for the records that have none: `suggest`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,7 +29,7 @@ def suggest(
         Path | None, option("SHEET", "Write what this sheet accepts, for the repository.")
     ] = None,
     format: Annotated[
-        str | None, option("NAME", "With --accepted: dspace, for its batch edit.")
+        str | None, option("NAME", "With --accepted: dspace, for its batch edit, or table.")
     ] = None,
     items: Annotated[
         list[Path] | None, option("FILE", "With --accepted: DSpace's metadata export, for UUIDs.")
@@ -51,10 +52,11 @@ def suggest(
             items=items or (),
             progress=progress,
         )
-    terminal.print_result(result, _print_batch if accepted else _print_suggestions, json)
+    summary = partial(_print_accepted, format) if accepted else partial(_print_suggestions, data)
+    terminal.print_result(result, summary, json)
 
 
-def _print_suggestions(result: "SuggestResult") -> None:
+def _print_suggestions(data: Path, result: "SuggestResult") -> None:
     [out] = result.files
     if not result.records:
         terminal.say(f"No record with a text lacks keyphrases, so {out} is empty.")
@@ -68,7 +70,8 @@ def _print_suggestions(result: "SuggestResult") -> None:
             f"On {counted(test.rows, 'test row')}, the authors gave {test.precision:.0%} of the "
             f"{counted(test.suggestions, 'suggestion')} (precision), and the mean confidence was "
             f"{test.mean_confidence:.0%}.\nThose were {test.recall:.0%} of their keyphrases "
-            f"(recall). The calibration error was {test.calibration_error:.3f}."
+            f"(recall). A confidence was off by {100 * test.calibration_error:.1f} points on "
+            "average (calibration error)."
         )
     records = counted(result.records, "record that has", "records that have")
     terminal.say(
@@ -78,15 +81,20 @@ def _print_suggestions(result: "SuggestResult") -> None:
     if out.suffix.lower() != ".jsonl":
         terminal.say(
             "Next: write yes in its column `accept`, and run: "
-            f"kpcorpus suggest DATA --accepted {out} --format dspace --out dspace.csv"
+            f"kpcorpus suggest {data} --accepted {out} --format table --out accepted.xlsx\n"
+            "For DSpace's batch edit, use: --format dspace --items EXPORT --out dspace.csv"
         )
 
 
-def _print_batch(result: "SuggestResult") -> None:
+def _print_accepted(format: str | None, result: "SuggestResult") -> None:
     if not result.files:
         terminal.say("The items have every accepted keyphrase already, so nothing is written.")
         return
     files = ", ".join(map(str, result.files))
     added, items = counted(result.keyphrases, "keyphrase"), counted(result.records, "item")
     terminal.say(f"Wrote {added} for {items} to {files}.")
-    terminal.say("Next: in DSpace, choose Import > Metadata.")
+    if format != "table":
+        terminal.say(
+            "Next: in DSpace, choose Import > Metadata. Keep the columns' language tags, "
+            "which make sure that no subject is replaced."
+        )

@@ -6,13 +6,15 @@ from pathlib import Path
 from kpcorpus.corpus import check_output
 from kpcorpus.errors import UsageError, needs_extra, unknown_choice
 from kpcorpus.progress import SILENT, Progress
+from kpcorpus.tables.writing import SHEET_ENDINGS
 from kpcorpus.workflows.suggestions import SuggestResult
-from kpcorpus.workflows.suggestions.dspace import write_accepted
+from kpcorpus.workflows.suggestions.accepted import accept, write_table
+from kpcorpus.workflows.suggestions.dspace import Catalogue, write_batch_edits
 from kpcorpus.workflows.suggestions.records import corpus_of
 from kpcorpus.workflows.suggestions.sheet import ENDINGS
 
 MIN_CONFIDENCE, TOP = 0.2, 10
-_FORMATS = ("dspace",)
+_FORMATS = ("dspace", "table")
 
 
 def suggest(
@@ -37,7 +39,8 @@ def suggest(
 
     With `accepted`, a sheet that has been filled in, `out` is instead a CSV in the `format`
     `dspace`, for its batch edit. `items` are DSpace's metadata exports, which have the UUIDs that
-    harvested records lack. A corpus remembers the suggestions, and keeps them out of its dataset.
+    harvested records lack. The `format` `table` is a plain XLSX or CSV list instead. A corpus
+    remembers the suggestions, and keeps them out of its dataset.
     """
     data, out = Path(data), Path(out)
     exports = [Path(path) for path in ([items] if isinstance(items, str | Path) else items)]
@@ -47,8 +50,13 @@ def suggest(
         _refuse(choices | {"top": top}, "has no use with --accepted")
         if format and format not in _FORMATS:
             raise unknown_choice("format", format, _FORMATS)
+        if format == "table":
+            _refuse({"items": exports or None}, "has no use with --format table")
+            _check_out(out, SHEET_ENDINGS, inputs)
+            return write_table(accept(data, Path(accepted), progress), out)
         _check_out(out, (".csv",), inputs)
-        return write_accepted(data, Path(accepted), exports, out, progress)
+        catalogue = Catalogue.read(exports)
+        return write_batch_edits(accept(data, Path(accepted), progress), catalogue, out, inputs)
     _refuse({"format": format, "items": exports or None}, "needs --accepted")
     _check_out(out, ENDINGS, inputs)
     if min_confidence is not None and not 0 <= min_confidence <= 1:

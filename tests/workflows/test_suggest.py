@@ -202,6 +202,15 @@ def test_dspaces_own_export_gives_the_uuids(is_source, corpus, run, dspace, tmp_
     assert crawl_and_build(other).stats.documents == LABELLED
 
 
+def test_accepted_keyphrases_make_a_plain_table_without_dspace(corpus, tmp_path):
+    lines = (name(60), "silt"), (name(61), "=peat"), (name(60), "Silt"), (name(60), "clay")
+    sheet, out = sheet_of(tmp_path / "a.csv", *lines), tmp_path / "b.csv"
+    invoke("suggest", corpus, "--accepted", sheet, "--format", "table", "--out", out)
+    written = csv.DictReader(out.read_text("utf-8-sig").splitlines())
+    found = {line["document"]: line["accepted"] for line in written}
+    assert found == {name(60): "silt | clay", name(61): "'=peat"}
+
+
 def test_many_items_make_several_files(corpus, dspace, tmp_path, monkeypatch):
     monkeypatch.setattr(batch_edit, "ITEMS_PER_FILE", 2)
     export, out = dspace.export(tmp_path / "export.csv"), tmp_path / "out" / "edit.csv"
@@ -274,6 +283,7 @@ def test_no_output_gives_keyphrases_as_a_source_or_as_corrections(corpus, dspace
     accept_all(outputs[0])
     export = dspace.export(tmp_path / "export.csv")
     outputs += suggest(corpus, accepted=outputs[0], items=export, out=tmp_path / "edit.csv").files
+    outputs += suggest(corpus, accepted=outputs[0], format="table", out=tmp_path / "list.csv").files
     (other / "saved").mkdir()
     for out in outputs:
         shutil.copy(out, other / "saved")

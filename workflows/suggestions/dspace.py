@@ -21,18 +21,16 @@ from kpcorpus.builders.pipeline.cache import digest_of
 from kpcorpus.corpus import check_output
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import remove_output, replacing_output
-from kpcorpus.progress import Progress
 from kpcorpus.store.suggested import (
     LANGUAGE_MARK,
-    Suggested,
     phrase_fingerprint,
-    remember_suggestions,
 )
 from kpcorpus.tables import read_table
+from kpcorpus.text.dois import doi_in
 from kpcorpus.wording import counted, listed
 from kpcorpus.workflows.suggestions import SuggestResult
-from kpcorpus.workflows.suggestions.records import Item, corpus_of, items_named
-from kpcorpus.workflows.suggestions.sheet import Accepted, read_accepted
+from kpcorpus.workflows.suggestions.accepted import Acceptances
+from kpcorpus.workflows.suggestions.records import Item
 
 Cells = dict[str, dict[str, list[str]]]  # keyphrases, by the item's UUID and their language
 
@@ -55,7 +53,7 @@ class Exported:
 
 
 class Catalogue:
-    """The items of metadata exports, by their handles and addresses."""
+    """The items of metadata exports, by their handles, addresses and DOIs."""
 
     def __init__(self, by_address: Mapping[str, Sequence[Exported]]) -> None:
         self._by_address = by_address
@@ -75,7 +73,10 @@ class Catalogue:
                     for field in ("dc.title", "dc.subject")
                 )
                 addresses = _values(row.cells, "dc.identifier.uri")
-                for address in {uuid, *(handle_in([each]) or each for each in addresses)}:
+                dois = filter(
+                    None, (doi_in([each]) for each in _values(row.cells, "dc.identifier"))
+                )
+                for address in {uuid, *dois, *(handle_in([each]) or each for each in addresses)}:
                     by_address[address].append(Exported(uuid, titles, subjects))
         return cls(by_address)
 
@@ -84,7 +85,8 @@ class Catalogue:
         if uuid := next(filter(None, map(_uuid_in, (*item.identifiers, item.url))), None):
             return next(iter(self._by_address.get(uuid, ())), Exported(uuid, *[frozenset()] * 2))
         handle = item.handle or handle_in([item.url or ""])
-        found = self._by_address.get(handle or item.url or "", ())
+        addresses = [handle] if handle else [item.url, item.doi]
+        found = [one for address in addresses for one in self._by_address.get(address or "", ())]
         # Every repository without a prefix of its own has a 123456789/1, and a new version of an
         # item may state the handle of the old one.
         if not handle or len({one.uuid for one in found}) > 1:
@@ -93,34 +95,9 @@ class Catalogue:
         return found[-1] if len({one.uuid for one in found}) == 1 else None
 
 
-def write_accepted(
-    data: Path, sheet: Path, exports: list[Path], out: Path, progress: Progress
+def write_batch_edits(
+    accepted: Acceptances, catalogue: Catalogue, out: Path, inputs: list[Path]
 ) -> SuggestResult:
-    """Write the keyphrases that `sheet` accepts as batch edits, and record them in the corpus."""
-    lines, catalogue = read_accepted(sheet), Catalogue.read(exports)
-    with corpus_of(data, progress) as corpus:
-        items = items_named(corpus, {line.document for line in lines}, progress)
-        if unknown := next((line for line in lines if line.document not in items), None):
-            raise UsageError(
-                f"{sheet}, {unknown.place}: {data} has no record {unknown.document}. Give the "
-                "DATA that the sheet was made from, or clear `accept` if the record is deleted."
-            )
-        if barred := sorted(name for name, item in items.items() if not item):
-            progress.note(
-                f"{counted(len(barred), 'accepted record is', 'accepted records are')} left out as "
-                f"withdrawn, excluded, opted out or without a text: {listed(barred, _SHOWN)}."
-            )
-        accepted = [(line, item) for line in lines if (item := items[line.document])]
-        suggested = (Suggested(item.keys, line.keyphrase) for line, item in accepted)
-        remember_suggestions(corpus, suggested, accepted=True)
-    files, cells = _write_batches(out, accepted, catalogue, [data, sheet, *exports])
-    added = sum(len(keyphrases) for own in cells.values() for keyphrases in own.values())
-    return SuggestResult(tuple(files), len(cells), len(cells), added)
-
-
-def _write_batches(
-    out: Path, accepted: Sequence[tuple[Accepted, Item]], catalogue: Catalogue, inputs: list[Path]
-) -> tuple[list[Path], Cells]:
     """Write `out`, and `out-2` and so on for many items, with what the items lack."""
     cells, present = _cells(accepted, catalogue)
     # With what the items have, since an import that was corrected afterwards must not be repeated.
@@ -135,12 +112,11 @@ def _write_batches(
         _write_file(path, {uuid: cells[uuid] for uuid in part}, batch)
     while remove_output(next(paths), "suggest"):  # left from a larger batch
         pass
-    return list(files), cells
+    added = sum(len(keyphrases) for own in cells.values() for keyphrases in own.values())
+    return SuggestResult(tuple(files), len(cells), len(cells), added)
 
 
-def _cells(
-    accepted: Sequence[tuple[Accepted, Item]], catalogue: Catalogue
-) -> tuple[Cells, set[tuple[str, int]]]:
+def _cells(accepted: Acceptances, catalogue: Catalogue) -> tuple[Cells, set[tuple[str, int]]]:
     """Gather the keyphrases to add, and the fingerprints of the subjects that the items have."""
     cells: Cells = {}
     present: set[tuple[str, int]] = set()
@@ -164,7 +140,8 @@ def _cells(
             f"DSpace needs each item's UUID, and "
             f"{counted(len(unknown), 'accepted record has', 'accepted records have')} none: "
             f"{listed(list(unknown), _SHOWN)}.\nIn DSpace, choose Export > Metadata "
-            "for their collections, and give each file with --items."
+            "for their collections, and give each file with --items. Items are matched by handle, "
+            "or by title and either DOI or address. For a plain list, use --format table."
         )
     return cells, present
 

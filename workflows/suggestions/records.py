@@ -59,6 +59,7 @@ class Item:
     subjects: frozenset[int]  # fingerprints of all that it has, whoever gave them
     keys: tuple[int, ...]  # by which a later build knows it
     has_suggestions: bool  # its source has taken some
+    doi: str | None = None
 
 
 class _Located(NamedTuple):
@@ -145,6 +146,7 @@ def _items(plan: Plan, condition: str, **values: object) -> dict[str, Item]:
                 keys=(found.name_hash,) if text in shared else (found.name_hash, text),
                 has_suggestions=found.slot in plan.with_suggestions
                 or any(map(is_suggestion, record.subjects)),
+                doi=record.doi,
             )
             items.setdefault(item.document, item)
     return items

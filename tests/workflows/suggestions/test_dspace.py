@@ -39,6 +39,17 @@ def test_an_item_is_found_only_for_certain(url, identifier, title, number, tmp_p
     assert (found and found.uuid) == (number and uuid_of(number))
 
 
+@pytest.mark.parametrize(("title", "number"), [("Peat", 1), ("A paper that cites it", None)])
+def test_an_item_without_a_handle_is_found_by_its_doi_and_title(title, number, tmp_path):
+    lines = [[uuid_of(1), "Peat", "http://hdl.handle.net/1866/1", "doi:10.5555/AB"]]
+    header = ["id", "dc.title", "dc.identifier.uri", "dc.identifier.doi"]
+    (tmp_path / "a.csv").write_text(table(header, lines))
+    rows = (Row("en", title, "", ()),)
+    item = Item("a:1", "https://db.example/1", None, (), rows, frozenset(), (), False, "10.5555/ab")
+    found = Catalogue.read([tmp_path / "a.csv"]).find(item)
+    assert (found and found.uuid) == (number and uuid_of(number))
+
+
 def test_an_export_of_dspace_5_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("id,collection,dc.title\n17,1866/2,Peat\n")
     with pytest.raises(UsageError, match="line 2 has no UUID under `id`"):
