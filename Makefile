@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDERS := builders cli crawlers train workflows
 
-.PHONY: demo install test lint types layers links manual reference gpu-check
+.PHONY: demo install test lint types other-systems layers links manual reference gpu-check
 
 demo: .venv/core-installed
 	$(BIN)/kpcorpus demo
@@ -30,6 +30,12 @@ lint: .venv/all-installed
 
 types: links
 	cd .typecheck && ../$(BIN)/mypy --config-file ../pyproject.toml -p kpcorpus
+
+other-systems: links
+	cd .typecheck && for system in win32 darwin; do \
+		../$(BIN)/mypy --config-file ../pyproject.toml -p kpcorpus \
+			--platform $$system --cache-dir .mypy-$$system || exit; \
+	done
 
 layers: links
 	cd .typecheck && ../$(BIN)/lint-imports ../pyproject.toml --no-cache --no-logo
