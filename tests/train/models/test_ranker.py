@@ -2,6 +2,7 @@ import json
 import random
 import shutil
 import string
+import sys
 from pathlib import Path
 
 import huggingface_hub
@@ -74,6 +75,12 @@ def test_without_the_hub_it_says_so_and_learns_without_the_encoder(theses, tmp_p
     assert any("without the word embeddings" in note and "No connection." in note for note in notes)
     assert "encoder.npz" not in read_run(run).files
     assert evaluate(theses, predict(run, theses)).scores.present["f1@O"] > 0.9
+
+
+def test_without_torch_it_learns_without_the_encoder(theses, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    run = train_two_stages(theses, tmp_path, lambda *_, **__: pytest.fail("It is not needed."))
+    assert "encoder.npz" not in read_run(run).files
 
 
 def test_a_run_that_lost_its_encoder_is_refused(two_stages, tmp_path):

@@ -122,12 +122,14 @@ class Trainer:
 
     def _download_embeddings(self) -> Embeddings | None:
         try:
+            import torch  # noqa: F401  # the network needs it, and Intel Macs have none
+
             embeddings = Embeddings.download()
-        except (OSError, HTTPError) as error:
+        except (ImportError, OSError, HTTPError) as error:
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
             self._progress.note(
                 f"The ranker learns without the word embeddings of {ENCODER}, and will be a "
-                f"little worse. They could not be downloaded: {cause}"
+                f"little worse. They could not be used: {cause}"
             )
             return None
         return embeddings.with_probe(Frequencies(self._index, slice(None)))
