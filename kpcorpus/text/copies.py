@@ -100,9 +100,7 @@ class Fingerprints:
         keys = np.concatenate([one.hashes + np.int64(n << 32) for n, one in enumerate(forms)])
         form, sample, hits = self._hits(keys)
         lengths = np.array([len(one.hashes) for one in forms])[form]
-        [enough] = (
-            (hits >= _MIN_HITS) | (lengths < _MIN_SHINGLES)
-        ).nonzero()  # which few samples are
+        [enough] = ((hits >= _MIN_HITS) | (lengths < _MIN_SHINGLES)).nonzero()  # few have
         if not len(enough):
             return None
         form, sample, hits, lengths = (each[enough] for each in (form, sample, hits, lengths))
