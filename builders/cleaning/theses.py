@@ -120,11 +120,8 @@ class _Thesis:
             if terms:
                 order = judge.in_runs([text for _, text in terms])
                 own = OwnText(self.title_texts, [abstract])
-                texts = [terms[n][1] for n in order]
-                yield (
-                    [terms[n][0] for n in order],
-                    judge.SubjectList(texts, own, is_mixed(self.record)),
-                )
+                places, texts = [terms[n][0] for n in order], [terms[n][1] for n in order]
+                yield places, judge.SubjectList(texts, own, is_mixed(self.record))
 
     def _among_labels(self, terms: Mapping[int, str]) -> list[tuple[int, str]]:
         """An indexer's commonest terms have gone as labels, but still show whose the list is."""

@@ -44,10 +44,8 @@ def write_table(accepted: Acceptances, out: Path) -> SuggestResult:
     """Write a line for each text, with its accepted keyphrases."""
     by_text: dict[tuple[str | None, ...], dict[str, str]] = {}
     for line, item in accepted:
-        title = next(
-            (row for row in item.rows if row.language == line.language), item.rows[0]
-        ).title
-        own = by_text.setdefault((item.document, item.url, item.doi, title, line.language), {})
+        row = next((row for row in item.rows if row.language == line.language), item.rows[0])
+        own = by_text.setdefault((item.document, item.url, item.doi, row.title, line.language), {})
         own.setdefault(line.keyphrase.casefold(), line.keyphrase)
     with replacing_output(out, "suggest") as draft:
         write_sheet(draft, _COLUMNS, ([*text, [*own.values()]] for text, own in by_text.items()))

@@ -21,10 +21,7 @@ from kpcorpus.builders.pipeline.cache import digest_of
 from kpcorpus.corpus import check_output
 from kpcorpus.errors import UsageError
 from kpcorpus.outputs import remove_output, replacing_output
-from kpcorpus.store.suggested import (
-    LANGUAGE_MARK,
-    phrase_fingerprint,
-)
+from kpcorpus.store.suggested import LANGUAGE_MARK, phrase_fingerprint
 from kpcorpus.tables import read_table
 from kpcorpus.text.dois import doi_in
 from kpcorpus.wording import counted, listed
@@ -73,9 +70,8 @@ class Catalogue:
                     for field in ("dc.title", "dc.subject")
                 )
                 addresses = _values(row.cells, "dc.identifier.uri")
-                dois = filter(
-                    None, (doi_in([each]) for each in _values(row.cells, "dc.identifier"))
-                )
+                identifiers = _values(row.cells, "dc.identifier")
+                dois = filter(None, (doi_in([each]) for each in identifiers))
                 for address in {uuid, *dois, *(handle_in([each]) or each for each in addresses)}:
                     by_address[address].append(Exported(uuid, titles, subjects))
         return cls(by_address)

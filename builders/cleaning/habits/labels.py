@@ -31,14 +31,14 @@ CLASSIFICATION_RULE, SITE_LABEL_RULE = "classification", "site_label"
 _LABELS = Habit.SITE_LABELS, Habit.CLASSIFICATIONS
 
 # The signs of a subject in a record.
-IN_TEXT = 1
+_IN_TEXT = 1
 _CAPITAL = 2
 _FIELD = 4  # it reads as the name of a discipline
-FIRST, _NEXT_TO_LAST, _LAST, _ALONE = 8, 16, 32, 64
+_FIRST, _NEXT_TO_LAST, _LAST, _ALONE = 8, 16, 32, 64
 _OPENS, _CLOSES = 128, 256  # only what could be labels stands before it, or after it
 _KEYWORD = 512  # by the format's word
 
-_PLACES = {"first": FIRST, "next to last": _NEXT_TO_LAST, "last": _LAST, "alone": _ALONE}
+_PLACES = {"first": _FIRST, "next to last": _NEXT_TO_LAST, "last": _LAST, "alone": _ALONE}
 _RUNS = {"first": _OPENS, "next to last": _CLOSES, "last": _CLOSES, "alone": _ALONE}
 # Of the subjects at a place, the share of labels that makes it theirs.
 _MIN_LABELS = {"first": 0.45, "next to last": 0.6, "last": 0.35, "alone": 0.35}
@@ -71,7 +71,7 @@ def traits(
     for positions in _lists(phrases):
         texts = [phrases[position].text for position in positions]
         signs = [
-            IN_TEXT * own.uses(text)
+            _IN_TEXT * own.uses(text)
             + _CAPITAL * (not text[:1].islower())
             + _FIELD * (by_name and reads_as_discipline(text))
             + _KEYWORD * (text in keywords)
@@ -101,7 +101,9 @@ def _indices(count: int) -> dict[str, int]:
 
 
 def _could_be_labels(signs: list[int]) -> int:
-    run = takewhile(lambda found: found & _FIELD or found & (IN_TEXT | _CAPITAL) == _CAPITAL, signs)
+    run = takewhile(
+        lambda found: found & _FIELD or found & (_IN_TEXT | _CAPITAL) == _CAPITAL, signs
+    )
     return len(list(run))
 
 
@@ -110,7 +112,7 @@ def learn(subjects: Tallies, places: Tallies) -> Iterator[Finding]:
     is_large = records >= MIN_SOURCE_RECORDS
     for tally in subjects.recurring:
         is_on_most = is_large and 2 * tally.records > records
-        if is_on_most and not is_topic(tally.records / records, tally.share(IN_TEXT)):
+        if is_on_most and not is_topic(tally.records / records, tally.share(_IN_TEXT)):
             yield Finding(Habit.SITE_LABELS, tally)
     candidates = [tally for tally in subjects.recurring if tally.share(_KEYWORD) < 0.5]
     if not is_large and subjects.rare.records < subjects.records:
@@ -125,7 +127,7 @@ def learn(subjects: Tallies, places: Tallies) -> Iterator[Finding]:
     yield from (
         Finding(Habit.CLASSIFICATION_PLACES, t) for t in places.recurring if t.text in theirs
     )
-    has_contrast = is_large and subjects.rare.share(IN_TEXT) >= _KEYWORDS_IN_TEXT
+    has_contrast = is_large and subjects.rare.share(_IN_TEXT) >= _KEYWORDS_IN_TEXT
     for tally in candidates:
         if _is_label_at(theirs, tally) or (has_contrast and _stands_out(tally, records)):
             yield Finding(Habit.CLASSIFICATIONS, tally)
@@ -148,7 +150,7 @@ def _holds_labels(place: str, subjects: Tallies, candidates: list[Tally]) -> boo
         for tally in candidates
     ]
     labels = [tally.count(signs, without) for tally, signs, without in suspects]
-    in_text = sum(tally.count(signs | IN_TEXT, without) for tally, signs, without in suspects)
+    in_text = sum(tally.count(signs | _IN_TEXT, without) for tally, signs, without in suspects)
     if place != "alone" and in_text >= _OF_TOPIC * sum(labels):
         return False  # authors start or end with their topic, such as "Mental health"
     is_list = labels[0] + sum(map(bool, labels[1:])) > 1  # one subject alone makes no closed list
@@ -165,7 +167,7 @@ def _is_label_at(places: Collection[str], tally: Tally) -> bool:
     in_places = 1 - tally.share(without=sum(map(_PLACES.__getitem__, places)))
     # Alone, the subject of many records is no keyword, whatever their texts say.
     is_collective = "alone" in places and tally.count(_ALONE) >= _FREQUENT_RECORDS
-    is_foreign_to_text = is_collective or tally.share(IN_TEXT) <= _SELDOM
+    is_foreign_to_text = is_collective or tally.share(_IN_TEXT) <= _SELDOM
     keeps_place = in_runs >= _MOSTLY and in_places >= 0.5
     return keeps_place and is_foreign_to_text and tally.share(_CAPITAL) >= 0.5
 
@@ -175,7 +177,7 @@ def _stands_out(tally: Tally, records: int) -> bool:
     is_frequent = tally.records >= max(_FREQUENT_RECORDS, _FREQUENT_SHARE * records)
     keeps_place = max(tally.share(_OPENS), tally.share(_CLOSES)) >= 0.9
     is_capital = tally.share(_CAPITAL) >= 0.5
-    return is_frequent and keeps_place and is_capital and tally.share(IN_TEXT) <= _NEVER
+    return is_frequent and keeps_place and is_capital and tally.share(_IN_TEXT) <= _NEVER
 
 
 def apply(
