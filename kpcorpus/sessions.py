@@ -39,7 +39,7 @@ _RANDOM = re.compile(
 
 def without_session(address: str) -> str:
     """Cut from an address the parameters that web servers are known to keep a session in."""
-    for pattern, replacement in SESSION_IN_ADDRESS:
+    for pattern, replacement in SESSION_IN_ADDRESS if "=" in address or "(" in address else ():
         address = re.sub(pattern, replacement, address)
     return address
 
@@ -65,6 +65,8 @@ def without_parameter(address: str, name: str) -> str:
 
 def without_added_session(address: str, asked: str) -> str:
     """Undo a redirect that has only added a session to the address that was `asked` for."""
+    if address == asked:
+        return asked
     plain = address
     for name in possible_sessions(address).keys() - possible_sessions(asked).keys():
         plain = without_parameter(plain, name)

@@ -1,7 +1,8 @@
 """From records' raw fields to candidate rows, in the way that the recipe chooses."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from kpcorpus.builders.cleaning.copyrights import rights_of
 from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Row

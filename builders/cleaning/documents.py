@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from kpcorpus.records import Drop
 from kpcorpus.text.language_tags import UNKNOWN_LANGUAGE as UNKNOWN_LANGUAGE
 
@@ -19,14 +21,12 @@ class Phrase(NamedTuple):
     tag: str | None  # the language that the source gives it
 
 
-@dataclass(frozen=True, slots=True)
-class Keyphrase:
+class Keyphrase(Struct, frozen=True, gc=False):
     text: str
     variants: tuple[str, ...] = ()  # other surface forms
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(Struct, frozen=True, gc=False):
     """A document in one language. It may have no keyphrases."""
 
     language: str
@@ -46,8 +46,7 @@ class Change:
     after: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Cleaned:
+class Cleaned(Struct, frozen=True, gc=False):
     rows: tuple[Row, ...]  # at most one for each language, in the source's order
     keyphrases: tuple[str, ...]  # all of them, also those in a language that has no row
     changes: tuple[Change, ...] = ()

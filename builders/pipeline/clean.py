@@ -7,6 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 
 import pyarrow as pa
+from msgspec import structs
 
 from kpcorpus.builders.cleaning import clean
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change, Cleaned, Field
@@ -57,10 +58,10 @@ CLEANED = pa.schema(
         "removed_examples": pa.map_(pa.string(), pa.string()),  # a subject for each rule
     }
 )
-_BATCH_RECORDS = 250  # that pass each stage together, which keeps its tables in the processor
 _TITLE_CHARACTERS, _EXAMPLE_CHARACTERS = 200, 60
 _NOTHING = Cleaned((), ())
 _TEXT = ROWS.get_field_index("text")
+_FOUND_BY_CLEANING = attrgetter("categories", "rights", "license")
 _METADATA = attrgetter(*RECORD_COLUMNS)
 
 
@@ -103,14 +104,11 @@ class Cleaner:
         if parsed.record and parsed.record is not record:
             marked = filter(is_suggestion, parsed.record.subjects)
             removals = (Change("keyphrase", SUGGESTION_RULE, one.value) for one in marked)
-            cleaned = replace(cleaned, changes=(*removals, *cleaned.changes))
+            cleaned = structs.replace(cleaned, changes=(*removals, *cleaned.changes))
         drop = cleaned.drop or _unusable(record, cleaned)
-        record = replace(
-            with_site_opt_outs(record, parsed.url, self.sites),
-            categories=cleaned.categories,
-            rights=cleaned.rights,
-            license=cleaned.license,
-        )
+        record = with_site_opt_outs(record, parsed.url, self.sites)
+        if _FOUND_BY_CLEANING(record) != (found := _FOUND_BY_CLEANING(cleaned)):
+            record = replace(record, categories=found[0], rights=found[1], license=found[2])
         return Parsed(parsed.source, parsed.url, record, drop), self._without_labels(cleaned)
 
     def _without_labels(self, cleaned: Cleaned) -> Cleaned:
@@ -118,12 +116,12 @@ class Cleaner:
         if not (labels := self.labels_among(cleaned.keyphrases)):
             return cleaned
         rows = (
-            replace(
+            structs.replace(
                 row, keyphrases=tuple(k for k in row.keyphrases if not self.labels_among([k.text]))
             )
             for row in cleaned.rows
         )
-        return replace(
+        return structs.replace(
             cleaned,
             rows=tuple(rows),
             keyphrases=tuple(text for text in cleaned.keyphrases if text not in labels),
@@ -182,22 +180,20 @@ def clean_segments(
 
 def clean_segment(task: CleanTask) -> None:
     task.records.require_same_setup()
-    by_source = defaultdict(list)
+    by_source: dict[str, dict[int, Parsed]] = defaultdict(dict)
     for slot, parsed in enumerate(task.segment.records(task.credentials), task.segment.first_slot):
         if parsed.source in task.cleaners:
-            by_source[parsed.source].append((slot, parsed))
+            by_source[parsed.source][slot] = parsed
     records: list[Line] = []
     rows: list[Line] = []
     for name, own in by_source.items():
         cleaner = task.cleaners[name]
-        for start in range(0, len(own), _BATCH_RECORDS):
-            slots, batch = zip(*own[start : start + _BATCH_RECORDS], strict=True)
-            results = dict(zip(slots, cleaner.clean(batch), strict=True))
-            lines = _index(results, cleaner)
-            for slot, (parsed, cleaned) in results.items():
-                first_text = lines[slot][0][_TEXT] if slot in lines else None
-                records.append((slot, first_text, *_facts(parsed, cleaned, cleaner)))
-                rows += lines.get(slot, ())
+        results = dict(zip(own, cleaner.clean(list(own.values())), strict=True))
+        lines = _index(results, cleaner)
+        for slot, (parsed, cleaned) in results.items():
+            first_text = lines[slot][0][_TEXT] if slot in lines else None
+            records.append((slot, first_text, *_facts(parsed, cleaned, cleaner)))
+            rows += lines.get(slot, ())
     task.rows.write(table_of(rows, ROWS))
     task.records.write(table_of(records, CLEANED))
 

@@ -6,7 +6,9 @@ What `suggest` proposed for a record is also taken out here, when it comes back 
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from kpcorpus.builders.cleaning.documents import Keyphrase, Row
 from kpcorpus.builders.pipeline.filters import RowFilter

@@ -6,7 +6,8 @@ Only the index is cached. The records wait in the scratch folder for the later s
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from pathlib import Path
 from traceback import format_exception
 
@@ -68,6 +69,8 @@ INDEX = pa.schema(
 _OF_LATER_STEPS = ("ignore_keyphrases", "ignore_patterns", "habits", "min_keyphrases",
                    "max_keyphrases")  # fmt: skip
 _PARAMETERS = re.compile(r"[?;].*|/\(S\(\w+\)\)")
+_FIELDS = [field.name for field in fields(Record)]
+_values_of = attrgetter(*_FIELDS)
 _NO_REVISION = Revision("", "")
 
 Place = tuple[int, int]  # a record's `position` and `ordinal`
@@ -270,7 +273,7 @@ def _index_line(
     locator = own_locator if capture.harvested else capture.locator
     place = revision.of or own_locator
     key = record.handle or record.identifier or record.url or own_locator
-    if not recipe.follows_paper and (url or "=" in key or "(" in key):
+    if not recipe.follows_paper:
         # A page may name itself with the session that it was served in.
         key = without_session(without_added_session(key, url) if url else key)
         url = url and without_session(url)
@@ -299,5 +302,6 @@ def _known_of(drop: Drop | None) -> Record:
 
 def _version(place: tuple[object, ...], record: Record, url: str | None) -> int:
     """Hash a record, without the parameters of addresses, which can change with each visit."""
-    steady = replace(record, url=_PARAMETERS.sub("", record.url or ""), revision=None)
+    steady = dict(zip(_FIELDS, _values_of(record), strict=True))
+    steady.update(url=_PARAMETERS.sub("", record.url or ""), revision=None)
     return fingerprint(msgspec.msgpack.encode((place, steady, _PARAMETERS.sub("", url or ""))))

@@ -7,7 +7,7 @@ then put in order, so that no task holds more than one file or one shard.
 
 import hashlib
 import shutil
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -67,6 +67,7 @@ SMALL_BYTES = 4 * 2**20  # later crawls join a shard that is smaller, and rewrit
 _TAIL_SHARE = 1 / 8  # and one that they have grown to this share of
 _LIGHT_BYTES = 32 * 2**20  # less is written before workers would have started
 ROW_GROUP_DOCUMENTS = 1_000
+_COMPRESSING_THREADS = 3  # `multilingual`, `joined` and the languages take about as long
 _WRITTEN_FILE = "shards.json"
 _HEADING = "# What `kpcorpus rebuild` needs to make the dataset again from the lists beside it.\n"
 _ROW_GROUP_RECORDS = 100_000
@@ -343,20 +344,20 @@ def _gather(task: _Gathering) -> None:
 
 
 def _write_shard(shard: _Shard) -> _Contents:
-    writing: deque[Future[None]] = deque()
-    writers = {}
+    writing: list[Future[None]] = []
+    writers: dict[str, pq.ParquetWriter] = {}
     # Arrow compresses without the GIL, so the next row group is prepared meanwhile.
-    with ExitStack() as files, ThreadPoolExecutor(1) as compressor:
+    with ExitStack() as files, ThreadPoolExecutor(_COMPRESSING_THREADS) as compressor:
         for lines in _row_groups(shard.folder):
-            for config, table in _by_config(lines, shard.configs):
-                if config not in writers:
-                    draft = files.enter_context(replacing_file(shard.folder / f"{config}.parquet"))
-                    writers[config] = files.enter_context(shard_writer(draft))
-                writing.append(compressor.submit(writers[config].write_table, table))
-            while len(writing) > len(writers):  # at most one row group is waiting
-                writing.popleft().result()
-        for table_written in writing:
-            table_written.result()
+            tables = dict(_by_config(lines, shard.configs))
+            for config in tables.keys() - writers.keys():
+                draft = files.enter_context(replacing_file(shard.folder / f"{config}.parquet"))
+                writers[config] = files.enter_context(shard_writer(draft))
+            for earlier in writing:
+                earlier.result()
+            writing = [compressor.submit(writers[c].write_table, tables[c]) for c in tables]
+        for last in writing:
+            last.result()
     return {c: _contents(shard.folder / f"{c}.parquet") for c in shard.configs if c in writers}
 
 

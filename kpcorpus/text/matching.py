@@ -176,10 +176,16 @@ class _StemCache(dict[str, str]):
 
 @cache
 def _stem_cache(language: str | None) -> _StemCache:
+    return _StemCache(stem_function(language))
+
+
+def stem_function(language: str | None) -> Callable[[str], str]:
+    """Give the function behind `stems`, which may leave nothing of a word."""
     if language == "en":
         # All of NLTK would take a second, as it imports SciPy and scikit-learn.
-        return _StemCache(import_alone("nltk.stem.porter").PorterStemmer().stem)
-    return _StemCache(_snowball(language) or str)
+        porter: Callable[[str], str] = import_alone("nltk.stem.porter").PorterStemmer().stem
+        return porter
+    return _snowball(language) or str
 
 
 def _snowball(language: str | None) -> Callable[[str], str] | None:
@@ -187,6 +193,6 @@ def _snowball(language: str | None) -> Callable[[str], str] | None:
         stemmer = snowballstemmer.stemmer(_SNOWBALL_NAMES.get(language or "", language or ""))
     except (KeyError, UnicodeError):
         return None
-    stemmer.maxCacheSize = 0  # `_StemCache` is quicker
+    stemmer.maxCacheSize = 0  # its callers keep quicker ones
     stem: Callable[[str], str] = stemmer.stemWord
     return stem

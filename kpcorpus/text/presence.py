@@ -5,10 +5,9 @@ that looking for a keyphrase's stems is a search in a short string.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import count, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +20,7 @@ from kpcorpus.text.matching import (
     quick_stemmer,
     spaced_tokens,
     spellings,
-    stems,
+    stem_function,
     tokens,
 )
 
@@ -36,6 +35,26 @@ _PRESENT, _REORDERED, _MIXED, _UNSEEN = 0b000, 0b001, 0b011, 0b111
 _NO_SUBSTRING = 0b1000
 _WORD_BITS = [1 << place for place in range(4, 64)]  # for each word that is no substring
 _FIRST_CHARACTER = 0x10000  # for a stem: from here on, a million numbers are all characters
+_MAX_WORDS = 300_000  # in an alphabet, after which the next batch begins a new one
+
+
+class _Alphabet(dict[str, str]):
+    """For each word that has been met, the character that stands for its stem."""
+
+    def __init__(self, stemmer: str) -> None:
+        self._stem = stem_function(stemmer)
+        self._by_stem: dict[str, str] = {}
+
+    def __missing__(self, word: str) -> str:
+        unused = chr(_FIRST_CHARACTER + len(self._by_stem))
+        character = self[word] = self._by_stem.setdefault(self._stem(word) or word, unused)
+        return character
+
+    def spell(self, words: Iterable[str]) -> str:
+        return "".join(map(self.__getitem__, words))
+
+
+_alphabets: dict[str, _Alphabet] = {}  # by stemmer
 
 
 @dataclass(slots=True, eq=False)
@@ -46,16 +65,15 @@ class SearchedText:
     words: str
     word_hashes: Hashes  # of the title's words, and then the abstract's
     lowered: str  # the abstract
-    stemmer: str
     spelt_in: str | None  # its language, if that has its own rules for capitals
-    stemmed: list[str]  # in each of its spellings, with a character for each stem
-    characters: dict[str, str]  # by stem
+    stemmed: list[str]  # in each of its spellings
+    alphabet: _Alphabet  # in which `stemmed` is written
 
     def absence(self, forms: Sequence[str]) -> Absence:
         """Find what the text lacks of a keyphrase. Its later `forms` count only for its class."""
         absence = _UNSEEN
         for form in spellings(forms, self.spelt_in) if self.spelt_in else forms:
-            run = "".join([self.characters.get(s, " ") for s in _stems_of(form, self.stemmer)])
+            run = self.alphabet.spell(tokens(form))
             for text in self.stemmed:
                 if run and run in text:
                     absence = _PRESENT
@@ -97,32 +115,26 @@ def _searched(
         for title, abstract in zip(titles, abstracts, strict=True)
     ]
     readings = [[" ".join(own).strip(), *more] for own, more in zip(words, spelt, strict=True)]
-    characters: dict[str, str] = {}
-    found = _stemmed([text for own in readings for text in own], stemmer, characters)
+    alphabet = _alphabets.get(stemmer)
+    if alphabet is None or len(alphabet) > _MAX_WORDS:
+        alphabet = _alphabets[stemmer] = _Alphabet(stemmer)
+    found = _stemmed([text for own in readings for text in own], alphabet)
     for own, abstract, more in zip(words, abstracts, spelt, strict=True):
         hashes, plain = next(found)
         stemmed = [next(found)[1] for _ in more] or [plain]
-        yield SearchedText(*own, hashes, abstract.lower(), stemmer, spelt_in, stemmed, characters)
+        yield SearchedText(*own, hashes, abstract.lower(), spelt_in, stemmed, alphabet)
 
 
-def _stemmed(
-    texts: list[str], stemmer: str, characters: dict[str, str]
-) -> Iterator[tuple[Hashes, str]]:
-    """Give each text's word hashes, and its stems as the `characters` that this fills in."""
+def _stemmed(texts: list[str], alphabet: _Alphabet) -> Iterator[tuple[Hashes, str]]:
+    """Give each text's word hashes, and its stems as characters."""
     lists = pc.split_pattern(pa.array([text or BOUNDARY for text in texts], pa.string()), " ")
     encoded = lists.flatten().dictionary_encode()
     words, numbers = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    own = map(characters.setdefault, stems(words, stemmer), map(chr, count(_FIRST_CHARACTER)))
-    codes = np.frombuffer("".join(own).encode("utf-32-le"), "<u4")
+    codes = np.frombuffer(alphabet.spell(words).encode("utf-32-le"), "<u4")
     hashes, joined = word_hashes(" ".join(words))[numbers], str(codes[numbers].data, "utf-32-le")
     return (
         (hashes[start:end], joined[start:end]) for start, end in pairwise(lists.offsets.tolist())
     )
-
-
-@lru_cache(maxsize=2**12)
-def _stems_of(keyphrase: str, stemmer: str) -> list[str]:
-    return stems(tokens(keyphrase), stemmer)
 
 
 def prmu_class(absence: Absence) -> str:
