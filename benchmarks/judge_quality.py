@@ -93,7 +93,7 @@ def figures(records: list[Marked]) -> str:
 
 
 def report(name: str, records: list[Marked], layers) -> None:
-    with patch.object(judge, "weights", return_value=[layer.T / 256 for layer in layers]):
+    with patch.object(judge, "weights", return_value=[layer / 256 for layer in layers]):
         print(f"{name}, left out: {figures(records)}", flush=True)
     print(f"{name}, as shipped: {figures(records)}", flush=True)
 

@@ -23,6 +23,7 @@ from harness.habits import LearnedSource
 from harness.marked_lists import Marked, marked_lists
 from harness.papyrus_pages import DATA, saved_pages
 from kpcorpus.builders.cleaning import clean, judge, theses
+from kpcorpus.builders.cleaning.habits import index_terms
 from kpcorpus.builders.cleaning.habits.traits import NO_HABITS
 from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.parsers import parse
@@ -148,7 +149,7 @@ def _as_a_source_would(
 
 def _examples(lists: Sequence[Labelled], has_habits: bool = True) -> Examples:
     uses = [judge.uses(terms, own) for terms, own, _ in lists]
-    profile = judge.profile_of(uses)[1] if has_habits else judge.Profile.of(NO_HABITS)
+    profile = index_terms.profile_of(uses)[1] if has_habits else judge.Profile.of(NO_HABITS)
     return judge.features(uses, profile).astype(np.float32), [are_index for *_, are_index in lists]
 
 
@@ -190,7 +191,7 @@ def repository_examples(sources: dict[str, list[Record]]) -> tuple[list[Examples
     """Each row's keyphrases as the other rules leave them, with and without the source's habits."""
     found, every_list = [], []
     for records in sources.values():
-        with patch.object(judge, "learn", return_value=()):
+        with patch.object(index_terms, "learn", return_value=()):
             source = LearnedSource(records)
         with patch.object(theses, "_remove_index_terms"):
             unjudged = clean(records, recipe_named("theses"), None, source.habits)

@@ -2,33 +2,24 @@
 
 A small network scores each place at which the list could be cut, by the signs of the runs on both
 sides. benchmarks/train_judge.py learns its weights from true labels. One list is often ambiguous,
-so the scores are weighed by how common each kind of list is in its source, which `learn` estimates.
+so the scores are weighed by its source's `Profile`, which habits/index_terms.py learns.
 """
 
 import tomllib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cache, lru_cache, partial
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import compress, pairwise, product, takewhile
 from operator import not_
-from statistics import fmean
 from typing import NamedTuple, Self
 
-import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from kpcorpus.builders.cleaning.classifications import is_medline_indexing
-from kpcorpus.builders.cleaning.habits.labels import MIN_SOURCE_RECORDS, reads_as_discipline
 from kpcorpus.builders.cleaning.habits.traits import (
-    MIN_RECORDS,
-    Finding,
     Habits,
-    Kind,
-    Tallies,
-    Tally,
-    Trait,
-    trait_fingerprint,
 )
 from kpcorpus.builders.cleaning.own_text import OwnText, has_words, searchable
 from kpcorpus.config.habits import Habit
@@ -38,24 +29,27 @@ RULE, DOUBT_RULE = "index_term", "unsure_cut"
 EVERY_LIST = "*"  # the trait that `index_terms = false` refuses
 
 # The kinds of list, and their percentages in a source that shows none.
-_KINDS = [f"of lists {kind}" for kind in ("are the authors' alone", "are an indexer's alone",
-          "end with an indexer's terms", "begin with an indexer's terms")]  # fmt: skip
+KINDS = [f"of lists {kind}" for kind in ("are the authors' alone", "are an indexer's alone",
+         "end with an indexer's terms", "begin with an indexer's terms")]  # fmt: skip
 _USUAL, _WHEN_MIXED = (100, 1, 8, 1), (20, 30, 50, 0)
-_RAREST = 1  # percent: no kind is ruled out
+_RAREST = 1  # percent: no kind and no style is ruled out
 _INDEXER_FIRST = 0.02  # a factor, since an indexer's second vocabulary can look like authors' terms
-_NOISE = 0.04  # added to each kind, since the network is too sure of styles that it has not met
-_CASES = [f"of terms in {case} come late" for case in ("capitals", "lower case", "title case",
-          "sentence case", "initials", "one word")]  # fmt: skip
-_ANY_CASE = "of terms come late"
-_EARLY = 4  # terms, which is about as many as authors give
-_STEP = 5  # percent
-_MIN_SUSPECT, _MIN_COMMON = 0.25, 0.5  # of a source's lists or terms, for it to be suspected
-_SELDOM_INDEXED = 85  # percent of authors' lists, from which only a suspect list is judged
+CASES = [f"of terms in {case} come late" for case in ("capitals", "lower case", "title case",
+         "sentence case", "initials", "one word")]  # fmt: skip
+_CAPITALS, _LOWER_CASE, _TITLE_CASE, _SENTENCE_CASE = range(4)
+ANY_CASE = "of terms come late"
+# The styles of a list, and their percentages among authors' lists in four databases.
+STYLES = {f"of indexed lists {style}": usual for style, usual in {
+    "are short": 70, "are in alphabetical order": 60, "have a common term": 15,
+    "are mostly in their texts": 55, "are in capitals": 10, "are in lower case": 35,
+    "are in title case": 10}.items()}  # fmt: skip
+_SHORT = 5  # terms
+_MAX_STYLE_ODDS = 3  # since a source's authors may have its indexer's style
+STEP = 5  # percent
 _LIKELY, _SURE = 0.55, 0.75
 _MIN_RUN = 4  # fewer terms are often in order by chance
 _STEM = 5  # letters
 _IN_ORDER, _SAME_CASE, _IS_NEW = range(3)  # the signs at whose lack a run breaks
-_key = partial(trait_fingerprint, Kind.SUBJECT)
 
 
 class SubjectList(NamedTuple):
@@ -81,8 +75,8 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(cls, habits: Habits) -> Self:
-        names = [*_KINDS, *_CASES, _ANY_CASE] * (Habit.SUBJECT_LISTS in habits.sorts)
-        steps = product(names, range(0, 101, _STEP))
+        names = [*KINDS, *CASES, ANY_CASE, *STYLES] * (Habit.SUBJECT_LISTS in habits.sorts)
+        steps = product(names, range(0, 101, STEP))
         found = {name: n for name, n in steps if habits.has(Habit.SUBJECT_LISTS, f"{n}% {name}")}
         sorts = Habit.INDEX_TERMS, Habit.CLASSIFICATIONS, Habit.SITE_LABELS
         return cls(found, lambda term: bool(found) and any(habits.has(s, term) for s in sorts))
@@ -90,7 +84,7 @@ class Profile(NamedTuple):
 
 @lru_cache(maxsize=2**14)
 def _shape(term: str) -> tuple[str, list[str], int, tuple[float, ...]]:
-    """Give the term in lower case, its words' stems, its place in `_CASES`, and its own signs."""
+    """Give the term in lower case, its words' stems, its place in `CASES`, and its own signs."""
     folded, words = searchable(term), term.replace("-", " ").split() or [term]
     in_capitals = term.isupper() and sum(map(str.isalpha, term)) > _STEM
     is_phrase = len(words) > 1 and not term.isupper() and term[0].isupper()
@@ -102,8 +96,12 @@ def _shape(term: str) -> tuple[str, list[str], int, tuple[float, ...]]:
     return folded, stems, (*case, True).index(True), (*case, has_acronym, *others)
 
 
+def case_of(term: str) -> int:
+    return _shape(term)[2]
+
+
 def _is_in_capitals(term: str) -> bool:
-    return term.isupper() and _shape(term)[2] == 0
+    return term.isupper() and case_of(term) == _CAPITALS
 
 
 def in_runs(terms: Sequence[str]) -> list[int]:
@@ -143,7 +141,7 @@ def _signs(terms: Sequence[Use], profile: Profile) -> Iterator[tuple[float, ...]
     for at, (folded, _, case, own) in enumerate(shapes):
         order = folded > before, min(case, 2) == case_before
         repeats = keys[at] not in seen, last[keys[at]] > at
-        lateness = (late.get(_CASES[case], 0) - late.get(_ANY_CASE, 0)) / 25
+        lateness = (late.get(CASES[case], 0) - late.get(ANY_CASE, 0)) / 25
         yield *order, *repeats, lateness, profile.is_common(terms[at].term), *terms[at][1:], *own
         before, case_before = folded, min(case, 2)
         seen.add(keys[at])
@@ -178,30 +176,66 @@ def features(lists: Sequence[Sequence[Use]], profile: Profile) -> Scores:
 
 @cache
 def weights() -> tuple[Scores, Scores]:
+    """Give the two layers, with a row for each unit."""
     layers = tomllib.loads(files(__package__).joinpath("judge.toml").read_text("utf-8"))
-    return np.array(layers["hidden"]).T / 256, np.array(layers["output"]).T / 256
+    return np.array(layers["hidden"]) / 256, np.array(layers["output"]) / 256
 
 
-def _likelihoods(lists: Sequence[Sequence[Use]], profile: Profile) -> list[Scores]:
+def likelihoods(lists: Sequence[Sequence[Use]], profile: Profile) -> list[Scores]:
     """Give, against no cut, the odds that an indexer's run starts at a term, or ends before it."""
     hidden, output = weights()
-    odds = np.exp(np.minimum(np.maximum(features(lists, profile) @ hidden, 0) @ output, 200))
+    # The operator @ would start a thread on every core, and keep them all spinning.
+    units = np.einsum("tf,uf->tu", features(lists, profile), hidden).clip(min=0)
+    odds = np.exp(np.einsum("tu,ou->to", units, output).clip(max=200))
     starts = np.cumsum([0, *map(len, lists)])
     odds[:, 1] *= _INDEXER_FIRST
     odds[starts[:-1], 1] = 0
     return np.split(odds, starts[1:-1])
 
 
+def styles_of(lists: Sequence[Sequence[Use]], profile: Profile) -> NDArray[np.bool]:
+    """Give each list a row that says which of the `STYLES` it has."""
+    rows = []
+    for own in lists:
+        terms = [use.term for use in own]
+        cases = Counter(map(case_of, terms))
+        breaks = sum(a >= b for a, b in pairwise(map(str.lower, terms)))
+        rows.append(
+            (
+                len(terms) <= _SHORT,
+                4 * breaks < max(len(terms) - 1, 1),
+                any(map(profile.is_common, terms)),
+                2 * sum(use.is_in_text for use in own) > len(terms),
+                all(map(str.isupper, terms)),
+                2 * cases[_LOWER_CASE] >= len(terms),
+                cases[_TITLE_CASE] > cases[_LOWER_CASE] + cases[_SENTENCE_CASE],
+            )
+        )
+    return np.array(rows, bool).reshape(-1, len(STYLES))
+
+
+def style_odds(styles: NDArray[np.bool], percentages: Mapping[str, int]) -> Scores:
+    """Give the odds, by its styles alone, that each list has an indexer's terms.
+
+    The styles go together, so that their product would be too sure without the root.
+    """
+    usual = np.array(list(STYLES.values()))
+    own = np.clip([percentages.get(*one) for one in STYLES.items()], _RAREST, 100 - _RAREST)
+    odds = np.where(styles, own / usual, (100 - own) / (100 - usual)).prod(axis=1)
+    return np.asarray(np.sqrt(odds).clip(max=_MAX_STYLE_ODDS))
+
+
 def chances(lists: Sequence[SubjectList], profile: Profile) -> Iterator[Scores]:
     """Give each term of each list the probability that an indexer gave it."""
-    shares = [max(profile.percentages[kind], _RAREST) for kind in _KINDS if profile.percentages]
-    found = _likelihoods([uses(texts, own) for texts, own, _ in lists], profile)
-    for terms, odds in zip(lists, found, strict=True):
+    shares = [max(profile.percentages[kind], _RAREST) for kind in KINDS if profile.percentages]
+    used = [uses(texts, own) for texts, own, _ in lists]
+    by_style = style_odds(styles_of(used, profile), profile.percentages)
+    for terms, odds, fit in zip(lists, likelihoods(used, profile), by_style, strict=True):
         authors, indexed, *joined = shares or (_WHEN_MIXED if terms.is_mixed else _USUAL)
         odds[0] *= indexed
         odds[1:] *= joined
         starts, ends = odds.cumsum(axis=0).T
-        yield (starts + ends[-1] - ends) / (authors + starts[-1] + ends[-1])
+        yield (starts + ends[-1] - ends) / (authors / fit + starts[-1] + ends[-1])
 
 
 def verdicts(lists: Sequence[SubjectList], habits: Habits) -> Iterator[list[str | None]]:
@@ -224,72 +258,3 @@ def verdicts(lists: Sequence[SubjectList], habits: Habits) -> Iterator[list[str 
                 a or not (lower and b.islower()) for a, b in zip(is_index, texts, strict=True)
             ]
         yield [RULE if is_removed else None for is_removed in is_index]
-
-
-def traits(terms: Sequence[str], own: OwnText) -> Iterator[Trait]:
-    """Give a whole list as one trait. Its signs say whether it has a suspect run."""
-    if terms:
-        text = msgspec.json.encode(uses(terms, own)).decode()
-        yield Trait(Kind.LIST, text, int(has_suspect_run(terms, own)))
-
-
-def learn(tallies: Tallies, labels: Collection[str]) -> Iterator[Finding]:
-    """Find the common terms and the percentages of a source that indexes, its labels aside."""
-    if len(tallies.recurring) < MIN_SOURCE_RECORDS:
-        return
-    lists = [msgspec.json.decode(one.text, type=list[Use]) for one in tallies.recurring]
-    common, profile = profile_of(lists)
-    in_common = sum(tally.records for tally in common) / sum(map(len, lists))
-    suspect = sum(one.share(1) for one in tallies.recurring) / len(lists)
-    if suspect < _MIN_SUSPECT and in_common < _MIN_COMMON:
-        return
-    rest = _without_labels(lists, set(map(_key, labels)))
-    if not rest or _shares(rest, profile_of(rest)[1])[_KINDS[0]] >= _SELDOM_INDEXED:
-        return
-    for name, n in (profile.percentages | _shares(lists, profile)).items():
-        yield Finding(Habit.SUBJECT_LISTS, Tally(f"{n}% {name}", Counter({0: len(lists)})))
-    yield from (Finding(Habit.INDEX_TERMS, tally) for tally in common)
-
-
-def _without_labels(lists: Sequence[Sequence[Use]], labels: Collection[int]) -> list[list[Use]]:
-    def is_kept(use: Use) -> bool:
-        return _key(use.term) not in labels and not reads_as_discipline(use.term)
-
-    return [kept for terms in lists if (kept := list(filter(is_kept, terms)))]
-
-
-def profile_of(lists: Sequence[Sequence[Use]]) -> tuple[list[Tally], Profile]:
-    """Find which terms, and which letter cases, come later in the lists than authors' do."""
-    by_term, by_case = defaultdict(list), defaultdict(list)
-    for terms in lists:
-        firsts = {_key(use.term): (at, use) for at, use in reversed([*enumerate(terms)])}
-        for fingerprint, (at, use) in firsts.items():
-            by_term[fingerprint].append((use.term, use.is_in_text, at >= _EARLY))
-            by_case[_shape(use.term)[2]].append(at >= _EARLY)
-    usual = fmean(is_late for own in by_case.values() for is_late in own)
-    common = {}
-    for fingerprint, found in by_term.items():
-        texts, in_text, late = zip(*found, strict=True)
-        is_foreign = fmean(in_text) < 0.5 and len(found) >= len(lists) / 100
-        is_foreign &= fmean(late) >= usual / 2
-        if len(found) >= MIN_RECORDS and (is_foreign or fmean(late) > 0.7):
-            common[fingerprint] = Tally(min(texts), Counter({0: len(found)}))
-    # A rare case is drawn towards the usual share.
-    shares = {name: fmean(by_case[n] + [usual] * 5) for n, name in enumerate(_CASES)}
-    percentages = {name: _percent(share) for name, share in (shares | {_ANY_CASE: usual}).items()}
-    return list(common.values()), Profile(percentages, lambda term: _key(term) in common)
-
-
-def _shares(lists: Sequence[Sequence[Use]], profile: Profile) -> dict[str, int]:
-    """Estimate the kinds' shares by expectation-maximisation (Saerens et al., 2002)."""
-    odds = np.array([[1, x[0, 0], *x[1:].sum(axis=0)] for x in _likelihoods(lists, profile)])
-    likelihoods = odds / odds.sum(axis=1, keepdims=True) + _NOISE
-    shares = np.ones(len(_KINDS))
-    for _ in range(50):
-        joint = likelihoods * shares
-        shares = (joint / joint.sum(axis=1, keepdims=True)).mean(axis=0)
-    return dict(zip(_KINDS, map(_percent, shares), strict=True))
-
-
-def _percent(share: float) -> int:
-    return _STEP * round(100 * share / _STEP)

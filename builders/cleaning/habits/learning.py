@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from kpcorpus.builders.cleaning import judge
 from kpcorpus.builders.cleaning.documents import Phrase
 from kpcorpus.builders.cleaning.habits import (
     disguised_lists,
+    index_terms,
     labels,
     margins,
     notes,
@@ -53,7 +53,8 @@ def traits_of(record: Record, recipe: Recipe, separator: str | None) -> Iterator
         return
     if record.database:
         own = OwnText(*([text.value for text in of] for of in (record.titles, record.descriptions)))
-        yield from judge.traits([*filter(None, (normalise(s.value) for s in record.subjects))], own)
+        terms = [term for subject in record.subjects if (term := normalise(subject.value))]
+        yield from index_terms.traits(terms, own)
         return
     texts = [normalise(text.value) for text in record.descriptions if text.role != "note"]
     for text in texts:
@@ -86,7 +87,7 @@ def _subject_traits(record: Record, own: OwnText, separator: str | None) -> Iter
         phrases = unpack(reading, own, separator, NO_HABITS, [], keywords)
         yield from labels.traits(phrases, own, keywords)
     if not is_authors_alone(record):
-        yield from judge.traits([text for text, _ in phrases], own)
+        yield from index_terms.traits([text for text, _ in phrases], own)
 
 
 def learn(tallies: Mapping[Kind, Tallies]) -> Iterator[Finding]:
@@ -96,6 +97,6 @@ def learn(tallies: Mapping[Kind, Tallies]) -> Iterator[Finding]:
     yield from separators.learn(tallies[Kind.SEPARATOR], subjects)
     yield from disguised_lists.learn(tallies[Kind.SEPARATOR], tallies[Kind.PLACE])
     yield from (found := list(labels.learn(subjects, tallies[Kind.PLACE])))
-    yield from judge.learn(tallies[Kind.LIST], [finding.tally.text for finding in found])
+    yield from index_terms.learn(tallies[Kind.LIST], [finding.tally.text for finding in found])
     yield from margins.learn(tallies[Kind.OPENING], tallies[Kind.CLOSING], tallies[Kind.LABEL])
     yield from notes.learn(tallies[Kind.NOTE])

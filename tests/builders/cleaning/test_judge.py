@@ -74,7 +74,7 @@ def test_a_source_that_adds_a_vocabulary_keeps_the_authors_terms(own):
     assert results == list(map(learned.clean, learned.records))  # whatever the batch
 
 
-@pytest.mark.parametrize("indexed", [20, 40])
+@pytest.mark.parametrize("indexed", [20, 40, 60, 72])
 def test_the_share_of_a_sources_lists_that_are_an_indexers_is_estimated(indexed):
     vocabulary = [
         f"{kind} {one}" for kind in ("Local", "Rural", "Urban", "Wild") for one in HEADINGS
