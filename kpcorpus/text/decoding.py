@@ -1,8 +1,9 @@
 """Bytes to text, in the encoding that turbohtml finds with Firefox's detector, chardetng.
 
 benchmarks/encoding_detectors.py compares the detectors. Only this one knows English in GBK or
-Shift-JIS, and it does not know Mac Roman, nor UTF-16 without a byte order mark. None of them takes
-a sample with a stray byte for UTF-8: the cleaning then mends the accents.
+Shift-JIS. It does not know UTF-16 without a byte order mark, nor Mac Roman, the plain CSV of Excel
+for Mac, which the others also miss in a third of files or more. So that is told by its bytes here.
+No detector takes a sample with a stray byte for UTF-8: the cleaning then mends the accents.
 """
 
 import codecs
@@ -16,6 +17,10 @@ from w3lib.encoding import resolve_encoding
 _WEB_PAGE = re.compile(rb"\s*(?:<\?xml[^<>]*>\s*)?<(?:!doctype html|html)", re.IGNORECASE)
 _CODEC = "kpcorpus_as_saved"
 _SAMPLE_BYTES = 2**17
+_LATIN = ("cp1252", "cp1250", "cp1254", "cp1257", "iso8859-2")
+# Bytes that follow a small letter only in Mac Roman, and only in the others or UTF-8. Read wrongly,
+# either would put a capital or a symbol into a word, as in "cafŽ".
+_SIGNS = re.compile(rb"[a-z][\x87-\x90\xd0-\xd5]"), re.compile(rb"[a-z][\xc2-\xc5\xe0-\xff]")
 _NOT_ASCII = bytes(range(0x80, 0x100))
 
 
@@ -39,7 +44,11 @@ def encoding_of(sample: bytes, served_as: str | None = None) -> str:
     # The detector would believe a <meta> tag, which scripts leave as it was when they save a page.
     found = detect(sample.replace(b"<", b" ", 1024))
     name = served_as if served_as and not found.bom else found.encoding
-    return resolve_encoding(name or "") or "utf-8"
+    codec = resolve_encoding(name or "") or "utf-8"
+    if codec in _LATIN and not served_as:
+        on_mac, elsewhere = (len(sign.findall(sample, 0, _SAMPLE_BYTES)) for sign in _SIGNS)
+        return "mac-roman" if on_mac > elsewhere else codec
+    return codec
 
 
 def is_web_page(content: bytes) -> bool:

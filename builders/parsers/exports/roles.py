@@ -25,6 +25,7 @@ ADVICE = "its export "  # opens the detail of a drop that another export or a se
 _NO_ABSTRACT = re.compile(r"\W*(?:no abstract|abstract (?:not |un)?available|n/?a\W*$)", re.I)
 _RETRACTED_TITLE = re.compile(r"\[?(?:RETRACTED(?: ARTICLE)?|Retracted(?: [Aa]rticle)?|WITHDRAWN):")
 _TRANSLATED_TITLE = re.compile(r"\[([^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]\.?")
+_WITH_ORIGINAL_TITLE = re.compile(r"(.{10,500}?);? \[([^\[\]]{15,500})\]")  # as Scopus writes it
 _ENTITY_NAME = re.compile(r"&(\w{2,8})$")
 _SEPARATORS = {
     "|": re.compile(r"(\|)"),
@@ -122,6 +123,8 @@ def _titles(fields: Fields) -> tuple[Text, ...]:
     if translated := _TRANSLATED_TITLE.fullmatch(title):
         title = translated[1]
     titles = [title, *(fields.tagged("tt") if fields.layout.database == "pubmed" else ())]
+    if (both := _WITH_ORIGINAL_TITLE.fullmatch(title)) and fields.database == "scopus":
+        titles = list(both.groups())
     return tuple(Text(title) for title in titles if title)
 
 

@@ -12,6 +12,7 @@ from kpcorpus.text.decoding import decode, decode_head, text_stream
 FRENCH = "Les étangs gèlent tôt, et la forêt où vivent les castors s’étend à l’été."
 TEXTS = {
     "cp1252": FRENCH,
+    "mac-roman": FRENCH,
     "utf-16": FRENCH,
     "utf-8-sig": FRENCH,
     "cp1250": "Bobry budują żeremia na małych rzekach, a zimą śpią pod śniegiem.",
@@ -33,7 +34,7 @@ def test_the_encoding_is_found_wherever_the_first_accent_is(encoding, plain_rows
     assert streamed(text.encode(encoding)) == decode(text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "gbk", "cp932"])
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman", "gbk", "cp932"])
 def test_english_is_known_by_its_quotes(encoding):
     text = "title,abstract\n" + "Dams,The beaver’s “lodge” stays at 4 °C ± 1 all winter\n" * 3
     assert decode(text.encode(encoding)) == text

@@ -462,6 +462,19 @@ def test_pubmed_markup_sections_and_other_languages():
     assert (record.url, record.identifier) == ("https://pubmed.ncbi.nlm.nih.gov/1/", "pmid:1")
 
 
+@pytest.mark.parametrize(
+    ("written", "titles"),
+    [
+        ("Beaver dams [Les barrages de castors]", ["Beaver dams", "Les barrages de castors"]),
+        ("Beaver dams; [Les barrages de castors]", ["Beaver dams", "Les barrages de castors"]),
+        ("A letter on beaver dams [2]", ["A letter on beaver dams [2]"]),
+    ],
+)
+def test_scopus_gives_a_papers_own_title_after_the_english_one(written, titles):
+    [record] = read(exports.scopus_csv([replace(ONE, title=written)]))
+    assert [title.value for title in record.titles] == titles
+
+
 def test_a_first_medline_record_with_no_pmid_is_counted():
     text = exports.medline(PAPERS).replace("PMID- 1\n", "")
     assert list(map(type, read(text))) == [Drop, Record, Record]
