@@ -44,6 +44,7 @@ Keywords = Sequence[str]
 
 _JUNK = tomllib.loads(files(__package__).joinpath("junk.toml").read_text("utf-8"))
 _HOUSEKEEPING = frozenset(_JUNK["housekeeping"])
+_AS_LISTED = str.maketrans("-", " ", "'’")
 _NEWS, _ENTITY_TYPE, _WRAPPING, _MACHINE_LABEL, _ODD_SHAPE = (
     re.compile("|".join(_JUNK[kind]))
     for kind in ("news", "entity_types", "wrapping", "machine_labels", "odd_shapes")
@@ -212,14 +213,14 @@ class _JunkFilter:
             kept = [word for word in kept if word not in menu or len(menu) <= _MOST_SECTIONS]
         if self._describes_the_site(keywords, kept):
             return [keyword for keyword in kept if keyword.casefold() in self._title]
-        return [] if all(map(self._is_a_section, kept)) else kept
+        return [] if all(word.isdigit() or self._is_a_section(word) for word in kept) else kept
 
     def _is_junk(self, keyword: str) -> bool:
         folded, site = keyword.casefold(), self._story.site
         if (
             not any(map(str.isalnum, keyword))
             or _MACHINE_LABEL.search(keyword)
-            or folded.replace("-", " ") in _HOUSEKEEPING
+            or folded.translate(_AS_LISTED) in _HOUSEKEEPING
             or _NEWS.fullmatch(keyword)
             or site.declares(keyword)
             or folded == self._story.page.host

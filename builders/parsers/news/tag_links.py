@@ -14,7 +14,7 @@ from kpcorpus.builders.parsers.news import cues
 from kpcorpus.builders.parsers.news.page import squeezed, text_in
 from kpcorpus.builders.parsers.news.story import Story, word_count
 
-_FEW_TAGS, _MOST_TAGS = 5, 40
+_FEW_TAGS, _MANY_TAGS, _MOST_TAGS = 5, 12, 40
 _LONGEST_TAG = 70  # characters
 _LONGEST_LABEL = 50  # characters, as in "Read more on these topics:"
 # Distances are counted in links, of which share buttons and a byline make up a dozen.
@@ -136,8 +136,9 @@ class _LinkList:
         """True if the text says little of the list, which is long or repeats the site's menus."""
         if not mentioned and len(self.tags) > _FEW_TAGS:
             return True
-        in_menus = (squeezed(tag) in self.story.menus for tag in self.tags)
-        return mentioned < 0.5 and 2 * sum(in_menus) > len(self.tags)
+        in_menus = sum(squeezed(tag) in self.story.menus for tag in self.tags)
+        is_index = len(self.tags) > _MANY_TAGS and self.tags == sorted(self.tags, key=str.lower)
+        return mentioned < 0.5 and (is_index or 2 * in_menus > len(self.tags))
 
     def _is_a_paragraph(self) -> bool:
         """True if the list is a line of the body that names places or people."""

@@ -4,6 +4,7 @@ from harness.articles import TITLE, URL, keyphrases_of, prose, read_article, tex
 
 TAGS = ["Ferry", "Market traders", "Tolls"]
 OTHERS = ["Football", "Eurovision", "Oil prices"]
+SECTIONS = ["Arts", "Cars", "Games", "Health", "Jobs", "Puzzles", "Recipes"]
 FOLLOW = "<button>Add this to the things you follow</button>"
 TEXT = f"<h1>{TITLE}</h1><p>{prose(1)}</p><p>{prose(2)}</p>"
 
@@ -54,6 +55,8 @@ def test_tags_are_read_from_the_links_that_follow_the_text(markup, place):
         {"after": f'<article><h2>More</h2><div class="tags">{links(TAGS[1:])}</div></article>'},
         {"within": f"<div>{links(['World', 'Sport', 'Council'], 'topics')}</div>"},
         {"within": f"<div>{links([*OTHERS, 'Cars', 'Recipes', 'Puzzles'])}</div>"},
+        {"within": f"<div>{links(sorted([*TAGS, *OTHERS, *SECTIONS]))}</div>"},
+        {"within": f"<div>{links(['2', '3'])}</div>"},
         {"within": f"<div>{links(TAGS, more='rel=sponsored')}</div>"},
         {"within": f"<div>{links(TAGS, '/shop.example/buy?tag=ferry&')}</div>"},
         {"within": '<div><a href="/tag/ad">Ferry tickets</a> <a href="/tag/ad">Market</a></div>'},
