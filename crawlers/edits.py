@@ -32,15 +32,15 @@ class Edits:
         ledger.remember_source(source)
 
     def since(self, crawl: int) -> list[Edit]:
-        """The edits that were made after a crawl."""
+        """List the edits that were made after a crawl."""
         return [edit for edit in self._edits if edit.crawl > crawl]
 
     def latest(self, keys: Collection[str]) -> int:
-        """The first crawl with the present values of some keys, or 0 if they never changed."""
+        """Find the first crawl with the present values of some keys, or 0 if they never changed."""
         return max((edit.crawl for edit in self._edits if edit.former.keys() & keys), default=0)
 
     def unconfirmed(self, keys: Collection[str] | None = None) -> int:
-        """Like `latest`, but 0 once a crawl has been complete with the present values.
+        """Give what `latest` does, or 0 once a crawl has been complete with the present values.
 
         By default the keys are those of the source's own kind, which say what it lists.
         """
@@ -49,7 +49,7 @@ class Edits:
 
 
 def _differences(former: Source, present: Source) -> dict[str, Any]:
-    """The former values of the keys that differ. A new password in an address is no difference."""
+    """Give the former values of the keys that differ. A new password is no difference."""
     old, new = former.model_dump(mode="json"), present.model_dump(mode="json")
     return {
         key: old.get(key)

@@ -157,7 +157,7 @@ class Judge:
         return works is False
 
     def unlisted(self, since_crawl: int) -> Iterator[Entry]:
-        """What no list has named since a crawl, for as long as asking for each is of use."""
+        """List the records that no list has named since a crawl, while asking is of use."""
         self._undo_held_edit()
         return takewhile(lambda _: not self.is_holding, self._recorder.unlisted(since_crawl))
 

@@ -202,7 +202,7 @@ class Webpage:
         return self.capture.url == former.capture.url and has_menus and self._is_notice(former)
 
     def _is_notice(self, former: "Webpage") -> bool:
-        """Unlike a wall, a notice wants nothing done that the former page did not."""
+        """True if a page is a notice: unlike a wall, it asks no more than the former page did."""
         new, old = self._outline, former._outline
         asks = (new.asks_password and not old.asks_password) or new.forms > old.forms
         is_marked = self._has_marker and not former._has_marker
@@ -309,7 +309,7 @@ class _Outline:
         return any(map(_LABELS.search, self.metas))
 
     def share_of(self, other: "_Outline") -> float:
-        """How many of the other's words this page has, from 0 to 1."""
+        """Measure the share of another page's words that this one has."""
         return len(self.words & other.words) / max(len(other.words), 1)
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
@@ -345,4 +345,4 @@ class _Outline:
             self.data_characters += len(text)
 
     def close(self) -> None:
-        """lxml requires it."""
+        """Do nothing: lxml requires this method of a parser's target."""

@@ -111,7 +111,7 @@ def _inspect(plan: Plan, typed: str) -> Inspection:
 
 
 def _clean_again(plan: Plan, source: str, slot: int) -> tuple[Record | None, Cleaned]:
-    """The cache has the rows, but neither the raw fields nor the changes."""
+    """Parse and clean a record again, since the cache has neither its fields nor the changes."""
     places = list(
         plan.work.query("SELECT position, ordinal FROM parsed WHERE slot = $slot", slot=slot)
     )

@@ -47,7 +47,7 @@ _OVERRULING = {
 
 
 def overruling_setting(rule: str) -> str:
-    """What to write under a `[[source]]` to keep what a rule removes. Empty if nothing does."""
+    """Name the setting of a `[[source]]` that keeps what a rule removes, or "" if none does."""
     is_class = rule.endswith(("_code", "controlled_heading")) or rule in ("classification", "uri")
     return (
         'habits.classifications = { "SUBJECT" = false }' if is_class else _OVERRULING.get(rule, "")
@@ -78,7 +78,7 @@ def clean(
 
 
 def _as_built(record: Record) -> Cleaned:
-    """A release's own rows. A second cleaning could change them."""
+    """Take a release's rows as they are, since a second cleaning could change them."""
     rows = (
         Row(
             str(text.language),

@@ -52,7 +52,7 @@ def trim_descriptions(
     listed: list[Subject],
     changes: list[Change],
 ) -> list[Text]:
-    """The plain texts, less what stands around an abstract. Its keywords are added to `listed`."""
+    """Cut from each description what stands around an abstract, and add keywords to `listed`."""
     texts = []
     for description in descriptions:
         text = plain_text("abstract", description.value, changes)
@@ -78,7 +78,7 @@ def choose_abstracts(
     listed: list[Subject],
     changes: list[Change],
 ) -> dict[str, str]:
-    """Of the trimmed descriptions, the abstracts by language, in the source's order."""
+    """Choose one abstract for each language among the trimmed descriptions, in their order."""
     by_language: defaultdict[str, list[Text]] = defaultdict(list)
     for text in _without_notes(texts, record, changes):
         for language, part in _in_each_language(text.value, guesses[text.value], listed, changes):
@@ -142,7 +142,7 @@ def _in_each_language(
 
 
 def _one_of(texts: list[Text], changes: list[Change]) -> str:
-    """Of several texts in one language, the longest, with the paragraphs that belong to it."""
+    """Choose the longest of several texts in one language, with the paragraphs that continue it."""
     if len(texts) == 1:
         return texts[0].value
     groups = [[texts[0]]]
@@ -166,7 +166,7 @@ def _one_of(texts: list[Text], changes: list[Change]) -> str:
 def _why_not_abstract(
     description: Text, size: int, longest_other: int, record: Record
 ) -> str | None:
-    """The rule that leaves a description out, given its size and that of the longest other one."""
+    """Name the rule that leaves a description out, if any, given the longest other one's size."""
     if description.role == "note":
         return "note"
     text = description.value
@@ -194,7 +194,7 @@ def _why_not_abstract(
 
 
 def _is_on_its_subjects(text: str, record: Record) -> bool:
-    """Whether it is prose that uses a third of the record's subjects, which no note does."""
+    """True if a text is prose that uses a third of the record's subjects, which no note does."""
     sentence = text.lower().rstrip(".。")
     if sentence == text.lower() or is_mostly_names(text):
         return False
@@ -215,7 +215,7 @@ def _is_citation(text: str) -> bool:
 
 
 def _continues(paragraphs: Sequence[Text], following: Text) -> bool:
-    """Whether `following` is more of an abstract, and neither a note nor another version of it."""
+    """True if `following` is more of an abstract, and neither a note nor another version of it."""
     if paragraphs[0].role or following.role:  # a field that is marked as an abstract is a whole one
         return False
     opening = " ".join(paragraph.value[:_COMPARED_CHARACTERS] for paragraph in paragraphs[:2])

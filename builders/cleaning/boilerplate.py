@@ -51,7 +51,7 @@ def _after_divider(text: str, start: int) -> int:
 
 
 def _stands_apart(heading: re.Match[str]) -> bool:
-    """There is a heading in "Abstract The aim is…", and none in "Abstract algebra is…"."""
+    """True if a word is a heading, as in "Abstract The aim is…" and not "Abstract algebra is…"."""
     if heading["marked"] is not None:
         return True
     following = heading.string[heading.end() : heading.end() + 2]
@@ -62,7 +62,7 @@ def _stands_apart(heading: re.Match[str]) -> bool:
 
 
 def cut_keyword_lists(text: str) -> tuple[str, list[str]]:
-    """The text without its lists, and the keywords that they held."""
+    """Cut the lists of keywords out of a text, and give what is left and the keywords."""
     labels = list(_LABEL.finditer(text)) if _may_hold_list(text) else []
     kept: list[str] = []
     found: list[str] = []
@@ -84,7 +84,7 @@ def cut_keyword_lists(text: str) -> tuple[str, list[str]]:
 
 
 def _may_hold_list(text: str) -> bool:
-    """Lists follow a colon or close the text, and looking only there saves most of the time."""
+    """Look for a list's label only before colons and near the end, which saves most of the time."""
     places = [part[-_MAX_LABEL_CHARACTERS:] for part in text.split(":")[:-1]]
     return "：" in text or bool(_LABEL.search(":".join([*places, text[-_CLOSING_CHARACTERS:]])))
 
@@ -94,7 +94,7 @@ def _start(label: re.Match[str]) -> int:
 
 
 def _list_in(text: str, marked: bool) -> str:
-    """The list with which the text starts. It may be wrapped, and prose may follow it."""
+    """Give the list of keywords that opens a text. It may be wrapped, and prose may follow it."""
     end, previous = 0, ""
     for stretch in _STRETCH.finditer(text):
         current = stretch[0].strip()

@@ -17,7 +17,7 @@ _TEX_DASH = re.compile(r"(\w{1,30})--(\w{1,30})")
 
 
 def find_codes(subject: str, context: str) -> tuple[str, int] | None:
-    """The rule that makes codes of a subject, and the offset from which it does."""
+    """Find classification codes in a subject: the rule that knows them, and where they start."""
     if rule := _classification(subject):
         return None if _is_used_in(context, subject) else (rule, 0)
     for rule, pattern in _CAPTIONED:
@@ -37,7 +37,7 @@ def _classification(subject: str) -> str | None:
 
 
 def bare_jel_codes(phrases: Iterable[str], context: str) -> set[str]:
-    """Codes such as "D63". Names of the same shape show themselves in the title or abstract."""
+    """Find JEL codes such as "D63". A name of that shape would also be in the title or abstract."""
     shaped = {phrase for phrase in phrases if _JEL_CODES.fullmatch(phrase)}
     if not shaped or _LABORATORY_WORD.search(context.lower()):
         return set()
@@ -46,13 +46,13 @@ def bare_jel_codes(phrases: Iterable[str], context: str) -> set[str]:
 
 
 def is_medline_indexing(subjects: Iterable[str]) -> bool:
-    """Whether they are MeSH headings, which nothing but their check tags gives away."""
+    """True if the subjects are MeSH headings, as check tags such as "Humans" show."""
     tags = set(_CHECK_TAG.findall(" ".join(subjects)))
     return len(tags) >= (2 if tags & {"Humans", "Animals"} else 4)
 
 
 def _is_used_in(context: str, subject: str) -> bool:
-    """What the author writes in the abstract is no code, nor is "Navier--Stokes" a heading."""
+    """True if the author's text has the subject, or the names in it, as of "Navier--Stokes"."""
     if names := "--" in subject and _TEX_DASH.search(subject):
         return any(f"{names[1]}{dash}{names[2]}" in context for dash in ("-", "--", "–"))
     return subject in context

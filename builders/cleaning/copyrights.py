@@ -60,7 +60,7 @@ _OTHER_WORK = re.compile(r"(?i)\b(?:data(?:sets?)?|code|software|fig(?:ure)?s?|i
 
 
 def rights_of(record: Record, changes: Iterable[Change]) -> tuple[str | None, str | None]:
-    """The record's `rights` and `license`, with the notices that were cut from its descriptions."""
+    """Give a record's `rights` and `license`, with the notices that were cut from its texts."""
     own = record.rights or ""
     cut = (notice for edit in changes if edit.field == "abstract" for notice in _notices(edit))
     notices = [notice for notice in dict.fromkeys(cut) if notice not in own]
@@ -72,7 +72,7 @@ def rights_of(record: Record, changes: Iterable[Change]) -> tuple[str | None, st
 
 
 def _notices(edit: Change) -> Iterator[str]:
-    """What an edit cut, if it is a copyright line, or else its sentences that state rights."""
+    """List the copyright lines, and other sentences that state rights, which an edit has cut."""
     is_cut = edit.rule in _CUTS if edit.after else edit.rule != "second_abstract"
     if not is_cut:
         return
@@ -109,7 +109,7 @@ def cut_copyright(text: str) -> str:
 
 
 def _without_opening(text: str) -> str:
-    """Scopus often leaves no full stop, or no space, between the holder and the abstract."""
+    """Cut an opening copyright line, which Scopus may run into the abstract."""
     text = _without_terms(text)
     while claim := _OPENING.match(text):
         holder = _HOLDER.match(text, claim.end())
@@ -129,7 +129,7 @@ def _without_terms(text: str) -> str:
 
 
 def _first_sentence(text: str, start: int, end: int) -> int | None:
-    """Between these, where the holder's name ends. `end` is at the first word of plain prose."""
+    """Find the abstract's start, between a holder's name at `start` and plain prose at `end`."""
     stops = [stop.end() for stop in _END_OF_HOLDER.finditer(text, start, end + 1)]
     capitals = list(_CAPITALISED.finditer(text, start, end))
     openers = [word for word in capitals if word["opens"]]

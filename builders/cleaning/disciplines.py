@@ -16,17 +16,17 @@ _MAX_CHARACTERS = 120
 
 @lru_cache(maxsize=2**14)
 def mentions_field(phrase: str) -> bool:
-    """As "Terrestrial and Aquatic Ecology" does, but also "Ecology of beavers"."""
+    """True if a phrase has a word for a field of study, as even "Ecology of beavers" has."""
     return any(map(_is_field, _words(phrase)))
 
 
 def names_discipline(phrase: str) -> bool:
-    """With no word that such names lack."""
+    """True if a phrase names a field, and has only words that the names of disciplines have."""
     return mentions_field(phrase) and all(map(_belongs, _words(phrase)))
 
 
 def is_title_case(phrase: str) -> bool:
-    """Or all in capitals."""
+    """True if each word but the linking ones begins with a capital."""
     return phrase[:1].isupper() and all(
         w[0].isupper() or w in LINKS for w in phrase.split() if w.isalpha()
     )

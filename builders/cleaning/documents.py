@@ -57,6 +57,6 @@ class Cleaned(Struct, frozen=True, gc=False):
     license: str | None = None  # the one that the record states, or else its text
 
     def removals(self, field: Field) -> dict[str, int]:
-        """How many values of this field each rule removed."""
+        """Count by rule the values of a field that were removed."""
         rules = [edit.rule for edit in self.changes if edit.field == field and not edit.after]
         return Counter(rules) if rules else {}

@@ -30,7 +30,7 @@ _OWN_WORDS = 0.9  # the share of the short words that a language must have
 
 
 def checked_language(text: str) -> str:
-    """The text's main language, or `und` if it seems to be none that the model knows."""
+    """Name a text's main language, or `und` if it seems to be none that the model knows."""
     guess = language_of(text)
     if guess == UNKNOWN_LANGUAGE:
         return guess
@@ -61,7 +61,7 @@ def _script(text: str) -> str:
 
 
 def _leads(text: str, guess: str) -> dict[str, float]:
-    """How far the guess is ahead of each other language."""
+    """Measure how far the guessed language is ahead of each other one, in nats for each byte."""
     stretches = samples(text, _SAMPLES, _SAMPLE_CHARACTERS)
     totals = language_model().scores(stretches).sum(axis=0) / len("".join(stretches).encode())
     best = dict(sorted(zip(column_languages(), totals.tolist(), strict=True), key=lambda x: x[1]))

@@ -80,7 +80,7 @@ def weigh(
 
 
 def _varying_tags(phrases: Sequence[Phrase]) -> list[str | None]:
-    """Each phrase's tag, or nothing: one tag on all of them is the deposit form's default."""
+    """Give the phrases' language tags if they differ. One tag on all is a form's default."""
     if len({phrase.tag for phrase in phrases}) == 1:
         return []
     codes = (tagged_language(phrase.tag) for phrase in phrases)

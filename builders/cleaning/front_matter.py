@@ -58,7 +58,7 @@ def find_front_matter(text: str) -> FrontMatter | None:
 
 
 def after_title(text: str, titles: Iterable[str]) -> str:
-    """The text without the title that it opens with, unless a sentence goes on from that."""
+    """Cut the title off a text that opens with it, unless a sentence goes on from the title."""
     for title in filter(None, (title.replace("\n", " ").rstrip(".?! ") for title in titles)):
         head, gap = text[: len(title)], _AFTER_TITLE.match(text, len(title))
         if gap and head.replace("\n", " ").casefold() == title.casefold():
@@ -70,7 +70,7 @@ def after_title(text: str, titles: Iterable[str]) -> str:
 
 
 def _may_have_front_matter(text: str) -> bool:
-    """Most abstracts open with prose, and need no search."""
+    """Tell quickly whether a text may have front matter. Most abstracts open with prose."""
     opening = text[:_MAX_TITLE_CHARACTERS]
     if "\n" in opening:
         return not _SENTENCE_END.search(opening.partition("\n")[0]) or is_mostly_names(opening)
@@ -86,7 +86,7 @@ def is_mostly_names(text: str) -> bool:
 
 
 def _before_prose(text: str, limit: int) -> FrontMatter | None:
-    """With no heading, it ends between the last affiliation and the first run of plain words."""
+    """Find where front matter ends, between its last affiliation and a run of plain words."""
     if not _AFFILIATION.search(text, 0, max(min(limit, 2 * _MAX_TITLE_CHARACTERS), 0)):
         return None
     words = list(_WORD.finditer(text, 0, limit))

@@ -86,7 +86,7 @@ def _decode(
 
 
 def _likeliest_path(scores: list[list[float]]) -> list[int]:
-    """The better of two ways to read the list: in runs, and with languages alternating."""
+    """Choose the phrases' languages by the better of two readings: in runs, or alternating."""
     count = len(scores)
     scores = [[scores[0][0] + _NOT_FIRST_ABSTRACTS, *scores[0][1:]], *scores[1:]]
     switches = [_SWITCH_EARLY if 2 * index < count else _SWITCH_LATE for index in range(count)]
@@ -101,13 +101,13 @@ def _likeliest_path(scores: list[list[float]]) -> list[int]:
 
 
 def _may_alternate(scores: list[list[float]], runs: list[int]) -> bool:
-    """Not if one or two runs suit every phrase, which saves decoding most lists twice."""
+    """False if one or two runs of a language suit every phrase, so that one reading is enough."""
     doubt = sum(max(row) - row[state] for row, state in zip(scores, runs, strict=True))
     return doubt > _ALTERNATING or sum(map(int.__ne__, runs, runs[1:])) > 1
 
 
 def _spread_repeats(folded: list[str], evidence: Evidence, path: list[int]) -> list[int]:
-    """A phrase that is listed again, as "Canada" is, stands for the list's other language."""
+    """Give a phrase that is listed again, as "Canada" may be, to the list's other language."""
     spread, used, slips = list(path), sorted(set(path)), 0
     taken: defaultdict[str, set[int]] = defaultdict(set)
     for index, phrase in enumerate(folded):
@@ -126,7 +126,7 @@ def _spread_repeats(folded: list[str], evidence: Evidence, path: list[int]) -> l
 def _keep_unless_clearly_foreign(
     phrases: Sequence[Phrase], evidence: Evidence, path: list[int]
 ) -> list[int]:
-    """The path, with each doubtful phrase given back to the abstract that suits it best."""
+    """Give each phrase that is not clearly foreign back to the abstract that suits it best."""
     abstracts = len(evidence.present[0])
     leads = {
         index: evidence.scores[index][state] - max(evidence.scores[index][:abstracts])
@@ -156,7 +156,7 @@ def _keep_unless_clearly_foreign(
 
 
 def _may_be_borrowed(phrase: str, language: str, borrowers: Sequence[str]) -> bool:
-    """As English has "van der Waals material" and "Tai Chi Chuan"."""
+    """True if a foreign phrase may be a loan, as "Tai Chi Chuan" is in English."""
     if _is_acronym(phrase) or any(is_at_home(phrase, own, language) for own in borrowers):
         return True
     is_plain_name = language != "en" and phrase.isascii() and _may_be_name(phrase)
@@ -168,7 +168,7 @@ def _is_acronym(phrase: str) -> bool:
 
 
 def _may_be_name(phrase: str) -> bool:
-    """An acronym, or "Dario Argento", which any language may borrow as it is."""
+    """True for an acronym or a name such as "Dario Argento", which any language may borrow."""
     words = [word for word in phrase.split() if not word.isdigit()]
     if phrase.isupper():
         return _is_acronym(phrase)
@@ -178,7 +178,7 @@ def _may_be_name(phrase: str) -> bool:
 def _languages_sharing(
     phrase: str, index: int, chosen: Sequence[str], evidence: Evidence, abstracts: Mapping[str, str]
 ) -> tuple[str, ...]:
-    """The language chosen for a phrase, and the others whose abstracts write it as a name too."""
+    """List a phrase's chosen language, and the others whose abstracts write it as a name too."""
     own = chosen[index]
     is_inside_run = 0 < index < len(chosen) - 1 and chosen[index - 1] == own == chosen[index + 1]
     # Depositors who list "Canada" or "Internet" amid French words tag it as French alone.
@@ -194,7 +194,7 @@ def _languages_sharing(
 
 
 def _is_name_in(abstract: str, phrase: str) -> bool:
-    """With its capitals, and not only where a sentence starts."""
+    """True if an abstract has a phrase with its capitals, and not only where a sentence starts."""
     start = -1
     for _ in range(_MAX_OCCURRENCES):
         if (start := abstract.find(phrase, start + 1, SEARCHED_CHARACTERS)) < 0:

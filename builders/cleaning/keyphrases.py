@@ -49,7 +49,7 @@ def clean_keyphrases(
     habits: Habits,
     changes: list[Change],
 ) -> tuple[list[Phrase], list[Phrase]]:
-    """The keyphrases without the source's labels, and with them.
+    """Turn subjects into keyphrases. Give them without the source's labels, and with those.
 
     `own` is the record's text, in which a look-alike of a code or a label may be found.
     """
@@ -64,7 +64,7 @@ def clean_keyphrases(
 
 
 def marked_keywords(subjects: Iterable[Subject]) -> set[str]:
-    """Those that the format, or the name of their scheme, gives as keywords, one by one."""
+    """Collect the subjects that their format or their scheme's name marks as keywords."""
     terms = (
         subject.value if subject.role else schemes.authors_term(subject.value)
         for subject in subjects
@@ -78,7 +78,7 @@ def is_mixed(record: Record) -> bool:
 
 
 def is_authors_alone(record: Record) -> bool:
-    """Whether its format says whose the subjects are, as a database or a published split does."""
+    """True if a record's format marks its subjects as the authors', as a database's does."""
     if record.database or record.split:
         return not is_mixed(record)
     # A table's column of keywords is only called so.
@@ -99,7 +99,7 @@ def plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> list[P
 def _without_ignored(
     phrases: list[Phrase], own: OwnText, habits: Habits, changes: list[Change]
 ) -> list[Phrase]:
-    """A packed list is never ignored as a whole, since a star would take all of its keywords."""
+    """Remove what `ignore_patterns` match, but no packed list, whose keywords a star would take."""
     if not habits.ignore_patterns:
         return phrases
     ignored = [
@@ -120,7 +120,7 @@ def _may_be_list(phrase: Phrase, subjects: int, own: OwnText, habits: Habits) ->
 def without_codes(
     phrases: list[Phrase], own: OwnText, changes: list[Change], habits: Habits = NO_HABITS
 ) -> list[Phrase]:
-    """Codes go before lists are split, since their captions hold commas and semicolons too."""
+    """Remove classification codes. Their captions hold commas, so do so before lists are split."""
     # No list of MeSH headings can be taken apart where they are run together.
     headings = [
         p
@@ -133,7 +133,7 @@ def without_codes(
 
 
 def _words_only(phrases: list[Phrase], habits: Habits) -> set[str]:
-    """And what a setting calls a keyword, which needs no more cleaning either."""
+    """Collect the phrases that need no cleaning: plain words, and declared keywords."""
     return {text for text, _ in phrases if _is_words(text) or habits.refuses(Kind.SUBJECT, text)}
 
 
@@ -145,7 +145,7 @@ def unpack(
     changes: list[Change],
     keywords: Collection[str],
 ) -> list[Phrase]:
-    """The items of packed lists, without their punctuation and the codes among them."""
+    """Split packed lists into their items, without their punctuation and the codes among them."""
     marks = separators.shown(phrases, own, habits) if separator is None else set()
     if marks:
         phrases = list(_at_learned_separators(phrases, own, marks, changes))
@@ -173,7 +173,7 @@ def unpack(
 
 
 def _are_translations(phrases: list[Phrase], own: OwnText) -> bool:
-    """As "Laine, Moutons" and "Wool, Sheep" are, and two inverted names are not."""
+    """True for lists such as "Laine, Moutons" and "Wool, Sheep", but not inverted names."""
     pairs = [text.split(", ") for text, _ in phrases] if 2 <= len(phrases) <= 3 else [[""]]
     if any(len(pair) != 2 or own.uses(f"{pair[1]} {pair[0]}") for pair in pairs):
         return False
@@ -252,7 +252,7 @@ def _items(text: str, separator: str | None, subjects: int, changes: list[Change
 
 
 def removed_headings(changes: Iterable[Change]) -> tuple[str, ...]:
-    """The classifications and labels that were removed, without their schemes. No bare numbers."""
+    """List the removed classifications and labels, without schemes or bare numbers."""
     found = []
     for change in changes:
         if change.rule.endswith(_HEADING_RULES) and not change.after:
@@ -279,7 +279,7 @@ def merge_repeats(
     row_languages: Iterable[str],
     changes: list[Change],
 ) -> dict[str, list[str]]:
-    """Each row's keyphrases, once each. A phrase that adds to no row is counted as removed."""
+    """Give each row its keyphrases, once each. A phrase that adds to no row counts as removed."""
     rows: dict[str, dict[str, str]] = {language: {} for language in row_languages}
     for (text, _), its_languages in zip(phrases, languages, strict=True):
         key, is_added = caseless(text), False

@@ -37,7 +37,7 @@ _NEARBY = 60  # characters
 
 
 def remove_markup(text: str) -> str:
-    """Pairs go first, so that a lone tag is judged among the words around it."""
+    """Remove a text's tags. Pairs go first, so that a lone tag is judged by the words around it."""
     if "<" not in text or _is_one_tag(text):
         return text
     text = _EXPONENT.sub(lambda exponent: superscript(exponent[1]), text)
@@ -57,7 +57,7 @@ def _without(text: str, starts: set[int]) -> str:
 
 
 def _paired(text: str) -> set[int]:
-    """Where the paired tags start. In "<p>The <p> element</p>" they are the outer two."""
+    """Find where paired tags start. In "<p>The <p> element</p>" they are the outer two."""
     starts: set[int] = set()
     unclosed: defaultdict[tuple[str, bool], list[re.Match[str]]] = defaultdict(list)
     for tag in _TAG.finditer(text):
@@ -71,14 +71,14 @@ def _paired(text: str) -> set[int]:
 
 
 def _is_mention(tag: re.Match[str], text_names_tags: bool) -> bool:
-    """A tag that could well be markup without its pair needs a sign that tags are the subject."""
+    """True if a lone tag is one that the text speaks of, and so is no markup."""
     return _stands_as_word(tag) and (
         (text_names_tags and _is_bare(tag)) or _are_discussed(tag, tag)
     )
 
 
 def _is_one_tag(text: str) -> bool:
-    """As a keyphrase can be."""
+    """True if a text is just one bare tag, as a keyphrase can be."""
     tag = _TAG.fullmatch(text)
     return tag is not None and _is_bare(tag)
 
@@ -88,7 +88,7 @@ def _is_bare(tag: re.Match[str]) -> bool:
 
 
 def _stands_as_word(tag: re.Match[str]) -> bool:
-    """As in "the <b> element", and neither "<b>bold" nor "The end. <p> Another start"."""
+    """True if a tag is used as a word, as in "the <b> element" and not in "<b>bold"."""
     text, (start, end) = tag.string, tag.span()
     if re.match(_UNSPACED_TAG, text[end : end + 2]):
         return True

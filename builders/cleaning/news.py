@@ -15,7 +15,7 @@ from kpcorpus.records import Record, Subject, Text
 
 
 def clean_news(record: Record, separator: str | None, habits: Habits) -> Cleaned:
-    """Plain text, names with their commas, and each keyphrase once."""
+    """Clean an article: plain text, names with their commas, and each keyphrase once."""
     changes: list[Change] = []
     title = plain_text("title", _first(record.titles), changes)
     body = plain_text("abstract", _first(record.descriptions), changes)
@@ -43,7 +43,7 @@ def clean_news(record: Record, separator: str | None, habits: Habits) -> Cleaned
 
 
 def topics_of(record: Record) -> set[str]:
-    """The tags that are no names of its section.
+    """Collect an article's tags, but for the names of its sections.
 
     Editors choose from a closed list, so a tag that recurs and is not in the text is still theirs.
     """
@@ -53,7 +53,7 @@ def topics_of(record: Record) -> set[str]:
 
 
 def clean_as_kptimes(record: Record, separator: str | None, habits: Habits) -> Cleaned:
-    """As in the KPTimes paper: a body of one line, and names as listed, as in "Romney Mitt"."""
+    """Clean an article as KPTimes did: a body of one line, and names such as "Romney Mitt"."""
     keyphrases = (
         Keyphrase(subject.without_commas or subject.value, subject.variants)
         for subject in _unpacked(record.subjects, separator)
@@ -83,7 +83,7 @@ def _first(texts: tuple[Text, ...]) -> str:
 
 
 def _unpacked(subjects: Iterable[Subject], separator: str | None) -> Iterator[Subject]:
-    """The parsers split on the usual marks, so only a source's own separator is left."""
+    """Split subjects at a source's own separator. The parsers have split at the usual marks."""
     for subject in subjects:
         if separator and separator in subject.value:
             pieces = filter(None, map(str.strip, subject.value.split(separator)))

@@ -32,7 +32,7 @@ _FEW_SUBJECTS = 4
 
 
 def split_list(subject: str, subjects: int) -> list[str]:
-    """The items of one of a record's `subjects`. The fewer they are, the likelier it is a list."""
+    """Split a subject if it is a list, which is likelier the fewer `subjects` its record has."""
     items = _split(_SEMICOLON, subject)
     # Amid plain keywords, two items around a bare semicolon are a genotype: "Cre;Pten".
     if len(items) > 2 or (len(items) == 2 and (subjects <= _FEW_SUBJECTS or "; " in subject)):
@@ -49,14 +49,14 @@ def split_list(subject: str, subjects: int) -> list[str]:
 
 
 def split_known_list(text: str) -> list[str]:
-    """The items of a list that was labelled as one, by the surest separator that it has."""
+    """Split a text that is labelled as a list, at the surest separator that it has."""
     line = text.replace("\n", " ")
     ways = (_split(separator, line) for separator in (_SEMICOLON, _COMMA, _DASH, _FULL_STOP))
     return next((items for items in ways if len(items) > 1), text.splitlines())
 
 
 def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
-    """Commas also invert names and headings: "Hugo, Victor, 1802-1885", "Faculty, Nursing"."""
+    """True if commas separate items, and do not invert a name as in "Hugo, Victor, 1802-1885"."""
     if len(items) < 2 or len(items) > 5:
         return len(items) > 5
     if _LIFE_DATES.search(items[-1]) or _is_one_discipline(subject):
@@ -75,7 +75,7 @@ def _is_comma_list(items: list[str], subject: str, subjects: int) -> bool:
 
 
 def _is_one_discipline(subject: str) -> bool:
-    """As "Atomic, Molecular and Optical Physics" is."""
+    """True if a subject is one discipline's name, as "Atomic, Molecular and Optical Physics" is."""
     return (
         bool(_CONJUNCTION.search(subject.rpartition(",")[2]))
         and is_title_case(subject)

@@ -53,7 +53,7 @@ _LANGUAGE_PREFIX = re.compile(
 
 
 def normalise(text: str) -> str:
-    """The plain text, with single spaces and single line breaks. `m²` and `p < 0.05` stay."""
+    """Make a text plain, with single spaces and single line breaks. `m²` and `p < 0.05` stay."""
     return plain_text("abstract", text, changes=[])
 
 
@@ -70,7 +70,7 @@ def plain_text(field: Field, text: str, changes: list[Change]) -> str:
 
 
 def cut_language_prefix(field: Field, text: str, changes: list[Change]) -> tuple[str, str | None]:
-    """From "[pt] Risco", the text "Risco" and its language."""
+    """Split a text such as "[pt] Risco" into "Risco" and its language."""
     if prefix := _LANGUAGE_PREFIX.match(text):
         changes.append(Change(field, "language_prefix", text, (text[prefix.end() :],)))
         return text[prefix.end() :], prefix[1] or prefix[2]
@@ -78,7 +78,7 @@ def cut_language_prefix(field: Field, text: str, changes: list[Change]) -> tuple
 
 
 def _edits(text: str) -> Iterator[tuple[str, str]]:
-    """Each rule that changes the text, with the text as it leaves it."""
+    """Give each rule that changes a text, with the text as the rule leaves it."""
     for _ in range(_MAX_ROUNDS):
         settled = True
         for rule, step in _STEPS:

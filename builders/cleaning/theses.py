@@ -36,7 +36,7 @@ _TOO_MANY = Drop(Reason.TOO_LARGE, f"more than {MAX_SUBJECTS:,} keyphrases")
 
 
 def clean_theses(records: Sequence[Record], separator: str | None, habits: Habits) -> list[Cleaned]:
-    """For each record, a row for each language that has an abstract.
+    """Clean records, each into a row for each language in which it has an abstract.
 
     All records take each step together, since the language model is slow on a few texts.
     """
@@ -64,7 +64,7 @@ def _assign_languages(theses: Sequence["_Thesis"]) -> None:
 
 
 def _remove_index_terms(theses: Sequence["_Thesis"], habits: Habits) -> None:
-    """Each language's terms are judged as a list of their own, against its abstract."""
+    """Remove index terms. Each language's terms are judged as one list, against its abstract."""
     lists = [list(thesis.lists_to_judge()) for thesis in theses]
     verdicts = judge.verdicts([terms for own in lists for _, terms in own], habits)
     for thesis, own in zip(theses, lists, strict=True):
@@ -108,7 +108,7 @@ class _Thesis:
         return OwnText(self.title_texts, list(self.abstracts.values()))
 
     def lists_to_judge(self) -> Iterator[tuple[list[int], judge.SubjectList]]:
-        """Each row's terms, with their places among the phrases. A label's place is -1."""
+        """Give each row's terms, with their places among the phrases. A label's place is -1."""
         if is_authors_alone(self.record):
             return
         for code, abstract in self.abstracts.items():
@@ -124,7 +124,7 @@ class _Thesis:
                 yield places, judge.SubjectList(texts, own, is_mixed(self.record))
 
     def _among_labels(self, terms: Mapping[int, str]) -> list[tuple[int, str]]:
-        """An indexer's commonest terms have gone as labels, but still show whose the list is."""
+        """Put the removed labels back among the terms, since they still show whose the list is."""
         places = {id(phrase): at for at, phrase in enumerate(self.phrases)}
         every = ((places.get(id(phrase), -1), phrase.text) for phrase in self.with_labels)
         return [

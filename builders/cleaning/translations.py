@@ -61,7 +61,7 @@ def guess_languages(texts: Iterable[str]) -> dict[str, Guess]:
 
 
 def split_by_language(text: str, guess: Guess) -> list[tuple[str, str]]:
-    """The language and the text of each abstract in a field. Quotations stay where they are."""
+    """Split a field into its abstracts, each after its language. Quotations are not split off."""
     language = guess.language or checked_language(text)
     if not guess.mixed:
         return [(language, text)]
@@ -79,7 +79,7 @@ def split_by_language(text: str, guess: Guess) -> list[tuple[str, str]]:
 
 
 def _runs(text: str, languages: list[str]) -> list[tuple[str, str]]:
-    """The stretches in each language, or nothing if one of them is itself a mixture."""
+    """Split a text into stretches of one language each. Give none if one is itself a mixture."""
     sentences = _SENTENCE.findall(text)
     in_each = language_model().scores(sentences)
     leads = in_each.max(axis=1) - scores_in(in_each, languages).max(axis=1)

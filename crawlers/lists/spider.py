@@ -48,28 +48,28 @@ class ListSpider(Spider[SourceT]):
 
     @abstractmethod
     async def list_pages(self) -> Listing:
-        """The pages that the source has today."""
+        """List the pages that the source has today."""
 
     @abstractmethod
     async def fetch_page(self, page: Page, known: Entry | None) -> Webpage | None:
-        """The reply, with the page's URL as locator; or None if the known one is still current.
+        """Fetch a page, with its URL as locator. Give None if the stored one is still current.
 
         An `UnavailableError` or a `RefusedError` counts against this page alone.
         """
 
     def hosts(self) -> set[str]:
-        """The hosts that the pages are fetched from."""
+        """List the hosts that the pages are fetched from."""
         return set(map(host_of, {scheme_and_host(page.url) for page in self.listing.pages}))
 
     def before_fetching(self) -> None:
-        """Called once the pages are listed."""
+        """Prepare to fetch, once the pages are listed."""
 
     def has_moved(self, _known: Entry, /) -> bool:
         """Whether a page that has left the list is now stored under another address."""
         return False
 
     def is_due(self, page: Page, known: Entry | None) -> bool:
-        """Due dates are crawls' numbers, so the next crawl finishes a sweep that is cut short."""
+        """True if a page is due. That goes by crawls' numbers, so a cut-off sweep is resumed."""
         if self.recorder.is_withdrawn(page.url) or not self.source.wants(page.url):
             return False
         if known is None or known.deleted:
@@ -98,7 +98,7 @@ class ListSpider(Spider[SourceT]):
             self._explain_having_nothing(self._first_error)
 
     def _require_a_wanted_page(self) -> None:
-        """A pattern that matches nothing would otherwise look like a complete crawl."""
+        """Refuse patterns that match no page, which would otherwise look like a complete crawl."""
         first = next(iter(self.listing.pages), None)
         is_hopeless = first and not any(self.source.wants(page.url) for page in self.listing.pages)
         if first and is_hopeless and not self.recorder.count_captured():
@@ -127,7 +127,7 @@ class ListSpider(Spider[SourceT]):
         self.before_fetching()
 
     def _latest_sweep(self) -> int:
-        """The crawl in which the latest sweep began, which is this one if a sweep is due."""
+        """Find the crawl in which the latest sweep began, which is this one if a sweep is due."""
         context, now = self.context, datetime.now(UTC).isoformat()
         sweep = self.recorder.bookmark("sweep") or {"crawl": 0, "started_at": now}
         began = datetime.fromisoformat(sweep["started_at"])
@@ -169,7 +169,7 @@ class ListSpider(Spider[SourceT]):
         await self._visit_all(self._unlisted_pages())
 
     def _unlisted_pages(self) -> Iterator[Page]:
-        """Pages are asked for as they leave the list, and from then on at every sweep."""
+        """List the pages to ask for that have left the list: at once, and then at every sweep."""
         for known in self.judge.unlisted(self.recorder.crawl):
             if is_unread_sitemap(known) or self.has_moved(known):
                 self.recorder.delete(known.locator)
@@ -178,7 +178,7 @@ class ListSpider(Spider[SourceT]):
                 yield Page(known.locator, known.key, version, self.listing.found_at)
 
     def _remember_the_unvisited(self) -> None:
-        """By the time an outage ends, a sitemap of recent articles may no longer name its pages."""
+        """Note the pages not yet fetched, which a sitemap may no longer name after an outage."""
         if self.listing.is_own or len(self.listing.pages) > _MAX_RECENT_PAGES:
             return
         for page in self.listing.pages:
@@ -251,7 +251,7 @@ class ListSpider(Spider[SourceT]):
             await self.judge.empty(reply, page.key)
 
     def _report_loss(self, page: Page, reply: Webpage) -> None:
-        """A page that is still listed stays a record, which the build counts as an error page."""
+        """Report a lost page. If still listed, it stays a record, and counts as an error page."""
         self._asked -= 1  # or a limit would let a mass through in slices
         self.recorder.still_listed(page.url, page.key)
         capture = reply.capture
@@ -302,7 +302,7 @@ class ListSpider(Spider[SourceT]):
         return Webpage(stored).content if stored else Content.NONE
 
     def _explain_having_nothing(self, first_error: KpcorpusError) -> None:
-        """A source that has never given a page is not complete, whatever it has given up."""
+        """Report a source that has never given a page as incomplete, unless it has refused us."""
         if isinstance(first_error, HostDownError | PrivateAddressError | RobotsError):
             raise KpcorpusError(str(first_error))
         if not isinstance(first_error, RefusedError):

@@ -135,4 +135,4 @@ class _MetaTags:
             )
 
     def close(self) -> None:
-        """lxml requires it."""
+        """Do nothing: lxml requires this method of a parser's target."""

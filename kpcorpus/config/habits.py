@@ -65,7 +65,7 @@ class HabitSettings(Table):
         return self.learn and getattr(self, habit) is not False
 
     def rulings(self) -> Iterator[tuple[Habit, str, bool]]:
-        """Each value that is named, and whether it is declared to be such a habit."""
+        """List each value that is named, and whether it is declared to be such a habit."""
         for habit in Habit:
             if isinstance(table := getattr(self, habit), dict):
                 yield from ((habit, value, holds) for value, holds in table.items())

@@ -16,7 +16,7 @@ _FORMAT = 1  # of what `_unpacked` gives
 
 
 def language_tables() -> NDArray[np.void]:
-    """One record with a field for each table. Without a sound cache, it takes half a second."""
+    """Load the tables, as fields of one record. Without a sound cache, it takes half a second."""
     tables = None
     with suppress(OSError, RuntimeError):  # there may be no home folder, or none to write in
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")

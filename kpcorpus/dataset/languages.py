@@ -44,7 +44,7 @@ class LanguageModel:
     _costs: NDArray[np.uint8]
 
     def scores(self, texts: Sequence[str]) -> Scores:
-        """The log-likelihood of each short text (row) in each language (column), caseless."""
+        """Give each short text's (row) log-likelihood in each language (column), caseless."""
         # No feature holds a zero byte, so none spans two texts.
         encoded = [f"\0 {text.lower()} ".encode(errors="replace")[:_MAX_BYTES] for text in texts]
         features = self._features_at(b"".join(encoded))
@@ -59,7 +59,7 @@ class LanguageModel:
         return totals[:, : len(self.labels)] / -STEPS_PER_NAT
 
     def _features_at(self, text: bytes) -> NDArray[np.intp]:
-        """The longest feature that ends at each byte, by reading many stretches of it in step."""
+        """Find the longest feature that ends at each byte, by reading many stretches in step."""
         size, run_up = len(text) // _STRETCHES + 1, _LONGEST_FEATURE - 1
         letters = np.frombuffer(bytes(run_up) + text + bytes(size), np.uint8)
         states = np.zeros((1 + run_up + size, len(text) // size + 1), np.uint32)
@@ -78,7 +78,7 @@ def language_model() -> LanguageModel:
 
 
 def language_of(text: str, presumed: str | None = None) -> str:
-    """The main language of a text, judged from samples if it is long, or `und`.
+    """Name a text's main language, judged from samples if it is long, or `und`.
 
     A `presumed` language stands unless the text speaks clearly for another.
     """
@@ -92,7 +92,7 @@ def language_of(text: str, presumed: str | None = None) -> str:
 
 
 def samples(text: str, count: int, size: int) -> list[str]:
-    """Evenly spaced stretches, from the text's start to its end."""
+    """Take evenly spaced stretches of a text, from its start to its end."""
     if len(text) <= count * size:
         return [text[start : start + size] for start in range(0, len(text), size)]
     step = (len(text) - size) // (count - 1)
@@ -100,20 +100,20 @@ def samples(text: str, count: int, size: int) -> list[str]:
 
 
 def likeliest(scores: Scores) -> list[str]:
-    """The language of each row of the model's scores."""
+    """Name the likeliest language for each row of the model's scores."""
     codes = column_languages()
     return [codes[column] for column in (scores + language_priors()).argmax(axis=1).tolist()]
 
 
 def scores_in(scores: Scores, languages: Sequence[str]) -> Scores:
-    """From the model's scores, a column for each of these languages, in its best script."""
+    """Take from the model's scores a column for each of some languages, in its best script."""
     columns, starts = _columns(tuple(languages))
     return np.maximum.reduceat(scores.take(columns, axis=1), starts, axis=1)
 
 
 @lru_cache(maxsize=1024)
 def tagged_language(tag: str | None) -> str | None:
-    """The code for a tag such as `pt-BR`, `en_US` or `ger`, or None if it names no language."""
+    """Give the code for a tag such as `pt-BR`, `en_US` or `ger`, or None if it names none."""
     if not tag:
         return None
     from langcodes import Language
@@ -143,7 +143,7 @@ def is_column_of(languages: tuple[str, ...]) -> NDArray[np.bool_]:
 
 @lru_cache(maxsize=1024)
 def _columns(languages: tuple[str, ...]) -> tuple[list[int], list[int]]:
-    """The columns of all the languages, and where among them each language starts."""
+    """List the model's columns for some languages, and where among them each language starts."""
     each = list(map(columns_of, languages))
     return list(chain(*each)), list(accumulate(map(len, each[:-1]), initial=0))
 
@@ -157,7 +157,7 @@ def language_priors() -> Scores:
 def best_path(
     scores: Sequence[Sequence[float]], stay: float, switches: Sequence[float]
 ) -> tuple[float, list[int]]:
-    """The total and the states, by Viterbi's algorithm. `switches[i]` is paid on entering `i`."""
+    """Find the best total and its states, by Viterbi. `switches[i]` is paid on entering `i`."""
     totals = list(scores[0])
     if len(totals) == 1:
         return sum(row[0] - stay for row in scores) + stay, [0] * len(scores)

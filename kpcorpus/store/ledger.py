@@ -84,17 +84,17 @@ class Ledger:
         return Entry(*row) if row else None
 
     def entries(self, source: str) -> Iterator[Entry]:
-        """A source's entries that are not deleted, by locator."""
+        """Give a source's entries that are not deleted, by locator."""
         query = f"{_SELECT_ENTRIES} WHERE source = ? AND NOT deleted ORDER BY locator"
         return (Entry(*row) for row in self.database.execute(query, (source,)))
 
     def select(self, source: str, condition: str, limit: int) -> list[Entry]:
-        """The first few of a source's entries that are not deleted and meet an SQL condition."""
+        """Give the first few of a source's entries that are not deleted and meet a condition."""
         query = f"{_SELECT_ENTRIES} WHERE source = ? AND NOT deleted AND {condition} LIMIT ?"
         return [Entry(*row) for row in self.database.execute(query, (source, limit))]
 
     def count(self, source: str, condition: str) -> int:
-        """How many of a source's entries are not deleted and meet an SQL condition."""
+        """Count a source's entries that are not deleted and meet an SQL condition."""
         query = f"SELECT count(*) FROM entries WHERE source = ? AND NOT deleted AND {condition}"
         return int(self.database.execute(query, (source,)).fetchone()[0])
 

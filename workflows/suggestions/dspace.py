@@ -155,7 +155,7 @@ def _write_file(path: Path, cells: Cells, batch: str) -> None:
 
 
 def _cell(keyphrases: list[str]) -> str:
-    """DSpace skips an empty first value, which keeps a spreadsheet from seeing a formula."""
+    """Write a cell. DSpace skips an empty first value, so that is how a formula stays text."""
     text = _BETWEEN_VALUES.join(keyphrases)
     return _BETWEEN_VALUES + text if text.startswith(tuple("=+-@")) else text
 

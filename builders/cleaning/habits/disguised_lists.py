@@ -34,7 +34,7 @@ _MIN_LISTS = 0.4  # of the records that have the mark
 
 
 def _marked(subjects: Sequence[Subject]) -> Iterator[tuple[str, Subject, list[str]]]:
-    """Each subject that is alone in its language in having a mark, with the mark and the items."""
+    """List each subject that has a mark as no other in its language does, with mark and items."""
     for mark, pattern in _MARKS.items():
         having = [s for s in subjects if s.role != "classification" and pattern.search(s.value)]
         if len(having) > len({subject.language for subject in having}):

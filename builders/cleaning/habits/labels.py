@@ -53,7 +53,7 @@ _KEYWORDS_IN_TEXT = 0.2  # with fewer, to be absent from the text says nothing
 
 
 def _lists(phrases: Sequence[Phrase]) -> list[list[int]]:
-    """The positions of each language's subjects, since a site may label each list."""
+    """Group the subjects' positions by language, since a site may label each language's list."""
     if len({phrase.tag for phrase in phrases}) < 2:
         return [list(range(len(phrases)))]
     by_tag = defaultdict(list)
@@ -66,7 +66,7 @@ def _lists(phrases: Sequence[Phrase]) -> list[list[int]]:
 def traits(
     phrases: Sequence[Phrase], own: OwnText, keywords: Collection[str] = (), by_name: bool = True
 ) -> Iterator[Trait]:
-    """`by_name` says whether the names of disciplines are suspect."""
+    """Give a record's subjects and their places. `by_name` makes names of disciplines suspect."""
     yield Trait(Kind.PLACE, "anywhere")  # so that the places count every record
     for positions in _lists(phrases):
         texts = [phrases[position].text for position in positions]
@@ -134,7 +134,7 @@ def learn(subjects: Tallies, places: Tallies) -> Iterator[Finding]:
 
 
 def is_topic(share_of_records: float, share_in_text: float) -> bool:
-    """Whether a subject of most records is their authors' own, as "malaria" in a journal on it."""
+    """True if a subject of most records is their authors' own, as "malaria" in a journal on it."""
     return share_of_records < _EVERYWHERE and share_in_text >= _OF_TOPIC
 
 
@@ -159,7 +159,7 @@ def _holds_labels(place: str, subjects: Tallies, candidates: list[Tally]) -> boo
 
 
 def _is_label_at(places: Collection[str], tally: Tally) -> bool:
-    """Whether it recurs at those places, or next to the labels there, as a label does."""
+    """True if a subject recurs at the labels' places, or next to the labels there."""
     runs = sum({_RUNS[place] for place in places})
     in_runs = 1 - tally.share(without=runs)
     if tally.share(_FIELD) >= 0.5:
@@ -173,7 +173,7 @@ def _is_label_at(places: Collection[str], tally: Tally) -> bool:
 
 
 def _stands_out(tally: Tally, records: int) -> bool:
-    """Frequent and never in the text, where other subjects often are."""
+    """True if a subject is frequent and keeps its place, but is hardly ever in the text."""
     is_frequent = tally.records >= max(_FREQUENT_RECORDS, _FREQUENT_SHARE * records)
     keeps_place = max(tally.share(_OPENS), tally.share(_CLOSES)) >= 0.9
     is_capital = tally.share(_CAPITAL) >= 0.5
@@ -187,7 +187,7 @@ def apply(
     changes: list[Change],
     keywords: Collection[str] = (),
 ) -> list[Phrase]:
-    """The phrases that are no labels."""
+    """Remove the source's labels from a record's phrases."""
     rules, knows_labels = {}, not habits.sorts.isdisjoint(_LABELS)
     for positions in _lists(phrases):
         texts = [phrases[position].text for position in positions]
@@ -205,7 +205,7 @@ def apply(
 
 
 def _is_stray(texts: list[str], index: int, places: set[str], own: OwnText, habits: Habits) -> bool:
-    """A label away from its place is the author's own keyword, if the record bears that out."""
+    """True if a known label is one here too. Amid the keywords and in the text, it is a keyword."""
     text = texts[index]
     if not habits.has(Habit.CLASSIFICATIONS, text):
         return False
@@ -214,7 +214,7 @@ def _is_stray(texts: list[str], index: int, places: set[str], own: OwnText, habi
 
 
 def _at_their_places(texts: list[str], places: set[str], own: OwnText, habits: Habits) -> set[int]:
-    """A closed list has a long tail, whose names are too rare to be learned one by one."""
+    """Find the labels by their places, since many of a closed list are too rare to be learned."""
     if len(texts) == 1:
         return {0} if places and _is_department(texts[0], own, habits) else set()
     if not places:
@@ -235,7 +235,7 @@ def _is_department(text: str, own: OwnText, habits: Habits) -> bool:
 
 
 def _closing_disciplines(texts: list[str], own: OwnText, habits: Habits) -> set[int]:
-    """The general rule: "dams", "silt" and then "Water Resources Engineering"."""
+    """Find disciplines after keywords in lower case: "dams", "silt", "Civil Engineering"."""
     start = len(texts)
     while start and is_title_case(last := texts[start - 1]) and names_discipline(last):
         if own.uses(last) or habits.refuses(Kind.SUBJECT, last):
@@ -252,7 +252,7 @@ def _is_known(text: str, habits: Habits) -> bool:
 
 
 def _run(texts: list[str], own: OwnText, habits: Habits, sure: int, is_closing: bool) -> int:
-    """How many labels the texts start with. The first `sure` places are the labels' own."""
+    """Count the labels that the texts start with. The first `sure` places are the labels' own."""
     length = 0
     for index, text in enumerate(texts):
         if text in texts[:index] or habits.refuses(Kind.SUBJECT, text):

@@ -34,7 +34,7 @@ _REPOSITORY = re.compile(r"oai:([\w.-]{1,100}):")
 
 
 def group_of(record: Record, recipe: Recipe, source: Source | None) -> str:
-    """Whose habits a record follows within its source: a publisher, database or repository."""
+    """Name the publisher, database or repository whose habits a record follows in its source."""
     if recipe.genre == "news":
         return record.publisher or ""
     if recipe.follows_paper or not source or source.kind != "files":
@@ -44,7 +44,7 @@ def group_of(record: Record, recipe: Recipe, source: Source | None) -> str:
 
 
 def shows_habits(record: Record) -> bool:
-    """A database's format says what is an abstract and, unless it mixes them, what is a keyword."""
+    """True if habits are learned from a record. A database's format marks each field's role."""
     return not record.database or is_mixed(record)
 
 
@@ -73,7 +73,7 @@ def traits_of(record: Record, recipe: Recipe, separator: str | None) -> Iterator
 
 
 def _subject_traits(record: Record, own: OwnText, separator: str | None) -> Iterator[Trait]:
-    """The subjects are taken as far as the general rules take them."""
+    """Give the traits of a record's subjects, once the general rules have split them."""
     fields = plain_subjects(record.subjects, changes=[])
     yield from schemes.traits(fields, own)
     fields = without_codes(schemes.apply(fields, own, NO_HABITS, changes=[]), own, changes=[])
@@ -91,7 +91,7 @@ def _subject_traits(record: Record, own: OwnText, separator: str | None) -> Iter
 
 
 def learn(tallies: Mapping[Kind, Tallies]) -> Iterator[Finding]:
-    """The habits of one group of records. Of two findings on a trait, the first counts."""
+    """Find the habits of one group of records. Of two findings on a trait, the first counts."""
     subjects = tallies[Kind.SUBJECT]
     yield from schemes.learn(tallies[Kind.SCHEME], subjects)
     yield from separators.learn(tallies[Kind.SEPARATOR], subjects)

@@ -54,7 +54,7 @@ _MAX_ITEM_WORDS = 4  # on average
 
 
 def _openings(text: str) -> Iterator[tuple[str, int]]:
-    """Each of the first sentences, with where the text would start without it."""
+    """Give each of a text's first sentences, with where the text would start without it."""
     start = 0
     for found in islice(_BREAK.finditer(text, 1, _REACH), _OPENING_SENTENCES):
         yield text[start : found.start() + 1], found.end()
@@ -62,7 +62,7 @@ def _openings(text: str) -> Iterator[tuple[str, int]]:
 
 
 def _closings(text: str) -> Iterator[tuple[str, int]]:
-    """Each of the last sentences, from the end, with where the text would end without it."""
+    """Give each of a text's last sentences, from the end, with where it would end without it."""
     end = len(text)
     for found in [*_BREAK.finditer(text, max(end - _REACH, 1), end - 1)][
         : -_CLOSING_SENTENCES - 1 : -1
@@ -72,7 +72,7 @@ def _closings(text: str) -> Iterator[tuple[str, int]]:
 
 
 def _heading(text: str) -> str:
-    """What may be a heading. Those of an abstract's sections belong to it."""
+    """Give the words that may be a text's heading. "Methods" and its like are none."""
     heading = _HEADING.match(text)
     return heading[0] if heading and not _SECTION.match(text) else ""
 
@@ -92,7 +92,7 @@ def _quoted(sentence: str) -> str:
 
 
 def _has_sections(text: str) -> bool:
-    """In a language whose words for "Methods" and "Results" are not listed."""
+    """True if a text has labelled sections, in whatever language."""
     may_have = text.count(":") + text.count("：") >= _MIN_SECTIONS
     return may_have and len(_ANY_SECTION.findall(text)) >= _MIN_SECTIONS
 
@@ -108,7 +108,7 @@ def _topics(record: Record) -> list[str]:
 
 
 def _gives_figures(sentence: str, record: Record | None) -> bool:
-    """As each part of a series does, in like words: "We gauged the rain at 12 places in 1990"."""
+    """True if a sentence gives figures on the record's topic, as each part of a series may."""
     if record is None or not _DIGIT.search(sentence) or not _is_prose(sentence):
         return False
     searched = searchable(sentence)
@@ -116,12 +116,12 @@ def _gives_figures(sentence: str, record: Record | None) -> bool:
 
 
 def may_have_margins(text: str) -> bool:
-    """A shorter text is nearly all margin, so none is learned from it or cut from it."""
+    """True if a text is long enough to have margins. A shorter one would be nearly all margin."""
     return len(text) >= _MIN_TEXT_CHARACTERS
 
 
 def traits(text: str, record: Record | None) -> Iterator[Trait]:
-    """`record` is that of an abstract. An article's body has no sections, and repeats its tags."""
+    """Give a text's possible margins. `record` is None for news, which has no sections."""
     if not may_have_margins(text):
         return
     has_sections = record is not None and _has_sections(text)
@@ -145,7 +145,7 @@ def traits(text: str, record: Record | None) -> Iterator[Trait]:
 
 
 def _items_in_text(label: re.Match[str]) -> int:
-    """How many items the text before a label uses, if a list follows the label."""
+    """Count the items of the list after a label that the text before the label uses."""
     items, body = split_known_list(label[2]), label.string[: label.start()].lower()
     is_list = len(items) > 1 and len(label[2].split()) <= _MAX_ITEM_WORDS * len(items)
     return is_list * sum(item.strip(" .").lower() in body for item in items)
@@ -164,7 +164,7 @@ def learn(openings: Tallies, closings: Tallies, labels: Tallies) -> Iterator[Fin
 
 
 def cut_keywords(text: str, habits: Habits) -> tuple[str, list[str]]:
-    """The text without a list after an unknown label, and that list.
+    """Cut a list of keywords after an unknown label off a text, and give the rest and the list.
 
     The label is its source's habit, or the list repeats much of the text, as no other does.
     """
@@ -178,7 +178,7 @@ def cut_keywords(text: str, habits: Habits) -> tuple[str, list[str]]:
 
 
 def cut_margins(text: str, habits: Habits, changes: list[Change]) -> str:
-    """The text without its source's openings and closings."""
+    """Cut its source's usual openings and closings off a text."""
     for rule, cut in (("learned_opening", _without_opening), ("learned_closing", _without_closing)):
         left = cut(text, habits)
         if left != text and len(left) >= _MIN_LEFT * len(text):

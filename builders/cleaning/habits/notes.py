@@ -23,7 +23,7 @@ _MOSTLY = 0.8
 
 
 def _whole(text: str) -> str:
-    """Three samples tell a long text from others as well as all of it does."""
+    """Quote a long text by three samples, which tell it from others as well as all of it does."""
     if len(text) <= 3 * _QUOTED_CHARACTERS:
         return text
     starts = 0, (len(text) - _QUOTED_CHARACTERS) // 2, len(text) - _QUOTED_CHARACTERS
@@ -31,7 +31,7 @@ def _whole(text: str) -> str:
 
 
 def _quotations(text: str, role: str | None) -> list[str]:
-    """What a description is known by: its whole text, and then its first words."""
+    """List the ways to know a description again: by its whole text, and by its first words."""
     if not text or role == "note" or (role and len(text) > _MAX_CHARACTERS):
         return []  # of those marked as abstracts, only a short one may yet be a note
     if role or len(text) <= _QUOTED_CHARACTERS:
@@ -40,7 +40,7 @@ def _quotations(text: str, role: str | None) -> list[str]:
 
 
 def traits(texts: Sequence[str], record: Record) -> Iterator[Trait]:
-    """`texts` are the plain forms of the record's descriptions, less those marked as notes."""
+    """Give a record's possible notes. `texts` are its plain descriptions, less marked notes."""
     roles = [text.role for text in record.descriptions if text.role != "note"]
     longest, second, *_ = sorted([*map(len, texts), 0, 0], reverse=True)
     for text, role in zip(texts, roles, strict=True):
@@ -74,7 +74,7 @@ def learn(notes: Tallies) -> Iterator[Finding]:
 
 
 def is_note(text: str, role: str | None, habits: Habits) -> bool | None:
-    """None leaves it to the general rules."""
+    """Tell whether a description is one of its source's notes, or None if no habit decides."""
     quotations = _quotations(text, role) if habits.found else []
     if any(habits.refuses(Kind.NOTE, quotation) for quotation in quotations):
         return False

@@ -91,7 +91,7 @@ def read_scheme(subject: str) -> Marked | None:
 
 
 def _name_and_term(path: str) -> tuple[str, str]:
-    """Depositors who must name a scheme may give their keywords twice, slashes and all."""
+    """Split a path into scheme and term. Depositors may give their keywords twice, as both."""
     half = len(path) // 2
     if path[:half] == path[half + 1 :] and path[half : half + 1] == "/":
         return path[:half], path[:half]
@@ -161,7 +161,7 @@ def _habit(tally: Tally, share: float, is_closed: bool) -> Habit | None:
 def apply(
     fields: Sequence[Phrase], own: OwnText, habits: Habits, changes: list[Change]
 ) -> list[Phrase]:
-    """The subjects that may hold keywords, without their schemes."""
+    """Remove the subjects of classification schemes, and take the schemes' names off the others."""
     kept = []
     for field in fields:
         marked = read_scheme(field.text)
@@ -177,7 +177,7 @@ def apply(
 
 
 def authors_term(subject: str) -> str | None:
-    """The term, if the scheme's name says that it is an author's keyword."""
+    """Give a subject's term if its scheme's name says that it is an author's keyword."""
     marked = read_scheme(subject)
     return marked.term if marked and _by_name(marked) == Habit.KEYWORD_SCHEMES else None
 
@@ -200,7 +200,7 @@ def _in_record(marked: Marked, own: OwnText, habits: Habits) -> Habit | None:
 
 
 def _is_list_of_keywords(marked: Marked, own: OwnText) -> bool:
-    """No vocabulary has such a term, whichever the depositor has named."""
+    """True if a term is a list of keywords, whichever vocabulary the depositor has named."""
     items, name = split_list(marked.term, subjects=1), _folded(marked.name)
     if "--" in marked.term or len(items) < (5 if _HEADING.match(marked.term) else 3):
         return False
@@ -211,7 +211,7 @@ def _is_list_of_keywords(marked: Marked, own: OwnText) -> bool:
 
 
 def _by_name(marked: Marked) -> Habit | None:
-    """The general rule, for a scheme whose name says what it is."""
+    """Tell from a scheme's name alone whether it holds keywords or classes, if the name says so."""
     if marked.name == marked.term or not marked.name:
         return None
     if _names_keywords(marked.name):
@@ -231,7 +231,7 @@ def _by_name(marked: Marked) -> Habit | None:
 
 @lru_cache(maxsize=1024)
 def _names_keywords(name: str) -> bool:
-    """Depositors type the name, so it may be misspelt."""
+    """True if a scheme's name means "keywords", even as a depositor has misspelt it."""
     folded = _folded(name)
     if not 1 < len(folded) <= 40 or _VOCABULARY.search(folded):
         return False

@@ -51,7 +51,7 @@ Span = tuple[int, int]
 
 
 def _candidates(subject: str, own: OwnText) -> dict[str, list[Span]]:
-    """Where each possible separator stands in a subject."""
+    """Find where each possible separator stands in a subject."""
     found: dict[str, list[Span]] = {}
     if len(subject) > _MAX_CHARACTERS:
         return found
@@ -68,7 +68,7 @@ def _candidates(subject: str, own: OwnText) -> dict[str, list[Span]]:
 
 
 def _spaces(subject: str, own: OwnText) -> list[Span]:
-    """Those before capitals, unless the subject may be one phrase in title case."""
+    """Find the spaces before capitals, unless the subject may be one phrase in title case."""
     spaces = list(_BEFORE_CAPITAL.finditer(subject))
     pairs = (f"{space[1]} {space[2]}" for space in spaces)
     is_phrase = len(spaces) < 2 or (len(spaces) < 4 and mentions_field(subject))
@@ -78,13 +78,13 @@ def _spaces(subject: str, own: OwnText) -> list[Span]:
 
 
 def _named(mark: str) -> str:
-    """A dash or slash separates other things with spaces around it than without."""
+    """Name a separator. A dash or slash with spaces around it is another one than without."""
     bare = mark.strip(" ")
     return f" {bare} " if bare != mark and bare not in (",", ";") else bare
 
 
 def _word_at(subject: str, place: int) -> str:
-    """So "YouTube" stays whole in a record that writes it."""
+    """Give the letters around a place, so that "YouTube" stays whole if the record writes it."""
     return subject[max(place - 3, 0) : place + 3]
 
 
@@ -120,7 +120,7 @@ def traits(fields: Sequence[Phrase], own: OwnText) -> Iterator[Trait]:
 
 
 def other_readings(fields: Sequence[Phrase], own: OwnText) -> list[list[Phrase]]:
-    """The subjects' items, in case the separator that leads here proves to be the source's."""
+    """Split the subjects at their likeliest separator, in case that proves to be the source's."""
     reading = []
     for subject, tag in fields if _is_few(fields) else ():
         candidates = _candidates(subject, own)
@@ -152,13 +152,13 @@ def learn(separators: Tallies, subjects: Tallies) -> Iterator[Finding]:
 
 
 def shown(fields: Sequence[Phrase], own: OwnText, habits: Habits) -> set[str]:
-    """Those of a source's separators that one record's subjects may have."""
+    """Find which of its source's separators a record's subjects have."""
     found = traits(fields, own) if Habit.SEPARATORS in habits.sorts else ()
     return {trait.text for trait in found if habits.has(Habit.SEPARATORS, trait.text)}
 
 
 def split(subject: str, own: OwnText, marks: set[str]) -> list[str]:
-    """At the most frequent of these separators. Commas and semicolons need more care."""
+    """Split a subject at the most frequent of some marks. Commas and semicolons are left alone."""
     candidates = {
         mark: spans
         for mark, spans in _candidates(subject, own).items()
@@ -174,7 +174,7 @@ def split(subject: str, own: OwnText, marks: set[str]) -> list[str]:
 
 
 def _acronyms(item: str, own: OwnText) -> list[str]:
-    """ "DNARNA" is two keywords where the text has both."""
+    """Split acronyms that are run together, as in "DNARNA", if the text has each of them."""
     if not item.isupper() or not item.isalnum() or own.uses(item):
         return [item]
     known = sorted(set(_ACRONYM.findall(own.as_written)), key=lambda word: (-len(word), word))

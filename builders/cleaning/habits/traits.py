@@ -59,7 +59,7 @@ class Trait(NamedTuple):
 
 @lru_cache(maxsize=2**16)
 def trait_fingerprint(kind: Kind, text: str) -> int:
-    """Blind to most letter case and, in prose, to numbers."""
+    """Hash a trait, without most of its letter case and, in prose, without its numbers."""
     if kind == Kind.SEPARATOR:
         return fingerprint(f"{kind} {text}")
     folded = searchable(text).replace("\n", " ")
@@ -126,11 +126,11 @@ class Habits:
         return None in self.sorts and self.found.get(trait_fingerprint(kind, text), True) is None
 
     def of(self, record: Record) -> "Habits":
-        """A database's format says what is an abstract and a keyword, so its records have none."""
+        """Give the habits for a record. One from a database follows no learned habit."""
         return self.unlearned() if record.database else self
 
     def unlearned(self) -> "Habits":
-        """Only `ignore_patterns`, for fields of a kind that nothing is learned from."""
+        """Give these habits with only `ignore_patterns`, for fields that nothing is learned from."""
         return Habits(ignore_patterns=self.ignore_patterns) if self.found else self
 
     def ignores(self, subject: str) -> bool:
@@ -141,7 +141,7 @@ NO_HABITS = Habits()
 
 
 def matches(pattern: str, subjects: Sequence[str]) -> bool:
-    """Whether an entry of `ignore_patterns` fits one of the subjects as a whole."""
+    """True if an entry of `ignore_patterns` fits one of the subjects as a whole."""
     return any(_compiled(pattern).match(caseless(subject)) for subject in subjects)
 
 
