@@ -2,8 +2,8 @@
 
 Each step is the file of its name, and they share the DuckDB tables of tables.sql. No step deletes
 a record: it gives the record a reason for its drop, so that none can be lost uncounted. `build`
-goes on to the files checks, write and stats. `inspect`, `suggest`, `withdraw` and `compact` read
-the same plan.
+goes on to the files checks, write, shards and stats. `inspect`, `suggest`, `withdraw` and `compact`
+read the same plan.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from kpcorpus.builders.pipeline import corrections, duplicates, removals, splits
 from kpcorpus.builders.pipeline.clean import Cleaner, clean_segments, make_cleaners
+from kpcorpus.builders.pipeline.copies import Copies
 from kpcorpus.builders.pipeline.filters import filter_documents
 from kpcorpus.builders.pipeline.identity import identify, list_records
 from kpcorpus.builders.pipeline.learn import SourceHabits, learn_habits, save_habits
@@ -59,7 +60,7 @@ def make_plan(work: Workspace, store: Store) -> Plan:
     cleaners = make_cleaners(work, habits, store.sites)
     rows, cleaned = clean_segments(work, segments, cleaners, credentials)
     list_records(work)
-    copies = duplicates.Copies(work, rows)
+    copies = Copies(work, rows)
     returned = corrections.remove_suggestions(work, rows)
     duplicates.drop_repeated_names(work)
     splits.assign_splits(work)  # before the curator's choices, which must move no text

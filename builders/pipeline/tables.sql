@@ -6,7 +6,7 @@
 --   described     identity.py: `records` joined with `cleaned`
 --   rows          rows.py: each candidate's rows, without their texts
 --   documents, staying_rows   rows.py: the records and rows that have no reason for a drop so far
---   copies        duplicates.py: the pairs of abstracts that are one text
+--   copies        copies.py: the pairs of abstracts that are one text
 
 -- The ledger's entries.
 CREATE TABLE entries (

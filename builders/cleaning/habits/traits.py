@@ -130,7 +130,7 @@ class Habits:
         return self.unlearned() if record.database else self
 
     def unlearned(self) -> "Habits":
-        """Give these habits with only `ignore_patterns`, for fields that nothing is learned from."""
+        """Keep only `ignore_patterns`, for fields that nothing is learned from."""
         return Habits(ignore_patterns=self.ignore_patterns) if self.found else self
 
     def ignores(self, subject: str) -> bool:

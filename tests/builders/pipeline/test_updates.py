@@ -8,7 +8,7 @@ import pytest
 from harness.data_files import write_lines
 from harness.items import abstract, built, crawled, dataset_bytes, item_page, rows
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline import write
+from kpcorpus.builders.pipeline import shards
 
 PAGES = {number: item_page(number) for number in range(1, 19)}
 ONE_SPLIT = {"split": "train"}
@@ -19,7 +19,7 @@ def inodes(corpus):
 
 
 def test_only_the_shards_that_change_are_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(write, "SHARD_BYTES", 3_000)
+    monkeypatch.setattr(shards, "SHARD_BYTES", 3_000)
     built(tmp_path, PAGES, ONE_SPLIT)
     first, second, third, *_, last = before = inodes(tmp_path)
     with sorted(tmp_path.glob("dataset/multilingual/*"))[1].open("r+b") as damaged:
@@ -39,7 +39,7 @@ def test_only_the_shards_that_change_are_written(tmp_path, monkeypatch):
 def test_a_shard_with_a_corrected_row_is_written_again_only_if_the_correction_changes(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(write, "SMALL_BYTES", 5_000)
+    monkeypatch.setattr(shards, "SMALL_BYTES", 5_000)
 
     def corrected(pages, keyphrases):
         (tmp_path / "sheet.csv").write_text(f"id,keyphrases\nsite:9999/1#en,{keyphrases}", "utf-8")
@@ -86,7 +86,7 @@ def test_what_was_edited_in_the_dataset_is_written_again(template, tmp_path):
 
 
 def test_a_nights_documents_get_a_shard_of_their_own_until_they_are_many(tmp_path, monkeypatch):
-    monkeypatch.setattr(write, "SMALL_BYTES", 5_000)
+    monkeypatch.setattr(shards, "SMALL_BYTES", 5_000)
     built(tmp_path, PAGES, ONE_SPLIT)
     [first] = inodes(tmp_path)
     for night in (19, 20):

@@ -8,7 +8,7 @@ import pytest
 
 from harness.items import abstract, built, drops, item_page, keyphrases, rows
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline import write
+from kpcorpus.builders.pipeline import shards
 from kpcorpus.dataset.release import read_list
 from kpcorpus.dataset.schema import SCHEMA
 
@@ -123,7 +123,7 @@ def test_statistics(tmp_path):
 
 
 def test_many_shards_hold_the_same_rows_as_one(corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(write, "SHARD_BYTES", 5_000)
+    monkeypatch.setattr(shards, "SHARD_BYTES", 5_000)
     built(tmp_path, PAGES)
     assert len(list((tmp_path / "dataset" / "fr").glob("train-*"))) > 2
     for config in ("multilingual", "fr", "joined"):

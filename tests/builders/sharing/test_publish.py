@@ -17,7 +17,7 @@ from harness.small_corpus import (
 from harness.stores import make_corpus
 from kpcorpus import UsageError, workflows
 from kpcorpus.builders import publish
-from kpcorpus.builders.pipeline import write
+from kpcorpus.builders.pipeline import shards
 from kpcorpus.dataset.release import read_release
 from kpcorpus.dataset.schema import Dataset
 
@@ -72,7 +72,7 @@ def test_nothing_changed_means_no_commit(small_corpus, hub):
 
 
 def test_stale_shards_go_and_other_peoples_files_stay(small_corpus, built_corpus, hub, monkeypatch):
-    monkeypatch.setattr(write, "SHARD_BYTES", 10_000)
+    monkeypatch.setattr(shards, "SHARD_BYTES", 10_000)
     monkeypatch.setattr("kpcorpus.builders.pipeline.stats.CONFIG_ROWS", 1)
     shutil.rmtree(small_corpus / "dataset")
     crawl_and_build(small_corpus)
