@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kpcorpus.builders.cleaning.disciplines import LINKS
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
+from kpcorpus.text.emails import MASK
 
 _MAX_CHARACTERS = 2_500
 _MIN_LEFT_CHARACTERS = 150
@@ -50,7 +51,8 @@ def find_front_matter(text: str) -> FrontMatter | None:
         head = text[: heading.start()]
         is_title = len(head) <= _MAX_TITLE_CHARACTERS and not _SENTENCE_END.search(head)
         stands_apart = heading[0][-1] != " " or heading[0].isupper() or head[-1] in "\n."
-        if heading["heading"] and stands_apart and (is_title or is_mostly_names(head)):
+        is_front = is_title or is_mostly_names(head) or MASK in head[:_MAX_TITLE_CHARACTERS]
+        if heading["heading"] and stands_apart and is_front:
             return FrontMatter(heading.start(), is_sure=True)
         if not heading["heading"] and is_mostly_names(head) and _AFFILIATION.search(head):
             return FrontMatter(heading.start(), is_sure=True)
@@ -72,6 +74,8 @@ def after_title(text: str, titles: Iterable[str]) -> str:
 def _may_have_front_matter(text: str) -> bool:
     """Tell quickly whether a text may have front matter. Most abstracts open with prose."""
     opening = text[:_MAX_TITLE_CHARACTERS]
+    if MASK in opening:
+        return True
     if "\n" in opening:
         return not _SENTENCE_END.search(opening.partition("\n")[0]) or is_mostly_names(opening)
     before_colons = (part[-_MAX_HEADING_CHARACTERS:] for part in opening.split(":")[:-1])
