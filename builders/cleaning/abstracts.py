@@ -142,7 +142,7 @@ def _in_each_language(
 
 
 def _one_of(texts: list[Text], changes: list[Change]) -> str:
-    """Choose the longest of several texts in one language, with the paragraphs that continue it."""
+    """Choose the best of several texts in one language, with the paragraphs that continue it."""
     if len(texts) == 1:
         return texts[0].value
     groups = [[texts[0]]]
@@ -151,16 +151,21 @@ def _one_of(texts: list[Text], changes: list[Change]) -> str:
             groups[-1].append(text)
         else:
             groups.append([text])
-    kept = max(
-        groups,
-        key=lambda group: (group[0].role == "abstract", sum(len(text.value) for text in group)),
-    )
+    kept = max(groups, key=_merit)
     abstract = " ".join(text.value for text in kept)
     if len(kept) > 1:
         changes.append(Change("abstract", "paragraphs", kept[0].value, (abstract,)))
     others = (text for group in groups if group is not kept for text in group)
     changes.extend(Change("abstract", "second_abstract", text.value) for text in others)
     return abstract
+
+
+def _merit(paragraphs: Sequence[Text]) -> tuple[bool, bool, int]:
+    """Rank an abstract: a marked one, then one that does not open as a note, then the longer."""
+    first = paragraphs[0]
+    is_marked = first.role == "abstract"
+    is_unlike_note = is_marked or not _reads_as_note(first.value[:_OPENING_CHARACTERS])
+    return is_marked, is_unlike_note, sum(len(text.value) for text in paragraphs)
 
 
 def _why_not_abstract(

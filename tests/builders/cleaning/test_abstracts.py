@@ -32,6 +32,12 @@ def test_a_note_is_left_out_and_counted(note):
     assert removals(result, "abstract") == ["note"]
 
 
+def test_an_authors_biography_is_no_abstract_though_it_is_longer_and_on_the_topic():
+    biography = "Ada Otter is Reader in Rivers at Heron University. "
+    biography += EN.replace("beaver", "otter")
+    assert abstracts_of(cleaned([biography, EN], ["dams", "sediment"])) == {"en": EN}
+
+
 @pytest.mark.parametrize("text", ["[no abstract]", "No abstract is available for this item."])
 def test_a_placeholder_is_no_abstract(text):
     result = cleaned([Text(text, role="abstract")])

@@ -15,6 +15,7 @@ AUTHORS = (
         f"{AUTHORS} ",
         f"{AUTHORS}\n",
         "Beaver dams and their ponds\nAda Quillfeather\nAbstract\n",
+        "Beaver dams. A study of the ponds in the upper valley Ada Otter [email] Summary. ",
         "DAMS OF Castor canadensis IN BENGAL. ABSTRACT: ",
         "AN ABSTRACT OF THE THESIS OF Ada Otter, for the Master of Science degree in Rivers, at "
         "Heron University. TITLE: DAMS AND PONDS MAJOR PROFESSOR: Dr. Ben Otter ",
