@@ -7,7 +7,7 @@ that looking for a keyphrase's stems is a search in a short string.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -43,11 +43,11 @@ class _Alphabet(dict[str, str]):
 
     def __init__(self, stemmer: str) -> None:
         self._stem = stem_function(stemmer)
-        self._by_stem: dict[str, str] = {}
+        # Taking the next character is one step, since a Dask worker's threads share an alphabet.
+        self._by_stem = defaultdict[str, str](map(chr, count(_FIRST_CHARACTER)).__next__)
 
     def __missing__(self, word: str) -> str:
-        unused = chr(_FIRST_CHARACTER + len(self._by_stem))
-        character = self[word] = self._by_stem.setdefault(self._stem(word) or word, unused)
+        character = self[word] = self._by_stem[self._stem(word) or word]
         return character
 
     def spell(self, words: Iterable[str]) -> str:

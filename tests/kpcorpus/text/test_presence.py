@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kpcorpus.text import presence
 from kpcorpus.text.matching import StemmedText, quick_stemmer, spaced_tokens, tokens
 from kpcorpus.text.presence import TALLIES, prmu_class, searched_texts, tally_of
 
@@ -32,6 +33,17 @@ def described(absences):
 def test_presence(forms, expected):
     text = searched("en", "Beavers build dams in northern rivers.", title="Wetlands")
     assert described(text.absence(forms)) == expected
+
+
+def test_a_word_that_another_thread_meets_meanwhile_gets_its_own_character(monkeypatch):
+    def interrupted_stem(word):
+        if word == "dams":
+            alphabet.spell(["ponds"])
+        return word
+
+    monkeypatch.setattr(presence, "stem_function", lambda _: interrupted_stem)
+    alphabet = presence._Alphabet("none")
+    assert alphabet.spell(["dams"]) != alphabet.spell(["ponds"])
 
 
 def test_two_texts_together_lack_only_what_both_lack():
