@@ -39,7 +39,9 @@ _RANDOM = re.compile(
 
 def without_session(address: str) -> str:
     """Cut from an address the parameters that web servers are known to keep a session in."""
-    for pattern, replacement in SESSION_IN_ADDRESS if "=" in address or "(" in address else ():
+    if not re.search(MAY_HOLD_SESSION, address):
+        return address
+    for pattern, replacement in SESSION_IN_ADDRESS:
         address = re.sub(pattern, replacement, address)
     return address
 

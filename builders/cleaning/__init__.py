@@ -72,9 +72,12 @@ def clean(
         except Exception as error:
             return [error] if len(batch) == 1 else [together([record])[0] for record in batch]
 
-    size = _TOGETHER if all(len(one.descriptions) <= _FEW_DESCRIPTIONS for one in records) else 1
-    starts = range(0, len(records), size)
-    return [result for start in starts for result in together(records[start : start + size])]
+    results: list[Cleaned | Exception] = []
+    for start in range(0, len(records), _TOGETHER):
+        batch = records[start : start + _TOGETHER]
+        is_light = all(len(record.descriptions) <= _FEW_DESCRIPTIONS for record in batch)
+        results += together(batch) if is_light else (together([one])[0] for one in batch)
+    return results
 
 
 def _as_built(record: Record) -> Cleaned:

@@ -18,9 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kpcorpus.builders.cleaning.classifications import is_medline_indexing
-from kpcorpus.builders.cleaning.habits.traits import (
-    Habits,
-)
+from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.cleaning.own_text import OwnText, has_words, searchable
 from kpcorpus.config.habits import Habit
 from kpcorpus.dataset.languages import Scores

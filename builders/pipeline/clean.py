@@ -61,7 +61,6 @@ CLEANED = pa.schema(
 _TITLE_CHARACTERS, _EXAMPLE_CHARACTERS = 200, 60
 _NOTHING = Cleaned((), ())
 _TEXT = ROWS.get_field_index("text")
-_FOUND_BY_CLEANING = attrgetter("categories", "rights", "license")
 _METADATA = attrgetter(*RECORD_COLUMNS)
 
 
@@ -107,8 +106,9 @@ class Cleaner:
             cleaned = structs.replace(cleaned, changes=(*removals, *cleaned.changes))
         drop = cleaned.drop or _unusable(record, cleaned)
         record = with_site_opt_outs(record, parsed.url, self.sites)
-        if _FOUND_BY_CLEANING(record) != (found := _FOUND_BY_CLEANING(cleaned)):
-            record = replace(record, categories=found[0], rights=found[1], license=found[2])
+        categories, rights, license = cleaned.categories, cleaned.rights, cleaned.license
+        if (categories, rights, license) != (record.categories, record.rights, record.license):
+            record = replace(record, categories=categories, rights=rights, license=license)
         return Parsed(parsed.source, parsed.url, record, drop), self._without_labels(cleaned)
 
     def _without_labels(self, cleaned: Cleaned) -> Cleaned:

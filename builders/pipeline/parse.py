@@ -302,6 +302,7 @@ def _known_of(drop: Drop | None) -> Record:
 
 def _version(place: tuple[object, ...], record: Record, url: str | None) -> int:
     """Hash a record, without the parameters of addresses, which can change with each visit."""
+    # A dict is encoded as the record would be, and is quicker to make than an edited copy.
     steady = dict(zip(_FIELDS, _values_of(record), strict=True))
     steady.update(url=_PARAMETERS.sub("", record.url or ""), revision=None)
     return fingerprint(msgspec.msgpack.encode((place, steady, _PARAMETERS.sub("", url or ""))))

@@ -1,6 +1,5 @@
 """Shards: the Parquet files of every config.
 
-
 A shard is a run of a split's documents, and has a Parquet file in every config. One that an earlier
 build wrote is taken over as it is. For the others, the rows are first gathered from the cache, and
 then put in order, so that no task holds more than one file or one shard.
@@ -33,14 +32,7 @@ from kpcorpus.builders.pipeline.cache import (
 from kpcorpus.builders.pipeline.rows import ROWS, Rows
 from kpcorpus.builders.pipeline.stats import configs_of
 from kpcorpus.builders.pipeline.workspace import Workspace
-from kpcorpus.dataset.schema import (
-    JOINED,
-    MULTILINGUAL,
-    SCHEMA,
-    SPLITS,
-    shard_name,
-    shard_writer,
-)
+from kpcorpus.dataset.schema import JOINED, MULTILINGUAL, SCHEMA, SPLITS, shard_name, shard_writer
 from kpcorpus.logs import get_logger
 from kpcorpus.outputs import replacing_file
 

@@ -20,7 +20,8 @@ _SAMPLE_BYTES = 2**17
 _LATIN = ("cp1252", "cp1250", "cp1254", "cp1257", "iso8859-2")
 # Bytes that follow a small letter only in Mac Roman, and only in the others or UTF-8. Read wrongly,
 # either would put a capital or a symbol into a word, as in "cafŽ".
-_SIGNS = re.compile(rb"[a-z][\x87-\x90\xd0-\xd5]"), re.compile(rb"[a-z][\xc2-\xc5\xe0-\xff]")
+_MAC = re.compile(rb"[a-z][\x87-\x90\xd0-\xd5]")
+_NOT_MAC = re.compile(rb"[a-z][\xc2-\xc5\xe0-\xff]")
 _NOT_ASCII = bytes(range(0x80, 0x100))
 
 
@@ -46,8 +47,8 @@ def encoding_of(sample: bytes, served_as: str | None = None) -> str:
     name = served_as if served_as and not found.bom else found.encoding
     codec = resolve_encoding(name or "") or "utf-8"
     if codec in _LATIN and not served_as:
-        on_mac, elsewhere = (len(sign.findall(sample, 0, _SAMPLE_BYTES)) for sign in _SIGNS)
-        return "mac-roman" if on_mac > elsewhere else codec
+        head = sample[:_SAMPLE_BYTES]
+        return "mac-roman" if len(_MAC.findall(head)) > len(_NOT_MAC.findall(head)) else codec
     return codec
 
 
