@@ -182,6 +182,11 @@ class Judge:
         """Whether an earlier crawl has held a mass, which is not yet back or deleted."""
         return self._hold.crawls > 0
 
+    @property
+    def first_edit_in_doubt(self) -> int:
+        """The crawl of the first edit that no complete crawl has borne out, or 0 if none is."""
+        return self._edit and (self._hold.edit or self._edit)
+
     async def _is_time_to_stop(self) -> bool:
         self._in_a_row += 1
         if self._in_a_row % MAX_FAILURES_IN_A_ROW:
@@ -268,6 +273,6 @@ class Judge:
     @cached_property
     def _had(self) -> int:
         """How many records the source had before the edit, or else before this crawl."""
-        if edit := self._edit and (self._hold.edit or self._edit):
+        if edit := self.first_edit_in_doubt:
             return self._recorder.count(f"{CAPTURED} AND first_crawl < {edit}")
         return self._recorder.count_captured() - self._arrivals

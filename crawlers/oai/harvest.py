@@ -89,8 +89,11 @@ class OaiSpider(Spider[OaiSource]):
         for oldest in self.recorder.select(f"{listed} ORDER BY first_crawl", 1):
             former = f"last_crawl < min({oldest.first_crawl}, {swept})"
             count = self.recorder.count(former)
-            # After an edit, they may be the records of another repository.
-            if count and (not self.context.edits.unconfirmed() or self._have_texts(former, listed)):
+            # After an edit, they may be the records of another repository, as may those that an
+            # earlier edit brought in. So only the records from before any such edit are compared.
+            edit = self.judge.first_edit_in_doubt
+            before_edit = f"{former} AND first_crawl < {edit}"
+            if count and (not edit or self._have_texts(before_edit, listed)):
                 return min(count, self.recorder.count(listed))
         return 0
 
