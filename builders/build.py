@@ -12,12 +12,8 @@ from kpcorpus.builders.pipeline.corrections import unread_sheet_warnings
 from kpcorpus.builders.pipeline.learn import HABITS_FILE
 from kpcorpus.builders.pipeline.parse import read_store
 from kpcorpus.builders.pipeline.removals import still_stored, withdrawals_of
-from kpcorpus.builders.pipeline.workspace import (
-    Workspace,
-    in_workspace,
-    remove_other_workspaces,
-    start_workers,
-)
+from kpcorpus.builders.pipeline.workers import start_workers
+from kpcorpus.builders.pipeline.workspace import Workspace, in_workspace, remove_other_workspaces
 from kpcorpus.builders.pipeline.write import write_dataset, write_dropped
 from kpcorpus.builders.sharing.diff import Changes, compare, no_changes
 from kpcorpus.builders.sharing.readiness import inputs_digest

@@ -19,7 +19,8 @@ from kpcorpus.builders.pipeline.identity import identify, list_records
 from kpcorpus.builders.pipeline.learn import SourceHabits, learn_habits, save_habits
 from kpcorpus.builders.pipeline.parse import ParsedSegment, Store, parse_segments, read_store
 from kpcorpus.builders.pipeline.rows import Rows
-from kpcorpus.builders.pipeline.workspace import Workspace, in_workspace, start_workers
+from kpcorpus.builders.pipeline.workers import start_workers
+from kpcorpus.builders.pipeline.workspace import Workspace, in_workspace
 from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import Credentials
 from kpcorpus.progress import Progress

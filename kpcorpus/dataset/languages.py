@@ -15,7 +15,7 @@ from itertools import accumulate, chain
 import numpy as np
 from numpy.typing import NDArray
 
-from kpcorpus.dataset.language_tables import STEPS_PER_NAT, language_tables
+from kpcorpus.dataset.language_tables import STEPS_PER_NAT, model_tables
 from kpcorpus.text.language_tags import UNKNOWN_LANGUAGE
 
 Scores = NDArray[np.float64]
@@ -72,7 +72,7 @@ class LanguageModel:
 
 @cache
 def language_model() -> LanguageModel:
-    [tables] = language_tables()
+    tables = model_tables()
     arrays = (tables[name] for name in ("transitions", "offsets", "features", "costs"))
     return LanguageModel(tables["labels"].tolist(), *arrays)
 

@@ -1,4 +1,4 @@
-"""Importing only what is needed of NLTK and spaCy, since the whole of either takes seconds."""
+"""Importing only what is needed of a library, where the whole would take seconds."""
 
 import sys
 from collections.abc import Iterator
@@ -30,10 +30,14 @@ def import_alone(name: str) -> ModuleType:
 @contextmanager
 def hidden(*libraries: str) -> Iterator[None]:
     """Make libraries that are not yet imported seem not to be installed, within a block."""
-    absent = [name for name in libraries if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]  # None stops an import
+
+    class Refusal:
+        def find_spec(self, name: str, *_: object, **__: object) -> None:
+            if name in libraries:
+                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+    sys.meta_path.insert(0, refusal := Refusal())
     try:
         yield
     finally:
-        for name in absent:
-            del sys.modules[name]
+        sys.meta_path.remove(refusal)

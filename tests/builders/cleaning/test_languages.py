@@ -41,20 +41,21 @@ def test_scores_in_bulk_are_those_of_py3langids_own_walk():
 
 @pytest.mark.parametrize("place", [3, 30, -1], ids=["magic", "header", "table"])
 def test_the_tables_are_unpacked_once_and_again_if_damaged(tmp_path, monkeypatch, place):
-    small = np.ones(1, [("checksum", np.int64), ("costs", np.uint8, 64)])
-    small["checksum"] = language_tables._checksum(small)
-    unpack = Mock(return_value=small)
-    monkeypatch.setattr(language_tables, "_unpacked", unpack)
+    unpack = Mock(return_value={"costs": np.arange(64, dtype=np.uint8)})
+
+    def costs():
+        return language_tables.cached("small", unpack)["costs"].tolist()
+
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert language_tables.language_tables() == language_tables.language_tables() == small
+    assert costs() == costs() == list(range(64))
     assert unpack.call_count == 1
 
     [path] = (tmp_path / "kpcorpus").iterdir()
     content = bytearray(path.read_bytes())
     content[place] ^= 1
     path.write_bytes(content)
-    assert language_tables.language_tables() == language_tables.language_tables() == small
+    assert costs() == costs() == list(range(64))
     assert unpack.call_count == 2
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(path))  # under which nothing can be written
-    assert language_tables.language_tables() == small
+    assert costs() == list(range(64))

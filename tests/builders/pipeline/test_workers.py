@@ -16,7 +16,7 @@ from distributed import Client
 from harness.items import crawled, dataset_bytes, item_page
 from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.builders import build
-from kpcorpus.builders.pipeline import workspace
+from kpcorpus.builders.pipeline import workers as pools
 from kpcorpus.corpus import Corpus
 from kpcorpus.progress import SILENT
 from kpcorpus.store import segments
@@ -117,7 +117,7 @@ def test_a_lost_scheduler_is_named_and_the_next_build_finishes(reference, unbuil
 
 
 def test_no_scheduler(unbuilt, monkeypatch):
-    monkeypatch.setattr(workspace, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.2)
     with pytest.raises(KpcorpusError, match="No Dask scheduler answers"):
         build(unbuilt, scheduler=free_address())
 
@@ -132,7 +132,7 @@ def test_light_work_does_not_start_a_pool_but_uses_one_that_runs(reference):
         return set(pool.run("", lambda _: os.getpid(), range(tasks), **options)) == {os.getpid()}
 
     others = multiprocessing.active_children()
-    with workspace.start_workers(Corpus.open(reference), SILENT, 2) as pool:
+    with pools.start_workers(Corpus.open(reference), SILENT, 2) as pool:
         assert runs_here(1)
         assert runs_here(3, is_light=True)
         assert set(multiprocessing.active_children()) <= set(others)
@@ -142,7 +142,7 @@ def test_light_work_does_not_start_a_pool_but_uses_one_that_runs(reference):
 
 def test_a_worker_ends_when_its_build_is_killed():
     script = (
-        "import os, time; from kpcorpus.builders.pipeline.workspace import _local_pool\n"
+        "import os, time; from kpcorpus.builders.pipeline.workers import _local_pool\n"
         "with _local_pool(1) as pool: print(pool.submit(os.getpid).result()); time.sleep(300)"
     )
     with subprocess.Popen([sys.executable, "-uc", script], stdout=subprocess.PIPE) as build:
