@@ -16,6 +16,7 @@ SESSION_IN_ADDRESS = (
     (rf"(?i)\?{_SESSION}", ""),
 )
 
+_may_hold_session = re.compile(MAY_HOLD_SESSION).search
 _PARAMETER = re.compile(r"[?&;]([\w.-]{1,40})=([^&;#?/]+)")
 _SESSION_NAME = re.compile(r"(?i)sid$|sess|token")
 # Hexadecimal digits, or letters and digits without a word's breaks. A slug is neither.
@@ -39,7 +40,7 @@ _RANDOM = re.compile(
 
 def without_session(address: str) -> str:
     """Cut from an address the parameters that web servers are known to keep a session in."""
-    if not re.search(MAY_HOLD_SESSION, address):
+    if not _may_hold_session(address):
         return address
     for pattern, replacement in SESSION_IN_ADDRESS:
         address = re.sub(pattern, replacement, address)

@@ -15,7 +15,7 @@ from kpcorpus.records import Record
 
 Cleaner = Callable[[Sequence[Record], str | None, Habits], list[Cleaned]]
 
-_TOGETHER = 200  # records
+_TOGETHER = 500  # records
 _FEW_DESCRIPTIONS = 50  # each takes some kilobytes while its language is guessed
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
+from itertools import count
 from operator import attrgetter
 from pathlib import Path
 from traceback import format_exception
@@ -254,18 +255,31 @@ def parse_segment(segment: ParsedSegment) -> dict[str, str]:
         pa.output_stream(draft, "lz4") as file,
     ):
         file.write(msgspec.msgpack.encode(records))
-    lines = (_index_line(segment, *each) for each in found)
-    numbered = [(slot, *line) for slot, line in enumerate(lines, segment.first_slot)]
+    texts = [_words(parsed.record) if parsed.record else "" for *_, parsed in found]
+    samples = list(map(shingle_sample, texts))
+    numbered = [
+        (slot, *_index_line(segment, *each, words), sample)
+        for slot, each, words, sample in zip(count(segment.first_slot), found, texts, samples)
+    ]
     names = sorted({stored.source for stored in captures})
     notes = {name: _settings_digest(segment.sources.get(name)) for name in names}
     segment.index.write(table_of(numbered, INDEX), notes)
     return notes
 
 
+def _words(record: Record) -> str:
+    return words_of(text.value for text in record.descriptions if text.role != "note")
+
+
 def _index_line(
-    segment: ParsedSegment, stored: StoredCapture, ordinal: int, own_locator: str, parsed: Parsed
+    segment: ParsedSegment,
+    stored: StoredCapture,
+    ordinal: int,
+    own_locator: str,
+    parsed: Parsed,
+    words: str,
 ) -> tuple[object, ...]:
-    """Give a record's columns of `INDEX`, but for the slot."""
+    """Give a record's columns of `INDEX`, but for the first and the last."""
     capture, url = stored.capture, parsed.url
     recipe, source = segment.recipe, segment.sources.get(stored.source)
     record = parsed.record or _known_of(parsed.drop)
@@ -277,7 +291,6 @@ def _index_line(
         # A page may name itself with the session that it was served in.
         key = without_session(without_added_session(key, url) if url else key)
         url = url and without_session(url)
-    words = words_of(text.value for text in record.descriptions if text.role != "note")
     title = words_of(text.value for text in record.titles[:1])
     return (
         *(stored.position, ordinal, stored.source),
@@ -292,7 +305,6 @@ def _index_line(
         *(revision.is_sure, revision.is_deletion),
         fingerprint(title) if title else None,
         fingerprint(words) if words else None,
-        shingle_sample(words),
     )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -84,25 +84,28 @@ class _Content(NamedTuple):
 
 def lines_of(candidates: Sequence[Candidate], recipe: Recipe) -> list[list[Line]]:
     """Give each candidate a line for each row, and one that joins those that stay if several do."""
-    rows = [(row.language, row.title, row.abstract) for one in candidates for row in one.rows]
-    texts = iter(searched_texts(rows, frozen=recipe.follows_paper))
-    return [list(_lines(one, [next(texts) for _ in one.rows], recipe)) for one in candidates]
+    rows = [row for one in candidates for row in one.rows]
+    titled = [(row.language, row.title, row.abstract) for row in rows]
+    texts = searched_texts(titled, frozen=recipe.follows_paper)
+    found = zip(texts, [*map(_content, rows, texts)], [*map(_hashes, texts)], strict=True)
+    return [list(_lines(one, [*islice(found, len(one.rows))], recipe)) for one in candidates]
 
 
-def _lines(candidate: Candidate, texts: list[SearchedText], recipe: Recipe) -> Iterator[Line]:
-    slot, rows, reasons, metadata = candidate
-    contents = list(map(_content, rows, texts))
-    staying = [place for place, reason in enumerate(reasons) if reason is None]
+def _lines(
+    candidate: Candidate, found: list[tuple[SearchedText, _Content, Line]], recipe: Recipe
+) -> Iterator[Line]:
+    slot, _, reasons, metadata = candidate
+    staying = {text: own for (text, own, _), why in zip(found, reasons, strict=True) if not why}
     # docs/dataset.md gives this form, so that anyone can check a document against a URL list.
     document = msgspec.json.encode(
-        [(c.language, c.title, c.abstract, c.variants) for c in map(contents.__getitem__, staying)]
+        [(own.language, own.title, own.abstract, own.variants) for own in staying.values()]
     )
     whole = True, hashlib.sha256(document).digest(), len(document)
-    for place, (own, text) in enumerate(zip(contents, texts, strict=True)):
-        in_joined = whole if staying == [place] else (False, None, None)
-        yield slot, place, reasons[place], *in_joined, *_hashes(text), *own.columns, *metadata
+    for place, (text, own, hashes) in enumerate(found):
+        in_joined = whole if staying.keys() == {text} else (False, None, None)
+        yield slot, place, reasons[place], *in_joined, *hashes, *own.columns, *metadata
     if len(staying) > 1:
-        joined = _joined({texts[place]: contents[place] for place in staying}, recipe.keeps_repeats)
+        joined = _joined(staying, recipe.keeps_repeats)
         yield slot, None, None, *whole, None, None, None, None, *joined.columns, *metadata
 
 

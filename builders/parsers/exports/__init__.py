@@ -7,6 +7,8 @@ from functools import lru_cache
 from io import BufferedReader, BytesIO
 from typing import Any
 
+from turbohtml import Element
+
 from kpcorpus.builders.parsers.exports.jats import jats_record
 from kpcorpus.builders.parsers.exports.pubmed import medline_fields
 from kpcorpus.builders.parsers.exports.roles import record_of
@@ -24,11 +26,17 @@ from kpcorpus.exports.xml_articles import parse_article
 from kpcorpus.records import Capture, Drop, Reason, Record, Revision, Subject, Text
 from kpcorpus.tables import BadRow, TableError
 
+_Opened = Mapping[str, Any] | Element | Drop
 
-def parse_batch(capture: Capture, source: Source | None) -> Iterator[tuple[str, Parsed]]:
-    for member in batches.members(capture.body):
-        found = parse_citation(member.citation, capture, source)
-        yield member.locator, checked(found) if member.citation.syntax == "table" else found
+
+def parse_batch(capture: Capture, source: Source | None) -> list[tuple[str, Parsed]]:
+    members = list(batches.members(capture.body))
+    # All XML first, which keeps each stage's code and tables in the processor's caches.
+    opened = [_opened(member.citation) for member in members]
+    return [
+        (member.locator, _parsed(member.citation, own, capture, source))
+        for member, own in zip(members, opened, strict=True)
+    ]
 
 
 def parse_file(capture: Capture, source: Source | None) -> Iterator[tuple[str, Parsed]]:
@@ -56,35 +64,50 @@ EXPORT = Parser(Capture, _is_export, parse_file)
 
 
 def parse_citation(citation: Citation, capture: Capture, source: Source | None) -> Parsed:
+    return _parsed(citation, _opened(citation), capture, source)
+
+
+def _opened(citation: Citation) -> _Opened | Exception:
+    """Give a citation's fields, or its tree if it is JATS."""
+    if not citation.xml:
+        return citation.fields
+    try:
+        article = parse_article(citation.xml)
+        is_pubmed = citation.syntax == "pubmed xml"
+        return medline_fields(article) if is_pubmed and isinstance(article, Element) else article
+    except Exception as error:
+        return error
+
+
+def _parsed(
+    citation: Citation, opened: _Opened | Exception, capture: Capture, source: Source | None
+) -> Parsed:
+    if isinstance(opened, Exception):
+        return opened
     try:
         if capture.locator == batches.FROM_RELEASE:
             return _built_record(citation.fields)
-        found = _read(citation, source, _order(citation, capture))
+        found = _read(citation, opened, source, _order(citation, capture))
     except Exception as error:
         return error
     if (splits := citation.fields.get(SPLIT_OF_FILE)) and isinstance(found, Record):
-        return replace(found, split=found.split or splits[0])
-    return found
+        found = replace(found, split=found.split or splits[0])
+    return checked(found) if citation.syntax == "table" else found
 
 
-def _read(citation: Citation, source: Source | None, order: str) -> Record | Drop:
-    separator = source.separator if source else None
-    if not citation.xml:
-        fields = Fields(citation.syntax, citation.fields, _columns(source))
-        if citation.syntax == "dspace":
-            return _dspace_record(citation.fields, identify(fields), order)
-        return record_of(fields, separator, order)
-    key = key_of(citation, NO_COLUMNS)
-    if key.startswith(DELETION):
+def _read(citation: Citation, opened: _Opened, source: Source | None, order: str) -> Record | Drop:
+    if citation.xml and (key := key_of(citation, NO_COLUMNS)).startswith(DELETION):
         pmid = key.removeprefix(DELETION)
         revision = Revision(f"pubmed {pmid}", order, is_deletion=True, series="pubmed")
         return Drop(Reason.DELETED, "PubMed has deleted it", pmid, revision)
-    article = parse_article(citation.xml)
-    if isinstance(article, Drop):
-        return Drop(article.reason, f"the record on {citation.place} is {article.detail}", key)
-    if citation.syntax == "jats":
-        return jats_record(article, key, order)
-    return record_of(Fields(citation.syntax, medline_fields(article), NO_COLUMNS), separator, order)
+    if isinstance(opened, Drop):
+        return Drop(opened.reason, f"the record on {citation.place} is {opened.detail}", key)
+    if isinstance(opened, Element):
+        return jats_record(opened, key, order)
+    fields = Fields(citation.syntax, opened, NO_COLUMNS if citation.xml else _columns(source))
+    if citation.syntax == "dspace":
+        return _dspace_record(citation.fields, identify(fields), order)
+    return record_of(fields, source.separator if source else None, order)
 
 
 def _order(citation: Citation, capture: Capture) -> str:
