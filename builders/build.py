@@ -1,6 +1,6 @@
 """`build`: plan what becomes of each record, check the plan, and write the dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +12,7 @@ from kpcorpus.builders.pipeline.corrections import unread_sheet_warnings
 from kpcorpus.builders.pipeline.learn import HABITS_FILE
 from kpcorpus.builders.pipeline.parse import read_store
 from kpcorpus.builders.pipeline.removals import still_stored, withdrawals_of
-from kpcorpus.builders.pipeline.workers import start_workers
+from kpcorpus.builders.pipeline.workers import Workers, start_workers
 from kpcorpus.builders.pipeline.workspace import Workspace, in_workspace, remove_other_workspaces
 from kpcorpus.builders.pipeline.write import write_dataset, write_dropped
 from kpcorpus.builders.sharing.diff import Changes, compare, no_changes
@@ -62,15 +62,19 @@ def build(
     as None, it is accepted if an edit of `[build]` is all that has changed since the last build.
     """
     corpus = Corpus.open(folder)
-    with (
-        corpus.lock("build"),
-        start_workers(corpus, progress, workers, scheduler) as pool,
-        _erasing_from_dataset(corpus, progress),
-    ):
+    with start_workers(corpus, progress, workers, scheduler) as pool:
+        return build_with(pool, corpus, allow_shrink)
+
+
+def build_with(
+    pool: Workers, corpus: Corpus, allow_shrink: bool | None, parsed_ahead: Sequence[Path] = ()
+) -> BuildResult:
+    job = partial(_build, allow_shrink, parsed_ahead)
+    with corpus.lock("build"), _erasing_from_dataset(corpus, pool.progress):
         try:
-            result = in_workspace(corpus, pool, partial(_build, allow_shrink, may_erase=True))
+            result = in_workspace(corpus, pool, partial(job, may_erase=True))
         except _ErasedError:
-            result = in_workspace(corpus, pool, partial(_build, allow_shrink, may_erase=False))
+            result = in_workspace(corpus, pool, partial(job, may_erase=False))
     # Not among the warnings that a build stores, since such a sheet is none of its inputs.
     return replace(result, warnings=(*result.warnings, *unread_sheet_warnings(corpus)))
 
@@ -79,9 +83,13 @@ class _ErasedError(Exception):
     """Withdrawn captures have been erased, so the plan must be made again."""
 
 
-def _build(allow_shrink: bool | None, work: Workspace, *, may_erase: bool) -> BuildResult:
+def _build(
+    allow_shrink: bool | None, parsed_ahead: Sequence[Path], work: Workspace, *, may_erase: bool
+) -> BuildResult:
     corpus = work.corpus
     remove_other_workspaces(work)
+    for records in filter(Path.exists, parsed_ahead):
+        records.rename(work.scratch / records.name)
     store = read_store(work, writing=True)
     inputs, last = Inputs.of(work, store.sites), LastBuild.read(corpus)
     if last and last.still_stands(corpus, inputs):

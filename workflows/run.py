@@ -1,10 +1,15 @@
 """`run`: the whole job, as a scheduler calls it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from kpcorpus.builders import BuildResult, PublishResult, build, publish
+from kpcorpus.builders.build import build_with
+from kpcorpus.builders.pipeline.ahead import parsing_ahead
+from kpcorpus.builders.pipeline.workers import start_workers
 from kpcorpus.builders.sharing.published import RestoredError
 from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers import CrawlResult, crawl
@@ -39,7 +44,8 @@ def run(
     The options are those of `crawl`, `build` and `publish`. A source that fails keeps what it had,
     and the rest is built. Publishing waits for a complete crawl, but for at most two runs in a row.
     """
-    crawled = crawl(
+    fetch = partial(
+        crawl,
         folder,
         full=full,
         limit=limit,
@@ -56,13 +62,18 @@ def run(
         allow_shrink=allow_shrink,
         progress=progress,
     )
-    try:
-        built = make()
-    except KpcorpusError:
-        for source in crawled.sources:  # often the cause
-            if source.problem:
-                progress.note(f"{source.name} is incomplete: {source.problem}")
-        raise
+    corpus = Corpus.open(folder)
+    # Beside a crawl of the web, which may take hours, workers would only hold memory.
+    if scheduler or any(source.kind != "files" for source in corpus.settings.sources):
+        crawled = fetch()
+        with _noting_problems(crawled, progress):
+            built = make()
+    else:
+        with start_workers(corpus, progress, workers, to_crawl=corpus.inputs()) as pool:
+            with parsing_ahead(corpus, pool) as parsed:
+                crawled = fetch()
+            with _noting_problems(crawled, progress):
+                built = build_with(pool, Corpus.open(folder), allow_shrink, parsed)
     try:
         published = _publish_if_due(folder, crawled, allow_shrink, progress)
     except RestoredError:
@@ -72,6 +83,18 @@ def run(
         built = make()
         published = _publish_if_due(folder, crawled, allow_shrink, progress)
     return RunResult(crawled, built, published)
+
+
+@contextmanager
+def _noting_problems(crawled: CrawlResult, progress: Progress) -> Iterator[None]:
+    """If the build fails, name the sources that are incomplete, which are often the cause."""
+    try:
+        yield
+    except KpcorpusError:
+        for source in crawled.sources:
+            if source.problem:
+                progress.note(f"{source.name} is incomplete: {source.problem}")
+        raise
 
 
 def _publish_if_due(

@@ -6,9 +6,9 @@ found. The pairs are cached, so that an update searches for few texts.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Collection, Iterator
+from functools import lru_cache, partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -26,7 +26,7 @@ Titled = tuple[str, str]  # a title and an abstract
 # Texts from one template share keys by the thousand. To keep the work linear, a key that more than
 # so many have pairs each only with the first, and a text is compared with so many of its group.
 _FEW_TEXTS, _COMPARISONS = 8, 30
-_PAIRS_AT_ONCE = 20_000
+_PAIRS_AT_ONCE, _PAIRS_IN_TASK = 20_000, 100
 
 _PAIR = pa.struct({"other": pa.uint64(), "jaccard": pa.float64(), "share": pa.float64()})
 _SEARCHED = pa.schema({"titled_text": pa.uint64(), "pairs": pa.list_(_PAIR)})
@@ -111,8 +111,8 @@ class Copies:
         elif new := work.count("SELECT count_if(is_new) FROM texts"):
             is_few = 4 * new < work.count("SELECT count(*) FROM texts")
             proposed = work.query(_PROPOSED.format(wanted=_OF_NEW_TEXTS if is_few else _REPEATED))
-            self._confirm(proposed, share_of_copy)
-            self._confirm(self._within_large_groups(), lambda *_: 0)  # duplicates alone
+            self._confirm(proposed, in_part=True)
+            self._confirm(self._within_large_groups(), in_part=False)
             self.file.write(work.database.sql(_TO_CACHE).to_arrow_table().cast(_SEARCHED))
 
     def pairs(self) -> dict[int, dict[int, Likeness]]:
@@ -155,17 +155,29 @@ class Copies:
                     if other not in pairs[text] and (order[text][1] or order[other][1]):
                         yield text, other
 
-    def _confirm(
-        self, proposed: Iterator[tuple[int, int]], share_of: Callable[[Titled, Titled], float]
-    ) -> None:
+    def _confirm(self, proposed: Iterator[tuple[int, int]], *, in_part: bool) -> None:
         while batch := list(islice(proposed, _PAIRS_AT_ONCE)):
-            texts, found = self.read({text for pair in batch for text in pair}), []
-            for one, two in batch:
-                alike = jaccard(_shingles(texts[one][1]), _shingles(texts[two][1]))
-                is_duplicate = alike >= NEAR_DUPLICATE_JACCARD
-                if share := alike if is_duplicate else share_of(texts[one], texts[two]):
-                    found += [(one, two, alike, share), (two, one, alike, share)]
-            self._work.insert("copies", found)
+            texts = self.read({text for pair in batch for text in pair})
+            pairs = [(one, two, texts[one], texts[two]) for one, two in batch]
+            tasks = [pairs[at : at + _PAIRS_IN_TASK] for at in range(0, len(pairs), _PAIRS_IN_TASK)]
+            is_light = len(pairs) < _PAIRS_AT_ONCE / 4
+            found = self._work.workers.run(
+                "Comparing texts", partial(_compared, in_part), tasks, is_light=is_light
+            )
+            self._work.insert("copies", chain(*found))
+
+
+def _compared(
+    in_part: bool, pairs: list[tuple[int, int, Titled, Titled]]
+) -> list[tuple[int, int, float, float]]:
+    """Give the lines of `copies` for near duplicates and, if `in_part`, for other copies too."""
+    found = []
+    for one, two, first, second in pairs:
+        alike = jaccard(_shingles(first[1]), _shingles(second[1]))
+        is_duplicate = alike >= NEAR_DUPLICATE_JACCARD
+        if share := alike if is_duplicate else in_part and share_of_copy(first, second):
+            found += [(one, two, alike, share), (two, one, alike, share)]
+    return found
 
 
 @lru_cache(maxsize=256)

@@ -11,6 +11,7 @@ from itertools import count
 from operator import attrgetter
 from pathlib import Path
 from traceback import format_exception
+from typing import Self
 
 import msgspec
 import pyarrow as pa
@@ -22,6 +23,7 @@ from kpcorpus.builders.pipeline.cache import CacheFile, digest_of, how_it_is_rea
 from kpcorpus.builders.pipeline.workspace import Workspace, table_of
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.sources import Source
+from kpcorpus.corpus import Corpus
 from kpcorpus.credentials import Credentials
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.logs import get_logger
@@ -118,6 +120,13 @@ class ParsedSegment:
     index: CacheFile
     waiting: Path  # its records, if this build has parsed it
 
+    @classmethod
+    def of(cls, corpus: Corpus, raw: Segment, sources: dict[str, Source], scratch: Path) -> Self:
+        recipe = corpus.settings.steps
+        index = CacheFile.of(corpus, "parsed", raw.id, raw.sha256, recipe.name)
+        raw = replace(raw, folder=raw.folder.resolve())
+        return cls(raw, recipe, sources, index, scratch / f"{index.path.stem}.records")
+
     @property
     def first_slot(self) -> int:
         return self.raw.id << 32
@@ -187,16 +196,7 @@ def parse_segments(work: Workspace, store: Store) -> dict[int, ParsedSegment]:
     """Index each segment that the cache lacks, and make the view `parsed` of all the indexes."""
     stored, sources = store.segments, store.sources
     settings = {name: _settings_digest(source) for name, source in sources.items()}
-    segments = [
-        ParsedSegment(
-            replace(raw, folder=raw.folder.resolve()),
-            work.recipe,
-            sources,
-            CacheFile.of(work.corpus, "parsed", raw.id, raw.sha256, work.recipe.name),
-            work.scratch / f"{raw.id}.records",
-        )
-        for raw in stored
-    ]
+    segments = [ParsedSegment.of(work.corpus, raw, sources, work.scratch) for raw in stored]
     # An index notes the sources that it met, and holds for as long as they are read the same way.
     noted = {segment.raw.id: segment.index.notes() for segment in segments}
     pending = [

@@ -4,11 +4,13 @@ import gc
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import accumulate, chain
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any, TypeVar
 
 import loky
@@ -68,26 +70,44 @@ class Workers:
 
 @contextmanager
 def start_workers(
-    corpus: Corpus, progress: Progress, count: int | None = None, scheduler: str | None = None
+    corpus: Corpus,
+    progress: Progress,
+    count: int | None = None,
+    scheduler: str | None = None,
+    to_crawl: Iterable[Path] = (),
 ) -> Iterator[Workers]:
-    """Give `count` workers or a cluster's. By default use every core, unless the corpus is tiny."""
+    """Give `count` workers or a cluster's. By default use every core, unless the corpus is tiny.
+
+    Its size includes the files and folders that are still `to_crawl`.
+    """
     if count is not None and (count < 1 or scheduler):
         raise UsageError("Give either a number of workers, at least 1, or a scheduler.")
-    size = sum(segment.stat().st_size for segment in corpus.raw.glob("*.warc.gz"))
-    count = count or (loky.cpu_count() if size > _SMALL_STORE_BYTES else 1)
-    with ExitStack() as stack:
-        stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
-        workers = Workers(None, progress, count)
-        if scheduler or count > 1:
-            pool = _cluster(scheduler, progress) if scheduler else _local_pool(count)
-            workers.executor = stack.enter_context(pool)
-            workers.are_running = bool(scheduler) or not any(corpus.cache.glob("*/*.parquet"))
-        if workers.executor and workers.are_running:
-            workers.executor.submit(
-                int
-            )  # so that a first build's pool starts while the ledger is read
-        yield workers
+    count = count or (
+        loky.cpu_count() if _is_large([*corpus.raw.glob("*.warc.gz"), *to_crawl]) else 1
+    )
+    if count == 1 and not scheduler:
+        yield Workers(None, progress, count)
+        return
+    with _cluster(scheduler, progress) if scheduler else _local_pool(count) as executor:
+        is_needed = bool(scheduler) or not any(corpus.cache.glob("*/*.parquet"))
+        if is_needed:
+            executor.submit(int)  # so that the workers load while this process reads
+        yield Workers(executor, progress, count, are_running=is_needed)
+
+
+def _is_large(paths: list[Path]) -> bool:
+    files = filter(os.path.isfile, chain(paths, *(path.rglob("*") for path in paths)))
+    return any(size > _SMALL_STORE_BYTES for size in accumulate(map(os.path.getsize, files)))
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

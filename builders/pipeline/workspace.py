@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import duckdb
 import pyarrow as pa
 
-from kpcorpus.builders.pipeline.workers import Workers
+from kpcorpus.builders.pipeline.workers import Workers, seldom_collecting
 from kpcorpus.config.recipes import Recipe
 from kpcorpus.config.settings import Settings
 from kpcorpus.corpus import Corpus
@@ -96,6 +96,7 @@ def table_of(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Table:
     return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
 
 
+@seldom_collecting()
 def in_workspace(corpus: Corpus, workers: Workers, job: Callable[[Workspace], Result]) -> Result:
     """Do a job in a new workspace, with as little memory as it can be done in."""
     try:

@@ -18,8 +18,10 @@ from kpcorpus import KpcorpusError, UsageError
 from kpcorpus.builders import build
 from kpcorpus.builders.pipeline import workers as pools
 from kpcorpus.corpus import Corpus
+from kpcorpus.crawlers import crawl
 from kpcorpus.progress import SILENT
 from kpcorpus.store import segments
+from kpcorpus.workflows import run
 
 SEGMENTS = 30
 
@@ -138,6 +140,27 @@ def test_light_work_does_not_start_a_pool_but_uses_one_that_runs(reference):
         assert set(multiprocessing.active_children()) <= set(others)
         assert not runs_here(3)
         assert not runs_here(3, is_light=True)
+
+
+def test_a_run_parses_full_segments_during_its_crawl(reference, tmp_path, monkeypatch, caplog):
+    corpus = tmp_path / "corpus"
+    shutil.copytree(reference / "pages", corpus / "pages")
+    shutil.copy(reference / "corpus.toml", corpus)
+
+    def crawl_and_wait(*arguments, **options):
+        result, end = crawl(*arguments, **options), time.monotonic() + 120
+        while len(list(corpus.glob(".cache/parsed/*.seal"))) < SEGMENTS - 1:
+            assert time.monotonic() < end
+            time.sleep(0.05)
+        return result
+
+    monkeypatch.setattr(segments, "SEGMENT_RECORDS", 10)
+    monkeypatch.setattr(sys.modules[run.__module__], "crawl", crawl_and_wait)
+    with caplog.at_level("INFO", "kpcorpus"):
+        run(corpus, workers=2)
+    assert f"Parsing 1 of {SEGMENTS} segments" in caplog.text
+    assert dataset_bytes(corpus) == dataset_bytes(reference)
+    assert not list(corpus.rglob("*.records"))
 
 
 def test_a_worker_ends_when_its_build_is_killed():
