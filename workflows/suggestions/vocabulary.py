@@ -17,6 +17,7 @@ from rdflib.term import Node
 
 from kpcorpus.errors import UsageError
 from kpcorpus.tables import plain_name, read_table
+from kpcorpus.tables.rows import ROWS_ABOVE_HEADER
 from kpcorpus.text.characters import unaccented
 from kpcorpus.text.decoding import decode
 from kpcorpus.text.language_tags import language_code
@@ -139,12 +140,19 @@ def _labels_in(path: Path) -> Iterable[Label]:
     if ending in (".json", ".jsonld"):
         raise UsageError(f"{path} is JSON. Save the vocabulary as Turtle or RDF/XML.")
     lines = [] if ending == ".xlsx" else decode(path.read_bytes()).strip().splitlines()
-    if ending == ".xlsx" or (ending == ".csv" and lines and re.search("[,;\t]", lines[0])):
+    if ending == ".xlsx" or (ending == ".csv" and _has_columns(lines[: ROWS_ABOVE_HEADER + 1])):
         return _table_labels(path)
     if ending == ".csv":  # one column, in which a comma may or may not be quoted
         lines = [cells[0] for cells in csv.reader(lines, delimiter="\t") if cells]
     terms = (_ADDRESS_BEFORE_TERM.sub("", line).strip().partition("\t")[0] for line in lines)
     return (Label(term, term, "") for term in terms)
+
+
+def _has_columns(lines: list[str]) -> bool:
+    """True if the first line has several cells, or a header under some title lines has."""
+    rows = [re.split("[,;\t]", line) for line in lines]
+    headers = (row for row in rows if any(_TERM_HEADER.fullmatch(plain_name(c)) for c in row))
+    return any(len(row) > 1 for row in (*rows[:1], *headers))
 
 
 def _table_labels(path: Path) -> Iterator[Label]:
