@@ -85,6 +85,10 @@ def main() -> None:
             for part in ("raw", ".cache", "dataset"):
                 used = sum(path.stat().st_size for path in (corpus / part).rglob("*"))
                 print(f"  {part}: {used / 1e6:,.0f} MB")
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = crawled(Path(folder), records, range(size, size + size // 100), options.recurring)
+        alone = measure("build", corpus, "--workers", 1)
+        print(f"the 1% as a corpus of their own: {alone}; {alone.seconds / costs[-1].seconds:.1%}")
     small, large = costs
     print(f"time: {large.seconds / small.seconds:.1f} times")
     print(f"largest process: {large.largest_process_mb / small.largest_process_mb:.2f} times")
