@@ -20,7 +20,7 @@ from kpcorpus.builders.cleaning.habits import margins, notes
 from kpcorpus.builders.cleaning.habits.traits import Habits
 from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.cleaning.patterns import ABSTRACTS
-from kpcorpus.builders.cleaning.plain_text import cut_language_prefix, plain_text
+from kpcorpus.builders.cleaning.plain_text import cut_language_prefix
 from kpcorpus.builders.cleaning.translations import Guess, split_by_language
 from kpcorpus.config.habits import Habit
 from kpcorpus.records import Record, Subject, Text
@@ -52,10 +52,10 @@ def trim_descriptions(
     listed: list[Subject],
     changes: list[Change],
 ) -> list[Text]:
-    """Cut from each description what stands around an abstract, and add keywords to `listed`."""
+    """Cut from plain descriptions what stands around an abstract, and add keywords to `listed`."""
     texts = []
     for description in descriptions:
-        text = plain_text("abstract", description.value, changes)
+        text = description.value
         is_note = notes.is_note(text, description.role, habits)
         if is_note:
             changes.append(Change("abstract", "learned_note", text))

@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import product
 
 from kpcorpus.builders.cleaning import judge
 from kpcorpus.builders.cleaning.classifications import (
@@ -42,25 +44,64 @@ _WORDS_ONLY = re.compile(
 _is_words = lru_cache(maxsize=2**12)(_WORDS_ONLY.fullmatch)  # each step asks again
 
 
-def clean_keyphrases(
-    subjects: Sequence[Subject],
-    own: OwnText,
-    separator: str | None,
-    habits: Habits,
-    changes: list[Change],
-) -> tuple[list[Phrase], list[Phrase]]:
-    """Turn subjects into keyphrases. Give them without the source's labels, and with those.
+@dataclass(slots=True)
+class Subjects:
+    """A record's subjects on their way to being its keyphrases."""
 
-    `own` is the record's text, in which a look-alike of a code or a label may be found.
-    """
-    if separator is None:
-        subjects = disguised_lists.split(subjects, habits, changes)
-    fields = _without_ignored(plain_subjects(subjects, changes), own, habits, changes)
-    fields = without_codes(schemes.apply(fields, own, habits, changes), own, changes, habits)
-    keywords = marked_keywords(subjects)
-    phrases = unpack(fields, own, separator, habits, changes, keywords)
-    phrases = _without_ignored(phrases, own, habits, changes)
-    return labels.apply(phrases, own, habits, changes, keywords), phrases
+    given: Sequence[Subject]
+    own: OwnText  # in which a look-alike of a code or a label may be found
+    separator: str | None
+    habits: Habits
+    changes: list[Change]
+    keywords: Collection[str] = ()
+    with_labels: list[Phrase] = field(default_factory=list)
+    phrases: list[Phrase] = field(default_factory=list)
+
+    def make_plain(self) -> None:
+        if self.separator is None:
+            self.given = disguised_lists.split(self.given, self.habits, self.changes)
+        self.keywords = marked_keywords(self.given)
+        self.phrases = self._without_ignored(plain_subjects(self.given, self.changes))
+
+    def remove_classes(self) -> None:
+        fields = schemes.apply(self.phrases, self.own, self.habits, self.changes)
+        self.phrases = without_codes(fields, self.own, self.changes, self.habits)
+
+    def split_lists(self) -> None:
+        self.with_labels = self._without_ignored(
+            unpack(self.phrases, self.own, self.separator, self.habits, self.changes, self.keywords)
+        )
+
+    def remove_labels(self) -> None:
+        self.phrases = labels.apply(
+            self.with_labels, self.own, self.habits, self.changes, self.keywords
+        )
+
+    def _without_ignored(self, phrases: list[Phrase]) -> list[Phrase]:
+        """Remove what `ignore_patterns` match, but no list, whose keywords a star would take."""
+        if not self.habits.ignore_patterns:
+            return phrases
+        ignored = [
+            phrase
+            for phrase in phrases
+            if self.habits.ignores(phrase.text)
+            and len(split_list(phrase.text, len(phrases))) < 2
+            and not separators.shown([phrase], self.own, self.habits)
+        ]
+        self.changes += (Change("keyphrase", "ignored", phrase.text) for phrase in ignored)
+        return [phrase for phrase in phrases if phrase not in ignored]
+
+
+def clean_keyphrases(batch: Sequence[Subjects]) -> None:
+    """Fill each one's `phrases`. A step at a time keeps its code in the processor's caches."""
+    steps = (
+        Subjects.make_plain,
+        Subjects.remove_classes,
+        Subjects.split_lists,
+        Subjects.remove_labels,
+    )
+    for step, subjects in product(steps, batch):
+        step(subjects)
 
 
 def marked_keywords(subjects: Iterable[Subject]) -> set[str]:
@@ -94,27 +135,6 @@ def plain_subjects(subjects: Sequence[Subject], changes: list[Change]) -> list[P
             text = plain_text("keyphrase", subject.value, changes).replace("\n", " ")
             phrases.append(Phrase(text, subject.language))
     return phrases
-
-
-def _without_ignored(
-    phrases: list[Phrase], own: OwnText, habits: Habits, changes: list[Change]
-) -> list[Phrase]:
-    """Remove what `ignore_patterns` match, but no packed list, whose keywords a star would take."""
-    if not habits.ignore_patterns:
-        return phrases
-    ignored = [
-        p
-        for p in phrases
-        if habits.ignores(p.text) and not _may_be_list(p, len(phrases), own, habits)
-    ]
-    changes += (Change("keyphrase", "ignored", phrase.text) for phrase in ignored)
-    return [phrase for phrase in phrases if phrase not in ignored]
-
-
-def _may_be_list(phrase: Phrase, subjects: int, own: OwnText, habits: Habits) -> bool:
-    return len(split_list(phrase.text, subjects)) > 1 or bool(
-        separators.shown([phrase], own, habits)
-    )
 
 
 def without_codes(

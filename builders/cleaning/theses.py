@@ -13,6 +13,7 @@ from kpcorpus.builders.cleaning.documents import Change, Cleaned, Keyphrase, Phr
 from kpcorpus.builders.cleaning.habits.traits import Habits, Kind
 from kpcorpus.builders.cleaning.keyphrase_languages import keyphrase_languages
 from kpcorpus.builders.cleaning.keyphrases import (
+    Subjects,
     clean_keyphrases,
     distinct,
     is_authors_alone,
@@ -23,12 +24,13 @@ from kpcorpus.builders.cleaning.keyphrases import (
 )
 from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.builders.cleaning.packed_lists import trim
+from kpcorpus.builders.cleaning.plain_text import plain_text
 from kpcorpus.builders.cleaning.platforms import without_platform_headings
 from kpcorpus.builders.cleaning.titles import clean_titles, titles_by_row
 from kpcorpus.builders.cleaning.translations import Guess, guess_languages
 from kpcorpus.config.habits import Habit
 from kpcorpus.limits import MAX_SUBJECTS
-from kpcorpus.records import Drop, Reason, Record, Subject
+from kpcorpus.records import Drop, Reason, Record, Subject, Text
 from kpcorpus.text.characters import caseless
 
 _MAX_WORDS, _RUNS_ON = 8, re.compile(r"\w{4}\. ?[A-Z][a-z]{2}")
@@ -41,12 +43,15 @@ def clean_theses(records: Sequence[Record], separator: str | None, habits: Habit
     All records take each step together, since the language model is slow on a few texts.
     """
     theses = [_Thesis(record, habits.of(record)) for record in records]
+    for thesis in theses:
+        thesis.trim_descriptions()
     guesses = guess_languages(text.value for thesis in theses for text in thesis.descriptions)
     for thesis in theses:
         thesis.choose_abstracts(guesses)
     usable = [thesis for thesis in theses if thesis.abstracts]  # any other is dropped
-    for thesis in usable:
-        thesis.clean_keyphrases(separator)
+    clean_keyphrases(subjects := [thesis.subjects(separator) for thesis in usable])
+    for thesis, own in zip(usable, subjects, strict=True):
+        thesis.phrases, thesis.with_labels = own.phrases, own.with_labels
     _assign_languages(usable)
     if not habits.refuses(Kind.LIST, judge.EVERY_LIST):
         _remove_index_terms(usable, habits)
@@ -86,8 +91,14 @@ class _Thesis:
         self.listed: list[Subject] = []  # the keywords that its abstracts list
         self.titles = clean_titles(record.titles, self.changes)
         self.title_texts = [title.text for title in self.titles]
+        self.descriptions = [
+            Text(plain_text("abstract", text.value, self.changes), role=text.role)
+            for text in record.descriptions
+        ]
+
+    def trim_descriptions(self) -> None:
         self.descriptions = trim_descriptions(
-            record.descriptions, self.title_texts, habits, self.listed, self.changes
+            self.descriptions, self.title_texts, self.habits, self.listed, self.changes
         )
 
     def choose_abstracts(self, guesses: Mapping[str, Guess]) -> None:
@@ -95,13 +106,11 @@ class _Thesis:
             self.descriptions, self.record, guesses, self.listed, self.changes
         )
 
-    def clean_keyphrases(self, separator: str | None) -> None:
+    def subjects(self, separator: str | None) -> Subjects:
         subjects = without_platform_headings(self.record, self.changes)
         if subjects and all(subject.is_single for subject in self.record.subjects):
             separator = separator or ""
-        self.phrases, self.with_labels = clean_keyphrases(
-            subjects, self.own, separator, self.habits, self.changes
-        )
+        return Subjects(subjects, self.own, separator, self.habits, self.changes)
 
     @cached_property
     def own(self) -> OwnText:
@@ -152,8 +161,8 @@ class _Thesis:
         if not self.listed or self.abstracts.keys() <= set(chain(*self.languages)):
             return False
         habits = self.habits.unlearned()  # they are the author's, with none of a site's habits
-        listed, _ = clean_keyphrases(self.listed, self.own, separator, habits, self.changes)
-        kept = list(compress(self.phrases, self.languages))
+        clean_keyphrases([own := Subjects(self.listed, self.own, separator, habits, self.changes)])
+        listed, kept = own.phrases, list(compress(self.phrases, self.languages))
         if kept and any(
             len(text.split()) > _MAX_WORDS or _RUNS_ON.search(text) for text, _ in listed
         ):

@@ -8,15 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from http.client import responses
-from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 from urllib.parse import quote, unquote
 from uuid import uuid4
 
 from isal import isal_zlib
-from warcio.exceptions import ArchiveLoadFailed
-from warcio.recordloader import ArcWarcRecordLoader
 
 from kpcorpus.errors import KpcorpusError
 from kpcorpus.outputs import flush_to_disk
@@ -35,8 +32,7 @@ _STAMP_HEADERS = ("KPCorpus-Crawl", "KPCorpus-Key", "KPCorpus-Version")
 _HTTP_REPLY = "application/http; msgtype=response"
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
 # A record that another tool wrote gives the last, since it lacks our headers.
-_UNREADABLE = (GzipError, ArchiveLoadFailed, TypeError)
-_LOADER = ArcWarcRecordLoader(verify_http=False)
+_UNREADABLE = (GzipError, ValueError, LookupError)
 
 
 def is_full(plain_bytes: int, records: int) -> bool:
@@ -215,23 +211,36 @@ def decode(plain: bytes) -> tuple[str, Capture]:
 
 
 def _decode(plain: bytes) -> tuple[str, Capture, Stamp]:
-    record = _LOADER.parse_record_stream(BytesIO(plain), known_format="warc")
-    warc, http = record.rec_headers, record.http_headers
-    crawl, key, version = (warc[name] and unquote(warc[name]) for name in _STAMP_HEADERS)
+    """Undo `encode`, more quickly than warcio's reader, which is made for any tool's records."""
+    _, headers, start = _read_head(plain, 0)
+    warc, status, http = dict(headers), 200, None
+    end, target = start + int(warc["Content-Length"]), warc["WARC-Target-URI"]
+    if warc["WARC-Type"] == "response" and target.startswith(("http:", "https:")):
+        first_line, http, start = _read_head(plain, start)
+        status = int(first_line.split()[1])
+    crawl, key, version = (unquote(warc[n]) if n in warc else None for n in _STAMP_HEADERS)
     capture = Capture(
         locator=unquote(warc["KPCorpus-Locator"]),
-        body=record.raw_stream.read(),
+        body=plain[start:end],
         captured_at=datetime.fromisoformat(warc["WARC-Date"]),
-        url=warc["WARC-Target-URI"] if http else None,
-        status=int(http.get_statuscode()) if http else 200,
-        headers=tuple(http.headers) if http else (),
-        harvested=warc["KPCorpus-Harvested"] is not None,
+        url=target if http else None,
+        status=status,
+        headers=tuple(http or ()),
+        harvested="KPCorpus-Harvested" in warc,
     )
     return (
         unquote(warc["KPCorpus-Source"]),
         capture,
         Stamp(int(crawl) if crawl else None, key, version),
     )
+
+
+def _read_head(plain: bytes, start: int) -> tuple[str, list[tuple[str, str]], int]:
+    """Give the first line and the headers that `_head` wrote, and where they end."""
+    end = plain.index(b"\r\n\r\n", start)
+    first_line, *lines = plain[start:end].decode().split("\r\n")
+    headers = (line.partition(":") for line in lines)
+    return first_line, [(name, value.strip()) for name, _, value in headers], end + 4
 
 
 def _target(capture: Capture) -> str:
