@@ -1,12 +1,14 @@
 """`build`: plan what becomes of each record, check the plan, and write the dataset."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from kpcorpus.builders.pipeline import Plan, checks, make_plan
+from kpcorpus.builders.pipeline.ahead import take_over
 from kpcorpus.builders.pipeline.cache import Inputs, LastBuild, prune_cache
 from kpcorpus.builders.pipeline.corrections import unread_sheet_warnings
 from kpcorpus.builders.pipeline.learn import HABITS_FILE
@@ -67,7 +69,10 @@ def build(
 
 
 def build_with(
-    pool: Workers, corpus: Corpus, allow_shrink: bool | None, parsed_ahead: Sequence[Path] = ()
+    pool: Workers,
+    corpus: Corpus,
+    allow_shrink: bool | None,
+    parsed_ahead: Sequence[Future[Path]] = (),
 ) -> BuildResult:
     job = partial(_build, allow_shrink, parsed_ahead)
     with corpus.lock("build"), _erasing_from_dataset(corpus, pool.progress):
@@ -84,13 +89,16 @@ class _ErasedError(Exception):
 
 
 def _build(
-    allow_shrink: bool | None, parsed_ahead: Sequence[Path], work: Workspace, *, may_erase: bool
+    allow_shrink: bool | None,
+    parsed_ahead: Sequence[Future[Path]],
+    work: Workspace,
+    *,
+    may_erase: bool,
 ) -> BuildResult:
     corpus = work.corpus
     remove_other_workspaces(work)
-    for records in filter(Path.exists, parsed_ahead):
-        records.rename(work.scratch / records.name)
     store = read_store(work, writing=True)
+    take_over(work, parsed_ahead)
     inputs, last = Inputs.of(work, store.sites), LastBuild.read(corpus)
     if last and last.still_stands(corpus, inputs):
         _log.info("Nothing has changed since the last build.")

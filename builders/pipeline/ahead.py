@@ -1,8 +1,8 @@
 """Parsing ahead: files are crawled on one core, so the others parse each segment that is full."""
 
 import hashlib
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from threading import Event
 
 from kpcorpus.builders.pipeline.parse import ParsedSegment, parse_segment
 from kpcorpus.builders.pipeline.workers import Workers
+from kpcorpus.builders.pipeline.workspace import Workspace
 from kpcorpus.corpus import Corpus
 from kpcorpus.store.segments import Segment
 
@@ -17,32 +18,37 @@ _POLL_SECONDS = 0.05
 
 
 @contextmanager
-def parsing_ahead(corpus: Corpus, workers: Workers) -> Iterator[list[Path]]:
-    """Surround a crawl. When it ends, the list has the files of records that wait for the build.
-
-    A segment that cannot be parsed now is left to the build, which says why.
-    """
+def parsing_ahead(corpus: Corpus, workers: Workers) -> Iterator[list[Future[Path]]]:
+    """Surround a crawl. Each task in the list gives a file of records, for `take_over`."""
     stored = corpus.raw.glob(f"{'[0-9]' * 8}.warc.gz")
     first = max((int(path.name[:8]) for path in stored), default=0) + 1
-    has_ended, tasks, waiting = Event(), list[Future[Path]](), list[Path]()
+    has_ended, tasks = Event(), list[Future[Path]]()
 
-    def watch(executor: Executor) -> None:
+    def submit_all_but(last: int) -> None:
+        while workers.executor and Segment(corpus.raw, first + len(tasks) + last).path.exists():
+            workers.are_running = True
+            tasks.append(workers.executor.submit(_parse, corpus, first + len(tasks)))
+
+    def watch() -> None:
         while not has_ended.wait(_POLL_SECONDS):
-            number = first + len(tasks)
-            is_full = Segment(corpus.raw, number + 1).path.exists()
-            # With no queue, the build that follows waits for one task of each worker at most.
-            if is_full and (len(tasks) < workers.count or tasks[-workers.count].done()):
-                workers.are_running = True
-                tasks.append(executor.submit(_parse, corpus, number))
+            submit_all_but(last=1)
 
     with ThreadPoolExecutor(1) as beside:
-        if workers.executor:
-            beside.submit(watch, workers.executor)
+        beside.submit(watch)
         try:
-            yield waiting
+            yield tasks
         finally:
             has_ended.set()
-    waiting += (task.result() for task in tasks if not task.exception())
+    if tasks:  # a lone segment is not worth starting the workers for
+        submit_all_but(last=0)
+
+
+def take_over(work: Workspace, tasks: Sequence[Future[Path]]) -> None:
+    """Wait for the tasks. A segment that has failed is left to the build, which says why."""
+    for done, task in enumerate(tasks, start=1):
+        if not task.exception() and (records := task.result()).exists():
+            records.rename(work.scratch / records.name)
+        work.workers.progress.update("Reading segments", done, len(tasks))
 
 
 def _parse(corpus: Corpus, number: int) -> Path:

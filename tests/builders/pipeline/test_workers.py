@@ -158,7 +158,7 @@ def test_a_run_parses_full_segments_during_its_crawl(reference, tmp_path, monkey
     monkeypatch.setattr(sys.modules[run.__module__], "crawl", crawl_and_wait)
     with caplog.at_level("INFO", "kpcorpus"):
         run(corpus, workers=2)
-    assert f"Parsing 1 of {SEGMENTS} segments" in caplog.text
+    assert f"Parsing 0 of {SEGMENTS} segments" in caplog.text
     assert dataset_bytes(corpus) == dataset_bytes(reference)
     assert not list(corpus.rglob("*.records"))
 
