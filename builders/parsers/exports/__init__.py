@@ -86,7 +86,7 @@ def _parsed(
         return opened
     try:
         if capture.locator == batches.FROM_RELEASE:
-            return _built_record(citation.fields)
+            return checked(_built_record(citation.fields))
         found = _read(citation, opened, source, _order(citation, capture))
     except Exception as error:
         return error
