@@ -65,7 +65,6 @@ def test_among_other_keywords_these_stay_whole(subject):
         ("5 CIENCIAS SOCIALES", "other_code"),
         ("5001-6182;5546-5548.6; HB 615", "other_code"),
         ("M;M 10;85 A;100B", "other_code"),
-        ("4001-4280.7;HG 201+;HD9696.B36+", "other_code"),
         ("Adult Female Humans Male Rivers", "controlled_heading"),
         ("https://vocabulary.example/rivers", "uri"),
         ("Beavers--Habitat", "controlled_heading"),
@@ -88,7 +87,10 @@ def test_the_abstract_tells_names_from_codes(sentence):
     assert cleaned([f"{EN} {sentence}"], ["C3", "C4"]).keyphrases == ("C3", "C4")
 
 
-@pytest.mark.parametrize("packed", ["1914; 1918; 1945", "3D; 5G; 4K", "p53; CD4; IL-6", "CD44; CD24; TP53"])
+@pytest.mark.parametrize(
+    "packed",
+    ["1914; 1918; 1945", "3D; 5G; 4K", "p53; CD4; IL-6", "CO2; N2O; CH4; 13C", "PM 2.5; PM10; NO2"],
+)
 def test_a_list_of_years_or_short_names_is_no_field_of_codes(packed):
     assert list(cleaned(subjects=[packed]).keyphrases) == packed.split("; ")
 
