@@ -150,9 +150,13 @@ def _labels_in(path: Path) -> Iterable[Label]:
 
 def _has_columns(lines: list[str]) -> bool:
     """True if the first line has several cells, or a header under some title lines has."""
-    rows = [re.split("[,;\t]", line) for line in lines]
-    headers = (row for row in rows if any(_TERM_HEADER.fullmatch(plain_name(c)) for c in row))
-    return any(len(row) > 1 for row in (*rows[:1], *headers))
+    rows = [re.split("[,;\t]", line) for line in lines if line.strip()]
+    for at, row in enumerate(rows):
+        is_named = any(_TERM_HEADER.fullmatch(plain_name(cell)) for cell in row)
+        below = [len(one) > 1 for one in rows[at + 1 :]]
+        if len(row) > 1 and (not at or (is_named and 2 * sum(below) > len(below))):
+            return True
+    return False
 
 
 def _table_labels(path: Path) -> Iterator[Label]:

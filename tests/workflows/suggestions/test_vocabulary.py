@@ -58,6 +58,7 @@ def test_a_phrase_stands_for_the_preferred_label_of_its_concept(name, tmp_path):
         ),
         ("a.csv", 'Écologie\n"Rivers, tidal"\n'.encode()),
         ("a.csv", "Écologie\nRivers, tidal\n".encode()),
+        ("a.csv", "Écologie\nSubjects, research\nBeavers\nRivers, tidal\n".encode()),
         ("a.csv", "id;Term\n1;Écologie\n2;Rivers, tidal\n".encode()),
         ("a.csv", "# Exported today\nid;Term\n1;Écologie\n2;Rivers, tidal\n".encode()),
         ("a.csv", 'uri,label_fr,label_en\n1,Écologie,Ecology\n2,,"Rivers, tidal"\n'.encode()),
