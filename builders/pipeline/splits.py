@@ -1,6 +1,7 @@
 """Splits. A text keeps its split because the register stores where it came from: its origin.
 
 A new line of the register takes the origin of its parent (`_parent_of`), or else is its own origin.
+Under `papyrus-2022`, which let twins fall into two splits, every line is its own origin.
 A record's split is then the first of these that there is:
 
 1. the one in the release that is being rebuilt;

@@ -40,7 +40,8 @@ CREATE TABLE arrivals (
     title UBIGINT, text UBIGINT, sample UBIGINT[], pinned_split TEXT, state TEXT,
     is_renamed BOOLEAN DEFAULT false
 );
--- New lines of the register that follow no other, with the split that they must have if any.
+-- Filled by the migration of an old corpus: the new lines of the register that follow no other,
+-- each with the split that it must keep, if any.
 CREATE TABLE kept_splits (line BIGINT, split TEXT);
 
 -- Each current record. `reason` stays null for as long as it may become a document.

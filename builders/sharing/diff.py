@@ -61,7 +61,7 @@ def compare(
     listed: int | None,
     differing: tuple[list[Path], list[Path]] | None = None,
 ) -> Changes:
-    """Compare two dataset folders, and name up to `listed` documents of each kind.
+    """Compare datasets, and name up to `listed` documents each as added, changed and removed.
 
     `old` need not exist. `differing` has the shards of each that the other lacks, if known.
     """

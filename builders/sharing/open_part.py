@@ -120,7 +120,10 @@ def _take_census(dataset: Dataset, policy: Policy) -> _Census:
 
 
 def _open_shards(dataset: Dataset, policy: Policy, census: _Census, scratch: Path) -> _Shards:
-    """Find the shards that go up. `datasets` cannot load a split with no row, so it is left out."""
+    """List the shards to publish. Those that lose withheld rows are copied into `scratch`.
+
+    `datasets` cannot load a split with no row, so such a split is left out.
+    """
     shards: _Shards = defaultdict(list)
     for config, splits in dataset.stats.configs.items() if census.languages else ():
         for split in splits:

@@ -59,7 +59,7 @@ class Baseline(Model):
 
 
 class Yake(Baseline):
-    """Campos et al. 2020, with the Papyrus paper's settings."""
+    """Ranks by the text's own statistics (Campos et al. 2020), set as in the Papyrus paper."""
 
     def extract(
         self, texts: list[str], languages: Languages, progress: Progress
