@@ -1,14 +1,13 @@
 """`build`: plan what becomes of each record, check the plan, and write the dataset."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from kpcorpus.builders.pipeline import Plan, checks, make_plan
-from kpcorpus.builders.pipeline.ahead import take_over
+from kpcorpus.builders.pipeline.ahead import ParsingAhead
 from kpcorpus.builders.pipeline.cache import Inputs, LastBuild, prune_cache
 from kpcorpus.builders.pipeline.corrections import unread_sheet_warnings
 from kpcorpus.builders.pipeline.learn import HABITS_FILE
@@ -72,9 +71,9 @@ def build_with(
     pool: Workers,
     corpus: Corpus,
     allow_shrink: bool | None,
-    parsed_ahead: Sequence[Future[Path]] = (),
+    ahead: ParsingAhead | None = None,
 ) -> BuildResult:
-    job = partial(_build, allow_shrink, parsed_ahead)
+    job = partial(_build, allow_shrink, ahead)
     with corpus.lock("build"), _erasing_from_dataset(corpus, pool.progress):
         try:
             result = in_workspace(corpus, pool, partial(job, may_erase=True))
@@ -90,7 +89,7 @@ class _ErasedError(Exception):
 
 def _build(
     allow_shrink: bool | None,
-    parsed_ahead: Sequence[Future[Path]],
+    ahead: ParsingAhead | None,
     work: Workspace,
     *,
     may_erase: bool,
@@ -98,7 +97,8 @@ def _build(
     corpus = work.corpus
     remove_other_workspaces(work)
     store = read_store(work, writing=True)
-    take_over(work, parsed_ahead)
+    if ahead:
+        ahead.hand_over(work.scratch)
     inputs, last = Inputs.of(work, store.sites), LastBuild.read(corpus)
     if last and last.still_stands(corpus, inputs):
         _log.info("Nothing has changed since the last build.")

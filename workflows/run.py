@@ -1,7 +1,5 @@
 """`run`: the whole job, as a scheduler calls it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,7 +7,6 @@ from pathlib import Path
 from kpcorpus.builders import BuildResult, PublishResult, build, publish
 from kpcorpus.builders.build import build_with
 from kpcorpus.builders.pipeline.ahead import parsing_ahead
-from kpcorpus.builders.pipeline.workers import start_workers
 from kpcorpus.builders.sharing.published import RestoredError
 from kpcorpus.corpus import Corpus
 from kpcorpus.crawlers import CrawlResult, crawl
@@ -44,16 +41,6 @@ def run(
     The options are those of `crawl`, `build` and `publish`. A source that fails keeps what it had,
     and the rest is built. Publishing waits for a complete crawl, but for at most two runs in a row.
     """
-    fetch = partial(
-        crawl,
-        folder,
-        full=full,
-        limit=limit,
-        allow_local=allow_local,
-        allow_shrink=allow_shrink,
-        allow_failures=True,
-        progress=progress,
-    )
     make = partial(
         build,
         folder,
@@ -64,16 +51,28 @@ def run(
     )
     corpus = Corpus.open(folder)
     # Beside a crawl of the web, which may take hours, workers would only hold memory.
-    if scheduler or any(source.kind != "files" for source in corpus.settings.sources):
-        crawled = fetch()
-        with _noting_problems(crawled, progress):
-            built = make()
-    else:
-        with start_workers(corpus, progress, workers, to_crawl=corpus.inputs()) as pool:
-            with parsing_ahead(corpus, pool) as parsed:
-                crawled = fetch()
-            with _noting_problems(crawled, progress):
-                built = build_with(pool, Corpus.open(folder), allow_shrink, parsed)
+    is_local = not scheduler and all(source.kind == "files" for source in corpus.settings.sources)
+    with parsing_ahead(corpus, progress, workers if is_local else 1) as ahead:
+        with ahead.watching():
+            crawled = crawl(
+                folder,
+                full=full,
+                limit=limit,
+                allow_local=allow_local,
+                allow_shrink=allow_shrink,
+                allow_failures=True,
+                progress=progress,
+            )
+        try:
+            if ahead.workers.executor:
+                built = build_with(ahead.workers, Corpus.open(folder), allow_shrink, ahead)
+            else:
+                built = make()
+        except KpcorpusError:
+            for source in crawled.sources:  # often the cause
+                if source.problem:
+                    progress.note(f"{source.name} is incomplete: {source.problem}")
+            raise
     try:
         published = _publish_if_due(folder, crawled, allow_shrink, progress)
     except RestoredError:
@@ -83,18 +82,6 @@ def run(
         built = make()
         published = _publish_if_due(folder, crawled, allow_shrink, progress)
     return RunResult(crawled, built, published)
-
-
-@contextmanager
-def _noting_problems(crawled: CrawlResult, progress: Progress) -> Iterator[None]:
-    """If the build fails, name the sources that are incomplete, which are often the cause."""
-    try:
-        yield
-    except KpcorpusError:
-        for source in crawled.sources:
-            if source.problem:
-                progress.note(f"{source.name} is incomplete: {source.problem}")
-        raise
 
 
 def _publish_if_due(

@@ -28,6 +28,8 @@ Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # loky would take the language models for a leak, and restart each worker that has loaded them.
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+# glibc would give each segment's memory back, and the system clear it again for the next.
+_KEPT_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 # A build makes many small objects and no cycles, so frequent collections would find nothing.
 _OBJECTS_PER_COLLECTION = 500_000
 _CONNECT_SECONDS = 10
@@ -115,7 +117,10 @@ def _local_pool(count: int) -> Iterator[Executor]:
     # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in the user's script.
     lifeline, held = Pipe(duplex=False)
     pool = loky.ProcessPoolExecutor(
-        count, initializer=_prepare_worker, initargs=(lifeline,), env=_ONE_THREAD | _NO_RESTARTS
+        count,
+        initializer=_prepare_worker,
+        initargs=(lifeline,),
+        env=_ONE_THREAD | _NO_RESTARTS | _KEPT_MEMORY,
     )
     try:
         yield pool

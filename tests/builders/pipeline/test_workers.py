@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import pytest
 from distributed import Client
@@ -142,25 +143,41 @@ def test_light_work_does_not_start_a_pool_but_uses_one_that_runs(reference):
         assert not runs_here(3, is_light=True)
 
 
-def test_a_run_parses_full_segments_during_its_crawl(reference, tmp_path, monkeypatch, caplog):
+@pytest.fixture
+def uncrawled(reference, tmp_path, monkeypatch):
     corpus = tmp_path / "corpus"
     shutil.copytree(reference / "pages", corpus / "pages")
     shutil.copy(reference / "corpus.toml", corpus)
+    monkeypatch.setattr(segments, "SEGMENT_RECORDS", 10)
+    return corpus
+
+
+def run_with_a_slow_crawl(corpus, monkeypatch, then=lambda: None):
+    """The crawl ends only once the workers have parsed every segment that is full."""
 
     def crawl_and_wait(*arguments, **options):
         result, end = crawl(*arguments, **options), time.monotonic() + 120
         while len(list(corpus.glob(".cache/parsed/*.seal"))) < SEGMENTS - 1:
             assert time.monotonic() < end
             time.sleep(0.05)
+        then()
         return result
 
-    monkeypatch.setattr(segments, "SEGMENT_RECORDS", 10)
     monkeypatch.setattr(sys.modules[run.__module__], "crawl", crawl_and_wait)
+    run(corpus, workers=2)
+
+
+def test_a_run_parses_segments_during_its_crawl(reference, uncrawled, monkeypatch, caplog):
     with caplog.at_level("INFO", "kpcorpus"):
-        run(corpus, workers=2)
+        run_with_a_slow_crawl(uncrawled, monkeypatch)
     assert f"Parsing 0 of {SEGMENTS} segments" in caplog.text
-    assert dataset_bytes(corpus) == dataset_bytes(reference)
-    assert not list(corpus.rglob("*.records"))
+    assert dataset_bytes(uncrawled) == dataset_bytes(reference)
+
+
+def test_an_interrupted_run_leaves_no_parsed_text(uncrawled, monkeypatch):
+    with pytest.raises(KeyboardInterrupt):
+        run_with_a_slow_crawl(uncrawled, monkeypatch, Mock(side_effect=KeyboardInterrupt))
+    assert not list(uncrawled.rglob("*.records*"))
 
 
 def test_a_worker_ends_when_its_build_is_killed():
