@@ -9,6 +9,8 @@ from calendar import timegm
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
+from itertools import product
 from pathlib import Path, PurePosixPath
 from typing import IO, Self
 
@@ -244,11 +246,19 @@ class _StrictHeader(tarfile.TarInfo):
         return super()._proc_member(tar)  # type: ignore[misc, no-any-return]
 
 
+@cache
+def _endings_of_sides() -> frozenset[str]:
+    lists = product(map(names_in, ("keyphrases", "texts")), ("endings", "words", "line_endings"))
+    return frozenset({"txt"}.union(*(names[kind] for names, kind in lists)))
+
+
 def side_of(path: str, is_plain: bool = False) -> Side | None:
     """Tell by its name which half of a dataset a file is. With `is_plain`, any .txt is a text."""
     *folders, name = _COMPRESSED.sub("", path).split("/")
     stem, _, ending = name.rpartition(".")
     ending = ending.lower()
+    if ending not in _endings_of_sides():
+        return None
     sides = {False: names_in("keyphrases"), True: names_in("texts")}
     own_folders = {folder for names in sides.values() for folder in names["folders"]}
     documents = "/".join([*(name for name in folders if name.lower() not in own_folders), "*"])
