@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from http.client import responses
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
@@ -182,27 +183,33 @@ class SegmentWriter:
 def encode(source: str, capture: Capture, stamp: Stamp = UNSTAMPED) -> bytes:
     """Write a capture as a gzipped WARC record. warcio's writer would take twice the zipping."""
     http = _http_head(capture) if capture.url else b""
-    date = capture.captured_at.astimezone(UTC).isoformat(timespec="seconds")
-    headers = {
-        "WARC-Type": "response" if http else "resource",
-        "WARC-Record-ID": f"<{uuid4().urn}>",
-        "WARC-Date": date.replace("+00:00", "Z"),
-        "WARC-Target-URI": _target(capture),
-        # Archives index pages by it. Every record is vouched for by its segment's own digest.
-        "WARC-Payload-Digest": http and _payload_digest(capture.body),
-        # These let a lost ledger be made again. "Harvested" marks a reply of several records.
-        "KPCorpus-Source": quote(source),
-        "KPCorpus-Locator": quote(capture.locator, safe="/:?=&#"),
-        "KPCorpus-Harvested": capture.harvested and "true",
-        **{
-            name: value and quote(str(value), safe="/:")
-            for name, value in zip(_STAMP_HEADERS, stamp, strict=True)
-        },
-        "Content-Type": _HTTP_REPLY if http else "application/octet-stream",
-        "Content-Length": str(len(http) + len(capture.body)),
-    }
-    head = _head("WARC/1.0", [(name, value) for name, value in headers.items() if value])
-    return isal_zlib.compress(b"".join((head, http, capture.body, b"\r\n\r\n")), 1, GZIP)
+    head = (
+        f"WARC/1.0\r\nWARC-Type: {'response' if http else 'resource'}\r\n"
+        f"WARC-Record-ID: <urn:uuid:{uuid4()}>\r\n"
+        f"WARC-Date: {_warc_date(capture.captured_at)}\r\n"
+        f"WARC-Target-URI: {_target(capture)}\r\n"
+        f"Content-Type: {_HTTP_REPLY if http else 'application/octet-stream'}\r\n"
+        f"Content-Length: {len(http) + len(capture.body)}\r\n"
+        f"KPCorpus-Locator: {quote(capture.locator, safe='/:?=&#')}\r\n"
+        f"{_own_headers(source, stamp, capture.harvested)}"
+    )
+    if http:  # archives index pages by it, while the segment's own digest vouches for every record
+        head += f"WARC-Payload-Digest: {_payload_digest(capture.body)}\r\n"
+    plain = b"".join((f"{head}\r\n".encode(), http, capture.body, b"\r\n\r\n"))
+    return isal_zlib.compress(plain, 1, GZIP)
+
+
+@lru_cache(maxsize=1)
+def _warc_date(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+@lru_cache(maxsize=1)
+def _own_headers(source: str, stamp: Stamp, harvested: bool) -> str:
+    """Write what lets a lost ledger be made again. A `harvested` reply holds several records."""
+    values = dict(zip(_STAMP_HEADERS, stamp, strict=True))
+    values |= {"KPCorpus-Source": source, "KPCorpus-Harvested": "true" * harvested}
+    return "".join(f"{name}: {quote(str(v), safe='/:')}\r\n" for name, v in values.items() if v)
 
 
 def decode(plain: bytes) -> tuple[str, Capture]:
@@ -236,7 +243,7 @@ def _decode(plain: bytes) -> tuple[str, Capture, Stamp]:
 
 
 def _read_head(plain: bytes, start: int) -> tuple[str, list[tuple[str, str]], int]:
-    """Give the first line and the headers that `_head` wrote, and where they end."""
+    """Give the first line and the headers of a WARC record or an HTTP reply, and their end."""
     end = plain.index(b"\r\n\r\n", start)
     first_line, *lines = plain[start:end].decode().split("\r\n")
     headers = (line.partition(":") for line in lines)
@@ -257,12 +264,8 @@ def _http_head(capture: Capture) -> bytes:
         if name.lower() not in _HEADERS_LEFT_OUT
     ]
     status = f"HTTP/1.1 {capture.status} {responses.get(capture.status, 'Unknown')}"
-    return _head(status, [*headers, ("Content-Length", len(capture.body))])
-
-
-def _head(first_line: str, headers: Iterable[tuple[str, object]]) -> bytes:
     lines = [f"{name}: {value}" for name, value in headers]
-    return "\r\n".join([first_line, *lines, "", ""]).encode()
+    return "\r\n".join([status, *lines, f"Content-Length: {len(capture.body)}", "", ""]).encode()
 
 
 def _payload_digest(body: bytes) -> str:
