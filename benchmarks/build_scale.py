@@ -7,6 +7,7 @@ gets the subjects of records drawn at random, so that many subjects are on the v
 
 import argparse
 import random
+import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -87,6 +88,9 @@ def main() -> None:
                 print(f"  {part}: {used / 1e6:,.0f} MB")
     with tempfile.TemporaryDirectory() as folder:
         corpus = crawled(Path(folder), records, range(size, size + size // 100), options.recurring)
+        measure("build", corpus)  # which learns the habits, as an update need not
+        for made in (".cache", "dataset"):
+            shutil.rmtree(corpus / made)
         alone = measure("build", corpus, "--workers", 1)
         print(f"the 1% as a corpus of their own: {alone}; {alone.seconds / costs[-1].seconds:.1%}")
     small, large = costs

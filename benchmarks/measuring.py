@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import psutil
 
-_SAMPLE_SECONDS = 0.25  # sampling takes processor time from the command
+_SAMPLE_SECONDS = 0.5  # sampling takes processor time from the command
 
 
 @dataclass(frozen=True)
