@@ -12,7 +12,7 @@ from kpcorpus.builders.pipeline.parse import ParsedSegment, parse_segment
 from kpcorpus.builders.pipeline.workers import Workers, start_workers
 from kpcorpus.corpus import Corpus
 from kpcorpus.progress import Progress
-from kpcorpus.store.segments import Segment
+from kpcorpus.store.segments import Segment, stored_ids
 
 _POLL_SECONDS = 0.05
 
@@ -27,8 +27,7 @@ class ParsingAhead:
     def watching(self) -> Iterator[None]:
         """Surround a crawl. If its segments' numbers skip one, the build parses the rest."""
         raw, executor, has_ended = self.corpus.raw, self.workers.executor, Event()
-        stored = raw.glob(f"{'[0-9]' * 8}.warc.gz")
-        first = max((int(path.name[:8]) for path in stored), default=0) + 1
+        first = max(stored_ids(raw), default=0) + 1
 
         def submit_all_but(last: int) -> None:
             while executor and Segment(raw, first + len(self.tasks) + last).path.exists():

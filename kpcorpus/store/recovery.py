@@ -8,7 +8,7 @@ from kpcorpus.logs import get_logger
 from kpcorpus.store.contents import digests_in
 from kpcorpus.store.ledger import Ledger
 from kpcorpus.store.migrate import CURRENT_IN_FORMAT_1
-from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture, is_full
+from kpcorpus.store.segments import DamagedSegmentError, Segment, StoredCapture, is_full, stored_ids
 
 _log = get_logger(__name__)
 
@@ -36,8 +36,7 @@ def unknown_segments(ledger: Ledger) -> list[Segment]:
     Each `length` is the part that the ledger knows.
     """
     # Files first: a crawl may be running, and it tells the ledger before it makes one.
-    stems = (path.name.removesuffix(".warc.gz") for path in ledger.folder.glob("*.warc.gz"))
-    ids = sorted(int(stem) for stem in stems if stem.isdecimal() and len(stem) == 8)
+    ids = stored_ids(ledger.folder)
     query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'segments'"
     [last] = ledger.database.execute(query).fetchone()
     if not (newer := [Segment(ledger.folder, id) for id in ids if id > last]):

@@ -36,6 +36,11 @@ _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
 _UNREADABLE = (GzipError, ValueError, LookupError)
 
 
+def stored_ids(folder: Path) -> list[int]:
+    """List the segments that are on disk, in order, whether or not the ledger knows them."""
+    return sorted(int(path.name[:8]) for path in folder.glob("[0-9]" * 8 + ".warc.gz"))
+
+
 def is_full(plain_bytes: int, records: int) -> bool:
     return plain_bytes >= SEGMENT_BYTES or records >= SEGMENT_RECORDS
 
