@@ -20,7 +20,7 @@ import langdetect
 from bs4 import BeautifulSoup
 
 from benchmarks.measuring import Cost, measure
-from harness.papyrus_pages import PAGES, unpack
+from harness.papyrus_pages import PAGES, unpack, use_installed_fasttext_model
 from harness.stores import make_corpus
 from kpcorpus.builders.pipeline.learn import HABITS_FILE
 from kpcorpus.crawlers import crawl
@@ -120,6 +120,7 @@ def compare(folder: Path, count: int, rounds: int) -> None:
 
 
 def main() -> None:
+    use_installed_fasttext_model()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=PAGES, help="use only the first so many")
     parser.add_argument("--rounds", type=int, default=3)

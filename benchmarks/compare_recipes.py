@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from harness.keyphrase_languages import f1, tagged_records
-from harness.papyrus_pages import archive
+from harness.papyrus_pages import archive, use_installed_fasttext_model
 from harness.stores import make_corpus
 from kpcorpus.dataset.schema import MULTILINGUAL, SPLITS, Dataset
 from kpcorpus.workflows import run
@@ -108,6 +108,7 @@ def _built(folder: Path, recipe: str) -> Path:
 
 
 def main() -> None:
+    use_installed_fasttext_model()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--built", nargs=2, type=Path, metavar=RECIPES, help="reuse two corpora")
     corpora = parser.parse_args().built

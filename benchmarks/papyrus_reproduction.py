@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness.papyrus_pages import PAGES
+from harness.papyrus_pages import PAGES, use_installed_fasttext_model
 from harness.papyrus_reproduction import (
     INCONSISTENT_IN_PAPER,
     reproduce,
@@ -17,6 +17,7 @@ from harness.papyrus_reproduction import (
 
 
 def main() -> None:
+    use_installed_fasttext_model()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=PAGES, help="use only the first so many")
     with tempfile.TemporaryDirectory() as folder:
