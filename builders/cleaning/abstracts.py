@@ -12,6 +12,7 @@ from kpcorpus.builders.cleaning.copyrights import COPYRIGHT_RULE, cut_copyright
 from kpcorpus.builders.cleaning.documents import KEYWORD_LIST_RULE, Change
 from kpcorpus.builders.cleaning.front_matter import (
     after_title,
+    cut_contents,
     find_front_matter,
     is_mostly_names,
     is_table_of_contents,
@@ -105,6 +106,7 @@ def _trim(text: str, listed: list[Subject], changes: list[Change]) -> str:
         text = _edited(text, "heading", cut_heading(text), changes)
         if (front := find_front_matter(text)) and front.is_sure:
             text = _edited(text, "front_matter", text[front.end :], changes)
+        text = _edited(text, "table_of_contents", cut_contents(text), changes)
         text = _edited(text, "closing_notice", cut_closing(text), changes)
         rest, found = cut_keyword_lists(text)
         text = _edited(text, KEYWORD_LIST_RULE, rest, changes)

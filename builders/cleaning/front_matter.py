@@ -31,6 +31,7 @@ _ENTRY = re.compile(
     r"|(?:^|\s)(?:\d{1,2}(?:\.\d{1,2}){0,3}|[IVX]{1,5})(?:[.)]|\.-| -)? (?=[A-ZÀ-Þ¿])"
     r"|(?:Chapter|Cap[ií]tulo|Chapitre|Kapitel|Part) [\dIVX]{1,4}[:.]"
 )
+_BEFORE_CONTENTS = re.compile(r":(?:(?<=[^\W\d]{4}\.:)|(?<=\.\n:))(?=\w)")
 _MAY_BE_ENTRY = re.compile(r"\.(?:[.-]| -)|-[.-]|1(?![\w,'’])|I(?![\w,'’])")
 _MIN_ENTRIES, _MAX_ENTRY_CHARACTERS = 5, 90  # on average
 
@@ -122,6 +123,12 @@ def _before_prose(text: str, limit: int) -> FrontMatter | None:
     if not is_mostly_names(head) or text[cut].islower() or head.split()[-1] in LINKS:
         return None
     return FrontMatter(cut, is_sure=bool(line) or (opener is not None and head.count(",") > 1))
+
+
+def cut_contents(text: str) -> str:
+    """Cut off a table of contents that is joined to an abstract, as in "…ends.:1 Introduction"."""
+    joint = _BEFORE_CONTENTS.search(text, _MIN_LEFT_CHARACTERS)
+    return text[: joint.start()].rstrip() if joint and _ENTRY.search(text[joint.end() :]) else text
 
 
 def is_table_of_contents(text: str) -> bool:

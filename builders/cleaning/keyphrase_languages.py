@@ -63,7 +63,7 @@ def _decode(
 ) -> list[tuple[str, ...]]:
     if len(evidence.languages) == 1 or not phrases:
         return [tuple(abstracts)] * len(phrases)
-    if len(packed) == len(abstracts) > 1 and sum(packed) == len(phrases):  # one for each language
+    if len(packed) >= max(len(abstracts), 2) and sum(packed) == len(phrases):  # each in a language
         switches = [_LEAVING_LIST * bool(place) for size in packed for place in range(size)]
         path = best_path(evidence.scores, 0, switches)[1]
     else:

@@ -25,6 +25,7 @@ from kpcorpus.records import Record, Subject
 from kpcorpus.text.characters import caseless
 
 _MAX_CHARACTERS = 200
+_FEW_SUBJECTS = 2  # authors give more
 _MAX_ROUNDS = 8  # lists within lists
 
 _HEADING_RULES = (
@@ -66,6 +67,11 @@ class Subjects:
     def remove_classes(self) -> None:
         fields = schemes.apply(self.phrases, self.own, self.habits, self.changes)
         self.phrases = without_codes(fields, self.own, self.changes, self.habits)
+        if self._are_rest_of_headings():
+            self.changes += (
+                Change("keyphrase", "controlled_heading", p.text) for p in self.phrases
+            )
+            self.phrases = []
 
     def split_lists(self) -> None:
         self.with_labels = self._without_ignored(
@@ -75,6 +81,20 @@ class Subjects:
     def remove_labels(self) -> None:
         self.phrases = labels.apply(
             self.with_labels, self.own, self.habits, self.changes, self.keywords
+        )
+
+    def _are_rest_of_headings(self) -> bool:
+        """True if subdivided headings have left so little that it is a cataloguer's too."""
+        return (
+            len(self.phrases) <= _FEW_SUBJECTS
+            and sum(c.rule == "controlled_heading" and "--" in c.before for c in self.changes) > 1
+            and not any(
+                not text[:1].isupper()
+                or text in self.keywords
+                or self.habits.refuses(Kind.SUBJECT, text)
+                or len(split_list(text, subjects=1)) > 1
+                for text, _ in self.phrases
+            )
         )
 
     def _without_ignored(self, phrases: list[Phrase]) -> list[Phrase]:
@@ -172,10 +192,9 @@ def unpack(
     subjects = None  # the fewer they are taken to be, the likelier a comma separates
     if len(keywords) > 2:  # the format gives them one by one
         subjects = MAX_SUBJECTS
-    elif separator is None and _are_translations(phrases, own):
-        phrases = [p._replace(text=p.text.replace(", ", "; ")) for p in phrases]
-    elif "," in marks:
+    elif "," in marks or (separator is None and _are_translations(phrases, own)):
         subjects = 1
+        phrases = [p._replace(text="; ".join(_pair(p.text, own)) or p.text) for p in phrases]
     clean = _words_only(phrases, habits)
     if separator:
         clean = {text for text in clean if separator not in text}
@@ -193,11 +212,17 @@ def unpack(
 
 
 def _are_translations(phrases: list[Phrase], own: OwnText) -> bool:
-    """True for lists such as "Laine, Moutons" and "Wool, Sheep", but not inverted names."""
-    pairs = [text.split(", ") for text, _ in phrases] if 2 <= len(phrases) <= 3 else [[""]]
-    if any(len(pair) != 2 or own.uses(f"{pair[1]} {pair[0]}") for pair in pairs):
-        return False
-    return any(all(map(own.uses, pair)) for pair in pairs)
+    """True for lists such as "Laine, Moutons" and "Wool, Sheep"."""
+    pairs = [_pair(text, own) for text, _ in phrases] if 2 <= len(phrases) <= 3 else []
+    return all(pairs) and any(all(map(own.uses, pair)) for pair in pairs)
+
+
+def _pair(subject: str, own: OwnText) -> list[str]:
+    """Split a subject at its one comma, unless the text shows it to be a name, inverted or not."""
+    pair = subject.split(", ")
+    if len(pair) != 2 or ";" in subject or pair[0].count("(") != pair[0].count(")"):
+        return []
+    return [] if own.uses(subject) or own.uses(f"{pair[1]} {pair[0]}") else pair
 
 
 def _at_learned_separators(

@@ -73,3 +73,15 @@ def test_numbered_or_wrapped_prose_is_an_abstract(text):
 def test_an_abstract_in_capitals_is_no_front_matter():
     spanish = f"{ABSTRACTS['es']} {ABSTRACTS['es']}".upper()
     assert abstracts_of(cleaned([f"{spanish} ABSTRACT: {EN}"])) == {"es": spanish, "en": EN}
+
+
+@pytest.mark.parametrize(
+    "contents", [":1 Introduction 3\n2 Dams 17", "\n  :Preface........3 The dams........12"]
+)
+def test_contents_that_are_joined_to_an_abstract_are_cut(contents):
+    assert abstracts_of(cleaned([EN + contents])) == {"en": EN}
+
+
+@pytest.mark.parametrize("ending", [" We saw signs, e.g.:1. Dams 2. Lodges.", ":The end is near."])
+def test_a_list_or_a_stray_colon_in_an_abstract_stays(ending):
+    assert abstracts_of(cleaned([EN + ending])) == {"en": EN + ending}

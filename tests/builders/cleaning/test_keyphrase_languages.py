@@ -86,3 +86,12 @@ def test_a_list_that_was_entered_twice_stays_in_its_language():
 def test_a_borrowed_name_stays_in_an_english_record(phrase, place):
     subjects = [*KEYPHRASES["en"][:place], phrase, *KEYPHRASES["en"][place:]]
     assert keyphrases_of(cleaned([EN], subjects)) == {"en": subjects}
+
+
+def test_a_packed_list_stays_together_where_the_other_has_no_abstract():
+    subjects = [
+        "Biber, Monitoring, Wasserqualität, Habitat",
+        "habitat loss, beavers, water quality",
+    ]
+    found = keyphrases_of(cleaned([ABSTRACTS["de"]], subjects))
+    assert found == {"de": ["Biber", "Monitoring", "Wasserqualität", "Habitat"]}

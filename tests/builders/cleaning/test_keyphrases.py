@@ -41,7 +41,7 @@ def test_a_records_only_subject(subject, keyphrases):
         *("Otters, river", "Race, class, and gender", "Receptors, Antigen, T-Cell", "Cre;Pten"),
         *("E1", "C5", "M1 and M2 macrophages", "QR Code", "12-18 months", "454 Pyrosequencing"),
         *("1914--1918", "C++", "std::vector", "CD8+ cells", "Law - Canada", "Women's rights"),
-        *("PM2.5", "B.1.1.7", "T Cells", "AI Ethics", "3D Printing"),
+        *("PM2.5", "B.1.1.7", "T Cells", "AI Ethics", "3D Printing", "900-1100", "802.15.4"),
     ],
 )
 def test_among_other_keywords_these_stay_whole(subject):
@@ -64,6 +64,8 @@ def test_among_other_keywords_these_stay_whole(subject):
         ("QC Physics", "lcc_code"),
         ("5 CIENCIAS SOCIALES", "other_code"),
         ("5001-6182;5546-5548.6; HB 615", "other_code"),
+        ("5001-6182;5548.7-5548.85;HD41", "other_code"),
+        ("556.5.04", "other_code"),
         ("M;M 10;85 A;100B", "other_code"),
         ("Adult Female Humans Male Rivers", "controlled_heading"),
         ("https://vocabulary.example/rivers", "uri"),
@@ -133,3 +135,27 @@ def test_a_platforms_own_headings_go(identifier, path, subjects, kept):
     result = cleaned(subjects=subjects, identifier=identifier, url=f"https://repo.example/{path}")
     assert list(result.keyphrases) == kept
     assert len(result.categories) == removals(result).count("platform_heading")
+
+
+HEADINGS = ["Beavers--Habitat--Quebec", "Dams -- Environmental aspects"]
+
+
+@pytest.mark.parametrize("rest", [["Wetland ecology"], ["Wetland ecology", "Quebec (Province)"]])
+def test_the_few_subjects_that_subdivided_headings_leave_are_headings_too(rest):
+    found = cleaned(subjects=[*HEADINGS, *rest])
+    assert not found.keyphrases
+    assert set(rest) <= set(found.categories)
+
+
+@pytest.mark.parametrize(
+    ("subjects", "kept"),
+    [
+        (["Ponds", "Streams", "Sediment", *HEADINGS], ("Ponds", "Streams", "Sediment")),
+        (["ponds", "streams", *HEADINGS], ("ponds", "streams")),
+        (["Ponds; Streams", *HEADINGS], ("Ponds", "Streams")),
+        (["Ponds", "Streams", HEADINGS[0]], ("Ponds", "Streams")),
+        ([Subject("Ponds", role="keyword"), *HEADINGS], ("Ponds",)),
+    ],
+)
+def test_an_authors_list_stays_beside_headings(subjects, kept):
+    assert cleaned(subjects=subjects).keyphrases == kept

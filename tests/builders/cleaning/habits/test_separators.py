@@ -44,6 +44,15 @@ def test_where_commas_separate_they_do_so_beside_semicolons():
     assert learned.clean(mixed).keyphrases == ("dams", "silt", "clay", "otters")
 
 
+@pytest.mark.parametrize(
+    ("subject", "keyphrases"),
+    [("GPS, Otters", ("GPS", "Otters")), ("Salts (Na, K)", ("Salts (Na, K)",))],
+)
+def test_where_commas_separate_two_capitalised_items_are_no_inverted_name(subject, keyphrases):
+    learned = LearnedSource([record(n, [", ".join(keywords(n))]) for n in range(10)])
+    assert learned.clean(record(20, [subject])).keyphrases == keyphrases
+
+
 @pytest.mark.parametrize("separator", [" -- ", "--", "\n", "\r\n   ", "\t", "<br/>"])
 def test_a_list_that_passes_for_one_subject_is_split_where_it_is_the_habit(separator):
     learned = LearnedSource([record(n, [separator.join(keywords(n))]) for n in range(5)])
