@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -16,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import regex
 
+from kpcorpus.builders.pipeline.workers import seldom_collecting
 from kpcorpus.builders.sharing.statistics import prmu_classes
 from kpcorpus.corpus import SETTINGS_FILE, check_output
 from kpcorpus.dataset.data_files import json_line
@@ -125,6 +127,7 @@ def _destinations(
     return destinations
 
 
+@seldom_collecting()
 def _write(
     path: Path, format: Format, batches: Iterable[list[Any]], progress: Progress
 ) -> tuple[int, int]:
@@ -156,9 +159,12 @@ def _has_our_columns(shard: Path) -> bool:
 def _built_rows(shard: Path) -> Iterator[list[Any]]:
     """Read a shard in batches of rows, each a struct with the shard's columns."""
     try:
-        with pq.ParquetFile(shard) as file:
+        with pq.ParquetFile(shard) as file, ThreadPoolExecutor(1) as reader:
             row = msgspec.defstruct("Row", file.schema_arrow.names, gc=False)
-            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+            batches = file.iter_batches(_BATCH_ROWS, use_threads=False)
+            ahead = reader.submit(next, batches, None)  # Arrow decompresses without the GIL
+            while (batch := ahead.result()) is not None:
+                ahead = reader.submit(next, batches, None)
                 columns = {name: _values(batch[name]) for name in batch.schema.names}
                 columns["title"] = [title or "" for title in columns["title"]]
                 yield list(map(row, *columns.values()))
