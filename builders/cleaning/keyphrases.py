@@ -66,12 +66,12 @@ class Subjects:
 
     def remove_classes(self) -> None:
         fields = schemes.apply(self.phrases, self.own, self.habits, self.changes)
-        self.phrases = without_codes(fields, self.own, self.changes, self.habits)
-        if self._are_rest_of_headings():
-            self.changes += (
-                Change("keyphrase", "controlled_heading", p.text) for p in self.phrases
-            )
+        removals: list[Change] = []
+        self.phrases = without_codes(fields, self.own, removals, self.habits)
+        if len(removals) > 1 and self._are_rest_of_headings(removals):
+            removals += (Change("keyphrase", "controlled_heading", p.text) for p in self.phrases)
             self.phrases = []
+        self.changes += removals
 
     def split_lists(self) -> None:
         self.with_labels = self._without_ignored(
@@ -83,11 +83,11 @@ class Subjects:
             self.with_labels, self.own, self.habits, self.changes, self.keywords
         )
 
-    def _are_rest_of_headings(self) -> bool:
+    def _are_rest_of_headings(self, removals: list[Change]) -> bool:
         """True if subdivided headings have left so little that it is a cataloguer's too."""
         return (
             len(self.phrases) <= _FEW_SUBJECTS
-            and sum(c.rule == "controlled_heading" and "--" in c.before for c in self.changes) > 1
+            and sum(c.rule == "controlled_heading" and "--" in c.before for c in removals) > 1
             and not any(
                 not text[:1].isupper()
                 or text in self.keywords

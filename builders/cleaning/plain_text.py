@@ -32,7 +32,7 @@ _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>[A-Za-z][A
 # Latin-1, end up among the control characters.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ud800-\udfff"
-    "\ufeff\ufffe\uffff]"
+    "\ufeff\ufffe\uffff](?:(?<=\x1b)\\[[0-9;]{0,20}m)?"  # with the rest of a terminal's colour code
 )
 _WINDOWS_1252 = {chr(byte): bytes([byte]).decode("cp1252", "ignore") for byte in range(0x80, 0xA0)}
 # What UTF-8 looks like where it was read as Windows-1252.

@@ -153,9 +153,15 @@ def test_the_few_subjects_that_subdivided_headings_leave_are_headings_too(rest):
         (["Ponds", "Streams", "Sediment", *HEADINGS], ("Ponds", "Streams", "Sediment")),
         (["ponds", "streams", *HEADINGS], ("ponds", "streams")),
         (["Ponds; Streams", *HEADINGS], ("Ponds", "Streams")),
+        (["Ponds", *(Subject(one, role="classification") for one in HEADINGS)], ("Ponds",)),
         (["Ponds", "Streams", HEADINGS[0]], ("Ponds", "Streams")),
         ([Subject("Ponds", role="keyword"), *HEADINGS], ("Ponds",)),
     ],
 )
 def test_an_authors_list_stays_beside_headings(subjects, kept):
     assert cleaned(subjects=subjects).keyphrases == kept
+
+
+def test_an_abstracts_own_short_list_stays_beside_headings():
+    found = cleaned([f"{EN} Keywords: Ponds; Streams"], HEADINGS)
+    assert found.keyphrases == ("Ponds", "Streams")

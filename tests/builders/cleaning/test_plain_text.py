@@ -22,6 +22,7 @@ untidy = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=30).map(""
         ("e\u0301te\u0301 ma\u0131\u0302tre", "été maître"),
         ("e\ufb03cient \ufb01lter", "efficient filter"),
         ("l\x92eau  \xa0dou\xadce\x00", "l’eau douce"),
+        ("\x1b[1;31mred\x1b[0m deer [3m]", "red deer [3m]"),
         ("TGF-\uf062 at 5 \uf06dM", "TGF-β at 5 μM"),
     ],
 )
