@@ -26,7 +26,9 @@ Titled = tuple[str, str]  # a title and an abstract
 # Texts from one template share keys by the thousand. To keep the work linear, a key that more than
 # so many have pairs each only with the first, and a text is compared with so many of its group.
 _FEW_TEXTS, _COMPARISONS = 8, 30
-_PAIRS_AT_ONCE, _PAIRS_IN_TASK = 20_000, 100
+# A batch's texts lie all over the cache, so that reading them is the dear part of a large corpus.
+_TEXTS_AT_ONCE, _PAIRS_AT_ONCE = 30_000, 200_000
+_PAIRS_IN_TASK, _LIGHT_PAIRS = 100, 5_000
 
 _PAIR = pa.struct({"other": pa.uint64(), "jaccard": pa.float64(), "share": pa.float64()})
 _SEARCHED = pa.schema({"titled_text": pa.uint64(), "pairs": pa.list_(_PAIR)})
@@ -156,15 +158,24 @@ class Copies:
                         yield text, other
 
     def _confirm(self, proposed: Iterator[tuple[int, int]], *, in_part: bool) -> None:
-        while batch := list(islice(proposed, _PAIRS_AT_ONCE)):
+        while batch := list(_next_batch(proposed)):
             texts = self.read({text for pair in batch for text in pair})
             pairs = [(one, two, texts[one], texts[two]) for one, two in batch]
             tasks = [pairs[at : at + _PAIRS_IN_TASK] for at in range(0, len(pairs), _PAIRS_IN_TASK)]
-            is_light = len(pairs) < _PAIRS_AT_ONCE / 4
+            is_light = len(pairs) < _LIGHT_PAIRS
             found = self._work.workers.run(
                 "Comparing texts", partial(_compared, in_part), tasks, is_light=is_light
             )
             self._work.insert("copies", chain(*found))
+
+
+def _next_batch(pairs: Iterator[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    texts: set[int] = set()
+    for pair in islice(pairs, _PAIRS_AT_ONCE):
+        yield pair
+        texts.update(pair)
+        if len(texts) >= _TEXTS_AT_ONCE:
+            return
 
 
 def _compared(
