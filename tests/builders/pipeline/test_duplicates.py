@@ -140,6 +140,13 @@ def test_a_corpus_passes_its_own_leak_check_and_loses_nothing_for_it(tmp_path):
     assert (stats.rows, len(stats.configs["multilingual"]), leaks(tmp_path)) == (36, 3, [])
 
 
+@pytest.mark.parametrize("limit", ["_TEXTS_AT_ONCE", "_PAIRS_AT_ONCE"])
+def test_no_pair_is_lost_between_batches(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(f"kpcorpus.builders.pipeline.copies.{limit}", 3)
+    twins = {n: item_page(n, [abstract(n % 10, words=120 + n // 10)]) for n in range(20)}
+    assert built(tmp_path, twins).stats.dropped == {"near_duplicate": 10}
+
+
 @pytest.mark.parametrize("is_given", [False, True])
 def test_where_splits_hold_such_a_pair_the_test_row_goes_unless_it_is_given(tmp_path, is_given):
     pages = copies(1)
