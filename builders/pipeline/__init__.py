@@ -7,6 +7,7 @@ read the same plan.
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +16,7 @@ from kpcorpus.builders.pipeline import corrections, duplicates, removals, splits
 from kpcorpus.builders.pipeline.clean import Cleaner, clean_segments, make_cleaners
 from kpcorpus.builders.pipeline.copies import Copies
 from kpcorpus.builders.pipeline.filters import filter_documents
-from kpcorpus.builders.pipeline.identity import identify, list_records
+from kpcorpus.builders.pipeline.identity import identify, list_records, open_register
 from kpcorpus.builders.pipeline.learn import SourceHabits, learn_habits, save_habits
 from kpcorpus.builders.pipeline.parse import ParsedSegment, Store, parse_segments, read_store
 from kpcorpus.builders.pipeline.rows import Rows
@@ -55,7 +56,10 @@ class Plan:
 
 def make_plan(work: Workspace, store: Store) -> Plan:
     """Decide what becomes of each record. Nothing is written but the cache."""
-    segments = parse_segments(work, store)
+    with ThreadPoolExecutor(1) as beside:
+        opening = beside.submit(open_register, work)
+        segments = parse_segments(work, store)
+    opening.result()
     credentials = identify(work)
     habits = learn_habits(work, segments, credentials)
     cleaners = make_cleaners(work, habits, store.sites)

@@ -224,17 +224,22 @@ class _Claim(NamedTuple):
     sample: list[int]
 
 
+def open_register(work: Workspace) -> None:
+    """Make the table `register` from raw/, with whatever only the dataset's copy still knows."""
+    released = work.corpus.dataset / RELEASE_FOLDER / REGISTER_FILE
+    with work.database.cursor() as cursor:
+        load_register(cursor, work.corpus.raw)
+        if released.exists() and catch_up(cursor, released, overrules=False):
+            note = f"Splits and withdrawals are restored from {work.corpus.dataset}."
+            work.workers.progress.note(note)
+
+
 def identify(work: Workspace) -> Credentials:
     """Fill `versions`, and add the new ones to the register, as yet without origins.
 
     Give the credentials that must not be published, and make the macro `public`, which takes
     those out of a text.
     """
-    load_register(work.database, work.corpus.raw)
-    released = work.corpus.dataset / RELEASE_FOLDER / REGISTER_FILE
-    if released.exists() and catch_up(work.database, released, overrules=False):
-        note = f"Splits and withdrawals are restored from {work.corpus.dataset}."
-        work.workers.progress.note(note)
     with migrating(work.database, work.corpus):
         for statement in (_MACROS, _VERSIONS, _ENTRIES_WITHOUT_RECORDS, _WITHDRAWN_RECORDS):
             work.execute(statement)

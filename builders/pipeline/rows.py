@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
@@ -179,9 +180,16 @@ class Rows:
         by_file = defaultdict(list)
         for slot in slots:
             by_file[self._revised.get(slot, slot >> 32) if revised else slot >> 32].append(slot)
-        for file, own in by_file.items():
-            table = read_slots(self.files[file], pa.array(own, pa.int64()), ("place", *columns))
-            yield from (line for line in table.to_pylist() if line["place"] is not None)
+
+        def read(file: int) -> pa.Table:
+            own = pa.array(by_file[file], pa.int64())
+            return read_slots(self.files[file], own, ("place", *columns))
+
+        count, files = self._work.workers.count, iter(by_file)
+        with ThreadPoolExecutor(count) as readers:  # Arrow decompresses without the GIL
+            while some := list(islice(files, 4 * count)):
+                for table in readers.map(read, some):
+                    yield from (line for line in table.to_pylist() if line["place"] is not None)
 
     def candidates(self, slots: Iterable[int]) -> dict[int, Candidate]:
         """Read the candidates in some slots, as they now are. A record without rows is none."""
