@@ -10,13 +10,13 @@ _MAX_OCCURRENCES = 20
 
 class OwnText:
     def __init__(self, titles: Sequence[str], descriptions: Sequence[str]) -> None:
-        self.titles, self._descriptions = titles, descriptions
+        self.titles, self.descriptions = titles, descriptions
 
     @cached_property
     def _parts(self) -> list[str]:
         # A short note beside the abstract may well name the discipline.
-        least = min(max(map(len, self._descriptions), default=0), _NOTE_CHARACTERS)
-        return [*self.titles, *(text for text in self._descriptions if len(text) >= least)]
+        least = min(max(map(len, self.descriptions), default=0), _NOTE_CHARACTERS)
+        return [*self.titles, *(text for text in self.descriptions if len(text) >= least)]
 
     @cached_property
     def as_written(self) -> str:

@@ -4,14 +4,16 @@ The findings are the judge's `Profile` of the source.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from statistics import fmean
 
 import msgspec
 import numpy as np
 
 from kpcorpus.builders.cleaning import judge
+from kpcorpus.builders.cleaning.documents import Phrase
 from kpcorpus.builders.cleaning.habits.labels import MIN_SOURCE_RECORDS, reads_as_discipline
 from kpcorpus.builders.cleaning.habits.traits import (
     MIN_RECORDS,
@@ -23,14 +25,18 @@ from kpcorpus.builders.cleaning.habits.traits import (
     trait_fingerprint,
 )
 from kpcorpus.builders.cleaning.judge import Profile, Use
+from kpcorpus.builders.cleaning.keyphrase_languages import keyphrase_languages
 from kpcorpus.builders.cleaning.own_text import OwnText
 from kpcorpus.config.habits import Habit
+from kpcorpus.dataset.languages import language_of
 
 _MIN_SUSPECT, _MIN_COMMON = 0.25, 0.5  # of a source's lists or terms, for it to be suspected
 _SELDOM_INDEXED = 85  # percent of authors' lists, from which only a suspect list is judged
 _EARLY = 4  # terms, which is about as many as authors give
 _NOISE = 0.04  # added to each kind, since the network is too sure of styles that it has not met
 _ROUNDS = 50
+_OPENING_CHARACTERS = 200  # of a description, which tell its language
+_LIST = msgspec.json.Decoder(tuple[tuple[Use, ...], list[str]])  # with those openings
 _AUTHORS = 0  # among the judge's `KINDS`
 _key = partial(trait_fingerprint, Kind.SUBJECT)
 
@@ -38,22 +44,27 @@ _key = partial(trait_fingerprint, Kind.SUBJECT)
 def traits(terms: Sequence[str], own: OwnText) -> Iterator[Trait]:
     """Give a whole list as one trait. Its signs say whether it has a suspect run."""
     if terms:
-        text = msgspec.json.encode(judge.uses(terms, own)).decode()
+        openings = [text[:_OPENING_CHARACTERS] for text in own.descriptions]
+        text = msgspec.json.encode((judge.uses(terms, own), openings)).decode()
         yield Trait(Kind.LIST, text, int(judge.has_suspect_run(terms, own)))
 
 
 def learn(tallies: Tallies, labels: Collection[str]) -> Iterator[Finding]:
     """Find the common terms and the percentages of a source that indexes, its labels aside."""
-    if len(tallies.recurring) < MIN_SOURCE_RECORDS:
+    openings: dict[tuple[Use, ...], list[str]] = {}
+    suspect: dict[tuple[Use, ...], float] = {}
+    for tally in tallies.recurring:
+        terms, texts = _LIST.decode(tally.text)
+        openings[terms], suspect[terms] = texts, tally.share(1)
+    if len(openings) < MIN_SOURCE_RECORDS:
         return
-    lists = [msgspec.json.decode(one.text, type=list[Use]) for one in tallies.recurring]
-    common, profile = profile_of(lists)
-    in_common = sum(tally.records for tally in common) / sum(map(len, lists))
-    suspect = sum(one.share(1) for one in tallies.recurring) / len(lists)
-    if suspect < _MIN_SUSPECT and in_common < _MIN_COMMON:
+    in_common = sum(tally.records for tally in profile_of(openings)[0]) / sum(map(len, openings))
+    if fmean(suspect.values()) < _MIN_SUSPECT and in_common < _MIN_COMMON:
         return
+    lists = _in_languages_of_texts(openings)
     if not (rest := _without_labels(lists, set(map(_key, labels)))):
         return
+    common, profile = profile_of(lists)
     # A style that all its lists share must not be what makes a source an indexer.
     shares = _shares(rest, profile if rest == lists else profile_of(rest)[1], by_style=False)
     if shares[judge.KINDS[_AUTHORS]] >= _SELDOM_INDEXED:
@@ -63,6 +74,20 @@ def learn(tallies: Tallies, labels: Collection[str]) -> Iterator[Finding]:
     yield from (Finding(Habit.INDEX_TERMS, tally) for tally in common)
 
 
+def _in_languages_of_texts(openings: Mapping[tuple[Use, ...], list[str]]) -> list[list[Use]]:
+    """Leave out of each list the terms in a language without an abstract, which no row can have."""
+    texts = [{language_of(text): text for text in own} for own in openings.values()]
+    phrases = [[Phrase(use.term, None) for use in terms] for terms in openings]
+    found = zip(
+        openings, texts, keyphrase_languages(phrases, texts, [[]] * len(texts)), strict=True
+    )
+    return [
+        kept
+        for terms, own, languages in found
+        if (kept := list(compress(terms, (own.keys() & codes for codes in languages))))
+    ]
+
+
 def _without_labels(lists: Sequence[Sequence[Use]], labels: Collection[int]) -> list[list[Use]]:
     def is_kept(use: Use) -> bool:
         return _key(use.term) not in labels and not reads_as_discipline(use.term)
@@ -70,7 +95,7 @@ def _without_labels(lists: Sequence[Sequence[Use]], labels: Collection[int]) -> 
     return [kept for terms in lists if (kept := list(filter(is_kept, terms)))]
 
 
-def profile_of(lists: Sequence[Sequence[Use]]) -> tuple[list[Tally], Profile]:
+def profile_of(lists: Collection[Sequence[Use]]) -> tuple[list[Tally], Profile]:
     """Find which terms, and which letter cases, come later in the lists than authors' do."""
     by_term, by_case = defaultdict(list), defaultdict(list)
     for terms in lists:

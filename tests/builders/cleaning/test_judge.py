@@ -110,6 +110,18 @@ def test_a_sites_labels_do_not_make_it_an_indexer(labels):
         assert list(learned.clean(each).keyphrases)[:3] == keywords(n)
 
 
+def test_index_terms_in_a_language_without_abstracts_cast_no_doubt_on_the_authors_lists():
+    dutch = ["bedrijfskunde", "bodemverontreiniging", "gemeentelijk beleid", "landbouwgronden",
+             "natuurbescherming", "overheidsuitgaven", "ruimtelijke ordening", "stedenbouw",
+             "verkeersveiligheid", "waterhuishouding", "werkgelegenheid", "zeevisserij"]  # fmt: skip
+    lists = [keywords(n) + sorted(random.Random(n).sample(dutch, 6)) for n in range(60)]
+    learned = LearnedSource([record(n, subjects) for n, subjects in enumerate(lists)])
+    assert not learned.found(Habit.SUBJECT_LISTS)
+    for n, each in enumerate(learned.records):
+        [row] = learned.clean(each).rows
+        assert [keyphrase.text for keyphrase in row.keyphrases[:3]] == keywords(n)
+
+
 def test_a_mixed_export_gives_a_row_only_where_the_cut_is_sure(monkeypatch):
     subjects = [Subject(term, role="mixed", is_single=True) for term in OWN + CAPITALS]
     assert list(cleaned(subjects=subjects, database="wos").keyphrases) == OWN
