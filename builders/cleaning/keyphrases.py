@@ -68,7 +68,7 @@ class Subjects:
         fields = schemes.apply(self.phrases, self.own, self.habits, self.changes)
         removals: list[Change] = []
         self.phrases = without_codes(fields, self.own, removals, self.habits)
-        if len(removals) > 1 and self._are_rest_of_headings(removals):
+        if removals and self._are_rest_of_headings(removals):
             removals += (Change("keyphrase", "controlled_heading", p.text) for p in self.phrases)
             self.phrases = []
         self.changes += removals

@@ -27,9 +27,14 @@ _AS_WRITTEN: dict[str, Any] = {"mapping": _TAGS, "list_tags": _TAGS, "skip_unkno
 _RIS = rispy.RisParser(**_AS_WRITTEN, delimiter_tags_mapping={})
 _WOS = rispy.WokParser(**_AS_WRITTEN)
 
-_RIS_TAG = re.compile(r"^(?:[ \t]*([A-Z][A-Z0-9])\s{2}|([A-Z][A-Z0-9])\s)[-–](?:[^\S\n]|$)", re.M)
+_DASH = "[-–]"  # after a tag, where a word processor may have lengthened it
+_RIS_TAG = re.compile(
+    rf"^(?:[ \t]*([A-Z][A-Z0-9])\s{{2}}|([A-Z][A-Z0-9])\s){_DASH}(?:[^\S\n]|$)", re.M
+)
 _RIS_FORM = r"\1\2  - "
-_MEDLINE_FIELD = re.compile(r"^(?=.{4}-)([A-Z]{2,4})\s*-(.*(?:\n(?![A-Z][A-Z\s]{3}-).*)*)", re.M)
+_MEDLINE_FIELD = re.compile(
+    rf"^(?=.{{4}}{_DASH})([A-Z]{{2,4}})\s*{_DASH}(.*(?:\n(?![A-Z][A-Z\s]{{3}}{_DASH}).*)*)", re.M
+)
 _BIBTEX_KEY = re.compile(r"\s*@\s*\w+\s*[{(]([^\n=]*),")
 _NO_ENTRY = re.compile(r"\s*@\s*(?:comment|string|preamble)\b", re.IGNORECASE)
 _ENDNOTE_FIELD = re.compile(r"^(%\S)(?!\S)(.*(?:\n(?!%\S(?!\S)).*)*)", re.M)
@@ -228,7 +233,7 @@ def _bibtex_fields(text: str) -> dict[str, Any] | None:
         return None
     key = _BIBTEX_KEY.match(text)  # Scopus makes it of a name, with any signs that are in that
     plain = text[: key.start(1)] + "key" + text[key.end(1) :] if key else text
-    library = parse_string(plain)
+    library = parse_string(plain.replace("\0", ""))
     for block in library.blocks:
         entry = getattr(block, "ignore_error_block", block)  # such as one with a field twice
         if isinstance(entry, Entry):
@@ -248,11 +253,11 @@ def _bare(value: str) -> str:
 
 RIS = TaggedSyntax(
     "ris",
-    start=re.compile(r"[ \t]*TY\s{1,2}-\s"),
+    start=re.compile(rf"[ \t]*TY\s\s?{_DASH}\s"),
     fields=_ris_fields,
-    end=re.compile(r"[ \t]*ER\s{1,2}-"),
-    once=re.compile(r"[ \t]*(TY)\s{1,2}-\s"),
-    field=re.compile(r"[ \t]*(?!ER)[A-Z][A-Z0-9]  - "),
+    end=re.compile(rf"[ \t]*ER\s\s?{_DASH}"),
+    once=re.compile(rf"[ \t]*(TY)\s\s?{_DASH}\s"),
+    field=re.compile(rf"[ \t]*(?!ER)[A-Z][A-Z0-9]  {_DASH} "),
     seam=re.compile(r"(?<=^ER  -) *\ufeff?(?=TY  - )"),
 )
 WOS = TaggedSyntax(
@@ -264,10 +269,10 @@ WOS = TaggedSyntax(
 )
 MEDLINE = TaggedSyntax(
     "medline",
-    start=re.compile(r"PMID- ?"),
+    start=re.compile(f"PMID{_DASH}"),
     fields=_medline_fields,
-    once=re.compile(r"(OWN |STAT|DP  |TI  )-"),
-    whole=re.compile(r"^(?:SO  |BTI )-", re.M),  # a book has no last field of its own
+    once=re.compile(f"(OWN |STAT|DP  |TI  ){_DASH}"),
+    whole=re.compile(f"^(?:SO  |BTI ){_DASH}", re.M),  # a book has no last field of its own
     ends_alike=True,
 )
 ENDNOTE = TaggedSyntax("ris", start=re.compile(r"%0\s+\w"), fields=_endnote_fields, whole=_BLANK)

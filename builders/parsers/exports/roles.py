@@ -255,7 +255,7 @@ def _date(text: str) -> str | None:
         return str(date(1899, 12, 30) + timedelta(float(text)))
     if re.fullmatch(r"\d{7,8}00000", text):  # milliseconds, up to a midnight
         return str(date(1970, 1, 1) + timedelta(milliseconds=int(text)))
-    text = re.sub(r"^([12])[,.'\s](\d{3})$", r"\1\2", text)  # a spreadsheet's 2,021
+    text = re.sub(r"^([12])[,.'\s](\d{3})(?:E\+0?3)?$", r"\1\2", text)  # a spreadsheet's 2,021
     return iso_date(re.sub(r"^(\d{4}) ([A-Za-z]{3}) ?(\d\d?\b)?.*", r"\3 \2 \1", text))
 
 

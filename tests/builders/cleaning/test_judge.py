@@ -113,7 +113,7 @@ def test_a_sites_labels_do_not_make_it_an_indexer(labels):
 def test_index_terms_in_a_language_without_abstracts_cast_no_doubt_on_the_authors_lists():
     dutch = ["bedrijfskunde", "bodemverontreiniging", "gemeentelijk beleid", "landbouwgronden",
              "natuurbescherming", "overheidsuitgaven", "ruimtelijke ordening", "stedenbouw",
-             "verkeersveiligheid", "waterhuishouding", "werkgelegenheid", "zeevisserij"]  # fmt: skip
+             "verkeersveiligheid", "waterbeheer", "werkgelegenheid", "zeevisserij"]  # fmt: skip
     lists = [keywords(n) + sorted(random.Random(n).sample(dutch, 6)) for n in range(60)]
     learned = LearnedSource([record(n, subjects) for n, subjects in enumerate(lists)])
     assert not learned.found(Habit.SUBJECT_LISTS)

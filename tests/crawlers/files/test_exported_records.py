@@ -45,6 +45,21 @@ def built(folder):
     }, result
 
 
+@pytest.mark.parametrize(
+    ("write", "written", "saved"),
+    [
+        (exports.ris, "- ", "– "),
+        (exports.medline, "- ", "– "),
+        (exports.scopus_bibtex, "},\n", "},\0\n"),
+    ],
+)
+def test_long_dashes_and_padding_between_fields_change_nothing(tmp_path, write, written, saved):
+    assert written in write(PAPERS)
+    save(tmp_path, {"export.txt": write(PAPERS).replace(written, saved)})
+    found, _ = built(tmp_path)
+    assert {row[1] for row in found.values()} == {one.keywords for one in PAPERS}
+
+
 def test_sorting_splitting_and_exporting_again_move_nothing(tmp_path):
     save(tmp_path, {"all.csv": scopus_csv(PAPERS)})
     first, _ = built(tmp_path)

@@ -325,7 +325,7 @@ def test_json_by_columns_is_named():
     assert 'orient="records"' in drop.detail
 
 
-@pytest.mark.parametrize("year", ["2,022", "2.022", "2\u202f022", "2022.0"])
+@pytest.mark.parametrize("year", ["2,022", "2.022", "2\u202f022", "2022.0", "2.022E+03"])
 def test_a_year_that_a_spreadsheet_took_for_a_number(year):
     assert read(table(["abstract", "keywords", "year"], [["Text", "a", year]]))[0].date == "2022"
 
