@@ -39,7 +39,8 @@ _PAPYRUS_PAGES, _PAPYRUS_SEED = 26_508, 47
 _BEFORE_ANY_CRAWL = -9
 
 # A shingle's `texts` are counted up to the new line's own crawl (the ASOF JOIN), so that no later
-# crawl changes the result. A line's `telling` shingles are those that are not common.
+# crawl changes the result. A line's `telling` shingles are those that are not common. The joins
+# keep their written order, in which a line's pairs come together and are counted without spilling.
 _SIMILAR = f"""
     CREATE TABLE shared_shingles AS
         WITH shingles AS NOT MATERIALIZED (
@@ -49,12 +50,14 @@ _SIMILAR = f"""
         )
         FROM shingles WHERE shingle IN ({{wanted}})
         QUALIFY count(*) OVER (PARTITION BY shingle) > 1;
+    SET disabled_optimizers = 'join_order,build_side_probe_side';
     INSERT INTO similar_lines
         WITH holders AS (
             SELECT shingle, name_hash, min(line) AS line, min(crawl) AS crawl
             FROM shared_shingles GROUP BY ALL
         ), counts AS (
-            SELECT shingle, crawl, sum(count(*)) OVER (PARTITION BY shingle ORDER BY crawl) AS texts
+            SELECT shingle, crawl,
+                (sum(count(*)) OVER (PARTITION BY shingle ORDER BY crawl))::INTEGER AS texts
             FROM holders GROUP BY shingle, crawl
         ), own AS (
             SELECT line, shingle, sampled, texts,
@@ -66,6 +69,7 @@ _SIMILAR = f"""
         WHERE texts < {_COMMON_TEXTS} GROUP BY own.line, other.name_hash, sampled, telling
         HAVING count(*) >= greatest({_MOST} * telling, 2)
             OR count_if(texts < {BOILERPLATE_TEXTS}) >= greatest({_PART} * sampled, 2);
+    RESET disabled_optimizers;
     DROP TABLE shared_shingles
 """
 # What the leak check takes for a copy is similar too, even if the samples did not show it.
